@@ -1,0 +1,41 @@
+"""The science of gclab: a series in, a Result out. Names load on first use, torch with `fit`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gccore.analysis import combine, fit, plan, run
+    from gccore.errors import FitError, GclabError, InputError
+    from gccore.readers import read
+    from gccore.result import Result
+    from gccore.series import Series
+    from gccore.settings import Settings
+
+__all__ = [
+    "FitError",
+    "GclabError",
+    "InputError",
+    "Result",
+    "Series",
+    "Settings",
+    "combine",
+    "fit",
+    "plan",
+    "read",
+    "run",
+]
+
+_MODULES = {
+    **dict.fromkeys(["combine", "fit", "plan", "run"], "analysis"),
+    **dict.fromkeys(["FitError", "GclabError", "InputError"], "errors"),
+    "read": "readers",
+    "Result": "result",
+    "Series": "series",
+    "Settings": "settings",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'gccore' has no attribute {name!r}")
+    return getattr(import_module(f"gccore.{_MODULES[name]}"), name)

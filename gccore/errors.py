@@ -1,0 +1,22 @@
+"""Errors whose message is written for the user."""
+
+from collections.abc import Iterable
+
+
+class GclabError(Exception):
+    """A refusal or failure that is shown as its message, with no traceback."""
+
+
+class InputError(GclabError, ValueError):
+    """The data, the settings or the truth cannot be used as given."""
+
+
+class FitError(GclabError):
+    """A fit ran and gave no usable answer."""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Quote names for a message, and count those past the first few."""
+    quoted = [repr(str(name)[:60]) for name in names]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest

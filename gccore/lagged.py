@@ -1,0 +1,63 @@
+"""Standardised, lagged rows, and their split into those to train on and those held out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gccore.recipe import HELD_OUT_SHARE, Recipe
+from gccore.series import Array, Series
+
+HELD_OUT_EVERY = round(1 / HELD_OUT_SHARE)
+TIME_BLOCKS = 20  # so that the held-out rows come from four places in the recording
+
+
+@dataclass(frozen=True, eq=False)
+class Lagged:
+    """A row is a sample to forecast. Its inputs are gathered on demand, never stored."""
+
+    values: Array  # (sample, channel), standardised
+    rows: Array  # the samples with a whole past: no trial's edge, gap or missing value in it
+    max_lag: int
+
+    def inputs(self, rows: Array) -> Array:
+        """(row, lag, source), with lag 1 first."""
+        return self.values[rows[:, None] - np.arange(1, self.max_lag + 1)]
+
+    def ranks(self) -> Array:
+        """(channel,): an order of the channels that depends on their values alone.
+
+        Random starts are dealt out in this order, so that moving a column changes no score.
+        """
+        rows = self.rows[:: max(1, len(self.rows) // 1000)]
+        probe = np.random.default_rng(0).normal(size=len(rows))
+        return np.argsort(np.argsort(np.abs(probe @ self.values[rows])))
+
+
+def lag_series(series: Series, max_lag: int) -> Lagged:
+    history = series.history()
+    complete = (history >= 0)[:, None]
+    values = np.where(complete, series.values, 0.0)
+    # Dividing by the peak first keeps the squares of very large or small units in range.
+    values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
+    np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)
+    spread = np.sqrt(np.einsum("sc,sc->c", values, values) / complete.sum())
+    values /= np.where(spread > 0, spread, 1.0)
+    return Lagged(values, np.flatnonzero(history >= max_lag), max_lag)
+
+
+def split_rows(series: Series, rows: Array, recipe: Recipe) -> tuple[Array, Array]:
+    """The training and held-out rows.
+
+    Neighbouring rows leak into each other, so whole trials or blocks of time are held out.
+    Only the paper's protocol splits at random.
+    """
+    if recipe.paper:
+        order = np.random.default_rng(recipe.seed).permutation(len(rows))
+        held = order < round(len(rows) * HELD_OUT_SHARE)
+        return rows[~held], rows[held]
+    _, trial = np.unique(np.searchsorted(series.trial_starts, rows, "right"), return_inverse=True)
+    held = trial % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
+    if not HELD_OUT_SHARE / 2 <= held.mean() <= HELD_OUT_SHARE * 1.5:
+        block = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
+        held = block % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
+    return rows[~held], rows[held]

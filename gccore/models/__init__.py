@@ -1,0 +1,1 @@
+"""The networks, one file per family. Every parameter's first axis is the member."""

@@ -1,0 +1,48 @@
+"""The component-wise multilayer perceptron (equation 4)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from torch import Generator, Tensor
+
+from gccore.models.network import Params, first_layer, uniform
+from gccore.penalties import safe_sqrt
+
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "silu": torch.nn.functional.silu,
+    "relu": torch.relu,
+    "sigmoid": torch.sigmoid,
+    "tanh": torch.tanh,
+}
+# These pass a change of scale on, so a later layer could grow to undo the penalty (section 7).
+UNBOUNDED = {"silu", "relu"}
+
+
+@dataclass(frozen=True)
+class MLP:
+    units: int
+    layers: int
+    activation: str
+    normalise: bool = True
+
+    def start(self, generator: Generator, lags: int, sources: int) -> Params:
+        params = {
+            "input": uniform(generator, self.units, lags, sources, fan_in=lags * sources),
+            "bias": uniform(generator, self.units, fan_in=lags * sources),
+        }
+        for layer in range(1, self.layers + 1):
+            outputs = self.units if layer < self.layers else 1
+            params[f"weight{layer}"] = uniform(generator, outputs, self.units, fan_in=self.units)
+            params[f"bias{layer}"] = uniform(generator, outputs, 1, fan_in=self.units)
+        return params
+
+    def forecast(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
+        signal = first_layer(weight, params["bias"], inputs)
+        for layer in range(1, self.layers + 1):
+            later = params[f"weight{layer}"]
+            if self.normalise and self.activation in UNBOUNDED:
+                later = later / safe_sqrt(later.square().sum(dim=2, keepdim=True))
+            hidden = ACTIVATIONS[self.activation](signal)
+            signal = torch.baddbmm(params[f"bias{layer}"], later, hidden)
+        return signal.squeeze(1)

@@ -1,0 +1,80 @@
+"""Parts: the short, independent pieces of a fit, and how members are cut into them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import Literal
+
+import numpy as np
+
+from gccore.recipe import Recipe
+from gccore.series import Array
+
+# search: every grid point, on the training rows. own_past: the chosen point, with each target
+# blind to the other channels. final: the chosen point, on all rows. test: the F test.
+Task = Literal["search", "own_past", "final", "test"]
+Output = dict[str, Array]
+
+PART_COST = 1e11  # multiply-adds: about five seconds on two cores
+ACTIVATION_COST = 100  # multiply-adds that take as long as one unit's element-wise work
+BLOCK_ACTIVATIONS = 600_000  # tuned on the paper's grid: a larger block falls out of the cache
+BLOCK_WEIGHTS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """Members `start` to `stop` of a task. Member m is target m % channels of a grid point."""
+
+    task: Task
+    share: float  # of the whole fit, for progress
+    restart: int = 0
+    start: int = 0
+    stop: int = 0
+    point: int = 0  # the grid point of member 0
+
+
+Finished = Sequence[tuple[Part, Output]]
+
+
+def block_size(recipe: Recipe, channels: int, rows: int) -> int:
+    """How many members a CPU trains together."""
+    units = recipe.input_units
+    by_activations = BLOCK_ACTIVATIONS // (units * min(rows, recipe.batch_size))
+    return max(1, min(by_activations, BLOCK_WEIGHTS // (units * recipe.max_lag * channels)))
+
+
+def cut(start: int, stop: int, most: int) -> list[tuple[int, int]]:
+    """Near-equal ranges of at most `most`."""
+    edges = np.linspace(start, stop, ceil((stop - start) / most) + 1).round().astype(int).tolist()
+    return list(zip(edges[:-1], edges[1:], strict=True))
+
+
+def member_parts(
+    task: Task, recipe: Recipe, channels: int, rows: int, point: int = 0
+) -> list[Part]:
+    members = channels * (len(recipe.grid) if task == "search" else 1)
+    all_members = recipe.restarts * channels * (len(recipe.grid) + len(later_tasks(recipe)))
+    per_row = recipe.max_lag * channels + ACTIVATION_COST * max(1, recipe.layers)
+    cost = recipe.epochs * rows * recipe.input_units * per_row
+    block = block_size(recipe, channels, rows)
+    most = 2 * block * max(1, round(PART_COST / (2 * block * cost)))
+    return [
+        Part(task, (stop - start) / all_members, restart, start, stop, point)
+        for restart in range(recipe.restarts)
+        for start, stop in cut(0, members, most)
+    ]
+
+
+def later_tasks(recipe: Recipe) -> tuple[Task, ...]:
+    """What is trained once a grid point is chosen. The paper reads its scores off the search."""
+    return ("own_past",) if recipe.paper else ("own_past", "final")
+
+
+def gather(finished: Finished, task: Task, key: str, channels: int) -> Array:
+    """One output of all of a task's members, as (restart, grid point, target, ...)."""
+    pieces = sorted(
+        ((part, output[key]) for part, output in finished if part.task == task),
+        key=lambda piece: (piece[0].restart, piece[0].start),
+    )
+    joined = np.concatenate([values for _, values in pieces])
+    return joined.reshape(pieces[-1][0].restart + 1, -1, channels, *joined.shape[1:])

@@ -1,0 +1,65 @@
+"""Files, arrays and frames in; a Series out."""
+
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gccore.errors import InputError
+from gccore.limits import DEFAULT_LIMITS, Limits
+from gccore.readers.arrays import array_to_series, read_numpy
+from gccore.readers.cleaning import clean, select
+from gccore.readers.delimited import read_table
+from gccore.readers.inputs import is_frame, recordings, write_frame
+from gccore.readers.joining import join
+from gccore.readers.options import ReadOptions
+from gccore.readers.roles import table_to_series
+from gccore.series import Series
+
+TEXT = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d")
+NUMPY = (".npy", ".npz")
+
+
+def read(
+    data: Any,
+    options: Mapping[str, Any] | ReadOptions | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Series:
+    """Read a path, an array, a pandas frame or a Series, or a list of them as trials."""
+    chosen = ReadOptions.parse(options)
+    pieces = [_read_one(recording, chosen, limits) for recording in recordings(data)]
+    return pieces[0] if len(pieces) == 1 else join_trials(pieces, limits)
+
+
+def join_trials(pieces: list[Series], limits: Limits, labels: list[str] | None = None) -> Series:
+    return clean(join(pieces, limits, labels))
+
+
+def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
+    """Read the file at `path` as the format that `name` ends in."""
+    suffix = Path(name).suffix.lower()
+    if not path.is_file():
+        raise InputError(f"There is no file {str(path)!r}.")
+    if not path.stat().st_size:
+        raise InputError(f"The file {name!r} is empty.")
+    if suffix in NUMPY:
+        return clean(select(read_numpy(path, options, limits), options, []))
+    if suffix not in TEXT:
+        raise InputError(f"Files ending in {suffix!r} are not read. Use .csv, .tsv, .npy or .npz.")
+    table = read_table(path, options, limits)
+    series = table_to_series(table, options)
+    limits.check_size(*series.values.shape)
+    others = [column.name for column in table.columns if column.name not in series.channels]
+    return clean(select(series, options, others))
+
+
+def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Series:
+    if isinstance(data, str | os.PathLike):
+        return read_file(Path(data), Path(data).name, options, limits)
+    if is_frame(data):  # by way of a file, so that it reads exactly as its upload would
+        with tempfile.TemporaryDirectory() as folder:
+            path = write_frame(data, Path(folder))
+            return read_file(path, path.name, options.model_copy(update={"header": True}), limits)
+    series = data if isinstance(data, Series) else array_to_series(data, options, limits)
+    return clean(select(series, options, []))

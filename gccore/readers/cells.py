@@ -1,0 +1,69 @@
+"""Numbers as people spell them in a table."""
+
+import math
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from gccore.errors import InputError
+
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nd", "missing"}
+    | {"-", "--", "–", "—", ".", "..", "...", ":", "?"}
+    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+)
+_DECORATION = str.maketrans({"−": "-", **dict.fromkeys("$€£¥%")})
+_GROUPING = "'\u2019 \u00a0\u202f"
+_SPELLING = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other}{_GROUPING}]\d{{3}})+)"
+        rf"([{mark}]\d*)?([eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_TO_PLAIN = {
+    mark: str.maketrans({mark: ".", **dict.fromkeys(other + _GROUPING)})
+    for mark, other in (".,", ",.")
+}
+
+
+@dataclass(frozen=True)
+class Spelling:
+    decimal: str = "."
+    missing: frozenset[str] = MISSING
+
+    def number(self, cell: str) -> float | None:
+        """The cell's value: NaN if it is missing, None if it is text."""
+        cell = cell.strip().lower()
+        if cell in self.missing or cell.lstrip("+-") in ("inf", "infinity"):
+            return math.nan
+        cell = cell.translate(_DECORATION).strip().removeprefix("'")
+        if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
+            cell = "-" + cell[1:-1]
+        if not _SPELLING[self.decimal].fullmatch(cell):
+            return None
+        return float(cell.translate(_TO_PLAIN[self.decimal]))
+
+    def is_text(self, cell: str) -> bool:
+        return self.number(cell) is None
+
+    def is_number(self, cell: str) -> bool:
+        value = self.number(cell)
+        return value is not None and not math.isnan(value)
+
+
+def decimal_mark(cells: Iterable[str]) -> str:
+    """The mark under which more of the cells are numbers."""
+    point, comma = Spelling("."), Spelling(",")
+    lead, either = 0, None
+    for cell in cells:
+        with_point, with_comma = point.is_number(cell), comma.is_number(cell)
+        lead += with_comma - with_point
+        if with_point and with_comma and "," in cell:
+            either = cell
+    if lead == 0 and either is not None:
+        raise InputError(
+            f"{either.strip()!r} may have a decimal comma or a thousands separator. "
+            "Say which with the read option decimal=, or decimal=."
+        )
+    return "," if lead > 0 else "."

@@ -1,0 +1,95 @@
+"""Which columns keep time and are therefore not channels."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
+from gccore.readers.table import Column
+from gccore.series import Array
+
+_TIME_NAME = re.compile(
+    r"(elapsed |observation )?(t|times?|time ?(stamp|point|step)s?|date ?(time)?|zeit|datum|temps"
+    r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period)"
+    r"( in)?( (?P<unit>s|secs?|seconds|ms|msec|milliseconds|min|minutes|h|hours|d|days|utc))?"
+)
+_COUNTER_NAME = re.compile(r"|unnamed 0|index|idx|id|n|no|row|obs|step|(sample|frame)s?( \w+)?")
+_SECONDS_PER = {
+    **dict.fromkeys(["t", "time", "times", "s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["ms", "msec", "milliseconds"], 1e-3),
+    **dict.fromkeys(["min", "minutes"], 60.0),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    column: Column
+    times: Array  # NaN where a row has none
+    seconds_per_unit: float | None = None
+    dated: bool = False
+    counter: bool = False  # it counts rows, and says nothing of time
+
+
+def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
+    """The best clock, and every column that keeps time or counts rows."""
+    clocks = [clock for column in columns if (clock := _as_clock(column, column is named))]
+    keepers = [clock.column for clock in clocks]
+    if named is not None:
+        if named not in keepers:
+            raise InputError(f"Column {named.name!r} holds neither dates nor numbers.")
+        return clocks[keepers.index(named)], keepers
+    if not clocks:
+        return None, keepers
+    by_key = {column.key: column for column in columns if not column.is_text}
+    for part, per_year in (("month", 12), ("quarter", 4)):
+        if "year" in by_key and part in by_key and not any(clock.dated for clock in clocks):
+            times = by_key["year"].numbers + by_key[part].numbers / per_year
+            if "day" in by_key:
+                pieces = (by_key[key].text() for key in ("year", part, "day"))
+                dates = parse_dates(["-".join(date) for date in zip(*pieces, strict=True)])
+                if dates is not None:
+                    return Clock(by_key["day"], dates, 1.0, True), [*keepers, by_key[part]]
+            return Clock(by_key["year"], times), [*keepers, by_key[part]]
+    best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, _repeats(clock)))
+    for other in clocks:  # a date in one column, and the time of day in another
+        if best.dated and _repeats(best) and other.column.is_text and not other.dated:
+            return Clock(best.column, best.times + other.times, 1.0, dated=True), keepers
+    return best, keepers
+
+
+def _repeats(clock: Clock) -> bool:
+    return bool((np.diff(clock.times) == 0).sum() > len(clock.times) / 5)
+
+
+def _as_clock(column: Column, named: bool) -> Clock | None:
+    name = _TIME_NAME.fullmatch(column.key)
+    if column.is_text:
+        cells = column.text()
+        times = parse_times_of_day(cells)
+        if times is not None and np.nanmax(times) <= DAY and "date" not in column.key:
+            return Clock(column, times, 1.0)
+        dates = parse_dates(cells)
+        return None if dates is None else Clock(column, dates, 1.0, dated=True)
+    values = column.numbers[np.isfinite(column.numbers)]
+    steps = np.diff(values)
+    if not steps.any():
+        return None
+    moves = steps[steps != 0]
+    one_way = max((moves > 0).mean(), (moves < 0).mean())
+    even = (np.abs(steps - np.median(moves)) <= 1e-3 * abs(np.median(moves))).mean()
+    # A name is not enough: "T" may be a temperature, and "S" a stock.
+    short = len(column.key) <= 2
+    plain_time = column.key in ("time", "timestamp", "date")
+    if named or plain_time or (name and (even > 0.5 or one_way >= (0.99 if short else 0.7))):
+        digits = {len(f"{value:.15g}") for value in (values.min(), values.max())}
+        if column.key in ("date", "day", "month", "period", "datum") and digits in ({6}, {8}):
+            dates = parse_dates(column.text())  # 20240131, or 202401
+            if dates is not None:
+                return Clock(column, dates, 1.0, dated=True)
+        unit = name and (name["unit"] or column.key)
+        return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))
+    if len(steps) > 3 and even >= (0.7 if _COUNTER_NAME.fullmatch(column.key) else 0.9):
+        return Clock(column, column.numbers, counter=True)
+    return None

@@ -1,0 +1,58 @@
+"""Dates and times of day, as seconds."""
+
+import re
+import warnings
+
+import numpy as np
+import pandas as pd
+from pandas.tseries.api import guess_datetime_format
+
+from gccore.series import Array
+
+DAY = 86_400.0
+_DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
+
+
+def parse_dates(cells: list[str]) -> Array | None:
+    """Seconds since 1970, NaN where a cell is no date; None if most are not.
+
+    Whether the day or the month comes first is settled by which reading steps more evenly.
+    """
+    sample = [cell for cell in cells[:: max(1, len(cells) // 50)] if cell]
+    if sum(bool(_DATE_LIKE.search(cell) or cell.isdecimal()) for cell in sample) <= len(sample) / 2:
+        return None
+    text = pd.Series(cells, dtype=str)
+    text = text.str.replace(r"^(\d{4})\W?[Mm]?(\d\d?)$", r"\1-\2", regex=True)
+    text = text.str.replace(r"^[Qq](\d)\W(\d{4})$", r"\2Q\1", regex=True)
+    text = text.str.replace(r"^(\d{4})\W[Qq](\d)$", r"\1Q\2", regex=True)
+    with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
+        first = text[text != ""].iloc[0]
+        guesses = [guess_datetime_format(first, dayfirst=day) for day in (False, True)]
+        formats = ["ISO8601", *dict.fromkeys(filter(None, guesses)), "%b-%y"]
+        readings = [_seconds(text, format=form) for form in formats]
+        if all(np.isnan(seconds[text != ""]).any() for seconds in readings):
+            readings += [_seconds(text, format="mixed", dayfirst=day) for day in (False, True)]
+    best = min(readings, key=lambda seconds: (np.isnan(seconds).sum(), _unevenness(seconds)))
+    return best if np.isfinite(best).mean() > 0.5 else None
+
+
+def parse_times_of_day(cells: list[str]) -> Array | None:
+    """Seconds since midnight, for cells such as 18:00, 6:00:00 PM or 18.00.00."""
+    pattern = r"(?i)^(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?(?:([ap])m)?$"
+    parts = pd.Series(cells, dtype=str).str.extract(pattern)
+    hours, minutes, seconds = (parts[at].astype(float) for at in range(3))
+    if hours.notna().mean() <= 0.5:
+        return None
+    hours = hours.where(parts[3].isna(), hours % 12 + 12 * parts[3].isin(["p", "P"]))
+    return np.asarray(3600 * hours + 60 * minutes + seconds.fillna(0))
+
+
+def _seconds(text: pd.Series, **how: object) -> Array:
+    dates = pd.to_datetime(text, errors="coerce", utc=True, **how).dt.tz_localize(None)
+    return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+
+
+def _unevenness(seconds: Array) -> int:
+    steps = np.diff(seconds[np.isfinite(seconds)])
+    steps = steps[steps != 0]
+    return int((np.abs(steps - np.median(steps)) > 0.2 * np.abs(steps)).sum()) if len(steps) else 0

@@ -1,0 +1,46 @@
+"""Several series as the trials of one."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.series import Series
+
+
+def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None = None) -> Series:
+    """Channels are matched by name. One that was left out of a piece is left out of all."""
+    if labels is not None and len(labels) != len(pieces):
+        raise InputError(f"Give one label for each of the {len(pieces)} datasets.")
+    first = pieces[0]
+    for number, piece in enumerate(pieces[1:], start=2):
+        if odd := set(piece.columns) ^ set(first.columns):
+            raise InputError(
+                f"Recordings 1 and {number} have different channels: {listed(sorted(odd))} are "
+                "in only one. Choose the shared ones with the read option channels."
+            )
+    rates = [piece.sampling_rate for piece in pieces if piece.sampling_rate]
+    if rates and max(rates) > 1.01 * min(rates):
+        raise InputError(f"The sampling rates differ, from {min(rates):g} to {max(rates):g} Hz.")
+    shared = set(first.channels).intersection(*(piece.channels for piece in pieces))
+    channels = [name for name in first.channels if name in shared]
+    offsets = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()
+    limits.check_size(offsets[-1], len(channels))
+    placed = list(zip(pieces, offsets, strict=False))
+    marks = None
+    if labels is not None:
+        marks = np.repeat(labels, np.diff(offsets))
+    elif any(piece.labels is not None for piece in pieces):
+        own = [np.full(len(p.values), "") if p.labels is None else p.labels for p in pieces]
+        marks = np.concatenate(own)
+    return Series(
+        np.concatenate([p.values[:, [*map(p.channels.index, channels)]] for p in pieces]),
+        tuple(channels),
+        trial_starts=tuple(at + start for piece, at in placed for start in piece.trial_starts),
+        gaps=tuple(at + gap for piece, at in placed for gap in piece.gaps),
+        sampling_rate=rates[0] if rates else None,
+        labels=marks,
+        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
+        columns=first.columns,
+    )

@@ -1,0 +1,37 @@
+"""Read options: what settles the things that a file does not say."""
+
+import codecs
+from typing import ClassVar, Literal
+
+from pydantic import Field, field_validator
+
+from gccore.options import Listed, Options
+
+
+class ReadOptions(Options):
+    noun: ClassVar[str] = "read option"
+
+    channels: Listed[str] | None = Field(default=None, description="Keep only these channels")
+    exclude: Listed[str] = Field(default=[], description="Columns to leave out")
+    time: str | None = Field(default=None, description="The time column")
+    trial: str | None = Field(default=None, description="The column that names each row's trial")
+    label: str | None = Field(default=None, description="The column of labels")
+    missing: Listed[str] = Field(default=[], description="More values that mean missing")
+    sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")
+    axes: Listed[Literal["trials", "time", "channels"]] | None = Field(
+        default=None, description="The order of the axes, such as channels,time"
+    )
+    header: bool | None = Field(default=None, description="Whether the first row holds names")
+    blank_lines: Literal["trials", "ignore"] | None = Field(
+        default=None, description="Whether blank lines separate trials"
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark")
+    encoding: str | None = Field(default=None, description="Such as shift_jis")
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name
+        except LookupError:
+            raise ValueError(f"Unknown encoding {name!r}.") from None

@@ -1,0 +1,121 @@
+"""Where trials begin and where time jumps, from a table's clock and its blank lines."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.readers.clock import Clock
+from gccore.readers.dates import DAY
+from gccore.readers.options import ReadOptions
+from gccore.readers.table import Table
+from gccore.series import Array
+
+GAP = 1.5  # steps; also lets months be evenly spaced
+LONGEST_MARKET_BREAK = 5 * DAY  # a weekend with a holiday on each side
+UNEVEN_SHARE = 0.2  # past this share of steps, a fault is how the file is made, not an accident
+
+
+@dataclass
+class Timeline:
+    order: Array  # the table's rows, in time order
+    starts: Array  # (row,) in that order: true where a trial begins
+    gaps: Array
+    sampling_rate: float | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def lay_out(
+    table: Table, clock: Clock | None, trials: Array | None, options: ReadOptions
+) -> Timeline:
+    """trials numbers each row's trial, where a column names them."""
+    count = len(table.lines)
+    order = np.arange(count) if trials is None else np.argsort(trials, kind="stable")
+    line = Timeline(order, np.arange(count) == 0, np.zeros(count, dtype=bool))
+    if trials is not None:
+        line.starts[1:] = np.diff(trials[order]) != 0
+    if clock is not None:
+        _follow_clock(line, clock, table, options)
+    blank = np.isin(np.arange(count), table.after_blank) & (np.arange(count) > 0)
+    if blank.any() and trials is None and options.blank_lines != "ignore":
+        backwards = line.order[0] > line.order[-1]
+        _follow_blanks(line, np.roll(blank[::-1], 1) if backwards else blank, clock, options)
+    line.gaps &= ~line.starts
+    if line.gaps.any():
+        line.notes.append(
+            f"Time jumps or stalls in {line.gaps.sum()} place(s), first at line "
+            f"{table.lines[line.order][line.gaps][0]}. No lag reaches across them."
+        )
+    return line
+
+
+def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptions) -> None:
+    name = clock.column.name
+    steps = np.diff(clock.times[line.order])
+    known = np.isfinite(steps) & ~line.starts[1:]
+    if not clock.counter and (steps[known] < 0).sum() > 2 * (steps[known] > 0).sum():
+        line.order, line.starts = line.order[::-1], np.roll(line.starts[::-1], 1)
+        steps, known = -steps[::-1], known[::-1]
+        line.notes.append("The rows run from newest to oldest, and were reversed.")
+    if not known.any() or (clock.counter and np.median(steps[known]) < 0):
+        return
+    lines = table.lines[line.order][1:]
+    repeats, back = known & (steps == 0), known & (steps < 0)
+    if repeats.sum() > UNEVEN_SHARE * known.sum() and not clock.counter:
+        if options.sampling_rate is not None:
+            return
+        raise InputError(
+            f"Many rows share their {name!r}, first at line {lines[repeats][0]}. If they belong "
+            "to different trials, name that column with the read option trial. If they are "
+            "evenly spaced samples, give sampling_rate."
+        )
+    # Trials of one dataset overlap in time; rows out of order land just short of where they left.
+    times = clock.times[line.order]
+    forward = steps[known & (steps > 0)]
+    step = float(np.median(forward)) if len(forward) else 0.0
+    lengths = np.diff(np.flatnonzero(np.r_[True, back | line.starts[1:], True]))
+    restarts_alike = len(np.unique(times[1:][back])) == 1 and times[1:][back][0] == times[0]
+    if back.any() and not restarts_alike and np.median(lengths) < 4:
+        raise InputError(
+            f"The rows are not in order: {name!r} goes back at line {lines[back][0]}, and in "
+            f"{back.sum() - 1} more places. Sort them by trial and time."
+        )
+    line.starts[1:] |= back
+    longest = GAP * step
+    if clock.dated and step == DAY:
+        weekday = (times[np.isfinite(times)] // DAY + 3) % 7
+        if np.bincount(weekday.astype(int), minlength=7).min() == 0:
+            longest = LONGEST_MARKET_BREAK
+    jumps = known & (steps > longest)
+    if jumps.sum() > UNEVEN_SHARE * known.sum() and np.isclose(forward, step).mean() < 0.5:
+        line.notes.append(
+            f"Column {name!r} is unevenly spaced. The rows were taken as consecutive samples, so "
+            "a lag is a number of rows, not a fixed time."
+        )
+        return
+    line.gaps[1:] = jumps | repeats
+    if clock.seconds_per_unit and step and not (clock.dated and step >= DAY):
+        even = forward[forward <= longest].mean()  # rounded times give uneven single steps
+        line.sampling_rate = float(f"{1 / (even * clock.seconds_per_unit):.6g}")
+
+
+def _follow_blanks(line: Timeline, blank: Array, clock: Clock | None, options: ReadOptions) -> None:
+    blocks = np.diff(np.flatnonzero(np.r_[True, blank[1:], True]))
+    equal = len(set(blocks.tolist())) == 1
+    if options.blank_lines == "trials":
+        line.starts |= blank
+    elif np.median(blocks) <= 2:  # a double-spaced file
+        return
+    elif clock is not None:
+        line.starts |= blank if equal and len(blocks) > 2 else blank & line.gaps
+    elif equal or (len(blocks) > 2 and blocks.min() >= blocks.max() / 5):
+        line.starts |= blank
+        line.notes.append(
+            f"Blank lines split the rows into {len(blocks)} trials. If they are one running "
+            "series, use the read option blank_lines=ignore."
+        )
+    else:
+        line.notes.append(
+            f"{blank.sum()} blank line(s) were passed over. If they separate trials, use the "
+            "read option blank_lines=trials."
+        )

@@ -1,0 +1,80 @@
+"""A truth as users have it: an edge list or a matrix, in a file or in memory."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.readers.arrays import as_numbers
+from gccore.readers.cells import Spelling, decimal_mark
+from gccore.readers.text import text_rows
+from gccore.truth import Truth
+
+SOURCE_WORDS = {"source", "from", "cause", "regulator", "driver", "parent", "src"}
+TARGET_WORDS = {"target", "to", "effect", "child", "dst"}
+
+
+def as_truth(given: Any) -> Truth | None:
+    if given is None or isinstance(given, Truth | Mapping):
+        return given if given is None else Truth.parse(given)
+    if isinstance(given, str | os.PathLike):
+        return _read(Path(given))
+    if isinstance(given, list | tuple | set) and all(
+        isinstance(name, str) for edge in given for name in np.ravel(np.array(edge, dtype=object))
+    ):
+        return Truth.parse({"edges": list(given)})
+    return Truth.parse({"matrix": as_numbers(given).tolist()})
+
+
+def _read(path: Path) -> Truth:
+    if not path.is_file():
+        raise InputError(f"There is no truth file {str(path)!r}.")
+    if path.suffix.lower() == ".npy":
+        try:
+            matrix = np.load(path, allow_pickle=False)
+        except (ValueError, EOFError) as error:
+            raise InputError(f"The truth is not a NumPy matrix: {error}") from None
+        return Truth.parse({"matrix": as_numbers(matrix).tolist()})
+    rows = [[cell.strip() for cell in cells] for _, cells in text_rows(path) if cells]
+    rows = [row for row in rows if sum(map(bool, row)) > 1]  # a lone cell is a title
+    if not rows:
+        raise InputError("The truth file has no edges. Give lines of 'source target', or a matrix.")
+    spelling = Spelling(decimal_mark(cell for row in rows for cell in row))
+    words = [cell.lower() for cell in rows[0][:2]]
+    if words[0] in SOURCE_WORDS and words[1] in TARGET_WORDS:
+        return _edge_list(rows[1:], spelling)
+    if words[0] in TARGET_WORDS and words[1] in SOURCE_WORDS:
+        return _edge_list([[row[1], row[0], *row[2:]] for row in rows[1:]], spelling)
+    if all(spelling.is_number(cell) for row in rows for cell in row):
+        square = all(len(row) == len(rows) for row in rows)
+        if square or len(rows[0]) > 3:
+            return Truth.parse({"matrix": [[*map(spelling.number, row)] for row in rows]})
+    elif len(rows) > 2 and all(spelling.is_number(cell) for row in rows[1:] for cell in row[1:]):
+        return _named_matrix(rows, spelling)
+    return _edge_list(rows, spelling)
+
+
+def _named_matrix(rows: list[list[str]], spelling: Spelling) -> Truth:
+    """Sources along the top; targets down the side, or in the same order."""
+    size = len(rows) - 1
+    sources = rows[0][-size:]
+    if len(sources) < size or any(len(row) not in (size, size + 1) for row in rows):
+        raise InputError("The truth matrix is not square.")
+    edges = [
+        (source, row[0] if len(row) > size else in_order)
+        for row, in_order in zip(rows[1:], sources, strict=True)
+        for source, cell in zip(sources, row[-size:], strict=True)
+        if spelling.number(cell)
+    ]
+    return Truth(edges=edges)
+
+
+def _edge_list(rows: list[list[str]], spelling: Spelling) -> Truth:
+    """Lines of "source target", with a 0 after those that are not edges, as in DREAM."""
+    absent = [
+        len(row) > 2 and (spelling.number(row[2]) == 0 or row[2].lower() == "false") for row in rows
+    ]
+    return Truth(edges=[(row[0], row[1]) for row, no in zip(rows, absent, strict=True) if not no])

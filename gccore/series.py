@@ -1,0 +1,96 @@
+"""A multivariate series: what every reader gives and every model takes."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gccore.errors import InputError, listed
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Enough of a series to tell whether a job can work, without its values."""
+
+    channels: Sequence[str]
+    columns: Sequence[str]
+    stretches: Sequence[Sequence[int]]  # (length, how many) of the unbroken runs of samples
+
+    def rows(self, lag: int) -> int:
+        """How many samples have `lag` unbroken samples before them."""
+        return sum(max(length - lag, 0) * count for length, count in self.stretches)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Trials laid end to end. `values` is (sample, channel), with NaN where one is missing."""
+
+    values: Array
+    channels: tuple[str, ...]
+    trial_starts: tuple[int, ...] = (0,)
+    gaps: tuple[int, ...] = ()  # the samples that follow a jump in time within a trial
+    sampling_rate: float | None = None  # Hz
+    labels: Array | None = None  # (sample,) of text, empty where a sample has none
+    notes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # the channels before any was left out
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
+            raise InputError(
+                f"{len(self.channels)} channel names do not fit values of shape "
+                f"{self.values.shape}. Give samples × channels."
+            )
+        if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
+            raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
+        object.__setattr__(self, "columns", self.columns or self.channels)
+
+    def history(self) -> Array:
+        """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
+        complete = np.isfinite(self.values).all(axis=1)
+        begins = np.r_[True, ~complete[:-1]]
+        begins[[*self.trial_starts, *self.gaps]] = True
+        index = np.arange(len(complete))
+        return np.where(complete, index - np.maximum.accumulate(index * begins), -1)
+
+    def outline(self) -> Outline:
+        history = self.history()
+        last = (history >= 0) & np.r_[history[1:] <= 0, True]
+        stretches = sorted(Counter((history[last] + 1).tolist()).items())
+        return Outline(self.channels, self.columns, stretches)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "channels": list(self.channels),
+            "n_trials": len(self.trial_starts),
+            "n_samples": len(self.values),
+            "sampling_rate": self.sampling_rate,
+            "notes": list(self.notes),
+        }
+
+    def digest(self) -> str:
+        """A hash of all that a fit depends on."""
+        digest = hashlib.sha256(np.ascontiguousarray(self.values, dtype=float).data)
+        digest.update(json.dumps([self.channels, self.trial_starts, self.gaps]).encode())
+        return digest.hexdigest()
+
+    def save(self, file: IO[bytes]) -> None:
+        fields = dict(vars(self))
+        arrays = {key: a for key in ("values", "labels") if (a := fields.pop(key)) is not None}
+        np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Series":
+        with np.load(path) as saved:
+            fields: dict[str, Any] = {
+                key: tuple(value) if isinstance(value, list) else value
+                for key, value in json.loads(saved["fields"].tobytes()).items()
+            }
+            return cls(values=saved["values"], labels=saved.get("labels"), **fields)
