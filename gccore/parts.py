@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 from typing import Literal
 
@@ -46,7 +47,7 @@ def block_size(recipe: Recipe, channels: int, rows: int) -> int:
 def cut(start: int, stop: int, most: int) -> list[tuple[int, int]]:
     """Near-equal ranges of at most `most`."""
     edges = np.linspace(start, stop, ceil((stop - start) / most) + 1).round().astype(int).tolist()
-    return list(zip(edges[:-1], edges[1:], strict=True))
+    return list(pairwise(edges))
 
 
 def member_parts(

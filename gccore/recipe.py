@@ -15,11 +15,11 @@ FEWEST_ROWS = 20  # leaves four to hold out
 HELD_OUT_SHARE = 0.2
 MOST_WEIGHTS = 20_000_000  # in one member's first layer
 
-# Tuned on VAR(3), Lorenz-96 and |x| edges, seeds 0 to 2, and checked on DREAM3.
+# Tuned on VAR(3), Lorenz-96 and |x| edges, seed 0, and checked on DREAM3.
 STEPS = 600
 DEFAULTS: dict[str, Any] = {
     "hidden_units": 10,
-    "activation": "silu",
+    "activation": "relu",
     "penalties": (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001),
     "learning_rates": (0.03,),
     "batch_size": 256,

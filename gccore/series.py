@@ -54,7 +54,7 @@ class Series:
 
     def history(self) -> Array:
         """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
-        complete = np.isfinite(self.values).all(axis=1)
+        complete = np.asarray(np.isfinite(self.values).all(axis=1))
         begins = np.r_[True, ~complete[:-1]]
         begins[[*self.trial_starts, *self.gaps]] = True
         index = np.arange(len(complete))

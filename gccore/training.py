@@ -11,6 +11,7 @@ from gccore.models.model import Model
 from gccore.models.network import Params
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+WARM_UP = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
 
 # Told the share of the training that each step has done.
 Tick = Callable[[float], None]
@@ -51,6 +52,12 @@ def decay(done: float, paper: bool) -> float:
     return (1 + math.cos(math.pi * done)) / 2
 
 
+def warmth(done: float, paper: bool) -> float:
+    """The penalty's factor. At full strength from the start, it would close a source before the
+    network had found a use for it that is not linear."""
+    return 1.0 if paper else min(1.0, done / WARM_UP) ** 2
+
+
 def train(
     model: Model, params: Params, design: Design, rows: Tensor, seed: int, tick: Tick
 ) -> None:
@@ -63,6 +70,7 @@ def train(
     for _ in range(recipe.epochs):
         order = torch.randperm(len(rows), generator=generator).to(rows.device)
         for inputs, present in design.batches(rows[order], recipe.batch_size):
-            gradients = torch.autograd.grad(model.loss(params, inputs, present).sum(), leaves)
-            optimiser.step(gradients, decay(optimiser.steps / steps, recipe.paper))
+            done = optimiser.steps / steps
+            loss = model.loss(params, inputs, present, warmth(done, recipe.paper))
+            optimiser.step(torch.autograd.grad(loss.sum(), leaves), decay(done, recipe.paper))
             tick(1 / steps)

@@ -1,10 +1,14 @@
-"""A result as CSV, line by line."""
+"""Results and simulations as CSV."""
 
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
 
 from gccore.result import Edge, Result
+from gccore.series import Array, Series
 
 
 def edges(result: Result) -> Iterator[str]:
@@ -18,6 +22,19 @@ def scores(result: Result) -> Iterator[str]:
     yield _line(["target \\ source", *result.channels])
     for target, row in zip(result.channels, result.scores, strict=True):
         yield _line([target, *row.tolist()])
+
+
+def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
+    """The series, and its truth as an edge list."""
+    names = series.channels
+    with path.open("w", newline="") as file:
+        file.write(_line(names))
+        csv.writer(file).writerows(row.tolist() for row in series.values)
+    with truth_path.open("w", newline="") as file:
+        file.write(_line(["source", "target"]))
+        file.writelines(
+            _line([names[source], names[target]]) for target, source in np.argwhere(truth)
+        )
 
 
 def _line(cells: Iterable[object]) -> str:

@@ -55,5 +55,5 @@ def _triangle(lagged: Lagged) -> Array:
         rows = lagged.rows[start : start + size]
         past = lagged.inputs(rows).reshape(len(rows), -1)
         chunk = np.column_stack([np.ones(len(rows)), past, lagged.values[rows]])
-        triangle = np.linalg.qr(np.vstack([triangle, chunk]), mode="r")
+        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, chunk]), mode="r"))
     return triangle

@@ -71,6 +71,6 @@ class Model:
             total = total + penalties.lag_group(energy)
         return self.members.penalty * total
 
-    def loss(self, params: Params, inputs: Tensor, present: Tensor) -> Tensor:
+    def loss(self, params: Params, inputs: Tensor, present: Tensor, warmth: float = 1.0) -> Tensor:
         weight = self.input_weight(params)
-        return self.error(params, weight, inputs, present) + self.penalty(params, weight)
+        return self.error(params, weight, inputs, present) + warmth * self.penalty(params, weight)

@@ -11,7 +11,7 @@ from gccore.limits import DEFAULT_LIMITS, Limits
 from gccore.readers.arrays import array_to_series, read_numpy
 from gccore.readers.cleaning import clean, select
 from gccore.readers.delimited import read_table
-from gccore.readers.inputs import is_frame, recordings, write_frame
+from gccore.readers.inputs import as_file, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
 from gccore.readers.roles import table_to_series
@@ -39,8 +39,6 @@ def join_trials(pieces: list[Series], limits: Limits, labels: list[str] | None =
 def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
     """Read the file at `path` as the format that `name` ends in."""
     suffix = Path(name).suffix.lower()
-    if not path.is_file():
-        raise InputError(f"There is no file {str(path)!r}.")
     if not path.stat().st_size:
         raise InputError(f"The file {name!r} is empty.")
     if suffix in NUMPY:
@@ -55,11 +53,9 @@ def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Se
 
 
 def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Series:
-    if isinstance(data, str | os.PathLike):
-        return read_file(Path(data), Path(data).name, options, limits)
-    if is_frame(data):  # by way of a file, so that it reads exactly as its upload would
-        with tempfile.TemporaryDirectory() as folder:
-            path = write_frame(data, Path(folder))
-            return read_file(path, path.name, options.model_copy(update={"header": True}), limits)
+    if isinstance(data, str | os.PathLike) or is_frame(data):
+        with tempfile.TemporaryDirectory() as folder:  # a frame reads exactly as its upload would
+            path, options = as_file(data, options, Path(folder))
+            return read_file(path, path.name, options, limits)
     series = data if isinstance(data, Series) else array_to_series(data, options, limits)
     return clean(select(series, options, []))

@@ -1,6 +1,7 @@
 """Leave out what would spoil a fit, and say so."""
 
 import hashlib
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -24,16 +25,17 @@ def select(series: Series, options: ReadOptions, others: list[str]) -> Series:
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
     values = series.values
     missing = np.isinf(values) | np.isin(values, codes)
-    notes = list(series.notes)
+    coded = defaultdict(list)
     for at, name in enumerate(series.channels):
         if (code := _sentinel(values[:, at])) is not None:
             missing[:, at] |= values[:, at] == code
-            notes.append(f"In {name!r}, {code:g} was taken to mean missing.")
+            coded[code].append(name)
+    notes = [f"{code:g} was taken to mean missing in {listed(coded[code])}." for code in coded]
     return replace(
         series,
         values=np.where(missing, np.nan, values) if missing.any() else values,
         sampling_rate=options.sampling_rate or series.sampling_rate,
-        notes=tuple(notes),
+        notes=(*series.notes, *notes),
     )
 
 

@@ -52,7 +52,9 @@ def _seconds(text: pd.Series, **how: object) -> Array:
     return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
-def _unevenness(seconds: Array) -> int:
+def _unevenness(seconds: Array) -> tuple[int, float]:
+    """The number of odd steps and, to break a tie between two dates or so, the usual step."""
     steps = np.diff(seconds[np.isfinite(seconds)])
     steps = steps[steps != 0]
-    return int((np.abs(steps - np.median(steps)) > 0.2 * np.abs(steps)).sum()) if len(steps) else 0
+    usual = float(np.median(steps)) if len(steps) else 0.0
+    return int((np.abs(steps - usual) > 0.2 * np.abs(steps)).sum()), abs(usual)

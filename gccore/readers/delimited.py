@@ -121,7 +121,7 @@ def _read_body(
     after_blank: list[int] = []
     count = 0
     while chunk := list(islice(body, CHUNK_CELLS // width + 1)):
-        rows = []
+        rows: list[Row] = []
         for line, cells in chunk:
             if not cells or (header and cells[0].strip() == header[0] and cells[1:] == header[1:]):
                 after_blank.append(count + len(rows))

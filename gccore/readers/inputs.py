@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gccore.errors import InputError
+from gccore.readers.arrays import as_numbers
+from gccore.readers.options import ReadOptions
 from gccore.series import Series
 
 
@@ -24,7 +27,40 @@ def recordings(data: Any) -> list[Any]:
     return list(data) if whole or (isinstance(first, np.ndarray) and first.ndim > 1) else [data]
 
 
-def write_frame(frame: pd.DataFrame, folder: Path) -> Path:
+def as_file(data: Any, options: ReadOptions, folder: Path) -> tuple[Path, ReadOptions]:
+    """A file, in `folder` unless it is one already, and the options that read it back."""
+    if isinstance(data, str | os.PathLike):
+        return existing(Path(data)), options
+    if isinstance(data, Series):
+        rate = options.sampling_rate or data.sampling_rate
+        data, options = _as_frame(data), options.model_copy(update={"sampling_rate": rate})
+    if is_frame(data):
+        return _write_frame(data, folder), options.model_copy(
+            update={"header": True, "decimal": "."}
+        )
+    np.save(folder / "array.npy", as_numbers(data))
+    return folder / "array.npy", options
+
+
+def existing(path: Path) -> Path:
+    if not path.is_file():
+        raise InputError(
+            f"{str(path)!r} is a folder." if path.is_dir() else f"There is no file {str(path)!r}."
+        )
+    return path
+
+
+def _as_frame(series: Series) -> pd.DataFrame:
+    """With a count that starts again at each trial, and skips at each gap."""
+    sample = np.arange(len(series.values))
+    ticks = sample + np.searchsorted(series.gaps, sample, "right")
+    starts = np.array(series.trial_starts)
+    ticks -= ticks[starts[np.searchsorted(starts, sample, "right") - 1]]
+    frame = pd.DataFrame(series.values, ticks, series.channels)
+    return frame if series.labels is None else frame.assign(label=series.labels)
+
+
+def _write_frame(frame: pd.DataFrame, folder: Path) -> Path:
     """As CSV, with the index as a column, since it may hold time, gaps or trials."""
     path = folder / "frame.csv"
     index = frame.index

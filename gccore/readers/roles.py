@@ -60,7 +60,7 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
                 f"{word[:40]!r} is not a number. Correct it, or if it marks a missing value, give "
                 "it as the read option missing."
             )
-    line = lay_out(table, clock, trial and _trial_numbers(trial), options)
+    line = lay_out(table, clock, _trial_numbers(trial) if trial else None, options)
     values = np.empty((len(line.order), len(channels)))
     for at, column in enumerate(channels):
         values[:, at] = column.numbers[line.order]
@@ -72,7 +72,7 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
         trial_starts=tuple(np.flatnonzero(line.starts).tolist()),
         gaps=tuple(np.flatnonzero(line.gaps).tolist()),
         sampling_rate=line.sampling_rate,
-        labels=label and np.array(label.text())[line.order],
+        labels=np.array(label.text())[line.order] if label else None,
         notes=(*notes, *line.notes),
     )
 

@@ -23,7 +23,7 @@ class Column:
 
     @property
     def is_text(self) -> bool:
-        return len(self.words) > np.isfinite(self.numbers).sum()
+        return len(self.words) > int(np.isfinite(self.numbers).sum())
 
     def text(self) -> list[str]:
         """Every cell as text, empty where it is missing."""

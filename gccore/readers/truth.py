@@ -10,6 +10,7 @@ import numpy as np
 from gccore.errors import InputError
 from gccore.readers.arrays import as_numbers
 from gccore.readers.cells import Spelling, decimal_mark
+from gccore.readers.inputs import existing
 from gccore.readers.text import text_rows
 from gccore.truth import Truth
 
@@ -21,7 +22,7 @@ def as_truth(given: Any) -> Truth | None:
     if given is None or isinstance(given, Truth | Mapping):
         return given if given is None else Truth.parse(given)
     if isinstance(given, str | os.PathLike):
-        return _read(Path(given))
+        return _read(existing(Path(given)))
     if isinstance(given, list | tuple | set) and all(
         isinstance(name, str) for edge in given for name in np.ravel(np.array(edge, dtype=object))
     ):
@@ -30,8 +31,6 @@ def as_truth(given: Any) -> Truth | None:
 
 
 def _read(path: Path) -> Truth:
-    if not path.is_file():
-        raise InputError(f"There is no truth file {str(path)!r}.")
     if path.suffix.lower() == ".npy":
         try:
             matrix = np.load(path, allow_pickle=False)

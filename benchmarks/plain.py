@@ -1,0 +1,74 @@
+"""The baseline for speed, and the tests' reference: one torch.nn module per target."""
+
+import torch
+from torch import Tensor, nn
+
+from gccore.lagged import lag_series, split_rows
+from gccore.recipe import Recipe
+from gccore.series import Series
+
+ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
+
+
+class PlainMLP(nn.Module):
+    """One target's network. With no layers it is that target's row of a VAR."""
+
+    def __init__(self, recipe: Recipe, channels: int) -> None:
+        super().__init__()
+        self.recipe, self.shape = recipe, (-1, recipe.max_lag, channels)
+        widths = [recipe.max_lag * channels, *[recipe.hidden_units] * recipe.layers, 1]
+        self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
+        self.activation = ACTIVATIONS[recipe.activation]()
+        if recipe.spec.gated:
+            self.source_gate = nn.Parameter(torch.ones(channels))
+            self.lag_gate = nn.Parameter(torch.ones(recipe.max_lag))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """inputs is (row, lag, source)."""
+        first, *later = self.layers
+        if self.recipe.spec.gated:
+            norms = first.weight.view(self.shape).norm(dim=(0, 1))
+            inputs = inputs * (self.lag_gate[:, None] * self.source_gate / norms)
+        signal = first(inputs.flatten(1))
+        for layer in later:
+            weight = layer.weight
+            if self.recipe.activation in ("relu", "silu"):
+                weight = weight / weight.norm(dim=1, keepdim=True)
+            signal = nn.functional.linear(self.activation(signal), weight, layer.bias)
+        return signal.squeeze(1)
+
+    def penalty(self) -> Tensor:
+        if self.recipe.spec.gated:
+            return self.source_gate.abs().sum() + self.lag_gate.abs().sum()
+        weight = self.layers[0].weight.view(self.shape)
+        by_source = weight.norm(dim=(0, 1)).sum()
+        return by_source + weight.norm(dim=(0, 2)).sum() if self.recipe.paper else by_source
+
+
+def train_grid(series: Series, recipe: Recipe) -> list[float]:
+    """The paper's protocol, a grid point at a time. Returns each point's held-out error."""
+    lagged = lag_series(series, recipe.max_lag)
+    (past, present), (held_past, held_present) = (
+        (torch.tensor(lagged.inputs(rows)).float(), torch.tensor(lagged.values[rows]).float())
+        for rows in split_rows(series, lagged.rows, recipe)
+    )
+    channels, errors = len(series.channels), []
+    for rate, strength in recipe.grid:
+        networks = nn.ModuleList(PlainMLP(recipe, channels) for _ in range(channels))
+        optimiser = torch.optim.Adam(networks.parameters(), lr=rate)
+        milestones = [recipe.epochs // 2, recipe.epochs * 3 // 4]
+        schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, milestones)
+        for _ in range(recipe.epochs):
+            for batch in torch.randperm(len(past)).tensor_split(-(-len(past) // recipe.batch_size)):
+                inputs = past[batch]
+                forecast = torch.stack([network(inputs) for network in networks], dim=1)
+                loss = nn.functional.mse_loss(forecast, present[batch])
+                loss = loss + strength * sum(network.penalty() for network in networks)
+                optimiser.zero_grad()
+                loss.backward()
+                optimiser.step()
+            schedule.step()
+        with torch.no_grad():
+            forecast = torch.stack([network(held_past) for network in networks], dim=1)
+            errors.append(nn.functional.mse_loss(forecast, held_present).item())
+    return errors

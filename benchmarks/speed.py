@@ -1,0 +1,38 @@
+"""The engine against a plain loop, on the paper's grid and one thread."""
+
+import argparse
+import time
+
+import numpy as np
+import torch
+
+import gccore
+from benchmarks import plain
+from gccore import simulate
+from gccore.recipe import resolve
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=["cmlp_s"])
+    series, _ = simulate.lorenz96(1500, channels=20)
+    torch.set_num_threads(1)
+    gccore.fit(series, model="var", epochs=1, device="cpu")  # imports are not what is measured
+    print("| Model | Plain loop (s) | gclab (s) | Ratio | Held-out error: plain, gclab |")
+    print("| --- | --- | --- | --- | --- |")
+    for model in parser.parse_args().models:
+        recipe = resolve(gccore.Settings(model=model, preset="paper"), series.outline())
+        began = time.perf_counter()
+        result = gccore.fit(series, model=model, preset="paper", device="cpu")
+        ours = time.perf_counter() - began
+        errors = plain.train_grid(series, recipe)
+        theirs = time.perf_counter() - began - ours
+        print(
+            f"| `{model}` | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} "
+            f"| {np.nanmin(errors):.3f}, {np.mean(result.metrics['mse']):.3f} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+import torch
+
+import gccore
+from benchmarks.plain import PlainMLP
+from gccore import parts
+from gccore.catalog import MODELS
+from gccore.training import Adam
+from tests.gccore.members import CHANNELS, STRENGTHS, TARGETS, block
+
+
+def twins(plain):
+    """The plain network's parameters, under the engine's names."""
+    named = {"input": plain.layers[0].weight, "bias": plain.layers[0].bias}
+    for number, layer in enumerate(plain.layers[1:], start=1):
+        named |= {f"weight{number}": layer.weight, f"bias{number}": layer.bias}
+    return named | dict(plain.named_parameters(recurse=False))
+
+
+@pytest.mark.parametrize("preset", [None, "paper"])
+@pytest.mark.parametrize("name", ["var", "cmlp", "cmlp_s", "cmlpwf", "cmlpwf_s"])
+def test_a_members_loss_and_gradients_equal_a_plain_networks(name, preset):
+    model, params, inputs, present = block(name, preset=preset)
+    losses = model.loss(params, inputs, present)
+    losses.sum().backward()
+    for member, (target, strength) in enumerate(zip(TARGETS, STRENGTHS, strict=True)):
+        plain = PlainMLP(model.recipe, CHANNELS).double()
+        assert twins(plain).keys() == params.keys()
+        for key, twin in twins(plain).items():
+            twin.data = params[key][member].detach().reshape(twin.shape)
+        loss = (plain(inputs) - present[target]).square().mean() + strength * plain.penalty()
+        loss.backward()
+        torch.testing.assert_close(losses[member], loss)
+        for key, twin in twins(plain).items():
+            torch.testing.assert_close(params[key].grad[member].flatten(), twin.grad.flatten())
+
+
+def test_each_member_takes_torchs_adam_steps_at_its_own_rate():
+    rates = torch.tensor([0.1, 0.001])
+    ours = torch.ones(2, 5)
+    theirs = [torch.ones(5, requires_grad=True) for _ in rates]
+    batched = Adam({"weight": ours}, rates)
+    groups = zip(theirs, rates.tolist(), strict=True)
+    plain = torch.optim.Adam([{"params": [param], "lr": rate} for param, rate in groups])
+    for gradient in torch.randn(20, 2, 5, generator=torch.Generator().manual_seed(0)):
+        batched.step((gradient,), decay=1.0)
+        theirs[0].grad, theirs[1].grad = gradient
+        plain.step()
+    torch.testing.assert_close(ours, torch.stack(theirs))
+
+
+def test_a_member_does_not_depend_on_its_block_or_part(driven, monkeypatch):
+    together = gccore.fit(driven, model="cmlp_s", epochs=10)
+    monkeypatch.setattr(parts, "BLOCK_WEIGHTS", 400)
+    monkeypatch.setattr(parts, "PART_COST", 1)
+    assert len(gccore.plan(gccore.read(driven), gccore.Settings(model="cmlp_s"))) > 3
+    apart = gccore.fit(driven, model="cmlp_s", epochs=10)
+    np.testing.assert_allclose(apart.scores, together.scores, atol=1e-3)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("model", MODELS)
+def test_a_gpu_agrees_with_the_cpu(driven, model):
+    cpu, gpu = (gccore.fit(driven, model=model, epochs=10, device=d) for d in ("cpu", "cuda"))
+    assert gpu.provenance["device"] == "cuda"
+    np.testing.assert_allclose(gpu.scores, cpu.scores, atol=0.02)
+
+
+def test_a_device_that_is_not_there_is_an_error(driven):
+    with pytest.raises(gccore.InputError, match="no device 'cuda:99'"):
+        gccore.fit(driven, device="cuda:99")

@@ -1,0 +1,103 @@
+import json
+
+import numpy as np
+import pytest
+
+import gccore
+from gccore import FitError, InputError, Result, simulate
+from gccore.catalog import MODELS
+from gccore.export import tables
+
+
+@pytest.mark.parametrize("model", ["var", "cmlp"])
+def test_the_papers_var_is_recovered(model):
+    series, truth = simulate.var(1000, seed=11)
+    assert gccore.fit(series, model=model, truth=truth).metrics["aupr"] >= 0.99
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_model_points_from_source_to_target(driven, model):
+    result = gccore.fit(driven, model=model, max_lag=3, epochs=60, truth=[("x", "y")])
+    strongest = next(result.ranked())
+    assert (strongest["source"], strongest["target"], strongest["lag"]) == ("x", "y", 2)
+    assert result.scores[0, 1] > 5 * result.scores[1, 0]
+    assert result.lag_scores[0].argmax() == 1
+    assert result.metrics["auroc"] == 1
+    assert result.metrics["mse"][0] < 0.7 * result.metrics["own_past_mse"][0]
+
+
+def test_neural_models_call_no_edges(driven):
+    result = gccore.fit(driven, epochs=5).to_dict()
+    assert result["settings"]["model"] == "cmlpwf_s"
+    assert (result["edges"], result["p_values"]) == (None, None)
+
+
+def test_scores_ignore_units_and_the_order_of_channels(driven):
+    plain = gccore.fit(driven, epochs=10).scores
+    moved = gccore.fit((driven * [1e-13, 1e12, 1] + [0, 0, 1e6])[["z", "y", "x"]], epochs=10).scores
+    np.testing.assert_allclose(moved, plain[np.ix_([2, 0, 1], [2, 0, 1])], atol=1e-3)
+
+
+def test_the_seed_decides_the_result(driven):
+    first, again, other = (gccore.fit(driven, epochs=5, seed=seed).scores for seed in (1, 1, 2))
+    assert (first == again).all() and (first != other).any()
+
+
+def test_diverged_members_are_left_out(driven):
+    result = gccore.fit(driven, model="cmlp_s", epochs=20, learning_rates=[1e30, 0.03])
+    assert result.settings["chosen_learning_rate"] == 0.03
+    assert np.isfinite(result.scores).all()
+    assert any("diverged" in note for note in result.notes)
+    with pytest.raises(FitError, match="diverged"):
+        gccore.fit(driven, model="cmlp_s", epochs=5, learning_rates=[1e30])
+
+
+def test_noise_gets_a_note():
+    result = gccore.fit(np.random.default_rng(0).normal(size=(500, 3)), model="var", epochs=30)
+    assert result.edges == []
+    assert any("may be noise" in note for note in result.notes)
+
+
+def test_short_trials_shorten_the_default_lag():
+    result = gccore.fit(np.random.default_rng(0).normal(size=(30, 4, 2)), epochs=2)
+    assert result.settings["max_lag"] == 2
+    assert any("lags past 2" in note for note in result.notes)
+
+
+def test_progress_rises_to_one(driven):
+    seen = []
+    gccore.fit(driven, epochs=5, progress=seen.append)
+    assert seen == sorted(seen) and seen[-1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"maxlag": 2}, "Unknown setting 'maxlag'. Did you mean 'max_lag'"),
+        ({"model": "gpt"}, "Unknown model 'gpt'"),
+        ({"fdr": float("nan")}, "fdr"),
+        ({"max_lag": 0}, "max_lag"),
+        ({"max_lag": 201}, "limit of 200"),
+        ({"max_lag": 90}, "Too few rows: 10 are usable at max_lag=90"),
+        ({"model": "var", "hidden_units": 3}, "has no 'hidden_units'"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(driven, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        gccore.fit(driven[:100], **settings)
+
+
+def test_a_result_survives_json_with_null_for_what_does_not_exist(driven):
+    result = gccore.fit(driven, model="var", epochs=20)
+    text = "".join(result.json_pieces())
+    assert json.loads(text)["q_values"][0][0] is None
+    assert Result.from_dict(json.loads(text)).to_dict() == result.to_dict()
+
+
+def test_a_name_is_not_a_formula_in_a_spreadsheet():
+    result = Result(["=1+1", "@b"], np.array([[0, 2.0], [1, 0]]))
+    assert list(tables.edges(result))[1].startswith("'@b,'=1+1,2.0")
+    assert list(tables.scores(result))[:2] == [
+        "target \\ source,'=1+1,'@b\r\n",
+        "'=1+1,0.0,2.0\r\n",
+    ]

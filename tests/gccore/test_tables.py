@@ -1,0 +1,194 @@
+"""Delimited text, as people save it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gccore
+from gccore import InputError
+from gccore.limits import Limits
+
+VALUES = np.random.default_rng(0).normal(size=(30, 3)).round(4)
+NAMES = ("Größe", "b c", "T")
+
+
+def lines(times=range(30), separator=",", name="time"):
+    rows = [[name, *NAMES], *([time, *row] for time, row in zip(times, VALUES, strict=True))]
+    return [separator.join(map(str, row)) for row in rows]
+
+
+def untimed():
+    return [line.partition(",")[2] for line in lines()]
+
+
+def with_blanks(rows, *places):
+    return [line for at, row in enumerate(rows) for line in ([""] * (at - 1 in places)) + [row]]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(rows, end="\n", saved_as="utf-8", **options):
+        (tmp_path / "data.CSV").write_bytes(end.join([*rows, ""]).encode(saved_as))
+        return gccore.read(tmp_path / "data.CSV", options)
+
+    return read
+
+
+def dates(form, step="D"):
+    return lines(pd.date_range("2021-01-01", periods=30, freq=step).strftime(form), name="Date")
+
+
+SAME = {
+    "clean": lines(),
+    "tabs": lines(separator="\t"),
+    "pipes": lines(separator="|"),
+    "spaces after commas": lines(separator=", "),
+    "decimal commas": [line.replace(".", ",") for line in lines(separator=";")],
+    "title": ["Study 4", "Subject,12", "", *lines()],
+    "padded title": ["Study 4,,,", ",,,", *lines(), ",,,"],
+    "units": [lines()[0], "s,mV,mV,mV", *lines()[1:]],
+    "comments": ["# made by rig 2", *lines()],
+    "commented header": ["# " + lines()[0], *lines()[1:]],
+    "footnote": [*lines(), "", "Source: the lab"],
+    "totals": [*lines(), "Total,1,2,3"],
+    "empty columns": [f",{line},," for line in lines()],
+    "stray empty row": with_blanks(lines(), 15),
+    "stray empty row, no time": with_blanks(untimed(), 11),
+    "double spaced": with_blanks(untimed(), *range(30)),
+    "upper case": lines(name="TIME (s)"),
+    "unnamed index": lines(name=""),
+    "R row names": [untimed()[0], *lines(range(1, 31))[1:]],
+    "newest first": [lines()[0], *lines()[:0:-1]],
+    "iso dates": dates("%Y-%m-%d"),
+    "day first": dates("%d/%m/%Y"),
+    "day first, monthly": dates("%d.%m.%Y", "MS"),
+    "month first, monthly": dates("%m/%d/%y", "MS"),
+    "month names": dates("%d %b %Y"),
+    "month and year": dates("%b-%y", "MS"),
+    "compact dates": dates("%Y%m%d", "7D"),
+    "market days": dates("%Y-%m-%d", "B"),
+    "quarters": lines([f"{2000 + at // 4}-Q{at % 4 + 1}" for at in range(30)]),
+    "year and quarter": lines([f"{at // 4},{at % 4 + 1}" for at in range(30)], name="year,quarter"),
+    "date and time": ["Date,Time," + untimed()[0], *dates("%d/%m/%Y,%H.%M.%S", "h")[1:]],
+}
+
+
+@pytest.mark.parametrize("form", SAME)
+def test_every_way_of_saving_gives_the_same_series(read, form):
+    series = read(SAME[form])
+    assert (series.channels, series.trial_starts, series.gaps) == (NAMES, (0,), ())
+    np.testing.assert_array_equal(series.values, VALUES)
+
+
+@pytest.mark.parametrize("saved_as", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_encodings_and_line_ends(read, saved_as, end):
+    assert read(lines(), end, saved_as).channels == NAMES
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    columns=st.integers(2, 6),
+    scale=st.sampled_from([1e-13, 1.0, 1e12]),
+    separator=st.sampled_from(",;\t "),
+)
+def test_numbers_come_back_exactly(tmp_path_factory, seed, columns, scale, separator):
+    values = scale * np.random.default_rng(seed).normal(size=(25, columns))
+    path = tmp_path_factory.mktemp("numbers") / "data.txt"
+    np.savetxt(path, values, delimiter=separator)
+    np.testing.assert_array_equal(gccore.read(path).values, values)
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lines([*range(10)] * 3),
+        with_blanks(lines([*range(10)] * 3), 10, 20),
+        with_blanks(lines(), 10, 20),
+        with_blanks(untimed(), 10, 20),
+        lines(np.repeat(["u", "v", "w"], 10), name="Trial"),
+    ],
+)
+def test_trials(read, rows):
+    series = read(rows)
+    assert (series.channels, series.trial_starts) == (NAMES, (0, 10, 20))
+
+
+def test_a_panel_sorted_by_time_is_put_in_order_of_trial(read):
+    series = read(lines([f"{at // 2},{'uv'[at % 2]}" for at in range(30)], name="year,firm"))
+    assert series.trial_starts == (0, 15)
+    np.testing.assert_array_equal(series.values[:15], VALUES[::2])
+
+
+def test_a_jump_in_time_is_a_gap(read):
+    series = read(lines(np.r_[0:12, 20:38] / 100))
+    assert (series.trial_starts, series.gaps, series.sampling_rate) == ((0,), (12,), 100)
+
+
+@pytest.mark.parametrize("mark", ["", "NA", "nan", "#N/A", "inf", "-999"])
+def test_missing_values(read, mark):
+    rows = lines()
+    rows[5], rows[9] = f"4,1,{mark},2", f"8,1,{mark},2"
+    series = read(rows)
+    assert np.argwhere(np.isnan(series.values)).tolist() == [[4, 1], [8, 1]]
+    assert "2 of 30 samples have a missing value" in series.notes[-1]
+
+
+def test_useless_channels_are_left_out_by_name():
+    frame = pd.DataFrame(VALUES, columns=[*"abc"]).assign(flat=0.1, copy=VALUES[:, 0], gone=np.nan)
+    series = gccore.read(frame)
+    assert series.channels == ("a", "b", "c")
+    assert series.notes == (
+        "Left out, as mostly missing: 'gone'.",
+        "Left out, as constant: 'flat'.",
+        "Left out, as copies: 'copy = a'.",
+    )
+
+
+def test_options_choose_channels_and_axes(read):
+    assert read(lines(), channels="t,B C").channels == ("b c", "T")
+    assert read(lines(), exclude="T").channels == NAMES[:2]
+    across = [" ".join(map(str, column)) for column in VALUES.T]
+    np.testing.assert_array_equal(read(across, axes="channels,time").values, VALUES)
+
+
+def test_numbered_columns_are_a_header(read):
+    assert read(["0,1,2", *untimed()[1:]]).channels == ("0", "1", "2")
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ([], "empty"),
+        (["", " "], "empty"),
+        (["Dear colleague,", "here is the file.", "Best wishes"], "no table of numbers"),
+        (["a,b,c"], "no table of numbers"),
+        (["\0\1\2" * 50], "not text"),
+        ([*lines()[:9], "8,1,oops,2", *lines()[10:]], "Line 10, column 'b c': 'oops'"),
+        ([*lines(), "30,1,2,3,4"], "Line 32 has 5 values"),
+        (["a,a,b", *untimed()[1:]], "More than one channel is named 'a'"),
+        (["a;b", *["1,234;5,678", "2,345;1,111"] * 5], "decimal"),
+        (lines(np.random.default_rng(0).permutation(30)), "not in order"),
+        (lines(np.arange(30) // 3), "share their 'time'"),
+        ([" ".join(map(str, column)) for column in VALUES.T], "axes=channels,time"),
+        (["a,b", *(f"{value},1" for value in VALUES[:, 0])], "constant: 'b'"),
+    ],
+)
+def test_a_refusal_names_the_cause(read, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        read(rows)
+
+
+def test_limits():
+    with pytest.raises(InputError, match="limit is 2"):
+        gccore.read(pd.DataFrame(VALUES), limits=Limits(channels=2))
+    with pytest.raises(InputError, match="more than 50 values"):
+        gccore.read(pd.DataFrame(VALUES), limits=Limits(values=50))
+
+
+def test_dream3(shared):
+    series = gccore.read(shared / "dream3" / "InSilicoSize100-Yeast1-trajectories.tsv")
+    assert series.values.shape == (966, 100)
+    assert series.trial_starts == tuple(range(0, 966, 21))

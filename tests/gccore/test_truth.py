@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from gccore import InputError
+from gccore.metrics import against_truth
+from gccore.readers.truth import as_truth
+from gccore.series import Outline
+
+OUTLINE = Outline(["a", "b", "c"], ["a", "b", "c"], [])
+A_DRIVES_B = [[0, 0, 0], [1, 0, 0], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a b\n",
+        "a\tb\t1\r\nb\ta\t0\r\nc\ta\t0\r\n",
+        "Source;Target\na;b\n",
+        "target,source\nb,a\n",
+        "0,0,0\n1,0,0\n0,0,0\n",
+        ",b,a,c\nb,0,1,0\na,0,0,0\nc,0,0,0\n",
+    ],
+)
+def test_truth_files(tmp_path, text):
+    (tmp_path / "truth.txt").write_text(text)
+    np.testing.assert_array_equal(as_truth(tmp_path / "truth.txt").aligned(OUTLINE), A_DRIVES_B)
+
+
+@pytest.mark.parametrize("given", [[("a", "b")], A_DRIVES_B, np.array(A_DRIVES_B, dtype=bool)])
+def test_a_truth_follows_the_channels_that_were_kept(given):
+    np.testing.assert_array_equal(as_truth(given).aligned(OUTLINE), A_DRIVES_B)
+    assert as_truth(given).aligned(Outline("ab", "abc", [])).tolist() == [[0, 0], [1, 0]]
+
+
+@pytest.mark.parametrize(("given", "cause"), [([("a", "q")], "'q'"), (np.eye(2), "3 × 3")])
+def test_a_truth_of_other_channels_is_refused(given, cause):
+    with pytest.raises(InputError, match=cause):
+        as_truth(given).aligned(OUTLINE)
+
+
+def test_self_edges_do_not_flatter_the_first_figures():
+    truth = np.array(A_DRIVES_B, dtype=bool) | np.eye(3, dtype=bool)
+    found = against_truth(truth, np.eye(3), called=np.eye(3, dtype=bool))
+    assert (found["auroc"], found["aupr"], found["f1"]) == pytest.approx((0.5, 1 / 6, 0))
+    assert found["with_self_edges"]["auroc"] == pytest.approx(7 / 8)
+    assert found["with_self_edges"]["best_f1"] == pytest.approx(6 / 7)
+
+
+def test_a_truth_with_no_edges_has_no_figures():
+    assert against_truth(np.eye(3, dtype=bool), np.ones((3, 3)))["auroc"] is None
