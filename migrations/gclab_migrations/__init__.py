@@ -1,0 +1,1 @@
+"""Alembic revisions of the schema in gclab_store.tables, applied at start."""

@@ -1,0 +1,1 @@
+"""What the API and the workers share: tables, the job state machine, files and the broker."""

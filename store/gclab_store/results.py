@@ -1,0 +1,57 @@
+"""A result's files as compressed pieces, so that neither side holds a large one whole."""
+
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+from sqlalchemy import select
+
+from gccore.errors import listed
+from gccore.export import EXPORTS
+from gccore.result import Result
+from gclab_store import owned
+from gclab_store.errors import ConflictError, NotFoundError
+from gclab_store.store import Store
+from gclab_store.tables import ACTIVE, Job, ResultPiece, State
+
+PIECE_BYTES = 1 << 20
+
+
+def pack(result: Result) -> Iterator[tuple[str, bytes]]:
+    """Every file, as (name, compressed piece)."""
+    for name, export in EXPORTS.items():
+        waiting = bytearray()
+        for text in export.write(result):
+            waiting += text.encode()
+            while len(waiting) > PIECE_BYTES:
+                yield name, zlib.compress(waiting[:PIECE_BYTES], 1)
+                del waiting[:PIECE_BYTES]
+        yield name, zlib.compress(waiting, 1)
+
+
+def summarise(result: Result) -> dict[str, Any]:
+    return {
+        "n_channels": len(result.channels),
+        "n_edges": None if result.edges is None else len(result.edges),
+        "seconds": result.provenance["seconds"],
+    }
+
+
+def stream(store: Store, user_id: str, job_id: str, name: str) -> Iterator[bytes]:
+    """One of a result's files. A refusal is raised at once, not at the first piece."""
+    with store.database.read() as session:
+        job = owned.find(session, Job, user_id, job_id)
+        if name not in EXPORTS:
+            raise NotFoundError(f"There is no file {name[:40]!r}. Ask for {listed(EXPORTS)}.")
+        if job.state in ACTIVE:
+            raise ConflictError(f"The job is {job.state}. Ask again when it has succeeded.")
+        if job.state != State.SUCCEEDED:
+            raise ConflictError(f"The job has no result: it is {job.state}. {job.error or ''}")
+        query = select(ResultPiece.position).filter_by(job_id=job_id, name=name)
+        positions = sorted(session.scalars(query))
+
+    def piece(position: int) -> bytes:
+        with store.database.read() as session:  # a slow reader holds no connection
+            return zlib.decompress(session.get_one(ResultPiece, (job_id, name, position)).data)
+
+    return map(piece, positions)
