@@ -1,0 +1,1 @@
+"""The HTTP API: one router per resource, and the page."""

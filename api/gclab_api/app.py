@@ -1,0 +1,43 @@
+"""Puts the application together."""
+
+import asyncio
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import APIRouter, Depends, FastAPI
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from gclab_api import problems
+from gclab_api.context import bearer
+from gclab_api.guard import Guard
+from gclab_api.routers import datasets, jobs, models
+from gclab_store.broker import Broker
+from gclab_store.store import Store
+
+PAGE = Path(__file__).parent / "page"
+PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+
+
+def create_app(store: Store, broker: Broker) -> FastAPI:
+    app = FastAPI(title="gclab", version=version("gclab"), redoc_url=None)
+    app.state.store, app.state.broker = store, broker
+    app.state.parsers = asyncio.Semaphore(store.config.parsers)
+    app.add_middleware(Guard, store=store)
+    problems.install(app)
+
+    v1 = APIRouter(prefix="/v1", dependencies=[Depends(bearer)], responses=problems.RESPONSES)
+    for resource in (datasets, jobs, models):
+        v1.include_router(resource.router)
+    app.include_router(v1)
+    app.mount("/page", StaticFiles(directory=PAGE))
+
+    @app.get("/healthz", tags=["service"])
+    async def health() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+
+    return app

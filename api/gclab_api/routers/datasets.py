@@ -1,0 +1,124 @@
+"""Uploads, and how each was read."""
+
+import shutil
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
+
+from gccore.options import Options
+from gccore.readers.options import ReadOptions
+from gclab_api.context import Call, Caller, Limit, Page
+from gclab_api.parsing import parse
+from gclab_store import datasets, owned
+from gclab_store.blobs import Folder
+from gclab_store.errors import ConflictError
+from gclab_store.tables import Dataset
+
+router = APIRouter(prefix="/datasets", tags=["datasets"])
+RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
+
+
+class DatasetOut(BaseModel):
+    id: str
+    name: str
+    channels: list[str]
+    n_trials: int
+    n_samples: int
+    sampling_rate: float | None
+    notes: list[str]
+    options: dict[str, Any]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "DatasetOut":
+        return cls.model_validate(vars(dataset) | dataset.description)
+
+
+class UploadQuery(ReadOptions):
+    filename: str = Field(min_length=1, max_length=255, description="Its ending gives the format")
+
+
+class Reread(Options):
+    options: ReadOptions
+
+
+class Join(Options):
+    ids: list[str] = Field(min_length=1, max_length=10_000)
+    labels: list[str] | None = None
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})
+async def upload(
+    call: Call, request: Request, query: Annotated[UploadQuery, Query()]
+) -> DatasetOut:
+    """The file is the raw body, and read options are query keys."""
+    options = query.model_dump(exclude_defaults=True, exclude={"filename"})
+    with datasets.new_folder(call.store) as folder:
+        with folder.draft() as draft:
+            async for chunk in request.stream():
+                await run_in_threadpool(draft.write, chunk)
+            blob = await run_in_threadpool(folder.keep, draft)
+        return await _read(call, request, folder, query.filename, blob, options)
+
+
+@router.post("/join", status_code=201)
+async def join(call: Call, request: Request, body: Join) -> DatasetOut:
+    """A new dataset whose trials are those of several others."""
+    pieces = [await _get(call, dataset_id) for dataset_id in body.ids]
+    paths = [str(datasets.series_path(call.store, piece)) for piece in pieces]
+    name = f"{pieces[0].name} and {len(pieces) - 1} more"
+    with datasets.new_folder(call.store) as folder:
+        order = {"join": paths, "labels": body.labels}
+        return await _add(call, request, folder, order, name=name, options={})
+
+
+@router.post("/{dataset_id}/reread", status_code=201)
+async def reread(call: Call, request: Request, dataset_id: str, body: Reread) -> DatasetOut:
+    """A new dataset: the same upload, read with other options."""
+    old = await _get(call, dataset_id)
+    if old.upload_blob is None:
+        raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
+    with datasets.new_folder(call.store) as folder:
+        kept = call.store.dataset_folder(old.id).path / old.upload_blob
+        await run_in_threadpool(shutil.copy, kept, folder.path)
+        options = body.options.model_dump(exclude_defaults=True)
+        return await _read(call, request, folder, old.name, old.upload_blob, options)
+
+
+@router.get("")
+def list_datasets(call: Call, limit: Limit = 50, cursor: str | None = None) -> Page[DatasetOut]:
+    rows, after = owned.page(call.store, Dataset, call.user_id, limit, cursor)
+    return Page(items=[DatasetOut.of(row) for row in rows], next=after)
+
+
+@router.get("/{dataset_id}")
+async def get_dataset(call: Call, dataset_id: str) -> DatasetOut:
+    return DatasetOut.of(await _get(call, dataset_id))
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(call: Call, dataset_id: str) -> None:
+    """Frees its files. Its finished jobs keep their results."""
+    datasets.delete(call.store, call.user_id, dataset_id)
+
+
+async def _get(call: Caller, dataset_id: str) -> Dataset:
+    return await run_in_threadpool(owned.get, call.store, Dataset, call.user_id, dataset_id)
+
+
+async def _read(
+    call: Caller, request: Request, folder: Folder, name: str, blob: str, options: dict[str, Any]
+) -> DatasetOut:
+    order = {"upload": str(folder.path / blob), "name": name, "options": options}
+    return await _add(call, request, folder, order, name=name, options=options, upload_blob=blob)
+
+
+async def _add(
+    call: Caller, request: Request, folder: Folder, order: dict[str, Any], **columns: Any
+) -> DatasetOut:
+    parsed = await parse(order, folder, call.store.config, request.app.state.parsers)
+    dataset = Dataset(id=folder.path.name, user_id=call.user_id, **columns, **parsed)
+    return DatasetOut.of(await run_in_threadpool(datasets.add, call.store, dataset))

@@ -1,0 +1,25 @@
+"""The models that a job may ask for."""
+
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from gccore.catalog import DEFAULT_MODEL, MODELS
+from gclab_api.context import Page
+
+router = APIRouter(prefix="/models", tags=["models"])
+
+
+class ModelOut(BaseModel):
+    name: str
+    description: str
+    default: bool
+
+
+@router.get("")
+def list_models() -> Page[ModelOut]:
+    return Page(
+        items=[
+            ModelOut(name=name, description=spec.description, default=name == DEFAULT_MODEL)
+            for name, spec in MODELS.items()
+        ]
+    )

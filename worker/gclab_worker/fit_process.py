@@ -1,0 +1,76 @@
+"""The child that fits. It stays warm between parts, and can be ended without the worker."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+
+from gccore.errors import GclabError
+from gclab_store.jobs import Work
+from gclab_worker.messages import Died, Failed, Message, Ready
+
+
+class FitProcess:
+    def __init__(self, device: str | None) -> None:
+        self._device = device
+        self._process: BaseProcess | None = None
+
+    def start(self) -> str:
+        """Start the child and wait for it. Returns its device, or refuses one that is not there."""
+        self._spawn()
+        match self.receive(timeout=None):
+            case Ready(device):
+                return device
+            case Failed(error) | Died(error):
+                raise GclabError(f"The worker could not start: {error}")
+            case other:
+                raise AssertionError(other)
+
+    def send(self, work: Work) -> None:
+        if self._process is None or not self._process.is_alive():
+            self._spawn()
+        with suppress(ConnectionError):  # `receive` reports the death
+            self._pipe.send(work)
+
+    def receive(self, timeout: float | None) -> Message | None:
+        assert self._process is not None
+        try:
+            return self._pipe.recv() if self._pipe.poll(timeout) else None
+        except (EOFError, OSError):
+            self._process.join()
+            code = self._process.exitcode or 0
+            return Died(f"signal {-code}" if code < 0 else f"exit code {code}")
+
+    def stop(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+            self._process.join()
+            self._pipe.close()
+            self._process = None
+
+    def _spawn(self) -> None:
+        self.stop()
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_main, args=(theirs, self._device), daemon=True)
+        self._process.start()
+        theirs.close()
+
+
+def _main(pipe: Connection, device: str | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker to act on
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    from gclab_worker.fitting import serve  # torch loads here, and only here
+
+    with suppress(EOFError, ConnectionError):
+        serve(pipe, device)
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,47 @@
+"""What a fit process says to its worker. It is told only `Work`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gccore.parts import Part
+
+
+@dataclass(frozen=True)
+class Ready:
+    device: str
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: float
+
+
+@dataclass(frozen=True)
+class Ran:
+    output_blob: str
+
+
+@dataclass(frozen=True)
+class Planned:
+    parts: list[Part]
+
+
+@dataclass(frozen=True)
+class Combined:
+    summary: dict[str, Any]
+    pieces: list[tuple[str, bytes]]
+
+
+@dataclass(frozen=True)
+class Failed:
+    error: str
+
+
+@dataclass(frozen=True)
+class Died:
+    """Said for a process that can no longer speak."""
+
+    how: str
+
+
+Message = Ready | Progress | Ran | Planned | Combined | Failed | Died
