@@ -1,0 +1,17 @@
+"""The client of a gclab service. Names load on first use, so that the command starts quickly."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gccore import GclabError, Result
+    from gclab.client import Client, ServiceError
+
+__all__ = ["Client", "GclabError", "Result", "ServiceError"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'gclab' has no attribute {name!r}")
+    from gclab import client
+
+    return getattr(client, name)

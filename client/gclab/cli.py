@@ -1,0 +1,233 @@
+"""The `gclab` command. Each command imports what it needs, so that --help is quick."""
+
+import json
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gccore.errors import GclabError, InputError
+from gclab import display
+
+if TYPE_CHECKING:
+    from gccore.result import Result
+
+app = typer.Typer(
+    help="Find which signals drive which.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
+Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Out = Annotated[Path | None, typer.Option(help="Write the result's files into this folder.")]
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from 'gclab jobs'.")]
+
+
+@app.command()
+def serve(
+    data_dir: DataDir = None,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="8000, if it is free.")] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    demo: Annotated[bool, typer.Option("--demo", help="Queue a simulated example.")] = False,
+) -> None:
+    """Run the API, the page and one worker."""
+    from gclab import service
+    from gclab_store.config import load_config
+
+    service.serve(load_config(data_dir), host, port, demo)
+
+
+@app.command()
+def worker(
+    data_dir: DataDir = None,
+    device: Annotated[str | None, typer.Option(help="cpu, or a GPU such as cuda:0.")] = None,
+) -> None:
+    """Run one more worker."""
+    from gclab_store.config import load_config
+    from gclab_worker.app import run_worker
+
+    run_worker(load_config(data_dir), device)
+
+
+@app.command()
+def fit(
+    files: Annotated[list[Path], typer.Argument(help="Several are trials of one dataset.")],
+    model: Annotated[str | None, typer.Option(help="Such as var or cmlp.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting.")
+    ] = None,
+    read: Read = None,
+    truth: Annotated[Path | None, typer.Option(help="An edge list or matrix to score on.")] = None,
+    out: Out = None,
+    as_json: Json = False,
+    local: Annotated[bool, typer.Option("--local", help="Fit here, with no service.")] = False,
+) -> None:
+    """Fit a recording, and print its edges."""
+    from gccore.readers.truth import as_truth
+    from gccore.settings import Settings
+
+    settings = _pairs(assignments, "--set") | ({"model": model} if model else {})
+    Settings.parse(settings)
+    known, options = as_truth(truth), _pairs(read, "--read")
+    if out:
+        out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
+    fitter = _fit_here if local else _fit_on_service
+    _show(fitter(files, options, known, settings), out, as_json)
+
+
+@app.command()
+def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None:
+    """Show how a file is read, with no service."""
+    from gccore import readers
+
+    dataset = {"name": files[0].name, **readers.read(files, _pairs(read, "--read")).describe()}
+    if as_json:
+        print(json.dumps(dataset, indent=2))
+        return
+    print(display.printable(display.size(dataset)))
+    print(display.printable("Channels: " + ", ".join(dataset["channels"])))
+    display.notes(dataset["notes"])
+
+
+@app.command()
+def simulate(
+    system: Annotated[str, typer.Argument(help="var, lorenz96 or rectified.")],
+    out: Annotated[Path | None, typer.Option(help="A .csv to write; SYSTEM.csv if not.")] = None,
+    samples: Annotated[int, typer.Option(min=1)] = 1000,
+    channels: Annotated[int | None, typer.Option(min=2)] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    force: Annotated[bool, typer.Option("--force", help="Replace existing files.")] = False,
+) -> None:
+    """Write a simulated series, and its true edges beside it."""
+    from gccore.export.tables import write_simulation
+    from gccore.limits import DEFAULT_LIMITS
+    from gccore.simulate import SYSTEMS
+
+    if system not in SYSTEMS:
+        raise InputError(f"Unknown system {system!r}. Choose from {', '.join(SYSTEMS)}.")
+    DEFAULT_LIMITS.check_size(samples, channels or 20)
+    path = out or Path(f"{system}.csv")
+    if path.suffix.lower() != ".csv":
+        raise InputError("--out must name a file that ends in .csv.")
+    truth_path = path.with_name(f"{path.stem}-truth.csv")
+    for existing in filter(Path.exists, () if force else (path, truth_path)):
+        raise InputError(f"{existing} exists. Choose another --out, or use --force.")
+    sizes = {"channels": channels} if channels else {}
+    write_simulation(*SYSTEMS[system](samples, seed=seed, **sizes), path, truth_path)
+    print(path, truth_path, sep="\n")
+
+
+@app.command()
+def jobs(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: Json = False) -> None:
+    """List your jobs, newest first."""
+    from gclab.client import Client
+
+    found = list(islice(Client().jobs(), limit))
+    if as_json:
+        print(json.dumps(found, indent=2))
+        return
+    display.table(
+        ["id", "state", "progress", "model", "dataset", "submitted (UTC)", "error"],
+        (
+            [
+                *(job["id"], job["state"], f"{job['progress']:.0%}", job["settings"]["model"]),
+                *(
+                    job["dataset_name"],
+                    job["created_at"][:16].replace("T", " "),
+                    job["error"] or "",
+                ),
+            ]
+            for job in found
+        ),
+    )
+
+
+@app.command()
+def result(job_id: JobId, out: Out = None, as_json: Json = False) -> None:
+    """Print a job's result, waiting for it if need be."""
+    from gclab.client import Client
+
+    with display.progress_bar("Fitting") as progress:
+        found = Client().wait(job_id, progress)
+    _show(found, out, as_json)
+
+
+@app.command()
+def cancel(job_id: JobId) -> None:
+    """Stop a queued or running job."""
+    from gclab.client import Client
+
+    print(f"Job {Client().cancel(job_id)['id']} is cancelled.")
+
+
+def main() -> None:
+    try:
+        app()
+    except GclabError as error:
+        display.say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        display.say(f"Error: {error.strerror}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)
+
+
+def _pairs(items: list[str] | None, flag: str) -> dict[str, Any]:
+    pairs: dict[str, str] = {}
+    for item in items or ():
+        key, equals, value = item.partition("=")
+        if not equals:
+            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}.")
+        key = key.strip()
+        pairs[key] = f"{pairs[key]},{value}" if key in pairs else value  # repeats make a list
+    return pairs
+
+
+def _fit_here(
+    files: list[Path], options: dict[str, Any], truth: Any, settings: dict[str, Any]
+) -> "Result":
+    import gccore
+
+    series = gccore.read(files, options)
+    display.say(display.size({"name": files[0].name, **series.describe()}))
+    with display.progress_bar("Fitting") as progress:
+        return gccore.fit(series, truth=truth, progress=progress, **settings)
+
+
+def _fit_on_service(
+    files: list[Path], options: dict[str, Any], truth: Any, settings: dict[str, Any]
+) -> "Result":
+    from gclab.client import Client
+
+    client = Client()
+    dataset = client.upload(files, options)
+    display.say(display.size(dataset))
+    job_id = client.submit(dataset["id"], truth=truth, **settings)["id"]
+    display.say(f"Job {job_id} is queued.")
+    try:
+        with display.progress_bar("Fitting") as progress:
+            return client.wait(job_id, progress)
+    except KeyboardInterrupt:
+        display.say(f"The job goes on. Use 'gclab result {job_id}' or 'gclab cancel {job_id}'.")
+        raise
+
+
+def _show(found: "Result", out: Path | None, as_json: bool) -> None:
+    from gccore.export import EXPORTS
+
+    display.notes(found.notes)
+    if as_json:
+        sys.stdout.writelines(found.json_pieces())
+    else:
+        display.result(found)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+        for name, export in EXPORTS.items():
+            with (out / name).open("w", encoding="utf-8", newline="") as file:
+                file.writelines(export.write(found))
+        display.say(f"Wrote {', '.join(EXPORTS)} to {out}.")

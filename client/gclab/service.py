@@ -1,0 +1,121 @@
+"""`gclab serve`: the API in this process, and one worker beside it."""
+
+import fcntl
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+
+import uvicorn
+
+from gccore import simulate
+from gccore.errors import GclabError
+from gclab.client import Client
+from gclab_api.app import create_app
+from gclab_store import tokens
+from gclab_store.broker import Broker
+from gclab_store.config import LOOPBACK, Config
+from gclab_store.store import Store
+
+DEFAULT_PORT = 8000
+STOP_SECONDS = 10
+WORKER_RESTART_SECONDS = 2
+
+
+def serve(config: Config, host: str, port: int | None, demo: bool) -> None:
+    everywhere = host in ("0.0.0.0", "::")
+    if host not in LOOPBACK:
+        names = [socket.gethostname()] if everywhere else [host]
+        config.allowed_hosts = [*config.allowed_hosts, *names]
+    store = Store(config)
+    with (config.data_dir / "lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise GclabError(
+                f"A service is already running on {config.data_dir}. Stop it, or use --data-dir."
+            ) from None
+        listener = _listen(host, port)
+        name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
+        url = f"http://{name}:{listener.getsockname()[1]}"
+        token = tokens.admin_token(store)
+        broker = Broker(store)
+        broker.purge()
+        store.remove_abandoned()
+        settings = uvicorn.Config(
+            create_app(store, broker), log_level="warning", timeout_graceful_shutdown=3
+        )
+        server = uvicorn.Server(settings)
+        worker = Worker(config)
+        # uvicorn raises the signal again once it has stopped; the clean-up below must still run.
+        for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(stop, server.handle_exit)
+        try:
+            worker.start()
+            config.url_file.write_text(url + "\n")
+            threading.Thread(target=_greet, args=(config, url, token, demo), daemon=True).start()
+            server.run(sockets=[listener])
+        finally:
+            config.url_file.unlink(missing_ok=True)
+            worker.stop()
+            store.close()
+
+
+def _listen(host: str, port: int | None) -> socket.socket:
+    """With no port asked for: the usual one, or any that is free."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    if port is None:
+        with suppress(OSError):
+            return socket.create_server((host, DEFAULT_PORT), family=family)
+    try:
+        return socket.create_server((host, port or 0), family=family)
+    except OSError as error:
+        raise GclabError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def _greet(config: Config, url: str, token: str, demo: bool) -> None:
+    """The token is printed only with the demo, since a service's output often goes to a log."""
+    if demo:
+        with Client(url, token) as client:
+            if next(client.jobs(), None) is None:
+                series, truth = simulate.lorenz96(500, channels=8)
+                client.submit(client.upload(series.values)["id"], truth=truth)
+    link = f"{url}/#token={token}" if demo else url
+    print(f"gclab is running at {link}", flush=True)
+    print(f"Its data and token are in {config.data_dir}. Ctrl-C stops it.", file=sys.stderr)
+
+
+class Worker(threading.Thread):
+    """Keeps one worker process alive. It ends when its stdin closes, so it never outlives this."""
+
+    def __init__(self, config: Config) -> None:
+        super().__init__(daemon=True)
+        self._command = [sys.executable, "-P", "-m", "gclab_worker"]
+        self._environment = os.environ | {"GCLAB_DATA_DIR": str(config.data_dir)}
+        self._stopping = threading.Event()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            with subprocess.Popen(
+                self._command,
+                env=self._environment,
+                stdin=subprocess.PIPE,
+                stdout=sys.stderr,
+                start_new_session=True,  # so that Ctrl-C reaches it once, from here
+            ) as process:
+                while process.poll() is None and not self._stopping.is_set():
+                    time.sleep(0.1)
+                process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(STOP_SECONDS)
+                process.kill()
+            if not self._stopping.wait(WORKER_RESTART_SECONDS):
+                print("The worker stopped, and is being started again.", file=sys.stderr)
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()

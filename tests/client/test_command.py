@@ -1,0 +1,96 @@
+import csv
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import gccore
+from gclab import Client, ServiceError
+from tests.service import SLOW
+
+
+def test_x_drives_y_in_every_output(service, driven, tmp_path):
+    driven.to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "truth.txt").write_text("x y\n")
+    done = service.gclab(
+        *("fit", tmp_path / "a.csv", "--model", "var", "--set", "max_lag=3"),
+        *("--truth", tmp_path / "truth.txt", "--out", tmp_path),
+    )
+    assert "x -> y" in done.stdout and "y -> x" not in done.stdout
+    assert "AUROC 1.000" in done.stdout
+    assert "3 channels, 400 samples, 1 trial" in done.stderr and "100%" in done.stderr
+
+    job = json.loads(service.gclab("jobs", "--json").stdout)[0]["id"]
+    result = json.loads(service.gclab("result", job, "--json").stdout)
+    assert result == json.loads((tmp_path / "result.json").read_text())
+    y, x = 0, 1
+    assert (result["channels"], result["axes"]) == (["y", "x", "z"], ["target", "source"])
+    assert result["scores"][y][x] > 10 * result["scores"][x][y]
+    assert result["p_values"][y][x] < 1e-9 and result["p_values"][x][y] > 0.01
+    assert result["q_values"][y][x] < 1e-9 and result["q_values"][x][y] > 0.05
+    assert (result["lags"][y][x], result["signs"][y][x]) == (2, -1)
+    assert [(edge["source"], edge["target"]) for edge in result["edges"]] == [("x", "y")]
+
+    edges, scores = (service.client.file(job, name) for name in ("edges.csv", "scores.csv"))
+    assert edges == (tmp_path / "edges.csv").read_bytes()
+    (edge,) = csv.DictReader(edges.decode().splitlines())
+    assert (edge["source"], edge["target"], edge["lag"]) == ("x", "y", "2")
+    row = next(csv.DictReader(scores.decode().splitlines()))
+    assert (row["target \\ source"], float(row["x"])) == ("y", result["scores"][y][x])
+
+
+def test_simulate_inspect_and_fit_with_no_service(service, tmp_path):
+    written = service.gclab("simulate", "var", "--channels", 4, "--out", tmp_path / "a.csv")
+    series, truth = written.stdout.splitlines()
+    assert json.loads(service.gclab("inspect", series, "--json").stdout)["n_samples"] == 1000
+    done = service.gclab("fit", series, "--local", "--model", "var", "--truth", truth)
+    assert "AUPR 1.000" in done.stdout
+    assert "exists" in service.gclab("simulate", "var", "--out", series).stderr
+
+
+def test_cancel(service, driven):
+    job = service.client.submit(service.client.upload(driven)["id"], **SLOW)["id"]
+    assert service.gclab("cancel", job).returncode == 0
+    with pytest.raises(ServiceError, match="cancelled"):
+        service.client.wait(job)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fit", "absent.csv"], "no file 'absent.csv'"),
+        (["fit", "absent.csv", "--set", "colour=red"], "Unknown setting 'colour'"),
+        (["result", "abc"], "no job 'abc'"),
+    ],
+)
+def test_a_refusal_is_one_line(service, arguments, cause):
+    done = service.gclab(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
+    assert cause in done.stderr
+
+
+@pytest.mark.parametrize("form", ["array", "frames", "series"])
+def test_the_service_and_gccore_agree(service, driven, form):
+    data = {
+        "array": driven.to_numpy().reshape(4, 100, 3),
+        "frames": [driven[:150], driven[150:]],
+        "series": gccore.Series(driven.to_numpy(), ("y", "x", "z"), (0, 90), (200,), 10.0),
+    }[form]
+    there, here = service.client.fit(data, epochs=5), gccore.fit(data, epochs=5)
+    assert there.provenance["data_sha256"] == here.provenance["data_sha256"]
+    np.testing.assert_array_equal(there.scores, here.scores)
+
+
+def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch):
+    monkeypatch.setenv("GCLAB_DATA_DIR", str(service.data_dir))
+    with Client() as local, Client("https://lab.example") as remote:  # it is sent no request
+        assert next(local.jobs())
+        assert "authorization" not in remote._http.headers
+
+
+def test_only_a_fit_loads_torch():
+    modules = "gclab.cli, gclab.client, gclab.service, gclab_api.parser, gclab_worker.app"
+    script = f"import sys, {modules}; print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
