@@ -40,6 +40,8 @@ class Spelling:
         cell = cell.translate(_DECORATION).strip().removeprefix("'")
         if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
             cell = "-" + cell[1:-1]
+        elif cell.endswith("-"):
+            cell = "-" + cell[:-1]
         if not _SPELLING[self.decimal].fullmatch(cell):
             return None
         return float(cell.translate(_TO_PLAIN[self.decimal]))

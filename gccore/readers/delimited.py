@@ -68,6 +68,8 @@ def _find_header(
     is_text = np.array([[spelling.is_text(c) for c in cells[:width]] for _, cells in padded])
     later = slice(len(filled) // 2, None)
     numeric = is_number[later].sum(axis=0) > is_text[later].sum(axis=0)
+    if len(filled) == 1 and not numeric.any():
+        raise InputError("The file has one line of text, and no rows of numbers below it.")
     if not numeric.any():
         raise InputError(
             f"The file has no table of numbers; it begins {' '.join(filled[0][1])[:40]!r}. "

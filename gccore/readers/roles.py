@@ -52,7 +52,9 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
     if options.channels is not None:
         channels = [column for column in channels if column in wanted or not column.words]
     if not channels:
-        raise InputError("The file has no column of numbers to take as a channel.")
+        raise InputError(
+            " ".join(["The file has no column of numbers to take as a channel.", *notes])
+        )
     for column in channels:
         for row, word in column.words.items():
             raise InputError(
@@ -88,9 +90,10 @@ def _without_footer(table: Table) -> tuple[Table, list[str]]:
                     stray[row] = True
                 elif not column.is_text and not numbers[row]:
                     stray[row] = row in table.after_blank or not numbers[row:].any()
-    last = np.flatnonzero((numbers > 0) & ~stray).max(initial=0)
-    stray[last + 1 :] = True
-    if not stray.any():
+    data = np.flatnonzero((numbers > 0) & ~stray)
+    stray[: data.min(initial=len(stray))] = True  # such as dashes for units
+    stray[data.max(initial=0) + 1 :] = True
+    if not stray.any() or stray.all():
         return table, []
     kept = np.flatnonzero(~stray)
     note = (

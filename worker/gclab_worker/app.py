@@ -1,9 +1,10 @@
 """One worker: Celery's solo pool, since CUDA does not survive a fork."""
 
 import logging
-import os
 import threading
+import warnings
 
+from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
 from gclab_store.broker import TASK, Broker
@@ -32,7 +33,8 @@ def run_worker(config: Config, device: str | None = None) -> None:
 
     broker.celery.task(name=TASK)(task)
     worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
-    os.environ.setdefault("C_FORCE_ROOT", "1")  # its warning is about pickle; messages are JSON
+    # Celery's warning about running as root is about pickle, and these messages are JSON.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
     try:
         log.info("Worker ready, on %s.", process.start())
         sweeper.start()
