@@ -64,14 +64,14 @@ def _load(file: IO[bytes], size: int, limits: Limits) -> Array:
     return np.asarray(npy.read_array(file, allow_pickle=False))
 
 
-def as_numbers(data: Any) -> Array:
+def as_numbers(data: Any, what: str = "data") -> Array:
     try:
         values = np.asanyarray(data)
         if values.dtype.kind in "biufO":
             return np.asarray(np.ma.filled(values.astype(float, copy=False), np.nan))
     except (TypeError, ValueError):
         pass
-    raise InputError("The data are not an array of real numbers, with rows of equal length.")
+    raise InputError(f"The {what} must be an array of real numbers, with rows of equal length.")
 
 
 def array_to_series(
@@ -94,10 +94,11 @@ def array_to_series(
     samples = values.size // channels
     limits.check_size(samples, channels)
     notes = []
-    if channels > samples and options.axes is None:
+    if channels > length and options.axes is None:
+        swapped = ",".join([*axes[:-2], "channels", "time"])
         notes.append(
-            f"There are more channels ({channels}) than samples ({samples}). If the axes are the "
-            "other way round, use the read option axes=channels,time."
+            f"There are more channels ({channels}) than samples in a trial ({length}). If it is "
+            f"the other way round, use the read option axes={swapped}."
         )
     return Series(
         values.reshape(samples, channels),

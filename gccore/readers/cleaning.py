@@ -40,13 +40,14 @@ def select(series: Series, options: ReadOptions, others: list[str]) -> Series:
 
 
 def _sentinel(values: Array) -> float | None:
-    """A customary code for missing that repeats, far outside the channel's other values."""
+    """A customary code for missing, far outside the channel's other values; further if alone."""
     values = values[np.isfinite(values)]
     for code in {values.min(initial=0), values.max(initial=0)}.intersection(SENTINELS):
         rest = values[values != code]
-        if len(rest) and len(values) - len(rest) > 1:
-            distance = np.abs(rest - code).min()
-            if distance > 3 * rest.std() or (code < 0 <= rest.min()):
+        if len(rest) and (spread := rest.std()):
+            repeats = len(values) - len(rest) > 1
+            far = np.abs(rest - code).min() > (3 if repeats else 10) * spread
+            if far or (repeats and code < 0 <= rest.min()):
                 return float(code)
     return None
 

@@ -1,7 +1,7 @@
 """Which columns keep time and are therefore not channels."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,7 +43,7 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
     if not clocks:
         return None, keepers
     by_key = {column.key: column for column in columns if not column.is_text}
-    for part, per_year in (("month", 12), ("quarter", 4)):
+    for part, per_year in (("month", 12), ("quarter", 4), ("week", 365.25 / 7)):
         if "year" in by_key and part in by_key and not any(clock.dated for clock in clocks):
             times = by_key["year"].numbers + by_key[part].numbers / per_year
             if "day" in by_key:
@@ -56,6 +56,9 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
     for other in clocks:  # a date in one column, and the time of day in another
         if best.dated and _repeats(best) and other.column.is_text and not other.dated:
             return Clock(best.column, best.times + other.times, 1.0, dated=True), keepers
+    if best.column.is_text and not best.dated:  # times of day start again at midnight
+        days = np.cumsum(np.diff(best.times, prepend=best.times[0]) < -0.9 * DAY)
+        best = replace(best, times=best.times + DAY * days)
     return best, keepers
 
 
@@ -78,16 +81,20 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
         return None
     moves = steps[steps != 0]
     one_way = max((moves > 0).mean(), (moves < 0).mean())
-    even = (np.abs(steps - np.median(moves)) <= 1e-3 * abs(np.median(moves))).mean()
+    usual = np.quantile(moves, 0.5, method="lower")
+    even = (np.abs(steps - usual) <= 1e-3 * abs(usual)).mean()
     # A name is not enough: "T" may be a temperature, and "S" a stock.
     short = len(column.key) <= 2
-    plain_time = column.key in ("time", "timestamp", "date")
-    if named or plain_time or (name and (even > 0.5 or one_way >= (0.99 if short else 0.7))):
-        digits = {len(f"{value:.15g}") for value in (values.min(), values.max())}
-        if column.key in ("date", "day", "month", "period", "datum") and digits in ({6}, {8}):
-            dates = parse_dates(column.text())  # 20240131, or 202401
-            if dates is not None:
-                return Clock(column, dates, 1.0, dated=True)
+    runs = even > 0.5 or (one_way >= (0.99 if short else 0.7) and len(moves) > 2 * short)
+    timed = named or column.key in ("time", "timestamp", "date") or (name and runs)
+    compact = any(
+        (1800 * unit < values).all() and (values < 2200 * unit).all() for unit in (100, 10_000)
+    )
+    if compact and (timed or even > 0.6):
+        dates = parse_dates(column.text())  # 20240131, or 202401
+        if dates is not None and np.isfinite(dates).sum() == len(values):
+            return Clock(column, dates, 1.0, dated=True)
+    if timed:
         unit = name and (name["unit"] or column.key)
         return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))
     if len(steps) > 3 and even >= (0.7 if _COUNTER_NAME.fullmatch(column.key) else 0.9):

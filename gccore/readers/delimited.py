@@ -111,7 +111,12 @@ def _looks_like_names(cells: list[str], below: list[Row], spelling: Spelling) ->
         return False
     values = [cell.strip() for _, row in below[:20] for cell in row[1:] if spelling.is_number(cell)]
     counts_up = len(names) > 3 and int(names[0]) <= 1 and (np.diff([*map(int, names)]) == 1).all()
-    return bool(counts_up) or not any(value.lstrip("-").isdecimal() for value in values)
+    largest = max((abs(spelling.number(value) or 0) for value in values), default=0)
+    return (
+        bool(counts_up)
+        or min(map(int, names)) > 5 * largest
+        or not any(value.lstrip("-").isdecimal() for value in values)
+    )
 
 
 def _read_body(

@@ -64,6 +64,8 @@ def _write_frame(frame: pd.DataFrame, folder: Path) -> Path:
     """As CSV, with the index as a column, since it may hold time, gaps or trials."""
     path = folder / "frame.csv"
     index = frame.index
+    if isinstance(index, pd.TimedeltaIndex):
+        index = index.total_seconds().rename("time")
     if index.nlevels == 1 and index.name is None:
         index = index.rename("period")  # a name that is read as time, in no particular unit
     numbers = frame.astype(dict.fromkeys(frame.select_dtypes(bool).columns, int)).set_axis(index)

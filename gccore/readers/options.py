@@ -14,7 +14,7 @@ class ReadOptions(Options):
     channels: Listed[str] | None = Field(default=None, description="Keep only these channels")
     exclude: Listed[str] = Field(default=[], description="Columns to leave out")
     time: str | None = Field(default=None, description="The time column")
-    trial: str | None = Field(default=None, description="The column that names each row's trial")
+    trial: Listed[str] = Field(default=[], description="The columns that name each row's trial")
     label: str | None = Field(default=None, description="The column of labels")
     missing: Listed[str] = Field(default=[], description="More values that mean missing")
     sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")

@@ -14,8 +14,8 @@ from gccore.readers.timeline import lay_out
 from gccore.series import Array, Series
 
 _TRIAL_NAME = re.compile(
-    r"(trial|epoch|replicate|rep|run|session|subject|participant|firm|country|entity|id)"
-    r"( ?(id|no|number|index))?"
+    r"(trial|epoch|sweep|block|replicate|rep|run|session|subject|participant|patient|animal|firm"
+    r"|country|entity|id)( ?(id|no|nr|num|number|idx|index))?"
 )
 _LABEL_NAME = re.compile(r"labels?|condition|state|class")
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|sd|min|max|count)\W*")
@@ -23,34 +23,34 @@ _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|sd
 
 def table_to_series(table: Table, options: ReadOptions) -> Series:
     table, notes = _without_footer(table)
-    given = {
-        role: table.column(name, role)
-        for role in ("time", "trial", "label")
-        if (name := getattr(options, role)) is not None
-    }
-    names = {column.name for column in table.columns}
-    excluded = [table.column(name, "exclude") for name in options.exclude if any(names)]
-    wanted = [table.column(name, "channels") for name in options.channels or () if any(names)]
+    named = any(column.name for column in table.columns)
+    excluded = [table.column(name, "exclude") for name in options.exclude if named]
+    wanted = [table.column(name, "channels") for name in options.channels or () if named]
+    time = table.column(options.time, "time") if options.time else None
+    trials = [table.column(name, "trial") for name in options.trial]
+    label = table.column(options.label, "label") if options.label else None
     filled = [c for c in table.columns if c.name or c.words or np.isfinite(c.numbers).any()]
-    free = [column for column in filled if column not in [*excluded, *wanted]]
 
-    trial = given.get("trial") or _grouping(free, _TRIAL_NAME, given)
-    label = given.get("label") or _grouping(free, _LABEL_NAME, given)
-    free = [column for column in free if column not in (trial, label)]
-    clock, keepers = find_clock(free, given.get("time"))
-    if keepers:
-        which = listed(column.name or f"column {filled.index(column) + 1}" for column in keepers)
-        notes.append(f"Taken as time or a row count, not as channels: {which}.")
-    for role, column in (("trial", trial), ("label", label)):
-        if column is not None:
-            notes.append(f"Column {column.name!r} gives each row's {role}.")
-    if text := [column for column in free if column.is_text and column not in keepers]:
-        notes.append(f"Left out, as text: {listed(column.name for column in text)}.")
+    def free(*taken: Column | None) -> list[Column]:
+        return [c for c in filled if c not in (*excluded, *wanted, *trials, label, *taken)]
 
-    not_channels = [*keepers, *text, trial, label, *(column for column in excluded if column.words)]
-    channels = [column for column in filled if column not in not_channels]
-    if options.channels is not None:
-        channels = [column for column in channels if column in wanted or not column.words]
+    def names(columns: list[Column]) -> str:
+        return listed(column.name or f"column {filled.index(column) + 1}" for column in columns)
+
+    trials = trials or [c for c in free(time) if _TRIAL_NAME.fullmatch(c.key) and _groups(c)]
+    label = label or next((c for c in free(time) if _LABEL_NAME.fullmatch(c.key) and _few(c)), None)
+    clock, keepers = find_clock(free(), time)
+    trials = trials or [column for column in free(*keepers) if _numbers_blocks(column)]
+    text = [column for column in free(*keepers) if column.is_text]
+    for what, columns in {
+        "Taken as time or a row count, not as channels": list(dict.fromkeys(keepers)),
+        "Taken as naming the trials": trials,
+        "Taken as labels": [label] if label else [],
+        "Left out, as text": text,
+    }.items():
+        notes += [f"{what}: {names(columns)}."] if columns else []
+
+    channels = [c for c in filled if c in wanted] if wanted else free(*keepers, *text)
     if not channels:
         raise InputError(
             " ".join(["The file has no column of numbers to take as a channel.", *notes])
@@ -62,7 +62,7 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
                 f"{word[:40]!r} is not a number. Correct it, or if it marks a missing value, give "
                 "it as the read option missing."
             )
-    line = lay_out(table, clock, _trial_numbers(trial) if trial else None, options)
+    line = lay_out(table, clock, _trial_numbers(trials) if trials else None, options)
     values = np.empty((len(line.order), len(channels)))
     for at, column in enumerate(channels):
         values[:, at] = column.numbers[line.order]
@@ -102,27 +102,32 @@ def _without_footer(table: Table) -> tuple[Table, list[str]]:
     return table.take(kept), [note]
 
 
-def _grouping(
-    columns: list[Column], name: re.Pattern[str], given: dict[str, Column]
-) -> Column | None:
-    """The column with such a name whose few values put the rows into groups."""
-    found = [
-        column
-        for column in columns
-        if name.fullmatch(column.key)
-        and column not in given.values()
-        and (column.is_text or not np.nan_to_num(column.numbers % 1).any())
-        and len(set(column.text())) <= len(column.numbers) / 3
-    ]
-    if len(found) > 1 and name is _TRIAL_NAME:
-        raise InputError(
-            f"Any of {listed(column.name for column in found)} could name the trials. Choose one "
-            "with the read option trial, and put the others in exclude."
-        )
-    return found[0] if found else None
+def _few(column: Column) -> bool:
+    """Whether it has few values, each a word or a whole number."""
+    whole = column.is_text or not np.nan_to_num(column.numbers % 1).any()
+    return whole and len(set(column.text())) <= len(column.numbers) / 3
 
 
-def _trial_numbers(column: Column) -> Array:
+def _groups(column: Column) -> bool:
+    """Whether its values stand in blocks or take turns, as a channel of counts would not."""
+    if not _few(column):
+        return False
+    trial = _trial_numbers([column])
+    in_blocks = np.count_nonzero(np.diff(trial)) < len(trial) / 3
+    return column.is_text or bool(in_blocks or np.ptp(np.bincount(trial)) <= 1)
+
+
+def _numbers_blocks(column: Column) -> bool:
+    """Whatever its name: a word for each block of rows, or a count of three or more blocks."""
+    if column.is_text:
+        return _few(column) and set(np.diff(_trial_numbers([column])).tolist()) == {0, 1}
+    steps = np.diff(column.numbers)
+    counts = np.isin(steps, (0, 1)).all() and steps.sum() > 1 and column.numbers[0] in (0, 1)
+    return bool(counts) and _few(column)
+
+
+def _trial_numbers(columns: list[Column]) -> Array:
     """An empty cell continues the trial above it, as under a merged cell."""
-    names = pd.Series(column.text(), dtype=object).replace("", None).ffill()
-    return np.asarray(pd.factorize(names)[0])
+    names = pd.DataFrame({at: column.text() for at, column in enumerate(columns)}, dtype=object)
+    names = names.where(names != "").ffill()
+    return np.asarray(names.groupby(list(names), sort=False, dropna=False).ngroup())

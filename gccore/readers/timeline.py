@@ -81,6 +81,8 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
             f"{back.sum() - 1} more places. Sort them by trial and time."
         )
     line.starts[1:] |= back
+    if back.any():
+        line.notes.append(f"A new trial begins wherever {name or 'time'!r} starts again.")
     longest = GAP * step
     if clock.dated and step == DAY:
         weekday = (times[np.isfinite(times)] // DAY + 3) % 7
@@ -111,8 +113,8 @@ def _follow_blanks(line: Timeline, blank: Array, clock: Clock | None, options: R
     elif equal or (len(blocks) > 2 and blocks.min() >= blocks.max() / 5):
         line.starts |= blank
         line.notes.append(
-            f"Blank lines split the rows into {len(blocks)} trials. If they are one running "
-            "series, use the read option blank_lines=ignore."
+            f"Blank lines or repeated headers split the rows into {len(blocks)} trials. If they "
+            "are one running series, use the read option blank_lines=ignore."
         )
     else:
         line.notes.append(

@@ -1,6 +1,7 @@
 """A truth as users have it: an edge list or a matrix, in a file or in memory."""
 
 import os
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from gccore.errors import InputError
 from gccore.readers.arrays import as_numbers
 from gccore.readers.cells import Spelling, decimal_mark
-from gccore.readers.inputs import existing
+from gccore.readers.inputs import existing, is_frame
 from gccore.readers.text import text_rows
 from gccore.truth import Truth
 
@@ -23,11 +24,16 @@ def as_truth(given: Any) -> Truth | None:
         return given if given is None else Truth.parse(given)
     if isinstance(given, str | os.PathLike):
         return _read(existing(Path(given)))
+    if is_frame(given) and not all(isinstance(name, int) for name in given.columns):
+        with tempfile.TemporaryDirectory() as folder:  # by its names, as its CSV would be read
+            path = Path(folder) / "truth.csv"
+            given.replace({True: 1, False: 0}).to_csv(path, index=given.index.dtype.kind != "i")
+            return _read(path)
     if isinstance(given, list | tuple | set) and all(
         isinstance(name, str) for edge in given for name in np.ravel(np.array(edge, dtype=object))
     ):
         return Truth.parse({"edges": list(given)})
-    return Truth.parse({"matrix": as_numbers(given).tolist()})
+    return Truth.parse({"matrix": as_numbers(given, "truth").tolist()})
 
 
 def _read(path: Path) -> Truth:
@@ -36,7 +42,7 @@ def _read(path: Path) -> Truth:
             matrix = np.load(path, allow_pickle=False)
         except (ValueError, EOFError) as error:
             raise InputError(f"The truth is not a NumPy matrix: {error}") from None
-        return Truth.parse({"matrix": as_numbers(matrix).tolist()})
+        return Truth.parse({"matrix": as_numbers(matrix, "truth").tolist()})
     rows = [[cell.strip() for cell in cells] for _, cells in text_rows(path) if cells]
     rows = [row for row in rows if sum(map(bool, row)) > 1]  # a lone cell is a title
     if not rows:

@@ -70,6 +70,9 @@ SAME = {
     "month and year": dates("%b-%y", "MS"),
     "compact dates": dates("%Y%m%d", "7D"),
     "market days": dates("%Y-%m-%d", "B"),
+    "compact months": lines([200001 + at // 12 * 100 + at % 12 for at in range(30)], name=""),
+    "year and week": lines([f"{at // 52},{at % 52 + 1}" for at in range(40, 70)], name="year,week"),
+    "past midnight": lines(pd.date_range("23:50", periods=30, freq="min").strftime("%H:%M:%S")),
     "quarters": lines([f"{2000 + at // 4}-Q{at % 4 + 1}" for at in range(30)]),
     "year and quarter": lines([f"{at // 4},{at % 4 + 1}" for at in range(30)], name="year,quarter"),
     "date and time": ["Date,Time," + untimed()[0], *dates("%d/%m/%Y,%H.%M.%S", "h")[1:]],
@@ -110,6 +113,9 @@ def test_numbers_come_back_exactly(tmp_path_factory, seed, columns, scale, separ
         with_blanks(lines(), 10, 20),
         with_blanks(untimed(), 10, 20),
         lines(np.repeat(["u", "v", "w"], 10), name="Trial"),
+        lines(np.repeat(["m1", "m2", "m3"], 10), name="mouse"),
+        lines(np.repeat([1, 2, 3], 10), name="take"),
+        lines(np.repeat(["u,1", "u,2", "v,1"], 10), name="subject,trial_num"),
     ],
 )
 def test_trials(read, rows):
@@ -193,3 +199,18 @@ def test_dream3(shared):
     series = gccore.read(shared / "dream3" / "InSilicoSize100-Yeast1-trajectories.tsv")
     assert series.values.shape == (966, 100)
     assert series.trial_starts == tuple(range(0, 966, 21))
+
+
+def test_a_name_alone_does_not_take_a_channel_away():
+    counts = np.random.default_rng(0).poisson(2, size=60)
+    series = gccore.read(pd.DataFrame({"Run": counts, "s": np.arange(60) == 30, "T": counts**2}))
+    assert (series.channels, series.trial_starts) == (("Run", "s", "T"), (0,))
+
+
+def test_numbers_far_above_the_counts_are_a_header(read):
+    counts = np.random.default_rng(0).poisson(3, size=(30, 2))
+    assert read(["101,205", *(f"{a},{b}" for a, b in counts)]).channels == ("101", "205")
+
+
+def test_a_lone_code_for_missing_far_from_the_data_is_missing(read):
+    assert np.isnan(read([*lines(), "30,1,-999,2"]).values[30, 1])

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from gccore import InputError
@@ -23,19 +24,24 @@ A_DRIVES_B = [[0, 0, 0], [1, 0, 0], [0, 0, 0]]
 )
 def test_truth_files(tmp_path, text):
     (tmp_path / "truth.txt").write_text(text)
-    np.testing.assert_array_equal(as_truth(tmp_path / "truth.txt").aligned(OUTLINE), A_DRIVES_B)
+    np.testing.assert_array_equal(
+        as_truth(tmp_path / "truth.txt").aligned(OUTLINE, [*"abc"]), A_DRIVES_B
+    )
 
 
 @pytest.mark.parametrize("given", [[("a", "b")], A_DRIVES_B, np.array(A_DRIVES_B, dtype=bool)])
 def test_a_truth_follows_the_channels_that_were_kept(given):
-    np.testing.assert_array_equal(as_truth(given).aligned(OUTLINE), A_DRIVES_B)
-    assert as_truth(given).aligned(Outline("ab", "abc", [])).tolist() == [[0, 0], [1, 0]]
+    np.testing.assert_array_equal(as_truth(given).aligned(OUTLINE, [*"abc"]), A_DRIVES_B)
+    assert as_truth(given).aligned(Outline([*"ab"], [*"abc"], []), [*"ab"]).tolist() == [
+        [0, 0],
+        [1, 0],
+    ]
 
 
 @pytest.mark.parametrize(("given", "cause"), [([("a", "q")], "'q'"), (np.eye(2), "3 × 3")])
 def test_a_truth_of_other_channels_is_refused(given, cause):
     with pytest.raises(InputError, match=cause):
-        as_truth(given).aligned(OUTLINE)
+        as_truth(given).aligned(OUTLINE, [*"abc"])
 
 
 def test_self_edges_do_not_flatter_the_first_figures():
@@ -48,3 +54,15 @@ def test_self_edges_do_not_flatter_the_first_figures():
 
 def test_a_truth_with_no_edges_has_no_figures():
     assert against_truth(np.eye(3, dtype=bool), np.ones((3, 3)))["auroc"] is None
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(A_DRIVES_B, [*"abc"], [*"abc"]).iloc[::-1, ::-1] > 0,
+        pd.DataFrame({"source": ["a"], "target": ["b"]}),
+        pd.DataFrame(A_DRIVES_B),
+    ],
+)
+def test_a_frame_is_read_by_its_names(frame):
+    np.testing.assert_array_equal(as_truth(frame).aligned(OUTLINE, [*"abc"]), A_DRIVES_B)
