@@ -26,11 +26,11 @@ def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Pa
     """The next stage's parts, given all those of the stages before. None are left at the end."""
     outline = series.outline()
     recipe = resolve(settings, outline)
-    channels, rows = len(series.channels), outline.rows(recipe.max_lag)
+    channels, rows = len(recipe.channels), outline.rows(recipe.max_lag)
     done = {part.task for part, _ in finished}
     if not done:
-        parts = member_parts("search", recipe, channels, rows)
-        if recipe.spec.network == "linear" and not f_test.obstacle(rows, channels, recipe.max_lag):
+        parts = member_parts("search", recipe, rows)
+        if recipe.spec.network == "linear" and not f_test.obstacle(rows, recipe):
             parts.append(Part("test", share=0.0))
         return parts
     point = choose_point(finished, channels)
@@ -38,7 +38,7 @@ def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Pa
         part
         for task in later_tasks(recipe)
         if task not in done
-        for part in member_parts(task, recipe, channels, rows, point)
+        for part in member_parts(task, recipe, rows, point)
     ]
 
 
@@ -52,10 +52,10 @@ def run(
     """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
     began = time.perf_counter()
     recipe = resolve(settings, series.outline())
-    lagged = lag_series(series, recipe.max_lag)
+    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
     where = find_device(device)
     if part.task == "test":
-        output = {"p_values": f_test.p_values(lagged)}
+        output = {"p_values": f_test.p_values(lagged, recipe.lags)}
     else:
         split = split_rows(series, lagged.rows, recipe)
         output = train_part(part, recipe, lagged, split, where, progress)
@@ -67,8 +67,9 @@ def combine(
     series: Series, settings: Settings, finished: Finished, truth: Truth | None = None
 ) -> Result:
     outline = series.outline()
-    graph = None if truth is None else truth.aligned(outline)
-    return build_result(series, resolve(settings, outline), finished, graph)
+    recipe = resolve(settings, outline)
+    graph = None if truth is None else truth.aligned(outline, recipe.channels)
+    return build_result(series, recipe, finished, graph)
 
 
 def fit(
@@ -89,7 +90,8 @@ def fit(
     chosen, known = Settings.parse(settings), as_truth(truth)
     series = readers.read(data, read)
     if known is not None:
-        known.aligned(series.outline())  # refuse a wrong truth before the wait, not after
+        outline = series.outline()  # refuse a wrong truth before the wait, not after
+        known.aligned(outline, resolve(chosen, outline).channels)
     finished: list[tuple[Part, Output]] = []
     before = 0.0
 

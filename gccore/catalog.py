@@ -6,17 +6,32 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ModelSpec:
-    network: Literal["linear", "mlp"]
+    network: Literal["linear", "lekvar", "mlp", "lstm"]
     layers: int
     gated: bool
     description: str
 
+    @property
+    def shared(self) -> bool:
+        """Whether the targets of a grid point share parameters, and so must train together."""
+        return self.network == "lekvar"
+
+    @property
+    def weighs_each_lag(self) -> bool:
+        """An LSTM's steps share their weights, so only gates can tell its lags apart."""
+        return self.network != "lstm" or self.gated
+
 
 MODELS = {
     "var": ModelSpec("linear", 0, False, "Linear autoregression, with an F test of each edge"),
+    "lekvar": ModelSpec("lekvar", 0, False, "var after one learned, element-wise kernel"),
     "cmlp": ModelSpec("mlp", 2, False, "A two-layer perceptron per target"),
     "cmlp_s": ModelSpec("mlp", 1, False, "A one-layer perceptron per target"),
     "cmlpwf": ModelSpec("mlp", 2, True, "cmlp with a gate on each source and each lag"),
     "cmlpwf_s": ModelSpec("mlp", 1, True, "cmlp_s with a gate on each source and each lag"),
+    "clstm": ModelSpec("lstm", 2, False, "A two-layer LSTM per target"),
+    "clstm_s": ModelSpec("lstm", 1, False, "A one-layer LSTM per target"),
+    "clstmwf": ModelSpec("lstm", 2, True, "clstm with a gate on each source and each lag"),
+    "clstmwf_s": ModelSpec("lstm", 1, True, "clstm_s with a gate on each source and each lag"),
 }
 DEFAULT_MODEL = "cmlpwf_s"

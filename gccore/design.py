@@ -11,27 +11,40 @@ from gccore.lagged import Lagged
 
 
 @dataclass(frozen=True, eq=False)
+class Batch:
+    inputs: Tensor  # (row, lag, source)
+    present: Tensor  # (channel, row)
+    covariates: Tensor  # (row, lag from 0 × covariate)
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     values: Tensor  # (sample, channel)
-    lags: Tensor  # 1 to max_lag
+    covariates: Tensor  # (sample, covariate)
+    lags: Tensor  # 0 to max_lag
     ranks: Tensor  # see Lagged.ranks
 
     @classmethod
     def on(cls, device: torch.device, lagged: Lagged) -> "Design":
         return cls(
             torch.as_tensor(lagged.values, dtype=torch.float32, device=device),
-            torch.arange(1, lagged.max_lag + 1, device=device),
+            torch.as_tensor(lagged.covariates, dtype=torch.float32, device=device),
+            torch.arange(lagged.max_lag + 1, device=device),
             torch.as_tensor(lagged.ranks()),
         )
 
-    def batches(self, rows: Tensor, size: int) -> Iterator[tuple[Tensor, Tensor]]:
-        """Inputs (row, lag, source) and the present (channel, row), in near-equal batches.
+    def batch(self, rows: Tensor) -> Batch:
+        samples = rows[:, None] - self.lags
+        past = self.values.index_select(0, samples[:, 1:].flatten())
+        return Batch(
+            past.view(len(rows), len(self.lags) - 1, -1),
+            self.values.index_select(0, rows).T.contiguous(),
+            self.covariates[samples].flatten(1),
+        )
 
-        A small last batch would make each epoch end on a noisy step.
-        """
-        for batch in rows.tensor_split(-(-len(rows) // size)):
-            past = self.values.index_select(0, (batch[:, None] - self.lags).flatten())
-            yield past.view(len(batch), len(self.lags), -1), self.values[batch].T.contiguous()
+    def batches(self, rows: Tensor, size: int) -> Iterator[Batch]:
+        """Of near-equal sizes: a small last one would make each epoch end on a noisy step."""
+        return map(self.batch, rows.tensor_split(-(-len(rows) // size)))
 
 
 def find_device(name: str | None = None) -> torch.device:

@@ -3,19 +3,20 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import CancelledError, ThreadPoolExecutor
+from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from gccore import proximal, training
 from gccore.design import Design
 from gccore.lagged import Lagged
-from gccore.models.model import Members, Model, build_network
+from gccore.models.model import Members, Model
 from gccore.models.network import Params
 from gccore.parts import Output, Part, block_size, cut
 from gccore.recipe import Recipe
 from gccore.series import Array
-from gccore.training import train
 
 Progress = Callable[[float], None]
 
@@ -31,12 +32,14 @@ def train_part(
     progress: Progress,
 ) -> Output:
     design = Design.on(device, lagged)
-    training, held_out = (torch.as_tensor(rows, device=device) for rows in split)
+    fitted, held_out = (torch.as_tensor(rows, device=device) for rows in split)
     if part.task == "final":
-        training = torch.as_tensor(lagged.rows, device=device)
+        fitted = torch.as_tensor(lagged.rows, device=device)
     seed = int(np.random.SeedSequence([recipe.seed, part.restart]).generate_state(1)[0])
-    size = block_size(recipe, len(design.ranks), len(lagged.rows))
-    blocks = cut(part.start, part.stop, size if device.type == "cpu" else size * GPU_BLOCKS)
+    size = block_size(recipe, len(lagged.rows))
+    size *= 1 if device.type == "cpu" or recipe.spec.shared else GPU_BLOCKS
+    blocks = cut(part.start, part.stop, size)
+    train = proximal.train if recipe.optimiser == "proximal" else training.train
     done, lock, abandoned = 0.0, threading.Lock(), threading.Event()
 
     def tick(share: float) -> None:
@@ -48,9 +51,9 @@ def train_part(
             progress(min(done, 1.0))
 
     def train_block(block: tuple[int, int]) -> Output:
-        model = Model(recipe, build_network(recipe), _members(part, block, recipe, design))
-        params = model.start(seed, design.ranks)
-        train(model, params, design, training, seed, tick)
+        model = Model(recipe, _members(part, block, recipe, device))
+        params = model.start(seed, design)
+        train(model, params, design, fitted, seed, tick)
         return _read_out(model, params, design, held_out)
 
     # A thread to a block, not threads within each product: the products are small, and the
@@ -71,34 +74,43 @@ def _set_up_thread() -> None:
     torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
 
 
-def _members(part: Part, block: tuple[int, int], recipe: Recipe, design: Design) -> Members:
-    channels, device = len(design.ranks), design.values.device
-    member = torch.arange(*block, device=device)
-    target = member % channels
-    rate, penalty = torch.tensor(recipe.grid, device=device)[part.point + member // channels].T
+def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.device) -> Members:
+    channels = len(recipe.channels)
+    point, target = np.divmod(np.arange(*block), channels)
+    rate, strength = np.array(recipe.grid)[part.point + point].T
     if recipe.paper:  # it averages the error over the targets, but sums the penalty
-        penalty = penalty * channels
-    prior = torch.ones(len(member), channels, device=device)
-    allowed = None
+        strength = strength * channels
+    allowed = recipe.priors.allowed(target)[:, None]
     if part.task == "own_past":
-        allowed = (target[:, None] == torch.arange(channels, device=device))[:, None].float()
-    return Members(target, rate, penalty, prior, allowed)
+        allowed = allowed & (target[:, None, None] == np.arange(channels))
+    if len(recipe.lags) < recipe.max_lag:
+        allowed = allowed & np.isin(np.arange(1, recipe.max_lag + 1), recipe.lags)[:, None]
+
+    def tensor(values: Array) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=device)
+
+    return Members(
+        torch.as_tensor(target, device=device),
+        tensor(rate),
+        tensor(strength),
+        tensor(recipe.priors.penalty_weights(target)),
+        None if allowed.all() else tensor(allowed),
+    )
 
 
 @torch.no_grad()
 def _read_out(model: Model, params: Params, design: Design, held_out: Tensor) -> Output:
     weight = model.input_weight(params)
     batches = design.batches(held_out, model.recipe.batch_size)
-    errors = [model.error(params, weight, *batch) * len(batch[0]) for batch in batches]
+    errors = [model.error(params, weight, batch) * len(batch.inputs) for batch in batches]
     energy = weight.square().sum(dim=1)  # (member, lag, source)
+    sample = design.batch(held_out[:: ceil(len(held_out) / model.recipe.batch_size)])
     found = {
         "error": torch.stack(errors).sum(dim=0) / len(held_out),
-        "baseline": design.values[held_out[:, None], model.members.target].square().mean(dim=0),
+        "baseline": design.values[held_out].square().mean(dim=0)[model.members.target],
         "scores": energy.sum(dim=1).sqrt(),
         "lag_scores": energy.sum(dim=2).sqrt(),
         "lags": energy.argmax(dim=1).add(1).short(),
-    }
-    if model.recipe.spec.network == "linear":
-        strongest = energy.argmax(dim=1, keepdim=True)
-        found["signs"] = weight[:, 0].gather(1, strongest).squeeze(1).sign().to(torch.int8)
+    } | model.network.read_out(params, weight, sample.inputs)
+    found["lags"] *= found["scores"] > 0
     return {key: value.cpu().numpy() for key, value in found.items()}

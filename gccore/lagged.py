@@ -1,5 +1,6 @@
 """Standardised, lagged rows, and their split into those to train on and those held out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,12 +17,17 @@ class Lagged:
     """A row is a sample to forecast. Its inputs are gathered on demand, never stored."""
 
     values: Array  # (sample, channel), standardised
+    covariates: Array  # (sample, covariate), standardised
     rows: Array  # the samples with a whole past: no trial's edge, gap or missing value in it
     max_lag: int
 
     def inputs(self, rows: Array) -> Array:
         """(row, lag, source), with lag 1 first."""
         return self.values[rows[:, None] - np.arange(1, self.max_lag + 1)]
+
+    def conditions(self, rows: Array) -> Array:
+        """(row, column): the covariates from lag 0 to max_lag."""
+        return self.covariates[rows[:, None] - np.arange(self.max_lag + 1)].reshape(len(rows), -1)
 
     def ranks(self) -> Array:
         """(channel,): an order of the channels that depends on their values alone.
@@ -33,7 +39,7 @@ class Lagged:
         return np.argsort(np.argsort(np.abs(probe @ self.values[rows])))
 
 
-def lag_series(series: Series, max_lag: int) -> Lagged:
+def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> Lagged:
     history = series.history()
     complete = (history >= 0)[:, None]
     values = np.where(complete, series.values, 0.0)
@@ -42,7 +48,9 @@ def lag_series(series: Series, max_lag: int) -> Lagged:
     np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)
     spread = np.sqrt(np.einsum("sc,sc->c", values, values) / complete.sum())
     values /= np.where(spread > 0, spread, 1.0)
-    return Lagged(values, np.flatnonzero(history >= max_lag), max_lag)
+    apart = np.isin(series.channels, covariates)
+    nodes = np.ascontiguousarray(values[:, ~apart]) if covariates else values
+    return Lagged(nodes, values[:, apart], np.flatnonzero(history >= max_lag), max_lag)
 
 
 def split_rows(series: Series, rows: Array, recipe: Recipe) -> tuple[Array, Array]:

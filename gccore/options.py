@@ -1,6 +1,8 @@
 """The base of every set of options that a user types."""
 
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import Annotated, Any, ClassVar, Self, TypeVar
 
@@ -13,7 +15,15 @@ T = TypeVar("T")
 
 def _as_list(value: Any) -> Any:
     if isinstance(value, str):
-        return [item.strip().strip("\"'") for item in value.strip("[]").split(",") if item.strip()]
+        if value.startswith("["):  # JSON, for names that hold commas
+            with suppress(ValueError):
+                return json.loads(value)
+        return [item.strip() for item in value.split(",") if item.strip()]
+    if isinstance(value, Mapping):
+        return [
+            (*key, item) if isinstance(key, tuple) else f"{key}:{item}"
+            for key, item in value.items()
+        ]
     return [value] if isinstance(value, int | float) else value
 
 

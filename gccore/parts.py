@@ -37,32 +37,41 @@ class Part:
 Finished = Sequence[tuple[Part, Output]]
 
 
-def block_size(recipe: Recipe, channels: int, rows: int) -> int:
+def block_size(recipe: Recipe, rows: int) -> int:
     """How many members a CPU trains together."""
-    units = recipe.input_units
-    by_activations = BLOCK_ACTIVATIONS // (units * min(rows, recipe.batch_size))
+    channels, units = len(recipe.channels), recipe.input_units
+    if recipe.spec.shared:
+        return channels
+    by_activations = BLOCK_ACTIVATIONS // (_activations(recipe) * min(rows, recipe.batch_size))
     return max(1, min(by_activations, BLOCK_WEIGHTS // (units * recipe.max_lag * channels)))
 
 
-def cut(start: int, stop: int, most: int) -> list[tuple[int, int]]:
-    """Near-equal ranges of at most `most`."""
-    edges = np.linspace(start, stop, ceil((stop - start) / most) + 1).round().astype(int).tolist()
-    return list(pairwise(edges))
+def _activations(recipe: Recipe) -> int:
+    """The values that one member holds for one row of one layer."""
+    steps = ceil(recipe.max_lag / 2) if recipe.spec.network == "lstm" else 1
+    return recipe.input_units * steps
 
 
-def member_parts(
-    task: Task, recipe: Recipe, channels: int, rows: int, point: int = 0
-) -> list[Part]:
+def cut(start: int, stop: int, most: int, grain: int = 1) -> list[tuple[int, int]]:
+    """Near-equal ranges of at most `most`, each a multiple of `grain`."""
+    edges = np.linspace(start / grain, stop / grain, ceil((stop - start) / most) + 1)
+    return list(pairwise((grain * edges.round().astype(int)).tolist()))
+
+
+def member_parts(task: Task, recipe: Recipe, rows: int, point: int = 0) -> list[Part]:
+    channels = len(recipe.channels)
     members = channels * (len(recipe.grid) if task == "search" else 1)
     all_members = recipe.restarts * channels * (len(recipe.grid) + len(later_tasks(recipe)))
-    per_row = recipe.max_lag * channels + ACTIVATION_COST * max(1, recipe.layers)
-    cost = recipe.epochs * rows * recipe.input_units * per_row
-    block = block_size(recipe, channels, rows)
+    products = recipe.input_units * recipe.max_lag * channels
+    cost = (
+        recipe.epochs * rows * (products + ACTIVATION_COST * recipe.layers * _activations(recipe))
+    )
+    block = block_size(recipe, rows)
     most = 2 * block * max(1, round(PART_COST / (2 * block * cost)))
     return [
         Part(task, (stop - start) / all_members, restart, start, stop, point)
         for restart in range(recipe.restarts)
-        for start, stop in cut(0, members, most)
+        for start, stop in cut(0, members, most, channels if recipe.spec.shared else 1)
     ]
 
 

@@ -1,12 +1,14 @@
 """From what the user set to every value that a fit uses, or a refusal."""
 
+import json
 from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
 from gccore.catalog import MODELS, ModelSpec
-from gccore.errors import InputError
+from gccore.errors import InputError, listed
 from gccore.limits import DEFAULT_LIMITS, Limits
+from gccore.priors import Priors
 from gccore.series import Outline
 from gccore.settings import Activation, Settings
 
@@ -20,7 +22,7 @@ STEPS = 600
 DEFAULTS: dict[str, Any] = {
     "hidden_units": 10,
     "activation": "relu",
-    "penalties": (0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0003, 0.0001),
+    "penalties": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001),
     "learning_rates": (0.03,),
     "batch_size": 256,
 }
@@ -33,11 +35,13 @@ PAPER: dict[str, Any] = {
     "epochs": 200,
     "max_lag": 5,
 }
+PAPER_LSTM_UNITS = 5  # as in its authors' code; the text says 10
+PROXIMAL_EPOCHS = 1000
 # The settings that only some networks have.
 NETWORK_SETTINGS = {
-    "hidden_units": {"mlp"},
-    "layers": {"mlp"},
-    "activation": {"mlp"},
+    "hidden_units": {"lekvar", "mlp", "lstm"},
+    "layers": {"mlp", "lstm"},
+    "activation": {"lekvar", "mlp"},
 }
 
 
@@ -45,11 +49,11 @@ NETWORK_SETTINGS = {
 class Recipe:
     """Settings with nothing left to choose."""
 
+    channels: tuple[str, ...]  # the nodes of the graph: all but the covariates
     model: str
     max_lag: int
     seed: int
     fdr: float
-    preset: str | None
     hidden_units: int
     layers: int
     activation: Activation
@@ -58,6 +62,16 @@ class Recipe:
     epochs: int
     batch_size: int
     restarts: int
+    forbid: list[tuple[str, str]]
+    unpenalised: list[tuple[str, str]]
+    edge_weights: list[tuple[str, str, float]]
+    covariates: list[str]
+    lags: tuple[int, ...]
+    penalty: str = "group"
+    alpha: float = 0.5
+    optimiser: str = "adam"
+    threshold: float | None = None
+    preset: str | None = None
 
     @property
     def spec(self) -> ModelSpec:
@@ -68,49 +82,92 @@ class Recipe:
         return self.preset == "paper"
 
     @property
+    def penalises_whole_lags(self) -> bool:
+        """The paper adds a group per lag. With those of the sources, it has no proximal map."""
+        plain = (self.penalty, self.optimiser) == ("group", "adam")
+        return self.paper and plain and self.spec.weighs_each_lag
+
+    @property
     def input_units(self) -> int:
         """How many weights join one input to one member."""
-        return self.hidden_units if self.spec.network == "mlp" else 1
+        return {"mlp": self.hidden_units, "lstm": 4 * self.hidden_units}.get(self.spec.network, 1)
 
     @property
     def grid(self) -> list[tuple[float, float]]:
         """The (learning rate, penalty) of each grid point."""
         return [(rate, penalty) for rate in self.learning_rates for penalty in self.penalties]
 
+    @property
+    def priors(self) -> Priors:
+        free = [(source, target, 0.0) for source, target in self.unpenalised]
+        return Priors(self.channels, self.forbid, [*self.edge_weights, *free])
+
     def used(self) -> dict[str, Any]:
-        """The settings that bear on this model."""
-        return {
-            name: list(value) if isinstance(value, tuple) else value
-            for name, value in vars(self).items()
-            if _applies(name, self.spec)
-        }
+        """The settings that bear on this fit, as JSON has them."""
+        idle = {"channels"} | ({"alpha"} if self.penalty != "sparse_group" else set())
+        used = {k: v for k, v in vars(self).items() if k not in idle and _applies(k, self.spec)}
+        return dict(json.loads(json.dumps(used)))
 
 
 def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Recipe:
     spec = MODELS[settings.model]
-    given = settings.model_dump(exclude_none=True)
-    for name in given:
-        if not _applies(name, spec):
-            raise InputError(f"Model {settings.model!r} has no {name!r}. Leave that setting out.")
-    values = {"preset": None, "layers": spec.layers}
-    chosen: dict[str, Any] = values | (PAPER if settings.preset else DEFAULTS) | given
+    _check_pairings(settings, spec)
+    chosen: dict[str, Any] = {"layers": spec.layers, **(PAPER if settings.preset else DEFAULTS)}
+    if settings.preset and spec.network == "lstm":
+        chosen["hidden_units"] = PAPER_LSTM_UNITS
+    if settings.lags:
+        chosen["max_lag"] = max(settings.lags)
+    chosen |= settings.model_dump(exclude_none=True)
     lag = chosen.setdefault("max_lag", _default_lag(outline, limits))
     _check_lag(lag, outline, limits)
+    chosen["lags"] = tuple(sorted(set(settings.lags or range(1, lag + 1))))
+    if chosen["lags"][-1] > lag:
+        raise InputError(f"lags has {chosen['lags'][-1]}, which is past max_lag={lag}.")
     steps_per_epoch = ceil(outline.rows(lag) * (1 - HELD_OUT_SHARE) / chosen["batch_size"])
-    chosen.setdefault("epochs", ceil(STEPS / steps_per_epoch))
+    proximal = settings.optimiser == "proximal"
+    chosen.setdefault("epochs", PROXIMAL_EPOCHS if proximal else ceil(STEPS / steps_per_epoch))
     for name in ("penalties", "learning_rates"):
         chosen[name] = tuple(sorted(set(chosen[name]), reverse=True))
-    recipe = Recipe(**chosen)
-    if recipe.input_units * lag * len(outline.channels) > MOST_WEIGHTS:
+    recipe = Recipe(_nodes(outline, settings.covariates), **chosen)
+    recipe.priors.check()
+    together = len(recipe.channels) if spec.shared else 1
+    if together * recipe.input_units * lag * len(recipe.channels) > MOST_WEIGHTS:
         raise InputError(
-            f"Each target's network would have more than {MOST_WEIGHTS:,} weights. "
-            "Lower hidden_units or max_lag."
+            f"A network would have more than {MOST_WEIGHTS:,} weights. "
+            "Lower hidden_units or max_lag, or keep fewer channels."
         )
     return recipe
 
 
 def _applies(setting: str, spec: ModelSpec) -> bool:
     return spec.network in NETWORK_SETTINGS.get(setting, {spec.network})
+
+
+def _check_pairings(settings: Settings, spec: ModelSpec) -> None:
+    for name in settings.model_dump(exclude_none=True):
+        if not _applies(name, spec):
+            raise InputError(f"Model {settings.model!r} has no {name!r}. Leave that setting out.")
+    if settings.penalty not in (None, "group") and not spec.weighs_each_lag:
+        raise InputError(
+            f"penalty={settings.penalty} acts on single lags, and {settings.model!r} shares its "
+            "weights over the lags. Use penalty=group, or a gated LSTM such as 'clstmwf'."
+        )
+    if settings.alpha is not None and settings.penalty != "sparse_group":
+        raise InputError("alpha belongs to penalty=sparse_group. Set that too, or leave alpha out.")
+    if both := set(settings.forbid) & set(settings.unpenalised):
+        raise InputError(f"{listed(map('->'.join, both))} cannot be forbidden and unpenalised.")
+
+
+def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
+    if unknown := [name for name in covariates if name not in outline.channels]:
+        raise InputError(
+            f"covariates names {listed(unknown)}, but the channels are {listed(outline.channels)}. "
+            "The dataset's notes say what was left out."
+        )
+    nodes = tuple(name for name in outline.channels if name not in covariates)
+    if len(nodes) < 2:
+        raise InputError(f"A graph needs 2 channels besides the covariates, not {len(nodes)}.")
+    return nodes
 
 
 def _default_lag(outline: Outline, limits: Limits) -> int:
@@ -129,5 +186,6 @@ def _check_lag(lag: int, outline: Outline, limits: Limits) -> None:
         raise InputError(
             f"Too few rows: {outline.rows(lag)} are usable at max_lag={lag}, and a fit needs "
             f"{FEWEST_ROWS}. The longest run without a gap or a missing value has {longest} "
-            f"samples of {len(outline.channels)} channels. {way_out} a longer series."
+            f"samples of {len(outline.channels)} channels. {way_out} a longer series"
+            + (", or see the read option axes." if len(outline.channels) > longest else ".")
         )

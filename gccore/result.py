@@ -35,6 +35,8 @@ class Result:
     signs: Array | None = None
     lag_scores: Array | None = None  # (target, lag - 1)
     edges: list[Edge] | None = None  # None where the model has no test
+    path: dict[str, Any] | None = None
+    kernel: dict[str, list[float]] | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -51,4 +51,6 @@ def read_graph(finished: Finished, point: int, channels: int) -> dict[str, Array
             graph[key] = np.where(values[best] == 0, np.nan, values[best])
         else:
             graph[key] = over_restarts(values, errors)
+    if "kernel" in tasks[task]:  # every target of a restart has the same one
+        graph["kernel"] = gather(finished, task, "kernel", channels)[best[0][0], point, 0]
     return graph

@@ -2,12 +2,34 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from gccore.catalog import DEFAULT_MODEL, MODELS
 from gccore.options import Listed, Options
 
 Activation = Literal["silu", "relu", "sigmoid", "tanh"]
+
+
+def _as_pair(edge: Any) -> Any:
+    if not isinstance(edge, str):
+        return edge
+    source, arrow, target = edge.partition("->")
+    if not arrow:
+        raise ValueError(f"Write an edge as 'source->target', in quotes, not {edge!r}.")
+    return source.strip(), target.strip()
+
+
+def _as_weighed(edge: Any) -> Any:
+    if not isinstance(edge, str):
+        return edge
+    pair, colon, weight = edge.rpartition(":")
+    if not colon:
+        raise ValueError(f"Write a weight as 'source->target:0.5', in quotes, not {edge!r}.")
+    return *_as_pair(pair), weight
+
+
+Pair = Annotated[tuple[str, str], BeforeValidator(_as_pair)]
+Weighed = Annotated[tuple[str, str, Annotated[float, Field(ge=0)]], BeforeValidator(_as_weighed)]
 
 
 class Settings(Options):
@@ -21,6 +43,9 @@ class Settings(Options):
     max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starts and the batches")
     fdr: float = Field(default=0.05, gt=0, lt=1, description="False discovery rate of the edges")
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="Call edges by the paper's min-max rule instead"
+    )
     preset: Literal["paper"] | None = Field(
         default=None, description="The protocol of Horváth, Sultan and Ombao (2022)"
     )
@@ -29,6 +54,15 @@ class Settings(Options):
     layers: int | None = Field(default=None, ge=1, le=8, description="Hidden layers")
     activation: Activation | None = Field(default=None, description="Of the hidden units")
 
+    penalty: Literal["group", "sparse_group", "hierarchical"] | None = Field(
+        default=None, description="The kind of penalty"
+    )
+    alpha: float | None = Field(
+        default=None, gt=0, lt=1, description="The share of sparse_group that is on whole sources"
+    )
+    optimiser: Literal["adam", "proximal"] | None = Field(
+        default=None, description="proximal gives exact zeros"
+    )
     penalties: Listed[Annotated[float, Field(ge=0)]] | None = Field(
         default=None, min_length=1, max_length=50, description="The penalty strengths to try"
     )
@@ -38,6 +72,16 @@ class Settings(Options):
     epochs: int | None = Field(default=None, ge=1, le=1_000_000, description="Passes over the rows")
     batch_size: int | None = Field(default=None, ge=1, le=65_536, description="Rows per step")
     restarts: int = Field(default=1, ge=1, le=100, description="Starts whose scores are averaged")
+
+    forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist")
+    unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist")
+    edge_weights: Listed[Weighed] = Field(default=[], description="Factors on edges' penalties")
+    lags: Listed[Annotated[int, Field(ge=1)]] | None = Field(
+        default=None, min_length=1, description="The only lags at which a source may act"
+    )
+    covariates: Listed[str] = Field(
+        default=[], description="Channels to condition on from lag 0, and leave out of the graph"
+    )
 
     @field_validator("model")
     @classmethod

@@ -69,8 +69,8 @@ def train(
     steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
     for _ in range(recipe.epochs):
         order = torch.randperm(len(rows), generator=generator).to(rows.device)
-        for inputs, present in design.batches(rows[order], recipe.batch_size):
+        for batch in design.batches(rows[order], recipe.batch_size):
             done = optimiser.steps / steps
-            loss = model.loss(params, inputs, present, warmth(done, recipe.paper))
+            loss = model.loss(params, batch, warmth(done, recipe.paper))
             optimiser.step(torch.autograd.grad(loss.sum(), leaves), decay(done, recipe.paper))
             tick(1 / steps)

@@ -1,5 +1,6 @@
 """A known graph to score a result against. No model ever sees it."""
 
+from collections.abc import Sequence
 from typing import ClassVar, Self
 
 import numpy as np
@@ -24,19 +25,19 @@ class Truth(Options):
             raise ValueError("A truth has either 'edges' or 'matrix'.")
         return self
 
-    def aligned(self, outline: Outline) -> Array:
-        """(target, source) over the series' channels, without those that were left out."""
-        place = {name: index for index, name in enumerate(outline.columns)}
-        kept = [place[name] for name in outline.channels]
+    def aligned(self, outline: Outline, nodes: Sequence[str]) -> Array:
+        """(target, source) over the nodes: without covariates, or channels that were left out."""
         if self.matrix is not None:
-            size = len(self.matrix)
-            if size not in (len(kept), len(place)) or any(len(row) != size for row in self.matrix):
-                raise InputError(
-                    f"The truth matrix must be {len(kept)} × {len(kept)}: "
-                    "a row per target and a column per source."
-                )
-            graph: Array = np.array(self.matrix) != 0
-            return graph if size == len(kept) else graph[np.ix_(kept, kept)]
+            for names in (nodes, outline.channels, outline.columns):
+                if {len(self.matrix), *map(len, self.matrix)} == {len(names)}:
+                    kept = np.flatnonzero(np.isin(names, nodes))
+                    return np.asarray(np.array(self.matrix)[np.ix_(kept, kept)] != 0)
+            raise InputError(
+                f"The truth matrix must be {len(nodes)} × {len(nodes)}: "
+                "a row per target and a column per source."
+            )
+        place = {name: index for index, name in enumerate(outline.columns)}
+        kept = np.array([place[name] for name in nodes])
         if unknown := sorted({name for edge in self.edges or () for name in edge} - place.keys()):
             raise InputError(
                 f"The truth names {listed(unknown)}, but the channels are "

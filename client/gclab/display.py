@@ -78,6 +78,8 @@ def result(found: "Result") -> None:
     else:
         edges, count = found.edges[:MOST_EDGES], len(found.edges)
         rate = f"at a false discovery rate of {found.settings['fdr']:g}"
+        if found.settings["threshold"] is not None:
+            rate = f"at a min-max threshold of {found.settings['threshold']:g}"
         print(f"{count or 'No'} edge{'s' * (count != 1)} {rate} ({model}){':' if count else '.'}")
     formats = {"score": ".4f", "lag": "d", "sign": "+d", "p_value": ".2g", "q_value": ".2g"}
     rows: list[dict[str, Any]] = [dict(edge) for edge in edges]

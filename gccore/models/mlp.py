@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor
 
-from gccore.models.network import Params, first_layer, uniform
-from gccore.penalties import safe_sqrt
+from gccore.models.network import Network, Params, uniform, unit_rows
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": torch.nn.functional.silu,
@@ -20,7 +19,7 @@ UNBOUNDED = {"silu", "relu"}
 
 
 @dataclass(frozen=True)
-class MLP:
+class MLP(Network):
     units: int
     layers: int
     activation: str
@@ -37,12 +36,12 @@ class MLP:
             params[f"bias{layer}"] = uniform(generator, outputs, 1, fan_in=self.units)
         return params
 
-    def forecast(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
-        signal = first_layer(weight, params["bias"], inputs)
+    def head(self, params: Params, drive: Tensor) -> Tensor:
+        signal = drive
         for layer in range(1, self.layers + 1):
             later = params[f"weight{layer}"]
             if self.normalise and self.activation in UNBOUNDED:
-                later = later / safe_sqrt(later.square().sum(dim=2, keepdim=True))
+                later = unit_rows(later)
             hidden = ACTIVATIONS[self.activation](signal)
             signal = torch.baddbmm(params[f"bias{layer}"], later, hidden)
         return signal.squeeze(1)

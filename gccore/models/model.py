@@ -6,8 +6,11 @@ import torch
 from torch import Tensor
 
 from gccore import penalties
+from gccore.design import Batch, Design
 from gccore.models import gates
+from gccore.models.lekvar import LeKVAR
 from gccore.models.linear import Linear
+from gccore.models.lstm import LSTM
 from gccore.models.mlp import MLP
 from gccore.models.network import Network, Params
 from gccore.recipe import Recipe
@@ -19,30 +22,39 @@ class Members:
 
     target: Tensor
     learning_rate: Tensor
-    penalty: Tensor
+    strength: Tensor  # of the penalty
     prior: Tensor  # (member, source): each source's weight in the penalty
     allowed: Tensor | None = None  # (member, lag, source): 0 for an input that it must not see
 
 
-def build_network(recipe: Recipe) -> Network:
-    if recipe.spec.network == "mlp":
-        return MLP(recipe.hidden_units, recipe.layers, recipe.activation)
-    return Linear()
+def build_network(recipe: Recipe, normalise: bool) -> Network:
+    match recipe.spec.network:
+        case "linear":
+            return Linear()
+        case "lekvar":
+            return LeKVAR(recipe.hidden_units, recipe.activation)
+        case "mlp":
+            return MLP(recipe.hidden_units, recipe.layers, recipe.activation, normalise)
+        case "lstm":
+            return LSTM(recipe.hidden_units, recipe.layers, normalise and not recipe.paper)
 
 
-@dataclass(frozen=True, eq=False)
 class Model:
-    recipe: Recipe
-    network: Network
-    members: Members
+    def __init__(self, recipe: Recipe, members: Members, normalise: bool = True) -> None:
+        """Without `normalise` the objective is degenerate (section 7). Only tests turn it off."""
+        self.recipe, self.members, self.normalise = recipe, members, normalise
+        self.network = build_network(recipe, normalise)
+        self.kind = penalties.by_name(recipe.penalty, recipe.alpha)
 
-    def start(self, seed: int, ranks: Tensor) -> Params:
-        """Every member's start, which depends on the seed alone. ranks is (source,)."""
-        lags, sources = self.recipe.max_lag, len(ranks)
+    def start(self, seed: int, design: Design) -> Params:
+        """Every member's start, which depends on the seed alone."""
+        lags, sources = self.recipe.max_lag, len(design.ranks)
         params = self.network.start(torch.Generator().manual_seed(seed), lags, sources)
-        params["input"] = params["input"][..., ranks]
+        params["input"] = params["input"][..., design.ranks]
         if self.recipe.spec.gated:
             params |= gates.start(lags, sources, 1.0 if self.recipe.paper else sources**-0.5)
+        if covariates := design.covariates.shape[1]:
+            params["covariate"] = torch.zeros(len(params["bias"]), (lags + 1) * covariates)
         target = self.members.target
         return {
             name: value.to(target.device).expand(len(target), *value.shape).clone()
@@ -51,26 +63,43 @@ class Model:
 
     def input_weight(self, params: Params) -> Tensor:
         """The first layer as the inputs meet it, (member, unit, lag, source)."""
-        weight = gates.apply(params) if self.recipe.spec.gated else params["input"]
-        allowed = self.members.allowed
-        return weight if allowed is None else weight * allowed[:, None]
+        weight, allowed = params["input"], self.members.allowed
+        if allowed is not None:
+            weight = weight * allowed[:, None]
+        return gates.apply(params, weight, self.normalise) if self.recipe.spec.gated else weight
 
-    def error(self, params: Params, weight: Tensor, inputs: Tensor, present: Tensor) -> Tensor:
-        """Mean squared error, (member,). present is (channel, row)."""
-        residual = self.network.forecast(params, weight, inputs) - present[self.members.target]
+    def forecast(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
+        """(member, row). Covariates join the first layer past the gates and the penalty."""
+        drive = self.network.drive(params, weight, batch.inputs)
+        if "covariate" in params:
+            drive = drive + params["covariate"] @ batch.covariates.T
+        return self.network.head(params, drive)
+
+    def error(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
+        """Mean squared error, (member,)."""
+        residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
         return (residual * residual).mean(dim=1)
 
     def penalty(self, params: Params, weight: Tensor) -> Tensor:
         """(member,), with its strength."""
         prior = self.members.prior
         if self.recipe.spec.gated:
-            return self.members.penalty * gates.penalty(params, prior)
+            return self.members.strength * gates.penalty(params, prior, self.kind)
         energy = (weight * weight).sum(dim=1)
-        total = (prior * penalties.group(energy)).sum(dim=1)
-        if self.recipe.paper:
+        total = (prior * self.kind.value(energy)).sum(dim=1)
+        if self.recipe.penalises_whole_lags:
             total = total + penalties.lag_group(energy)
-        return self.members.penalty * total
+        return self.members.strength * total
 
-    def loss(self, params: Params, inputs: Tensor, present: Tensor, warmth: float = 1.0) -> Tensor:
+    def loss(self, params: Params, batch: Batch, warmth: float = 1.0) -> Tensor:
         weight = self.input_weight(params)
-        return self.error(params, weight, inputs, present) + warmth * self.penalty(params, weight)
+        return self.error(params, weight, batch) + warmth * self.penalty(params, weight)
+
+    def shrink(self, params: Params, step: Tensor) -> Params:
+        """The proximal map of `penalty`, for steps of length (member,)."""
+        threshold, prior = step * self.members.strength, self.members.prior
+        if self.recipe.spec.gated:
+            return params | gates.shrink(params, threshold, prior, self.kind)
+        energy = self.input_weight(params).square().sum(dim=1)
+        factor = self.kind.shrinkage(energy, (threshold[:, None] * prior)[:, None])
+        return params | {"input": params["input"] * factor[:, None]}

@@ -1,22 +1,36 @@
 """What a family of networks provides, and the pieces that the families share."""
 
-from typing import Protocol
-
 import torch
 from torch import Generator, Tensor
+
+from gccore.penalties import safe_sqrt
 
 Params = dict[str, Tensor]
 
 
-class Network(Protocol):
+class Network:
+    """A forecast is `head(drive(inputs))`. Gates, masks and penalties act on the drive's weight."""
+
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
-        """One member's first parameters. "input" is the first layer, (unit, lag, source)."""
+        """One member's first parameters, with "input" (unit, lag, source) and "bias" (unit,)."""
+        raise NotImplementedError
 
-    def forecast(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
-        """(member, row), from inputs (row, lag, source).
+    def drive(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
+        """Every member's first layer as one matrix product, (..., member, unit, row).
 
-        weight is the first layer after gates and masks, (member, unit, lag, source).
+        weight is (member, unit, lag, source), and inputs (row, lag, source).
         """
+        members, units = weight.shape[:2]
+        bias, flat = params["bias"].reshape(-1, 1), weight.reshape(members * units, -1)
+        return torch.addmm(bias, flat, inputs.flatten(1).T).view(members, units, -1)
+
+    def head(self, params: Params, drive: Tensor) -> Tensor:
+        """The forecast, (member, row)."""
+        raise NotImplementedError
+
+    def read_out(self, params: Params, weight: Tensor, inputs: Tensor) -> dict[str, Tensor]:
+        """What this family tells beyond the norms of its weights, or in their place."""
+        return {}
 
 
 def uniform(generator: Generator, *shape: int, fan_in: int) -> Tensor:
@@ -24,8 +38,6 @@ def uniform(generator: Generator, *shape: int, fan_in: int) -> Tensor:
     return (2 * torch.rand(shape, generator=generator) - 1).div(fan_in**0.5)
 
 
-def first_layer(weight: Tensor, bias: Tensor, inputs: Tensor) -> Tensor:
-    """Every member's first layer as one matrix product. Returns (member, unit, row)."""
-    members, units = weight.shape[:2]
-    flat = weight.reshape(members * units, -1)
-    return torch.addmm(bias.reshape(-1, 1), flat, inputs.flatten(1).T).view(members, units, -1)
+def unit_rows(weight: Tensor) -> Tensor:
+    """Weight normalisation: each unit's incoming weights, on the last axis, with norm 1."""
+    return weight / safe_sqrt(weight.square().sum(dim=-1, keepdim=True))

@@ -55,9 +55,9 @@ def submit(
     with store.database.write() as session:
         dataset = owned.find(session, Dataset, user_id, dataset_id)
         outline = Outline(**dataset.outline)
-        resolve(settings, outline, store.config.limits)
+        recipe = resolve(settings, outline, store.config.limits)
         if truth is not None:
-            truth.aligned(outline)
+            truth.aligned(outline, recipe.channels)
         job = Job(
             id=new_id(),
             user_id=user_id,

@@ -3,7 +3,8 @@
 import torch
 
 from gccore import Settings
-from gccore.models.model import Members, Model, build_network
+from gccore.design import Batch, Design
+from gccore.models.model import Members, Model
 from gccore.recipe import resolve
 from gccore.series import Outline
 
@@ -12,18 +13,25 @@ STRENGTHS = torch.tensor([0.3, 0.01, 0.1])
 TARGETS = torch.tensor([2, 0, 2])
 
 
-def block(model, **settings):
-    """A model, its members' parameters (all different), inputs and the present."""
+def block(model, normalise=True, **settings):
+    """A model, its members' parameters (all different), and a batch."""
     names = [*"abcd"]
     outline = Outline(names, names, [(100, 1)])
     recipe = resolve(Settings(model=model, max_lag=LAGS, **settings), outline)
     members = Members(TARGETS, STRENGTHS / 10, STRENGTHS, torch.ones(3, CHANNELS))
-    built = Model(recipe, build_network(recipe), members)
+    built = Model(recipe, members, normalise)
     generator = torch.Generator().manual_seed(0)
 
     def draw(*shape):
         return torch.randn(shape, generator=generator, dtype=torch.float64)
 
-    start = built.start(0, torch.arange(CHANNELS))
+    design = Design(
+        draw(ROWS, CHANNELS), draw(ROWS, 0), torch.arange(LAGS + 1), torch.arange(CHANNELS)
+    )
+    start = built.start(0, design)
     params = {name: (0.5 * draw(*value.shape)).requires_grad_() for name, value in start.items()}
-    return built, params, draw(ROWS, LAGS, CHANNELS), draw(CHANNELS, ROWS)
+    return built, params, Batch(draw(ROWS, LAGS, CHANNELS), draw(CHANNELS, ROWS), draw(ROWS, 0))
+
+
+def forecast(model, params, batch):
+    return model.forecast(params, model.input_weight(params), batch)

@@ -17,7 +17,9 @@ def test_the_papers_var_is_recovered(model):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_every_model_points_from_source_to_target(driven, model):
-    result = gccore.fit(driven, model=model, max_lag=3, epochs=60, truth=[("x", "y")])
+    result = gccore.fit(
+        driven, model=model, max_lag=3, epochs=60, penalties=[0.3, 0.1], truth=[("x", "y")]
+    )
     strongest = next(result.ranked())
     assert (strongest["source"], strongest["target"], strongest["lag"]) == ("x", "y", 2)
     assert result.scores[0, 1] > 5 * result.scores[1, 0]
@@ -80,6 +82,14 @@ def test_progress_rises_to_one(driven):
         ({"max_lag": 201}, "limit of 200"),
         ({"max_lag": 90}, "Too few rows: 10 are usable at max_lag=90"),
         ({"model": "var", "hidden_units": 3}, "has no 'hidden_units'"),
+        ({"model": "clstm", "penalty": "hierarchical"}, "shares its weights over the lags"),
+        ({"alpha": 0.3}, "sparse_group"),
+        ({"forbid": "x-"}, "source->target"),
+        ({"forbid": "x->q"}, "names 'q'"),
+        ({"forbid": "x->y", "unpenalised": "x->y"}, "forbidden and unpenalised"),
+        ({"lags": "1,4", "max_lag": 3}, "past max_lag=3"),
+        ({"covariates": "q"}, "names 'q'"),
+        ({"covariates": "x,y"}, "2 channels besides"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(driven, settings, cause):
@@ -101,3 +111,29 @@ def test_a_name_is_not_a_formula_in_a_spreadsheet():
         "target \\ source,'=1+1,'@b\r\n",
         "'=1+1,0.0,2.0\r\n",
     ]
+
+
+def test_the_path_holds_each_penaltys_error_and_scores(driven):
+    result = gccore.fit(driven, model="var", penalties="0.01,5,0.1", epochs=100, restarts=2)
+    path = result.path
+    assert path["penalties"] == [5, 0.1, 0.01]
+    assert result.settings["chosen_penalty"] == path["penalties"][np.argmin(path["mse"])]
+    x_to_y = np.array(path["scores"])[:, 0, 1]
+    assert x_to_y[0] < 0.01 < x_to_y[1] < x_to_y[2]
+
+
+def test_the_min_max_rule(driven):
+    result = gccore.fit(driven, model="cmlp_s", epochs=20, threshold=0.5)
+    scaled = (result.scores.T - result.scores.min(axis=1)) / np.ptp(result.scores, axis=1)
+    names = result.channels
+    expected = {(names[s], names[t]) for s, t in np.argwhere(scaled >= 0.5) if s != t}
+    assert {(edge["source"], edge["target"]) for edge in result.edges} == expected >= {("x", "y")}
+
+
+def test_lekvar_returns_the_kernel_that_made_the_data():
+    values = np.random.default_rng(0).normal(size=(600, 3))
+    for now in range(1, 600):
+        values[now] += np.tanh(3 * np.roll(values[now - 1], 1))
+    kernel = gccore.fit(values, model="lekvar", max_lag=1, penalties=0.01).kernel
+    truth = np.tanh(3 * values.std() * np.array(kernel["x"]))
+    assert abs(np.corrcoef(kernel["y"], truth)[0, 1]) > 0.98 > np.corrcoef(kernel["x"], truth)[0, 1]
