@@ -2,44 +2,37 @@
 
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gccore import readers
+from gccore import lag_choice, readers
 from gccore.design import find_device
 from gccore.engine import Progress, train_part
 from gccore.findings import build_result
-from gccore.inference import f_test
+from gccore.inference import edge_tests
+from gccore.inference.outliers import without_shared_outliers
 from gccore.lagged import lag_series, split_rows
-from gccore.parts import Finished, Output, Part, later_tasks, member_parts
+from gccore.models import bayes
+from gccore.parts import Finished, Output, Part, outputs
 from gccore.readers.truth import as_truth
-from gccore.recipe import resolve
+from gccore.recipe import Recipe, chooses_lag, resolve
 from gccore.result import Result
-from gccore.selection import choose_point
 from gccore.series import Series
 from gccore.settings import Settings
+from gccore.stages import next_parts
 from gccore.truth import Truth
 
 
 def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Part]:
     """The next stage's parts, given all those of the stages before. None are left at the end."""
-    outline = series.outline()
-    recipe = resolve(settings, outline)
-    channels, rows = len(recipe.channels), outline.rows(recipe.max_lag)
-    done = {part.task for part, _ in finished}
-    if not done:
-        parts = member_parts("search", recipe, rows)
-        if recipe.spec.network == "linear" and not f_test.obstacle(rows, recipe):
-            parts.append(Part("test", share=0.0))
-        return parts
-    point = choose_point(finished, channels)
-    return [
-        part
-        for task in later_tasks(recipe)
-        if task not in done
-        for part in member_parts(task, recipe, rows, point)
-    ]
+    max_lag = _chosen_lag(finished)
+    series, recipe = _prepare(series, settings, max_lag)
+    if chooses_lag(settings) and max_lag is None:
+        return [Part("lag", share=0.0)]
+    parts = next_parts(recipe, series.outline().rows(recipe.max_lag), finished)
+    return [replace(part, max_lag=max_lag) for part in parts]
 
 
 def run(
@@ -50,15 +43,22 @@ def run(
     progress: Progress = lambda done: None,
 ) -> Output:
     """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
-    began = time.perf_counter()
-    recipe = resolve(settings, series.outline())
-    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
-    where = find_device(device)
-    if part.task == "test":
-        output = {"p_values": f_test.p_values(lagged, recipe.lags)}
+    began, where = time.perf_counter(), find_device(device)
+    series, recipe = _prepare(series, settings, part.max_lag)
+    if part.task == "lag":
+        output = {"max_lag": np.array(lag_choice.choose(series, recipe))}
+    elif part.task == "test":
+        output = edge_tests.run(series, recipe, np.arange(part.start, part.stop), progress)
     else:
-        split = split_rows(series, lagged.rows, recipe)
-        output = train_part(part, recipe, lagged, split, where, progress)
+        lagged = lag_series(series, recipe.max_lag, recipe.covariates)
+        fitted, held_out = split_rows(series, lagged.rows, recipe, part.restart % recipe.folds)
+        if part.task == "final" or (part.task == "bayes" and part.restart == recipe.folds):
+            fitted = lagged.rows
+        if part.task == "bayes":
+            output = bayes.fit(lagged, (fitted, held_out), recipe, where, progress)
+        else:
+            output = train_part(part, recipe, lagged, (fitted, held_out), where, progress)
+    progress(1.0)
     seconds = time.perf_counter() - began
     return output | {"device": np.array(str(where)), "seconds": np.array(seconds)}
 
@@ -66,9 +66,8 @@ def run(
 def combine(
     series: Series, settings: Settings, finished: Finished, truth: Truth | None = None
 ) -> Result:
-    outline = series.outline()
-    recipe = resolve(settings, outline)
-    graph = None if truth is None else truth.aligned(outline, recipe.channels)
+    series, recipe = _prepare(series, settings, _chosen_lag(finished))
+    graph = None if truth is None else truth.aligned(series.outline(), recipe.channels)
     return build_result(series, recipe, finished, graph)
 
 
@@ -103,3 +102,15 @@ def fit(
             finished.append((part, run(series, chosen, part, device, report)))
             before += part.share
     return combine(series, chosen, finished, known)
+
+
+def _chosen_lag(finished: Finished) -> int | None:
+    return next((int(output["max_lag"]) for output in outputs(finished, "lag")), None)
+
+
+def _prepare(series: Series, settings: Settings, max_lag: int | None) -> tuple[Series, Recipe]:
+    """What every call works from: the series without its shared outliers, and the recipe."""
+    if max_lag is not None:
+        settings = settings.model_copy(update={"max_lag": max_lag})
+    recipe = resolve(settings, series.outline())
+    return without_shared_outliers(series, recipe), recipe

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ModelSpec:
-    network: Literal["linear", "lekvar", "mlp", "lstm"]
+    network: Literal["auto", "linear", "lekvar", "mlp", "lstm"]
     layers: int
     gated: bool
     description: str
@@ -23,6 +23,7 @@ class ModelSpec:
 
 
 MODELS = {
+    "auto": ModelSpec("auto", 1, False, "A sparse network and a Bayesian regression, weighed"),
     "var": ModelSpec("linear", 0, False, "Linear autoregression, with an F test of each edge"),
     "lekvar": ModelSpec("lekvar", 0, False, "var after one learned, element-wise kernel"),
     "cmlp": ModelSpec("mlp", 2, False, "A two-layer perceptron per target"),
@@ -34,4 +35,4 @@ MODELS = {
     "clstmwf": ModelSpec("lstm", 2, True, "clstm with a gate on each source and each lag"),
     "clstmwf_s": ModelSpec("lstm", 1, True, "clstm_s with a gate on each source and each lag"),
 }
-DEFAULT_MODEL = "cmlpwf_s"
+DEFAULT_MODEL = "auto"

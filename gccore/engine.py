@@ -33,8 +33,6 @@ def train_part(
 ) -> Output:
     design = Design.on(device, lagged)
     fitted, held_out = (torch.as_tensor(rows, device=device) for rows in split)
-    if part.task == "final":
-        fitted = torch.as_tensor(lagged.rows, device=device)
     seed = int(np.random.SeedSequence([recipe.seed, part.restart]).generate_state(1)[0])
     size = block_size(recipe, len(lagged.rows))
     size *= 1 if device.type == "cpu" or recipe.spec.shared else GPU_BLOCKS
@@ -80,7 +78,14 @@ def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.d
     rate, strength = np.array(recipe.grid)[part.point + point].T
     if recipe.paper:  # it averages the error over the targets, but sums the penalty
         strength = strength * channels
-    allowed = recipe.priors.allowed(target)[:, None]
+    ours = slice(block[0] - part.start, block[1] - part.start)
+    if part.scales is not None:
+        strength = strength * part.scales[ours]
+    allowed, prior = recipe.priors.allowed(target), recipe.priors.penalty_weights(target)
+    sources = None if part.sources is None else np.array(part.sources[ours])
+    if sources is not None:
+        allowed, prior = (np.take_along_axis(each, sources, 1) for each in (allowed, prior))
+    allowed = allowed[:, None]
     if part.task == "own_past":
         allowed = allowed & (target[:, None, None] == np.arange(channels))
     if len(recipe.lags) < recipe.max_lag:
@@ -93,8 +98,9 @@ def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.d
         torch.as_tensor(target, device=device),
         tensor(rate),
         tensor(strength),
-        tensor(recipe.priors.penalty_weights(target)),
+        tensor(prior),
         None if allowed.all() else tensor(allowed),
+        None if sources is None else torch.as_tensor(sources, device=device),
     )
 
 
@@ -104,6 +110,9 @@ def _read_out(model: Model, params: Params, design: Design, held_out: Tensor) ->
     batches = design.batches(held_out, model.recipe.batch_size)
     errors = [model.error(params, weight, batch) * len(batch.inputs) for batch in batches]
     energy = weight.square().sum(dim=1)  # (member, lag, source)
+    if (sources := model.members.sources) is not None:
+        everywhere = energy.new_zeros(*energy.shape[:2], len(design.ranks))
+        energy = everywhere.scatter_(2, sources[:, None].expand_as(energy), energy)
     sample = design.batch(held_out[:: ceil(len(held_out) / model.recipe.batch_size)])
     found = {
         "error": torch.stack(errors).sum(dim=0) / len(held_out),

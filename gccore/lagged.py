@@ -53,7 +53,7 @@ def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> 
     return Lagged(nodes, values[:, apart], np.flatnonzero(history >= max_lag), max_lag)
 
 
-def split_rows(series: Series, rows: Array, recipe: Recipe) -> tuple[Array, Array]:
+def split_rows(series: Series, rows: Array, recipe: Recipe, fold: int = 0) -> tuple[Array, Array]:
     """The training and held-out rows.
 
     Neighbouring rows leak into each other, so whole trials or blocks of time are held out.
@@ -63,9 +63,11 @@ def split_rows(series: Series, rows: Array, recipe: Recipe) -> tuple[Array, Arra
         order = np.random.default_rng(recipe.seed).permutation(len(rows))
         held = order < round(len(rows) * HELD_OUT_SHARE)
         return rows[~held], rows[held]
+    turn = (2 + 2 * fold) % HELD_OUT_EVERY
     _, trial = np.unique(np.searchsorted(series.trial_starts, rows, "right"), return_inverse=True)
-    held = trial % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
-    if not HELD_OUT_SHARE / 2 <= held.mean() <= HELD_OUT_SHARE * 1.5:
+    held = trial % HELD_OUT_EVERY == turn
+    shares = np.bincount(trial % HELD_OUT_EVERY, minlength=HELD_OUT_EVERY) / len(rows)
+    if shares.min() < HELD_OUT_SHARE / 2 or shares.max() > HELD_OUT_SHARE * 1.7:
         block = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
-        held = block % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
+        held = block % HELD_OUT_EVERY == turn
     return rows[~held], rows[held]

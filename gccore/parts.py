@@ -11,9 +11,10 @@ import numpy as np
 from gccore.recipe import Recipe
 from gccore.series import Array
 
-# search: every grid point, on the training rows. own_past: the chosen point, with each target
-# blind to the other channels. final: the chosen point, on all rows. test: the F test.
-Task = Literal["search", "own_past", "final", "test"]
+# lag: choose it. search: every grid point, on the training rows. own_past: the chosen point, with
+# each target blind to the other channels. final: the chosen point, on all rows. bayes: the
+# Bayesian family of auto. test: the edges of some targets.
+Task = Literal["lag", "search", "own_past", "final", "bayes", "test"]
 Output = dict[str, Array]
 
 PART_COST = 1e11  # multiply-adds: about five seconds on two cores
@@ -28,10 +29,13 @@ class Part:
 
     task: Task
     share: float  # of the whole fit, for progress
-    restart: int = 0
+    restart: int = 0  # for auto, this also runs through the folds
     start: int = 0
     stop: int = 0
     point: int = 0  # the grid point of member 0
+    max_lag: int | None = None  # once it has been chosen
+    scales: list[float] | None = None  # each member's factor on the penalty
+    sources: list[list[int]] | None = None  # the only ones that each member sees
 
 
 Finished = Sequence[tuple[Part, Output]]
@@ -43,7 +47,7 @@ def block_size(recipe: Recipe, rows: int) -> int:
     if recipe.spec.shared:
         return channels
     by_activations = BLOCK_ACTIVATIONS // (_activations(recipe) * min(rows, recipe.batch_size))
-    return max(1, min(by_activations, BLOCK_WEIGHTS // (units * recipe.max_lag * channels)))
+    return max(1, min(by_activations, BLOCK_WEIGHTS // (units * recipe.max_lag * recipe.sources)))
 
 
 def _activations(recipe: Recipe) -> int:
@@ -58,33 +62,31 @@ def cut(start: int, stop: int, most: int, grain: int = 1) -> list[tuple[int, int
     return list(pairwise((grain * edges.round().astype(int)).tolist()))
 
 
-def member_parts(task: Task, recipe: Recipe, rows: int, point: int = 0) -> list[Part]:
+def member_parts(task: Task, recipe: Recipe, rows: int, share: float, point: int = 0) -> list[Part]:
     channels = len(recipe.channels)
     members = channels * (len(recipe.grid) if task == "search" else 1)
-    all_members = recipe.restarts * channels * (len(recipe.grid) + len(later_tasks(recipe)))
-    products = recipe.input_units * recipe.max_lag * channels
+    restarts = recipe.restarts * recipe.folds
+    products = recipe.input_units * recipe.max_lag * recipe.sources
     cost = (
         recipe.epochs * rows * (products + ACTIVATION_COST * recipe.layers * _activations(recipe))
     )
     block = block_size(recipe, rows)
     most = 2 * block * max(1, round(PART_COST / (2 * block * cost)))
     return [
-        Part(task, (stop - start) / all_members, restart, start, stop, point)
-        for restart in range(recipe.restarts)
+        Part(task, share * (stop - start) / members / restarts, restart, start, stop, point)
+        for restart in range(restarts)
         for start, stop in cut(0, members, most, channels if recipe.spec.shared else 1)
     ]
 
 
-def later_tasks(recipe: Recipe) -> tuple[Task, ...]:
-    """What is trained once a grid point is chosen. The paper reads its scores off the search."""
-    return ("own_past",) if recipe.paper else ("own_past", "final")
+def outputs(finished: Finished, task: Task) -> list[Output]:
+    """Those of one task, in order of restart and member."""
+    ours = [(part, output) for part, output in finished if part.task == task]
+    return [output for _, output in sorted(ours, key=lambda it: (it[0].restart, it[0].start))]
 
 
 def gather(finished: Finished, task: Task, key: str, channels: int) -> Array:
     """One output of all of a task's members, as (restart, grid point, target, ...)."""
-    pieces = sorted(
-        ((part, output[key]) for part, output in finished if part.task == task),
-        key=lambda piece: (piece[0].restart, piece[0].start),
-    )
-    joined = np.concatenate([values for _, values in pieces])
-    return joined.reshape(pieces[-1][0].restart + 1, -1, channels, *joined.shape[1:])
+    joined = np.concatenate([output[key] for output in outputs(finished, task)])
+    restarts = 1 + max(part.restart for part, _ in finished if part.task == task)
+    return joined.reshape(restarts, -1, channels, *joined.shape[1:])

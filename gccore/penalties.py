@@ -5,6 +5,7 @@ A penalty's `value` takes energy, the squared first-layer weights summed over th
 threshold (member, 1, source), and gives the factor by which its proximal map scales the weights.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,10 +14,17 @@ from torch import Tensor
 
 TINY = 1e-16
 
+Root = Callable[[Tensor], Tensor]  # from a group's energy to its cost
+
 
 def safe_sqrt(energy: Tensor) -> Tensor:
     """A square root whose gradient is finite at zero."""
     return (energy + TINY).sqrt()
+
+
+def concave_root(energy: Tensor) -> Tensor:
+    """Like the norm near zero, but it stops shrinking an edge once that is strong."""
+    return 0.5 * torch.log1p(2 * safe_sqrt(energy))
 
 
 def soft_factor(energy: Tensor, threshold: Tensor) -> Tensor:
@@ -25,7 +33,7 @@ def soft_factor(energy: Tensor, threshold: Tensor) -> Tensor:
 
 
 class Penalty(Protocol):
-    def value(self, energy: Tensor) -> Tensor: ...
+    def value(self, energy: Tensor, root: Root = safe_sqrt) -> Tensor: ...
 
     def shrinkage(self, energy: Tensor, threshold: Tensor) -> Tensor: ...
 
@@ -33,8 +41,8 @@ class Penalty(Protocol):
 class Group:
     """Equation 5: drops a source with all of its lags."""
 
-    def value(self, energy: Tensor) -> Tensor:
-        return safe_sqrt(energy.sum(dim=1))
+    def value(self, energy: Tensor, root: Root = safe_sqrt) -> Tensor:
+        return root(energy.sum(dim=1))
 
     def shrinkage(self, energy: Tensor, threshold: Tensor) -> Tensor:
         return soft_factor(energy.sum(dim=1, keepdim=True), threshold)
@@ -46,9 +54,9 @@ class SparseGroup:
 
     alpha: float
 
-    def value(self, energy: Tensor) -> Tensor:
-        by_lag = safe_sqrt(energy).sum(dim=1)
-        return self.alpha * Group().value(energy) + (1 - self.alpha) * by_lag
+    def value(self, energy: Tensor, root: Root = safe_sqrt) -> Tensor:
+        by_lag = root(energy).sum(dim=1)
+        return self.alpha * Group().value(energy, root) + (1 - self.alpha) * by_lag
 
     def shrinkage(self, energy: Tensor, threshold: Tensor) -> Tensor:
         by_lag = soft_factor(energy, (1 - self.alpha) * threshold)
@@ -58,9 +66,9 @@ class SparseGroup:
 class Hierarchical:
     """Equation 7: drops long lags first."""
 
-    def value(self, energy: Tensor) -> Tensor:
+    def value(self, energy: Tensor, root: Root = safe_sqrt) -> Tensor:
         from_lag_on = energy.flip(1).cumsum(dim=1)
-        return safe_sqrt(from_lag_on).sum(dim=1)
+        return root(from_lag_on).sum(dim=1)
 
     def shrinkage(self, energy: Tensor, threshold: Tensor) -> Tensor:
         """The groups are nested, so shrinking each in turn, from the smallest, is exact."""

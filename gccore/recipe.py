@@ -26,6 +26,17 @@ DEFAULTS: dict[str, Any] = {
     "learning_rates": (0.03,),
     "batch_size": 256,
 }
+# Tuned on Lorenz-96 at T=250, seeds 0 to 3. The penalties are in units of a target's noise.
+AUTO: dict[str, Any] = DEFAULTS | {
+    "hidden_units": 16,
+    "penalty": "hierarchical",
+    "penalties": (0.35, 0.16, 0.075, 0.035, 0.012),
+}
+AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
+AUTO_FOLDS = 3
+AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
+MOST_AUTO_INPUTS = 6_000  # channels × lags; the regression's Gram matrix grows with their square
+LONGEST_TRIED = 10
 PAPER: dict[str, Any] = {
     "hidden_units": 10,
     "activation": "sigmoid",
@@ -35,13 +46,15 @@ PAPER: dict[str, Any] = {
     "epochs": 200,
     "max_lag": 5,
 }
-PAPER_LSTM_UNITS = 5  # as in its authors' code; the text says 10
+LSTM_UNITS = 5  # as in the paper's code; its text says 10
 PROXIMAL_EPOCHS = 1000
 # The settings that only some networks have.
 NETWORK_SETTINGS = {
-    "hidden_units": {"lekvar", "mlp", "lstm"},
+    "hidden_units": {"auto", "lekvar", "mlp", "lstm"},
     "layers": {"mlp", "lstm"},
-    "activation": {"lekvar", "mlp"},
+    "activation": {"auto", "lekvar", "mlp"},
+    "preset": {"linear", "lekvar", "mlp", "lstm"},
+    "optimiser": {"linear", "lekvar", "mlp", "lstm"},
 }
 
 
@@ -90,7 +103,26 @@ class Recipe:
     @property
     def input_units(self) -> int:
         """How many weights join one input to one member."""
-        return {"mlp": self.hidden_units, "lstm": 4 * self.hidden_units}.get(self.spec.network, 1)
+        units = self.hidden_units
+        return {"auto": units + 1, "mlp": units, "lstm": 4 * units}.get(self.spec.network, 1)
+
+    @property
+    def sources(self) -> int:
+        """How many a member sees."""
+        return (
+            min(len(self.channels), AUTO_SOURCES)
+            if self.spec.network == "auto"
+            else len(self.channels)
+        )
+
+    @property
+    def folds(self) -> int:
+        return AUTO_FOLDS if self.spec.network == "auto" else 1
+
+    def path_through(self, point: int) -> slice:
+        """The grid points that share that one's learning rate."""
+        first = point - point % len(self.penalties)
+        return slice(first, first + len(self.penalties))
 
     @property
     def grid(self) -> list[tuple[float, float]]:
@@ -112,31 +144,48 @@ class Recipe:
 def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Recipe:
     spec = MODELS[settings.model]
     _check_pairings(settings, spec)
-    chosen: dict[str, Any] = {"layers": spec.layers, **(PAPER if settings.preset else DEFAULTS)}
-    if settings.preset and spec.network == "lstm":
-        chosen["hidden_units"] = PAPER_LSTM_UNITS
+    auto = spec.network == "auto"
+    chosen: dict[str, Any] = {"layers": spec.layers} | (
+        PAPER if settings.preset else AUTO if auto else DEFAULTS
+    )
+    if spec.network == "lstm":
+        chosen["hidden_units"] = LSTM_UNITS
     if settings.lags:
         chosen["max_lag"] = max(settings.lags)
     chosen |= settings.model_dump(exclude_none=True)
-    lag = chosen.setdefault("max_lag", _default_lag(outline, limits))
+    lag = chosen.setdefault("max_lag", _default_lag(settings, outline, limits))
     _check_lag(lag, outline, limits)
     chosen["lags"] = tuple(sorted(set(settings.lags or range(1, lag + 1))))
     if chosen["lags"][-1] > lag:
         raise InputError(f"lags has {chosen['lags'][-1]}, which is past max_lag={lag}.")
     steps_per_epoch = ceil(outline.rows(lag) * (1 - HELD_OUT_SHARE) / chosen["batch_size"])
     proximal = settings.optimiser == "proximal"
-    chosen.setdefault("epochs", PROXIMAL_EPOCHS if proximal else ceil(STEPS / steps_per_epoch))
+    plenty = min(max(outline.rows(lag) / AUTO_ROWS, 1) ** 0.25, 3)
+    steps = AUTO_STEPS * plenty if auto else STEPS
+    chosen.setdefault("epochs", PROXIMAL_EPOCHS if proximal else ceil(steps / steps_per_epoch))
+    if auto and settings.penalties is None:
+        chosen["penalties"] = [float(f"{value / plenty:.2g}") for value in chosen["penalties"]]
     for name in ("penalties", "learning_rates"):
         chosen[name] = tuple(sorted(set(chosen[name]), reverse=True))
     recipe = Recipe(_nodes(outline, settings.covariates), **chosen)
     recipe.priors.check()
     together = len(recipe.channels) if spec.shared else 1
-    if together * recipe.input_units * lag * len(recipe.channels) > MOST_WEIGHTS:
+    if together * recipe.input_units * lag * recipe.sources > MOST_WEIGHTS:
         raise InputError(
             f"A network would have more than {MOST_WEIGHTS:,} weights. "
             "Lower hidden_units or max_lag, or keep fewer channels."
         )
+    if auto and lag * len(recipe.channels) > MOST_AUTO_INPUTS:
+        raise InputError(
+            f"Model 'auto' takes at most {MOST_AUTO_INPUTS:,} channels × lags. Lower max_lag."
+        )
     return recipe
+
+
+def chooses_lag(settings: Settings) -> bool:
+    """If so, `resolve` gives the longest lag to try."""
+    open_lag = settings.max_lag is None and settings.lags is None and settings.preset is None
+    return open_lag and MODELS[settings.model].network in ("auto", "linear")
 
 
 def _applies(setting: str, spec: ModelSpec) -> bool:
@@ -146,7 +195,9 @@ def _applies(setting: str, spec: ModelSpec) -> bool:
 def _check_pairings(settings: Settings, spec: ModelSpec) -> None:
     for name in settings.model_dump(exclude_none=True):
         if not _applies(name, spec):
-            raise InputError(f"Model {settings.model!r} has no {name!r}. Leave that setting out.")
+            raise InputError(
+                f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another model."
+            )
     if settings.penalty not in (None, "group") and not spec.weighs_each_lag:
         raise InputError(
             f"penalty={settings.penalty} acts on single lags, and {settings.model!r} shares its "
@@ -170,11 +221,17 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     return nodes
 
 
-def _default_lag(outline: Outline, limits: Limits) -> int:
-    """The usual lag, or a shorter one where it would cost more than half of the rows."""
-    enough = max(FEWEST_ROWS, outline.rows(1) / 2)
-    lags = range(1, min(DEFAULT_LAG, limits.lag) + 1)
-    return max((lag for lag in lags if outline.rows(lag) >= enough), default=1)
+def _default_lag(settings: Settings, outline: Outline, limits: Limits) -> int:
+    """The usual lag, or a shorter one where it would cost too many of the rows."""
+    longest = DEFAULT_LAG
+    if chooses_lag(settings):
+        longest = min(LONGEST_TRIED, MOST_AUTO_INPUTS // len(outline.channels))
+
+    def affordable(lag: int) -> bool:
+        share = 0.5 if lag <= 3 else 0.75
+        return outline.rows(lag + 1) >= max(FEWEST_ROWS, 8 * lag, share * outline.rows(1))
+
+    return max(filter(affordable, range(1, min(longest, limits.lag) + 1)), default=1)
 
 
 def _check_lag(lag: int, outline: Outline, limits: Limits) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gccore.series import Array
 
-WHOLE_NUMBERS = ("lags", "signs")
+WHOLE_NUMBERS = ("lags", "signs", "time_reversal")
 MATRICES = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS)
 
 
@@ -21,6 +21,7 @@ class Edge(TypedDict):
     sign: int | None
     p_value: float | None
     q_value: float | None
+    passes_time_reversal: bool | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +35,8 @@ class Result:
     lags: Array | None = None
     signs: Array | None = None
     lag_scores: Array | None = None  # (target, lag - 1)
-    edges: list[Edge] | None = None  # None where the model has no test
+    time_reversal: Array | None = None  # 1 where an edge passes the check
+    edges: list[Edge] = field(default_factory=list)
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
@@ -44,7 +46,7 @@ class Result:
     axes: list[str] = field(default_factory=lambda: ["target", "source"])
 
     def __repr__(self) -> str:
-        edges = "scores only" if self.edges is None else f"{len(self.edges)} edges"
+        edges = f"{len(self.edges)} edges"
         return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
@@ -61,6 +63,7 @@ class Result:
                 sign=_entry(self.signs, pair, int),
                 p_value=_entry(self.p_values, pair, float),
                 q_value=_entry(self.q_values, pair, float),
+                passes_time_reversal=_entry(self.time_reversal, pair, bool),
             )
 
     def json_pieces(self) -> Iterator[str]:

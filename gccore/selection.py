@@ -1,13 +1,29 @@
 """Choose a grid point on held-out error, and read the graph off its members."""
 
+from dataclasses import dataclass, field
+from typing import Any
+
 import numpy as np
 
 from gccore.errors import FitError
 from gccore.parts import Finished, Task, gather
+from gccore.recipe import Recipe
 from gccore.series import Array
 
 # Channels are standardised, so forecasting the mean has an error of about 1.
 DIVERGED_ERROR = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """What a model found, before any test."""
+
+    point: int
+    arrays: dict[str, Array]  # under the names that Result has for them
+    mse: Array
+    own_past_mse: Array
+    chosen: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
 
 
 def held_out_errors(finished: Finished, task: Task, channels: int) -> Array:
@@ -34,7 +50,16 @@ def choose_point(finished: Finished, channels: int) -> int:
     return int(np.nanargmin(by_point))
 
 
-def read_graph(finished: Finished, point: int, channels: int) -> dict[str, Array]:
+def read_graph(recipe: Recipe, finished: Finished) -> Graph:
+    channels = len(recipe.channels)
+    point = choose_point(finished, channels)
+    errors = held_out_errors(finished, "search", channels)
+    own_errors = held_out_errors(finished, "own_past", channels)
+    mse, own_past_mse = over_restarts(errors, errors)[point], over_restarts(*[own_errors] * 2)[0]
+    return Graph(point, _arrays(finished, point, channels), mse, own_past_mse)
+
+
+def _arrays(finished: Finished, point: int, channels: int) -> dict[str, Array]:
     """Scores, lags and signs, by target: from the fit to all rows, or else from the search."""
     tasks = {part.task: output for part, output in finished}
     task: Task = "search"

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ from rich.progress import Progress, TimeElapsedColumn
 if TYPE_CHECKING:
     from gccore.result import Result
 
-TOP_SCORES = 20
+TOP_SCORES = 10
 MOST_EDGES = 200
 LOG_SECONDS = 2.0
 
@@ -71,33 +71,42 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 def result(found: "Result") -> None:
-    model = f"{found.settings['model']}, max_lag={found.settings['max_lag']}"
-    if found.edges is None:
-        edges = list(islice(found.ranked(), TOP_SCORES))
-        print(f"Top {len(edges)} scores ({model}):")
-    else:
-        edges, count = found.edges[:MOST_EDGES], len(found.edges)
-        rate = f"at a false discovery rate of {found.settings['fdr']:g}"
-        if found.settings["threshold"] is not None:
-            rate = f"at a min-max threshold of {found.settings['threshold']:g}"
-        print(f"{count or 'No'} edge{'s' * (count != 1)} {rate} ({model}){':' if count else '.'}")
-    formats = {"score": ".4f", "lag": "d", "sign": "+d", "p_value": ".2g", "q_value": ".2g"}
-    rows: list[dict[str, Any]] = [dict(edge) for edge in edges]
-    keys = [key for key in formats if any(row[key] is not None for row in rows)]
-    if rows:
-        table(
-            ["source -> target", *keys],
-            (
-                [f"{row['source']} -> {row['target']}"]
-                + ["" if row[key] is None else format(row[key], formats[key]) for key in keys]
-                for row in rows
-            ),
-        )
-    if found.edges and len(found.edges) > len(edges):
-        print(f"And {len(found.edges) - len(edges)} more, which --out and --json give.")
+    settings, count = found.settings, len(found.edges)
+    rule = f"at a false discovery rate of {settings['fdr']:g}"
+    if settings["threshold"] is not None:
+        rule = f"at a min-max threshold of {settings['threshold']:g}"
+    elif found.p_values is None:
+        rule = "could be tested; the notes say why"
+    model = f"{settings['model']}, max_lag={settings['max_lag']}"
+    print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({model}).")
+    if not count:
+        print("The top scores, which may be chance:")
+    _edge_table(found.edges[:MOST_EDGES] or list(islice(found.ranked(), TOP_SCORES)))
+    if count > MOST_EDGES:
+        print(f"And {count - MOST_EDGES} more, which --out and --json give.")
     if "auroc" in found.metrics:
         print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
         print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
+
+
+def _edge_table(edges: Sequence[Mapping[str, Any]]) -> None:
+    columns: dict[str, tuple[str, Callable[[Any], str]]] = {
+        "score": ("score", "{:.4f}".format),
+        "lag": ("lag", str),
+        "sign": ("sign", "{:+d}".format),
+        "p_value": ("p", "{:.2g}".format),
+        "q_value": ("q", "{:.2g}".format),
+        "passes_time_reversal": ("time reversal", lambda passes: "passes" if passes else "fails"),
+    }
+    keys = [key for key in columns if any(edge[key] is not None for edge in edges)]
+    table(
+        ["source -> target", *(columns[key][0] for key in keys)],
+        (
+            [f"{edge['source']} -> {edge['target']}"]
+            + ["" if edge[key] is None else columns[key][1](edge[key]) for key in keys]
+            for edge in edges
+        ),
+    )
 
 
 def _metrics(metrics: dict[str, Any]) -> str:

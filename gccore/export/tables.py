@@ -12,9 +12,9 @@ from gccore.series import Array, Series
 
 
 def edges(result: Result) -> Iterator[str]:
-    """The called edges, strongest first. A model with no test lists every pair."""
+    """The called edges, strongest first."""
     yield _line(Edge.__annotations__)
-    for edge in result.ranked() if result.edges is None else result.edges:
+    for edge in result.edges:
         yield _line(edge.values())
 
 

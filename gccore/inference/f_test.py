@@ -1,64 +1,79 @@
 """The classical conditional Granger test: an F test of one source's lags in one equation."""
 
 import numpy as np
-from scipy import stats
+from scipy import linalg, stats
 
-from gccore.lagged import Lagged
-from gccore.recipe import Recipe
+from gccore.inference.algebra import as_normal, f_tail, residuals
+from gccore.inference.sample import Sample
 from gccore.series import Array
 
-MOST_COLUMNS = 10_000  # the factorisation's memory grows with their square
 RANK_TOLERANCE = 1e-6  # above the rounding of single-precision files
-CHUNK_ROWS = 4096
+NEAR_UNIT_ROOT = 8  # a root within this many 1/rows of 1 cannot be told from it
+MOST_ROOTS = 1500  # past this the roots take too long to find, and the lag is added anyway
+CLUSTERING_Z = 5.0
+HEAVY_KURTOSIS = 6.0  # twice a normal's
 
 
-def obstacle(rows: int, recipe: Recipe) -> str | None:
-    """Why the test cannot be run, if it cannot."""
-    conditions = 1 + len(recipe.covariates) * (recipe.max_lag + 1)
-    columns = len(recipe.channels) * len(recipe.lags) + conditions
-    if rows <= columns:
-        return f"its {columns:,} coefficients per target need more than the {rows:,} usable rows"
-    if columns > MOST_COLUMNS:
-        return f"it has {columns:,} coefficients per target, and the limit is {MOST_COLUMNS:,}"
-    return None
+def has_unit_root(sample: Sample, max_lag: int) -> bool:
+    channels = len(sample.values)
+    if channels * max_lag > MOST_ROOTS:
+        return True
+    rows = sample.nuisance.remove(sample.at(sample.values, range(max_lag + 1))).swapaxes(0, 1)
+    past = rows[1:].reshape(channels * max_lag, -1)
+    companion = np.eye(len(past), k=-channels)
+    companion[:channels] = np.linalg.lstsq(past.T, rows[0].T, rcond=RANK_TOLERANCE)[0].T
+    reach = NEAR_UNIT_ROOT / min(len(sample.rows) * sample.stride, 2000)
+    return bool(np.abs(np.linalg.eigvals(companion)).max() > 1 - reach)
 
 
-def p_values(lagged: Lagged, tested_lags: tuple[int, ...]) -> Array:
-    """(target, source). NaN where the other inputs fix a source, or the past fixes a target."""
-    lags, channels = len(tested_lags), lagged.values.shape[1]
-    triangle = _triangle(lagged, np.array(tested_lags) - 1)
-    columns, past = triangle.shape[1] - channels, slice(lags * channels)
-    left, singular, right = np.linalg.svd(triangle[:columns, :columns])
-    kept = singular > RANK_TOLERANCE * np.sqrt(len(lagged.rows))
-    rotated = left.T @ triangle[:columns, columns:]
-    residual = np.square(triangle[columns:, columns:]).sum(0) + np.square(rotated[~kept]).sum(0)
-    freedom = len(lagged.rows) - kept.sum()
+def errors_are_uneven(sample: Sample, max_lag: int) -> bool:
+    """Whether two channels have heavy tails, or large errors follow large errors."""
+    own = sample.nuisance.remove(sample.at(sample.values, range(max_lag + 1)))
+    surprise = np.square(residuals(own[:, 0], own[:, 1:]))
+    surprise /= surprise.mean(axis=1, keepdims=True).clip(1e-30)
+    if (np.square(surprise).mean(axis=1) > HEAVY_KURTOSIS).sum() > 1:
+        return True
+    ranks = stats.rankdata(surprise.sum(axis=0))
+    ranks = (ranks - ranks.mean()) / max(ranks.std(), 1)
+    echoes = [ranks[lag:] @ ranks[:-lag] for lag in range(1, 6)]
+    return bool(sum(echoes) / np.sqrt(len(echoes) * len(ranks)) > CLUSTERING_Z)
+
+
+def test(sample: Sample, lags: tuple[int, ...], extra: bool, robust: bool) -> tuple[Array, Array]:
+    """The p-values and their z's, (target, source).
+
+    `extra` adds one untested lag (Toda and Yamamoto 1995). `robust` allows for changing variance
+    (HC3). NaN where the other inputs fix a source, or the past fixes a target.
+    """
+    channels, rows, count = len(sample.values), len(sample.rows), len(lags)
+    both = sample.nuisance.remove(
+        sample.at(sample.values, np.r_[0, lags, [lags[-1] + 1] * extra].astype(int))
+    )
+    present, past = both[:, 0], both[:, 1:].reshape(-1, rows)
+    left, singular, right = linalg.svd(past.T, full_matrices=False)
+    kept = singular > RANK_TOLERANCE * np.sqrt(rows)
+    left, rotated = left[:, kept], present @ left[:, kept]
+    residual = present - rotated @ left.T
+    error, freedom = np.square(residual).sum(axis=1), rows - sample.nuisance.size - int(kept.sum())
 
     # Row c of `loading` turns the rotated targets into coefficient c. Dropping a source's lags
-    # adds to the residual exactly the part of a target that lies in the span of their rows.
-    loading = (right[kept].T / singular[kept])[past].reshape(lags, channels, -1)
-    basis, _ = np.linalg.qr(loading.transpose(1, 2, 0))  # (source, direction, lag)
-    explained = np.square(basis.transpose(0, 2, 1) @ rotated[kept]).sum(axis=1).T
+    # adds to the error exactly the part of a target that lies in the span of their rows.
+    loading = (right[kept].T / singular[kept]).reshape(channels, count + extra, -1)[:, :count]
+    spans = np.linalg.qr(loading.swapaxes(1, 2)).Q  # (source, direction, lag)
+    score = (rotated @ spans).swapaxes(0, 1)  # (target, source, lag)
+    explained = np.square(score).sum(axis=2)
+    if robust:
+        leverage = (np.square(left).sum(axis=1) + sample.nuisance.leverage).clip(max=0.9)
+        variance = np.square(residual / (1 - leverage)) + 1e-20
+        for source, span in enumerate(spans):
+            own = left @ span
+            covariance = np.stack([(variance * column) @ own for column in own.T], axis=1)
+            solved = np.linalg.solve(covariance, score[:, source, :, None])[..., 0]
+            explained[:, source] = (solved * score[:, source]).sum(axis=1) * error / freedom
 
-    noisy = residual > RANK_TOLERANCE**2 * len(lagged.rows)
-    variance = np.where(noisy, residual / freedom, np.nan)
-    found: Array = stats.f.sf(explained / lags / variance[:, None], lags, freedom)
-    in_null_space = np.square(right[~kept]).sum(axis=0)[past].reshape(lags, channels).sum(axis=0)
-    found[:, in_null_space > RANK_TOLERANCE] = np.nan
-    return found
-
-
-def _triangle(lagged: Lagged, lag_places: Array) -> Array:
-    """R of the QR factorisation of [past, 1, covariates, present], a chunk of rows at a time."""
-    conditions = 1 + lagged.covariates.shape[1] * (lagged.max_lag + 1)
-    width = conditions + (len(lag_places) + 1) * lagged.values.shape[1]
-    triangle = np.empty((0, width))
-    size = max(CHUNK_ROWS, width)
-    for start in range(0, len(lagged.rows), size):
-        rows = lagged.rows[start : start + size]
-        past = lagged.inputs(rows)[:, lag_places].reshape(len(rows), -1)
-        chunk = np.column_stack(
-            [past, np.ones(len(rows)), lagged.conditions(rows), lagged.values[rows]]
-        )
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, chunk]), mode="r"))
-    return triangle
+    explained /= sample.nuisance.inflation
+    error = np.where(error > RANK_TOLERANCE**2 * rows, error, np.nan)[:, None]
+    in_null_space = np.square(right[~kept]).sum(axis=0).reshape(channels, -1)[:, :count].sum(axis=1)
+    explained[:, in_null_space > RANK_TOLERANCE] = np.nan
+    strengths = as_normal(freedom * np.log1p(explained / error), count)
+    return f_tail(explained, count, error, freedom), strengths

@@ -11,6 +11,11 @@ from torch import Generator, Tensor
 
 from gccore.models.network import Network, Params, uniform, unit_rows
 
+# With its gates any less open an LSTM starts out linear, and lags close before it has found a
+# use for them. Tuned on |x| edges, seeds 0 to 2.
+OPENING = 10.0
+OUTPUT_NORM = 3.0  # of the read-out, since a state lies within ±1; tuned likewise
+
 _sigmoid_backward = torch.ops.aten.sigmoid_backward.grad_input
 _tanh_backward = torch.ops.aten.tanh_backward.grad_input
 
@@ -34,6 +39,9 @@ class LSTM(Network):
         params["output"] = uniform(generator, lags * self.units, fan_in=lags * self.units)
         return params | {"output_bias": torch.zeros(1)}
 
+    def opening(self, sources: int) -> float:
+        return OPENING * super().opening(sources)
+
     def drive(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
         """(lag, member, unit, row): the input's product for all steps at once."""
         members, units, _, sources = weight.shape
@@ -50,7 +58,7 @@ class LSTM(Network):
             hidden = Recurrence.apply(
                 drive.add_(params[f"bias{layer}"]), params[f"recurrent{layer}"]
             )
-        output = unit_rows(params["output"]) if self.normalise else params["output"]
+        output = OUTPUT_NORM * unit_rows(params["output"]) if self.normalise else params["output"]
         by_lag = output.view(len(output), -1, 1, self.units).transpose(0, 1)
         return (by_lag @ hidden).sum(dim=(0, 2)) + params["output_bias"]
 

@@ -13,6 +13,7 @@ from gccore.models.linear import Linear
 from gccore.models.lstm import LSTM
 from gccore.models.mlp import MLP
 from gccore.models.network import Network, Params
+from gccore.models.sparse import Sparse
 from gccore.recipe import Recipe
 
 
@@ -25,10 +26,13 @@ class Members:
     strength: Tensor  # of the penalty
     prior: Tensor  # (member, source): each source's weight in the penalty
     allowed: Tensor | None = None  # (member, lag, source): 0 for an input that it must not see
+    sources: Tensor | None = None  # (member, source): the channels that it sees, if not all
 
 
 def build_network(recipe: Recipe, normalise: bool) -> Network:
     match recipe.spec.network:
+        case "auto":
+            return Sparse(recipe.hidden_units, recipe.activation)
         case "linear":
             return Linear()
         case "lekvar":
@@ -48,11 +52,14 @@ class Model:
 
     def start(self, seed: int, design: Design) -> Params:
         """Every member's start, which depends on the seed alone."""
-        lags, sources = self.recipe.max_lag, len(design.ranks)
+        lags, sources = self.recipe.max_lag, self.recipe.sources
         params = self.network.start(torch.Generator().manual_seed(seed), lags, sources)
-        params["input"] = params["input"][..., design.ranks]
+        if self.members.sources is None:  # screened ones are in order of strength already
+            params["input"] = params["input"][..., design.ranks]
         if self.recipe.spec.gated:
-            params |= gates.start(lags, sources, 1.0 if self.recipe.paper else sources**-0.5)
+            params |= gates.start(
+                lags, sources, 1.0 if self.recipe.paper else self.network.opening(sources)
+            )
         if covariates := design.covariates.shape[1]:
             params["covariate"] = torch.zeros(len(params["bias"]), (lags + 1) * covariates)
         target = self.members.target
@@ -70,7 +77,12 @@ class Model:
 
     def forecast(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
         """(member, row). Covariates join the first layer past the gates and the penalty."""
-        drive = self.network.drive(params, weight, batch.inputs)
+        if (sources := self.members.sources) is None:
+            drive = self.network.drive(params, weight, batch.inputs)
+        else:
+            seen = batch.inputs.permute(2, 1, 0).contiguous().index_select(0, sources.flatten())
+            seen = seen.view(len(sources), -1, len(batch.inputs))
+            drive = torch.baddbmm(params["bias"][:, :, None], weight.mT.flatten(2), seen)
         if "covariate" in params:
             drive = drive + params["covariate"] @ batch.covariates.T
         return self.network.head(params, drive)
@@ -80,20 +92,23 @@ class Model:
         residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
         return (residual * residual).mean(dim=1)
 
-    def penalty(self, params: Params, weight: Tensor) -> Tensor:
+    def penalty(self, params: Params, weight: Tensor, concave: bool = False) -> Tensor:
         """(member,), with its strength."""
         prior = self.members.prior
         if self.recipe.spec.gated:
             return self.members.strength * gates.penalty(params, prior, self.kind)
         energy = (weight * weight).sum(dim=1)
-        total = (prior * self.kind.value(energy)).sum(dim=1)
+        root = penalties.concave_root if concave else penalties.safe_sqrt
+        total = (prior * self.kind.value(energy, root)).sum(dim=1)
         if self.recipe.penalises_whole_lags:
             total = total + penalties.lag_group(energy)
         return self.members.strength * total
 
     def loss(self, params: Params, batch: Batch, warmth: float = 1.0) -> Tensor:
         weight = self.input_weight(params)
-        return self.error(params, weight, batch) + warmth * self.penalty(params, weight)
+        # A concave penalty from the start would keep whichever sources happened to grow first.
+        penalty = self.penalty(params, weight, warmth == 1 and self.recipe.spec.network == "auto")
+        return self.error(params, weight, batch) + warmth * penalty + self.network.decay(params)
 
     def shrink(self, params: Params, step: Tensor) -> Params:
         """The proximal map of `penalty`, for steps of length (member,)."""

@@ -15,6 +15,10 @@ class Network:
         """One member's first parameters, with "input" (unit, lag, source) and "bias" (unit,)."""
         raise NotImplementedError
 
+    def opening(self, sources: int) -> float:
+        """Where source gates start: so that all the sources together drive it as one would."""
+        return float(sources**-0.5)
+
     def drive(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
         """Every member's first layer as one matrix product, (..., member, unit, row).
 
@@ -27,6 +31,10 @@ class Network:
     def head(self, params: Params, drive: Tensor) -> Tensor:
         """The forecast, (member, row)."""
         raise NotImplementedError
+
+    def decay(self, params: Params) -> Tensor | float:
+        """A cost of the family's own, (member,), whatever the penalty's strength."""
+        return 0.0
 
     def read_out(self, params: Params, weight: Tensor, inputs: Tensor) -> dict[str, Tensor]:
         """What this family tells beyond the norms of its weights, or in their place."""

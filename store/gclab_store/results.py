@@ -32,7 +32,7 @@ def pack(result: Result) -> Iterator[tuple[str, bytes]]:
 def summarise(result: Result) -> dict[str, Any]:
     return {
         "n_channels": len(result.channels),
-        "n_edges": None if result.edges is None else len(result.edges),
+        "n_edges": len(result.edges),
         "seconds": result.provenance["seconds"],
     }
 

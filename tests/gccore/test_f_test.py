@@ -2,18 +2,17 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 from statsmodels.stats.multitest import multipletests
+from statsmodels.tsa.api import VAR
 
 import gccore
 from gccore import simulate
-from gccore.inference import f_test
 
 QUICK = {"model": "var", "epochs": 5}
 
 
 @pytest.mark.parametrize("trials", [1, 4])
-def test_p_values_equal_statsmodels_single_equation_test(trials, monkeypatch):
-    monkeypatch.setattr(f_test, "CHUNK_ROWS", 64)
-    data = simulate.var(200, channels=4)[0].values.reshape(trials, -1, 4) * [1, 10, 100, 0.1] + 3
+def test_p_values_equal_statsmodels_single_equation_test(trials):
+    data = simulate.var(1000, channels=4)[0].values.reshape(trials, -1, 4) * [1, 10, 100, 0.1] + 3
     result = gccore.fit(data, max_lag=3, **QUICK)
     past = np.concatenate([data[:, 3 - lag : -lag] for lag in (1, 2, 3)], axis=2).reshape(-1, 12)
     for target in range(4):
@@ -28,7 +27,7 @@ def test_p_values_equal_statsmodels_single_equation_test(trials, monkeypatch):
 
 def test_too_few_rows_give_no_p_values_and_the_reason():
     result = gccore.fit(simulate.var(40)[0], max_lag=5, **QUICK)
-    assert result.p_values is None
+    assert result.p_values is None and result.edges == []
     assert any("51 coefficients" in note and "35 usable rows" in note for note in result.notes)
 
 
@@ -36,3 +35,25 @@ def test_channels_that_sum_to_zero_are_not_tested_and_the_others_are(driven):
     result = gccore.fit(driven.assign(w=-driven.z - driven.y), **QUICK)
     assert np.isfinite(result.p_values).all(axis=0).tolist() == [False, True, False, False]
     assert {edge["source"] for edge in result.edges} == {"x"}
+
+
+def test_a_unit_root_adds_a_lag_that_is_not_tested():
+    walks = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0)
+    result = gccore.fit(walks, max_lag=1, **QUICK)
+    fitted = sm.OLS(walks[2:, 0], sm.add_constant(np.hstack([walks[1:-1], walks[:-2]]))).fit()
+    np.testing.assert_allclose(result.p_values[0], fitted.pvalues[1:3], rtol=1e-6)
+    assert any("Toda-Yamamoto" in note for note in result.notes)
+
+
+def test_heavy_tails_get_the_robust_test():
+    values = np.random.default_rng(0).standard_t(3, size=(800, 2))
+    result = gccore.fit(values, max_lag=2, **QUICK)
+    fitted = sm.OLS(values[2:, 0], sm.add_constant(np.hstack([values[1:-1], values[:-2]]))).fit(
+        cov_type="HC3"
+    )
+    assert result.p_values[0, 1] == pytest.approx(fitted.f_test(np.eye(5)[[2, 4]]).pvalue)
+
+
+def test_the_lag_is_that_of_the_bic():
+    values = simulate.var(2000, channels=3, lags=(1, 4))[0].values
+    assert gccore.fit(values, **QUICK).settings["max_lag"] == VAR(values).select_order(10).bic == 4

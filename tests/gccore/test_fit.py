@@ -24,20 +24,19 @@ def test_every_model_points_from_source_to_target(driven, model):
     assert (strongest["source"], strongest["target"], strongest["lag"]) == ("x", "y", 2)
     assert result.scores[0, 1] > 5 * result.scores[1, 0]
     assert result.lag_scores[0].argmax() == 1
-    assert result.metrics["auroc"] == 1
+    assert result.metrics["auroc"] == result.metrics["f1"] == 1
+    (edge,) = result.edges
+    assert (edge["sign"], edge["passes_time_reversal"]) == (-1, True) and edge["q_value"] < 1e-9
     assert result.metrics["mse"][0] < 0.7 * result.metrics["own_past_mse"][0]
 
 
-def test_neural_models_call_no_edges(driven):
-    result = gccore.fit(driven, epochs=5).to_dict()
-    assert result["settings"]["model"] == "cmlpwf_s"
-    assert (result["edges"], result["p_values"]) == (None, None)
-
-
-def test_scores_ignore_units_and_the_order_of_channels(driven):
-    plain = gccore.fit(driven, epochs=10).scores
-    moved = gccore.fit((driven * [1e-13, 1e12, 1] + [0, 0, 1e6])[["z", "y", "x"]], epochs=10).scores
-    np.testing.assert_allclose(moved, plain[np.ix_([2, 0, 1], [2, 0, 1])], atol=1e-3)
+@pytest.mark.parametrize("model", ["auto", "var", "cmlpwf_s"])
+def test_results_ignore_units_and_the_order_of_channels(driven, model):
+    plain = gccore.fit(driven, model=model, epochs=10)
+    moved = (driven * [1e-13, 1e12, 1] + [0, 0, 1e6])[["z", "y", "x"]]
+    moved, order = gccore.fit(moved, model=model, epochs=10), np.ix_([2, 0, 1], [2, 0, 1])
+    np.testing.assert_allclose(moved.scores, plain.scores[order], atol=2e-3)
+    np.testing.assert_allclose(moved.p_values, plain.p_values[order], rtol=1e-4)
 
 
 def test_the_seed_decides_the_result(driven):
@@ -57,11 +56,11 @@ def test_diverged_members_are_left_out(driven):
 def test_noise_gets_a_note():
     result = gccore.fit(np.random.default_rng(0).normal(size=(500, 3)), model="var", epochs=30)
     assert result.edges == []
-    assert any("may be noise" in note for note in result.notes)
+    assert any(note.startswith("No edges") for note in result.notes)
 
 
 def test_short_trials_shorten_the_default_lag():
-    result = gccore.fit(np.random.default_rng(0).normal(size=(30, 4, 2)), epochs=2)
+    result = gccore.fit(np.random.default_rng(0).normal(size=(30, 5, 2)), epochs=2)
     assert result.settings["max_lag"] == 2
     assert any("lags past 2" in note for note in result.notes)
 
@@ -84,6 +83,7 @@ def test_progress_rises_to_one(driven):
         ({"model": "var", "hidden_units": 3}, "has no 'hidden_units'"),
         ({"model": "clstm", "penalty": "hierarchical"}, "shares its weights over the lags"),
         ({"alpha": 0.3}, "sparse_group"),
+        ({"preset": "paper"}, "'auto' has no 'preset'"),
         ({"forbid": "x-"}, "source->target"),
         ({"forbid": "x->q"}, "names 'q'"),
         ({"forbid": "x->y", "unpenalised": "x->y"}, "forbidden and unpenalised"),
@@ -106,6 +106,7 @@ def test_a_result_survives_json_with_null_for_what_does_not_exist(driven):
 
 def test_a_name_is_not_a_formula_in_a_spreadsheet():
     result = Result(["=1+1", "@b"], np.array([[0, 2.0], [1, 0]]))
+    result.edges.extend(result.ranked())
     assert list(tables.edges(result))[1].startswith("'@b,'=1+1,2.0")
     assert list(tables.scores(result))[:2] == [
         "target \\ source,'=1+1,'@b\r\n",

@@ -7,7 +7,7 @@ import gccore
 from gccore.catalog import MODELS
 
 QUICK = {"epochs": 40, "penalties": 0.03, "max_lag": 2}
-FAMILIES = ["var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", "clstmwf_s"]
+FAMILIES = ["auto", "var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", "clstmwf_s"]
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -8,7 +8,7 @@ from contextlib import closing
 import gccore
 from tests.service import SLOW, Service, alive, until
 
-MEDIUM = {"model": "cmlp_s", "epochs": 700}
+MEDIUM = {"model": "cmlp_s", "epochs": 500}
 
 
 def under_way(service, job):

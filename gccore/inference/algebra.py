@@ -1,0 +1,47 @@
+"""Least squares and tail areas, as the tests use them. A variable is a row: (..., row)."""
+
+import numpy as np
+from scipy import special
+
+from gccore.series import Array
+
+NEGLIGIBLE = 1e-11  # of a standardised variable's variance
+SMALLEST_P = 1e-300
+
+
+def orthonormal(variables: Array) -> Array:
+    """An orthonormal basis of standardised variables, without the directions that have vanished."""
+    energy, axes = np.linalg.eigh(variables @ variables.T)
+    kept = energy > NEGLIGIBLE * max(variables.shape[1], energy.max(initial=0))
+    return np.asarray((axes[:, kept] / np.sqrt(energy[kept])).T @ variables)
+
+
+def outside(variables: Array, basis: Array) -> Array:
+    """What is left of the variables outside an orthonormal basis."""
+    flat = variables.reshape(-1, variables.shape[-1])
+    return np.asarray(flat - (flat @ basis.T) @ basis).reshape(variables.shape)
+
+
+def regress(present: Array, past: Array) -> tuple[Array, Array]:
+    """Each of (series, row) on its own (series, regressor, row): the residuals and the weights."""
+    gram = past @ past.swapaxes(-1, -2) + NEGLIGIBLE * past.shape[-1] * np.eye(past.shape[-2])
+    weights = np.linalg.solve(gram, past @ present[..., None])
+    return present - (weights.swapaxes(-1, -2) @ past)[..., 0, :], weights[..., 0]
+
+
+def residuals(present: Array, past: Array) -> Array:
+    return regress(present, past)[0]
+
+
+def f_tail(
+    explained: Array | float, count: Array | int, left: Array | float, freedom: float
+) -> Array:
+    """The p-value of `count` columns that explain one sum of squares and leave another."""
+    ratio = np.maximum(explained, 0) / count / np.maximum(left, SMALLEST_P**0.5) * freedom
+    return np.asarray(special.fdtrc(count, freedom, ratio))
+
+
+def as_normal(chi_square: Array, count: Array | float) -> Array:
+    """Wilson and Hilferty's z for a chi-square. It still ranks where p-values underflow."""
+    variance = 2 / (9 * count)
+    return np.asarray((np.cbrt(chi_square / count) - 1 + variance) / np.sqrt(variance))

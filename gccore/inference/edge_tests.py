@@ -1,0 +1,143 @@
+"""Test a range of targets' edges: prepare the rows, choose the test, and check it in reverse."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gccore.errors import listed
+from gccore.inference import f_test
+from gccore.inference.sample import Sample, own_memory, reversed_in_time, take
+from gccore.inference.score_test import ScoreTest
+from gccore.parts import Output
+from gccore.recipe import FEWEST_ROWS, Recipe
+from gccore.series import Array, Series
+
+# How clearly a nuisance must show. The F test stays the textbook's unless there is no doubt.
+NUISANCE_LEVEL, F_NUISANCE_LEVEL = 0.02, 1e-6
+MOST_ROWS, MOST_CELLS, F_MOST_CELLS = 20_000, 3_000_000, 50_000_000  # cells are rows × inputs
+F_MOST_COLUMNS = 5_000
+SPARE_ROWS = 5  # beyond the F test's coefficients
+REVERSAL_MARGIN = 2.5  # in z; tuned on independent sources mixed within a sample
+
+
+def run(
+    series: Series, recipe: Recipe, targets: Array, progress: Callable[[float], None]
+) -> Output:
+    """Arrays (target, source), NaN where there is no test, and the notes that say why."""
+    shape = (len(targets), len(recipe.channels))
+    output = {key: np.full(shape, np.nan) for key in ("p_values", "lags", "signs", "reversal")}
+    own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
+    notes = []
+    if filtered.any():
+        notes.append(
+            f"No edge of {listed(np.array(recipe.channels)[filtered])} was tested or called: "
+            "these channels are narrowly filtered or have no noise, which makes false edges in "
+            "any Granger test. Fit the data as they were before filtering."
+        )
+    wanted = recipe.priors.allowed(targets) & ~filtered & ~filtered[targets, None]
+    if wanted.any() and recipe.spec.network == "linear":
+        notes += _f_tests(series, recipe, output)
+    elif wanted.any():
+        notes += _score_tests(series, recipe, own_lags, targets, wanted, output, progress)
+    output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
+    return output | {"notes": np.array(notes, dtype=str)}
+
+
+def _score_tests(
+    series: Series,
+    recipe: Recipe,
+    own_lags: int,
+    targets: Array,
+    wanted: Array,
+    output: Output,
+    progress: Callable[[float], None],
+) -> list[str]:
+    if (rows := series.outline().rows(own_lags)) < FEWEST_ROWS:
+        return [_too_few(f"it looks back {own_lags} samples, which leaves {rows} rows")]
+
+    def prepare(series: Series) -> ScoreTest:
+        most = min(MOST_ROWS, MOST_CELLS // (len(recipe.channels) * recipe.max_lag))
+        sample = take(series, recipe, own_lags, max(most, 500), NUISANCE_LEVEL, linear=False)
+        return ScoreTest(sample, recipe.max_lag, recipe.lags, own_lags)
+
+    test, strengths = prepare(series), np.full(wanted.shape, np.nan)
+    notes = _sample_notes(test.inputs.sample)
+    for at, target in enumerate(targets):
+        found = test.of_target(target, wanted[at])
+        output["p_values"][at], strengths[at] = found.p_values, found.strengths
+        output["lags"][at], output["signs"][at] = found.lags, found.signs
+        progress((at + 1) / len(targets) * 0.6)
+    promising = (output["p_values"] <= recipe.fdr) & np.isfinite(strengths)
+    if promising.any():
+        del test
+        test = prepare(reversed_in_time(series))
+        for at in np.flatnonzero(promising.any(axis=1)).tolist():
+            backwards = test.of_target(targets[at], promising[at]).strengths
+            output["reversal"][at] = _passes(strengths[at], backwards)
+            progress(0.6 + (at + 1) / len(targets) * 0.4)
+    return notes
+
+
+def _f_tests(series: Series, recipe: Recipe, output: Output) -> list[str]:
+    """All the targets at once."""
+    channels, lag, outline = len(recipe.channels), recipe.max_lag, series.outline()
+
+    def obstacle(lags: int, rows: int, fixed: int) -> str | None:
+        columns = channels * lags + fixed
+        if columns > F_MOST_COLUMNS:
+            return (
+                f"it has {columns:,} coefficients per target, and the limit is {F_MOST_COLUMNS:,}"
+            )
+        if rows < columns + SPARE_ROWS:
+            return f"its {columns:,} coefficients per target need more than {rows:,} usable rows"
+        return None
+
+    def prepare(series: Series, history: int) -> Sample:
+        most = F_MOST_CELLS // (channels * (history + 1))
+        return take(series, recipe, history, most, F_NUISANCE_LEVEL, linear=True)
+
+    if why := obstacle(len(recipe.lags), outline.rows(lag), 1):
+        return [_too_few(why)]
+    sample = prepare(series, lag)
+    extra = f_test.has_unit_root(sample, lag)
+    if extra and outline.rows(lag + 1) >= FEWEST_ROWS:
+        sample = prepare(series, lag + 1)
+    rows = min(len(sample.rows), outline.rows(lag + extra))
+    if why := obstacle(
+        len(recipe.lags) + extra, rows if rows >= FEWEST_ROWS else 0, sample.nuisance.size
+    ):
+        return [_too_few(why)]
+    robust = f_test.errors_are_uneven(sample, lag)
+    output["p_values"], strengths = f_test.test(sample, recipe.lags, extra, robust)
+    backwards = prepare(reversed_in_time(series), lag + extra)
+    if not obstacle(len(recipe.lags) + extra, len(backwards.rows), backwards.nuisance.size):
+        output["reversal"] = _passes(
+            strengths, f_test.test(backwards, recipe.lags, extra, robust)[1]
+        )
+    notes = _sample_notes(sample)
+    if extra:
+        notes.append(
+            f"The series may have a unit root, so the test conditions on lag {lag + 1} too "
+            "(Toda-Yamamoto)."
+        )
+    if robust:
+        notes.append("The noise has heavy tails or changing variance, so the test is robust (HC3).")
+    return notes
+
+
+def _passes(forwards: Array, backwards: Array) -> Array:
+    """1 where an edge is clearly weaker in reversed time. Mixing looks the same both ways."""
+    return np.where(np.isnan(backwards), np.nan, forwards - backwards > REVERSAL_MARGIN)
+
+
+def _too_few(why: str) -> str:
+    return f"The data are too few for the test: {why}. Lower max_lag, or keep fewer channels."
+
+
+def _sample_notes(sample: Sample) -> list[str]:
+    notes = []
+    if names := list(dict.fromkeys(sample.nuisance.names)):
+        notes.append(f"The test allows for {', '.join(names)}.")
+    if sample.stride > 1:
+        notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
+    return notes

@@ -1,0 +1,181 @@
+"""What the clock or the design of a study does to the channels, found and then removed.
+
+Two channels that share a trend, a season, an offset or an evoked response each help to forecast
+the other. Such a term is added while it clearly improves some channel's forecast from its own past.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import fft, sparse
+
+from gccore.inference.algebra import as_normal, f_tail, orthonormal, outside, regress
+from gccore.inference.splines import curves
+from gccore.series import Array
+
+MOST_TERMS = 12
+MOST_SHARE = 0.6  # of the rows, in degrees of freedom
+LONGEST_SEASON = 400
+SWEEPS = 6  # of alternating projections; one is exact for a balanced design
+WANDERING = 5  # about how much more than its due a random walk gains from a smooth term
+SHORT_TRIAL_BIAS = 3  # tuned on trials of 25 samples with offsets, seeds 0 to 49
+MOST_WATCHED = 32  # channels; with more, their leading components are watched instead
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    """Where each row stands, as (row,) arrays."""
+
+    tick: Array  # its place on an evenly spaced grid
+    trial: Array
+    time_in_trial: Array
+    label: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Nuisance:
+    basis: Array  # (term, row): orthonormal, and outside the groupings
+    groupings: tuple[sparse.csr_array, ...] = ()  # each (group, row), with orthonormal rows
+    names: tuple[str, ...] = ()
+    per_trial: int = 0  # how many of its columns belong to single trials
+
+    @property
+    def size(self) -> int:
+        return len(self.basis) + sum(int(grouping.shape[0]) for grouping in self.groupings)
+
+    @property
+    def leverage(self) -> Array:
+        by_group = sum(grouping.power(2).sum(axis=0) for grouping in self.groupings)
+        return np.asarray(np.square(self.basis).sum(axis=0) + by_group)
+
+    @property
+    def inflation(self) -> float:
+        """Of a score's variance. Terms fitted within short trials bias the own lags' weights
+        , which leaves the errors a little correlated."""
+        return 1 + SHORT_TRIAL_BIAS * self.per_trial / int(self.basis.shape[1])
+
+    def remove(self, variables: Array) -> Array:
+        """(..., row), less all that the nuisance explains."""
+        return outside(self._ungrouped(variables), self.basis)
+
+    def including(self, name: str, term: Array | sparse.csr_array) -> "Nuisance":
+        names = (*self.names, name)
+        if isinstance(term, np.ndarray):
+            basis = np.vstack([self.basis, orthonormal(self.remove(term))])
+            return replace(self, basis=basis, names=names)
+        per_trial = self.per_trial + term.shape[0] * name.startswith("each trial")
+        grown = Nuisance(self.basis, (*self.groupings, term), names, per_trial)
+        scaled = self.basis * np.sqrt(self.basis.shape[1])
+        return replace(grown, basis=orthonormal(grown._ungrouped(scaled)))
+
+    def _ungrouped(self, variables: Array) -> Array:
+        if not self.groupings or not variables.size:
+            return variables
+        flat = variables.reshape(-1, variables.shape[-1]).T.copy()
+        for grouping in self.groupings * (SWEEPS if len(self.groupings) > 1 else 1):
+            flat -= grouping.T @ (grouping @ flat)
+        return np.ascontiguousarray(flat.T).reshape(variables.shape)
+
+
+def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance:
+    """own is (channel, lag from 0, row); known is (column, row), always removed.
+
+    A term is added if its p-value, times the number of terms and channels tried, is below `level`.
+    """
+    rows = own.shape[-1]
+    nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
+    watched = _watched(own)
+
+    def autoregress(given: Nuisance) -> tuple[Array, Array]:
+        left = given.remove(watched)
+        return regress(left[:, 0], left[:, 1:])
+
+    for _ in range(MOST_TERMS):
+        surprise, _ = autoregress(nuisance)
+        before, best, best_z = np.square(surprise).sum(axis=1), None, -np.inf
+        for name, term, tried in _candidates(surprise, calendar):
+            if name in nuisance.names and tried == 1:
+                continue
+            grown = nuisance.including(name, term)
+            added, freedom = grown.size - nuisance.size, rows - grown.size - own.shape[1]
+            if not added or freedom < (1 - MOST_SHARE) * rows:
+                continue
+            left, weights = autoregress(grown)
+            after = np.square(left).sum(axis=1).clip(1e-9)
+            # Fitting the own lags again shows a term that they had stood in for. But a series that
+            # wanders then seems to gain from any smooth term, so that gain is discounted. A drift
+            # has so many columns that it hides the wandering too, and is discounted in full.
+            directly = before - np.square(grown.remove(surprise)).sum(axis=1)
+            discount = (1 - weights.sum(axis=1)).clip(
+                1 / WANDERING, 1 / WANDERING if "drift" in name else 1
+            )
+            gain = np.maximum(directly, (before - after) * discount)
+            p_value = f_tail(gain, added, before - gain, freedom).min() * tried * len(watched)
+            z = as_normal((before / after - 1).max() * freedom, added)
+            if p_value < level and z > best_z:
+                best, best_z = grown, float(z)
+        if best is None:
+            break
+        nuisance = best
+    return nuisance
+
+
+def _watched(own: Array) -> Array:
+    """The channels, and their leading components, which show what is weak in each but shared."""
+    present = own[:, 0] - own[:, 0].mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(present @ present.T)[1][:, ::-1]
+    if len(own) > MOST_WATCHED:
+        return np.tensordot(axes[:, :MOST_WATCHED].T, own, 1)
+    return np.concatenate([own, np.tensordot(axes[:, :1].T, own, 1)])
+
+
+def _candidates(
+    surprise: Array, calendar: Calendar
+) -> Iterator[tuple[str, Array | sparse.csr_array, int]]:
+    """Each term's name, its columns, and how many like it were looked through to find it."""
+    tick, rows = calendar.tick - calendar.tick.min(), len(calendar.tick)
+    time = (tick - tick.mean()) / tick.std()
+    yield "a trend", time[None], 1
+    yield "a slow drift", np.vstack([time, curves(time, 6)]), 1
+    yield "a wandering drift", np.vstack([time, curves(time, 16)]), 1
+    if np.ptp(calendar.trial):
+        yield "each trial's offset", _grouping(calendar.trial), 1
+        yield "each trial's drift", _grouping(calendar.trial, slope=time), 1
+        yield "an evoked response", _grouping(calendar.time_in_trial), 1
+    if np.ptp(calendar.label):
+        yield "each label's offset", _grouping(calendar.label), 1
+    if np.ptp(calendar.label) and np.ptp(calendar.trial):
+        cell = calendar.time_in_trial * (calendar.label.max() + 1) + calendar.label
+        yield "each label's evoked response", _grouping(cell), 1
+
+    surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
+    before = np.arange(1, rows)
+    shift = np.square(surprise.cumsum(axis=1)[:, :-1]).max(axis=0) / (before * (rows - before))
+    yield "a shift in level", (np.arange(rows) > shift.argmax())[None] * 1.0, rows
+
+    on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
+    on_grid[:, tick] = surprise
+    size = fft.next_fast_len(8 * on_grid.shape[1], real=True)
+    power = np.square(np.abs(fft.rfft(on_grid, size)))
+    phase = 2 * np.pi * power.max(axis=0).argmax() / size * tick
+    wave = np.array([np.sin(phase), np.cos(phase)])
+    yield "a cycle", np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
+
+    # The squared sums over a period's phases add up to the autocovariances at its multiples.
+    periods = np.arange(2, min(LONGEST_SEASON, rows // 3) + 1)
+    echo = fft.irfft(power, size)[:, : on_grid.shape[1]]
+    between = np.array([2 * echo[:, ::period].sum(axis=1) - echo[:, 0] for period in periods])
+    if len(periods):
+        period = periods[as_normal(between.max(axis=1) * periods / rows, periods).argmax()]
+        yield "a season", _grouping(tick % period), len(periods)
+
+
+def _grouping(keys: Array, slope: Array | None = None) -> sparse.csr_array:
+    """A mean for each group of rows, or a slope about its centre."""
+    _, group, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    values = np.ones(len(keys))
+    if slope is not None:
+        values = slope - (np.bincount(group, slope) / counts)[group]
+    values = values / np.sqrt(np.bincount(group, values * values).clip(1e-300))[group]
+    return sparse.csr_array((values, (group, np.arange(len(keys)))))

@@ -1,0 +1,162 @@
+"""The edge test of every model but var: robust score tests against a greedy null model."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail, outside
+from gccore.inference.greedy import Inputs, TargetModel
+from gccore.inference.sample import Sample
+from gccore.series import Array
+
+LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
+# How the error rate is shared among the ways in which a source can act.
+WEIGHTS = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 0.2, "product": 0.2}
+MONOTONE = 0.8  # a curve's net rise, as a share of all its rises and falls
+FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
+SOURCES_AT_ONCE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """About the sources of one target, each (source,), with NaN for those not tested."""
+
+    p_values: Array
+    strengths: Array  # as a z
+    lags: Array
+    signs: Array
+
+
+class ScoreTest:
+    def __init__(self, sample: Sample, max_lag: int, lags: tuple[int, ...], own_lags: int) -> None:
+        self.inputs, self.own_lags = Inputs(sample, max_lag), own_lags
+        self.lags = np.array(lags)
+        splines = np.concatenate([sample.values[:, None], self.inputs.coarse], axis=1)
+        # Lag max_lag + 1 is conditioned on but not tested, which makes a unit root harmless.
+        guards = sample.at(splines, range(max_lag + 1, max_lag + 2))[:, :, 0]
+        self._guards = sample.nuisance.remove(guards)
+        bends = sample.nuisance.remove(self.inputs.bends)
+        self._curves = np.concatenate([self.inputs.lines[:, None], bends], axis=1)
+        self._leverage = sample.nuisance.leverage
+
+    def of_target(self, target: int, wanted: Array) -> Evidence:
+        """wanted is (source,), true for those to test."""
+        found = np.full((4, len(wanted)), np.nan)
+        model = TargetModel(self.inputs, target, self.own_lags)
+        if model.error <= FIXED * self.inputs.rows or model.freedom < 5:
+            return Evidence(*found)
+        if wanted[target]:
+            found[0, target] = f_tail(
+                model.total - model.error, self.own_lags, model.error, model.freedom
+            )
+        model.grow(LENIENCE)
+        sources = np.flatnonzero(wanted & (np.arange(len(wanted)) != target))
+        for null, tested in self._null_models(model, sources):
+            if null.error > FIXED * self.inputs.rows:
+                found[:, tested] = self._against(null, tested)
+        return Evidence(*found)
+
+    def _null_models(
+        self, model: TargetModel, sources: Array
+    ) -> Iterator[tuple[TargetModel, Array]]:
+        """A source that the model never took has that model as its null."""
+        taken = np.isin(sources, list(model.sources))
+        for start in range(0, int((~taken).sum()), SOURCES_AT_ONCE):
+            yield model, sources[~taken][start : start + SOURCES_AT_ONCE]
+        for source in sources[taken]:
+            yield model.without(source, LENIENCE), np.array([source])
+
+    def _against(self, null: TargetModel, sources: Array) -> tuple[Array, Array, Array, Array]:
+        residual = null.residual
+        leverage = self._leverage + np.square(null.basis).sum(axis=0)
+        variance = np.square(residual) / (1 - leverage.clip(max=0.9))  # of each row's error
+        variance *= self.inputs.sample.nuisance.inflation
+        index = sources[:, None] * self.inputs.lags + self.lags - 1  # (source, lag)
+        guards = outside(self._guards[sources], null.basis)
+        curves = outside(self._curves[index], null.basis)  # (source, lag, line and bends, row)
+        lines = _beyond(curves[:, :, 0], guards[:, :1])
+        curves = _beyond(curves.reshape(len(sources), -1, len(residual)), guards).reshape(
+            curves.shape
+        )
+
+        score, covariance = lines @ residual, _covariance(lines, variance)
+        summing = np.tri(len(self.lags))
+        by_curve = _whitened(curves @ residual, _covariance(curves, variance))
+        products, partners = self._products(null, index, variance)
+        blocks = {  # each a chi-square (source, lag), and its degrees of freedom
+            "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=1), summing.sum(1)),
+            "sum_of_lags": (
+                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
+                1,
+            ),
+            "one_lag": (score**2 / _diagonal(covariance), 1),
+            "curve": (np.square(by_curve).sum(axis=2), by_curve.shape[2]),
+            "product": (products, 1),
+        }
+        p_values = {name: special.chdtrc(count, value) for name, (value, count) in blocks.items()}
+        p_values["product"] = np.minimum(p_values["product"] * partners, 1)
+        inverse = sum(
+            WEIGHTS[name] * (1 / p.clip(SMALLEST_P)).mean(axis=1) for name, p in p_values.items()
+        )
+
+        blocks["product"] = (np.maximum(products - 2 * np.log(partners), 0), 1)
+        z = {name: as_normal(value, count) for name, (value, count) in blocks.items()}
+        additive = np.maximum(z["one_lag"], z["curve"])
+        best = np.arange(len(sources)), np.maximum(additive, z["product"]).argmax(axis=1)
+        signs = self._signs(index[best], curves[best], residual, score[best], by_curve[best])
+        signs[z["product"][best] > additive[best]] = np.nan
+        return (
+            1 / np.asarray(inverse),
+            np.max([*z.values()], axis=(0, 2)),
+            self.lags[best[1]],
+            signs,
+        )
+
+    def _products(self, null: TargetModel, index: Array, variance: Array) -> tuple[Array, int]:
+        """The largest chi-square of an input times any partner, and how many there are.
+
+        The products are not residualised, which only makes the test cautious.
+        """
+        inputs, partners = self.inputs, null.partners()
+        factors, squares = inputs.factors[index.ravel()], inputs.squares[index.ravel()]
+        chosen = slice(None) if inputs.all_products else partners
+        score = (factors * null.residual.astype(np.float32)) @ inputs.factors[chosen].T
+        spread = (squares * variance.astype(np.float32)) @ inputs.squares[chosen].T
+        largest = (np.square(score) / spread.clip(1e-30)).max(axis=1)
+        return largest.reshape(index.shape).astype(float), len(partners)
+
+    def _signs(self, index: Array, curves: Array, residual: Array, score: Array, z: Array) -> Array:
+        """The direction of each source's effect at its best lag; NaN where its curve turns back."""
+        signs = np.sign(score)
+        bent = special.chdtrc(z.shape[1] - 1, np.square(z[:, 1:]).sum(axis=1)) < 0.01
+        for at in np.flatnonzero(bent):
+            effect = np.linalg.lstsq(curves[at].T, residual)[0] @ self.inputs.smooth(index[at])
+            order = np.argsort(self.inputs.raw[index[at]])
+            steps = np.diff(effect[order[(len(order) * np.linspace(0.03, 0.97, 20)).astype(int)]])
+            monotone = abs(steps.sum()) >= MONOTONE * np.abs(steps).sum()
+            signs[at] = np.sign(steps.sum()) if monotone else np.nan
+        return np.asarray(signs)
+
+
+def _covariance(variables: Array, variance: Array) -> Array:
+    """Of the scores of (..., variable, row), whatever each row's variance."""
+    floor = 1e-10 * variance.sum() * np.eye(variables.shape[-2])
+    return np.asarray((variables * variance) @ variables.swapaxes(-1, -2) + floor)
+
+
+def _whitened(score: Array, covariance: Array) -> Array:
+    """Independent z's, each for one variable given those before it."""
+    return np.linalg.solve(np.linalg.cholesky(covariance), score[..., None])[..., 0]
+
+
+def _beyond(variables: Array, given: Array) -> Array:
+    """Each source's (variable, row), less what its own `given` explain."""
+    gram = _covariance(given, np.ones(given.shape[-1]))
+    weights = np.linalg.solve(gram, given @ variables.swapaxes(-1, -2))
+    return np.asarray(variables - weights.swapaxes(-1, -2) @ given)
+
+
+def _diagonal(matrices: Array) -> Array:
+    return matrices.diagonal(axis1=-2, axis2=-1)

@@ -1,0 +1,162 @@
+"""The hierarchical Bayesian regression of `auto`, fitted from Gram matrices alone.
+
+Each source and lag gives two features: the value, and a bend, sqrt(1 + x²) less its linear part.
+A coefficient's prior variance is the product of a factor for its source, which finds hubs, one for
+its lag and feature, and one for its edge. MacKay's evidence updates learn them and the noise.
+The posterior is taken as independent between sources, so a round costs one product with the Gram.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gccore.lagged import Lagged
+from gccore.parts import Output
+from gccore.recipe import Recipe
+from gccore.series import Array
+
+# Tuned on VAR(3) at T=100 and 200, seeds 0 to 5, and on DREAM3.
+ROUNDS, SWEEPS = 12, 4
+PSEUDO_COUNTS = 2.0  # how firmly the source and edge factors are held to 1
+FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
+UNPENALISED_VARIANCE = 10.0
+CHUNK_CELLS = 4_000_000
+
+
+def fit(
+    lagged: Lagged,
+    split: tuple[Array, Array],
+    recipe: Recipe,
+    device: torch.device,
+    progress: Callable[[float], None],
+) -> Output:
+    channels, lags = len(recipe.channels), recipe.max_lag
+    targets, bends = np.arange(channels), _bends(lagged)
+    gram, held_gram = (_gram(lagged, bends, rows, device) for rows in split)
+
+    # The intercept and the covariates have no prior: take what they explain out of the rest.
+    fixed = 1 + lagged.covariates.shape[1] * (lags + 1)
+    explained = torch.linalg.pinv(gram[:fixed, :fixed], 1e-12, True) @ gram[:fixed, fixed:]
+    gram = gram[fixed:, fixed:] - gram[fixed:, :fixed] @ explained
+
+    def held_out_error(mean: Tensor) -> Tensor:
+        weights = torch.cat([-mean.flatten(1).T, torch.eye(channels).to(mean)])
+        weights = torch.cat([-explained @ weights, weights])
+        return (weights * (held_gram @ weights)).sum(dim=0).clamp(min=0) / len(split[1])
+
+    allowed = recipe.priors.allowed(targets)[:, :, None] & np.tile(
+        np.isin(np.arange(1, lags + 1), recipe.lags), 2
+    )
+    mask = torch.as_tensor(allowed, device=device)
+    weights = torch.as_tensor(recipe.priors.penalty_weights(targets), device=device)
+    rows = len(split[0]) - fixed
+    mean, noise = posterior(gram, rows, mask, weights, progress)
+    energy = mean.square().view(channels, channels, 2, lags).sum(dim=2)  # (target, source, lag)
+    scores = energy.sum(dim=2).sqrt()
+    found = {
+        "error": held_out_error(mean),
+        "own_past_error": held_out_error(_own_past(gram, mask, noise)),
+        "noise": noise,
+        "scores": scores,
+        "lag_scores": energy.sum(dim=1).sqrt(),
+        "lags": energy.argmax(dim=2).add(1).short() * (scores > 0),
+    }
+    return {key: value.cpu().numpy() for key, value in found.items()}
+
+
+def posterior(
+    gram: Tensor, rows: int, mask: Tensor, weights: Tensor, progress: Callable[[float], None]
+) -> tuple[Tensor, Tensor]:
+    """The mean (target, source, feature) and the noise's variance (target,).
+
+    gram is that of the features, source by source, followed by the targets. mask is shaped like
+    the mean, and weights (target, source) scales each edge's prior precision.
+    """
+    channels, _, width = mask.shape
+    size = channels * width
+    features, cross, total = gram[:size, :size], gram[size:, :size], gram.diagonal()[size:]
+    blocks = _diagonal_blocks(features, channels)
+    own = torch.eye(channels, dtype=torch.bool, device=gram.device)[:, :, None]
+    free = (weights == 0)[:, :, None]
+    pooled = mask & ~own & ~free
+    by_source, by_edge = gram.new_ones(channels), gram.new_ones(channels, channels)
+    by_lag = gram.new_full((width,), FIRST_VARIANCE / channels)
+    by_own_lag = gram.new_full((width,), FIRST_OWN_VARIANCE)
+    mean, noise = gram.new_zeros(mask.shape), gram.new_full((channels,), 0.5)
+    for done in range(ROUNDS):
+        variance = torch.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
+        variance = torch.where(free, UNPENALISED_VARIANCE, variance / weights[:, :, None] ** 2)
+        ridge = noise[:, None, None] / (variance * mask).clamp(min=1e-30)
+        inverse = torch.linalg.inv(blocks + torch.diag_embed(ridge))
+        for source in list(range(channels)) * SWEEPS:
+            span = slice(source * width, (source + 1) * width)
+            pull = cross[:, span] - mean.flatten(1) @ features[span].T
+            pull += mean[:, source] @ blocks[source]
+            mean[:, source] = (inverse[:, source] * pull[:, None]).sum(dim=2) * mask[:, source]
+        # How far the data, and not the prior, have settled each coefficient: from 0 to 1.
+        settled = (1 - inverse.diagonal(dim1=2, dim2=3) * ridge).clamp(min=0)
+        flat = mean.flatten(1)
+        error = total - ((2 * cross - flat @ features) * flat).sum(dim=1)
+        noise = (error / (rows - settled.sum(dim=(1, 2))).clamp(min=rows / 10)).clamp(min=1e-8)
+
+        used = mean.square() * ridge / noise[:, None, None]  # of each prior variance
+        by_own_lag = by_own_lag * _ratio(used * own, settled * own, (0, 1), 1e-3)
+        used, settled = used * pooled, settled * pooled
+        change = _ratio(used, settled, (0, 1), 1e-3)
+        by_lag, used = by_lag * change, used / change
+        updated = _ratio(used * by_source[:, None], settled, (0, 2), PSEUDO_COUNTS)
+        by_source, used = updated, used * (by_source / updated)[:, None]
+        by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), PSEUDO_COUNTS)
+        progress((done + 1) / ROUNDS)
+    return mean, noise
+
+
+def _ratio(used: Tensor, settled: Tensor, over: tuple[int, ...], pseudo_counts: float) -> Tensor:
+    return (used.sum(dim=over) + pseudo_counts) / (settled.sum(dim=over) + pseudo_counts)
+
+
+def _diagonal_blocks(features: Tensor, channels: int) -> Tensor:
+    """(source, feature, feature)."""
+    by_source = features.unflatten(1, (channels, -1)).unflatten(0, (channels, -1))
+    return torch.diagonal(by_source, dim1=0, dim2=2).permute(2, 0, 1)
+
+
+def _own_past(gram: Tensor, mask: Tensor, noise: Tensor) -> Tensor:
+    """The mean of a ridge regression on each target's own features alone."""
+    channels, size = len(mask), mask[0].numel()
+    each = torch.arange(channels, device=gram.device)
+    ridge = noise[:, None] / (FIRST_OWN_VARIANCE * mask[each, each].to(gram)).clamp(min=1e-30)
+    blocks = _diagonal_blocks(gram[:size, :size], channels) + torch.diag_embed(ridge)
+    mean = gram.new_zeros(mask.shape)
+    mean[each, each] = torch.linalg.solve(
+        blocks, gram[size:, :size].reshape(mask.shape)[each, each]
+    )
+    return mean
+
+
+def _bends(lagged: Lagged) -> Array:
+    bends = np.sqrt(1 + np.square(lagged.values))
+    slope = np.einsum("sc,sc->c", bends, lagged.values) / np.square(lagged.values).sum(axis=0).clip(
+        1
+    )
+    return np.asarray(bends - slope * lagged.values)
+
+
+def _gram(lagged: Lagged, bends: Array, rows: Array, device: torch.device) -> Tensor:
+    """Of [1, covariates, features, targets], a chunk of rows at a time."""
+
+    def chunk_gram(chunk: Array) -> Tensor:
+        past = chunk[:, None] - np.arange(1, lagged.max_lag + 1)
+        features = np.concatenate([lagged.values[past], bends[past]], axis=1).swapaxes(1, 2)
+        parts = [np.ones(len(chunk)), lagged.conditions(chunk), features.reshape(len(chunk), -1)]
+        columns = torch.as_tensor(np.column_stack([*parts, lagged.values[chunk]]), device=device)
+        return columns.T @ columns
+
+    cells = len(rows) * lagged.values.shape[1] * lagged.max_lag
+    first, *rest = np.array_split(rows, 1 + cells // CHUNK_CELLS)
+    gram = chunk_gram(first)
+    for chunk in rest:
+        gram += chunk_gram(chunk)
+    return gram

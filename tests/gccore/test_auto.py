@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+
+import gccore
+from gccore import recipe, simulate
+from gccore.models import bayes
+
+
+@pytest.mark.parametrize(
+    ("made", "family"),
+    [(simulate.lorenz96(250, channels=8), "neural"), (simulate.var(150, channels=8), "bayesian")],
+)
+def test_the_family_that_forecasts_better_carries_the_weight(made, family):
+    result = gccore.fit(made[0], truth=made[1])
+    assert result.settings["model"] == "auto"
+    assert result.settings["family_weights"][family] > 0.5
+    assert result.metrics["aupr"] > 0.9
+
+
+@pytest.mark.parametrize(("lag", "chosen"), [(1, 3), (7, 7), (10, 10)])
+@pytest.mark.parametrize("product", [False, True])
+def test_it_finds_its_own_lag(lag, chosen, product):
+    x, y, z = np.random.default_rng(0).normal(size=(3, 600))
+    y += np.roll(x, lag) * (np.roll(z, 1) if product else 1)
+    result = gccore.fit(np.column_stack([x, y, z]), epochs=2)
+    assert (result.settings["max_lag"], result.lags[1, 0]) == (chosen, lag)
+    assert any("raise max_lag" in note for note in result.notes) == (lag == chosen)
+
+
+def test_screening_keeps_the_sources_that_matter_and_honours_priors(monkeypatch):
+    monkeypatch.setattr(recipe, "AUTO_SOURCES", 3)
+    values = np.random.default_rng(0).normal(size=(600, 8))
+    values[2:, 0] += values[:-2, 5] * values[1:-1, 7]
+    values[1:, 1] += values[:-1, 6]
+    result = gccore.fit(values, forbid="x6->x1")
+    assert set(result.scores[0].argsort()[-2:]) == {5, 7}
+    assert result.scores[1, 6] == 0
+    assert (np.count_nonzero(result.path["scores"][-1], axis=1) <= 3).all()
+
+
+def test_trials_and_missing_values(driven):
+    values = driven.to_numpy().reshape(20, 20, 3).copy()
+    values[::3, 9, 1] = np.nan
+    result = gccore.fit(values, epochs=30)
+    assert [(edge["source"], edge["target"]) for edge in result.edges] == [("x1", "x0")]
+    assert result.provenance["n_rows"] == 20 * 17 - 7 * 4
+
+
+def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
+    monkeypatch.setattr(bayes, "ROUNDS", 1)
+    monkeypatch.setattr(bayes, "SWEEPS", 50)
+    columns = torch.randn(40, 3 * 2 + 3, generator=torch.Generator().manual_seed(0)).double()
+    gram, mask = columns.T @ columns, torch.ones(3, 3, 2, dtype=torch.bool)
+    mean, _ = bayes.posterior(gram, 40, mask, torch.ones(3, 3), lambda done: None)
+    variance = torch.full((6,), bayes.FIRST_VARIANCE / 3).double()
+    variance[2:4] = bayes.FIRST_OWN_VARIANCE
+    exact = torch.linalg.solve(gram[:6, :6] + torch.diag(0.5 / variance), gram[:6, 7])
+    torch.testing.assert_close(mean[1].flatten(), exact)

@@ -1,0 +1,94 @@
+"""The edge test. Its error rates are measured on many seeds in benchmarks/edges.py."""
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+import gccore
+from benchmarks import systems
+from benchmarks.edges import call_edges, one_run
+from gccore import simulate
+from gccore.inference.sample import reversed_in_time
+from gccore.inference.splines import curves
+
+QUICK = {"epochs": 2}
+
+
+def has_note(result, words):
+    return any(words in note for note in result.notes)
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+@pytest.mark.parametrize("name", systems.EDGELESS)
+def test_a_nuisance_makes_no_false_edges(name, model):
+    called = [one_run(systems.EDGELESS[name], seed, model=model, max_lag=3)[3] for seed in range(3)]
+    assert np.median(called) == 0 and max(called) <= 2
+
+
+@pytest.mark.parametrize("name", list(systems.WITH_EDGES)[:5])
+def test_edges_are_found_at_the_rate(name):
+    rate, power, *_ = np.mean(
+        [one_run(systems.WITH_EDGES[name], seed) for seed in range(2)], axis=0
+    )
+    assert rate <= 0.15 and power >= 0.9
+
+
+def test_p_values_of_absent_edges_are_not_too_small():
+    series = systems.as_series(
+        systems.remembering(rng := np.random.default_rng(0), systems.white(rng, 30))
+    )
+    p_values = call_edges(series, max_lag=3)["p_values"][~np.eye(30, dtype=bool)]
+    for level in (0.01, 0.05):
+        assert stats.binomtest((p_values < level).sum(), 870, level, "greater").pvalue > 0.001
+
+
+def test_an_edge_has_a_sign_only_where_its_effect_is_monotone():
+    x, w, *noise = np.random.default_rng(0).normal(size=(6, 800))
+    effects = [np.tanh(2 * x), -(x**3) / 3, np.abs(x), x * w]
+    followers = [np.roll(effect, 2) + own / 2 for effect, own in zip(effects, noise, strict=True)]
+    result = gccore.fit(np.column_stack([x, w, *followers]), **QUICK)
+    np.testing.assert_array_equal(result.signs[2:, 0], [1, -1, np.nan, np.nan])
+    assert result.lags[2:, 0].tolist() == [2] * 4
+
+
+def test_mixing_is_flagged():
+    sources = signal.lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(5, 6000)))
+    sources[:3] = np.random.default_rng(1).normal(size=(3, 6000)) * 3
+    result = gccore.fit(sources.T @ np.random.default_rng(2).normal(size=(5, 5)), **QUICK)
+    assert has_note(result, "Nearly every pair") and has_note(result, "reversed time")
+    assert np.mean([edge["passes_time_reversal"] for edge in result.edges]) < 0.25
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_narrowly_filtered_data_get_no_edges_and_the_reason(model):
+    noise = np.random.default_rng(0).normal(size=(300, 6))
+    values = signal.sosfiltfilt(signal.butter(4, [0.04, 0.4], "band", output="sos"), noise, axis=0)
+    result = gccore.fit(values, model=model, **QUICK)
+    assert (result.edges, result.p_values) == ([], None)
+    assert has_note(result, "narrowly filtered")
+
+
+def test_too_few_rows_are_said_to_be_too_few_and_still_ranked():
+    result = gccore.fit(simulate.var(50)[0], epochs=50)
+    assert has_note(result, "too few to tell")
+    assert len({edge["score"] for edge in result.ranked()}) == 90
+
+
+def test_a_stricter_rate_calls_a_subset():
+    series = simulate.var(200)[0]
+    loose, strict = (gccore.fit(series, fdr=rate, **QUICK).edges for rate in (0.2, 0.001))
+    assert strict == [edge for edge in loose if edge["q_value"] <= 0.001] != loose
+
+
+def test_reversing_twice_restores_a_series():
+    series = gccore.Series(np.arange(20.0).reshape(10, 2), ("a", "b"), (0, 3), (7,))
+    once = reversed_in_time(series)
+    assert (once.trial_starts, once.gaps) == ((0, 7), (3,))
+    assert reversed_in_time(once).digest() == series.digest()
+
+
+def test_spline_curves_are_orthonormal_and_vanish_on_two_levels():
+    values = np.random.default_rng(0).exponential(size=500)
+    basis = np.vstack([np.ones(500), stats.zscore(values), curves(values, 5)])
+    np.testing.assert_allclose(basis @ basis.T / 500, np.eye(5), atol=1e-8)
+    assert not curves((values > 1) * 1.0, 5).any()
