@@ -9,12 +9,23 @@ import torch
 import gccore
 from benchmarks import plain
 from gccore import simulate
+from gccore.catalog import MODELS
 from gccore.recipe import resolve
+
+
+def at_defaults() -> None:
+    """What each model costs a user, on all cores."""
+    series, _ = simulate.var(1000, channels=10)
+    for model in MODELS:
+        print(f"{model}: {gccore.fit(series, model=model).provenance['seconds']:.1f} s", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=["cmlp_s"])
+    parser.add_argument("--defaults", action="store_true", help=at_defaults.__doc__)
+    if parser.parse_args().defaults:
+        return at_defaults()
     series, _ = simulate.lorenz96(1500, channels=20)
     torch.set_num_threads(1)
     gccore.fit(series, model="var", epochs=1, device="cpu")  # imports are not what is measured

@@ -22,15 +22,11 @@ def outside(variables: Array, basis: Array) -> Array:
     return np.asarray(flat - (flat @ basis.T) @ basis).reshape(variables.shape)
 
 
-def regress(present: Array, past: Array) -> tuple[Array, Array]:
-    """Each of (series, row) on its own (series, regressor, row): the residuals and the weights."""
+def residuals(present: Array, past: Array) -> Array:
+    """Each of (series, row) after its own regressors, (series, regressor, row)."""
     gram = past @ past.swapaxes(-1, -2) + NEGLIGIBLE * past.shape[-1] * np.eye(past.shape[-2])
     weights = np.linalg.solve(gram, past @ present[..., None])
-    return present - (weights.swapaxes(-1, -2) @ past)[..., 0, :], weights[..., 0]
-
-
-def residuals(present: Array, past: Array) -> Array:
-    return regress(present, past)[0]
+    return np.asarray(present - (weights.swapaxes(-1, -2) @ past)[..., 0, :])
 
 
 def f_tail(

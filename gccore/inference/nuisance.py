@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, sparse
 
-from gccore.inference.algebra import as_normal, f_tail, orthonormal, outside, regress
+from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
 from gccore.inference.splines import curves
 from gccore.series import Array
 
@@ -86,39 +86,49 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
     rows = own.shape[-1]
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
     watched = _watched(own)
-
-    def autoregress(given: Nuisance) -> tuple[Array, Array]:
-        left = given.remove(watched)
-        return regress(left[:, 0], left[:, 1:])
-
     for _ in range(MOST_TERMS):
-        surprise, _ = autoregress(nuisance)
-        before, best, best_z = np.square(surprise).sum(axis=1), None, -np.inf
+        watched = nuisance.remove(watched)
+        gram = watched @ watched.swapaxes(1, 2)
+        before, filters = _autoregress(gram, rows)
+        surprise = (filters[:, None] @ watched)[:, 0]
+        flat = watched.reshape(-1, rows)
+        by_row = np.ascontiguousarray(flat.T)
+        best, best_z = None, -np.inf
         for name, term, tried in _candidates(surprise, calendar):
             if name in nuisance.names and tried == 1:
                 continue
-            grown = nuisance.including(name, term)
-            added, freedom = grown.size - nuisance.size, rows - grown.size - own.shape[1]
+            dense = isinstance(term, np.ndarray)
+            directions = orthonormal(nuisance.remove(term)) if dense else term
+            added = directions.shape[0]
+            freedom = rows - nuisance.size - added - own.shape[1]
             if not added or freedom < (1 - MOST_SHARE) * rows:
                 continue
-            left, weights = autoregress(grown)
-            after = np.square(left).sum(axis=1).clip(1e-9)
+            taken = (directions @ by_row).T.reshape(*gram.shape[:2], added)
+            directly = np.square(filters[:, None] @ taken).sum(axis=(1, 2))
             # Fitting the own lags again shows a term that they had stood in for. But a series that
             # wanders then seems to gain from any smooth term, so that gain is discounted. A drift
             # has so many columns that it hides the wandering too, and is discounted in full.
-            directly = before - np.square(grown.remove(surprise)).sum(axis=1)
-            discount = (1 - weights.sum(axis=1)).clip(
+            after, refitted = _autoregress(gram - taken @ taken.swapaxes(1, 2), rows)
+            discount = refitted.sum(axis=1).clip(
                 1 / WANDERING, 1 / WANDERING if "drift" in name else 1
             )
             gain = np.maximum(directly, (before - after) * discount)
             p_value = f_tail(gain, added, before - gain, freedom).min() * tried * len(watched)
-            z = as_normal((before / after - 1).max() * freedom, added)
+            z = as_normal(np.maximum((before / after - 1).max(), 0) * freedom, added)
             if p_value < level and z > best_z:
-                best, best_z = grown, float(z)
+                best, best_z = (name, term), float(z)
         if best is None:
             break
-        nuisance = best
+        nuisance = nuisance.including(*best)
     return nuisance
+
+
+def _autoregress(gram: Array, rows: int) -> tuple[Array, Array]:
+    """From Gram matrices of lags 0 on: each channel's error, and the filter that leaves it."""
+    ridge = NEGLIGIBLE * rows * np.eye(gram.shape[1] - 1)
+    weights = np.linalg.solve(gram[:, 1:, 1:] + ridge, gram[:, 1:, :1])[..., 0]
+    filters = np.column_stack([np.ones(len(gram)), -weights])
+    return (gram[:, 0] * filters).sum(axis=1).clip(NEGLIGIBLE * rows), filters
 
 
 def _watched(own: Array) -> Array:

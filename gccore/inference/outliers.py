@@ -12,7 +12,7 @@ from gccore.series import Series
 
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
 CHANCE = 1e-3  # that so many channels would jump together by accident
-FEW, FEW_SHARE = 10, 0.02  # more events than both are what the series is made of
+FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
 
 
 def without_shared_outliers(series: Series, recipe: Recipe) -> Series:

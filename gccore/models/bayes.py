@@ -18,8 +18,8 @@ from gccore.recipe import Recipe
 from gccore.series import Array
 
 # Tuned on VAR(3) at T=100 and 200, seeds 0 to 5, and on DREAM3.
-ROUNDS, SWEEPS = 12, 4
-PSEUDO_COUNTS = 2.0  # how firmly the source and edge factors are held to 1
+ROUNDS, SWEEPS = 16, 4
+SOURCE_COUNTS, EDGE_COUNTS = 2.0, 3.0  # pseudo-counts that hold those factors to 1
 FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
 CHUNK_CELLS = 4_000_000
@@ -52,7 +52,9 @@ def fit(
     mask = torch.as_tensor(allowed, device=device)
     weights = torch.as_tensor(recipe.priors.penalty_weights(targets), device=device)
     rows = len(split[0]) - fixed
-    mean, noise = posterior(gram, rows, mask, weights, progress)
+    mean, noise = posterior(
+        gram, rows, mask, weights, np.argsort(lagged.ranks()).tolist(), progress
+    )
     energy = mean.square().view(channels, channels, 2, lags).sum(dim=2)  # (target, source, lag)
     scores = energy.sum(dim=2).sqrt()
     found = {
@@ -67,12 +69,18 @@ def fit(
 
 
 def posterior(
-    gram: Tensor, rows: int, mask: Tensor, weights: Tensor, progress: Callable[[float], None]
+    gram: Tensor,
+    rows: int,
+    mask: Tensor,
+    weights: Tensor,
+    order: list[int],
+    progress: Callable[[float], None],
 ) -> tuple[Tensor, Tensor]:
     """The mean (target, source, feature) and the noise's variance (target,).
 
     gram is that of the features, source by source, followed by the targets. mask is shaped like
-    the mean, and weights (target, source) scales each edge's prior precision.
+    the mean, and weights (target, source) scales each edge's prior precision. The sources are
+    swept in `order`.
     """
     channels, _, width = mask.shape
     size = channels * width
@@ -90,7 +98,7 @@ def posterior(
         variance = torch.where(free, UNPENALISED_VARIANCE, variance / weights[:, :, None] ** 2)
         ridge = noise[:, None, None] / (variance * mask).clamp(min=1e-30)
         inverse = torch.linalg.inv(blocks + torch.diag_embed(ridge))
-        for source in list(range(channels)) * SWEEPS:
+        for source in order * SWEEPS:
             span = slice(source * width, (source + 1) * width)
             pull = cross[:, span] - mean.flatten(1) @ features[span].T
             pull += mean[:, source] @ blocks[source]
@@ -106,9 +114,9 @@ def posterior(
         used, settled = used * pooled, settled * pooled
         change = _ratio(used, settled, (0, 1), 1e-3)
         by_lag, used = by_lag * change, used / change
-        updated = _ratio(used * by_source[:, None], settled, (0, 2), PSEUDO_COUNTS)
+        updated = _ratio(used * by_source[:, None], settled, (0, 2), SOURCE_COUNTS)
         by_source, used = updated, used * (by_source / updated)[:, None]
-        by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), PSEUDO_COUNTS)
+        by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), EDGE_COUNTS)
         progress((done + 1) / ROUNDS)
     return mean, noise
 

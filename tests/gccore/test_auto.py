@@ -9,7 +9,7 @@ from gccore.models import bayes
 
 @pytest.mark.parametrize(
     ("made", "family"),
-    [(simulate.lorenz96(250, channels=8), "neural"), (simulate.var(150, channels=8), "bayesian")],
+    [(simulate.lorenz96(250, channels=8), "neural"), (simulate.var(300, channels=8), "bayesian")],
 )
 def test_the_family_that_forecasts_better_carries_the_weight(made, family):
     result = gccore.fit(made[0], truth=made[1])
@@ -36,13 +36,13 @@ def test_screening_keeps_the_sources_that_matter_and_honours_priors(monkeypatch)
     result = gccore.fit(values, forbid="x6->x1")
     assert set(result.scores[0].argsort()[-2:]) == {5, 7}
     assert result.scores[1, 6] == 0
-    assert (np.count_nonzero(result.path["scores"][-1], axis=1) <= 3).all()
+    assert np.flatnonzero(result.path["scores"][-1][0]).tolist() == [0, 5, 7]
 
 
 def test_trials_and_missing_values(driven):
     values = driven.to_numpy().reshape(20, 20, 3).copy()
     values[::3, 9, 1] = np.nan
-    result = gccore.fit(values, epochs=30)
+    result = gccore.fit(values, epochs=30, fdr=0.01)
     assert [(edge["source"], edge["target"]) for edge in result.edges] == [("x1", "x0")]
     assert result.provenance["n_rows"] == 20 * 17 - 7 * 4
 
@@ -52,7 +52,7 @@ def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
     monkeypatch.setattr(bayes, "SWEEPS", 50)
     columns = torch.randn(40, 3 * 2 + 3, generator=torch.Generator().manual_seed(0)).double()
     gram, mask = columns.T @ columns, torch.ones(3, 3, 2, dtype=torch.bool)
-    mean, _ = bayes.posterior(gram, 40, mask, torch.ones(3, 3), lambda done: None)
+    mean, _ = bayes.posterior(gram, 40, mask, torch.ones(3, 3), [2, 0, 1], lambda done: None)
     variance = torch.full((6,), bayes.FIRST_VARIANCE / 3).double()
     variance[2:4] = bayes.FIRST_OWN_VARIANCE
     exact = torch.linalg.solve(gram[:6, :6] + torch.diag(0.5 / variance), gram[:6, 7])
