@@ -45,7 +45,7 @@ TABLE_3 = {  # AUPR on each network
     "cmlpwf_s": (46.7, 42.3, 42.2, 27.4, 23.3),
 }
 SIMULATED = {"var": (TABLE_1, (100, 200, 1000)), "lorenz96": (TABLE_2, (250, 750, 1500))}
-SMALL_GRID = {"learning_rates": [0.01], "penalties": [1e-3, 1e-4, 1e-5]}
+SMALL_GRID = {"learning_rates": [0.01], "penalties": [1e-3, 1e-4]}
 
 
 def measure(data: Any, truth: Any, **settings: Any) -> dict[str, Any]:
@@ -113,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=["1", "2", "3", "lags"], help="1 2 3 lags")
     parser.add_argument("--models", nargs="+", default=list(TABLE_1))
-    parser.add_argument("--seeds", type=int, default=3, help="the LSTMs take one")
+    parser.add_argument("--seeds", type=int, default=2, help="the LSTMs take one")
     parser.add_argument("--dream3", type=Path, help="the folder of DREAM3 files, for Table 3")
     asked = parser.parse_args()
     for number, (system, (_, lengths)) in enumerate(SIMULATED.items(), start=1):

@@ -112,6 +112,11 @@ EDGELESS: dict[str, Callable[[Generator], Series]] = {
     "Evoked response by label": evoked_by_label,
     "Five huge shared outliers": outliers,
     "Band-passed as fMRI": band_passed,
+    "Sparse spike trains": lambda rng: as_series((rng.random((SAMPLES, CHANNELS)) < 0.03) * 1.0),
+    "Shared step up and down": lambda rng: as_series(
+        plain(rng) + 3 * loadings(rng) * (abs(TIME - rng.uniform(300, 700)) < 150)
+    ),
+    "Twice-integrated": lambda rng: as_series(white(rng)[:300].cumsum(axis=0).cumsum(axis=0)),
 }
 
 

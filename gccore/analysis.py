@@ -3,36 +3,45 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from importlib.metadata import version
+from typing import Any, Protocol
 
 import numpy as np
+import torch
 
-from gccore import lag_choice, readers
+from gccore import readers, static
+from gccore.changing import redcliff, views
 from gccore.design import find_device
-from gccore.engine import Progress, train_part
-from gccore.findings import build_result
-from gccore.inference import edge_tests
-from gccore.inference.outliers import without_shared_outliers
-from gccore.lagged import lag_series, split_rows
-from gccore.models import bayes
-from gccore.parts import Finished, Output, Part, outputs
+from gccore.metrics import score_against
+from gccore.parts import Finished, Output, Part, Progress, run_stages
 from gccore.readers.truth import as_truth
-from gccore.recipe import Recipe, chooses_lag, resolve
+from gccore.recipe import resolve
 from gccore.result import Result
 from gccore.series import Series
 from gccore.settings import Settings
-from gccore.stages import next_parts
 from gccore.truth import Truth
+
+
+class Procedure(Protocol):
+    """A module that carries out one kind of fit."""
+
+    def plan(self, series: Series, settings: Settings, finished: Finished) -> list[Part]: ...
+
+    def run(
+        self,
+        series: Series,
+        settings: Settings,
+        part: Part,
+        device: torch.device,
+        progress: Progress,
+    ) -> Output: ...
+
+    def combine(self, series: Series, settings: Settings, finished: Finished) -> Result: ...
 
 
 def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Part]:
     """The next stage's parts, given all those of the stages before. None are left at the end."""
-    max_lag = _chosen_lag(finished)
-    series, recipe = _prepare(series, settings, max_lag)
-    if chooses_lag(settings) and max_lag is None:
-        return [Part("lag", share=0.0)]
-    parts = next_parts(recipe, series.outline().rows(recipe.max_lag), finished)
-    return [replace(part, max_lag=max_lag) for part in parts]
+    return _procedure(settings).plan(series, settings, finished)
 
 
 def run(
@@ -44,20 +53,7 @@ def run(
 ) -> Output:
     """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
     began, where = time.perf_counter(), find_device(device)
-    series, recipe = _prepare(series, settings, part.max_lag)
-    if part.task == "lag":
-        output = {"max_lag": np.array(lag_choice.choose(series, recipe))}
-    elif part.task == "test":
-        output = edge_tests.run(series, recipe, np.arange(part.start, part.stop), progress)
-    else:
-        lagged = lag_series(series, recipe.max_lag, recipe.covariates)
-        fitted, held_out = split_rows(series, lagged.rows, recipe, part.restart % recipe.folds)
-        if part.task == "final" or (part.task == "bayes" and part.restart == recipe.folds):
-            fitted = lagged.rows
-        if part.task == "bayes":
-            output = bayes.fit(lagged, (fitted, held_out), recipe, where, progress)
-        else:
-            output = train_part(part, recipe, lagged, (fitted, held_out), where, progress)
+    output = _procedure(settings).run(series, settings, part, where, progress)
     progress(1.0)
     seconds = time.perf_counter() - began
     return output | {"device": np.array(str(where)), "seconds": np.array(seconds)}
@@ -66,9 +62,19 @@ def run(
 def combine(
     series: Series, settings: Settings, finished: Finished, truth: Truth | None = None
 ) -> Result:
-    series, recipe = _prepare(series, settings, _chosen_lag(finished))
-    graph = None if truth is None else truth.aligned(series.outline(), recipe.channels)
-    return build_result(series, recipe, finished, graph)
+    result = _procedure(settings).combine(series, settings, finished)
+    if truth is not None:
+        score_against(result, truth.aligned(series.outline(), result.channels))
+    provenance = {
+        "versions": {name: version(name) for name in ("gclab", "torch", "numpy")},
+        "device": ", ".join(sorted({str(output["device"]) for _, output in finished})),
+        "seed": settings.seed,
+        "data_sha256": series.digest(),
+        "n_trials": len(series.trial_starts),
+        "n_rows": series.outline().rows(result.settings["max_lag"]),
+        "seconds": round(sum(float(output["seconds"]) for _, output in finished), 3),
+    }
+    return replace(result, provenance=provenance)
 
 
 def fit(
@@ -88,29 +94,21 @@ def fit(
     """
     chosen, known = Settings.parse(settings), as_truth(truth)
     series = readers.read(data, read)
-    if known is not None:
-        outline = series.outline()  # refuse a wrong truth before the wait, not after
-        known.aligned(outline, resolve(chosen, outline).channels)
-    finished: list[tuple[Part, Output]] = []
-    before = 0.0
-
-    def report(done: float) -> None:
-        progress(min(before + done * part.share, 1.0))
-
-    while parts := plan(series, chosen, finished):
-        for part in parts:
-            finished.append((part, run(series, chosen, part, device, report)))
-            before += part.share
+    outline = series.outline()
+    nodes = resolve(chosen, outline).channels
+    if known is not None:  # refuse a wrong truth before the wait, not after
+        known.aligned(outline, nodes)
+    finished = run_stages(
+        lambda done: plan(series, chosen, done),
+        lambda part, report: run(series, chosen, part, device, report),
+        progress,
+    )
     return combine(series, chosen, finished, known)
 
 
-def _chosen_lag(finished: Finished) -> int | None:
-    return next((int(output["max_lag"]) for output in outputs(finished, "lag")), None)
-
-
-def _prepare(series: Series, settings: Settings, max_lag: int | None) -> tuple[Series, Recipe]:
-    """What every call works from: the series without its shared outliers, and the recipe."""
-    if max_lag is not None:
-        settings = settings.model_copy(update={"max_lag": max_lag})
-    recipe = resolve(settings, series.outline())
-    return without_shared_outliers(series, recipe), recipe
+def _procedure(settings: Settings) -> Procedure:
+    if settings.model == "redcliff":
+        return redcliff
+    if settings.window or settings.by_label:
+        return views
+    return static

@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class ModelSpec:
-    network: Literal["auto", "linear", "lekvar", "mlp", "lstm"]
+    network: Literal["auto", "linear", "lekvar", "mlp", "lstm", "factors"]
     layers: int
     gated: bool
     description: str
@@ -34,5 +34,6 @@ MODELS = {
     "clstm_s": ModelSpec("lstm", 1, False, "A one-layer LSTM per target"),
     "clstmwf": ModelSpec("lstm", 2, True, "clstm with a gate on each source and each lag"),
     "clstmwf_s": ModelSpec("lstm", 1, True, "clstm_s with a gate on each source and each lag"),
+    "redcliff": ModelSpec("factors", 1, False, "REDCLIFF-S: a graph for each hidden state"),
 }
 DEFAULT_MODEL = "auto"

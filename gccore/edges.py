@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from gccore.inference import fdr
-from gccore.parts import Finished, outputs
+from gccore.parts import Output
 from gccore.recipe import Recipe
 from gccore.result import Result
 from gccore.series import Array
@@ -16,11 +16,8 @@ MANY_PAIRS = 12
 SMALL_EFFECT = 0.25  # a partial correlation that a test should be able to find
 
 
-def with_edges(
-    result: Result, recipe: Recipe, rows: int, finished: Finished
-) -> tuple[Result, Array | None]:
-    """The result with its test and edges, and the called pairs as (target, source)."""
-    tests = outputs(finished, "test")
+def with_edges(result: Result, recipe: Recipe, rows: int, tests: list[Output]) -> Result:
+    """tests are the outputs for all the targets, in order."""
     p_values, lags, signs, reversal = (
         np.concatenate([test[key] for test in tests])
         for key in ("p_values", "lags", "signs", "reversal")
@@ -30,8 +27,6 @@ def with_edges(
     if np.isfinite(q_values).any():
         result = replace(result, p_values=p_values, q_values=q_values, time_reversal=reversal)
         called = q_values <= recipe.fdr
-        # Self-edges are outside the adjusted family; the metrics take each at its own level.
-        np.fill_diagonal(called, p_values.diagonal() <= recipe.fdr)
     if recipe.spec.network != "linear":  # var's lags and signs are those of its coefficients
         shown = (p_values <= recipe.fdr) & np.isfinite(lags)
         assert result.lags is not None
@@ -46,8 +41,14 @@ def with_edges(
         )
     result = replace(result, edges=[] if called is None else list(result.ranked(called)))
     if result.p_values is not None and recipe.threshold is None:
-        notes += _notes(result, recipe, rows, int(np.isfinite(q_values).sum()))
-    return replace(result, notes=list(dict.fromkeys(notes))), called
+        notes += _notes(
+            result,
+            recipe,
+            rows,
+            int(np.isfinite(q_values).sum()),
+            plain=not any(len(test["notes"]) for test in tests),
+        )
+    return replace(result, notes=list(dict.fromkeys(notes)))
 
 
 def _min_max(scores: Array, threshold: float) -> Array:
@@ -56,22 +57,21 @@ def _min_max(scores: Array, threshold: float) -> Array:
     return np.asarray((scores > 0) & (above >= threshold * above.max(axis=1, keepdims=True)))
 
 
-def _notes(result: Result, recipe: Recipe, rows: int, tested: int) -> list[str]:
+def _notes(result: Result, recipe: Recipe, rows: int, tested: int, plain: bool) -> list[str]:
+    """plain says that the test met nothing that costs it power."""
     notes, edges = [], result.edges
     # The partial correlation at which a lone edge is called four times in five.
     z = stats.norm.isf(recipe.fdr / tested / recipe.max_lag / 2) + stats.norm.ppf(0.8)
     visible = min(z / np.sqrt(rows), 1.0)
     if visible > SMALL_EFFECT:
         notes.append(
-            f"With {rows} rows, the data are too few to tell of an edge whose partial correlation "
-            f"is below about {visible:.1f}. One that is not called may well exist, and the scores "
-            "still rank the candidates."
+            f"With {rows} rows, the data are too few to tell of weaker edges, below a partial "
+            f"correlation of about {visible:.1f}. A pair that is not called may well be one, and "
+            "the scores still rank them."
         )
     elif not edges:
-        notes.append(
-            f"No edges. One with a partial correlation above about {visible:.2f} would probably "
-            "have been called."
-        )
+        found = f" A partial correlation above {visible:.2f} would probably have been called."
+        notes.append(f"No edges at lags up to {recipe.max_lag}.{found if plain else ''}")
     if tested >= MANY_PAIRS and len(edges) >= NEARLY_ALL * tested:
         notes.append(
             f"Nearly every pair is called ({len(edges)} of {tested}). Mixing at the sensors, as in "

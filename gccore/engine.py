@@ -1,8 +1,5 @@
 """Train a part's members, block by block, and read off what each has learned."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
 from math import ceil
 
 import numpy as np
@@ -14,11 +11,10 @@ from gccore.design import Design
 from gccore.lagged import Lagged
 from gccore.models.model import Members, Model
 from gccore.models.network import Params
-from gccore.parts import Output, Part, block_size, cut
+from gccore.parallel import each
+from gccore.parts import Output, Part, Progress, block_size, cut
 from gccore.recipe import Recipe
 from gccore.series import Array
-
-Progress = Callable[[float], None]
 
 GPU_BLOCKS = 32  # CPU blocks that a GPU trains as one
 
@@ -38,38 +34,15 @@ def train_part(
     size *= 1 if device.type == "cpu" or recipe.spec.shared else GPU_BLOCKS
     blocks = cut(part.start, part.stop, size)
     train = proximal.train if recipe.optimiser == "proximal" else training.train
-    done, lock, abandoned = 0.0, threading.Lock(), threading.Event()
 
-    def tick(share: float) -> None:
-        nonlocal done
-        if abandoned.is_set():
-            raise CancelledError
-        with lock:
-            done += share / len(blocks)
-            progress(min(done, 1.0))
-
-    def train_block(block: tuple[int, int]) -> Output:
+    def train_block(block: tuple[int, int], report: Progress) -> Output:
         model = Model(recipe, _members(part, block, recipe, device))
         params = model.start(seed, design)
-        train(model, params, design, fitted, seed, tick)
+        train(model, params, design, fitted, seed, report)
         return _read_out(model, params, design, held_out)
 
-    # A thread to a block, not threads within each product: the products are small, and the
-    # result does not depend on the number of cores.
-    threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(threads if device.type == "cpu" else 1, initializer=_set_up_thread)
-    try:
-        outputs = list(pool.map(train_block, blocks))
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(threads)
+    outputs = each(train_block, blocks, progress, device)
     return {key: np.concatenate([output[key] for output in outputs]) for key in outputs[0]}
-
-
-def _set_up_thread() -> None:
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
 
 
 def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.device) -> Members:
@@ -84,7 +57,7 @@ def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.d
     allowed, prior = recipe.priors.allowed(target), recipe.priors.penalty_weights(target)
     sources = None if part.sources is None else np.array(part.sources[ours])
     if sources is not None:
-        allowed, prior = (np.take_along_axis(each, sources, 1) for each in (allowed, prior))
+        allowed, prior = (np.take_along_axis(full, sources, 1) for full in (allowed, prior))
     allowed = allowed[:, None]
     if part.task == "own_past":
         allowed = allowed & (target[:, None, None] == np.arange(channels))

@@ -23,6 +23,8 @@ def weigh(recipe: Recipe, finished: Finished) -> Graph:
     )
     gain = np.log(bayesian_mse.clip(1e-9) / neural_mse.clip(1e-9)).mean()
     weight = float(expit(gain / TELLING_GAIN).clip(LEAST_WEIGHT, 1 - LEAST_WEIGHT))
+    if recipe.neural_weight is not None:
+        weight = recipe.neural_weight
 
     along = recipe.path_through(point)
     on_path = np.maximum(recipe.penalties, 1e-6) ** PATH_POWER
@@ -40,6 +42,6 @@ def weigh(recipe: Recipe, finished: Finished) -> Graph:
     arrays["lags"] = np.where(lags > 0, lags, np.nan)
     weights = {"neural": weight, "bayesian": 1 - weight}
     leader = "sparse neural network" if weight > 0.5 else "Bayesian regression"
-    note = f"On held-out error, the {leader} carries {max(weights.values()):.0%} of the scores."
+    note = f"The {leader} carries {max(weights.values()):.0%} of the scores."
     mse = neural_mse if weight > 0.5 else bayesian_mse
     return Graph(point, arrays, mse, own_past_mse, {"family_weights": weights}, [note])

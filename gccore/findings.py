@@ -1,15 +1,13 @@
 """Put the finished parts together as a Result."""
 
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
 from gccore import ensemble
 from gccore.edges import with_edges
-from gccore.metrics import against_truth
 from gccore.models.lekvar import CURVE
-from gccore.parts import Finished, gather
+from gccore.parts import Finished, gather, outputs
 from gccore.recipe import DEFAULT_LAG, Recipe
 from gccore.result import Result, plain
 from gccore.selection import held_out_errors, over_restarts, read_graph
@@ -18,7 +16,7 @@ from gccore.series import Array, Series
 MOST_PATH_CHANNELS = 500  # past this, the path's scores would dwarf the rest of the result
 
 
-def build_result(series: Series, recipe: Recipe, finished: Finished, truth: Array | None) -> Result:
+def build_result(series: Series, recipe: Recipe, finished: Finished) -> Result:
     graph = (ensemble.weigh if recipe.spec.network == "auto" else read_graph)(recipe, finished)
     errors = held_out_errors(finished, "search", len(recipe.channels))
     outline, notes = series.outline(), [*series.notes, *graph.notes]
@@ -41,13 +39,9 @@ def build_result(series: Series, recipe: Recipe, finished: Finished, truth: Arra
         metrics={"mse": plain(graph.mse), "own_past_mse": plain(graph.own_past_mse)},
         settings=recipe.used() | chosen,
         notes=notes,
-        provenance=_provenance(series, recipe, rows, finished),
         **arrays,
     )
-    result, called = with_edges(result, recipe, rows, finished)
-    if truth is not None:
-        result.metrics.update(against_truth(truth, result.scores, called))
-    return result
+    return with_edges(result, recipe, rows, outputs(finished, "test"))
 
 
 def _path(recipe: Recipe, finished: Finished, errors: Array, point: int) -> dict[str, Any]:
@@ -62,16 +56,4 @@ def _path(recipe: Recipe, finished: Finished, errors: Array, point: int) -> dict
         "mse": plain(mse[along]),
         "scores": plain(scores),
         "mse_by_learning_rate": plain(mse.reshape(-1, len(recipe.penalties))),
-    }
-
-
-def _provenance(series: Series, recipe: Recipe, rows: int, finished: Finished) -> dict[str, Any]:
-    return {
-        "versions": {name: version(name) for name in ("gclab", "torch", "numpy")},
-        "device": ", ".join(sorted({str(output["device"]) for _, output in finished})),
-        "seed": recipe.seed,
-        "data_sha256": series.digest(),
-        "n_trials": len(series.trial_starts),
-        "n_rows": rows,
-        "seconds": round(sum(float(output["seconds"]) for _, output in finished), 3),
     }

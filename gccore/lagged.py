@@ -59,7 +59,7 @@ def split_rows(series: Series, rows: Array, recipe: Recipe, fold: int = 0) -> tu
     Neighbouring rows leak into each other, so whole trials or blocks of time are held out.
     Only the paper's protocol splits at random.
     """
-    if recipe.paper:
+    if recipe.paper and recipe.spec.network != "factors":
         order = np.random.default_rng(recipe.seed).permutation(len(rows))
         held = order < round(len(rows) * HELD_OUT_SHARE)
         return rows[~held], rows[held]

@@ -2,10 +2,75 @@
 
 from typing import Any
 
+import gadjid
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
 
+from gccore.result import Result
 from gccore.series import Array
+
+ADJUSTMENT_DISTANCES = ("parent_aid", "ancestor_aid", "oset_aid")
+
+
+def score_against(result: Result, truth: Array) -> None:
+    """Add the metrics to a result. truth may have a graph for each state, on a first axis."""
+    union = np.asarray(truth.any(axis=0)) if truth.ndim == 3 else truth
+    called = None if result.states or result.windows else _called(result, vars(result))
+    result.metrics.update(against_truth(union, result.scores, called))
+    states = [state for state in result.states or () if state["scores"] is not None]
+    if not states:
+        return
+    graphs = truth if truth.ndim == 3 else np.repeat(truth[None], len(result.states or ()), axis=0)
+    if result.settings.get("labelled", True):
+        pairs = [
+            (state, graph)
+            for state, graph in zip(result.states or (), graphs, strict=False)
+            if state["scores"] is not None
+        ]
+    else:  # hidden states come in no particular order
+        fits = [
+            [against_truth(graph, state["scores"])["aupr"] or 0 for graph in graphs]
+            for state in states
+        ]
+        matched = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
+        pairs = [(states[state], graphs[graph]) for state, graph in matched]
+    for state, graph in pairs:
+        called = _called(result, state)
+        state["metrics"] = against_truth(graph, state["scores"], called) | _distances(graph, called)
+    result.metrics["mean_over_states"] = {
+        key: float(np.mean(known))
+        if (known := [s["metrics"][key] for s, _ in pairs if s["metrics"][key] is not None])
+        else None
+        for key in ("auroc", "aupr", "f1", "best_f1", "shd", *ADJUSTMENT_DISTANCES)
+    }
+
+
+def _called(result: Result, graph: dict[str, Any]) -> Array:
+    """Self-edges are outside the adjusted family, so each counts at its own level."""
+    place = {name: at for at, name in enumerate(result.channels)}
+    called = np.zeros(result.scores.shape, dtype=bool)
+    for edge in graph["edges"]:
+        called[place[edge["target"]], place[edge["source"]]] = True
+    if graph["p_values"] is not None:
+        np.fill_diagonal(called, graph["p_values"].diagonal() <= result.settings["fdr"])
+    return called
+
+
+def _distances(truth: Array, called: Array) -> dict[str, float | None]:
+    """The pairs that differ, and where both graphs are acyclic, the share of wrong adjustments."""
+    both = [(graph & ~np.eye(len(graph), dtype=bool)).astype(np.int8) for graph in (truth, called)]
+    wrong = both[0] != both[1]
+    acyclic = all(
+        connected_components(graph, connection="strong")[0] == len(graph) for graph in both
+    )
+    return {"shd": int(np.triu(wrong | wrong.T).sum())} | {
+        name: getattr(gadjid, name)(*both, edge_direction="from column to row")[0]
+        if acyclic
+        else None
+        for name in ADJUSTMENT_DISTANCES
+    }
 
 
 def against_truth(truth: Array, scores: Array, called: Array | None = None) -> dict[str, Any]:

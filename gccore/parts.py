@@ -1,10 +1,10 @@
 """Parts: the short, independent pieces of a fit, and how members are cut into them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 from math import ceil
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from gccore.series import Array
 
 # lag: choose it. search: every grid point, on the training rows. own_past: the chosen point, with
 # each target blind to the other channels. final: the chosen point, on all rows. bayes: the
-# Bayesian family of auto. test: the edges of some targets.
-Task = Literal["lag", "search", "own_past", "final", "bayes", "test"]
+# Bayesian family of auto. test: the edges of some targets. The rest are in changing/.
+Task = Literal[
+    "lag", "search", "own_past", "final", "bayes", "test", "pilot", "view", "factors", "differences"
+]
 Output = dict[str, Array]
+Progress = Callable[[float], None]  # told how much is done, from 0 to 1
 
 PART_COST = 1e11  # multiply-adds: about five seconds on two cores
 ACTIVATION_COST = 100  # multiply-adds that take as long as one unit's element-wise work
@@ -33,12 +36,32 @@ class Part:
     start: int = 0
     stop: int = 0
     point: int = 0  # the grid point of member 0
-    max_lag: int | None = None  # once it has been chosen
+    chosen: dict[str, Any] = field(default_factory=dict)  # settings that earlier stages chose
     scales: list[float] | None = None  # each member's factor on the penalty
     sources: list[list[int]] | None = None  # the only ones that each member sees
+    runs: list[list[int]] | None = None  # the samples' states, as (state, how many in a row)
 
 
 Finished = Sequence[tuple[Part, Output]]
+
+
+def run_stages(
+    plan: Callable[[Finished], list[Part]],
+    run: Callable[[Part, Progress], Output],
+    progress: Progress,
+) -> Finished:
+    """Every part of a fit, one after another."""
+    finished: list[tuple[Part, Output]] = []
+    before = 0.0
+
+    def report(done: float) -> None:
+        progress(min(before + done * part.share, 1.0))
+
+    while parts := plan(finished):
+        for part in parts:
+            finished.append((part, run(part, report)))
+            before += part.share
+    return finished
 
 
 def block_size(recipe: Recipe, rows: int) -> int:

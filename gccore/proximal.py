@@ -10,7 +10,8 @@ from torch import Tensor
 from gccore.design import Design
 from gccore.models.model import Model
 from gccore.models.network import Params
-from gccore.training import Tick, per_member, warmth
+from gccore.parts import Progress
+from gccore.training import per_member, warmth
 
 SHORTEST_STEP, LONGEST_STEP = 1e-8, 100.0
 SUFFICIENT_DECREASE = 1e-4
@@ -18,7 +19,7 @@ SUFFICIENT_DECREASE = 1e-4
 
 @torch.no_grad()
 def train(
-    model: Model, params: Params, design: Design, rows: Tensor, seed: int, tick: Tick
+    model: Model, params: Params, design: Design, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
     recipe = model.recipe
@@ -54,7 +55,7 @@ def train(
             gradient[key] = torch.where(
                 per_member(taken, param), trial_gradient[key], gradient[key]
             )
-        tick(1 / recipe.epochs)
+        progress(epoch / recipe.epochs)
 
 
 def _error_and_gradient(

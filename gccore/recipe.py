@@ -1,12 +1,13 @@
 """From what the user set to every value that a fit uses, or a refusal."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
 from gccore.catalog import MODELS, ModelSpec
 from gccore.errors import InputError, listed
+from gccore.labels import MOST_CLASSES
 from gccore.limits import DEFAULT_LIMITS, Limits
 from gccore.priors import Priors
 from gccore.series import Outline
@@ -46,15 +47,39 @@ PAPER: dict[str, Any] = {
     "epochs": 200,
     "max_lag": 5,
 }
+# A gate's penalty is concave, so edges close within a narrower range. Tuned on |x| edges.
+GATED_PENALTIES = (0.3, 0.1, 0.05, 0.025, 0.01, 0.003, 0.001, 0.0001)
+# For redcliff, the penalty is η. Tuned on the switching and mixed systems, seeds 0 and 1.
+FACTORS: dict[str, Any] = DEFAULTS | {
+    "hidden_units": 16,
+    "penalties": (0.002,),
+    "learning_rates": (0.01,),
+    "batch_size": 512,
+}
+FACTOR_STEPS, FACTOR_LAG = 1000, 4
+MOST_FACTOR_INPUTS = 500
+PAPER_FACTORS: dict[str, Any] = FACTORS | {
+    "hidden_units": 25,
+    "epochs": 100,
+    "max_lag": 4,
+    "batch_size": 1024,
+    "learning_rates": (0.001,),
+    "penalties": (),
+}
+MOST_VIEWS, MOST_VIEW_CELLS = 10_000, 20_000_000  # graphs in one result, and their pairs
 LSTM_UNITS = 5  # as in the paper's code; its text says 10
 PROXIMAL_EPOCHS = 1000
 # The settings that only some networks have.
+ONE_GRAPH = {"auto", "linear", "lekvar", "mlp", "lstm"}
 NETWORK_SETTINGS = {
-    "hidden_units": {"auto", "lekvar", "mlp", "lstm"},
+    "hidden_units": {"auto", "lekvar", "mlp", "lstm", "factors"},
     "layers": {"mlp", "lstm"},
-    "activation": {"auto", "lekvar", "mlp"},
-    "preset": {"linear", "lekvar", "mlp", "lstm"},
-    "optimiser": {"linear", "lekvar", "mlp", "lstm"},
+    "activation": {"auto", "lekvar", "mlp", "factors"},
+    "preset": {"linear", "lekvar", "mlp", "lstm", "factors"},
+    "optimiser": ONE_GRAPH - {"auto"},
+    "neural_weight": {"auto"},
+    "n_states": {"factors"},
+    **dict.fromkeys(["window", "step", "by_label", "penalty", "alpha", "restarts"], ONE_GRAPH),
 }
 
 
@@ -85,6 +110,11 @@ class Recipe:
     optimiser: str = "adam"
     threshold: float | None = None
     preset: str | None = None
+    window: int | None = None
+    step: int | None = None
+    by_label: bool = False
+    n_states: int | None = None
+    neural_weight: float | None = None
 
     @property
     def spec(self) -> ModelSpec:
@@ -104,7 +134,9 @@ class Recipe:
     def input_units(self) -> int:
         """How many weights join one input to one member."""
         units = self.hidden_units
-        return {"auto": units + 1, "mlp": units, "lstm": 4 * units}.get(self.spec.network, 1)
+        return {"auto": units + 1, "mlp": units, "factors": units, "lstm": 4 * units}.get(
+            self.spec.network, 1
+        )
 
     @property
     def sources(self) -> int:
@@ -117,7 +149,9 @@ class Recipe:
 
     @property
     def folds(self) -> int:
-        return AUTO_FOLDS if self.spec.network == "auto" else 1
+        if self.spec.network != "auto":
+            return 1
+        return AUTO_FOLDS if self.neural_weight is None else 2  # there is no weight to estimate
 
     def path_through(self, point: int) -> slice:
         """The grid points that share that one's learning rate."""
@@ -144,12 +178,11 @@ class Recipe:
 def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Recipe:
     spec = MODELS[settings.model]
     _check_pairings(settings, spec)
-    auto = spec.network == "auto"
-    chosen: dict[str, Any] = {"layers": spec.layers} | (
-        PAPER if settings.preset else AUTO if auto else DEFAULTS
+    auto, whole = spec.network == "auto", outline
+    outline = _largest_view(settings, outline)
+    chosen: dict[str, Any] = {"layers": spec.layers, "step": settings.window} | _defaults(
+        spec, settings.preset
     )
-    if spec.network == "lstm":
-        chosen["hidden_units"] = LSTM_UNITS
     if settings.lags:
         chosen["max_lag"] = max(settings.lags)
     chosen |= settings.model_dump(exclude_none=True)
@@ -161,7 +194,7 @@ def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMIT
     steps_per_epoch = ceil(outline.rows(lag) * (1 - HELD_OUT_SHARE) / chosen["batch_size"])
     proximal = settings.optimiser == "proximal"
     plenty = min(max(outline.rows(lag) / AUTO_ROWS, 1) ** 0.25, 3)
-    steps = AUTO_STEPS * plenty if auto else STEPS
+    steps = AUTO_STEPS * plenty if auto else FACTOR_STEPS if spec.network == "factors" else STEPS
     chosen.setdefault("epochs", PROXIMAL_EPOCHS if proximal else ceil(steps / steps_per_epoch))
     if auto and settings.penalties is None:
         chosen["penalties"] = [float(f"{value / plenty:.2g}") for value in chosen["penalties"]]
@@ -179,7 +212,14 @@ def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMIT
         raise InputError(
             f"Model 'auto' takes at most {MOST_AUTO_INPUTS:,} channels × lags. Lower max_lag."
         )
+    _check_states_and_views(recipe, whole)
     return recipe
+
+
+def window_starts(recipe: Recipe, outline: Outline) -> range:
+    """Within a trial, as far as half of the trials reach."""
+    assert recipe.window and recipe.step
+    return range(0, outline.trial_length - recipe.window + 1, recipe.step)
 
 
 def chooses_lag(settings: Settings) -> bool:
@@ -188,12 +228,61 @@ def chooses_lag(settings: Settings) -> bool:
     return open_lag and MODELS[settings.model].network in ("auto", "linear")
 
 
+def _defaults(spec: ModelSpec, preset: str | None) -> dict[str, Any]:
+    if spec.network == "factors":
+        return PAPER_FACTORS if preset else FACTORS
+    values = PAPER if preset else AUTO if spec.network == "auto" else DEFAULTS
+    if spec.gated and not preset:
+        values = values | {"penalties": GATED_PENALTIES}
+    return values | {"hidden_units": LSTM_UNITS} if spec.network == "lstm" else values
+
+
+def _largest_view(settings: Settings, outline: Outline) -> Outline:
+    """What a window holds at best, which bounds its lag."""
+    if settings.window is None:
+        return outline
+    if settings.window > outline.trial_length:
+        raise InputError(
+            f"window={settings.window} is longer than a trial of {outline.trial_length} samples. "
+            "Shorten it."
+        )
+    longest = max((length for length, _ in outline.stretches), default=0)
+    return replace(outline, stretches=[(min(settings.window, longest), outline.n_trials)])
+
+
+def _check_states_and_views(recipe: Recipe, outline: Outline) -> None:
+    classes = len(outline.classes)
+    if recipe.by_label and (classes < 2 or outline.scored):
+        raise InputError(
+            "by_label needs labels with 2 to 20 classes. Name their column with the read option "
+            "label. For a continuous score, use model 'redcliff'."
+        )
+    if recipe.spec.network == "factors":
+        if classes > MOST_CLASSES:
+            raise InputError(
+                f"There are {classes} different labels, and the limit is {MOST_CLASSES}."
+            )
+        if recipe.n_states is not None and recipe.n_states < classes:
+            raise InputError(f"n_states={recipe.n_states} is fewer than the {classes} labels.")
+        if len(recipe.penalties) > 1 or len(recipe.learning_rates) > 1:
+            raise InputError("Model 'redcliff' takes one penalty and one learning rate.")
+        if len(recipe.channels) * recipe.max_lag > MOST_FACTOR_INPUTS:
+            raise InputError(
+                f"Model 'redcliff' takes at most {MOST_FACTOR_INPUTS} channels × lags."
+            )
+    views = (len(window_starts(recipe, outline)) if recipe.window else 1) * (
+        classes if recipe.by_label else 1
+    )
+    if views > min(MOST_VIEWS, MOST_VIEW_CELLS // len(recipe.channels) ** 2):
+        raise InputError(f"{views:,} graphs of this size are too many for one result. Raise step.")
+
+
 def _applies(setting: str, spec: ModelSpec) -> bool:
     return spec.network in NETWORK_SETTINGS.get(setting, {spec.network})
 
 
 def _check_pairings(settings: Settings, spec: ModelSpec) -> None:
-    for name in settings.model_dump(exclude_none=True):
+    for name in settings.model_dump(exclude_defaults=True):
         if not _applies(name, spec):
             raise InputError(
                 f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another model."
@@ -203,6 +292,8 @@ def _check_pairings(settings: Settings, spec: ModelSpec) -> None:
             f"penalty={settings.penalty} acts on single lags, and {settings.model!r} shares its "
             "weights over the lags. Use penalty=group, or a gated LSTM such as 'clstmwf'."
         )
+    if settings.step and not settings.window:
+        raise InputError("step is the distance between windows. Set window too.")
     if settings.alpha is not None and settings.penalty != "sparse_group":
         raise InputError("alpha belongs to penalty=sparse_group. Set that too, or leave alpha out.")
     if both := set(settings.forbid) & set(settings.unpenalised):
@@ -223,7 +314,7 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
 
 def _default_lag(settings: Settings, outline: Outline, limits: Limits) -> int:
     """The usual lag, or a shorter one where it would cost too many of the rows."""
-    longest = DEFAULT_LAG
+    longest = FACTOR_LAG if settings.model == "redcliff" else DEFAULT_LAG
     if chooses_lag(settings):
         longest = min(LONGEST_TRIED, MOST_AUTO_INPUTS // len(outline.channels))
 

@@ -10,7 +10,8 @@ import numpy as np
 from gccore.series import Array
 
 WHOLE_NUMBERS = ("lags", "signs", "time_reversal")
-MATRICES = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS)
+GRAPH_KEYS = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS, "edges", "notes")
+ARRAYS = (*GRAPH_KEYS[:-2], "contrast", "weights", "inflow", "outflow")
 
 
 class Edge(TypedDict):
@@ -37,6 +38,11 @@ class Result:
     lag_scores: Array | None = None  # (target, lag - 1)
     time_reversal: Array | None = None  # 1 where an edge passes the check
     edges: list[Edge] = field(default_factory=list)
+    windows: list[dict[str, Any]] | None = None  # each with the GRAPH_KEYS
+    inflow: Array | None = None  # (window, channel)
+    outflow: Array | None = None
+    states: list[dict[str, Any]] | None = None  # each with the GRAPH_KEYS
+    differences: list[dict[str, Any]] | None = None
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
@@ -46,7 +52,8 @@ class Result:
     axes: list[str] = field(default_factory=lambda: ["target", "source"])
 
     def __repr__(self) -> str:
-        edges = f"{len(self.edges)} edges"
+        counted = "windows" if self.windows else "states" if self.states else "edges"
+        edges = f"{len(getattr(self, counted))} {counted}"
         return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
@@ -69,33 +76,43 @@ class Result:
     def json_pieces(self) -> Iterator[str]:
         """The result as JSON, a key at a time, so that a large one is never whole in memory."""
         for index, (key, value) in enumerate(vars(self).items()):
-            text = json.dumps(plain(value, key in WHOLE_NUMBERS), allow_nan=False)
+            text = json.dumps(plain(value, key), allow_nan=False)
             yield f'{"," if index else "{"}"{key}": {text}'
         yield "}\n"
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: plain(value, key in WHOLE_NUMBERS) for key, value in vars(self).items()}
+        return {key: plain(value, key) for key, value in vars(self).items()}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "Result":
-        known = {item.name: data[item.name] for item in fields(cls) if item.name in data}
-        for key in MATRICES:
-            if known.get(key) is not None:
-                known[key] = np.array(known[key], dtype=float)
-        return cls(**known)
+        return cls(
+            **_with_arrays(
+                {item.name: data[item.name] for item in fields(cls) if item.name in data}
+            )
+        )
+
+
+def _with_arrays(data: dict[str, Any]) -> dict[str, Any]:
+    arrays = {key: np.array(data[key], dtype=float) for key in ARRAYS if data.get(key) is not None}
+    nested = {
+        key: [*map(_with_arrays, data[key])] for key in ("windows", "states") if data.get(key)
+    }
+    return data | arrays | nested
 
 
 def _entry(matrix: Array | None, pair: tuple[int, int], kind: type) -> Any:
     return None if matrix is None or np.isnan(matrix[pair]) else kind(matrix[pair])
 
 
-def plain(value: Any, whole: bool = False) -> Any:
-    """Arrays as lists, with None for NaN."""
+def plain(value: Any, key: str = "") -> Any:
+    """Arrays as lists, with None for NaN. `key` is what the value stands under."""
     if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
+        return {name: plain(item, name) for name, item in value.items()}
+    if key in ("windows", "states") and isinstance(value, list):
+        return [plain(item) for item in value]
     if not isinstance(value, np.ndarray):
         return value
     exists = np.isfinite(value)
-    cells = np.where(exists, value, 0).astype(int if whole else float).astype(object)
+    cells = np.where(exists, value, 0).astype(int if key in WHOLE_NUMBERS else float).astype(object)
     cells[~exists] = None
     return cells.tolist()

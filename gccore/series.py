@@ -1,10 +1,12 @@
 """A multivariate series: what every reader gives and every model takes."""
 
+import dataclasses
 import hashlib
 import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gccore.errors import InputError, listed
+from gccore.labels import class_names
 
 Array = NDArray[Any]
 
@@ -23,6 +26,10 @@ class Outline:
     channels: Sequence[str]
     columns: Sequence[str]
     stretches: Sequence[Sequence[int]]  # (length, how many) of the unbroken runs of samples
+    n_trials: int = 1
+    trial_length: int = 0  # which half of the trials reach
+    classes: Sequence[str] = ()  # of the labels
+    scored: bool = False  # the labels are a continuous score, and the classes its two ends
 
     def rows(self, lag: int) -> int:
         """How many samples have `lag` unbroken samples before them."""
@@ -41,6 +48,8 @@ class Series:
     labels: Array | None = None  # (sample,) of text, empty where a sample has none
     notes: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()  # the channels before any was left out
+    times: Array | None = None  # (sample,): seconds, or the file's own unit if there is no rate
+    dated: bool = False  # the times are seconds since 1970
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -64,7 +73,13 @@ class Series:
         history = self.history()
         last = (history >= 0) & np.r_[history[1:] <= 0, True]
         stretches = sorted(Counter((history[last] + 1).tolist()).items())
-        return Outline(self.channels, self.columns, stretches)
+        lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
+        trials = len(lengths), int(lengths[len(lengths) // 2])
+        return Outline(self.channels, self.columns, stretches, *trials, *self._classes)
+
+    @cached_property
+    def _classes(self) -> tuple[list[str], bool]:
+        return class_names(self.labels)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -79,11 +94,15 @@ class Series:
         """A hash of all that a fit depends on."""
         digest = hashlib.sha256(np.ascontiguousarray(self.values, dtype=float).data)
         digest.update(json.dumps([self.channels, self.trial_starts, self.gaps]).encode())
+        if self.labels is not None:
+            digest.update("\n".join(self.labels.tolist()).encode())
         return digest.hexdigest()
 
     def save(self, file: IO[bytes]) -> None:
-        fields = dict(vars(self))
-        arrays = {key: a for key in ("values", "labels") if (a := fields.pop(key)) is not None}
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        arrays = {
+            key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
+        }
         np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
 
     @classmethod
@@ -93,4 +112,9 @@ class Series:
                 key: tuple(value) if isinstance(value, list) else value
                 for key, value in json.loads(saved["fields"].tobytes()).items()
             }
-            return cls(values=saved["values"], labels=saved.get("labels"), **fields)
+            return cls(
+                values=saved["values"],
+                labels=saved.get("labels"),
+                times=saved.get("times"),
+                **fields,
+            )

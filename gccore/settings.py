@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from gccore.catalog import DEFAULT_MODEL, MODELS
 from gccore.options import Listed, Options
@@ -12,6 +12,8 @@ Activation = Literal["silu", "relu", "sigmoid", "tanh"]
 
 def _as_pair(edge: Any) -> Any:
     if not isinstance(edge, str):
+        if isinstance(edge, list | tuple) and not all(isinstance(name, str) for name in edge):
+            raise ValueError("Give channels by name. An array's are 'x0', 'x1' and so on.")
         return edge
     source, arrow, target = edge.partition("->")
     if not arrow:
@@ -29,7 +31,9 @@ def _as_weighed(edge: Any) -> Any:
 
 
 Pair = Annotated[tuple[str, str], BeforeValidator(_as_pair)]
-Weighed = Annotated[tuple[str, str, Annotated[float, Field(ge=0)]], BeforeValidator(_as_weighed)]
+Weighed = Annotated[
+    tuple[str, str, Annotated[float, Field(ge=0, le=1e6)]], BeforeValidator(_as_weighed)
+]
 
 
 class Settings(Options):
@@ -47,7 +51,15 @@ class Settings(Options):
         default=None, ge=0, le=1, description="Call edges by the paper's min-max rule instead"
     )
     preset: Literal["paper"] | None = Field(
-        default=None, description="The protocol of Horváth, Sultan and Ombao (2022)"
+        default=None, description="The protocol of the model's own paper"
+    )
+
+    window: int | None = Field(default=None, ge=2, description="Samples in each window")
+    step: int | None = Field(default=None, ge=1, description="Samples between windows' starts")
+    by_label: bool = Field(default=False, description="Fit one graph for each label")
+    n_states: int | None = Field(default=None, ge=1, le=20, description="Factors of redcliff")
+    neural_weight: float | None = Field(
+        default=None, ge=0, le=1, description="The network's share of auto's scores"
     )
 
     hidden_units: int | None = Field(default=None, ge=1, le=256, description="Units per layer")
@@ -92,7 +104,9 @@ class Settings(Options):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _not_a_flag(cls, value: Any) -> Any:
-        if isinstance(value, bool):  # pydantic would take true for 1
+    def _not_a_flag(cls, value: Any, field: ValidationInfo) -> Any:
+        if (
+            isinstance(value, bool) and field.field_name != "by_label"
+        ):  # pydantic would take true for 1
             raise ValueError("Give a value, not true or false.")
         return value

@@ -1,7 +1,6 @@
 """Mini-batch Adam with the penalty in the loss (section 8), for a block of members at once."""
 
 import math
-from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -9,12 +8,10 @@ from torch import Tensor
 from gccore.design import Design
 from gccore.models.model import Model
 from gccore.models.network import Params
+from gccore.parts import Progress
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 WARM_UP = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
-
-# Told the share of the training that each step has done.
-Tick = Callable[[float], None]
 
 
 def per_member(value: Tensor, like: Tensor) -> Tensor:
@@ -59,7 +56,7 @@ def warmth(done: float, paper: bool) -> float:
 
 
 def train(
-    model: Model, params: Params, design: Design, rows: Tensor, seed: int, tick: Tick
+    model: Model, params: Params, design: Design, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
     recipe = model.recipe
@@ -73,4 +70,4 @@ def train(
             done = optimiser.steps / steps
             loss = model.loss(params, batch, warmth(done, recipe.paper))
             optimiser.step(torch.autograd.grad(loss.sum(), leaves), decay(done, recipe.paper))
-            tick(1 / steps)
+            progress(optimiser.steps / steps)

@@ -1,6 +1,7 @@
 """A known graph to score a result against. No model ever sees it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import ClassVar, Self
 
 import numpy as np
@@ -12,12 +13,12 @@ from gccore.series import Array, Outline
 
 
 class Truth(Options):
-    """Either `edges`, as [source, target] names, or `matrix`, as [target][source]."""
+    """`edges` as [source, target] names, or `matrix` as [target][source], or one for each state."""
 
     noun: ClassVar[str] = "key of a truth"
 
     edges: list[tuple[str, str]] | None = None
-    matrix: list[list[float]] | None = None
+    matrix: list[list[float]] | list[list[list[float]]] | None = None
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
@@ -26,12 +27,14 @@ class Truth(Options):
         return self
 
     def aligned(self, outline: Outline, nodes: Sequence[str]) -> Array:
-        """(target, source) over the nodes: without covariates, or channels that were left out."""
+        """(..., target, source) over the nodes: no covariates, or channels that were left out."""
         if self.matrix is not None:
-            for names in (nodes, outline.channels, outline.columns):
-                if {len(self.matrix), *map(len, self.matrix)} == {len(names)}:
-                    kept = np.flatnonzero(np.isin(names, nodes))
-                    return np.asarray(np.array(self.matrix)[np.ix_(kept, kept)] != 0)
+            with suppress(ValueError):  # rows of unequal length
+                matrix = np.array(self.matrix)
+                for names in (nodes, outline.channels, outline.columns):
+                    if matrix.shape[-2:] == (len(names), len(names)):
+                        kept = np.flatnonzero(np.isin(names, nodes))
+                        return np.asarray(matrix[..., kept[:, None], kept] != 0)
             raise InputError(
                 f"The truth matrix must be {len(nodes)} × {len(nodes)}: "
                 "a row per target and a column per source."

@@ -72,7 +72,7 @@ def fit(
     from gccore.readers.truth import as_truth
     from gccore.settings import Settings
 
-    settings = _pairs(assignments, "--set") | ({"model": model} if model else {})
+    settings = _pairs([*(assignments or ()), *([f"model={model}"] if model else [])], "--set")
     Settings.parse(settings)
     known, options = as_truth(truth), _pairs(read, "--read")
     if out:

@@ -1,14 +1,14 @@
 """Test a range of targets' edges: prepare the rows, choose the test, and check it in reverse."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from gccore.errors import listed
 from gccore.inference import f_test
-from gccore.inference.sample import Sample, own_memory, reversed_in_time, take
+from gccore.inference.diagnostics import dependent_channels, own_memory, twice_integrated
+from gccore.inference.sample import Sample, reversed_in_time, take
 from gccore.inference.score_test import ScoreTest
-from gccore.parts import Output
+from gccore.parallel import each
+from gccore.parts import Output, Progress
 from gccore.recipe import FEWEST_ROWS, Recipe
 from gccore.series import Array, Series
 
@@ -17,12 +17,14 @@ NUISANCE_LEVEL, F_NUISANCE_LEVEL = 0.02, 1e-6
 MOST_ROWS, MOST_CELLS, F_MOST_CELLS = 20_000, 3_000_000, 50_000_000  # cells are rows × inputs
 F_MOST_COLUMNS = 5_000
 SPARE_ROWS = 5  # beyond the F test's coefficients
+FILTERED = (
+    "channels that are narrowly filtered, or have no noise, make false edges in any Granger test. "
+    "Fit the data as they were before filtering."
+)
 REVERSAL_MARGIN = 2.5  # in z; tuned on independent sources mixed within a sample
 
 
-def run(
-    series: Series, recipe: Recipe, targets: Array, progress: Callable[[float], None]
-) -> Output:
+def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> Output:
     """Arrays (target, source), NaN where there is no test, and the notes that say why."""
     shape = (len(targets), len(recipe.channels))
     output = {key: np.full(shape, np.nan) for key in ("p_values", "lags", "signs", "reversal")}
@@ -30,11 +32,21 @@ def run(
     notes = []
     if filtered.any():
         notes.append(
-            f"No edge of {listed(np.array(recipe.channels)[filtered])} was tested or called: "
-            "these channels are narrowly filtered or have no noise, which makes false edges in "
-            "any Granger test. Fit the data as they were before filtering."
+            f"No edge of {listed(np.array(recipe.channels)[filtered])} was tested: {FILTERED}"
         )
-    wanted = recipe.priors.allowed(targets) & ~filtered & ~filtered[targets, None]
+    if (wandering := twice_integrated(series, recipe) & ~filtered).any():
+        notes.append(
+            f"No edge of {listed(np.array(recipe.channels)[wandering])} was tested: even their "
+            "steps wander, as in a twice-integrated series. Fit their differences."
+        )
+    if (dependent := dependent_channels(series, recipe)).any():
+        notes.append(
+            f"{listed(np.array(recipe.channels)[dependent])} are linear functions of each other, "
+            "as after average referencing, so an edge from one can hide behind the rest. Leave one "
+            "out with the read option exclude."
+        )
+    wanted = recipe.priors.allowed(targets) & ~(filtered | wandering)
+    wanted &= ~(filtered | wandering)[targets, None]
     if wanted.any() and recipe.spec.network == "linear":
         notes += _f_tests(series, recipe, output)
     elif wanted.any():
@@ -50,9 +62,9 @@ def _score_tests(
     targets: Array,
     wanted: Array,
     output: Output,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> list[str]:
-    if (rows := series.outline().rows(own_lags)) < FEWEST_ROWS:
+    if (rows := series.outline().rows(own_lags)) < max(FEWEST_ROWS, 2 * own_lags):
         return [_too_few(f"it looks back {own_lags} samples, which leaves {rows} rows")]
 
     def prepare(series: Series) -> ScoreTest:
@@ -62,19 +74,23 @@ def _score_tests(
 
     test, strengths = prepare(series), np.full(wanted.shape, np.nan)
     notes = _sample_notes(test.inputs.sample)
-    for at, target in enumerate(targets):
-        found = test.of_target(target, wanted[at])
+    forwards = each(
+        lambda at, _: test.of_target(targets[at], wanted[at]),
+        range(len(targets)),
+        lambda done: progress(0.6 * done),
+    )
+    for at, found in enumerate(forwards):
         output["p_values"][at], strengths[at] = found.p_values, found.strengths
         output["lags"][at], output["signs"][at] = found.lags, found.signs
-        progress((at + 1) / len(targets) * 0.6)
     promising = (output["p_values"] <= recipe.fdr) & np.isfinite(strengths)
     if promising.any():
-        del test
-        test = prepare(reversed_in_time(series))
-        for at in np.flatnonzero(promising.any(axis=1)).tolist():
-            backwards = test.of_target(targets[at], promising[at]).strengths
-            output["reversal"][at] = _passes(strengths[at], backwards)
-            progress(0.6 + (at + 1) / len(targets) * 0.4)
+        test, rows_of = prepare(reversed_in_time(series)), np.flatnonzero(promising.any(axis=1))
+        backwards = each(
+            lambda at, _: test.of_target(targets[at], promising[at]).strengths,
+            rows_of.tolist(),
+            lambda done: progress(0.6 + 0.4 * done),
+        )
+        output["reversal"][rows_of] = _passes(strengths[rows_of], np.array(backwards))
     return notes
 
 
@@ -96,23 +112,21 @@ def _f_tests(series: Series, recipe: Recipe, output: Output) -> list[str]:
         most = F_MOST_CELLS // (channels * (history + 1))
         return take(series, recipe, history, most, F_NUISANCE_LEVEL, linear=True)
 
-    if why := obstacle(len(recipe.lags), outline.rows(lag), 1):
+    if why := obstacle(lag, outline.rows(lag), 1):
         return [_too_few(why)]
     sample = prepare(series, lag)
     extra = f_test.has_unit_root(sample, lag)
-    if extra and outline.rows(lag + 1) >= FEWEST_ROWS:
-        sample = prepare(series, lag + 1)
+    if extra and outline.rows(lag + extra) >= FEWEST_ROWS:
+        sample = prepare(series, lag + extra)
     rows = min(len(sample.rows), outline.rows(lag + extra))
-    if why := obstacle(
-        len(recipe.lags) + extra, rows if rows >= FEWEST_ROWS else 0, sample.nuisance.size
-    ):
+    if why := obstacle(lag + extra, rows if rows >= FEWEST_ROWS else 0, sample.nuisance.size):
         return [_too_few(why)]
     robust = f_test.errors_are_uneven(sample, lag)
-    output["p_values"], strengths = f_test.test(sample, recipe.lags, extra, robust)
+    output["p_values"], strengths = f_test.test(sample, recipe.lags, lag + extra, robust)
     backwards = prepare(reversed_in_time(series), lag + extra)
-    if not obstacle(len(recipe.lags) + extra, len(backwards.rows), backwards.nuisance.size):
+    if not obstacle(lag + extra, len(backwards.rows), backwards.nuisance.size):
         output["reversal"] = _passes(
-            strengths, f_test.test(backwards, recipe.lags, extra, robust)[1]
+            strengths, f_test.test(backwards, recipe.lags, lag + extra, robust)[1]
         )
     notes = _sample_notes(sample)
     if extra:
@@ -138,6 +152,7 @@ def _sample_notes(sample: Sample) -> list[str]:
     notes = []
     if names := list(dict.fromkeys(sample.nuisance.names)):
         notes.append(f"The test allows for {', '.join(names)}.")
+        notes[-1] += " A source that only follows those cannot show an edge."
     if sample.stride > 1:
         notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
     return notes

@@ -39,16 +39,15 @@ def errors_are_uneven(sample: Sample, max_lag: int) -> bool:
     return bool(sum(echoes) / np.sqrt(len(echoes) * len(ranks)) > CLUSTERING_Z)
 
 
-def test(sample: Sample, lags: tuple[int, ...], extra: bool, robust: bool) -> tuple[Array, Array]:
+def test(sample: Sample, lags: tuple[int, ...], longest: int, robust: bool) -> tuple[Array, Array]:
     """The p-values and their z's, (target, source).
 
-    `extra` adds one untested lag (Toda and Yamamoto 1995). `robust` allows for changing variance
-    (HC3). NaN where the other inputs fix a source, or the past fixes a target.
+    `lags` are tested, given all those up to `longest`. `robust` allows for changing variance (HC3),
+    where that is the more cautious. NaN where the other inputs fix a source, or the past a target.
     """
     channels, rows, count = len(sample.values), len(sample.rows), len(lags)
-    both = sample.nuisance.remove(
-        sample.at(sample.values, np.r_[0, lags, [lags[-1] + 1] * extra].astype(int))
-    )
+    order = np.array([0, *lags, *(lag for lag in range(1, longest + 1) if lag not in lags)])
+    both = sample.nuisance.remove(sample.at(sample.values, order))
     present, past = both[:, 0], both[:, 1:].reshape(-1, rows)
     left, singular, right = linalg.svd(past.T, full_matrices=False)
     kept = singular > RANK_TOLERANCE * np.sqrt(rows)
@@ -58,7 +57,7 @@ def test(sample: Sample, lags: tuple[int, ...], extra: bool, robust: bool) -> tu
 
     # Row c of `loading` turns the rotated targets into coefficient c. Dropping a source's lags
     # adds to the error exactly the part of a target that lies in the span of their rows.
-    loading = (right[kept].T / singular[kept]).reshape(channels, count + extra, -1)[:, :count]
+    loading = (right[kept].T / singular[kept]).reshape(channels, longest, -1)[:, :count]
     spans = np.linalg.qr(loading.swapaxes(1, 2)).Q  # (source, direction, lag)
     score = (rotated @ spans).swapaxes(0, 1)  # (target, source, lag)
     explained = np.square(score).sum(axis=2)
@@ -69,7 +68,8 @@ def test(sample: Sample, lags: tuple[int, ...], extra: bool, robust: bool) -> tu
             own = left @ span
             covariance = np.stack([(variance * column) @ own for column in own.T], axis=1)
             solved = np.linalg.solve(covariance, score[:, source, :, None])[..., 0]
-            explained[:, source] = (solved * score[:, source]).sum(axis=1) * error / freedom
+            wald = (solved * score[:, source]).sum(axis=1)
+            explained[:, source] = np.minimum(explained[:, source], wald * error / freedom)
 
     explained /= sample.nuisance.inflation
     error = np.where(error > RANK_TOLERANCE**2 * rows, error, np.nan)[:, None]

@@ -20,6 +20,8 @@ LONGEST_SEASON = 400
 SWEEPS = 6  # of alternating projections; one is exact for a balanced design
 WANDERING = 5  # about how much more than its due a random walk gains from a smooth term
 SHORT_TRIAL_BIAS = 3  # tuned on trials of 25 samples with offsets, seeds 0 to 49
+SHORT_TRIAL = 12  # usable rows
+LONG_MEMORY = 0.7  # the sum of the own lags' weights
 MOST_WATCHED = 32  # channels; with more, their leading components are watched instead
 
 
@@ -94,7 +96,7 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
         flat = watched.reshape(-1, rows)
         by_row = np.ascontiguousarray(flat.T)
         best, best_z = None, -np.inf
-        for name, term, tried in _candidates(surprise, calendar):
+        for name, term, tried in _candidates(surprise, watched[0, 0], calendar):
             if name in nuisance.names and tried == 1:
                 continue
             dense = isinstance(term, np.ndarray)
@@ -112,6 +114,9 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
             discount = refitted.sum(axis=1).clip(
                 1 / WANDERING, 1 / WANDERING if "drift" in name else 1
             )
+            if name == "each trial's offset" and rows < SHORT_TRIAL * added:
+                # A mean of so few rows always seems to help; trust it only behind a long memory.
+                discount = discount * (filters.sum(axis=1) < 1 - LONG_MEMORY)
             gain = np.maximum(directly, (before - after) * discount)
             p_value = f_tail(gain, added, before - gain, freedom).min() * tried * len(watched)
             z = as_normal(np.maximum((before / after - 1).max(), 0) * freedom, added)
@@ -132,16 +137,16 @@ def _autoregress(gram: Array, rows: int) -> tuple[Array, Array]:
 
 
 def _watched(own: Array) -> Array:
-    """The channels, and their leading components, which show what is weak in each but shared."""
+    """The leading components, which show what is weak in each channel but shared, then those."""
     present = own[:, 0] - own[:, 0].mean(axis=1, keepdims=True)
     axes = np.linalg.eigh(present @ present.T)[1][:, ::-1]
     if len(own) > MOST_WATCHED:
         return np.tensordot(axes[:, :MOST_WATCHED].T, own, 1)
-    return np.concatenate([own, np.tensordot(axes[:, :1].T, own, 1)])
+    return np.concatenate([np.tensordot(axes[:, :1].T, own, 1), own])
 
 
 def _candidates(
-    surprise: Array, calendar: Calendar
+    surprise: Array, leading: Array, calendar: Calendar
 ) -> Iterator[tuple[str, Array | sparse.csr_array, int]]:
     """Each term's name, its columns, and how many like it were looked through to find it."""
     tick, rows = calendar.tick - calendar.tick.min(), len(calendar.tick)
@@ -151,7 +156,8 @@ def _candidates(
     yield "a wandering drift", np.vstack([time, curves(time, 16)]), 1
     if np.ptp(calendar.trial):
         yield "each trial's offset", _grouping(calendar.trial), 1
-        yield "each trial's drift", _grouping(calendar.trial, slope=time), 1
+        if rows >= SHORT_TRIAL * len(np.unique(calendar.trial)):
+            yield "each trial's drift", _grouping(calendar.trial, slope=time), 1
         yield "an evoked response", _grouping(calendar.time_in_trial), 1
     if np.ptp(calendar.label):
         yield "each label's offset", _grouping(calendar.label), 1
@@ -160,9 +166,11 @@ def _candidates(
         yield "each label's evoked response", _grouping(cell), 1
 
     surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
-    before = np.arange(1, rows)
-    shift = np.square(surprise.cumsum(axis=1)[:, :-1]).max(axis=0) / (before * (rows - before))
-    yield "a shift in level", (np.arange(rows) > shift.argmax())[None] * 1.0, rows
+    before, running = np.arange(1, rows), leading.cumsum()[:-1]
+    shift = (np.square(running) / (before * (rows - before))).argmax()
+    yield "a shift in level", (np.arange(rows) > shift)[None] * 1.0, rows
+    there_and_back = np.array([[running.argmin()], [running.argmax()]])
+    yield "a shift in level", (np.arange(rows) > there_and_back) * 1.0, rows**2
 
     on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
     on_grid[:, tick] = surprise

@@ -81,31 +81,28 @@ class ScoreTest:
             curves.shape
         )
 
-        score, covariance = lines @ residual, _covariance(lines, variance)
-        summing = np.tri(len(self.lags))
-        by_curve = _whitened(curves @ residual, _covariance(curves, variance))
-        products, partners = self._products(null, index, variance)
-        blocks = {  # each a chi-square (source, lag), and its degrees of freedom
-            "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=1), summing.sum(1)),
-            "sum_of_lags": (
-                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
-                1,
-            ),
-            "one_lag": (score**2 / _diagonal(covariance), 1),
-            "curve": (np.square(by_curve).sum(axis=2), by_curve.shape[2]),
-            "product": (products, 1),
+        # The robust variance collapses when rare events happen never to meet, and the plain one
+        # is wrong when the variance changes. So each statistic is the smaller of the two.
+        even = np.full(len(residual), variance.mean())
+        robust, plain = (
+            self._blocks(null, index, lines, curves, each) for each in (variance, even)
+        )
+        blocks = {
+            name: (np.minimum(robust[name][0], value), count)
+            for name, (value, count) in plain.items()
         }
+        partners = len(null.partners())
         p_values = {name: special.chdtrc(count, value) for name, (value, count) in blocks.items()}
         p_values["product"] = np.minimum(p_values["product"] * partners, 1)
         inverse = sum(
             WEIGHTS[name] * (1 / p.clip(SMALLEST_P)).mean(axis=1) for name, p in p_values.items()
         )
 
-        blocks["product"] = (np.maximum(products - 2 * np.log(partners), 0), 1)
+        blocks["product"] = (np.maximum(blocks["product"][0] - 2 * np.log(partners), 0), 1)
         z = {name: as_normal(value, count) for name, (value, count) in blocks.items()}
         additive = np.maximum(z["one_lag"], z["curve"])
         best = np.arange(len(sources)), np.maximum(additive, z["product"]).argmax(axis=1)
-        signs = self._signs(index[best], curves[best], residual, score[best], by_curve[best])
+        signs = self._signs(index[best], lines[best], curves[best], residual, variance)
         signs[z["product"][best] > additive[best]] = np.nan
         return (
             1 / np.asarray(inverse),
@@ -114,8 +111,26 @@ class ScoreTest:
             signs,
         )
 
-    def _products(self, null: TargetModel, index: Array, variance: Array) -> tuple[Array, int]:
-        """The largest chi-square of an input times any partner, and how many there are.
+    def _blocks(
+        self, null: TargetModel, index: Array, lines: Array, curves: Array, variance: Array
+    ) -> dict[str, tuple[Array, Array | int]]:
+        """Each a chi-square (source, lag), and its degrees of freedom."""
+        score, covariance = lines @ null.residual, _covariance(lines, variance)
+        summing = np.tri(len(self.lags))
+        by_curve = _whitened(curves @ null.residual, _covariance(curves, variance))
+        return {
+            "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=1), summing.sum(1)),
+            "sum_of_lags": (
+                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
+                1,
+            ),
+            "one_lag": (score**2 / _diagonal(covariance), 1),
+            "curve": (np.square(by_curve).sum(axis=2), by_curve.shape[2]),
+            "product": (self._products(null, index, variance), 1),
+        }
+
+    def _products(self, null: TargetModel, index: Array, variance: Array) -> Array:
+        """The largest chi-square of an input times any partner.
 
         The products are not residualised, which only makes the test cautious.
         """
@@ -125,11 +140,14 @@ class ScoreTest:
         score = (factors * null.residual.astype(np.float32)) @ inputs.factors[chosen].T
         spread = (squares * variance.astype(np.float32)) @ inputs.squares[chosen].T
         largest = (np.square(score) / spread.clip(1e-30)).max(axis=1)
-        return largest.reshape(index.shape).astype(float), len(partners)
+        return np.asarray(largest.reshape(index.shape), dtype=float)
 
-    def _signs(self, index: Array, curves: Array, residual: Array, score: Array, z: Array) -> Array:
+    def _signs(
+        self, index: Array, lines: Array, curves: Array, residual: Array, variance: Array
+    ) -> Array:
         """The direction of each source's effect at its best lag; NaN where its curve turns back."""
-        signs = np.sign(score)
+        signs = np.sign(lines @ residual)
+        z = _whitened(curves @ residual, _covariance(curves, variance))
         bent = special.chdtrc(z.shape[1] - 1, np.square(z[:, 1:]).sum(axis=1)) < 0.01
         for at in np.flatnonzero(bent):
             effect = np.linalg.lstsq(curves[at].T, residual)[0] @ self.inputs.smooth(index[at])

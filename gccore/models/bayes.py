@@ -6,14 +6,12 @@ its lag and feature, and one for its edge. MacKay's evidence updates learn them 
 The posterior is taken as independent between sources, so a round costs one product with the Gram.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from gccore.lagged import Lagged
-from gccore.parts import Output
+from gccore.parts import Output, Progress
 from gccore.recipe import Recipe
 from gccore.series import Array
 
@@ -30,7 +28,7 @@ def fit(
     split: tuple[Array, Array],
     recipe: Recipe,
     device: torch.device,
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> Output:
     channels, lags = len(recipe.channels), recipe.max_lag
     targets, bends = np.arange(channels), _bends(lagged)
@@ -74,7 +72,7 @@ def posterior(
     mask: Tensor,
     weights: Tensor,
     order: list[int],
-    progress: Callable[[float], None],
+    progress: Progress,
 ) -> tuple[Tensor, Tensor]:
     """The mean (target, source, feature) and the noise's variance (target,).
 

@@ -37,7 +37,7 @@ def build_network(recipe: Recipe, normalise: bool) -> Network:
             return Linear()
         case "lekvar":
             return LeKVAR(recipe.hidden_units, recipe.activation)
-        case "mlp":
+        case "mlp" | "factors":
             return MLP(recipe.hidden_units, recipe.layers, recipe.activation, normalise)
         case "lstm":
             return LSTM(recipe.hidden_units, recipe.layers, normalise and not recipe.paper)

@@ -35,6 +35,7 @@ def select(series: Series, options: ReadOptions, others: list[str]) -> Series:
         series,
         values=np.where(missing, np.nan, values) if missing.any() else values,
         sampling_rate=options.sampling_rate or series.sampling_rate,
+        times=None if options.sampling_rate and not series.dated else series.times,
         notes=(*series.notes, *notes),
     )
 

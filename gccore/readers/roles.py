@@ -76,6 +76,10 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
         sampling_rate=line.sampling_rate,
         labels=np.array(label.text())[line.order] if label else None,
         notes=(*notes, *line.notes),
+        times=None
+        if clock is None or clock.counter
+        else clock.times[line.order] * (clock.seconds_per_unit or 1),
+        dated=clock is not None and clock.dated,
     )
 
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
@@ -37,10 +38,12 @@ def as_truth(given: Any) -> Truth | None:
 
 
 def _read(path: Path) -> Truth:
-    if path.suffix.lower() == ".npy":
+    if path.suffix.lower() in (".npy", ".npz"):
         try:
-            matrix = np.load(path, allow_pickle=False)
-        except (ValueError, EOFError) as error:
+            with path.open("rb") as file:
+                saved = np.load(file, allow_pickle=False)
+                matrix = saved if isinstance(saved, np.ndarray) else saved["graphs"]
+        except (ValueError, EOFError, KeyError, BadZipFile) as error:
             raise InputError(f"The truth is not a NumPy matrix: {error}") from None
         return Truth.parse({"matrix": as_numbers(matrix, "truth").tolist()})
     rows = [[cell.strip() for cell in cells] for _, cells in text_rows(path) if cells]

@@ -92,3 +92,18 @@ def test_spline_curves_are_orthonormal_and_vanish_on_two_levels():
     basis = np.vstack([np.ones(500), stats.zscore(values), curves(values, 5)])
     np.testing.assert_allclose(basis @ basis.T / 500, np.eye(5), atol=1e-8)
     assert not curves((values > 1) * 1.0, 5).any()
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_dependent_channels_are_named(driven, model):
+    result = gccore.fit(driven.sub(driven.mean(axis=1), axis=0), model=model, **QUICK)
+    assert has_note(result, "'y', 'x', 'z' are linear functions")
+    assert not has_note(result, "would probably")
+
+
+def test_very_short_trials_keep_their_power(driven):
+    assert call_edges(gccore.read(driven.to_numpy().reshape(50, 8, 3)))["called"][0, 1]
+
+
+def test_a_lag_that_leaves_no_room_for_the_test_is_said_to(driven):
+    assert has_note(gccore.fit(driven, max_lag=150, epochs=1), "too few for the test")

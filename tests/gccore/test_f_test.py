@@ -48,10 +48,12 @@ def test_a_unit_root_adds_a_lag_that_is_not_tested():
 def test_heavy_tails_get_the_robust_test():
     values = np.random.default_rng(0).standard_t(3, size=(800, 2))
     result = gccore.fit(values, max_lag=2, **QUICK)
-    fitted = sm.OLS(values[2:, 0], sm.add_constant(np.hstack([values[1:-1], values[:-2]]))).fit(
-        cov_type="HC3"
-    )
-    assert result.p_values[0, 1] == pytest.approx(fitted.f_test(np.eye(5)[[2, 4]]).pvalue)
+    model = sm.OLS(values[2:, 0], sm.add_constant(np.hstack([values[1:-1], values[:-2]])))
+    both = [
+        model.fit(cov_type=kind).f_test(np.eye(5)[[2, 4]]).pvalue for kind in ("HC3", "nonrobust")
+    ]
+    assert result.p_values[0, 1] == pytest.approx(max(both))
+    assert any("HC3" in note for note in result.notes)
 
 
 def test_the_lag_is_that_of_the_bic():

@@ -58,6 +58,7 @@ def test_a_covariate_explains_an_edge_away_and_is_no_node(moved, model):
 
 def test_the_f_test_conditions_on_covariates_and_takes_the_lags_given(moved):
     result = gccore.fit(moved, model="var", covariates="motion", lags=[2], epochs=2)
-    columns = [moved.x.shift(2), moved.y.shift(2), *(moved.motion.shift(lag) for lag in range(3))]
+    columns = [moved[name].shift(lag) for lag in (2, 1) for name in "xy"]
+    columns += [moved.motion.shift(lag) for lag in range(3)]
     fitted = sm.OLS(moved.y.values[2:], sm.add_constant(np.column_stack(columns)[2:])).fit()
     np.testing.assert_allclose(result.p_values[1], fitted.pvalues[1:3])

@@ -1,0 +1,1 @@
+"""Graphs that change: over windows of time, between labels, and between hidden states."""

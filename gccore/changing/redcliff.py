@@ -1,0 +1,138 @@
+"""The fit of `redcliff`: its factors, then a test of each state's edges and of their differences.
+
+factors -> test, differences
+"""
+
+import numpy as np
+import torch
+
+from gccore.changing import differences, factors, slicing
+from gccore.changing.states import with_states
+from gccore.changing.views import graph_of
+from gccore.edges import with_edges
+from gccore.errors import FitError, InputError
+from gccore.inference import edge_tests
+from gccore.inference.outliers import without_shared_outliers
+from gccore.labels import Labels, read_labels
+from gccore.lagged import lag_series, split_rows
+from gccore.parts import Finished, Output, Part, Progress, outputs
+from gccore.recipe import FEWEST_ROWS, Recipe, resolve
+from gccore.result import Result, plain
+from gccore.series import Array, Series
+from gccore.settings import Settings
+
+FACTOR_SHARE = 0.6
+
+
+def plan(series: Series, settings: Settings, finished: Finished) -> list[Part]:
+    resolve(settings, series.outline())
+    if not finished:
+        return [Part("factors", FACTOR_SHARE)]
+    if len(finished) > 1:
+        return []
+    found = finished[0][1]
+    state = _states(series, found)
+    starts = np.flatnonzero(np.diff(state, prepend=-2))
+    runs = (
+        None
+        if read_labels(series.labels)
+        else np.column_stack([state[starts], np.diff([*starts, len(state)])]).tolist()
+    )
+    share = (1 - FACTOR_SHARE) / (len(found["scores"]) + 1)
+    tests = [Part("test", share, restart=at, runs=runs) for at in range(len(found["scores"]))]
+    return [*tests, Part("differences", share, runs=runs)]
+
+
+def run(
+    series: Series, settings: Settings, part: Part, device: torch.device, progress: Progress
+) -> Output:
+    recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
+    if part.task == "factors":
+        return _factors(without_shared_outliers(series, recipe), recipe, labels, device, progress)
+    state = labels.classes if labels else np.repeat(*np.array(part.runs).T)
+    if part.task == "differences":
+        return differences.test(series, recipe, state)
+    series = slicing.only(series, state == part.restart)
+    if (rows := series.outline().rows(recipe.max_lag)) >= FEWEST_ROWS:
+        series = without_shared_outliers(series, recipe)
+    found = edge_tests.run(series, recipe, np.arange(len(recipe.channels)), progress)
+    return found | {"rows": np.array(rows)}
+
+
+def combine(series: Series, settings: Settings, finished: Finished) -> Result:
+    recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
+    found, channels = outputs(finished, "factors")[0], list(recipe.channels)
+    count, names = len(found["scores"]), labels.names if labels else []
+    states = []
+    for at, test in enumerate(outputs(finished, "test")):
+        scores = found["scores"][at]
+        lags = np.where(scores > 0, found["lags"][at], np.nan)
+        graph = Result(channels, scores, lags=lags, lag_scores=found["lag_scores"][at])
+        weights = np.full(len(series.values), np.nan)
+        weights[found["rows"]] = found["weights"][at].round(3)
+        name = names[at] if at < len(names) else f"state {at + 1}"
+        graph = with_edges(graph, recipe, int(test["rows"]), [test])
+        states.append({"name": name, **graph_of(graph), "weights": weights})
+    notes = [
+        *series.notes,
+        "The top-level scores are the mean of the states'. Each state calls its own edges.",
+    ]
+    if labels is None and recipe.n_states is None:
+        notes.append(f"Held-out error chose {count} state{'s' * (count > 1)}.")
+    whole = Result(
+        channels,
+        found["scores"].mean(axis=0),
+        lag_scores=found["lag_scores"].mean(axis=0),
+        metrics={key: plain(found[key]) for key in ("mse", "own_past_mse")}
+        | _label_metrics(labels, found),
+        settings=recipe.used()
+        | {
+            "n_states": count,
+            "labelled": labels is not None,
+            "objective": vars(factors.weights_of(recipe, count)),
+        },
+        notes=notes,
+    )
+    return with_states(whole, states, outputs(finished, "differences")[0])
+
+
+def _factors(
+    series: Series, recipe: Recipe, labels: Labels | None, device: torch.device, progress: Progress
+) -> Output:
+    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
+    split = split_rows(series, lagged.rows, recipe)
+    if labels is not None and (labels.classes[split[0]] >= 0).sum() < FEWEST_ROWS:
+        raise InputError(f"Fewer than {FEWEST_ROWS} usable rows have a label. Label more, or none.")
+    found = factors.fit(lagged, split, labels, recipe, device, progress)
+    if not all(np.isfinite(found[key]).all() for key in ("scores", "weights", "mse")):
+        raise FitError("Training diverged. Lower learning_rates.")
+    return found
+
+
+def _states(series: Series, found: Output) -> Array:
+    """(sample,): the factor with the most weight, which depends on the past alone; or -1."""
+    state = np.full(len(series.values), -1)
+    state[found["rows"]] = found["weights"].argmax(axis=0)
+    return state
+
+
+def _label_metrics(labels: Labels | None, found: Output) -> dict[str, float | None]:
+    """How well the state model tells the labels of held-out rows."""
+    if labels is None:
+        return {}
+    shares = labels.shares[found["rows"]]
+    known = found["held_out"] & np.isfinite(shares[:, 0])
+    told, shares = found["weights"][: shares.shape[1], known].T, shares[known]
+    metrics = {
+        "label_accuracy": float((told.argmax(1) == shares.argmax(1)).mean())
+        if known.any()
+        else None
+    }
+    if labels.continuous:
+        varies = known.any() and shares[:, 1].var() > 0
+        metrics["label_r2"] = (
+            float(1 - np.square(told - shares)[:, 1].mean() / shares[:, 1].var())
+            if varies
+            else None
+        )
+    return metrics

@@ -1,0 +1,33 @@
+"""A result with a graph for each state, and the edges that differ between them."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gccore.inference import fdr
+from gccore.parts import Output
+from gccore.result import Result
+
+
+def with_states(whole: Result, states: list[dict[str, Any]], test: Output) -> Result:
+    """Each state gains its contrast: its scores less the others' mean, where that is positive."""
+    fitted = [state for state in states if state["scores"] is not None]
+    for state in fitted if len(fitted) > 1 else ():
+        others = np.mean([other["scores"] for other in fitted if other is not state], axis=0)
+        state["contrast"] = np.maximum(state["scores"] - others, 0)
+    p_values = test["p_values"]
+    q_values = fdr.q_values(p_values)
+    differences = [
+        {
+            "source": whole.channels[source],
+            "target": whole.channels[target],
+            "scores": {state["name"]: float(state["scores"][target, source]) for state in fitted},
+            "p_value": float(p_values[target, source]),
+            "q_value": float(q_values[target, source]),
+        }
+        for target, source in np.argwhere(q_values <= whole.settings["fdr"])
+    ]
+    differences.sort(key=lambda difference: difference["p_value"])
+    notes = [*whole.notes, *map(str, test["notes"])]
+    return replace(whole, states=states, differences=differences, notes=notes)

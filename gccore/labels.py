@@ -1,0 +1,51 @@
+"""A series' labels as states: classes, or the two ends of a continuous score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]  # as in series.py, which imports this
+
+MOST_CLASSES = 20  # numbers with more distinct values than this are a score
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    names: list[str]  # in sorted order, as numbers if they all are
+    shares: Array  # (sample, state): one-hot for classes; NaN where a sample has no label
+    continuous: bool
+
+    @property
+    def classes(self) -> Array:
+        """(sample,): the strongest state, or -1."""
+        return np.where(np.isnan(self.shares[:, 0]), -1, self.shares.argmax(axis=1))
+
+
+def class_names(labels: Array | None) -> tuple[list[str], bool]:
+    """The states' names, and whether the labels are a continuous score."""
+    names = [] if labels is None else [name for name in np.unique(labels).tolist() if name]
+    try:
+        numbers = [float(name) for name in names]
+    except ValueError:
+        return names, False
+    if len(names) > MOST_CLASSES:
+        return ["low", "high"], True
+    return [name for _, name in sorted(zip(numbers, names, strict=True))], False
+
+
+def read_labels(labels: Array | None) -> Labels | None:
+    names, continuous = class_names(labels)
+    if labels is None or not names:
+        return None
+    known = labels != ""
+    shares = np.full((len(labels), len(names)), np.nan, dtype=np.float32)
+    if continuous:
+        score = labels[known].astype(float)
+        low, high = np.quantile(score, [0.01, 0.99])
+        score = ((score - low) / (high - low or 1)).clip(0, 1)
+        shares[known] = np.column_stack([1 - score, score])
+    else:
+        shares[known] = labels[known, None] == np.array(names)
+    return Labels(names, shares, continuous)
