@@ -29,7 +29,7 @@ def train_part(
 ) -> Output:
     design = Design.on(device, lagged)
     fitted, held_out = (torch.as_tensor(rows, device=device) for rows in split)
-    seed = int(np.random.SeedSequence([recipe.seed, part.restart]).generate_state(1)[0])
+    seed = recipe.seed_of(part.restart)
     size = block_size(recipe, len(lagged.rows))
     size *= 1 if device.type == "cpu" or recipe.spec.shared else GPU_BLOCKS
     blocks = cut(part.start, part.stop, size)

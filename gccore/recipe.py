@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from math import ceil
 from typing import Any
 
+from numpy.random import SeedSequence
+
 from gccore.catalog import MODELS, ModelSpec
 from gccore.errors import InputError, listed
 from gccore.labels import MOST_CLASSES
@@ -49,14 +51,15 @@ PAPER: dict[str, Any] = {
 }
 # A gate's penalty is concave, so edges close within a narrower range. Tuned on |x| edges.
 GATED_PENALTIES = (0.3, 0.1, 0.05, 0.025, 0.01, 0.003, 0.001, 0.0001)
-# For redcliff, the penalty is η. Tuned on the switching and mixed systems, seeds 0 and 1.
+# For redcliff, the penalty is η. Tuned on the switching system, seed 0, and the REDCLIFF-S systems.
 FACTORS: dict[str, Any] = DEFAULTS | {
     "hidden_units": 16,
-    "penalties": (0.002,),
-    "learning_rates": (0.01,),
+    "penalties": (0.03,),
+    "restarts": 3,
     "batch_size": 512,
 }
 FACTOR_STEPS, FACTOR_LAG = 1000, 4
+FACTOR_ROWS = 10_000  # fewer get a larger penalty
 MOST_FACTOR_INPUTS = 500
 PAPER_FACTORS: dict[str, Any] = FACTORS | {
     "hidden_units": 25,
@@ -65,6 +68,7 @@ PAPER_FACTORS: dict[str, Any] = FACTORS | {
     "batch_size": 1024,
     "learning_rates": (0.001,),
     "penalties": (),
+    "restarts": 1,
 }
 MOST_VIEWS, MOST_VIEW_CELLS = 10_000, 20_000_000  # graphs in one result, and their pairs
 LSTM_UNITS = 5  # as in the paper's code; its text says 10
@@ -79,7 +83,7 @@ NETWORK_SETTINGS = {
     "optimiser": ONE_GRAPH - {"auto"},
     "neural_weight": {"auto"},
     "n_states": {"factors"},
-    **dict.fromkeys(["window", "step", "by_label", "penalty", "alpha", "restarts"], ONE_GRAPH),
+    **dict.fromkeys(["window", "step", "by_label", "penalty", "alpha"], ONE_GRAPH),
 }
 
 
@@ -153,6 +157,9 @@ class Recipe:
             return 1
         return AUTO_FOLDS if self.neural_weight is None else 2  # there is no weight to estimate
 
+    def seed_of(self, restart: int) -> int:
+        return int(SeedSequence([self.seed, restart]).generate_state(1)[0])
+
     def path_through(self, point: int) -> slice:
         """The grid points that share that one's learning rate."""
         first = point - point % len(self.penalties)
@@ -180,9 +187,11 @@ def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMIT
     _check_pairings(settings, spec)
     auto, whole = spec.network == "auto", outline
     outline = _largest_view(settings, outline)
-    chosen: dict[str, Any] = {"layers": spec.layers, "step": settings.window} | _defaults(
-        spec, settings.preset
-    )
+    chosen: dict[str, Any] = {
+        "layers": spec.layers,
+        "restarts": 1,
+        "step": settings.window,
+    } | _defaults(spec, settings.preset)
     if settings.lags:
         chosen["max_lag"] = max(settings.lags)
     chosen |= settings.model_dump(exclude_none=True)
@@ -198,6 +207,9 @@ def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMIT
     chosen.setdefault("epochs", PROXIMAL_EPOCHS if proximal else ceil(steps / steps_per_epoch))
     if auto and settings.penalties is None:
         chosen["penalties"] = [float(f"{value / plenty:.2g}") for value in chosen["penalties"]]
+    if spec.network == "factors" and settings.penalties is None:
+        scarcity = max(FACTOR_ROWS / outline.rows(lag), 1) ** 0.5
+        chosen["penalties"] = [float(f"{value * scarcity:.2g}") for value in chosen["penalties"]]
     for name in ("penalties", "learning_rates"):
         chosen[name] = tuple(sorted(set(chosen[name]), reverse=True))
     recipe = Recipe(_nodes(outline, settings.covariates), **chosen)

@@ -56,6 +56,13 @@ class Result:
         edges = f"{len(getattr(self, counted))} {counted}"
         return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
 
+    def graphs(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+        """Each graph that calls edges, after where it belongs: its window, its state or both."""
+        for window in self.windows or [vars(self)]:
+            place = {key: window[key] for key in ("start", "stop") if key in window}
+            for state in window.get("states") or [window]:
+                yield place | ({"state": state["name"]} if "name" in state else {}), state
+
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
         """Pairs of different channels, strongest first: all, or those true in a mask."""
         pairs = ~np.eye(len(self.channels), dtype=bool)

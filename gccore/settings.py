@@ -83,7 +83,9 @@ class Settings(Options):
     )
     epochs: int | None = Field(default=None, ge=1, le=1_000_000, description="Passes over the rows")
     batch_size: int | None = Field(default=None, ge=1, le=65_536, description="Rows per step")
-    restarts: int = Field(default=1, ge=1, le=100, description="Starts whose scores are averaged")
+    restarts: int | None = Field(
+        default=None, ge=1, le=100, description="Starts whose scores are averaged"
+    )
 
     forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist")
     unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist")

@@ -97,9 +97,9 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
 
 @app.command()
 def simulate(
-    system: Annotated[str, typer.Argument(help="var, lorenz96 or rectified.")],
+    system: Annotated[str, typer.Argument(help="var, lorenz96, rectified, switching or mixed.")],
     out: Annotated[Path | None, typer.Option(help="A .csv to write; SYSTEM.csv if not.")] = None,
-    samples: Annotated[int, typer.Option(min=1)] = 1000,
+    samples: Annotated[int | None, typer.Option(min=1)] = None,
     channels: Annotated[int | None, typer.Option(min=2)] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     force: Annotated[bool, typer.Option("--force", help="Replace existing files.")] = False,
@@ -111,15 +111,16 @@ def simulate(
 
     if system not in SYSTEMS:
         raise InputError(f"Unknown system {system!r}. Choose from {', '.join(SYSTEMS)}.")
-    DEFAULT_LIMITS.check_size(samples, channels or 20)
+    DEFAULT_LIMITS.check_size(samples or 0, channels or 20)
     path = out or Path(f"{system}.csv")
     if path.suffix.lower() != ".csv":
         raise InputError("--out must name a file that ends in .csv.")
-    truth_path = path.with_name(f"{path.stem}-truth.csv")
+    sizes = {key: size for key, size in [("samples", samples), ("channels", channels)] if size}
+    series, truth = SYSTEMS[system](seed=seed, **sizes)
+    truth_path = path.with_name(f"{path.stem}-truth.{'csv' if truth.ndim == 2 else 'npy'}")
     for existing in filter(Path.exists, () if force else (path, truth_path)):
         raise InputError(f"{existing} exists. Choose another --out, or use --force.")
-    sizes = {"channels": channels} if channels else {}
-    write_simulation(*SYSTEMS[system](samples, seed=seed, **sizes), path, truth_path)
+    write_simulation(series, truth, path, truth_path)
     print(path, truth_path, sep="\n")
 
 

@@ -71,22 +71,73 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 def result(found: "Result") -> None:
+    if found.windows:
+        _windows(found)
+    elif found.states:
+        _states(found)
+    else:
+        _one_graph(found)
+    if "auroc" in found.metrics:
+        print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
+        print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
+    if "mean_over_states" in found.metrics:
+        print(f"Mean over the states' own graphs: {_metrics(found.metrics['mean_over_states'])}")
+
+
+def _windows(found: "Result") -> None:
+    print(
+        f"{len(found.windows or ())} windows ({_model(found)}). --out and --json give every edge."
+    )
+    spans = {
+        w["start"]: f"{w['start_time']} to {w['stop_time']}"
+        for w in found.windows or ()
+        if w["start_time"] is not None
+    }
+    rows = []
+    for place, graph in found.graphs():
+        strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph["edges"][:3])
+        span = spans.get(place["start"], f"{place['start']} to {place['stop']}")
+        rows.append([f"{span} {place.get('state', '')}", len(graph["edges"]), strongest])
+    table(["time" if spans else "samples", "edges", "strongest"], rows)
+
+
+def _states(found: "Result") -> None:
+    print(f"{len(found.states or ())} state(s) ({_model(found)}).")
+    for state in found.states or ():
+        print(f"\nState {printable(state['name'])}: {len(state['edges'])} edge(s).")
+        notes(
+            f"State {state['name']}: {note}" for note in state["notes"] if note not in found.notes
+        )
+        if state["edges"]:
+            _edge_table(state["edges"][:MOST_EDGES])
+    differences = (found.differences or [])[:MOST_EDGES]
+    print(f"\n{len(found.differences or ())} edge(s) differ between the states.")
+    if differences:
+        table(
+            ["source -> target", "q"],
+            ([f"{e['source']} -> {e['target']}", f"{e['q_value']:.2g}"] for e in differences),
+        )
+    if found.metrics.get("label_accuracy") is not None:
+        print(f"Labels told correctly on held-out rows: {found.metrics['label_accuracy']:.1%}.")
+
+
+def _model(found: "Result") -> str:
+    return f"{found.settings['model']}, max_lag={found.settings['max_lag']}"
+
+
+def _one_graph(found: "Result") -> None:
     settings, count = found.settings, len(found.edges)
     rule = f"at a false discovery rate of {settings['fdr']:g}"
     if settings["threshold"] is not None:
         rule = f"at a min-max threshold of {settings['threshold']:g}"
     elif found.p_values is None:
         rule = "could be tested; the notes say why"
-    model = f"{settings['model']}, max_lag={settings['max_lag']}"
-    print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({model}).")
+    print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({_model(found)}).")
     if not count:
         print("The top scores, which may be chance:")
     _edge_table(found.edges[:MOST_EDGES] or list(islice(found.ranked(), TOP_SCORES)))
     if count > MOST_EDGES:
         print(f"And {count - MOST_EDGES} more, which --out and --json give.")
-    if "auroc" in found.metrics:
-        print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
-        print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
 
 
 def _edge_table(edges: Sequence[Mapping[str, Any]]) -> None:

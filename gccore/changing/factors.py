@@ -12,9 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gccore.changing import objective, segments
+from gccore.changing import history, objective
 from gccore.design import Design
-from gccore.inference.algebra import NEGLIGIBLE
 from gccore.labels import Labels
 from gccore.lagged import Lagged
 from gccore.models.model import Members, Model
@@ -25,7 +24,9 @@ from gccore.recipe import Recipe
 from gccore.series import Array
 from gccore.training import Adam, decay, warmth
 
-MEMORIES, PAPER_MEMORIES = (8, 32), (16,)  # samples that the state model looks back over
+MOST_GAIN = 30.0  # of an input's scale over its innovation's, so that a smooth channel stays tame
+# ρ: enough to sort an edge that leaks between blended states, too little to split a shared one.
+SIMILARITY = 0.005
 STATE_UNITS = 32
 CHECKS, PATIENCE = 20, 5  # of the held-out error in a stage; how many may pass without a gain
 SAMPLE_ROWS = 4096  # held out, for each check
@@ -43,7 +44,14 @@ class Rows:
 
 class Redcliff:
     def __init__(
-        self, recipe: Recipe, design: Design, rows: Rows, factors: int, own: Array, noise: Array
+        self,
+        recipe: Recipe,
+        design: Design,
+        rows: Rows,
+        factors: int,
+        own: Array,
+        noise: Array,
+        seed: int,
     ) -> None:
         self.recipe, self.design, self.rows, self.factors = recipe, design, rows, factors
         channels, device = len(recipe.channels), design.values.device
@@ -56,15 +64,12 @@ class Redcliff:
         ones, prior = tensor(np.ones(len(targets))), tensor(recipe.priors.penalty_weights(targets))
         allowed = tensor(recipe.priors.allowed(targets)[:, None] * lags)
         self.model = Model(recipe, Members(tensor(targets).long(), ones, ones, prior, allowed))
+        self.allowed = allowed[:channels]
         self.own, self.scale = tensor(own), tensor(np.minimum(1 / noise, MOST_GAIN))
-        generator = torch.Generator().manual_seed(recipe.seed)
-        self.params = self.model.start(recipe.seed, design)
-        self.params["input"] *= FIRST_SCALE / self.scale
-        self.params["input"] += (
-            0.01
-            * torch.randn(self.params["input"].shape, generator=generator).to(device)
-            / self.scale
-        )
+        self.generator = generator = torch.Generator().manual_seed(seed)
+        self.params = self.model.start(seed, design)
+        apart = 0.02 * torch.randn(self.params["input"].shape, generator=generator).to(device)
+        self.params["input"] = (self.params["input"] + apart) / (2 * self.scale)
         width = rows.history.shape[1]
         state = {
             "hidden": uniform(generator, 1, STATE_UNITS, width, fan_in=width),
@@ -84,10 +89,8 @@ class Redcliff:
 
     def forecasts(self, at: Tensor) -> tuple[Tensor, Tensor]:
         """The forecasts (factor, target, row), and the graphs (factor, target, lag, source)."""
-        batch, weight = (
-            self.design.batch(self.rows.samples[at]),
-            self.model.input_weight(self.params),
-        )
+        batch = self.design.batch(self.rows.samples[at])
+        weight = self.model.input_weight(self.params)
         forecasts = self.model.forecast(
             self.params, weight, replace(batch, inputs=batch.inputs * self.scale)
         )
@@ -97,9 +100,7 @@ class Redcliff:
     def loss(self, at: Tensor, weights: objective.Weights) -> Tensor:
         state, labels = self.state(at), self.rows.labels[at].T
         if not weights.forecast:
-            return weights.labels * objective.label_error(
-                state, labels
-            ) + weights.sparsity * objective.state_sparsity(state)
+            return objective.of_state(weights, state, labels)
         forecasts, graphs = self.forecasts(at)
         graphs = graphs * self.model.members.prior.unflatten(0, (self.factors, -1))[:, :, None]
         return objective.total(
@@ -120,16 +121,12 @@ class Redcliff:
         held_out = held_out[:: 1 + len(held_out) // SAMPLE_ROWS]
         leaves = [param.requires_grad_() for param in params.values()]
         optimiser = Adam(params, torch.tensor([rate], device=fitted.device))
-        generator = torch.Generator().manual_seed(recipe.seed)
         batches = math.ceil(len(fitted) / recipe.batch_size)
         steps, best, kept, waited = recipe.epochs * batches, math.inf, leaves, 0
-        order = (
-            batch
-            for _ in range(recipe.epochs)
-            for batch in fitted[
-                torch.randperm(len(fitted), generator=generator).to(fitted.device)
-            ].tensor_split(batches)
+        epochs = (
+            torch.randperm(len(fitted), generator=self.generator) for _ in range(recipe.epochs)
         )
+        order = (at for epoch in epochs for at in fitted[epoch].tensor_split(batches))
         for step, at in enumerate(order, start=1):
             warmed = warmth(step / steps, recipe.paper or not warm)
             loss = self.loss(at, replace(weights, lags=warmed * weights.lags))
@@ -150,68 +147,44 @@ class Redcliff:
             leaf.requires_grad_(False).copy_(value)
 
 
-MOST_GAIN = 30.0
-FIRST_SCALE = 0.5
-
-
 def fit(
     lagged: Lagged,
     split: tuple[Array, Array],
     labels: Labels | None,
     recipe: Recipe,
+    restart: int,
     device: torch.device,
     progress: Progress,
 ) -> Output:
     trained = np.isin(lagged.rows, split[0])
-    own, innovation = _own_autoregressions(lagged, trained)
-    noise = innovation[trained].std(axis=0).clip(1e-6)
-    innovation /= noise
-    depth = np.arange(len(lagged.rows))
-    depth -= np.maximum.accumulate(depth * np.r_[True, np.diff(lagged.rows) > 1])
-
-    if labels is None:
-        regressions = segments.discover(lagged, trained, depth, noise, recipe.n_states, recipe.seed)
-        errors = segments.errors_of(regressions, lagged, noise)
-        shares = segments.assign(errors)
-    else:
-        shares = labels.shares[lagged.rows]
-        taught = trained & np.isfinite(shares[:, 0])
-        regressions = segments.from_labels(lagged, lagged.rows[taught], shares[taught])
-        errors = segments.errors_of(regressions, lagged, noise)
-    factors = recipe.n_states or shares.shape[1]
-    history = _history(
-        lagged, innovation, errors, depth, PAPER_MEMORIES if recipe.paper else MEMORIES
-    )
+    seen = history.prepare(lagged, trained, labels, recipe)
+    factors, noise = recipe.n_states or seen.shares.shape[1], seen.noise
     given = (
         torch.as_tensor(each, dtype=torch.float32, device=device)
-        for each in (history, innovation, shares)
+        for each in (seen.features, seen.innovation, seen.shares)
     )
     rows = Rows(torch.as_tensor(lagged.rows, device=device), *given)
-    model = Redcliff(recipe, Design.on(device, lagged), rows, factors, own, noise)
+    model = Redcliff(
+        recipe, Design.on(device, lagged), rows, factors, seen.own, noise, recipe.seed_of(restart)
+    )
 
-    places = tuple(
+    fitted, held_out = (
         torch.as_tensor(np.flatnonzero(side), device=device) for side in (trained, ~trained)
     )
     weights, (rate,) = weights_of(recipe, factors), recipe.learning_rates
-    stages = [
-        (model.state_params, replace(weights, forecast=0), rate, 0.0, 0.1),
-        (model.params, weights, rate, 0.1, 0.55),
-        (model.params | model.state_params, weights, rate if recipe.paper else rate / 3, 0.55, 1.0),
-    ]
 
-    def report(done: float) -> None:
-        progress(begin + (end - begin) * done)
+    def stage(
+        params: Params, weights: objective.Weights, rate: float, begin: float, end: float
+    ) -> None:
+        def report(done: float) -> None:
+            progress(begin + (end - begin) * done)
 
-    for params, stage_weights, stage_rate, begin, end in stages:  # noqa: B007
-        model.train(
-            params,
-            stage_weights,
-            (places[0], places[1]),
-            stage_rate,
-            params is model.params,
-            report,
-        )
-    return _read_out(model, places[1], noise) | {"rows": lagged.rows, "held_out": ~trained}
+        model.train(params, weights, (fitted, held_out), rate, params is model.params, report)
+
+    stage(model.state_params, replace(weights, forecast=0), rate, 0.0, 0.1)
+    stage(model.params, weights, rate, 0.1, 0.55)
+    stage(model.params | model.state_params, weights, rate if recipe.paper else rate / 3, 0.55, 1.0)
+    return _read_out(model, held_out, noise) | {"rows": lagged.rows, "held_out": ~trained}
 
 
 def weights_of(recipe: Recipe, factors: int) -> objective.Weights:
@@ -220,36 +193,8 @@ def weights_of(recipe: Recipe, factors: int) -> objective.Weights:
         (lags,) = recipe.penalties or (0.1 / (factors * math.sqrt(channels**2 - 1)),)
         return objective.Weights(10, lags, 1 / pairs, 0.001, 100)
     return objective.Weights(
-        1, recipe.penalties[0] / channels / factors, SIMILARITY / pairs, 0.001, LABELS
+        1, recipe.penalties[0] / channels / factors, SIMILARITY / pairs, 0.001, 1
     )
-
-
-SIMILARITY, LABELS = 1e-4, 1.0
-
-
-def _own_autoregressions(lagged: Lagged, trained: Array) -> tuple[Array, Array]:
-    """Each channel's weights (lag, channel), and what they leave, (row, channel)."""
-    weights, left = [], []
-    for channel in lagged.values.T:
-        past = channel[lagged.rows[:, None] - np.arange(1, lagged.max_lag + 1)]
-        gram = past[trained].T @ past[trained] + NEGLIGIBLE * len(past) * np.eye(lagged.max_lag)
-        weights.append(np.linalg.solve(gram, past[trained].T @ channel[lagged.rows[trained]]))
-        left.append(channel[lagged.rows] - past @ weights[-1])
-    return np.column_stack(weights), np.column_stack(left)
-
-
-def _history(
-    lagged: Lagged, innovation: Array, errors: Array, depth: Array, memories: tuple[int, ...]
-) -> Array:
-    """The recent power of each channel and its innovation, and each state's recent error."""
-    columns = [np.minimum(depth, memories[-1])[:, None]]
-    for memory in memories:
-        powers = (np.square(each) for each in (lagged.values[lagged.rows], innovation))
-        columns += [np.log(segments.recent(power, depth, memory).clip(1e-8)) for power in powers]
-        misfit = np.log(segments.recent(errors, depth, memory).clip(1e-8))
-        columns.append(misfit - misfit.mean(axis=1, keepdims=True))
-    history = np.hstack(columns)
-    return np.asarray((history - history.mean(axis=0)) / history.std(axis=0).clip(1e-9))
 
 
 @torch.no_grad()
@@ -261,12 +206,11 @@ def _read_out(model: Redcliff, held_out: Tensor, noise: Array) -> Output:
         for at in held_out.split(SAMPLE_ROWS)
     ]
     weight = model.model.input_weight(model.params)
-    energy = (
-        weight.square().sum(dim=1).unflatten(0, (model.factors, -1))
-    )  # (factor, target, lag, source)
-    energy += (
-        model.own.T.square()[:, :, None] * torch.eye(len(noise)).to(energy)[:, None] * (energy > 0)
-    )
+    sample = model.design.batch(model.rows.samples[held_out[:: 1 + len(held_out) // SAMPLE_ROWS]])
+    energy = model.model.network.slopes(model.params, weight, sample.inputs * model.scale)
+    own = model.own.T.square()[:, :, None] * torch.eye(len(noise)).to(energy)[:, None]
+    # (factor, target, lag, source)
+    energy = energy.unflatten(0, (model.factors, -1)) + own * model.allowed
     found = {
         "scores": energy.sum(dim=2).sqrt(),
         "lag_scores": energy.sum(dim=3).sqrt(),

@@ -51,6 +51,11 @@ def label_error(state: Tensor, labels: Tensor) -> Tensor:
     return errors.sum() / known.sum().clamp(min=1)
 
 
+def of_state(weights: Weights, state: Tensor, labels: Tensor) -> Tensor:
+    """The two terms that need no factor."""
+    return weights.sparsity * state_sparsity(state) + weights.labels * label_error(state, labels)
+
+
 def total(
     weights: Weights,
     forecasts: Tensor,
@@ -63,6 +68,5 @@ def total(
         weights.forecast * forecast_error(forecasts, state, present)
         + weights.lags * lag_cost(graphs)
         + weights.similarity * similarity(graphs)
-        + weights.sparsity * state_sparsity(state)
-        + weights.labels * label_error(state, labels)
+        + of_state(weights, state, labels)
     )

@@ -25,12 +25,12 @@ FACTOR_SHARE = 0.6
 
 
 def plan(series: Series, settings: Settings, finished: Finished) -> list[Part]:
-    resolve(settings, series.outline())
+    restarts = resolve(settings, series.outline()).restarts
     if not finished:
-        return [Part("factors", FACTOR_SHARE)]
-    if len(finished) > 1:
+        return [Part("factors", FACTOR_SHARE / restarts, restart) for restart in range(restarts)]
+    if len(finished) > restarts:
         return []
-    found = finished[0][1]
+    found = _over_restarts(finished)
     state = _states(series, found)
     starts = np.flatnonzero(np.diff(state, prepend=-2))
     runs = (
@@ -48,7 +48,9 @@ def run(
 ) -> Output:
     recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
     if part.task == "factors":
-        return _factors(without_shared_outliers(series, recipe), recipe, labels, device, progress)
+        return _factors(
+            without_shared_outliers(series, recipe), recipe, labels, part.restart, device, progress
+        )
     state = labels.classes if labels else np.repeat(*np.array(part.runs).T)
     if part.task == "differences":
         return differences.test(series, recipe, state)
@@ -61,7 +63,7 @@ def run(
 
 def combine(series: Series, settings: Settings, finished: Finished) -> Result:
     recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
-    found, channels = outputs(finished, "factors")[0], list(recipe.channels)
+    found, channels = _over_restarts(finished), list(recipe.channels)
     count, names = len(found["scores"]), labels.names if labels else []
     states = []
     for at, test in enumerate(outputs(finished, "test")):
@@ -97,16 +99,28 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
 
 
 def _factors(
-    series: Series, recipe: Recipe, labels: Labels | None, device: torch.device, progress: Progress
+    series: Series,
+    recipe: Recipe,
+    labels: Labels | None,
+    restart: int,
+    device: torch.device,
+    progress: Progress,
 ) -> Output:
     lagged = lag_series(series, recipe.max_lag, recipe.covariates)
     split = split_rows(series, lagged.rows, recipe)
     if labels is not None and (labels.classes[split[0]] >= 0).sum() < FEWEST_ROWS:
         raise InputError(f"Fewer than {FEWEST_ROWS} usable rows have a label. Label more, or none.")
-    found = factors.fit(lagged, split, labels, recipe, device, progress)
+    found = factors.fit(lagged, split, labels, recipe, restart, device, progress)
     if not all(np.isfinite(found[key]).all() for key in ("scores", "weights", "mse")):
         raise FitError("Training diverged. Lower learning_rates.")
     return found
+
+
+def _over_restarts(finished: Finished) -> Output:
+    """All restarts learn the same labels or segments, so their factors are in the same order."""
+    found = outputs(finished, "factors")
+    averaged = ("scores", "lag_scores", "weights", "mse")
+    return found[0] | {key: np.mean([each[key] for each in found], axis=0) for key in averaged}
 
 
 def _states(series: Series, found: Output) -> Array:

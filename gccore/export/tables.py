@@ -6,16 +6,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from gccore.result import Edge, Result
 from gccore.series import Array, Series
 
 
 def edges(result: Result) -> Iterator[str]:
-    """The called edges, strongest first."""
-    yield _line(Edge.__annotations__)
-    for edge in result.edges:
-        yield _line(edge.values())
+    """The called edges, strongest first; with windows or states, those of each in turn."""
+    for number, (place, graph) in enumerate(result.graphs()):
+        if not number:
+            yield _line([*place, *Edge.__annotations__])
+        for edge in graph["edges"]:
+            yield _line([*place.values(), *edge.values()])
 
 
 def scores(result: Result) -> Iterator[str]:
@@ -25,8 +28,15 @@ def scores(result: Result) -> Iterator[str]:
 
 
 def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
-    """The series, and its truth as an edge list."""
+    """The series, and its truth as an edge list or, with states, an array."""
     names = series.channels
+    if series.labels is not None:
+        starts = np.array(series.trial_starts)
+        trial = np.searchsorted(starts, np.arange(len(series.values)), "right")
+        frame = pd.DataFrame(series.values, columns=names).assign(trial=trial, label=series.labels)
+        frame.to_csv(path, index=False)
+        np.save(truth_path, truth)
+        return
     with path.open("w", newline="") as file:
         file.write(_line(names))
         csv.writer(file).writerows(row.tolist() for row in series.values)

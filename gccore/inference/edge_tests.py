@@ -28,6 +28,8 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
     """Arrays (target, source), NaN where there is no test, and the notes that say why."""
     shape = (len(targets), len(recipe.channels))
     output = {key: np.full(shape, np.nan) for key in ("p_values", "lags", "signs", "reversal")}
+    if (rows := series.outline().rows(recipe.max_lag)) < FEWEST_ROWS:
+        return output | {"notes": np.array([_too_few(f"there are {rows} rows")])}
     own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
     notes = []
     if filtered.any():

@@ -64,12 +64,7 @@ class LSTM(Network):
 
     def read_out(self, params: Params, weight: Tensor, inputs: Tensor) -> dict[str, Tensor]:
         """The steps share their weights, so lags come from the slope of the forecast instead."""
-        with torch.enable_grad():
-            drive = self.drive(params, weight, inputs).detach().requires_grad_()
-            (by_drive,) = torch.autograd.grad(self.head(params, drive).sum(), drive)
-        spread = by_drive @ by_drive.transpose(2, 3) / len(inputs)  # (lag, member, unit, unit)
-        by_lag = weight.permute(2, 0, 1, 3)
-        energy = (by_lag * (spread @ by_lag)).sum(dim=2).transpose(0, 1).clamp(min=0)
+        energy = self.slopes(params, weight, inputs)
         found = {"lags": energy.argmax(dim=1).add(1).short()}
         if "lag_gate" not in params:
             found["lag_scores"] = energy.sum(dim=2).sqrt()

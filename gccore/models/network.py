@@ -36,6 +36,15 @@ class Network:
         """A cost of the family's own, (member,), whatever the penalty's strength."""
         return 0.0
 
+    def slopes(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
+        """The mean squared slope of the forecast in each input, (member, lag, source)."""
+        with torch.enable_grad():
+            drive = self.drive(params, weight, inputs).detach().requires_grad_()
+            (by_drive,) = torch.autograd.grad(self.head(params, drive).sum(), drive)
+        spread = by_drive @ by_drive.mT / len(inputs)  # (..., member, unit, unit)
+        by_lag = weight.permute(2, 0, 1, 3)
+        return (by_lag * (spread @ by_lag)).sum(dim=2).transpose(0, 1).clamp(min=0)
+
     def read_out(self, params: Params, weight: Tensor, inputs: Tensor) -> dict[str, Tensor]:
         """What this family tells beyond the norms of its weights, or in their place."""
         return {}

@@ -38,7 +38,10 @@ def table_to_series(table: Table, options: ReadOptions) -> Series:
         return listed(column.name or f"column {filled.index(column) + 1}" for column in columns)
 
     trials = trials or [c for c in free(time) if _TRIAL_NAME.fullmatch(c.key) and _groups(c)]
-    label = label or next((c for c in free(time) if _LABEL_NAME.fullmatch(c.key) and _few(c)), None)
+    label = label or next(
+        (c for c in free(time) if _LABEL_NAME.fullmatch(c.key) and (_few(c) or "label" in c.key)),
+        None,
+    )
     clock, keepers = find_clock(free(), time)
     trials = trials or [column for column in free(*keepers) if _numbers_blocks(column)]
     text = [column for column in free(*keepers) if column.is_text]

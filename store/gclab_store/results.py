@@ -32,7 +32,7 @@ def pack(result: Result) -> Iterator[tuple[str, bytes]]:
 def summarise(result: Result) -> dict[str, Any]:
     return {
         "n_channels": len(result.channels),
-        "n_edges": len(result.edges),
+        "n_edges": sum(len(graph["edges"]) for _, graph in result.graphs()),
         "seconds": result.provenance["seconds"],
     }
 

@@ -3,11 +3,13 @@
 import torch
 
 from gccore import Settings
+from gccore.catalog import MODELS
 from gccore.design import Batch, Design
 from gccore.models.model import Members, Model
 from gccore.recipe import resolve
 from gccore.series import Outline
 
+ONE_GRAPH = [name for name in MODELS if name != "redcliff"]
 CHANNELS, LAGS, ROWS = 4, 3, 50
 STRENGTHS = torch.tensor([0.3, 0.01, 0.1])
 TARGETS = torch.tensor([2, 0, 2])

@@ -7,9 +7,8 @@ import torch
 import gccore
 from benchmarks.plain import PlainMLP
 from gccore import parts
-from gccore.catalog import MODELS
 from gccore.training import Adam
-from tests.gccore.members import CHANNELS, LAGS, STRENGTHS, TARGETS, block, forecast
+from tests.gccore.members import CHANNELS, LAGS, ONE_GRAPH, STRENGTHS, TARGETS, block, forecast
 
 
 def twins(plain):
@@ -65,7 +64,7 @@ def test_the_batched_lstm_and_its_gradients_equal_torchs(name):
     torch.testing.assert_close(*gradients)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ONE_GRAPH)
 def test_a_source_with_zero_weights_or_a_closed_gate_cannot_change_the_forecast(name):
     model, params, batch = block(name)
     changed = replace(batch, inputs=batch.inputs + 3 * torch.eye(CHANNELS)[1])
@@ -98,7 +97,7 @@ def test_a_member_does_not_depend_on_its_block_or_part(driven, monkeypatch):
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ONE_GRAPH)
 def test_a_gpu_agrees_with_the_cpu(driven, model):
     cpu, gpu = (gccore.fit(driven, model=model, epochs=10, device=d) for d in ("cpu", "cuda"))
     assert gpu.provenance["device"] == "cuda"

@@ -5,8 +5,8 @@ import pytest
 
 import gccore
 from gccore import FitError, InputError, Result, simulate
-from gccore.catalog import MODELS
 from gccore.export import tables
+from tests.gccore.members import ONE_GRAPH
 
 
 @pytest.mark.parametrize("model", ["var", "cmlp"])
@@ -15,7 +15,7 @@ def test_the_papers_var_is_recovered(model):
     assert gccore.fit(series, model=model, truth=truth).metrics["aupr"] >= 0.99
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ONE_GRAPH)
 def test_every_model_points_from_source_to_target(driven, model):
     result = gccore.fit(
         driven, model=model, max_lag=3, epochs=60, penalties=[0.3, 0.1], truth=[("x", "y")]

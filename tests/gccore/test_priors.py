@@ -4,13 +4,13 @@ import pytest
 import statsmodels.api as sm
 
 import gccore
-from gccore.catalog import MODELS
+from tests.gccore.members import ONE_GRAPH
 
 QUICK = {"epochs": 40, "penalties": 0.03, "max_lag": 2}
 FAMILIES = ["auto", "var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", "clstmwf_s"]
 
 
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", ONE_GRAPH)
 def test_a_forbidden_edge_scores_exactly_zero(driven, model):
     result = gccore.fit(driven, model=model, forbid="x->y, z->*", **QUICK | {"epochs": 3})
     assert (result.scores == 0).tolist() == [[0, 1, 1], [0, 0, 1], [0, 0, 1]]

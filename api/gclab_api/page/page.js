@@ -32,7 +32,9 @@ function ranked({ channels, scores, lags }) {
 
 async function showResult(job) {
   const result = await get(`jobs/${job.id}/result`);
-  const heading = result.edges.length ? `${result.edges.length} edges` : "No edges; top scores";
+  const several = result.windows ? "windows" : result.states && "states";
+  const uncalled = several ? `Top mean scores over the ${several}` : "No edges; top scores";
+  const heading = result.edges.length ? `${result.edges.length} edges` : uncalled;
   $("#result h2").textContent = `${heading} in ${job.dataset_name}`;
   const rows = (result.edges.length ? result.edges : ranked(result)).slice(0, SHOWN).map((edge) =>
     row([edge.source, edge.target, edge.score.toFixed(3), edge.lag, edge.q_value?.toPrecision(2)]),

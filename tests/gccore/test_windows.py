@@ -1,0 +1,102 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import gccore
+from gccore import InputError, Result
+from gccore.export import tables
+
+QUICK = {"max_lag": 2, "epochs": 30, "penalties": [0.1, 0.01]}
+
+
+def called(graph):
+    return [(edge["source"], edge["target"]) for edge in graph["edges"]]
+
+
+@pytest.fixture
+def turning():
+    """x drives y for 400 samples; then y drives x, half as strongly."""
+    x, y = np.random.default_rng(0).normal(size=(2, 800))
+    y[1:400] += x[:399]
+    x[400:] += 0.5 * y[399:-1]
+    return pd.DataFrame({"x": x, "y": y})
+
+
+@pytest.mark.parametrize("model", ["auto", "var", "cmlpwf_s"])
+def test_windows_follow_an_edge_that_turns_round(turning, model):
+    data = turning.assign(time=5 + np.arange(800) / 100)
+    result = gccore.fit(data, model=model, window=200, fdr=0.01, **QUICK | {"epochs": 100})
+    windows = result.windows
+    assert [called(window) for window in windows] == [[("x", "y")]] * 2 + [[("y", "x")]] * 2
+    assert [windows[1][key] for key in ("start", "stop", "start_time", "stop_time")] == [
+        200,
+        400,
+        7,
+        9,
+    ]
+    assert windows[0]["scores"][1, 0] > 1.2 * windows[3]["scores"][0, 1]  # not rescaled
+    np.testing.assert_allclose(result.scores, np.mean([w["scores"] for w in windows], axis=0))
+    assert result.outflow[0, 0] == result.inflow[0, 1] == windows[0]["scores"][1, 0]
+
+
+def test_a_window_is_the_same_stretch_of_every_trial():
+    trials = np.random.default_rng(0).normal(size=(30, 40, 2))
+    trials[:, 20:, 1] += trials[:, 19:-1, 0]
+    result = gccore.fit(trials, model="var", window=20, step=10, fdr=0.01, **QUICK)
+    assert [called(window) for window in result.windows] == [[], [("x0", "x1")], [("x0", "x1")]]
+
+
+def test_dates_an_empty_window_and_the_files(turning):
+    turning.iloc[200:390] = np.nan
+    turning.index = pd.date_range("2020-01-01", periods=800)
+    result = gccore.fit(turning, model="var", window=200, epochs=5)
+    first, empty, *_ = result.windows
+    assert (first["start_time"], first["stop_time"]) == ("2020-01-01", "2020-07-18")
+    assert empty["scores"] is None and np.isnan(result.inflow[1]).all()
+    text = "".join(result.json_pieces())
+    assert Result.from_dict(json.loads(text)).to_dict() == result.to_dict()
+    header, line, *_ = tables.edges(result)
+    assert header.startswith("start,stop,source,target") and line.startswith("0,200,x,y")
+
+
+def test_a_graph_per_label(turning):
+    labels = np.repeat([10, 9], 400)
+    result = gccore.fit(turning.assign(label=labels), model="var", by_label=True, fdr=0.01, **QUICK)
+    assert [(s["name"], called(s)) for s in result.states] == [
+        ("9", [("y", "x")]),
+        ("10", [("x", "y")]),
+    ]
+    assert {(edge["source"], edge["target"]) for edge in result.differences} >= {
+        ("x", "y"),
+        ("y", "x"),
+    }
+
+
+def test_a_graph_per_label_within_each_window():
+    trials = np.random.default_rng(0).normal(size=(40, 40, 2))
+    trials[::2, 20:, 1] += trials[::2, 19:-1, 0]
+    labels = np.tile(np.repeat(["go", "stop"], 40), 20)
+    series = gccore.Series(
+        trials.reshape(-1, 2), ("x", "y"), tuple(range(0, 1600, 40)), labels=labels
+    )
+    result = gccore.fit(series, model="var", window=20, by_label=True, fdr=0.01, **QUICK)
+    found = [place for place, graph in result.graphs() if graph["edges"]]
+    assert found == [{"start": 20, "stop": 40, "state": "go"}]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"window": 801}, "longer than a trial of 800"),
+        ({"window": 10}, "Too few rows"),
+        ({"step": 10}, "Set window"),
+        ({"by_label": True}, "needs labels"),
+        ({"model": "redcliff", "window": 100}, "has no 'window'"),
+        ({"n_states": 2}, "has no 'n_states'"),
+    ],
+)
+def test_refusals(turning, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        gccore.fit(turning, **settings)
