@@ -16,7 +16,7 @@ from gccore.recipe import resolve
 def at_defaults() -> None:
     """What each model costs a user, on all cores."""
     series, _ = simulate.var(1000, channels=10)
-    for model in MODELS.keys() - {"redcliff"}:
+    for model in MODELS:
         print(f"{model}: {gccore.fit(series, model=model).provenance['seconds']:.1f} s", flush=True)
 
 

@@ -94,3 +94,18 @@ def test_only_a_fit_loads_torch():
     modules = "gclab.cli, gclab.client, gclab.service, gclab_api.parser, gclab_worker.app"
     script = f"import sys, {modules}; print('torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+def test_windows_and_states_through_the_service(service, tmp_path):
+    sizes = ("--samples", 1200, "--channels", 3)
+    series, truth = service.gclab(
+        "simulate", "switching", *sizes, "--out", tmp_path / "a.csv"
+    ).stdout.split()
+    quick = ("--set", "epochs=10", "--set", "max_lag=2")
+    windows = service.gclab("fit", series, "--model", "var", "--set", "window=600", *quick)
+    assert "2 windows" in windows.stdout and "600 to 1200" in windows.stdout
+    states = service.gclab(
+        "fit", series, "--model", "redcliff", "--truth", truth, "--out", tmp_path, *quick
+    )
+    assert "3 state(s)" in states.stdout and "Mean over the states" in states.stdout
+    assert (tmp_path / "edges.csv").read_text().startswith("state,source,target")
