@@ -258,6 +258,12 @@ def _largest_view(settings: Settings, outline: Outline) -> Outline:
             f"window={settings.window} is longer than a trial of {outline.trial_length} samples. "
             "Shorten it."
         )
+    lag = settings.max_lag or 1
+    if (rows := max(settings.window - lag, 0) * outline.n_trials) < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: window={settings.window} leaves {rows} at lag {lag}, and a fit needs "
+            f"{FEWEST_ROWS}. Widen the window, which is in samples."
+        )
     longest = max((length for length, _ in outline.stretches), default=0)
     return replace(outline, stretches=[(min(settings.window, longest), outline.n_trials)])
 
@@ -266,8 +272,8 @@ def _check_states_and_views(recipe: Recipe, outline: Outline) -> None:
     classes = len(outline.classes)
     if recipe.by_label and (classes < 2 or outline.scored):
         raise InputError(
-            "by_label needs labels with 2 to 20 classes. Name their column with the read option "
-            "label. For a continuous score, use model 'redcliff'."
+            f"by_label needs labels with 2 or more classes, not {0 if outline.scored else classes}. "
+            "The read option label names their column. For a continuous score, use 'redcliff'."
         )
     if recipe.spec.network == "factors":
         if classes > MOST_CLASSES:

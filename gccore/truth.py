@@ -29,6 +29,12 @@ class Truth(Options):
     def aligned(self, outline: Outline, nodes: Sequence[str]) -> Array:
         """(..., target, source) over the nodes: no covariates, or channels that were left out."""
         if self.matrix is not None:
+            by_state = self.matrix and self.matrix[0] and isinstance(self.matrix[0][0], list)
+            if by_state and outline.classes and len(self.matrix) != len(outline.classes):
+                raise InputError(
+                    f"The truth has {len(self.matrix)} graphs, and the labels are "
+                    f"{listed(outline.classes)}. Give one graph for each, in that order."
+                )
             with suppress(ValueError):  # rows of unequal length
                 matrix = np.array(self.matrix)
                 for names in (nodes, outline.channels, outline.columns):

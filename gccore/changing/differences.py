@@ -43,7 +43,7 @@ def test(series: Series, recipe: Recipe, state: Array) -> Output:
     thinned = counts / math.ceil(max(usable.sum(), 1) / most)
     compared = np.flatnonzero(thinned >= ROWS_PER_COEFFICIENT * per_state)
     if len(compared) < 2:
-        note = "The states were not compared: fewer than two have enough rows."
+        note = "The states were not compared: that takes two, each with enough rows."
         return {"p_values": blank, "notes": np.array([note])}
 
     labelled = replace(series, labels=state.astype(str))

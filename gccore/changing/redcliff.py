@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from gccore.changing import differences, factors, slicing
-from gccore.changing.states import with_states
+from gccore.changing.states import label_notes, with_states
 from gccore.changing.views import graph_of
 from gccore.edges import with_edges
 from gccore.errors import FitError, InputError
@@ -72,11 +72,12 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
         graph = Result(channels, scores, lags=lags, lag_scores=found["lag_scores"][at])
         weights = np.full(len(series.values), np.nan)
         weights[found["rows"]] = found["weights"][at].round(3)
-        name = names[at] if at < len(names) else f"state {at + 1}"
+        name = names[at] if at < len(names) else f"hidden {at + 1}"
         graph = with_edges(graph, recipe, int(test["rows"]), [test])
         states.append({"name": name, **graph_of(graph), "weights": weights})
     notes = [
         *series.notes,
+        *label_notes(series),
         "The top-level scores are the mean of the states'. Each state calls its own edges.",
     ]
     if labels is None and recipe.n_states is None:
@@ -132,7 +133,7 @@ def _states(series: Series, found: Output) -> Array:
 
 def _label_metrics(labels: Labels | None, found: Output) -> dict[str, float | None]:
     """How well the state model tells the labels of held-out rows."""
-    if labels is None:
+    if labels is None or len(labels.names) < 2:
         return {}
     shares = labels.shares[found["rows"]]
     known = found["held_out"] & np.isfinite(shares[:, 0])

@@ -8,6 +8,12 @@ import numpy as np
 from gccore.inference import fdr
 from gccore.parts import Output
 from gccore.result import Result
+from gccore.series import Series
+
+
+def label_notes(series: Series, used: bool = True) -> list[str]:
+    missing = 0 if series.labels is None or not used else int((series.labels == "").sum())
+    return [f"{missing} of {len(series.values)} samples have no label."] if missing else []
 
 
 def with_states(whole: Result, states: list[dict[str, Any]], test: Output) -> Result:

@@ -15,7 +15,7 @@ import torch
 
 from gccore import static
 from gccore.changing import differences, slicing
-from gccore.changing.states import with_states
+from gccore.changing.states import label_notes, with_states
 from gccore.errors import InputError
 from gccore.labels import read_labels
 from gccore.parallel import each
@@ -99,7 +99,11 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
     recipe = resolve(
         settings.model_copy(update=_chosen(series, settings, finished)), series.outline()
     )
-    notes = [*series.notes, *_common_notes(fitted, len(views))]
+    notes = [
+        *series.notes,
+        *label_notes(series, settings.by_label),
+        *_common_notes(fitted, len(views)),
+    ]
     whole = Result(
         channels=list(recipe.channels),
         scores=np.mean([result.scores for result in fitted], axis=0),
@@ -133,6 +137,8 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
             }
             entry["states"] = [{"name": views[at].label, **graphs[at]} for at in ours]
         windows.append(entry)
+    if left := series.outline().trial_length - windows[-1]["stop"]:
+        notes.append(f"The last {left} samples fill no whole window, and were not used.")
     blank = np.full(whole.scores.shape, np.nan)
     between = np.array([blank if w["scores"] is None else w["scores"] for w in windows]) * (
         1 - np.eye(len(blank))
@@ -163,8 +169,8 @@ def _pilots(series: Series, settings: Settings, views: list[View], max_lag: int)
                 break
     if not pilots:
         raise InputError(
-            f"No window or label has {FEWEST_ROWS} usable rows at max_lag={max_lag}. Widen the "
-            "window, or lower max_lag."
+            f"No window or label has {FEWEST_ROWS} usable rows at max_lag={max_lag}. A row and its "
+            "lags must lie within one window and one label, with no value missing."
         )
     return pilots
 

@@ -29,6 +29,12 @@ def twice_integrated(series: Series, recipe: Recipe) -> Array:
     return np.asarray((now - 2 * last + before).var(axis=0) < reach * (now - last).var(axis=0))
 
 
+def constant_channels(series: Series, recipe: Recipe) -> Array:
+    """(channel,). Those of a whole series are left out; these are a window's or a state's."""
+    values = series.values[series.history() >= 0]
+    return np.asarray(np.ptp(values, axis=0) == 0)[np.isin(series.channels, recipe.channels)]
+
+
 def dependent_channels(series: Series, recipe: Recipe) -> Array:
     """(channel,): true for those that are a linear function of the others."""
     lagged = lag_series(series, 0, recipe.covariates)
@@ -36,7 +42,9 @@ def dependent_channels(series: Series, recipe: Recipe) -> Array:
     values = lagged.values[lagged.rows[:: ceil(len(lagged.rows) / (5000 + channels))]]
     spread, axes = np.linalg.eigh(np.cov(values.T))
     flat = (spread < DEPENDENT) & (len(values) > channels + 1)
-    return np.asarray(np.square(axes[:, flat]).sum(axis=1) > 1e-4)
+    return np.asarray(np.square(axes[:, flat]).sum(axis=1) > 1e-4) & ~constant_channels(
+        series, recipe
+    )
 
 
 def own_memory(series: Series, recipe: Recipe, shortest: int) -> tuple[int, Array]:

@@ -4,7 +4,12 @@ import numpy as np
 
 from gccore.errors import listed
 from gccore.inference import f_test
-from gccore.inference.diagnostics import dependent_channels, own_memory, twice_integrated
+from gccore.inference.diagnostics import (
+    constant_channels,
+    dependent_channels,
+    own_memory,
+    twice_integrated,
+)
 from gccore.inference.sample import Sample, reversed_in_time, take
 from gccore.inference.score_test import ScoreTest
 from gccore.parallel import each
@@ -29,7 +34,9 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
     shape = (len(targets), len(recipe.channels))
     output = {key: np.full(shape, np.nan) for key in ("p_values", "lags", "signs", "reversal")}
     if (rows := series.outline().rows(recipe.max_lag)) < FEWEST_ROWS:
-        return output | {"notes": np.array([_too_few(f"there are {rows} rows")])}
+        return output | {
+            "notes": np.array([f"Only {rows} usable rows belong to this graph: too few to test."])
+        }
     own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
     notes = []
     if filtered.any():
@@ -41,14 +48,18 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
             f"No edge of {listed(np.array(recipe.channels)[wandering])} was tested: even their "
             "steps wander, as in a twice-integrated series. Fit their differences."
         )
+    if (constant := constant_channels(series, recipe)).any():
+        notes.append(
+            f"Constant here, and not tested: {listed(np.array(recipe.channels)[constant])}."
+        )
     if (dependent := dependent_channels(series, recipe)).any():
         notes.append(
             f"{listed(np.array(recipe.channels)[dependent])} are linear functions of each other, "
             "as after average referencing, so an edge from one can hide behind the rest. Leave one "
             "out with the read option exclude."
         )
-    wanted = recipe.priors.allowed(targets) & ~(filtered | wandering)
-    wanted &= ~(filtered | wandering)[targets, None]
+    wanted = recipe.priors.allowed(targets) & ~(filtered | wandering | constant)
+    wanted &= ~(filtered | wandering | constant)[targets, None]
     if wanted.any() and recipe.spec.network == "linear":
         notes += _f_tests(series, recipe, output)
     elif wanted.any():
@@ -154,7 +165,7 @@ def _sample_notes(sample: Sample) -> list[str]:
     notes = []
     if names := list(dict.fromkeys(sample.nuisance.names)):
         notes.append(f"The test allows for {', '.join(names)}.")
-        notes[-1] += " A source that only follows those cannot show an edge."
+        notes[-1] += " An effect that the clock alone explains is not called."
     if sample.stride > 1:
         notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
     return notes

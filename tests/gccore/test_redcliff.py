@@ -45,7 +45,7 @@ def test_a_graph_that_never_changes_is_one_state(driven):
 def test_a_continuous_score_and_a_spare_factor():
     score = SERIES.labels.astype(float) + np.random.default_rng(0).normal(0, 0.05, 4000)
     result = gccore.fit(replace(SERIES, labels=score.astype(str)), n_states=3, truth=TRUTH, **QUICK)
-    assert [state["name"] for state in result.states] == ["low", "high", "state 3"]
+    assert [state["name"] for state in result.states] == ["low", "high", "hidden 3"]
     assert result.metrics["label_r2"] > 0.5 and result.metrics["mean_over_states"]["best_f1"] > 0.9
 
 

@@ -61,6 +61,20 @@ def test_dates_an_empty_window_and_the_files(turning):
     assert header.startswith("start,stop,source,target") and line.startswith("0,200,x,y")
 
 
+def test_a_flat_stretch_and_an_unused_end_are_named(turning):
+    turning.loc[300:599, "y"] = 3.0
+    result = gccore.fit(turning, model="var", window=300, **QUICK)
+    assert any("Constant here" in note and "'y'" in note for note in result.windows[1]["notes"])
+    assert any("last 200 samples" in note for note in result.notes)
+
+
+def test_a_truth_needs_a_graph_for_each_label(turning):
+    with pytest.raises(InputError, match="has 3 graphs"):
+        gccore.fit(
+            turning.assign(label=np.arange(800) // 400), by_label=True, truth=np.ones((3, 2, 2))
+        )
+
+
 def test_a_graph_per_label(turning):
     labels = np.repeat([10, 9], 400)
     result = gccore.fit(turning.assign(label=labels), model="var", by_label=True, fdr=0.01, **QUICK)
