@@ -14,7 +14,6 @@ from benchmarks.cells import DREAM3, cell, dream3, print_table
 from gccore import simulate
 from gccore.lagged import lag_series
 from gccore.metrics import against_truth
-from gccore.readers.truth import as_truth
 from gccore.series import Array, Series
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these
@@ -76,12 +75,6 @@ def summary(runs: list[dict[str, Any]], with_self_edges: bool = False) -> str:
     return f"{auroc:.3f} / {aupr:.3f} ({np.mean([run['seconds'] for run in runs]):.1f} s)"
 
 
-def genes(folder: Path, network: str) -> tuple[Series, Array]:
-    data, gold = dream3(folder, network)
-    series = gccore.read(data)
-    return series, as_truth(gold).aligned(series.outline(), series.channels)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dream3", type=Path, help="the folder of DREAM3 files")
@@ -99,7 +92,10 @@ def main() -> None:
             rows.append([f"{name}, with self-edges", *(summary(each, True) for each in runs)])
     if asked.dream3:
         runs = [
-            [score(name, method, partial(genes, asked.dream3, name), DREAM3_LAG) for name in DREAM3]
+            [
+                score(name, method, partial(dream3, asked.dream3, name), DREAM3_LAG)
+                for name in DREAM3
+            ]
             for method in asked.methods
         ]
         for at, name in enumerate(DREAM3):

@@ -6,6 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from gccore import read
+from gccore.readers.truth import as_truth
+from gccore.series import Array, Series
+
 RESULTS = Path(__file__).parent / "results"
 DREAM3 = ("Ecoli1", "Ecoli2", "Yeast1", "Yeast2", "Yeast3")
 
@@ -21,12 +25,11 @@ def cell(name: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     return dict(json.loads(path.read_text()))
 
 
-def dream3(folder: Path, network: str) -> tuple[Path, Path]:
-    """The trajectories and the gold standard, under the challenge's own file names."""
-    return (
-        folder / f"InSilicoSize100-{network}-trajectories.tsv",
-        folder / f"DREAM3GoldStandard_InSilicoSize100_{network}.txt",
-    )
+def dream3(folder: Path, network: str) -> tuple[Series, Array]:
+    """The trajectories and the gold standard, from files with the challenge's own names."""
+    series = read(folder / f"InSilicoSize100-{network}-trajectories.tsv")
+    truth = as_truth(folder / f"DREAM3GoldStandard_InSilicoSize100_{network}.txt")
+    return series, truth.aligned(series.outline(), series.channels)
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

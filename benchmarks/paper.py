@@ -8,9 +8,11 @@ import numpy as np
 
 import gccore
 from benchmarks.cells import DREAM3, cell, dream3, print_table
+from benchmarks.search import search
 from gccore import simulate
 from gccore.catalog import MODELS
-from gccore.readers.truth import as_truth
+from gccore.metrics import against_truth
+from gccore.series import Array, Series
 
 # The paper's means, in percent: AUROC at its three lengths, then AUPR.
 TABLE_1 = {
@@ -48,20 +50,14 @@ SIMULATED = {"var": (TABLE_1, (100, 200, 1000)), "lorenz96": (TABLE_2, (250, 750
 SMALL_GRID = {"learning_rates": [0.01], "penalties": [1e-3, 1e-4]}
 
 
-def measure(data: Any, truth: Any, **settings: Any) -> dict[str, Any]:
-    result = gccore.fit(data, truth=truth, **settings)
-    return result.metrics | {
-        "settings": result.settings,
-        "lag_scores": result.lag_scores.mean(axis=0).tolist(),
-    }
+def measure(series: Series, truth: Array, **settings: Any) -> dict[str, Any]:
+    return against_truth(truth, search(series, **settings)["scores"])
 
 
 def simulated(system: str, samples: int, model: str, seed: int) -> dict[str, Any]:
     return cell(
         f"paper/{system}-{samples}-{model}-{seed}",
-        lambda: measure(
-            *simulate.SYSTEMS[system](samples, seed=seed), model=model, preset="paper", seed=seed
-        ),
+        lambda: measure(*simulate.SYSTEMS[system](samples, seed=seed), model=model, seed=seed),
     )
 
 
@@ -81,11 +77,9 @@ def genes(folder: Path, network: str, model: str) -> dict[str, Any]:
     """The gold standards list no self-edges; the paper counts each gene as driving itself."""
 
     def fit() -> dict[str, Any]:
-        data, gold = dream3(folder, network)
-        series = gccore.read(data)
-        truth = as_truth(gold).aligned(series.outline(), series.channels)
+        series, truth = dream3(folder, network)
         truth |= np.eye(len(truth), dtype=bool)
-        settings = {"preset": "paper", "max_lag": 2, "epochs": 1000, **SMALL_GRID}
+        settings = {"max_lag": 2, "epochs": 1000, **SMALL_GRID}
         return measure(series, truth, model=model, **settings)
 
     return cell(f"paper/{network}-{model}", fit)
@@ -102,10 +96,11 @@ def genes_row(folder: Path, model: str) -> list[str]:
 
 
 def lags_row(lags: tuple[int, ...], seed: int) -> list[str]:
-    run = cell(
-        f"paper/lags-{lags[0]}-{seed}",
-        lambda: measure(*simulate.var(1000, seed=seed, lags=lags), model="clstmwf", max_lag=5),
-    )
+    def fit() -> dict[str, Any]:
+        result = gccore.fit(simulate.var(1000, seed=seed, lags=lags)[0], model="clstmwf", max_lag=5)
+        return {"lag_scores": result.lag_scores.mean(axis=0).tolist()}
+
+    run = cell(f"paper/lags-{lags[0]}-{seed}", fit)
     return [f"{lags[0]} to {lags[-1]}", *(f"{score:.3f}" for score in run["lag_scores"])]
 
 

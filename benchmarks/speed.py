@@ -8,6 +8,7 @@ import torch
 
 import gccore
 from benchmarks import plain
+from benchmarks.search import search
 from gccore import simulate
 from gccore.catalog import MODELS
 from gccore.recipe import resolve
@@ -28,19 +29,19 @@ def main() -> None:
         return at_defaults()
     series, _ = simulate.lorenz96(1500, channels=20)
     torch.set_num_threads(1)
-    gccore.fit(series, model="var", epochs=1, device="cpu")  # imports are not what is measured
+    gccore.fit(series, model="var", epochs=1)  # imports are not what is measured
     print("| Model | Plain loop (s) | gclab (s) | Ratio | Held-out error: plain, gclab |")
     print("| --- | --- | --- | --- | --- |")
     for model in parser.parse_args().models:
         recipe = resolve(gccore.Settings(model=model, preset="paper"), series.outline())
         began = time.perf_counter()
-        result = gccore.fit(series, model=model, preset="paper", device="cpu")
+        found = search(series, model=model)
         ours = time.perf_counter() - began
         errors = plain.train_grid(series, recipe)
         theirs = time.perf_counter() - began - ours
         print(
             f"| `{model}` | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} "
-            f"| {np.nanmin(errors):.3f}, {np.mean(result.metrics['mse']):.3f} |",
+            f"| {np.nanmin(errors):.3f}, {found['error'].mean():.3f} |",
             flush=True,
         )
 

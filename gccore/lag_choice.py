@@ -14,6 +14,7 @@ from gccore.series import Array, Series
 SHORTEST = 3  # for auto, which shrinks the lags that it does not need
 LEVEL = 0.01  # that any target takes any term by chance
 HINT_LEVEL = 0.2  # that one target does
+OWN_LEVEL = 1e-4  # for var, of all the channels' own weights at one lag
 LEAST_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
 MOST_CELLS = 1_500_000
 MOST_STEPS = 12
@@ -24,7 +25,7 @@ def choose(series: Series, recipe: Recipe) -> int:
 
 
 def by_bic(series: Series, recipe: Recipe) -> int:
-    """The lag with the least BIC, or a longer one at which a single coefficient pays for itself.
+    """The lag with the least BIC, or a longer one at which a few coefficients clearly matter.
 
     A whole lag's BIC charges for channels² coefficients, and so overlooks a sparse one. A lag too
     short makes false edges.
@@ -47,7 +48,8 @@ def by_bic(series: Series, recipe: Recipe) -> int:
         bics.append(rows * np.linalg.slogdet(errors)[1] + np.log(rows) * used * channels)
         inverse = np.linalg.inv(triangle[last, last])
         gains = np.square(inverse @ present[last]) / np.square(inverse).sum(axis=1)[:, None]
-        if (rows - used) * np.log1p(gains / errors.diagonal()).max() > single_cost:
+        evidence = (rows - used) * np.log1p(gains / errors.diagonal())
+        if evidence.max() > single_cost or special.chdtrc(channels, evidence.trace()) < OWN_LEVEL:
             sparse = lag
     return max(int(np.argmin(bics)) + 1, sparse)
 

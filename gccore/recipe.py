@@ -272,7 +272,7 @@ def _check_states_and_views(recipe: Recipe, outline: Outline) -> None:
     classes = len(outline.classes)
     if recipe.by_label and (classes < 2 or outline.scored):
         raise InputError(
-            f"by_label needs labels with 2 or more classes, not {0 if outline.scored else classes}. "
+            f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
             "The read option label names their column. For a continuous score, use 'redcliff'."
         )
     if recipe.spec.network == "factors":

@@ -42,9 +42,8 @@ def dependent_channels(series: Series, recipe: Recipe) -> Array:
     values = lagged.values[lagged.rows[:: ceil(len(lagged.rows) / (5000 + channels))]]
     spread, axes = np.linalg.eigh(np.cov(values.T))
     flat = (spread < DEPENDENT) & (len(values) > channels + 1)
-    return np.asarray(np.square(axes[:, flat]).sum(axis=1) > 1e-4) & ~constant_channels(
-        series, recipe
-    )
+    involved = np.square(axes[:, flat]).sum(axis=1) > 1e-4
+    return np.asarray(involved & ~constant_channels(series, recipe))
 
 
 def own_memory(series: Series, recipe: Recipe, shortest: int) -> tuple[int, Array]:

@@ -1,0 +1,17 @@
+"""The paper's protocol and no more: the grid search, without the edge test that a fit adds."""
+
+from typing import Any
+
+import gccore
+from gccore.parts import gather
+from gccore.selection import choose_point
+from gccore.series import Array, Series
+
+
+def search(series: Series, **given: Any) -> dict[str, Array]:
+    """The scores and held-out errors at the best grid point."""
+    settings, channels = gccore.Settings(preset="paper", **given), len(series.channels)
+    parts = [part for part in gccore.plan(series, settings) if part.task == "search"]
+    finished = [(part, gccore.run(series, settings, part)) for part in parts]
+    point = choose_point(finished, channels)
+    return {key: gather(finished, "search", key, channels)[0, point] for key in ("scores", "error")}
