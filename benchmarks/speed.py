@@ -11,7 +11,7 @@ from benchmarks import plain
 from benchmarks.search import search
 from gccore import simulate
 from gccore.catalog import MODELS
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 
 
 def at_defaults() -> None:

@@ -16,7 +16,7 @@ from gccore.changing import differences
 from gccore.inference import fdr
 from gccore.labels import read_labels
 from gccore.metrics import against_truth
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 from gccore.series import Array, Series
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these

@@ -15,7 +15,7 @@ from gccore.design import find_device
 from gccore.metrics import score_against
 from gccore.parts import Finished, Output, Part, Progress, run_stages
 from gccore.readers.truth import as_truth
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 from gccore.result import Result
 from gccore.series import Series
 from gccore.settings import Settings
@@ -80,6 +80,7 @@ def combine(
 def fit(
     data: Any,
     *,
+    labels: Any = None,
     truth: Any = None,
     read: Mapping[str, Any] | None = None,
     device: str | None = None,
@@ -89,11 +90,12 @@ def fit(
     """Fit in this process.
 
     data is an array, a pandas frame, a path, a Series, or a list of them taken as trials.
+    labels go with an array, one per sample or trial, or with a list, one per recording.
     truth is a [target][source] matrix, a list of (source, target) names, or a file of either.
     read holds the read options; the other keywords are Settings.
     """
     chosen, known = Settings.parse(settings), as_truth(truth)
-    series = readers.read(data, read)
+    series = readers.read(data, read, labels=labels)
     outline = series.outline()
     nodes = resolve(chosen, outline).channels
     if known is not None:  # refuse a wrong truth before the wait, not after

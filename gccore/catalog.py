@@ -3,6 +3,19 @@
 from dataclasses import dataclass
 from typing import Literal
 
+# The settings that only some networks have.
+ONE_GRAPH = {"auto", "linear", "lekvar", "mlp", "lstm"}
+NETWORK_SETTINGS = {
+    "hidden_units": {"auto", "lekvar", "mlp", "lstm", "factors"},
+    "layers": {"mlp", "lstm"},
+    "activation": {"auto", "lekvar", "mlp", "factors"},
+    "preset": {"linear", "lekvar", "mlp", "lstm", "factors"},
+    "optimiser": ONE_GRAPH - {"auto"},
+    "neural_weight": {"auto"},
+    "n_states": {"factors"},
+    **dict.fromkeys(["window", "step", "by_label", "penalty", "alpha"], ONE_GRAPH),
+}
+
 
 @dataclass(frozen=True)
 class ModelSpec:
@@ -10,6 +23,9 @@ class ModelSpec:
     layers: int
     gated: bool
     description: str
+
+    def has(self, setting: str) -> bool:
+        return self.network in NETWORK_SETTINGS.get(setting, {self.network})
 
     @property
     def shared(self) -> bool:

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from gccore import ensemble
+from gccore.defaults import DEFAULT_LAG
 from gccore.edges import with_edges
 from gccore.models.lekvar import CURVE
 from gccore.parts import Finished, gather, outputs
-from gccore.recipe import DEFAULT_LAG, Recipe
+from gccore.recipe import Recipe
 from gccore.result import Result, plain
 from gccore.selection import held_out_errors, over_restarts, read_graph
 from gccore.series import Array, Series

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from gccore import lag_choice
+from gccore.defaults import chooses_lag
 from gccore.engine import train_part
 from gccore.findings import build_result
 from gccore.inference import edge_tests
@@ -14,7 +15,8 @@ from gccore.inference.outliers import without_shared_outliers
 from gccore.lagged import lag_series, split_rows
 from gccore.models import bayes
 from gccore.parts import Finished, Output, Part, Progress, outputs, run_stages
-from gccore.recipe import Recipe, chooses_lag, resolve
+from gccore.recipe import Recipe
+from gccore.resolution import resolve
 from gccore.result import Result
 from gccore.series import Series
 from gccore.settings import Settings

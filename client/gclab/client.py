@@ -70,6 +70,7 @@ class Client:
         self,
         data: Any,
         *,
+        labels: Any = None,
         truth: Any = None,
         read: Mapping[str, Any] | None = None,
         progress: Callable[[float], None] = lambda done: None,
@@ -78,20 +79,22 @@ class Client:
         """Upload, queue a fit and wait for it. The arguments are those of `gccore.fit`."""
         Settings.parse(settings)  # refuse a slip before the upload, not after
         known = as_truth(truth)
-        job = self.submit(self.upload(data, read)["id"], truth=known, **settings)
+        job = self.submit(self.upload(data, read, labels)["id"], truth=known, **settings)
         return self.wait(job["id"], progress)
 
-    def upload(self, data: Any, read: Mapping[str, Any] | None = None) -> Json:
+    def upload(self, data: Any, read: Mapping[str, Any] | None = None, labels: Any = None) -> Json:
         """A path, an array or a frame as a dataset; a list of them as its trials."""
         options = ReadOptions.parse(read)
         pieces: list[Json] = []
-        several = len(given := recordings(data)) > 1
+        several = len(given := recordings(data, labels)) > 1
         try:
             for recording in given:
                 pieces.append(self._upload_one(recording, options))
             if not several:
                 return pieces[0]
-            return self._json("POST", "datasets/join", json={"ids": [p["id"] for p in pieces]})
+            names = None if labels is None else [*map(str, labels)]
+            body = {"ids": [piece["id"] for piece in pieces], "labels": names}
+            return self._json("POST", "datasets/join", json=body)
         finally:
             for piece in pieces if several else ():
                 with suppress(ServiceError):

@@ -16,7 +16,8 @@ from gccore.inference.outliers import without_shared_outliers
 from gccore.labels import Labels, read_labels
 from gccore.lagged import lag_series, split_rows
 from gccore.parts import Finished, Output, Part, Progress, outputs
-from gccore.recipe import FEWEST_ROWS, Recipe, resolve
+from gccore.recipe import FEWEST_ROWS, Recipe
+from gccore.resolution import resolve
 from gccore.result import Result, plain
 from gccore.series import Array, Series
 from gccore.settings import Settings

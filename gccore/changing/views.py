@@ -16,11 +16,13 @@ import torch
 from gccore import static
 from gccore.changing import differences, slicing
 from gccore.changing.states import label_notes, with_states
+from gccore.defaults import chooses_lag
 from gccore.errors import InputError
 from gccore.labels import read_labels
 from gccore.parallel import each
 from gccore.parts import Finished, Output, Part, Progress, Task, cut, outputs
-from gccore.recipe import FEWEST_ROWS, chooses_lag, resolve, window_starts
+from gccore.recipe import FEWEST_ROWS, window_starts
+from gccore.resolution import resolve
 from gccore.result import GRAPH_KEYS, Result, plain
 from gccore.series import Series
 from gccore.settings import Settings
@@ -177,6 +179,9 @@ def _pilots(series: Series, settings: Settings, views: list[View], max_lag: int)
 
 def _chosen(series: Series, settings: Settings, finished: Finished) -> dict[str, Any]:
     """The settings that all views share, as far as they are known yet."""
+    if settings.by_label and series.labels is not None:  # no row reaches across a change of label
+        changes = np.flatnonzero(series.labels[1:] != series.labels[:-1]) + 1
+        series = replace(series, gaps=(*series.gaps, *changes.tolist()))
     lags = [int(output["max_lag"]) for output in outputs(finished, "lag")]
     chosen: dict[str, Any] = {
         "max_lag": max(lags, default=resolve(settings, series.outline()).max_lag)

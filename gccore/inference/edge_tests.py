@@ -26,6 +26,14 @@ FILTERED = (
     "channels that are narrowly filtered, or have no noise, make false edges in any Granger test. "
     "Fit the data as they were before filtering."
 )
+DIAGNOSES = (
+    "No edge of {} was tested: " + FILTERED,
+    "No edge of {} was tested: even their steps wander, as in a twice-integrated series. Fit their "
+    "differences.",
+    "Constant here, and not tested: {}.",
+    "{} are linear functions of each other, as after average referencing, so an edge from one can "
+    "hide behind the rest. Leave one out with the read option exclude.",
+)
 REVERSAL_MARGIN = 2.5  # in z; tuned on independent sources mixed within a sample
 
 
@@ -38,28 +46,17 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
             "notes": np.array([f"Only {rows} usable rows belong to this graph: too few to test."])
         }
     own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
-    notes = []
-    if filtered.any():
-        notes.append(
-            f"No edge of {listed(np.array(recipe.channels)[filtered])} was tested: {FILTERED}"
-        )
-    if (wandering := twice_integrated(series, recipe) & ~filtered).any():
-        notes.append(
-            f"No edge of {listed(np.array(recipe.channels)[wandering])} was tested: even their "
-            "steps wander, as in a twice-integrated series. Fit their differences."
-        )
-    if (constant := constant_channels(series, recipe)).any():
-        notes.append(
-            f"Constant here, and not tested: {listed(np.array(recipe.channels)[constant])}."
-        )
-    if (dependent := dependent_channels(series, recipe)).any():
-        notes.append(
-            f"{listed(np.array(recipe.channels)[dependent])} are linear functions of each other, "
-            "as after average referencing, so an edge from one can hide behind the rest. Leave one "
-            "out with the read option exclude."
-        )
-    wanted = recipe.priors.allowed(targets) & ~(filtered | wandering | constant)
-    wanted &= ~(filtered | wandering | constant)[targets, None]
+    wandering, constant = (
+        twice_integrated(series, recipe) & ~filtered,
+        constant_channels(series, recipe),
+    )
+    dependent, untested = dependent_channels(series, recipe), filtered | wandering | constant
+    notes = [
+        note.format(listed(np.array(recipe.channels)[which]))
+        for which, note in zip((filtered, wandering, constant, dependent), DIAGNOSES, strict=True)
+        if which.any()
+    ]
+    wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
     if wanted.any() and recipe.spec.network == "linear":
         notes += _f_tests(series, recipe, output)
     elif wanted.any():

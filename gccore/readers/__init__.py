@@ -11,7 +11,7 @@ from gccore.limits import DEFAULT_LIMITS, Limits
 from gccore.readers.arrays import array_to_series, read_numpy
 from gccore.readers.cleaning import clean, select
 from gccore.readers.delimited import read_table
-from gccore.readers.inputs import as_file, is_frame, recordings
+from gccore.readers.inputs import Labelled, as_file, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
 from gccore.readers.roles import table_to_series
@@ -25,11 +25,17 @@ def read(
     data: Any,
     options: Mapping[str, Any] | ReadOptions | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    labels: Any = None,
 ) -> Series:
-    """Read a path, an array, a pandas frame or a Series, or a list of them as trials."""
+    """Read a path, an array, a pandas frame or a Series, or a list of them as trials.
+
+    labels go with an array, one per sample or trial, or with a list, one per recording.
+    """
     chosen = ReadOptions.parse(options)
-    pieces = [_read_one(recording, chosen, limits) for recording in recordings(data)]
-    return pieces[0] if len(pieces) == 1 else join_trials(pieces, limits)
+    pieces = [_read_one(recording, chosen, limits) for recording in recordings(data, labels)]
+    if len(pieces) == 1:
+        return pieces[0]
+    return join_trials(pieces, limits, None if labels is None else [*map(str, labels)])
 
 
 def join_trials(pieces: list[Series], limits: Limits, labels: list[str] | None = None) -> Series:
@@ -53,7 +59,7 @@ def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Se
 
 
 def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Series:
-    if isinstance(data, str | os.PathLike) or is_frame(data):
+    if isinstance(data, str | os.PathLike | Labelled) or is_frame(data):
         with tempfile.TemporaryDirectory() as folder:  # a frame reads exactly as its upload would
             path, options = as_file(data, options, Path(folder))
             return read_file(path, path.name, options, limits)

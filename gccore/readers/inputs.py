@@ -2,6 +2,7 @@
 
 import csv
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,27 @@ def is_frame(data: Any) -> bool:
     return isinstance(data, pd.DataFrame)
 
 
-def recordings(data: Any) -> list[Any]:
+@dataclass(frozen=True)
+class Labelled:
+    """An array with its labels, as an .npz holds them."""
+
+    values: Any
+    labels: Any
+
+
+def recordings(data: Any, labels: Any = None) -> list[Any]:
     """A list of files, frames or 2-D arrays is one recording each; anything else is one."""
-    if not isinstance(data, list | tuple) or not data:
-        return [data]
-    first = data[0]
-    whole = isinstance(first, str | os.PathLike | Series | pd.DataFrame)
-    return list(data) if whole or (isinstance(first, np.ndarray) and first.ndim > 1) else [data]
+    whole = (str, os.PathLike, Series, pd.DataFrame)
+    first = data[0] if isinstance(data, list | tuple) and data else None
+    if isinstance(first, whole) or (isinstance(first, np.ndarray) and first.ndim > 1):
+        if len(data) > 1:
+            return list(data)
+        data = first
+    if labels is not None and isinstance(data, whole):
+        raise InputError(
+            "labels go with an array. In a table, name their column with the read option label."
+        )
+    return [data if labels is None else Labelled(data, labels)]
 
 
 def as_file(data: Any, options: ReadOptions, folder: Path) -> tuple[Path, ReadOptions]:
@@ -38,6 +53,12 @@ def as_file(data: Any, options: ReadOptions, folder: Path) -> tuple[Path, ReadOp
         return _write_frame(data, folder), options.model_copy(
             update={"header": True, "decimal": "."}
         )
+    if isinstance(data, Labelled):
+        labels = np.asarray(data.labels)
+        if labels.dtype.hasobject:
+            labels = np.where(pd.isna(labels), "", labels).astype(str)
+        np.savez(folder / "array.npz", X=as_numbers(data.values), labels=labels)
+        return folder / "array.npz", options
     np.save(folder / "array.npy", as_numbers(data))
     return folder / "array.npy", options
 

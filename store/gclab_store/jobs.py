@@ -17,7 +17,7 @@ from sqlalchemy import delete, event, func, insert, select, update
 from sqlalchemy.orm import Session
 
 from gccore.parts import Part
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 from gccore.series import Outline
 from gccore.settings import Settings
 from gccore.truth import Truth

@@ -78,7 +78,8 @@ def test_the_service_and_gccore_agree(service, driven, form):
         "frames": [driven[:150], driven[150:]],
         "series": gccore.Series(driven.to_numpy(), ("y", "x", "z"), (0, 90), (200,), 10.0),
     }[form]
-    there, here = service.client.fit(data, epochs=5), gccore.fit(data, epochs=5)
+    given = {"epochs": 5, "labels": {"array": [*"uvuv"], "frames": [1, 2]}.get(form)}
+    there, here = service.client.fit(data, **given), gccore.fit(data, **given)
     assert there.provenance["data_sha256"] == here.provenance["data_sha256"]
     np.testing.assert_array_equal(there.scores, here.scores)
 

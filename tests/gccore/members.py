@@ -6,7 +6,7 @@ from gccore import Settings
 from gccore.catalog import MODELS
 from gccore.design import Batch, Design
 from gccore.models.model import Members, Model
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 from gccore.series import Outline
 
 ONE_GRAPH = [name for name in MODELS if name != "redcliff"]

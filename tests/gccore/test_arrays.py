@@ -58,3 +58,8 @@ def test_unusable_arrays(tmp_path, array, cause):
     np.save(tmp_path / "a.npy", array)
     with pytest.raises(InputError, match=cause):
         gccore.read(tmp_path / "a.npy")
+
+
+@pytest.mark.parametrize("data", [TRIALS, list(TRIALS)])
+def test_labels_beside_an_array_or_a_list(data):
+    assert gccore.read(data, labels=[*"uvvu"]).labels.tolist() == np.repeat([*"uvvu"], 10).tolist()

@@ -7,7 +7,7 @@ from gccore import proximal, simulate
 from gccore.design import Design
 from gccore.lagged import lag_series
 from gccore.models.model import Members, Model
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 from tests.gccore.members import CHANNELS, LAGS, STRENGTHS, block, forecast
 
 KINDS = ["group", "sparse_group", "hierarchical"]

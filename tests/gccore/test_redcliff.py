@@ -10,7 +10,7 @@ from gccore import Result, Settings, simulate
 from gccore.changing import differences, objective
 from gccore.labels import read_labels
 from gccore.metrics import score_against
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 
 QUICK = {"model": "redcliff", "max_lag": 2, "epochs": 40, "restarts": 1}
 SERIES, TRUTH = simulate.switching(4000, channels=5, states=2)

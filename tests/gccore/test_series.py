@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from gccore import Series, Settings
 from gccore.lagged import lag_series, split_rows
-from gccore.recipe import resolve
+from gccore.resolution import resolve
 
 PLACES = st.sets(st.integers(1, 59), max_size=5)
 

@@ -106,7 +106,7 @@ def test_a_graph_per_label_within_each_window():
         ({"window": 801}, "longer than a trial of 800"),
         ({"window": 10}, "Too few rows"),
         ({"step": 10}, "Set window"),
-        ({"by_label": True}, "needs labels"),
+        ({"by_label": True}, "needs 2 or more classes"),
         ({"model": "redcliff", "window": 100}, "has no 'window'"),
         ({"n_states": 2}, "has no 'n_states'"),
     ],
