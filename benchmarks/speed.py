@@ -15,10 +15,14 @@ from gccore.resolution import resolve
 
 
 def at_defaults() -> None:
-    """What each model costs a user, on all cores."""
-    series, _ = simulate.var(1000, channels=10)
+    """What each model costs at default settings, and finds, where y follows |x|."""
+    series, truth = simulate.rectified(1000, seed=1000)
     for model in MODELS:
-        print(f"{model}: {gccore.fit(series, model=model).provenance['seconds']:.1f} s", flush=True)
+        result = gccore.fit(series, model=model, truth=truth)
+        print(
+            f"{model}: {result.provenance['seconds']:.1f} s, AUPR {result.metrics['aupr']:.2f}",
+            flush=True,
+        )
 
 
 def main() -> None:
