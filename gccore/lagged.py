@@ -42,7 +42,7 @@ class Lagged:
 def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> Lagged:
     history = series.history()
     complete = (history >= 0)[:, None]
-    values = np.where(complete, series.values, 0.0)
+    values = np.ascontiguousarray(np.where(complete, series.values, 0.0))  # sums round by layout
     # Dividing by the peak first keeps the squares of very large or small units in range.
     values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
     np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)

@@ -103,7 +103,7 @@ def test_an_upload_past_the_limit_is_refused_with_or_without_its_length(service)
 @pytest.mark.parametrize(
     ("rest", "cause"),
     [
-        ('"settings": {"lags": 2}', "Unknown setting 'lags'"),
+        ('"settings": {"lag": 2}', "Unknown setting 'lag'"),
         ('"settings": {"fdr": NaN}', "fdr"),
         ('"settings": {"max_lag": 50}', "Too few rows"),
         ('"truth": {"edges": [["a", "q"]]}', "'q'"),
