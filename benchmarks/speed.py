@@ -17,12 +17,11 @@ from gccore.resolution import resolve
 def at_defaults() -> None:
     """What each model costs at default settings, and finds, where y follows |x|."""
     series, truth = simulate.rectified(1000, seed=1000)
+    gccore.fit(series, model="var", epochs=1)  # imports are not what is measured
     for model in MODELS:
-        result = gccore.fit(series, model=model, truth=truth)
-        print(
-            f"{model}: {result.provenance['seconds']:.1f} s, AUPR {result.metrics['aupr']:.2f}",
-            flush=True,
-        )
+        began = time.process_time()
+        aupr = gccore.fit(series, model=model, truth=truth).metrics["aupr"]
+        print(f"{model}: {time.process_time() - began:.1f} CPU s, AUPR {aupr:.2f}", flush=True)
 
 
 def main() -> None:
@@ -34,15 +33,15 @@ def main() -> None:
     series, _ = simulate.lorenz96(1500, channels=20)
     torch.set_num_threads(1)
     gccore.fit(series, model="var", epochs=1)  # imports are not what is measured
-    print("| Model | Plain loop (s) | gclab (s) | Ratio | Held-out error: plain, gclab |")
+    print("| Model | Plain loop (CPU s) | gclab (CPU s) | Ratio | Held-out error: plain, gclab |")
     print("| --- | --- | --- | --- | --- |")
     for model in parser.parse_args().models:
         recipe = resolve(gccore.Settings(model=model, preset="paper"), series.outline())
-        began = time.perf_counter()
+        began = time.process_time()
         found = search(series, model=model)
-        ours = time.perf_counter() - began
+        ours = time.process_time() - began
         errors = plain.train_grid(series, recipe)
-        theirs = time.perf_counter() - began - ours
+        theirs = time.process_time() - began - ours
         print(
             f"| `{model}` | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} "
             f"| {np.nanmin(errors):.3f}, {found['error'].mean():.3f} |",
