@@ -49,7 +49,8 @@ def main() -> None:
         out_of.set(xlabel="seconds (dashed: seizure onset)", ylabel="outflow")
         for panel in (into, out_of):
             panel.axvline(ONSET_SECONDS, color="black", linestyle="--", linewidth=0.8)
-            panel.legend(frameon=False, loc="upper left")
+            panel.set_ylim(0, 1.25 * panel.get_ylim()[1])
+            panel.legend(frameon=False, loc="upper left", ncols=2)
     figure.savefig(asked.plot, dpi=100)
 
 
