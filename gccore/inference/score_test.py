@@ -14,7 +14,7 @@ from gccore.series import Array
 LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
 # How the error rate is shared among the ways in which a source can act.
 WEIGHTS = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 0.2, "product": 0.2}
-MONOTONE = 0.75  # a curve's net rise, as a share of all its rises and falls
+MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
 SOURCES_AT_ONCE = 32
 
@@ -152,7 +152,7 @@ class ScoreTest:
         for at in np.flatnonzero(bent):
             effect = np.linalg.lstsq(curves[at].T, residual)[0] @ self.inputs.smooth(index[at])
             order = np.argsort(self.inputs.raw[index[at]])
-            steps = np.diff(effect[order[(len(order) * np.linspace(0.07, 0.93, 20)).astype(int)]])
+            steps = np.diff(effect[order[(len(order) * np.linspace(0.04, 0.96, 20)).astype(int)]])
             monotone = abs(steps.sum()) >= MONOTONE * np.abs(steps).sum()
             signs[at] = np.sign(steps.sum()) if monotone else np.nan
         return np.asarray(signs)

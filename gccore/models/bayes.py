@@ -95,7 +95,7 @@ def posterior(
         variance = torch.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = torch.where(free, UNPENALISED_VARIANCE, variance / weights[:, :, None] ** 2)
         ridge = noise[:, None, None] / (variance * mask).clamp(min=1e-30)
-        inverse = torch.linalg.inv(blocks + torch.diag_embed(ridge))
+        inverse = _inverse(blocks, ridge)
         for source in order * SWEEPS:
             span = slice(source * width, (source + 1) * width)
             pull = cross[:, span] - mean.flatten(1) @ features[span].T
@@ -119,6 +119,14 @@ def posterior(
     return mean, noise
 
 
+def _inverse(blocks: Tensor, ridge: Tensor) -> Tensor:
+    """By Cholesky: MKL's batched LU fails on large blocks once the thread count has been set."""
+    rounding = 1e-12 * blocks.max()
+    return torch.cholesky_inverse(
+        torch.linalg.cholesky(blocks + torch.diag_embed(ridge + rounding))
+    )
+
+
 def _ratio(used: Tensor, settled: Tensor, over: tuple[int, ...], pseudo_counts: float) -> Tensor:
     return (used.sum(dim=over) + pseudo_counts) / (settled.sum(dim=over) + pseudo_counts)
 
@@ -134,11 +142,10 @@ def _own_past(gram: Tensor, mask: Tensor, noise: Tensor) -> Tensor:
     channels, size = len(mask), mask[0].numel()
     each = torch.arange(channels, device=gram.device)
     ridge = noise[:, None] / (FIRST_OWN_VARIANCE * mask[each, each].to(gram)).clamp(min=1e-30)
-    blocks = _diagonal_blocks(gram[:size, :size], channels) + torch.diag_embed(ridge)
+    inverse = _inverse(_diagonal_blocks(gram[:size, :size], channels), ridge)
     mean = gram.new_zeros(mask.shape)
-    mean[each, each] = torch.linalg.solve(
-        blocks, gram[size:, :size].reshape(mask.shape)[each, each]
-    )
+    cross = gram[size:, :size].reshape(mask.shape)[each, each]
+    mean[each, each] = (inverse * cross[:, None]).sum(dim=2)
     return mean
 
 
