@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gccore.series import Series
     from gccore.settings import Settings
 
+__version__ = "0.1.0"
 __all__ = [
     "FitError",
     "GclabError",

@@ -3,16 +3,14 @@
 import time
 from collections.abc import Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 
-from gccore import readers, static
+from gccore import __version__, readers, static
 from gccore.changing import redcliff, views
 from gccore.design import find_device
-from gccore.metrics import score_against
 from gccore.parts import Finished, Output, Part, Progress, run_stages
 from gccore.readers.truth import as_truth
 from gccore.resolution import resolve
@@ -64,9 +62,15 @@ def combine(
 ) -> Result:
     result = _procedure(settings).combine(series, settings, finished)
     if truth is not None:
+        from gccore.metrics import score_against  # scikit-learn takes long to load
+
         score_against(result, truth.aligned(series.outline(), result.channels))
     provenance = {
-        "versions": {name: version(name) for name in ("gclab", "torch", "numpy")},
+        "versions": {
+            "gclab": __version__,
+            "torch": str(torch.__version__),
+            "numpy": np.__version__,
+        },
         "device": ", ".join(sorted({str(output["device"]) for _, output in finished})),
         "seed": settings.seed,
         "data_sha256": series.digest(),

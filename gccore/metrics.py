@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import gadjid
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
@@ -60,6 +59,8 @@ def _called(result: Result, graph: dict[str, Any]) -> Array:
 
 def _distances(truth: Array, called: Array) -> dict[str, float | None]:
     """The pairs that differ, and where both graphs are acyclic, the share of wrong adjustments."""
+    import gadjid
+
     both = [(graph & ~np.eye(len(graph), dtype=bool)).astype(np.int8) for graph in (truth, called)]
     wrong = both[0] != both[1]
     acyclic = all(

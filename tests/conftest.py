@@ -1,3 +1,5 @@
+"""The service is imported inside its fixtures, so that gccore's tests run without its packages."""
+
 from dataclasses import asdict
 from pathlib import Path
 
@@ -7,11 +9,6 @@ import pytest
 from hypothesis import settings
 
 import gccore
-from gclab_store import datasets, tokens
-from gclab_store.config import Config
-from gclab_store.store import Store
-from gclab_store.tables import Dataset
-from tests.service import Service
 
 settings.register_profile("quick", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("quick")
@@ -19,6 +16,8 @@ settings.load_profile("quick")
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
+    from tests.service import Service
+
     folder = tmp_path_factory.mktemp("service")
     with Service(folder, "--demo", max_upload_bytes=20_000_000) as running:
         yield running
@@ -43,6 +42,9 @@ def driven():
 
 @pytest.fixture
 def store(tmp_path):
+    from gclab_store.config import Config
+    from gclab_store.store import Store
+
     opened = Store(Config(data_dir=tmp_path / "data"))
     yield opened
     opened.close()
@@ -50,11 +52,16 @@ def store(tmp_path):
 
 @pytest.fixture
 def user(store):
+    from gclab_store import tokens
+
     return tokens.user_of(store, tokens.create(store, "ada"))
 
 
 @pytest.fixture
 def dataset(store, user, driven):
+    from gclab_store import datasets
+    from gclab_store.tables import Dataset
+
     series = gccore.read(driven)
     with datasets.new_folder(store) as folder:
         row = Dataset(

@@ -1,13 +1,13 @@
 """Puts the application together."""
 
 import asyncio
-from importlib.metadata import version
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
+from gccore import __version__
 from gclab_api import problems
 from gclab_api.context import bearer
 from gclab_api.guard import Guard
@@ -20,7 +20,7 @@ PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
 def create_app(store: Store, broker: Broker) -> FastAPI:
-    app = FastAPI(title="gclab", version=version("gclab"), redoc_url=None)
+    app = FastAPI(title="gclab", version=__version__, redoc_url=None)
     app.state.store, app.state.broker = store, broker
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
     app.add_middleware(Guard, store=store)

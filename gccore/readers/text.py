@@ -7,7 +7,6 @@ from itertools import chain, islice
 from pathlib import Path
 
 import charset_normalizer
-import clevercsv
 
 from gccore.errors import InputError
 
@@ -60,6 +59,8 @@ def _separator(lines: list[str]) -> str:
     sample = "".join(line[: SAMPLE_CHARACTERS // 2].rstrip("\n") + "\n" for line in middle)
     # A comma or a space is often within a value; a tab or a semicolon on every line is not.
     present = [mark for mark in SEPARATORS[:2] if all(mark in line for line in middle)]
+    import clevercsv
+
     dialect = clevercsv.Detector().detect(
         re.sub(" +", " ", sample[:SAMPLE_CHARACTERS].rpartition("\n")[0]),
         delimiters=present or SEPARATORS,
