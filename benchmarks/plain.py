@@ -45,21 +45,53 @@ class PlainMLP(nn.Module):
         return by_source + weight.norm(dim=(0, 2)).sum() if self.recipe.paper else by_source
 
 
-def train_grid(series: Series, recipe: Recipe) -> list[float]:
+class PlainLSTM(nn.Module):
+    """One target's LSTM, whose read-out sees every step."""
+
+    def __init__(self, recipe: Recipe, channels: int) -> None:
+        super().__init__()
+        self.gated = recipe.spec.gated
+        self.lstm = nn.LSTM(channels, recipe.hidden_units, recipe.layers, batch_first=True)
+        self.output = nn.Linear(recipe.max_lag * recipe.hidden_units, 1)
+        if self.gated:
+            self.source_gate = nn.Parameter(torch.ones(channels))
+            self.lag_gate = nn.Parameter(torch.ones(recipe.max_lag))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if self.gated:
+            norms = self.lstm.weight_ih_l0.norm(dim=0)
+            inputs = inputs * (self.lag_gate[:, None] * self.source_gate / norms)
+        return self.output(self.lstm(inputs.flip(1))[0].flatten(1)).squeeze(1)
+
+    def penalty(self) -> Tensor:
+        if self.gated:
+            return self.source_gate.abs().sum() + self.lag_gate.abs().sum()
+        return self.lstm.weight_ih_l0.norm(dim=0).sum()
+
+
+def train_grid(
+    series: Series, recipe: Recipe, points: list[tuple[float, float]], device: str = "cpu"
+) -> list[float]:
     """The paper's protocol, a grid point at a time. Returns each point's held-out error."""
     lagged = lag_series(series, recipe.max_lag)
     (past, present), (held_past, held_present) = (
-        (torch.tensor(lagged.inputs(rows)).float(), torch.tensor(lagged.values[rows]).float())
+        [
+            torch.tensor(each, device=device).float()
+            for each in (lagged.inputs(rows), lagged.values[rows])
+        ]
         for rows in split_rows(series, lagged.rows, recipe)
     )
+    kind = PlainLSTM if recipe.spec.network == "lstm" else PlainMLP
     channels, errors = len(series.channels), []
-    for rate, strength in recipe.grid:
-        networks = nn.ModuleList(PlainMLP(recipe, channels) for _ in range(channels))
+    for rate, strength in points:
+        networks = nn.ModuleList(kind(recipe, channels) for _ in range(channels)).to(device)
         optimiser = torch.optim.Adam(networks.parameters(), lr=rate)
         milestones = [recipe.epochs // 2, recipe.epochs * 3 // 4]
         schedule = torch.optim.lr_scheduler.MultiStepLR(optimiser, milestones)
         for _ in range(recipe.epochs):
-            for batch in torch.randperm(len(past)).tensor_split(-(-len(past) // recipe.batch_size)):
+            for batch in torch.randperm(len(past), device=device).tensor_split(
+                -(-len(past) // recipe.batch_size)
+            ):
                 inputs = past[batch]
                 forecast = torch.stack([network(inputs) for network in networks], dim=1)
                 loss = nn.functional.mse_loss(forecast, present[batch])

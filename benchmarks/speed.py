@@ -1,52 +1,145 @@
-"""The engine against a plain loop, on the paper's grid and one thread."""
+"""gclab against a plain torch.nn loop, the matrix products alone, PCMCI and statsmodels.
+
+All run on one thread, on Lorenz-96 with 20 channels and 1,500 samples.
+"""
 
 import argparse
 import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib.util import find_spec
+from math import ceil
 
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 
 import gccore
-from benchmarks import plain
+from benchmarks import accuracy, plain
+from benchmarks.cells import print_table
 from benchmarks.search import search
 from gccore import simulate
 from gccore.catalog import MODELS
+from gccore.gpu import describe, find_device
+from gccore.lagged import lag_series, split_rows
+from gccore.metrics import against_truth
+from gccore.recipe import Recipe
 from gccore.resolution import resolve
 
+NETWORKS = [name for name, spec in MODELS.items() if spec.network in ("mlp", "lstm")]
+SERIES, TRUTH = simulate.lorenz96(1500, channels=20)
 
-def at_defaults() -> None:
-    """What each model costs at default settings, and finds, where y follows |x|."""
-    series, truth = simulate.rectified(1000, seed=1000)
-    gccore.fit(series, model="var", epochs=1)  # imports are not what is measured
-    for model in MODELS:
-        began = time.process_time()
-        aupr = gccore.fit(series, model=model, truth=truth).metrics["aupr"]
-        print(f"{model}: {time.process_time() - began:.1f} CPU s, AUPR {aupr:.2f}", flush=True)
+
+def timed(work: Callable[[], object]) -> tuple[float, object]:
+    began = time.perf_counter()
+    found = work()
+    return time.perf_counter() - began, found
+
+
+def floor(recipe: Recipe, device: str) -> float:
+    """The first layer's product and that of its gradient, at the best block size and library."""
+    rows = len(split_rows(SERIES, lag_series(SERIES, recipe.max_lag).rows, recipe)[0])
+    batches, members = ceil(rows / recipe.batch_size), len(recipe.grid) * len(recipe.channels)
+    steps = recipe.max_lag if recipe.spec.network == "lstm" else 1
+    columns, batch = recipe.max_lag // steps * recipe.sources, rows // batches * steps
+
+    def per_member(block: int, in_numpy: bool) -> float:
+        units = block * recipe.input_units
+        shapes = (units, columns), (columns, batch), (units, batch), (units, columns)
+        arrays = [torch.randn(shape, device=device) for shape in shapes]
+        weight, inputs, drive, gradient = (each.numpy() if in_numpy else each for each in arrays)
+        matmul = np.matmul if in_numpy else torch.matmul
+
+        def products() -> None:
+            for _ in range(20):
+                matmul(weight, inputs, out=drive)
+                matmul(drive, inputs.T, out=gradient)
+            float(gradient[0, 0])
+
+        return min(timed(products)[0] for _ in range(3)) / 20 / block
+
+    trials = [(block, library) for block in (10, 60, 150) for library in (False, True)]
+    best = min(per_member(*trial) for trial in (trials if device == "cpu" else [(members, False)]))
+    return best * members * batches * recipe.epochs
+
+
+def grids(
+    models: list[str], points: int, device: str, loops: dict[str, float]
+) -> Iterator[list[str]]:
+    for model in models:
+        recipe = resolve(gccore.Settings(model=model, preset="paper"), SERIES.outline())
+        start_up, _ = timed(lambda: search(SERIES, model=model, device=device, epochs=2))  # noqa: B023
+        ours, found = timed(lambda: search(SERIES, model=model, device=device))  # noqa: B023
+        some = [
+            recipe.grid[(2 * at + 1) * len(recipe.grid) // (2 * points)] for at in range(points)
+        ]
+        plain.train_grid(SERIES, replace(recipe, epochs=2), some[:1], device)
+        seconds, errors = timed(lambda: plain.train_grid(SERIES, recipe, some, device))  # noqa: B023
+        loops[model] = theirs = seconds * len(recipe.grid) / points
+        least = floor(recipe, device)
+        yield [
+            f"`{model}`",
+            *(
+                f"{value:.3g}" if value < 100 else f"{value:.0f}"
+                for value in (theirs, ours, theirs / ours, least, ours / least, start_up)
+            ),
+            f"{np.nanmin(errors):.3f}, {found['error'].mean():.3f}",
+        ]
+
+
+def whole_fits(device: str, loop: float | None) -> Iterator[list[str]]:
+    gccore.fit(SERIES.values[:100, :3], device=device)
+    seconds, result = timed(lambda: gccore.fit(SERIES, device=device))
+    lag = result.settings["max_lag"]
+    found = {"gclab `auto`, with its edge test": (seconds, result.scores)}
+    for name, package, method in (
+        ("PCMCI with ParCorr", "tigramite", accuracy.pcmci),
+        ("statsmodels", "statsmodels", accuracy.statsmodels),
+    ):
+        if find_spec(package):
+            method(gccore.read(SERIES.values[:100, :3]), 1)
+            found[name] = timed(lambda: method(SERIES, lag))  # noqa: B023
+    for name, (seconds, scores) in found.items():
+        auroc = against_truth(TRUTH, scores)["auroc"]
+        yield [
+            name,
+            str(lag),
+            f"{seconds:.1f}",
+            f"{loop / seconds:.0f}" if loop else "",
+            f"{auroc:.3f}",
+        ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", default=["cmlp_s"])
-    parser.add_argument("--defaults", action="store_true", help=at_defaults.__doc__)
-    if parser.parse_args().defaults:
-        return at_defaults()
-    series, _ = simulate.lorenz96(1500, channels=20)
+    parser.add_argument("models", nargs="*", default=NETWORKS)
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument(
+        "--points", type=int, default=30, choices=range(1, 31), metavar="N",
+        help="time the plain loop on N of the 30 grid points, evenly spread, and scale up",
+    )  # fmt: skip
+    given, loops = parser.parse_args(), {}
     torch.set_num_threads(1)
-    gccore.fit(series, model="var", epochs=1)  # imports are not what is measured
-    print("| Model | Plain loop (CPU s) | gclab (CPU s) | Ratio | Held-out error: plain, gclab |")
-    print("| --- | --- | --- | --- | --- |")
-    for model in parser.parse_args().models:
-        recipe = resolve(gccore.Settings(model=model, preset="paper"), series.outline())
-        began = time.process_time()
-        found = search(series, model=model)
-        ours = time.process_time() - began
-        errors = plain.train_grid(series, recipe)
-        theirs = time.process_time() - began - ours
-        print(
-            f"| `{model}` | {theirs:.1f} | {ours:.1f} | {theirs / ours:.1f} "
-            f"| {np.nanmin(errors):.3f}, {found['error'].mean():.3f} |",
-            flush=True,
-        )
+    threadpool_limits(1)
+    print_table(
+        f"The paper's grid on {describe(find_device(given.device))}, in seconds",
+        [
+            "Model",
+            "Plain loop",
+            "gclab",
+            "Times faster",
+            "Floor",
+            "Times the floor",
+            "First call",
+            "Error: plain, gclab",
+        ],
+        grids(given.models, given.points, given.device, loops),
+    )
+    print_table(
+        "A whole fit",
+        ["Method", "Lag", "Seconds", "Times faster than the plain `cmlp_s` loop", "AUROC"],
+        whole_fits(given.device, loops.get("cmlp_s")),
+    )
 
 
 if __name__ == "__main__":

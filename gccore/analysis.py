@@ -10,8 +10,9 @@ import torch
 
 from gccore import __version__, readers, static
 from gccore.changing import redcliff, views
-from gccore.design import find_device
-from gccore.parts import Finished, Output, Part, Progress, run_stages
+from gccore.gpu import describe, find_device
+from gccore.parallel import each, run_stages
+from gccore.parts import Finished, Output, Part, Progress
 from gccore.readers.truth import as_truth
 from gccore.resolution import resolve
 from gccore.result import Result
@@ -50,11 +51,13 @@ def run(
     progress: Progress = lambda done: None,
 ) -> Output:
     """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
-    began, where = time.perf_counter(), find_device(device)
-    output = _procedure(settings).run(series, settings, part, where, progress)
-    progress(1.0)
+    began, where = time.perf_counter(), find_device(device or settings.device)
+    procedure = _procedure(settings)
+    (output,) = each(
+        lambda part, report: procedure.run(series, settings, part, where, report), [part], progress
+    )
     seconds = time.perf_counter() - began
-    return output | {"device": np.array(str(where)), "seconds": np.array(seconds)}
+    return output | {"device": np.array(describe(where)), "seconds": np.array(seconds)}
 
 
 def combine(
@@ -87,7 +90,6 @@ def fit(
     labels: Any = None,
     truth: Any = None,
     read: Mapping[str, Any] | None = None,
-    device: str | None = None,
     progress: Progress = lambda done: None,
     **settings: Any,
 ) -> Result:
@@ -99,6 +101,7 @@ def fit(
     read holds the read options; the other keywords are Settings.
     """
     chosen, known = Settings.parse(settings), as_truth(truth)
+    chosen = chosen.model_copy(update={"device": str(find_device(chosen.device))})
     series = readers.read(data, read, labels=labels)
     outline = series.outline()
     nodes = resolve(chosen, outline).channels
@@ -106,7 +109,7 @@ def fit(
         known.aligned(outline, nodes)
     finished = run_stages(
         lambda done: plan(series, chosen, done),
-        lambda part, report: run(series, chosen, part, device, report),
+        lambda part, report: run(series, chosen, part, None, report),
         progress,
     )
     return combine(series, chosen, finished, known)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import torch
 from torch import Tensor
 
-from gccore.errors import InputError
 from gccore.lagged import Lagged
+
+GRAM_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +17,15 @@ class Batch:
     inputs: Tensor  # (row, lag, source)
     present: Tensor  # (channel, row)
     covariates: Tensor  # (row, lag from 0 × covariate)
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Means over rows, of products of the columns (inputs, a one, covariates) and the channels."""
+
+    gram: Tensor  # (column, column)
+    cross: Tensor  # (channel, column)
+    power: Tensor  # (channel,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +57,14 @@ class Design:
         """Of near-equal sizes: a small last one would make each epoch end on a noisy step."""
         return map(self.batch, rows.tensor_split(-(-len(rows) // size)))
 
+    def moments(self, rows: Tensor) -> Moments:
+        def gram(batch: Batch) -> Tensor:
+            ones = torch.ones_like(batch.present[:1].T)
+            columns = torch.cat(
+                [batch.inputs.flatten(1), ones, batch.covariates, batch.present.T], 1
+            )
+            return (columns.T @ columns).double()
 
-def find_device(name: str | None = None) -> torch.device:
-    """The device of that name; with none, a GPU where there is one."""
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if name not in ["cpu", *gpus] and not (name == "cuda" and gpus):
-        raise InputError(f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}.")
-    return torch.device(name)
+        whole = (reduce(torch.add, map(gram, self.batches(rows, GRAM_ROWS))) / len(rows)).float()
+        split = len(whole) - self.values.shape[1]
+        return Moments(whole[:split, :split], whole[split:, :split], whole.diagonal()[split:])

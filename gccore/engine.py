@@ -6,17 +6,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gccore import proximal, training
+from gccore import gpu, proximal, training
 from gccore.design import Design
 from gccore.lagged import Lagged
 from gccore.models.model import Members, Model
 from gccore.models.network import Params
 from gccore.parallel import each
-from gccore.parts import Output, Part, Progress, block_size, cut
+from gccore.parts import Output, Part, Progress, block_size, cut, member_bytes
 from gccore.recipe import Recipe
 from gccore.series import Array
-
-GPU_BLOCKS = 32  # CPU blocks that a GPU trains as one
 
 
 def train_part(
@@ -27,12 +25,7 @@ def train_part(
     device: torch.device,
     progress: Progress,
 ) -> Output:
-    design = Design.on(device, lagged)
-    fitted, held_out = (torch.as_tensor(rows, device=device) for rows in split)
-    seed = recipe.seed_of(part.restart)
-    size = block_size(recipe, len(lagged.rows))
-    size *= 1 if device.type == "cpu" or recipe.spec.shared else GPU_BLOCKS
-    blocks = cut(part.start, part.stop, size)
+    seed, rows = recipe.seed_of(part.restart), len(split[0])
     train = proximal.train if recipe.optimiser == "proximal" else training.train
 
     def train_block(block: tuple[int, int], report: Progress) -> Output:
@@ -41,7 +34,23 @@ def train_part(
         train(model, params, design, fitted, seed, report)
         return _read_out(model, params, design, held_out)
 
-    outputs = each(train_block, blocks, progress, device)
+    def in_turn(block: tuple[int, int]) -> Output:
+        before, share = block[0] - part.start, block[1] - block[0]
+        return train_block(
+            block, lambda done: progress((before + done * share) / (part.stop - part.start))
+        )
+
+    with gpu.using(device):
+        design = Design.on(device, lagged)
+        fitted, held_out = (torch.as_tensor(side, device=device) for side in split)
+        size = block_size(recipe, rows)
+        if device.type == "cpu":
+            outputs = each(train_block, cut(part.start, part.stop, size), progress)
+        elif recipe.spec.shared:
+            outputs = gpu.halving(in_turn, part.start, part.stop, size, least=size)
+        else:
+            size = gpu.block_size(gpu.free_bytes(device), member_bytes(recipe, rows))
+            outputs = gpu.halving(in_turn, part.start, part.stop, size)
     return {key: np.concatenate([output[key] for output in outputs]) for key in outputs[0]}
 
 
@@ -81,15 +90,16 @@ def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.d
 def _read_out(model: Model, params: Params, design: Design, held_out: Tensor) -> Output:
     weight = model.input_weight(params)
     batches = design.batches(held_out, model.recipe.batch_size)
-    errors = [model.error(params, weight, batch) * len(batch.inputs) for batch in batches]
+    error = sum(model.error(params, weight, batch) * len(batch.inputs) for batch in batches)
     energy = weight.square().sum(dim=1)  # (member, lag, source)
     if (sources := model.members.sources) is not None:
         everywhere = energy.new_zeros(*energy.shape[:2], len(design.ranks))
         energy = everywhere.scatter_(2, sources[:, None].expand_as(energy), energy)
     sample = design.batch(held_out[:: ceil(len(held_out) / model.recipe.batch_size)])
+    targets, places = model.members.target.unique(return_inverse=True)
     found = {
-        "error": torch.stack(errors).sum(dim=0) / len(held_out),
-        "baseline": design.values[held_out].square().mean(dim=0)[model.members.target],
+        "error": torch.as_tensor(error) / len(held_out),
+        "baseline": design.values[held_out[:, None], targets].square().mean(dim=0)[places],
         "scores": energy.sum(dim=1).sqrt(),
         "lag_scores": energy.sum(dim=2).sqrt(),
         "lags": energy.argmax(dim=1).add(1).short(),

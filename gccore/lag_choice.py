@@ -4,9 +4,10 @@ import numpy as np
 from scipy import linalg, special
 
 from gccore.inference.edge_tests import F_NUISANCE_LEVEL, NUISANCE_LEVEL
-from gccore.inference.greedy import Inputs, TargetModel, Term
+from gccore.inference.greedy import TargetModel
 from gccore.inference.sample import take
 from gccore.inference.score_test import LENIENCE
+from gccore.inference.terms import Inputs, Term
 from gccore.lagged import lag_series
 from gccore.recipe import Recipe
 from gccore.series import Array, Series

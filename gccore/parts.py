@@ -20,10 +20,11 @@ Task = Literal[
 Output = dict[str, Array]
 Progress = Callable[[float], None]  # told how much is done, from 0 to 1
 
-PART_COST = 1e11  # multiply-adds: about five seconds on two cores
-ACTIVATION_COST = 100  # multiply-adds that take as long as one unit's element-wise work
-BLOCK_ACTIVATIONS = 600_000  # tuned on the paper's grid: a larger block falls out of the cache
-BLOCK_WEIGHTS = 1_000_000
+PART_COST = 2e11  # multiply-adds: about three seconds on two cores
+GPU_PART_COST = 100 * PART_COST
+ACTIVATION_COST = 20  # multiply-adds that take as long as one unit's element-wise work
+BLOCK_ACTIVATIONS = 400_000  # tuned on the paper's grid: a larger block falls out of the cache
+BLOCK_WEIGHTS = 250_000
 
 
 @dataclass(frozen=True)
@@ -45,38 +46,36 @@ class Part:
 Finished = Sequence[tuple[Part, Output]]
 
 
-def run_stages(
-    plan: Callable[[Finished], list[Part]],
-    run: Callable[[Part, Progress], Output],
-    progress: Progress,
-) -> Finished:
-    """Every part of a fit, one after another."""
-    finished: list[tuple[Part, Output]] = []
-    before = 0.0
-
-    def report(done: float) -> None:
-        progress(min(before + done * part.share, 1.0))
-
-    while parts := plan(finished):
-        for part in parts:
-            finished.append((part, run(part, report)))
-            before += part.share
-    return finished
-
-
 def block_size(recipe: Recipe, rows: int) -> int:
     """How many members a CPU trains together."""
-    channels, units = len(recipe.channels), recipe.input_units
     if recipe.spec.shared:
-        return channels
-    by_activations = BLOCK_ACTIVATIONS // (_activations(recipe) * min(rows, recipe.batch_size))
-    return max(1, min(by_activations, BLOCK_WEIGHTS // (units * recipe.max_lag * recipe.sources)))
+        return len(recipe.channels)
+    by_weights = BLOCK_WEIGHTS // _weights(recipe)
+    if recipe.sources < len(recipe.channels):  # screened members share nothing but the batch
+        return max(1, by_weights)
+    return max(1, min(by_weights, BLOCK_ACTIVATIONS // _activations(recipe, rows)))
 
 
-def _activations(recipe: Recipe) -> int:
-    """The values that one member holds for one row of one layer."""
-    steps = ceil(recipe.max_lag / 2) if recipe.spec.network == "lstm" else 1
-    return recipe.input_units * steps
+def member_bytes(recipe: Recipe, rows: int) -> int:
+    """About what one member needs on a GPU, where autograd keeps every layer's values."""
+    batch = min(rows, recipe.batch_size)
+    seen = batch * recipe.max_lag * recipe.sources * (recipe.sources < len(recipe.channels))
+    later = recipe.layers * recipe.input_units * 2 * recipe.hidden_units
+    return 4 * (
+        8 * (recipe.layers + 1) * _activations(recipe, rows)
+        + 16 * (_weights(recipe) + later)
+        + 2 * seen
+    )
+
+
+def _weights(recipe: Recipe) -> int:
+    return recipe.input_units * recipe.max_lag * recipe.sources
+
+
+def _activations(recipe: Recipe, rows: int) -> int:
+    """The values of one member's first layer, for one batch."""
+    steps = recipe.max_lag if recipe.spec.network == "lstm" else 1
+    return recipe.input_units * steps * min(ceil(rows / ceil(rows / recipe.batch_size)), rows)
 
 
 def cut(start: int, stop: int, most: int, grain: int = 1) -> list[tuple[int, int]]:
@@ -89,12 +88,14 @@ def member_parts(task: Task, recipe: Recipe, rows: int, share: float, point: int
     channels = len(recipe.channels)
     members = channels * (len(recipe.grid) if task == "search" else 1)
     restarts = recipe.restarts * recipe.folds
-    products = recipe.input_units * recipe.max_lag * recipe.sources
-    cost = (
-        recipe.epochs * rows * (products + ACTIVATION_COST * recipe.layers * _activations(recipe))
-    )
     block = block_size(recipe, rows)
-    most = 2 * block * max(1, round(PART_COST / (2 * block * cost)))
+    cost = (
+        recipe.epochs
+        * rows
+        * (_weights(recipe) + ACTIVATION_COST * recipe.layers * _activations(recipe, 1))
+    )
+    budget = GPU_PART_COST if recipe.on_gpu else PART_COST
+    most = 2 * block * max(1, round(budget / (2 * block * cost)))
     return [
         Part(task, share * (stop - start) / members / restarts, restart, start, stop, point)
         for restart in range(restarts)

@@ -10,8 +10,8 @@ from torch import Tensor
 from gccore.design import Design
 from gccore.models.model import Model
 from gccore.models.network import Params
+from gccore.optimiser import per_member, warmth
 from gccore.parts import Progress
-from gccore.training import per_member, warmth
 
 SHORTEST_STEP, LONGEST_STEP = 1e-8, 100.0
 SUFFICIENT_DECREASE = 1e-4

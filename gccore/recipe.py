@@ -13,6 +13,7 @@ from gccore.settings import Activation
 
 FEWEST_ROWS = 20  # leaves four to hold out
 HELD_OUT_SHARE = 0.2
+MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
 AUTO_FOLDS = 3
 AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
 
@@ -49,6 +50,7 @@ class Recipe:
     by_label: bool = False
     n_states: int | None = None
     neural_weight: float | None = None
+    device: str | None = None
 
     @property
     def spec(self) -> ModelSpec:
@@ -57,6 +59,15 @@ class Recipe:
     @property
     def paper(self) -> bool:
         return self.preset == "paper"
+
+    @property
+    def on_gpu(self) -> bool:
+        return self.device not in (None, "cpu")
+
+    @property
+    def trains_on_moments(self) -> bool:
+        """A linear member's error on all the rows follows from their Gram matrix."""
+        return self.spec.network == "linear" and self.max_lag * self.sources <= MOST_MOMENT_INPUTS
 
     @property
     def penalises_whole_lags(self) -> bool:
@@ -107,7 +118,7 @@ class Recipe:
 
     def used(self) -> dict[str, Any]:
         """The settings that bear on this fit, as JSON has them."""
-        idle = {"channels"} | ({"alpha"} if self.penalty != "sparse_group" else set())
+        idle = {"channels", "device"} | ({"alpha"} if self.penalty != "sparse_group" else set())
         used = {k: v for k, v in vars(self).items() if k not in idle and self.spec.has(k)}
         return dict(json.loads(json.dumps(used)))
 

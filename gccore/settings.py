@@ -1,5 +1,6 @@
 """What a user may ask of a fit. The API, the command and the worker all use this one model."""
 
+import re
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
@@ -54,6 +55,10 @@ class Settings(Options):
         default=None, description="The protocol of the model's own paper"
     )
 
+    device: str | None = Field(
+        default=None, description="cpu, or cuda for a GPU. Unset, a GPU is used if there is one"
+    )
+
     window: int | None = Field(default=None, ge=2, description="Samples in each window")
     step: int | None = Field(default=None, ge=1, description="Samples between windows' starts")
     by_label: bool = Field(default=False, description="Fit one graph for each label")
@@ -103,6 +108,14 @@ class Settings(Options):
         if name.lower() not in MODELS:
             raise ValueError(f"Unknown model {name!r}. Choose from {', '.join(MODELS)}.")
         return name.lower()
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, name: str | None) -> str | None:
+        name = name and name.lower().replace("gpu", "cuda")
+        if name is not None and not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", name):
+            raise ValueError(f"There is no device {name[:40]!r}. Use cpu, or cuda for a GPU.")
+        return name
 
     @field_validator("*", mode="before")
     @classmethod

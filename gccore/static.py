@@ -14,7 +14,8 @@ from gccore.inference import edge_tests
 from gccore.inference.outliers import without_shared_outliers
 from gccore.lagged import lag_series, split_rows
 from gccore.models import bayes
-from gccore.parts import Finished, Output, Part, Progress, outputs, run_stages
+from gccore.parallel import run_stages
+from gccore.parts import Finished, Output, Part, Progress, outputs
 from gccore.recipe import Recipe
 from gccore.resolution import resolve
 from gccore.result import Result

@@ -1,73 +1,88 @@
 """Mini-batch Adam with the penalty in the loss (section 8), for a block of members at once."""
 
-import math
+from collections.abc import Iterator
+from itertools import repeat
+from math import ceil
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
-from gccore.design import Design
+from gccore import gpu
+from gccore.design import Design, Moments
 from gccore.models.model import Model
 from gccore.models.network import Params
+from gccore.optimiser import Adam, Pace, decay, warmth
 from gccore.parts import Progress
 
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-WARM_UP = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
 
+class Steps(Protocol):
+    def take(self, rows: Tensor | None, pace: Pace) -> None:
+        """One step on those rows, or with none, on the moments of all."""
 
-def per_member(value: Tensor, like: Tensor) -> Tensor:
-    """(member,) shaped to broadcast against a parameter."""
-    return value.view(-1, *[1] * (like.dim() - 1))
-
-
-class Adam:
-    """torch.optim.Adam, but with a learning rate for each member."""
-
-    def __init__(self, params: Params, learning_rate: Tensor) -> None:
-        self.params = list(params.values())
-        self.rates = [per_member(learning_rate, param) for param in self.params]
-        self.means = [torch.zeros_like(param) for param in self.params]
-        self.squares = [torch.zeros_like(param) for param in self.params]
-        self.steps = 0
-
-    @torch.no_grad()
-    def step(self, gradients: tuple[Tensor, ...], decay: float) -> None:
-        self.steps += 1
-        correction = math.sqrt(1 - BETA2**self.steps)
-        scale = decay * correction / (1 - BETA1**self.steps)
-        state = zip(self.params, gradients, self.means, self.squares, self.rates, strict=True)
-        for param, gradient, mean, square, rate in state:
-            mean.lerp_(gradient, 1 - BETA1)
-            square.mul_(BETA2).addcmul_(gradient, gradient, value=1 - BETA2)
-            param.addcdiv_(mean, square.sqrt().add_(EPSILON * correction).div_(rate), value=-scale)
-
-
-def decay(done: float, paper: bool) -> float:
-    """The learning rate's factor once a share of the training is done."""
-    if paper:
-        return 0.1 ** ((done >= 0.5) + (done >= 0.75))
-    # Ending at zero stills the weights that the penalty would leave jittering around zero.
-    return (1 + math.cos(math.pi * done)) / 2
-
-
-def warmth(done: float, paper: bool) -> float:
-    """The penalty's factor. At full strength from the start, it would close a source before the
-    network had found a use for it that is not linear."""
-    return 1.0 if paper else min(1.0, done / WARM_UP) ** 2
+    def finish(self) -> None:
+        """Leave the fitted values in the parameters."""
 
 
 def train(
     model: Model, params: Params, design: Design, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
-    recipe = model.recipe
-    leaves = [param.requires_grad_() for param in params.values()]
-    optimiser = Adam(params, model.members.learning_rate)
-    generator = torch.Generator().manual_seed(seed)
-    steps = recipe.epochs * math.ceil(len(rows) / recipe.batch_size)
-    for _ in range(recipe.epochs):
-        order = torch.randperm(len(rows), generator=generator).to(rows.device)
-        for batch in design.batches(rows[order], recipe.batch_size):
-            done = optimiser.steps / steps
-            loss = model.loss(params, batch, warmth(done, recipe.paper))
-            optimiser.step(torch.autograd.grad(loss.sum(), leaves), decay(done, recipe.paper))
-            progress(optimiser.steps / steps)
+    recipe, per_epoch = model.recipe, ceil(len(rows) / model.recipe.batch_size)
+    total = recipe.epochs * per_epoch
+    moments = design.moments(rows) if recipe.trains_on_moments else None
+    batches = (
+        repeat(None, total)
+        if moments
+        else shuffled(rows, recipe.epochs, per_epoch, torch.Generator().manual_seed(seed))
+    )
+    steps: Steps
+    if rows.is_cuda or recipe.spec.shared:
+        steps = AutogradSteps(model, params, design, moments)
+    else:
+        from gccore.fused.steps import FusedSteps  # a GPU does without numba
+
+        steps = FusedSteps(model, params, design, moments, ceil(len(rows) / per_epoch))
+    for step, batch in enumerate(batches):
+        done = step / total
+        steps.take(batch, Pace.at(step + 1, decay(done, recipe.paper), warmth(done, recipe.paper)))
+        progress((step + 1) / total)
+    steps.finish()
+
+
+def shuffled(
+    rows: Tensor, epochs: int, per_epoch: int, generator: torch.Generator
+) -> Iterator[Tensor]:
+    """Batches of near-equal sizes: a small last one would make each epoch end on a noisy step.
+
+    The order is drawn on the CPU, so that every device sees the same batches.
+    """
+    for _ in range(epochs):
+        order = torch.randperm(len(rows), generator=generator, pin_memory=rows.is_cuda)
+        yield from rows[order.to(rows.device, non_blocking=True)].tensor_split(per_epoch)
+
+
+class AutogradSteps:
+    """Steps straight from the equations in `Model`."""
+
+    def __init__(
+        self, model: Model, params: Params, design: Design, moments: Moments | None
+    ) -> None:
+        self._model, self._params, self._design, self._moments = model, params, design, moments
+        self._leaves = [param.requires_grad_() for param in params.values()]
+        self._optimiser = Adam(params, model.members.learning_rate)
+        self._replay = gpu.Replay(design.values.device)
+
+    def take(self, rows: Tensor | None, pace: Pace) -> None:
+        self._replay(self._step, rows, *pace, self._model.turns_concave(pace.warmth))
+
+    def finish(self) -> None:
+        for leaf in self._leaves:
+            leaf.requires_grad_(False)
+
+    def _step(
+        self, rows: Tensor, size: Tensor, epsilon: Tensor, warmth: Tensor, concave: bool
+    ) -> None:
+        batch = self._moments or self._design.batch(rows)
+        loss = self._model.loss(self._params, batch, warmth, concave)
+        self._optimiser.step(torch.autograd.grad(loss.sum(), self._leaves), size, epsilon)

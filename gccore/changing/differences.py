@@ -15,10 +15,11 @@ from scipy import special
 from gccore.inference.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.inference.diagnostics import own_memory
 from gccore.inference.edge_tests import FILTERED, MOST_ROWS, NUISANCE_LEVEL
-from gccore.inference.greedy import Inputs, TargetModel
+from gccore.inference.greedy import TargetModel
 from gccore.inference.outliers import without_shared_outliers
 from gccore.inference.sample import take
 from gccore.inference.score_test import LENIENCE
+from gccore.inference.terms import Inputs
 from gccore.parallel import each
 from gccore.parts import Output
 from gccore.recipe import Recipe
@@ -56,8 +57,14 @@ def test(series: Series, recipe: Recipe, state: Array) -> Output:
         linear=False,
         among=np.isin(state, compared),
     )
-    inputs = Inputs(sample, lags)
-    member = state[sample.rows] == compared[1:, None]  # (state, row)
+    p_values = _p_values(Inputs(sample, lags), state[sample.rows] == compared[1:, None], own_lags)
+    allowed = recipe.priors.allowed(np.arange(channels))
+    return {"p_values": np.where(allowed, p_values, np.nan), "notes": np.array([], dtype=str)}
+
+
+def _p_values(inputs: Inputs, member: Array, own_lags: int) -> Array:
+    """member is (state, row), for every state but the first."""
+    sample, lags, channels = inputs.sample, inputs.lags, len(inputs.sample.values)
     features = np.stack([inputs.raw, np.sqrt(1 + np.square(inputs.raw))], axis=1).reshape(
         channels, 2 * lags, -1
     )
@@ -69,7 +76,7 @@ def test(series: Series, recipe: Recipe, state: Array) -> Output:
     def of_target(target: int, _: object) -> Array:
         model = TargetModel(inputs, target, own_lags)
         model.grow(LENIENCE)
-        own = orthonormal(outside(model.basis, shared) * np.sqrt(inputs.rows))
+        own = orthonormal(outside(model.directions, shared) * np.sqrt(inputs.rows))
         overlap = by_state @ own.T
         columns = by_state - overlap @ own
         gram = by_state_gram - overlap @ overlap.T + NEGLIGIBLE * inputs.rows * np.eye(len(columns))
@@ -88,6 +95,4 @@ def test(series: Series, recipe: Recipe, state: Array) -> Output:
         chi_square = np.einsum("sa,sab,sb->s", weights, spread, weights) / sample.nuisance.inflation
         return np.asarray(special.chdtrc(weights.shape[1], chi_square))
 
-    p_values = np.array(each(of_target, range(channels), lambda done: None))
-    allowed = recipe.priors.allowed(np.arange(channels))
-    return {"p_values": np.where(allowed, p_values, np.nan), "notes": np.array([], dtype=str)}
+    return np.array(each(of_target, range(channels)))

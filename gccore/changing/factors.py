@@ -12,17 +12,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gccore import gpu
 from gccore.changing import history, objective
 from gccore.design import Design
 from gccore.labels import Labels
 from gccore.lagged import Lagged
 from gccore.models.model import Members, Model
 from gccore.models.network import Params, uniform
+from gccore.optimiser import Adam, Pace, decay, warmth
 from gccore.parts import Output, Progress
 from gccore.penalties import safe_sqrt
 from gccore.recipe import Recipe
 from gccore.series import Array
-from gccore.training import Adam, decay, warmth
+from gccore.training import shuffled
 
 MOST_GAIN = 30.0  # of an input's scale over its innovation's, so that a smooth channel stays tame
 # ρ: enough to sort an edge that leaks between blended states, too little to split a shared one.
@@ -123,16 +125,20 @@ class Redcliff:
         optimiser = Adam(params, torch.tensor([rate], device=fitted.device))
         batches = math.ceil(len(fitted) / recipe.batch_size)
         steps, best, kept, waited = recipe.epochs * batches, math.inf, leaves, 0
-        epochs = (
-            torch.randperm(len(fitted), generator=self.generator) for _ in range(recipe.epochs)
-        )
-        order = (at for epoch in epochs for at in fitted[epoch].tensor_split(batches))
-        for step, at in enumerate(order, start=1):
-            warmed = warmth(step / steps, recipe.paper or not warm)
+        replay = gpu.Replay(fitted.device)
+
+        def take(at: Tensor, size: Tensor, epsilon: Tensor, warmed: Tensor) -> None:
             loss = self.loss(at, replace(weights, lags=warmed * weights.lags))
-            optimiser.step(
-                torch.autograd.grad(loss, leaves),
-                1.0 if recipe.paper else decay((step - 1) / steps, False),
+            optimiser.step(torch.autograd.grad(loss, leaves), size, epsilon)
+
+        for step, at in enumerate(
+            shuffled(fitted, recipe.epochs, batches, self.generator), start=1
+        ):
+            warmed = warmth(step / steps, recipe.paper or not warm)
+            replay(
+                take,
+                at,
+                *Pace.at(step, 1.0 if recipe.paper else decay((step - 1) / steps, False), warmed),
             )
             progress(step / steps)
             if (step % math.ceil(steps / CHECKS) == 0 or step == steps) and warmed == 1:
@@ -158,6 +164,20 @@ def fit(
 ) -> Output:
     trained = np.isin(lagged.rows, split[0])
     seen = history.prepare(lagged, trained, labels, recipe)
+    with gpu.using(device):
+        found = _train(lagged, seen, trained, recipe, restart, device, progress)
+    return found | {"rows": lagged.rows, "held_out": ~trained}
+
+
+def _train(
+    lagged: Lagged,
+    seen: history.Prepared,
+    trained: Array,
+    recipe: Recipe,
+    restart: int,
+    device: torch.device,
+    progress: Progress,
+) -> Output:
     factors, noise = recipe.n_states or seen.shares.shape[1], seen.noise
     given = (
         torch.as_tensor(each, dtype=torch.float32, device=device)
@@ -184,7 +204,7 @@ def fit(
     stage(model.state_params, replace(weights, forecast=0), rate, 0.0, 0.1)
     stage(model.params, weights, rate, 0.1, 0.55)
     stage(model.params | model.state_params, weights, rate if recipe.paper else rate / 3, 0.55, 1.0)
-    return _read_out(model, held_out, noise) | {"rows": lagged.rows, "held_out": ~trained}
+    return _read_out(model, held_out, noise)
 
 
 def weights_of(recipe: Recipe, factors: int) -> objective.Weights:

@@ -13,7 +13,7 @@ class Weights:
     """ω, η, ρ, γ and λ, in that order."""
 
     forecast: float
-    lags: float
+    lags: float | Tensor
     similarity: float
     sparsity: float
     labels: float

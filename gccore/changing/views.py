@@ -89,9 +89,7 @@ def run(
         path = (result.path or {}) | {"scores": None}
         return "".join(replace(result, path=path).json_pieces()).encode()
 
-    if part.task == "pilot":  # alone in its part, so its own blocks share the cores
-        return {"results": np.array([fit_view(views[part.start], progress)])}
-    found = each(fit_view, views[part.start : part.stop], progress, device)
+    found = each(fit_view, views[part.start : part.stop], progress)
     return {"results": np.array(found)}
 
 

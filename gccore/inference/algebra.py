@@ -30,7 +30,7 @@ def residuals(present: Array, past: Array) -> Array:
 
 
 def f_tail(
-    explained: Array | float, count: Array | int, left: Array | float, freedom: float
+    explained: Array | float, count: Array | int, left: Array | float, freedom: Array | float
 ) -> Array:
     """The p-value of `count` columns that explain one sum of squares and leave another."""
     ratio = np.maximum(explained, 0) / count / np.maximum(left, SMALLEST_P**0.5) * freedom

@@ -1,115 +1,82 @@
 """A model of one target, grown a term at a time: the null model of the edge test."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
-from gccore.inference.algebra import as_normal, f_tail, orthonormal, outside
-from gccore.inference.sample import Sample
-from gccore.inference.splines import curves
+from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal
+from gccore.inference.terms import Inputs, Term
 from gccore.series import Array
 
-COARSE_KNOTS, FINE_KNOTS = 5, 13
 MOST_TERMS = 40
 MOST_COLUMNS = 160
 ROWS_PER_COLUMN = 4
-ALL_PRODUCTS = 4e8  # rows × inputs²; past this, a product needs a factor that is in the model
+SPANNED = 100 * NEGLIGIBLE  # with less variance left, found by subtraction, a column adds nothing
 
 
-class Inputs:
-    """Every lag of every source, source by source, and functions of each."""
+class _Candidate(NamedTuple):
+    """A term's columns, as far as they have been compared with a model's directions."""
 
-    def __init__(self, sample: Sample, lags: int) -> None:
-        self.sample, self.lags, self.rows = sample, lags, len(sample.rows)
-        self.raw = self._gather(sample.values)  # (input, row)
-        self.raw -= self.raw.mean(axis=1, keepdims=True)
-        self.count = len(self.raw)
-        self.lines = sample.nuisance.remove(self.raw)
-        self.line_energy = np.square(self.lines).sum(axis=1)
-        self.coarse = curves(sample.values, COARSE_KNOTS, sample.rows)  # (source, curve, sample)
-        self.bends = self._gather(self.coarse)  # (input, curve, row)
-        # Single precision does for the rest, which only picks what to try.
-        fine = [curves(row, FINE_KNOTS, sample.rows).astype(np.float32) for row in sample.values]
-        self.fine = self._gather(np.array(fine))
-        self.factors = self.raw.astype(np.float32)
-        self.squares = np.square(self.factors)
-        self.all_products = self.rows * self.count**2 <= ALL_PRODUCTS
-
-    def _gather(self, by_sample: Array) -> Array:
-        lagged = np.moveaxis(self.sample.at(by_sample, range(1, self.lags + 1)), -2, 1)
-        return np.ascontiguousarray(lagged).reshape(-1, *lagged.shape[2:])
-
-    def of(self, source: int) -> range:
-        return range(source * self.lags, (source + 1) * self.lags)
-
-    @cached_property
-    def product_energy(self) -> Array:
-        return np.asarray(self.squares @ self.squares.T)
-
-    def smooth(self, index: int) -> Array:
-        """The coarse spline of an input, with its line."""
-        return np.vstack([self.raw[index], self.bends[index]])
-
-
-@dataclass(frozen=True)
-class Term:
-    kind: Literal["line", "coarse", "fine", "product", "surface"]
-    inputs: tuple[int, ...]
-
-    def columns(self, inputs: Inputs) -> Array:
-        first, last = self.inputs[0], self.inputs[-1]
-        match self.kind:
-            case "line":
-                return inputs.lines[first : first + 1]
-            case "coarse":
-                made = inputs.smooth(first)
-            case "fine":
-                made = np.vstack([inputs.raw[first], inputs.fine[first]])
-            case "product":
-                made = (inputs.raw[first] * inputs.raw[last])[None]
-            case "surface":
-                made = (inputs.smooth(first)[:, None] * inputs.smooth(last)).reshape(
-                    -1, inputs.rows
-                )
-        return inputs.sample.nuisance.remove(made)
-
-    def family_size(self, inputs: Inputs) -> int:
-        return inputs.count if len(self.inputs) == 1 else inputs.count * (inputs.count + 1) // 2
+    columns: Array
+    along: Array  # (column, direction)
+    gram: Array  # of what lies outside those directions
 
 
 class TargetModel:
-    """Starts from the target's own lags. `basis` is orthonormal, and `residual` lies outside it."""
+    """Starts from the target's own lags. `residual` lies outside its span.
+
+    The span is a list of orthonormal directions, each with a sign. Dropping a source appends, with
+    sign -1, the few directions that only it reached. So all that was worked out about the earlier
+    directions holds for the smaller model too.
+    """
 
     def __init__(self, inputs: Inputs, target: int, own_lags: int) -> None:
-        self.inputs, self.target, self.own_lags = inputs, target, own_lags
+        self.inputs, self.target = inputs, target
         sample = inputs.sample
         own = sample.nuisance.remove(sample.at(sample.values[target], range(own_lags + 1)))
-        self.total = float(own[0] @ own[0])
-        self.residual, self.basis = own[0], np.empty((0, inputs.rows))
-        self.terms: list[Term] = []
-        self._line_energy = inputs.line_energy.copy()
+        self._present = self.residual = own[0]
+        self.total = self.error = float(own[0] @ own[0])
+        self._rows = inputs.rows - sample.nuisance.size
+        self._most = min(MOST_COLUMNS + own_lags, self._rows // ROWS_PER_COLUMN)
+        self._directions = np.empty((own_lags + 3 * self._most, inputs.rows))
+        self._signs, self.size = np.empty(0), 0
+        self.leverage = sample.nuisance.leverage
+        self._line_energy, self._line_pull = inputs.line_energy, inputs.lines @ own[0]
+        self.terms: dict[Term, Array] = {}  # each one's columns, along the directions up to its own
+        self._candidates: dict[Term, _Candidate] = {}
         self.open = np.ones(inputs.count, dtype=bool)  # the inputs that a new term may use
         self._absorb(orthonormal(own[1:]))
+        self._own = self.size
 
     @property
-    def error(self) -> float:
-        return float(self.residual @ self.residual)
+    def directions(self) -> Array:
+        return self._directions[: len(self._signs)]
 
     @property
     def freedom(self) -> int:
-        return self.inputs.rows - self.inputs.sample.nuisance.size - len(self.basis)
+        return self._rows - self.size
 
     @property
     def sources(self) -> set[int]:
         return {index // self.inputs.lags for term in self.terms for index in term.inputs}
 
-    def partners(self) -> Array:
+    def outside(self, variables: Array) -> Array:
+        """What is left of (..., row) outside the span."""
+        flat, directions = (
+            variables.reshape(-1, self.inputs.rows),
+            self.directions,
+        )
+        return np.asarray(flat - (flat @ directions.T * self._signs) @ directions).reshape(
+            variables.shape
+        )
+
+    def partners(self) -> Array | slice:
         """The inputs that another is multiplied by."""
         if self.inputs.all_products:
-            return np.arange(self.inputs.count)
+            return slice(None)
         used = {index for term in self.terms for index in term.inputs}
         return np.array(sorted(used | set(self.inputs.of(self.target))))
 
@@ -122,40 +89,56 @@ class TargetModel:
             self.add(*found)
 
     def best_term(self, level: float) -> tuple[Term, Array] | None:
-        """With the directions that it would add to the basis."""
+        """With the directions that it would add to the span."""
         return self._best(self._screened(), level)
 
     def add(self, term: Term, directions: Array) -> None:
         self._absorb(directions)
-        self.terms.append(term)
+        self.terms[term] = self._candidate(term).along
 
     def without(self, source: int, level: float) -> "TargetModel":
-        """The model with that source's terms dropped, and others given the chance to stand in."""
-        model = TargetModel(self.inputs, self.target, self.own_lags)
+        """The model with that source's terms dropped, and others given the chance to stand in.
+
+        It borrows this model's spare room, and so lasts only until the next call.
+        """
+        model, theirs = copy(self), set(self.inputs.of(source))
+        model.open = self.open.copy()
         model.open[self.inputs.of(source)] = False
-        theirs = set(self.inputs.of(source))
-        model.terms = [term for term in self.terms if theirs.isdisjoint(term.inputs)]
-        if model.terms:
-            columns = np.vstack([term.columns(self.inputs) for term in model.terms])
-            model._absorb(orthonormal(outside(columns, model.basis)))
+        model.terms = {
+            term: along for term, along in self.terms.items() if theirs.isdisjoint(term.inputs)
+        }
+        for term in model._surfaces():  # once for all the sources
+            self._candidate(term)
+        model._candidates = dict(self._candidates)
+        reach = np.zeros((self.size, self.size))
+        for along in model.terms.values():
+            reach[: along.shape[1], : along.shape[1]] += along.T @ along
+        energy, axes = np.linalg.eigh(reach[self._own :, self._own :])
+        lost = axes[:, energy <= NEGLIGIBLE * energy.max(initial=self.inputs.rows)]
+        model._absorb(lost.T @ self._directions[self._own : self.size], sign=-1)
         model.grow(level, len(self.terms) - len(model.terms) + 2)
         return model
 
-    def _absorb(self, directions: Array) -> None:
-        self.basis = np.vstack([self.basis, directions])
-        self.residual = outside(self.residual, directions)
-        self._line_energy -= np.square(self.inputs.lines @ directions.T).sum(axis=1)
+    def _absorb(self, directions: Array, sign: int = 1) -> None:
+        self._directions[len(self._signs) :][: len(directions)] = directions
+        self._signs = np.concatenate([self._signs, np.full(len(directions), sign)])
+        self.size += sign * len(directions)
+        weights = directions @ (self.residual if sign > 0 else -self._present)
+        self.residual = self.residual - weights @ directions
+        self.error = float(self.residual @ self.residual)
+        self.leverage = self.leverage + sign * np.einsum("dr,dr->r", directions, directions)
+        along = self.inputs.lines @ directions.T
+        self._line_energy = self._line_energy - sign * np.einsum("id,id->i", along, along)
+        self._line_pull = self._line_pull - along @ weights
 
     def _screened(self) -> Iterator[Term]:
         """The most promising of each family."""
         inputs, residual = self.inputs, self.residual.astype(np.float32)
-        lines = np.square(inputs.lines @ self.residual) / self._line_energy.clip(1e-9 * inputs.rows)
-        yield Term("line", (int(np.argmax(lines * self.open)),))
-        bends = np.square(inputs.bends.reshape(-1, inputs.rows) @ self.residual)
-        fine = np.square(inputs.fine.reshape(-1, inputs.rows) @ residual)
-        for kind, pull in (("coarse", bends), ("fine", fine)):
-            best = np.argmax(pull.reshape(inputs.count, -1).sum(axis=1) * self.open)
-            yield Term(kind, (int(best),))  # type: ignore[arg-type]
+        lines = np.square(self._line_pull) / np.maximum(self._line_energy, 1e-9 * inputs.rows)
+        coarse, fine = inputs.curve_pulls(residual)
+        yield Term("line", (int((lines * self.open).argmax()),))
+        yield Term("coarse", (int((coarse * self.open).argmax()),))
+        yield Term("fine", (int((fine * self.open).argmax()),))
         partners = self.partners()
         pull = (inputs.factors[partners] * residual) @ inputs.factors.T
         energy = (
@@ -164,8 +147,10 @@ class TargetModel:
             else inputs.squares[partners] @ inputs.squares.T
         )
         pull = np.square(pull) / (energy + 1e-6) * self.open * self.open[partners, None]
-        partner, other = np.unravel_index(pull.argmax(), pull.shape)
-        yield Term("product", tuple(sorted((int(partners[partner]), int(other)))))
+        partner, other = divmod(int(pull.argmax()), inputs.count)
+        yield Term(
+            "product", tuple(sorted((int(np.arange(inputs.count)[partners][partner]), other)))
+        )
 
     def _surfaces(self) -> Iterator[Term]:
         """Once nothing simpler helps: a free surface where a plain product was found."""
@@ -173,23 +158,50 @@ class TargetModel:
             if term.kind == "product" and Term("surface", term.inputs) not in self.terms:
                 yield Term("surface", term.inputs)
 
-    def _best(self, terms: Iterator[Term], level: float) -> tuple[Term, Array] | None:
-        rows = self.inputs.rows - self.inputs.sample.nuisance.size
-        room = min(MOST_COLUMNS + self.own_lags, rows // ROWS_PER_COLUMN) - len(self.basis)
-        best, best_rank = None, (level, -np.inf)
-        for term in terms if room > 0 else ():
-            directions = orthonormal(outside(term.columns(self.inputs), self.basis))
-            if not 0 < len(directions) <= room or not self.open[list(term.inputs)].all():
-                continue
-            explained = float(np.square(directions @ self.residual).sum())
-            left, freedom = max(self.error - explained, 1e-30), self.freedom - len(directions)
-            p_value = f_tail(explained, len(directions), left, freedom) * term.family_size(
-                self.inputs
-            )
-            rank = (
-                float(p_value),
-                -float(as_normal(np.array(explained / left * freedom), len(directions))),
-            )
-            if rank < best_rank:
-                best, best_rank = (term, directions), rank
-        return best
+    def _candidate(self, term: Term) -> _Candidate:
+        if (known := self._candidates.get(term)) is None:
+            columns = term.columns(self.inputs)
+            known = _Candidate(columns, np.empty((len(columns), 0)), columns @ columns.T)
+        if (seen := known.along.shape[1]) < len(self._signs):
+            along = known.columns @ self.directions[seen:].T
+            gram = known.gram - along * self._signs[seen:] @ along.T
+            known = _Candidate(known.columns, np.concatenate([known.along, along], axis=1), gram)
+        self._candidates[term] = known
+        return known
+
+    def _best(self, terms: Iterable[Term], level: float) -> tuple[Term, Array] | None:
+        if (room := self._most - self.size) <= 0:
+            return None
+        tried = [term for term in terms if all(self.open[index] for index in term.inputs)]
+        self._candidates = {
+            term: known
+            for term, known in self._candidates.items()
+            if term.kind == "surface" or term in tried
+        }
+        if not tried:
+            return None
+        explained, added = np.array([*map(self._gain, tried)]).T
+        fits = (added > 0) & (added <= room)
+        added = np.maximum(added, 1)
+        left, freedom = np.maximum(self.error - explained, 1e-30), self.freedom - added
+        p_values = f_tail(explained, added, left, freedom) * [
+            term.family_size(self.inputs) for term in tried
+        ]
+        for at in np.lexsort((-as_normal(explained / left * np.abs(freedom), added), p_values)):
+            if fits[at] and p_values[at] <= level:
+                columns, along, _ = self._candidates[tried[at]]
+                directions = orthonormal(columns - along * self._signs @ self.directions)
+                if 0 < len(directions) <= room:
+                    return tried[at], directions
+        return None
+
+    def _gain(self, term: Term) -> tuple[float, int]:
+        """The error that a term would explain, and the directions that it would add."""
+        columns, _, gram = self._candidate(term)
+        least = SPANNED * self.inputs.rows
+        if gram.diagonal().max() <= least:
+            return 0.0, 0
+        triangle, order, rank, _ = lapack.dpstrf(gram, tol=least)
+        pull = (columns @ self.residual)[order[:rank] - 1]
+        whitened = lapack.dtrtrs(triangle[:rank, :rank], pull, trans=1)[0]
+        return float(whitened @ whitened), rank

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail, outside
-from gccore.inference.greedy import Inputs, TargetModel
+from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
+from gccore.inference.greedy import TargetModel
 from gccore.inference.sample import Sample
+from gccore.inference.terms import Inputs
 from gccore.series import Array
 
 LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
@@ -33,13 +34,11 @@ class ScoreTest:
     def __init__(self, sample: Sample, max_lag: int, lags: tuple[int, ...], own_lags: int) -> None:
         self.inputs, self.own_lags = Inputs(sample, max_lag), own_lags
         self.lags = np.array(lags)
-        splines = np.concatenate([sample.values[:, None], self.inputs.coarse], axis=1)
         # Lag max_lag + 1 is conditioned on but not tested, which makes a unit root harmless.
-        guards = sample.at(splines, range(max_lag + 1, max_lag + 2))[:, :, 0]
-        self._guards = sample.nuisance.remove(guards)
-        bends = sample.nuisance.remove(self.inputs.bends)
-        self._curves = np.concatenate([self.inputs.lines[:, None], bends], axis=1)
-        self._leverage = sample.nuisance.leverage
+        kept = [*(self.lags - 1), max_lag]
+        self._splines = np.array(
+            [self.inputs.splines(at)[kept] for at in range(len(sample.values))]
+        )
 
     def of_target(self, target: int, wanted: Array) -> Evidence:
         """wanted is (source,), true for those to test."""
@@ -70,12 +69,11 @@ class ScoreTest:
 
     def _against(self, null: TargetModel, sources: Array) -> tuple[Array, Array, Array, Array]:
         residual = null.residual
-        leverage = self._leverage + np.square(null.basis).sum(axis=0)
-        variance = np.square(residual) / (1 - leverage.clip(max=0.9))  # of each row's error
+        variance = np.square(residual) / (1 - null.leverage.clip(max=0.9))  # of each row's error
         variance *= self.inputs.sample.nuisance.inflation
         index = sources[:, None] * self.inputs.lags + self.lags - 1  # (source, lag)
-        guards = outside(self._guards[sources], null.basis)
-        curves = outside(self._curves[index], null.basis)  # (source, lag, line and bends, row)
+        splines = null.outside(self._splines[sources])  # (source, lag, line and bends, row)
+        curves, guards = splines[:, :-1], splines[:, -1]
         lines = _beyond(curves[:, :, 0], guards[:, :1])
         curves = _beyond(curves.reshape(len(sources), -1, len(residual)), guards).reshape(
             curves.shape
@@ -91,7 +89,7 @@ class ScoreTest:
             name: (np.minimum(robust[name][0], value), count)
             for name, (value, count) in plain.items()
         }
-        partners = len(null.partners())
+        partners = len(null.open[null.partners()])
         p_values = {name: special.chdtrc(count, value) for name, (value, count) in blocks.items()}
         p_values["product"] = np.minimum(p_values["product"] * partners, 1)
         inverse = sum(
@@ -136,9 +134,8 @@ class ScoreTest:
         """
         inputs, partners = self.inputs, null.partners()
         factors, squares = inputs.factors[index.ravel()], inputs.squares[index.ravel()]
-        chosen = slice(None) if inputs.all_products else partners
-        score = (factors * null.residual.astype(np.float32)) @ inputs.factors[chosen].T
-        spread = (squares * variance.astype(np.float32)) @ inputs.squares[chosen].T
+        score = (factors * null.residual.astype(np.float32)) @ inputs.factors[partners].T
+        spread = (squares * variance.astype(np.float32)) @ inputs.squares[partners].T
         largest = (np.square(score) / spread.clip(1e-30)).max(axis=1)
         return np.asarray(largest.reshape(index.shape), dtype=float)
 

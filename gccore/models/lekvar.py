@@ -1,6 +1,7 @@
 """LeKVAR (equation 8): a VAR on the inputs after one learned, element-wise kernel."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import torch
 from torch import Generator, Tensor
@@ -11,7 +12,12 @@ from gccore.models.network import Params, uniform
 from gccore.penalties import safe_sqrt
 
 CURVE = torch.linspace(-3, 3, 61)  # where the kernel is reported, in standard deviations
-_NORMAL = torch.special.ndtri((torch.arange(64) + 0.5) / 64)
+
+
+@cache
+def _normal(device: torch.device) -> Tensor:
+    """Evenly likely values. They stay on the device, since a step may copy nothing to it."""
+    return torch.as_tensor(torch.special.ndtri((torch.arange(64) + 0.5) / 64), device=device)
 
 
 @dataclass(frozen=True)
@@ -41,7 +47,7 @@ class LeKVAR(Linear):
         def raw(flat: Tensor) -> Tensor:
             return outer @ ACTIVATIONS[self.activation](torch.addr(bias[:, None], inner, flat))
 
-        reference = raw(_NORMAL.to(values))
+        reference = raw(_normal(values.device).to(values.dtype))
         spread = safe_sqrt(reference.var(correction=0))
         return ((raw(values.flatten()) - reference.mean()) / spread).view_as(values)
 

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Generator, Tensor
 
-from gccore.models.network import Network, Params, uniform, unit_rows
+from gccore.models.network import Network, Params, uniform
 
 # With its gates any less open an LSTM starts out linear, and lags close before it has found a
 # use for them. Tuned on |x| edges, seeds 0 to 2.
@@ -39,6 +39,11 @@ class LSTM(Network):
         params["output"] = uniform(generator, lags * self.units, fan_in=lags * self.units)
         return params | {"output_bias": torch.zeros(1)}
 
+    @property
+    def norms(self) -> dict[str, float]:
+        between = {f"weight{layer}": 1.0 for layer in range(1, self.layers)}
+        return between | {"output": OUTPUT_NORM} if self.normalise else {}
+
     def opening(self, sources: int) -> float:
         return OPENING * super().opening(sources)
 
@@ -53,12 +58,11 @@ class LSTM(Network):
     def head(self, params: Params, drive: Tensor) -> Tensor:
         hidden: Tensor = Recurrence.apply(drive, params["recurrent0"])
         for layer in range(1, self.layers):
-            weight = params[f"weight{layer}"]
-            drive = (unit_rows(weight) if self.normalise else weight) @ hidden
+            drive = self.held(params, f"weight{layer}") @ hidden
             hidden = Recurrence.apply(
                 drive.add_(params[f"bias{layer}"]), params[f"recurrent{layer}"]
             )
-        output = OUTPUT_NORM * unit_rows(params["output"]) if self.normalise else params["output"]
+        output = self.held(params, "output")
         by_lag = output.view(len(output), -1, 1, self.units).transpose(0, 1)
         return (by_lag @ hidden).sum(dim=(0, 2)) + params["output_bias"]
 
@@ -69,11 +73,6 @@ class LSTM(Network):
         if "lag_gate" not in params:
             found["lag_scores"] = energy.sum(dim=2).sqrt()
         return found
-
-
-def _tanh(values: Tensor, out: Tensor) -> Tensor:
-    """By way of the sigmoid, which a CPU computes in half the time."""
-    return torch.mul(values, 2, out=out).sigmoid_().mul_(2).sub_(1)
 
 
 class Recurrence(torch.autograd.Function):
@@ -92,10 +91,10 @@ class Recurrence(torch.autograd.Function):
                 torch.baddbmm(drive[lag], recurrent, hidden[lag + 1], out=gates[lag])
             gates[lag, :, : 3 * units].sigmoid_()
             enter, forget, output, candidate = gates[lag].split(units, dim=1)
-            torch.mul(enter, _tanh(candidate, candidate), out=cell[lag])
+            torch.mul(enter, candidate.tanh_(), out=cell[lag])
             if lag < lags - 1:
                 cell[lag].addcmul_(forget, cell[lag + 1])
-            torch.mul(output, _tanh(cell[lag], squashed[lag]), out=hidden[lag])
+            torch.mul(output, torch.tanh(cell[lag], out=squashed[lag]), out=hidden[lag])
         ctx.save_for_backward(recurrent, gates, cell, squashed, hidden)
         return hidden
 

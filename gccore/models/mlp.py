@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor
 
-from gccore.models.network import Network, Params, uniform, unit_rows
+from gccore.models.network import Network, Params, uniform
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "silu": torch.nn.functional.silu,
@@ -36,12 +36,16 @@ class MLP(Network):
             params[f"bias{layer}"] = uniform(generator, outputs, 1, fan_in=self.units)
         return params
 
+    @property
+    def norms(self) -> dict[str, float]:
+        held = self.layers if self.normalise and self.activation in UNBOUNDED else 0
+        return {f"weight{layer + 1}": 1.0 for layer in range(held)}
+
     def head(self, params: Params, drive: Tensor) -> Tensor:
         signal = drive
         for layer in range(1, self.layers + 1):
-            later = params[f"weight{layer}"]
-            if self.normalise and self.activation in UNBOUNDED:
-                later = unit_rows(later)
             hidden = ACTIVATIONS[self.activation](signal)
-            signal = torch.baddbmm(params[f"bias{layer}"], later, hidden)
+            signal = torch.baddbmm(
+                params[f"bias{layer}"], self.held(params, f"weight{layer}"), hidden
+            )
         return signal.squeeze(1)

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from gccore import penalties
-from gccore.design import Batch, Design
+from gccore.design import Batch, Design, Moments
 from gccore.models import gates
 from gccore.models.lekvar import LeKVAR
 from gccore.models.linear import Linear
@@ -87,8 +87,14 @@ class Model:
             drive = drive + params["covariate"] @ batch.covariates.T
         return self.network.head(params, drive)
 
-    def error(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
-        """Mean squared error, (member,)."""
+    def error(self, params: Params, weight: Tensor, batch: Batch | Moments) -> Tensor:
+        """Mean squared error, (member,). Only a linear network can take moments."""
+        if isinstance(batch, Moments):
+            rest = [params[name].flatten(1) for name in ("bias", "covariate") if name in params]
+            flat, target = torch.cat([weight.flatten(1), *rest], dim=1), self.members.target
+            return ((flat @ batch.gram - 2 * batch.cross[target]) * flat).sum(1) + batch.power[
+                target
+            ]
         residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
         return (residual * residual).mean(dim=1)
 
@@ -104,10 +110,19 @@ class Model:
             total = total + penalties.lag_group(energy)
         return self.members.strength * total
 
-    def loss(self, params: Params, batch: Batch, warmth: float = 1.0) -> Tensor:
+    def turns_concave(self, warmth: float) -> bool:
+        """A concave penalty from the start would keep whichever sources happened to grow first."""
+        return warmth == 1 and self.recipe.spec.network == "auto"
+
+    def loss(
+        self,
+        params: Params,
+        batch: Batch | Moments,
+        warmth: Tensor | float = 1.0,
+        concave: bool = False,
+    ) -> Tensor:
         weight = self.input_weight(params)
-        # A concave penalty from the start would keep whichever sources happened to grow first.
-        penalty = self.penalty(params, weight, warmth == 1 and self.recipe.spec.network == "auto")
+        penalty = self.penalty(params, weight, concave)
         return self.error(params, weight, batch) + warmth * penalty + self.network.decay(params)
 
     def shrink(self, params: Params, step: Tensor) -> Params:

@@ -32,9 +32,28 @@ class Network:
         """The forecast, (member, row)."""
         raise NotImplementedError
 
+    @property
+    def norms(self) -> dict[str, float]:
+        """The parameters whose rows are held to a norm, or they would grow to undo the penalty."""
+        return {}
+
+    @property
+    def decays(self) -> dict[str, float]:
+        """The parameters whose squares have a cost, whatever the penalty's strength."""
+        return {}
+
+    def held(self, params: Params, name: str) -> Tensor:
+        """A parameter after weight normalisation, if it has any."""
+        weight, norm = params[name], self.norms.get(name)
+        return (
+            weight * (norm / safe_sqrt(weight.square().sum(-1, keepdim=True))) if norm else weight
+        )
+
     def decay(self, params: Params) -> Tensor | float:
-        """A cost of the family's own, (member,), whatever the penalty's strength."""
-        return 0.0
+        """(member,)"""
+        return sum(
+            cost * params[name].square().flatten(1).sum(1) for name, cost in self.decays.items()
+        )
 
     def slopes(self, params: Params, weight: Tensor, inputs: Tensor) -> Tensor:
         """The mean squared slope of the forecast in each input, (member, lag, source)."""
@@ -53,8 +72,3 @@ class Network:
 def uniform(generator: Generator, *shape: int, fan_in: int) -> Tensor:
     """The start that torch.nn.Linear uses."""
     return (2 * torch.rand(shape, generator=generator) - 1).div(fan_in**0.5)
-
-
-def unit_rows(weight: Tensor) -> Tensor:
-    """Weight normalisation: each unit's incoming weights, on the last axis, with norm 1."""
-    return weight / safe_sqrt(weight.square().sum(dim=-1, keepdim=True))

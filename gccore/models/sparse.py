@@ -30,5 +30,6 @@ class Sparse(Network):
         linear, hidden = drive.split([1, self.units], dim=1)
         return torch.baddbmm(linear, params["output"], ACTIVATIONS[self.activation](hidden))[:, 0]
 
-    def decay(self, params: Params) -> Tensor | float:
-        return OUTPUT_DECAY * params["output"].square().sum(dim=(1, 2))
+    @property
+    def decays(self) -> dict[str, float]:
+        return {"output": OUTPUT_DECAY}

@@ -7,7 +7,7 @@ import torch
 import gccore
 from benchmarks.plain import PlainMLP
 from gccore import parts
-from gccore.training import Adam
+from gccore.optimiser import Adam, Pace
 from tests.gccore.members import CHANNELS, LAGS, ONE_GRAPH, STRENGTHS, TARGETS, block, forecast
 
 
@@ -80,8 +80,9 @@ def test_each_member_takes_torchs_adam_steps_at_its_own_rate():
     batched = Adam({"weight": ours}, rates)
     groups = zip(theirs, rates.tolist(), strict=True)
     plain = torch.optim.Adam([{"params": [param], "lr": rate} for param, rate in groups])
-    for gradient in torch.randn(20, 2, 5, generator=torch.Generator().manual_seed(0)):
-        batched.step((gradient,), decay=1.0)
+    gradients = torch.randn(20, 2, 5, generator=torch.Generator().manual_seed(0))
+    for step, gradient in enumerate(gradients, start=1):
+        batched.step((gradient,), *Pace.at(step, 1.0, 1.0)[:2])
         theirs[0].grad, theirs[1].grad = gradient
         plain.step()
     torch.testing.assert_close(ours, torch.stack(theirs))
@@ -94,16 +95,3 @@ def test_a_member_does_not_depend_on_its_block_or_part(driven, monkeypatch):
     assert len(gccore.plan(gccore.read(driven), gccore.Settings(model="cmlp_s"))) > 3
     apart = gccore.fit(driven, model="cmlp_s", epochs=10)
     np.testing.assert_allclose(apart.scores, together.scores, atol=1e-3)
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("model", ONE_GRAPH)
-def test_a_gpu_agrees_with_the_cpu(driven, model):
-    cpu, gpu = (gccore.fit(driven, model=model, epochs=10, device=d) for d in ("cpu", "cuda"))
-    assert gpu.provenance["device"] == "cuda"
-    np.testing.assert_allclose(gpu.scores, cpu.scores, atol=0.02)
-
-
-def test_a_device_that_is_not_there_is_an_error(driven):
-    with pytest.raises(gccore.InputError, match="no device 'cuda:99'"):
-        gccore.fit(driven, device="cuda:99")

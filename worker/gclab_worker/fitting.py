@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from gccore import analysis
-from gccore.design import find_device
 from gccore.errors import GclabError
+from gccore.gpu import find_device
 from gccore.series import Series
 from gccore.settings import Settings
 from gccore.truth import Truth

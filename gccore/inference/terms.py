@@ -1,0 +1,92 @@
+"""What the null model of the edge test is built from: lagged inputs, and functions of them."""
+
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from gccore.inference.sample import Sample
+from gccore.inference.splines import curves
+from gccore.series import Array
+
+COARSE_KNOTS, FINE_KNOTS = 5, 13
+ALL_PRODUCTS = 4e8  # rows × inputs²; past this, a product needs a factor that is in the model
+
+
+class Inputs:
+    """Every lag of every source, source by source, and functions of each."""
+
+    def __init__(self, sample: Sample, lags: int) -> None:
+        self.sample, self.lags, self.rows = sample, lags, len(sample.rows)
+        # Curves are kept once for each sample that a row reaches, not once for each lag.
+        reached, places = np.unique(sample.rows - np.arange(lags + 2)[:, None], return_inverse=True)
+        self._places = places.reshape(-1, self.rows)  # (lag from 0, row)
+        self._values = values = np.ascontiguousarray(sample.values[:, reached])
+        self.raw = values.take(self._places[1:-1], axis=1).reshape(-1, self.rows)  # (input, row)
+        self.raw -= self.raw.mean(axis=1, keepdims=True)
+        self.count = len(self.raw)
+        self.lines = sample.nuisance.remove(self.raw)
+        self.line_energy = np.square(self.lines).sum(axis=1)
+        self._coarse = np.array([curves(row, COARSE_KNOTS, self._places[0]) for row in values])
+        # Single precision does for the rest, which only picks what to try.
+        self._curves = np.array(
+            [
+                np.vstack([coarse, curves(row, FINE_KNOTS, self._places[0])], dtype=np.float32)
+                for row, coarse in zip(values, self._coarse, strict=True)
+            ]
+        )
+        self.factors = self.raw.astype(np.float32)
+        self.squares = np.square(self.factors)
+        self.all_products = self.rows * self.count**2 <= ALL_PRODUCTS
+
+    def of(self, source: int) -> range:
+        return range(source * self.lags, (source + 1) * self.lags)
+
+    @cached_property
+    def product_energy(self) -> Array:
+        return np.asarray(self.squares @ self.squares.T)
+
+    def smooth(self, index: int, fine: bool = False) -> Array:
+        """A spline of an input, (curve, row), with its line first."""
+        source, lag = divmod(index, self.lags)
+        bends = self._curves[source, COARSE_KNOTS - 2 :] if fine else self._coarse[source]
+        return np.concatenate([self.raw[index : index + 1], bends.take(self._places[lag + 1], 1)])
+
+    def splines(self, source: int) -> Array:
+        """(lag, curve, row): the coarse spline of each lag and one more, outside the nuisance."""
+        spline = np.vstack([self._values[source], self._coarse[source]])
+        return self.sample.nuisance.remove(spline.take(self._places[1:], axis=1).swapaxes(0, 1))
+
+    def curve_pulls(self, residual: Array) -> tuple[Array, Array]:
+        """How much of it the coarse and the fine curves of each input explain, each (input,)."""
+        shifted = np.zeros((self.lags, self._curves.shape[2]), np.float32)
+        for line, places in zip(shifted, self._places[1:-1], strict=True):
+            line[places] = residual
+        pulls = np.square(self._curves.reshape(-1, shifted.shape[1]) @ shifted.T)
+        both = np.add.reduceat(
+            pulls.reshape(len(self._curves), -1, self.lags), [0, COARSE_KNOTS - 2], 1
+        )
+        return both[:, 0].ravel(), both[:, 1].ravel()
+
+
+class Term(NamedTuple):
+    kind: Literal["line", "coarse", "fine", "product", "surface"]
+    inputs: tuple[int, ...]
+
+    def columns(self, inputs: Inputs) -> Array:
+        first, last = self.inputs[0], self.inputs[-1]
+        match self.kind:
+            case "line":
+                return inputs.lines[first : first + 1]
+            case "coarse" | "fine":
+                made = inputs.smooth(first, fine=self.kind == "fine")
+            case "product":
+                made = (inputs.raw[first] * inputs.raw[last])[None]
+            case "surface":
+                made = (inputs.smooth(first)[:, None] * inputs.smooth(last)).reshape(
+                    -1, inputs.rows
+                )
+        return inputs.sample.nuisance.remove(made)
+
+    def family_size(self, inputs: Inputs) -> int:
+        return inputs.count if len(self.inputs) == 1 else inputs.count * (inputs.count + 1) // 2

@@ -1,0 +1,87 @@
+"""The compiled step against autograd on the equations."""
+
+import numba
+import numpy as np
+import pytest
+import torch
+
+import gccore
+from gccore.design import Design
+from gccore.engine import _members
+from gccore.fused import lanes
+from gccore.fused.steps import FusedSteps
+from gccore.lagged import lag_series
+from gccore.models.model import Model
+from gccore.optimiser import Pace
+from gccore.parts import Part
+from gccore.resolution import resolve
+from gccore.training import AutogradSteps
+
+PRIORS = {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]}
+MODELS = ["auto", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]
+CASES = [
+    *({"model": model, **extra} for model in MODELS for extra in ({}, PRIORS)),
+    *({"model": model, "preset": "paper"} for model in MODELS[1:]),
+    *({"model": "cmlp", "layers": 3, "activation": name} for name in ("silu", "tanh", "sigmoid")),
+    *(
+        {"model": model, "penalty": penalty}
+        for model in ("cmlp_s", "clstmwf_s", "auto")
+        for penalty in ("sparse_group", "hierarchical", "group")
+    ),
+    {"model": "clstm", "layers": 3, "hidden_units": 1, "max_lag": 1},
+]
+
+
+def agree(settings, channels=5, sources=None, moments=False):
+    series = gccore.read(np.random.default_rng(0).normal(size=(120, channels)))
+    grid = {"max_lag": 3, "penalties": [0.3, 0.01], "learning_rates": [0.01]}
+    recipe = resolve(gccore.Settings.parse(grid | settings), series.outline())
+    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
+    design, rows = Design.on(torch.device("cpu"), lagged), torch.tensor(lagged.rows)
+    model = Model(
+        recipe, _members(Part("search", 1, stop=7, sources=sources), (0, 7), recipe, "cpu")
+    )
+    generator = torch.Generator().manual_seed(0)
+    start = {
+        name: 0.4 * torch.randn(value.shape, generator=generator)
+        for name, value in model.start(0, design).items()
+    }
+    ours, theirs = ({name: value.clone() for name, value in start.items()} for _ in range(2))
+    fused = FusedSteps(model, ours, design, design.moments(rows) if moments else None, len(rows))
+    for steps in (fused, AutogradSteps(model, theirs, design, None)):
+        for step, batch in enumerate([rows, rows[:45], rows[50:], rows[:1]]):
+            # A large epsilon keeps a step in proportion to its gradient, which tests its size.
+            steps.take(rows if moments else batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
+        steps.finish()
+    moves = [{name: side[name] - start[name] for name in start} for side in (ours, theirs)]
+    assert moves[0]["input"].abs().max() > 1e-3
+    torch.testing.assert_close(*moves, atol=2e-6, rtol=1e-3)
+
+
+@pytest.mark.parametrize("settings", CASES, ids=str)
+def test_compiled_steps_equal_autograds(settings):
+    agree(settings)
+
+
+@pytest.mark.parametrize("settings", [{}, PRIORS])
+def test_they_do_for_members_that_see_only_some_sources(settings):
+    sources = [np.random.default_rng(seed).permutation(29)[:24].tolist() for seed in range(7)]
+    agree(settings, channels=30, sources=sources)
+
+
+@pytest.mark.parametrize("settings", [{}, PRIORS])
+def test_a_step_on_the_gram_matrix_equals_one_on_all_the_rows(settings):
+    agree({"model": "var", **settings}, moments=True)
+
+
+def test_the_sigmoid_is_right_everywhere_and_keeps_a_nan():
+    @numba.njit
+    def sigmoids(values):
+        viewed = lanes.as_lanes(values)
+        for at in range(len(viewed)):
+            viewed[at] = lanes.sigmoid(viewed[at])
+
+    values = np.r_[np.linspace(-100, 100, 32 * 1000 - 3), np.inf, -np.inf, np.nan].astype("f4")
+    expected = torch.tensor(values).double().sigmoid()
+    sigmoids(values)
+    np.testing.assert_allclose(values, expected, atol=2e-7, rtol=0)
