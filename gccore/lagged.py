@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gccore.memo import once_per_series
 from gccore.recipe import HELD_OUT_SHARE, Recipe
 from gccore.series import Array, Series
 
@@ -40,8 +41,14 @@ class Lagged:
 
 
 def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> Lagged:
-    history = series.history()
-    complete = (history >= 0)[:, None]
+    rows = np.flatnonzero(series.history() >= max_lag)
+    return Lagged(*_standardise(series, tuple(covariates)), rows, max_lag)
+
+
+@once_per_series
+def _standardise(series: Series, covariates: tuple[str, ...]) -> tuple[Array, Array]:
+    """The nodes and the covariates."""
+    complete = (series.history() >= 0)[:, None]
     values = np.ascontiguousarray(np.where(complete, series.values, 0.0))  # sums round by layout
     # Dividing by the peak first keeps the squares of very large or small units in range.
     values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
@@ -50,7 +57,7 @@ def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> 
     values /= np.where(spread > 0, spread, 1.0)
     apart = np.isin(series.channels, covariates)
     nodes = np.ascontiguousarray(values[:, ~apart]) if covariates else values
-    return Lagged(nodes, values[:, apart], np.flatnonzero(history >= max_lag), max_lag)
+    return nodes, values[:, apart]
 
 
 def split_rows(series: Series, rows: Array, recipe: Recipe, fold: int = 0) -> tuple[Array, Array]:

@@ -6,8 +6,8 @@ The matrices here are too small to share out, and this way no result depends on 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from functools import cache
-from typing import TypeVar
+from functools import cache, partial
+from typing import Generic, TypeVar
 
 import scipy.linalg  # noqa: F401 - its BLAS must be loaded to be limited
 import torch
@@ -39,6 +39,64 @@ class _Cores:
             self._idle += 1
 
 
+class _Batch(Generic[Item, Answer]):
+    """One call of `each`."""
+
+    def __init__(
+        self,
+        work: Callable[[Item, Progress], Answer],
+        items: Sequence[Item],
+        progress: Progress,
+        shares: Sequence[float],
+        cores: _Cores,
+    ) -> None:
+        self._work, self._items, self._progress = work, items, progress
+        self._shares, self._cores = shares, cores
+        self._done, self._total, self._lock = [0.0] * len(items), 0.0, threading.Lock()
+        self._waiting = iter(range(len(items)))
+        self._helpers: list[threading.Thread] = []
+        self.answers: dict[int, Answer] = {}
+        self.failures: list[BaseException] = []
+
+    def drain(self) -> None:
+        try:
+            for at in self._waiting:
+                self._report(at, 0.0)
+                if at + 1 < len(self._items):
+                    self.recruit()
+                self.answers[at] = self._work(self._items[at], partial(self._report, at))
+                self._report(at, 1.0)
+        except BaseException as error:
+            self.failures.append(error)
+
+    def recruit(self) -> None:
+        if self._cores.take():
+            helper = threading.Thread(target=self._help, name="gccore")
+            helper.start()
+            self._helpers.append(helper)
+
+    def join(self) -> None:
+        for helper in self._helpers:  # one that is still working may add more
+            helper.join()
+
+    def _help(self) -> None:
+        _thread.cores = self._cores
+        torch.get_num_threads()  # its first call in a thread would undo the next line
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
+        self.drain()
+        self._cores.give()
+
+    def _report(self, at: int, done: float) -> None:
+        if self.failures:
+            raise CancelledError
+        with self._lock:
+            if done > self._done[at]:
+                self._total += (done - self._done[at]) * self._shares[at]
+                self._done[at] = done
+                self._progress(min(self._total, 1.0))
+
+
 def each(
     work: Callable[[Item, Progress], Answer],
     items: Sequence[Item],
@@ -50,68 +108,26 @@ def each(
     shares are the items' parts of the progress. If one item fails or the caller is interrupted,
     the others stop when they next report.
     """
-    outermost = not hasattr(_thread, "cores")
-    count = torch.get_num_threads()
-    cores = _Cores(count) if outermost else _thread.cores
-    done, total, lock = [0.0] * len(items), 0.0, threading.Lock()
-    waiting, answers = iter(range(len(items))), {}
-    failures: list[BaseException] = []
-    helpers: list[threading.Thread] = []
-
-    def do(at: int) -> None:
-        def report(share: float) -> None:
-            nonlocal total
-            if failures:
-                raise CancelledError
-            with lock:
-                total += max(share - done[at], 0) * (shares[at] if shares else 1 / len(items))
-                done[at] = max(share, done[at])
-                progress(min(total, 1.0))
-
-        report(0.0)
-        answers[at] = work(items[at], report)
-        report(1.0)
-
-    def drain() -> None:
-        try:
-            for at in waiting:
-                if at + 1 < len(items):
-                    recruit()
-                do(at)
-        except BaseException as error:
-            failures.append(error)
-
-    def help_out() -> None:
-        _thread.cores = cores
-        torch.get_num_threads()  # its first call in a thread would undo the next line
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
-        drain()
+    nested, count = hasattr(_thread, "cores"), torch.get_num_threads()
+    cores = _thread.cores if nested else _Cores(count)
+    batch = _Batch(work, items, progress, shares or [1 / len(items) for _ in items], cores)
+    if nested:
+        batch.drain()
         cores.give()
-
-    def recruit() -> None:
-        if cores.take():
-            helper = threading.Thread(target=help_out, name="gccore")
-            helper.start()
-            helpers.append(helper)
-
-    if outermost:  # the caller's own thread keeps its settings, and stays free for Ctrl-C
+        batch.join()
+        cores.take(anyway=True)
+    else:  # the caller's own thread keeps its settings, and stays free for Ctrl-C
         with _libraries().limit(limits=1, user_api="blas"):
             try:
-                recruit()
-                _join(helpers)
+                batch.recruit()
+                batch.join()
             except BaseException as interruption:
-                failures.insert(0, interruption)
-                _join(helpers)
+                batch.failures.insert(0, interruption)
+                batch.join()
         torch.set_num_threads(count)
-    else:
-        drain()
-        cores.give()
-        _join(helpers)
-        cores.take(anyway=True)
-    if failures:
-        raise failures[0]
-    return [answers[at] for at in range(len(items))]
+    if batch.failures:
+        raise batch.failures[0]
+    return [batch.answers[at] for at in range(len(items))]
 
 
 def run_stages(
@@ -128,8 +144,3 @@ def run_stages(
         finished += zip(parts, found, strict=True)
         before += sum(shares)
     return finished
-
-
-def _join(helpers: list[threading.Thread]) -> None:
-    for helper in helpers:  # one that is still working may add more
-        helper.join()

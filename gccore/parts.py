@@ -22,8 +22,9 @@ Progress = Callable[[float], None]  # told how much is done, from 0 to 1
 
 PART_COST = 2e11  # multiply-adds: about three seconds on two cores
 GPU_PART_COST = 100 * PART_COST
+LONGEST_PART, FEWEST_MEMBERS = 3, 8  # the first in units of that cost
 ACTIVATION_COST = 20  # multiply-adds that take as long as one unit's element-wise work
-BLOCK_ACTIVATIONS = 400_000  # tuned on the paper's grid: a larger block falls out of the cache
+BLOCK_ACTIVATIONS = 1_000_000  # tuned on the paper's grid: a larger block falls out of the cache
 BLOCK_WEIGHTS = 250_000
 
 
@@ -75,7 +76,7 @@ def _weights(recipe: Recipe) -> int:
 def _activations(recipe: Recipe, rows: int) -> int:
     """The values of one member's first layer, for one batch."""
     steps = recipe.max_lag if recipe.spec.network == "lstm" else 1
-    return recipe.input_units * steps * min(ceil(rows / ceil(rows / recipe.batch_size)), rows)
+    return recipe.input_units * steps * ceil(rows / ceil(rows / recipe.batch_size))
 
 
 def cut(start: int, stop: int, most: int, grain: int = 1) -> list[tuple[int, int]]:
@@ -95,7 +96,9 @@ def member_parts(task: Task, recipe: Recipe, rows: int, share: float, point: int
         * (_weights(recipe) + ACTIVATION_COST * recipe.layers * _activations(recipe, 1))
     )
     budget = GPU_PART_COST if recipe.on_gpu else PART_COST
-    most = 2 * block * max(1, round(budget / (2 * block * cost)))
+    most = 2 * block * max(1, round(budget / (2 * block * cost)))  # a block for each of two cores
+    if not recipe.spec.shared:  # small blocks are slower, but other jobs wait behind a long part
+        most = min(most, max(FEWEST_MEMBERS, round(LONGEST_PART * budget / cost)))
     return [
         Part(task, share * (stop - start) / members / restarts, restart, start, stop, point)
         for restart in range(restarts)

@@ -6,7 +6,6 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -15,6 +14,7 @@ from numpy.typing import NDArray
 
 from gccore.errors import InputError, listed
 from gccore.labels import class_names
+from gccore.memo import once_per_series
 
 Array = NDArray[Any]
 
@@ -61,6 +61,7 @@ class Series:
             raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
         object.__setattr__(self, "columns", self.columns or self.channels)
 
+    @once_per_series
     def history(self) -> Array:
         """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
         complete = np.asarray(np.isfinite(self.values).all(axis=1))
@@ -69,17 +70,14 @@ class Series:
         index = np.arange(len(complete))
         return np.where(complete, index - np.maximum.accumulate(index * begins), -1)
 
+    @once_per_series
     def outline(self) -> Outline:
         history = self.history()
         last = (history >= 0) & np.r_[history[1:] <= 0, True]
         stretches = sorted(Counter((history[last] + 1).tolist()).items())
         lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
         trials = len(lengths), int(lengths[len(lengths) // 2])
-        return Outline(self.channels, self.columns, stretches, *trials, *self._classes)
-
-    @cached_property
-    def _classes(self) -> tuple[list[str], bool]:
-        return class_names(self.labels)
+        return Outline(self.channels, self.columns, stretches, *trials, *class_names(self.labels))
 
     def describe(self) -> dict[str, Any]:
         return {

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gccore import lag_choice
+from gccore import gpu, lag_choice
 from gccore.defaults import chooses_lag
 from gccore.engine import train_part
 from gccore.findings import build_result
@@ -46,7 +46,8 @@ def run(
     if part.task == "final" or (part.task == "bayes" and part.restart == recipe.folds):
         fitted = lagged.rows
     if part.task == "bayes":
-        return bayes.fit(lagged, (fitted, held_out), recipe, device, progress)
+        with gpu.using(device):
+            return bayes.fit(lagged, (fitted, held_out), recipe, device, progress)
     return train_part(part, recipe, lagged, (fitted, held_out), device, progress)
 
 

@@ -58,12 +58,19 @@ def screened_gradient(by_drives: Array, inputs: Array, picks: Array, by_weight: 
     """The backward pass of `screened_drive`."""
     every, by_drive = as_lanes(inputs), as_lanes(by_drives)
     members, units, columns = by_weight.shape
-    sums = np.empty((units, NARROW), np.float32)
+    sums = np.empty((2 * units, NARROW), np.float32)
     for member in range(members):
-        for column in range(columns):
+        for column in range(0, columns, 2):
+            other = min(column + 1, columns - 1)
             sums.fill(0)
             for tile in range(every.shape[1]):
-                seen = every[picks[member, column], tile]
+                first, second = (
+                    every[picks[member, column], tile],
+                    every[picks[member, other], tile],
+                )
                 for unit in range(units):
-                    add_product(sums, unit, by_drive[member, unit, tile], seen)
-            gather_sums(sums, by_weight[member, :, column])
+                    by_unit = by_drive[member, unit, tile]
+                    add_product(sums, unit, by_unit, first)
+                    add_product(sums, units + unit, by_unit, second)
+            gather_sums(sums[:units], by_weight[member, :, column])
+            gather_sums(sums[units:], by_weight[member, :, other])

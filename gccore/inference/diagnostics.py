@@ -62,7 +62,7 @@ def own_memory(series: Series, recipe: Recipe, shortest: int) -> tuple[int, Arra
         return shortest, np.zeros(len(recipe.channels), dtype=bool)
     lagged = lag_series(series, lengths[0], recipe.covariates)
     rows = lagged.rows[:: ceil(len(lagged.rows) * len(recipe.channels) / 500_000)]
-    own = lagged.values.T[:, rows - np.arange(lengths[0] + 1)[:, None]]
+    own = lagged.values.T.take(rows - np.arange(lengths[0] + 1)[:, None], axis=1)
     own -= own.mean(axis=2, keepdims=True)
 
     def error(length: int) -> Array:

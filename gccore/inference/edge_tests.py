@@ -12,6 +12,7 @@ from gccore.inference.diagnostics import (
 )
 from gccore.inference.sample import Sample, reversed_in_time, take
 from gccore.inference.score_test import ScoreTest
+from gccore.memo import once_per_series
 from gccore.parallel import each
 from gccore.parts import Output, Progress
 from gccore.recipe import FEWEST_ROWS, Recipe
@@ -45,24 +46,42 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
         return output | {
             "notes": np.array([f"Only {rows} usable rows belong to this graph: too few to test."])
         }
+    own_lags, untested, notes = _diagnose(series, recipe)
+    wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
+    if wanted.any() and recipe.spec.network == "linear":
+        notes = notes + _f_tests(series, recipe, output)
+    elif wanted.any():
+        notes = notes + _score_tests(series, recipe, own_lags, targets, wanted, output, progress)
+    output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
+    return output | {"notes": np.array(notes, dtype=str)}
+
+
+@once_per_series
+def _diagnose(series: Series, recipe: Recipe) -> tuple[int, Array, list[str]]:
+    """The own lags to condition on, the channels that cannot be tested, and notes on them."""
     own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
-    wandering, constant = (
-        twice_integrated(series, recipe) & ~filtered,
-        constant_channels(series, recipe),
-    )
-    dependent, untested = dependent_channels(series, recipe), filtered | wandering | constant
+    wandering = twice_integrated(series, recipe) & ~filtered
+    constant, dependent = constant_channels(series, recipe), dependent_channels(series, recipe)
     notes = [
         note.format(listed(np.array(recipe.channels)[which]))
         for which, note in zip((filtered, wandering, constant, dependent), DIAGNOSES, strict=True)
         if which.any()
     ]
-    wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
-    if wanted.any() and recipe.spec.network == "linear":
-        notes += _f_tests(series, recipe, output)
-    elif wanted.any():
-        notes += _score_tests(series, recipe, own_lags, targets, wanted, output, progress)
-    output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
-    return output | {"notes": np.array(notes, dtype=str)}
+    return own_lags, filtered | wandering | constant, notes
+
+
+def _score_test(series: Series, recipe: Recipe, own_lags: int) -> ScoreTest:
+    most = min(MOST_ROWS, MOST_CELLS // (len(recipe.channels) * recipe.max_lag))
+    sample = take(series, recipe, own_lags, max(most, 500), NUISANCE_LEVEL, linear=False)
+    return ScoreTest(sample, recipe.max_lag, recipe.lags, own_lags)
+
+
+_forwards = once_per_series(_score_test)
+
+
+@once_per_series
+def _backwards(series: Series, recipe: Recipe, own_lags: int) -> ScoreTest:
+    return _score_test(reversed_in_time(series), recipe, own_lags)
 
 
 def _score_tests(
@@ -77,12 +96,7 @@ def _score_tests(
     if (rows := series.outline().rows(own_lags)) < max(FEWEST_ROWS, 2 * own_lags):
         return [_too_few(f"it looks back {own_lags} samples, which leaves {rows} rows")]
 
-    def prepare(series: Series) -> ScoreTest:
-        most = min(MOST_ROWS, MOST_CELLS // (len(recipe.channels) * recipe.max_lag))
-        sample = take(series, recipe, own_lags, max(most, 500), NUISANCE_LEVEL, linear=False)
-        return ScoreTest(sample, recipe.max_lag, recipe.lags, own_lags)
-
-    test, strengths = prepare(series), np.full(wanted.shape, np.nan)
+    test, strengths = _forwards(series, recipe, own_lags), np.full(wanted.shape, np.nan)
     notes = _sample_notes(test.inputs.sample)
     forwards = each(
         lambda at, _: test.of_target(targets[at], wanted[at]),
@@ -94,7 +108,7 @@ def _score_tests(
         output["lags"][at], output["signs"][at] = found.lags, found.signs
     promising = (output["p_values"] <= recipe.fdr) & np.isfinite(strengths)
     if promising.any():
-        test, rows_of = prepare(reversed_in_time(series)), np.flatnonzero(promising.any(axis=1))
+        test, rows_of = _backwards(series, recipe, own_lags), np.flatnonzero(promising.any(axis=1))
         backwards = each(
             lambda at, _: test.of_target(targets[at], promising[at]).strengths,
             rows_of.tolist(),

@@ -21,7 +21,7 @@ class Sample:
 
     def at(self, variables: Array, lags: Array | range) -> Array:
         """(..., sample) as (..., lag, row), where lag 0 is the present."""
-        return variables[..., self.rows - np.asarray(lags)[:, None]]
+        return np.asarray(variables.take(self.rows - np.asarray(lags)[:, None], axis=-1))
 
 
 def take(
@@ -56,7 +56,7 @@ def take(
             known = np.vstack([known, *curves(known, 5)])
         known = np.vstack([known, (rows - rows.mean()) / rows.std()])
     values = np.ascontiguousarray(lagged.values.T)
-    own = values[:, rows - np.arange(history + 1)[:, None]]
+    own = values.take(rows - np.arange(history + 1)[:, None], axis=1)
     return Sample(values, rows, nuisance.find(own, known, calendar, level), stride)
 
 

@@ -19,22 +19,23 @@ class Inputs:
     def __init__(self, sample: Sample, lags: int) -> None:
         self.sample, self.lags, self.rows = sample, lags, len(sample.rows)
         # Curves are kept once for each sample that a row reaches, not once for each lag.
-        reached, places = np.unique(sample.rows - np.arange(lags + 2)[:, None], return_inverse=True)
+        # They are in order of phase, so that thinned rows find each lag's samples side by side.
+        end, stride = sample.values.shape[1], sample.stride
+        samples = sample.rows - np.arange(lags + 2)[:, None]
+        keys, places = np.unique(samples % stride * end + samples, return_inverse=True)
         self._places = places.reshape(-1, self.rows)  # (lag from 0, row)
-        self._values = values = np.ascontiguousarray(sample.values[:, reached])
+        self._values = values = sample.values.take(keys % end, axis=1)
         self.raw = values.take(self._places[1:-1], axis=1).reshape(-1, self.rows)  # (input, row)
         self.raw -= self.raw.mean(axis=1, keepdims=True)
         self.count = len(self.raw)
         self.lines = sample.nuisance.remove(self.raw)
         self.line_energy = np.square(self.lines).sum(axis=1)
-        self._coarse = np.array([curves(row, COARSE_KNOTS, self._places[0]) for row in values])
-        # Single precision does for the rest, which only picks what to try.
-        self._curves = np.array(
-            [
-                np.vstack([coarse, curves(row, FINE_KNOTS, self._places[0])], dtype=np.float32)
-                for row, coarse in zip(values, self._coarse, strict=True)
-            ]
-        )
+        # Single precision does for all but the coarse curves, since it only picks what to try.
+        self._coarse = np.empty((len(values), COARSE_KNOTS - 2, len(keys)))
+        self._curves = np.empty((len(values), COARSE_KNOTS + FINE_KNOTS - 4, len(keys)), np.float32)
+        for row, coarse, both in zip(values, self._coarse, self._curves, strict=True):
+            coarse[:] = curves(row, COARSE_KNOTS, self._places[0])
+            both[:] = np.vstack([coarse, curves(row, FINE_KNOTS, self._places[0])])
         self.factors = self.raw.astype(np.float32)
         self.squares = np.square(self.factors)
         self.all_products = self.rows * self.count**2 <= ALL_PRODUCTS
@@ -59,10 +60,15 @@ class Inputs:
 
     def curve_pulls(self, residual: Array) -> tuple[Array, Array]:
         """How much of it the coarse and the fine curves of each input explain, each (input,)."""
-        shifted = np.zeros((self.lags, self._curves.shape[2]), np.float32)
-        for line, places in zip(shifted, self._places[1:-1], strict=True):
-            line[places] = residual
-        pulls = np.square(self._curves.reshape(-1, shifted.shape[1]) @ shifted.T)
+        curves, stride = self._curves.reshape(-1, self._curves.shape[2]), self.sample.stride
+        pulls = np.empty((len(curves), self.lags), np.float32)
+        for phase in range(min(stride, self.lags)):
+            alike = self._places[1:-1][phase::stride]
+            first, last = alike[-1, 0], alike[0, -1]
+            shifted = np.zeros((len(alike), last + 1 - first), np.float32)
+            for line, places in zip(shifted, alike, strict=True):
+                line[places - first] = residual
+            pulls[:, phase::stride] = np.square(curves[:, first : last + 1] @ shifted.T)
         both = np.add.reduceat(
             pulls.reshape(len(self._curves), -1, self.lags), [0, COARSE_KNOTS - 2], 1
         )

@@ -6,12 +6,15 @@ its lag and feature, and one for its edge. MacKay's evidence updates learn them 
 The posterior is taken as independent between sources, so a round costs one product with the Gram.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from gccore.lagged import Lagged
-from gccore.parts import Output, Progress
+from gccore.parallel import each
+from gccore.parts import Output, Progress, cut
 from gccore.recipe import Recipe
 from gccore.series import Array
 
@@ -21,6 +24,7 @@ SOURCE_COUNTS, EDGE_COUNTS = 2.0, 3.0  # pseudo-counts that hold those factors t
 FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
 CHUNK_CELLS = 4_000_000
+SOURCES_AT_ONCE, TARGETS_AT_ONCE = 16, 128
 
 
 def fit(
@@ -32,17 +36,26 @@ def fit(
 ) -> Output:
     channels, lags = len(recipe.channels), recipe.max_lag
     targets, bends = np.arange(channels), _bends(lagged)
-    gram, held_gram = (_gram(lagged, bends, rows, device) for rows in split)
+    gram = torch.zeros(
+        2 * [1 + lagged.conditions(split[0][:1]).size + channels * (2 * lags + 1)],
+        dtype=torch.float64,
+        device=device,
+    )
+    for columns in _columns(lagged, bends, split[0], device):
+        gram.addmm_(columns.T, columns)
 
     # The intercept and the covariates have no prior: take what they explain out of the rest.
     fixed = 1 + lagged.covariates.shape[1] * (lags + 1)
     explained = torch.linalg.pinv(gram[:fixed, :fixed], 1e-12, True) @ gram[:fixed, fixed:]
-    gram = gram[fixed:, fixed:] - gram[fixed:, :fixed] @ explained
+    gram = gram[fixed:, fixed:].addmm_(gram[fixed:, :fixed], explained, alpha=-1)
 
     def held_out_error(mean: Tensor) -> Tensor:
         weights = torch.cat([-mean.flatten(1).T, torch.eye(channels).to(mean)])
         weights = torch.cat([-explained @ weights, weights])
-        return (weights * (held_gram @ weights)).sum(dim=0).clamp(min=0) / len(split[1])
+        chunks = _columns(lagged, bends, split[1], device)
+        return torch.stack([(chunk @ weights).square().sum(dim=0) for chunk in chunks]).sum(
+            dim=0
+        ) / len(split[1])
 
     allowed = recipe.priors.allowed(targets)[:, :, None] & np.tile(
         np.isin(np.arange(1, lags + 1), recipe.lags), 2
@@ -81,9 +94,7 @@ def posterior(
     swept in `order`.
     """
     channels, _, width = mask.shape
-    size = channels * width
-    features, cross, total = gram[:size, :size], gram[size:, :size], gram.diagonal()[size:]
-    blocks = _diagonal_blocks(features, channels)
+    blocks = _diagonal_blocks(gram[:-channels, :-channels], channels)
     own = torch.eye(channels, dtype=torch.bool, device=gram.device)[:, :, None]
     free = (weights == 0)[:, :, None]
     pooled = mask & ~own & ~free
@@ -95,16 +106,7 @@ def posterior(
         variance = torch.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = torch.where(free, UNPENALISED_VARIANCE, variance / weights[:, :, None] ** 2)
         ridge = noise[:, None, None] / (variance * mask).clamp(min=1e-30)
-        inverse = _inverse(blocks, ridge)
-        for source in order * SWEEPS:
-            span = slice(source * width, (source + 1) * width)
-            pull = cross[:, span] - mean.flatten(1) @ features[span].T
-            pull += mean[:, source] @ blocks[source]
-            mean[:, source] = (inverse[:, source] * pull[:, None]).sum(dim=2) * mask[:, source]
-        # How far the data, and not the prior, have settled each coefficient: from 0 to 1.
-        settled = (1 - inverse.diagonal(dim1=2, dim2=3) * ridge).clamp(min=0)
-        flat = mean.flatten(1)
-        error = total - ((2 * cross - flat @ features) * flat).sum(dim=1)
+        settled, error = _update_means(gram, blocks, mean, ridge, mask, order)
         noise = (error / (rows - settled.sum(dim=(1, 2))).clamp(min=rows / 10)).clamp(min=1e-8)
 
         used = mean.square() * ridge / noise[:, None, None]  # of each prior variance
@@ -117,6 +119,52 @@ def posterior(
         by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), EDGE_COUNTS)
         progress((done + 1) / ROUNDS)
     return mean, noise
+
+
+def _update_means(
+    gram: Tensor, blocks: Tensor, mean: Tensor, ridge: Tensor, mask: Tensor, order: list[int]
+) -> tuple[Tensor, Tensor]:
+    """Sweep the sources, changing `mean` in place.
+
+    Returns how far the data, and not the prior, have settled each coefficient, from 0 to 1; and
+    each target's error.
+    """
+    channels, _, width = mask.shape
+    features = gram[:-channels, :-channels]
+    groups = torch.tensor(order, device=gram.device).split(SOURCES_AT_ONCE)
+    columns = [
+        (group[:, None] * width + torch.arange(width).to(group)).flatten() for group in groups
+    ]
+
+    def sweep(span: tuple[int, int], _: Progress) -> tuple[Tensor, Tensor]:
+        ours = slice(*span)
+        flat, cross = mean[ours].flatten(1), gram[-channels:, :-channels][ours]
+        inverse = _inverse(blocks, ridge[ours])
+        settled = (1 - inverse.diagonal(dim1=2, dim2=3) * ridge[ours]).clamp(min=0)
+        inverse *= mask[ours, :, :, None]
+        for group, at in [*zip(groups, columns, strict=True)] * SWEEPS:
+            # One large product serves a group. Within it, each source's change is passed on.
+            theirs = features[at]
+            pulls, among = (cross[:, at] - flat @ theirs.T).T.contiguous(), theirs[:, at]
+            means, inverses = flat.T[at], inverse.permute(1, 2, 3, 0)[group]
+            pieces = zip(
+                *(side.split(width) for side in (means, pulls, among)),
+                inverses,
+                blocks[group],
+                strict=True,
+            )
+            for old, pull, passed, solver, block in pieces:
+                new = (solver * torch.addmm(pull, block, old)).sum(dim=1)
+                pulls.addmm_(passed.T, old - new)
+                old.copy_(new)
+            flat[:, at] = means.T
+        return settled, gram.diagonal()[-channels:][ours] - (
+            (2 * cross - flat @ features) * flat
+        ).sum(dim=1)
+
+    spans = cut(0, channels, channels if gram.is_cuda else TARGETS_AT_ONCE)
+    settled, error = zip(*each(sweep, spans), strict=True)
+    return torch.cat(settled), torch.cat(error)
 
 
 def _inverse(blocks: Tensor, ridge: Tensor) -> Tensor:
@@ -140,12 +188,12 @@ def _diagonal_blocks(features: Tensor, channels: int) -> Tensor:
 def _own_past(gram: Tensor, mask: Tensor, noise: Tensor) -> Tensor:
     """The mean of a ridge regression on each target's own features alone."""
     channels, size = len(mask), mask[0].numel()
-    each = torch.arange(channels, device=gram.device)
-    ridge = noise[:, None] / (FIRST_OWN_VARIANCE * mask[each, each].to(gram)).clamp(min=1e-30)
+    own = torch.arange(channels, device=gram.device)
+    ridge = noise[:, None] / (FIRST_OWN_VARIANCE * mask[own, own].to(gram)).clamp(min=1e-30)
     inverse = _inverse(_diagonal_blocks(gram[:size, :size], channels), ridge)
     mean = gram.new_zeros(mask.shape)
-    cross = gram[size:, :size].reshape(mask.shape)[each, each]
-    mean[each, each] = (inverse * cross[:, None]).sum(dim=2)
+    cross = gram[size:, :size].reshape(mask.shape)[own, own]
+    mean[own, own] = (inverse * cross[:, None]).sum(dim=2)
     return mean
 
 
@@ -157,19 +205,11 @@ def _bends(lagged: Lagged) -> Array:
     return np.asarray(bends - slope * lagged.values)
 
 
-def _gram(lagged: Lagged, bends: Array, rows: Array, device: torch.device) -> Tensor:
-    """Of [1, covariates, features, targets], a chunk of rows at a time."""
-
-    def chunk_gram(chunk: Array) -> Tensor:
+def _columns(lagged: Lagged, bends: Array, rows: Array, device: torch.device) -> Iterator[Tensor]:
+    """[1, covariates, features, targets], a chunk of rows at a time."""
+    cells = len(rows) * lagged.values.shape[1] * lagged.max_lag
+    for chunk in np.array_split(rows, 1 + cells // CHUNK_CELLS):
         past = chunk[:, None] - np.arange(1, lagged.max_lag + 1)
         features = np.concatenate([lagged.values[past], bends[past]], axis=1).swapaxes(1, 2)
         parts = [np.ones(len(chunk)), lagged.conditions(chunk), features.reshape(len(chunk), -1)]
-        columns = torch.as_tensor(np.column_stack([*parts, lagged.values[chunk]]), device=device)
-        return columns.T @ columns
-
-    cells = len(rows) * lagged.values.shape[1] * lagged.max_lag
-    first, *rest = np.array_split(rows, 1 + cells // CHUNK_CELLS)
-    gram = chunk_gram(first)
-    for chunk in rest:
-        gram += chunk_gram(chunk)
-    return gram
+        yield torch.as_tensor(np.column_stack([*parts, lagged.values[chunk]]), device=device)
