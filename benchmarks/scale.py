@@ -1,4 +1,4 @@
-"""How a fit's time and memory follow the cores and the size of the job. Each has its own process."""
+"""How a fit's time and memory follow the cores and the size of the job. Each has a process."""
 
 import argparse
 import multiprocessing

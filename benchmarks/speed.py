@@ -7,6 +7,7 @@ import argparse
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from math import ceil
 
@@ -110,6 +111,15 @@ def whole_fits(device: str, loop: float | None) -> Iterator[list[str]]:
         ]
 
 
+def at_defaults() -> Iterator[list[str]]:
+    """What each model costs at default settings, and finds, where y follows |x|."""
+    series, truth = simulate.rectified(1000, seed=1000)
+    for model in MODELS:
+        gccore.fit(series, model=model, epochs=1, truth=truth)  # loading is not what is measured
+        seconds, result = timed(partial(gccore.fit, series, model=model, truth=truth))
+        yield [f"`{model}`", f"{seconds:.1f}", f"{result.metrics['aupr']:.2f}"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=NETWORKS)
@@ -118,9 +128,12 @@ def main() -> None:
         "--points", type=int, default=30, choices=range(1, 31), metavar="N",
         help="time the plain loop on N of the 30 grid points, evenly spread, and scale up",
     )  # fmt: skip
+    parser.add_argument("--defaults", action="store_true", help=at_defaults.__doc__)
     given, loops = parser.parse_args(), {}
     torch.set_num_threads(1)
     threadpool_limits(1)
+    if given.defaults:
+        return print_table("At default settings", ["Model", "Seconds", "AUPR"], at_defaults())
     print_table(
         f"The paper's grid on {describe(find_device(given.device))}, in seconds",
         [

@@ -1,7 +1,7 @@
 """Which parts come next in a fit.
 
 lag -> search, test -> own_past, final      a model of the paper
-lag -> bayes, test  -> search               auto
+lag -> bayes -> test, search                auto
 """
 
 from dataclasses import replace
@@ -22,9 +22,13 @@ SURE = 1e-4  # a source with this p-value is a candidate, whatever the regressio
 def next_parts(recipe: Recipe, rows: int, finished: Finished) -> list[Part]:
     done = {part.task for part, _ in finished}
     if recipe.spec.network == "auto":
+        # The test shares the cores better with the networks, but screening needs it first.
+        early = recipe.sources < len(recipe.channels)
         if "bayes" not in done:
-            return _bayes_parts(recipe) + _test_parts(recipe, rows)
-        return [] if "search" in done else _neural_parts(recipe, rows, finished)
+            return _bayes_parts(recipe) + _test_parts(recipe, rows) * early
+        if "search" not in done:
+            return _test_parts(recipe, rows) * (not early) + _neural_parts(recipe, rows, finished)
+        return []
     # The paper reads its scores off the search.
     later: list[Task] = ["own_past"] if recipe.paper else ["own_past", "final"]
     point_share = (1 - TEST_SHARE) / (len(recipe.grid) + len(later))

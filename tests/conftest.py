@@ -14,6 +14,11 @@ settings.register_profile("quick", derandomize=True, max_examples=25, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fault-jobs", type=int, default=30, help="jobs in the fault run")
+    parser.addoption("--fault-seed", type=int, default=0, help="seed of the fault run")
+
+
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
     from tests.service import Service
@@ -21,6 +26,27 @@ def service(tmp_path_factory):
     folder = tmp_path_factory.mktemp("service")
     with Service(folder, "--demo", max_upload_bytes=20_000_000) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def servers():
+    from tests import servers
+
+    if not servers.installed():
+        pytest.skip("needs PostgreSQL and Redis: apt-get install postgresql redis-server")
+    with servers.PostgreSQL() as postgresql, servers.Redis() as redis:
+        yield postgresql, redis
+
+
+@pytest.fixture
+def lab(servers):
+    """The settings of a service on a new PostgreSQL database, and Redis."""
+    return {"database_url": servers[0].new_database(), "broker_url": servers[1].url()}
+
+
+@pytest.fixture(params=["embedded", "lab"])
+def backend(request):
+    return request.getfixturevalue("lab") if request.param == "lab" else {}
 
 
 @pytest.fixture
@@ -41,36 +67,35 @@ def driven():
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(tmp_path, backend):
     from gclab_store.config import Config
     from gclab_store.store import Store
 
-    opened = Store(Config(data_dir=tmp_path / "data"))
+    opened = Store(Config(data_dir=tmp_path / "data", **backend))
     yield opened
     opened.close()
 
 
 @pytest.fixture
-def user(store):
-    from gclab_store import tokens
-
-    return tokens.user_of(store, tokens.create(store, "ada"))
-
-
-@pytest.fixture
-def dataset(store, user, driven):
-    from gclab_store import datasets
+def owner(store, driven):
+    """Makes a user with one dataset, which it returns."""
+    from gclab_store import datasets, users
     from gclab_store.tables import Dataset
 
-    series = gccore.read(driven)
-    with datasets.new_folder(store) as folder:
-        row = Dataset(
-            id=folder.path.name,
-            user_id=user,
-            name="driven.csv",
-            series_blob=folder.put(series.save),
-            options={},
-            description=series.describe(),
-            outline=asdict(series.outline()),
-        )
-        return datasets.add(store, row)
+    def make(name):
+        series = gccore.read(driven)
+        with store.database.write() as session:
+            user = users.named(session, name)
+        with datasets.new_folder(store) as folder:
+            row = Dataset(
+                id=folder.path.name,
+                user_id=user.id,
+                name="driven.csv",
+                series_blob=folder.put(series.save),
+                options={},
+                description=series.describe(),
+                outline=asdict(series.outline()),
+            )
+            return datasets.add(store, row)
+
+    return make

@@ -2,14 +2,16 @@
 
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 import psutil
+import psycopg
 
 from gclab import Client
 
@@ -32,27 +34,16 @@ def alive(process):
 
 
 class Service:
-    def __init__(self, folder, *arguments, command=GCLAB, **settings):
+    def __init__(self, folder, *arguments, command=GCLAB, port=0, **settings):
         self.folder, self.command, self.arguments = folder, command, arguments
-        self.data_dir = folder / "data"
+        self.data_dir, self.port, self.workers = folder / "data", port, []
+        folder.mkdir(exist_ok=True)
         outside = {k: v for k, v in os.environ.items() if not k.startswith(("GCLAB", "PYTHONPATH"))}
         settings = {"data_dir": self.data_dir, **settings}
         self.environment = outside | {f"GCLAB_{k.upper()}": str(v) for k, v in settings.items()}
 
     def __enter__(self):
-        with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(
-                [self.command, "serve", "--port", "0", *self.arguments],
-                cwd=self.folder,
-                env=self.environment,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-                start_new_session=True,
-            )
-        greeting = self.process.stdout.readline()
-        assert greeting, (self.folder / "log").read_text()
-        self.link = greeting.split()[-1]
+        self.start()
         self.url = (self.data_dir / "url").read_text().strip()
         self.token = (self.data_dir / "token").read_text().strip()
         self.client = Client(self.url, self.token)
@@ -64,11 +55,65 @@ class Service:
     def __exit__(self, *_):
         self.client.close()
         self.http.close()
-        self.process.send_signal(signal.SIGINT)
-        self.process.communicate(timeout=30)
+        for process in (*self.workers, self.process):
+            process.send_signal(signal.SIGCONT)
+            process.send_signal(signal.SIGINT if process is self.process else signal.SIGTERM)
+        for process in (*self.workers, self.process):
+            process.communicate(timeout=30)
+
+    def start(self):
+        self.process = self.spawn(
+            "serve", "--port", self.port, *self.arguments, stdout=subprocess.PIPE
+        )
+        greeting = self.process.stdout.readline()
+        assert greeting, self.log()
+        self.link = greeting.split()[-1]
+        self.port = httpx.URL(self.link).port
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+
+    def add_worker(self):
+        """On one thread."""
+        self.workers.append(
+            self.spawn("worker", "--device", "cpu", threads={"OMP_NUM_THREADS": "1"})
+        )
+        return self.workers[-1]
+
+    def spawn(self, *arguments, stdout=None, threads=None):
+        with (self.folder / "log").open("a") as log:
+            return subprocess.Popen(
+                [self.command, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.environment | (threads or {}),
+                stdout=stdout or log,
+                stderr=log,
+                text=True,
+                start_new_session=True,
+            )
+
+    def log(self):
+        return (self.folder / "log").read_text()
+
+    def sql(self, statement):
+        url = self.environment.get("GCLAB_DATABASE_URL")
+        connection = (
+            psycopg.connect(url) if url else sqlite3.connect(self.data_dir / "gclab.db", 30)
+        )
+        with closing(connection):
+            return connection.execute(statement).fetchall()
+
+    def as_user(self, name):
+        """An HTTP client with a new token of that user's."""
+        token = self.client.create_token(name)["token"]
+        return httpx.Client(
+            base_url=self.url, headers={"Authorization": f"Bearer {token}"}, timeout=60
+        )
 
     def descendants(self):
-        return psutil.Process(self.process.pid).children(recursive=True)
+        running = [each for each in (self.process, *self.workers) if each.poll() is None]
+        return [child for each in running for child in psutil.Process(each.pid).children(True)]
 
     def fit_processes(self):
         found = []

@@ -1,6 +1,7 @@
 """Puts the application together."""
 
 import asyncio
+from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
@@ -11,7 +12,8 @@ from gccore import __version__
 from gclab_api import problems
 from gclab_api.context import bearer
 from gclab_api.guard import Guard
-from gclab_api.routers import datasets, jobs, models
+from gclab_api.lookups import Lookups
+from gclab_api.routers import access, datasets, jobs, models, operations
 from gclab_store.broker import Broker
 from gclab_store.store import Store
 
@@ -23,18 +25,17 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     app = FastAPI(title="gclab", version=__version__, redoc_url=None)
     app.state.store, app.state.broker = store, broker
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
+    app.state.statuses = Lookups(partial(jobs.statuses, store))
     app.add_middleware(Guard, store=store)
     problems.install(app)
 
-    v1 = APIRouter(prefix="/v1", dependencies=[Depends(bearer)], responses=problems.RESPONSES)
-    for resource in (datasets, jobs, models):
-        v1.include_router(resource.router)
-    app.include_router(v1)
+    guarded = APIRouter(dependencies=[Depends(bearer)], responses=problems.RESPONSES)
+    for resource in (jobs, datasets, models, access):
+        guarded.include_router(resource.router, prefix="/v1")
+    guarded.include_router(operations.router)
+    app.include_router(operations.public)
+    app.include_router(guarded)
     app.mount("/page", StaticFiles(directory=PAGE))
-
-    @app.get("/healthz", tags=["service"])
-    async def health() -> dict[str, str]:
-        return {"status": "ok"}
 
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:

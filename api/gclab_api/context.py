@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Generic, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
@@ -28,6 +28,16 @@ async def _caller(request: Request) -> Caller:
 
 Call = Annotated[Caller, Depends(_caller)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+LINE = r"^[^\x00-\x1f]*$"  # no control characters
+Key = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        max_length=255,
+        pattern=LINE,
+        description="A repeat with the same key makes nothing new",
+    ),
+]
 
 
 class Page(BaseModel, Generic[T]):

@@ -1,14 +1,16 @@
 """Checks Host, Origin, the token and the body's size, before any of the body is read."""
 
-from fastapi.concurrency import run_in_threadpool
+from functools import partial
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gclab_api.problems import problem
+from gclab_api.lookups import Lookups
+from gclab_api.problems import translate
 from gclab_store import tokens
 from gclab_store.config import LOOPBACK
-from gclab_store.errors import UnauthorisedError
+from gclab_store.database import OUTAGES
 from gclab_store.store import Store
 
 MOST_JSON_BYTES = 64 * 2**20  # a truth matrix of 2,000 channels fits
@@ -17,6 +19,7 @@ MOST_JSON_BYTES = 64 * 2**20  # a truth matrix of 2,000 channels fits
 class Guard:
     def __init__(self, app: ASGIApp, store: Store) -> None:
         self.app, self.store = app, store
+        self.owners = Lookups(partial(tokens.owners, store))
         self.hosts = {*LOOPBACK, *(host.lower() for host in store.config.allowed_hosts)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -28,13 +31,12 @@ class Guard:
         too_large = HTTPException(413, f"The request is larger than the limit of {limit:,} bytes.")
         try:
             self._check_site(headers)
-            if scope["path"].startswith("/v1"):
+            if scope["path"].startswith(("/v1", "/metrics")):
                 scope.setdefault("state", {})["user_id"] = await self._user(headers)
             if int(headers.get("content-length", 0)) > limit:
                 raise too_large
-        except HTTPException as refusal:
-            reply = problem(refusal.status_code, refusal.detail, refusal.headers)
-            return await reply(scope, receive, send)
+        except (HTTPException, *OUTAGES) as refusal:
+            return await translate(refusal)(scope, receive, send)
         received = 0
 
         async def counted() -> Message:
@@ -58,9 +60,10 @@ class Guard:
 
     async def _user(self, headers: Headers) -> str:
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        try:
-            if scheme.lower() != "bearer":
-                raise UnauthorisedError("Send the header 'Authorization: Bearer TOKEN'.")
-            return await run_in_threadpool(tokens.user_of, self.store, token.strip())
-        except UnauthorisedError as error:
-            raise HTTPException(401, str(error), {"WWW-Authenticate": "Bearer"}) from None
+        if scheme.lower() != "bearer":
+            why = "Send the header 'Authorization: Bearer TOKEN'."
+        elif user_id := await self.owners.get(token.strip()):
+            return user_id
+        else:
+            why = "The token is not known, or is revoked. An admin can make you one."
+        raise HTTPException(401, why, {"WWW-Authenticate": "Bearer"})

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gccore.errors import GclabError, InputError
-from gclab import display
+from gclab import admin, display
 
 if TYPE_CHECKING:
     from gccore.result import Result
@@ -21,6 +21,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+app.add_typer(admin.token, name="token")
+app.add_typer(admin.user, name="user")
 
 DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
 Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
@@ -35,24 +37,52 @@ def serve(
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="8000, if it is free.")] = None,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     demo: Annotated[bool, typer.Option("--demo", help="Queue a simulated example.")] = False,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Run the API alone.")] = False,
 ) -> None:
     """Run the API, the page and one worker."""
     from gclab import service
     from gclab_store.config import load_config
 
-    service.serve(load_config(data_dir), host, port, demo)
+    service.serve(load_config(data_dir), host, port, demo, not no_worker)
 
 
 @app.command()
 def worker(
     data_dir: DataDir = None,
     device: Annotated[str | None, typer.Option(help="cpu, or a GPU such as cuda:0.")] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Only ask whether one is alive on this host.")
+    ] = False,
 ) -> None:
     """Run one more worker."""
     from gclab_store.config import load_config
-    from gclab_worker.app import run_worker
+    from gclab_worker.app import check_worker, run_worker
 
-    run_worker(load_config(data_dir), device)
+    check_worker(load_config(data_dir)) if check else run_worker(load_config(data_dir), device)
+
+
+@app.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Bring the database up to this version, as starting the API or a worker also does."""
+    from gclab_store.config import load_config
+    from gclab_store.store import Store
+
+    Store(load_config(data_dir), patience=10).close()
+    print("The database is up to date.")
+
+
+@app.command()
+def workers() -> None:
+    """List the workers that are alive."""
+    from gclab.client import Client
+
+    display.table(
+        ["name", "device", "state"],
+        (
+            [each["name"], each["device"], "busy" if each["busy"] else "idle"]
+            for each in Client().workers()
+        ),
+    )
 
 
 @app.command()
@@ -134,14 +164,14 @@ def jobs(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: Json = False)
         print(json.dumps(found, indent=2))
         return
     display.table(
-        ["id", "state", "progress", "model", "dataset", "submitted (UTC)", "error"],
+        ["id", "state", "progress", "model", "dataset", "submitted (UTC)", "note"],
         (
             [
                 *(job["id"], job["state"], f"{job['progress']:.0%}", job["settings"]["model"]),
                 *(
                     job["dataset_name"],
-                    job["created_at"][:16].replace("T", " "),
-                    job["error"] or "",
+                    display.minute(job["created_at"]),
+                    job["error"] or job["waiting_for"] or "",
                 ),
             ]
             for job in found
@@ -155,7 +185,7 @@ def result(job_id: JobId, out: Out = None, as_json: Json = False) -> None:
     from gclab.client import Client
 
     with display.progress_bar("Fitting") as progress:
-        found = Client().wait(job_id, progress)
+        found = Client().wait(job_id, progress, display.say)
     _show(found, out, as_json)
 
 
@@ -212,7 +242,7 @@ def _fit_on_service(
     display.say(f"Job {job_id} is queued.")
     try:
         with display.progress_bar("Fitting") as progress:
-            return client.wait(job_id, progress)
+            return client.wait(job_id, progress, display.say)
     except KeyboardInterrupt:
         display.say(f"The job goes on. Use 'gclab result {job_id}' or 'gclab cancel {job_id}'.")
         raise

@@ -1,61 +1,41 @@
 """The HTTP API from Python."""
 
-import os
+import logging
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-import httpx
-
-from gccore.errors import GclabError, InputError
 from gccore.readers.inputs import as_file, recordings
 from gccore.readers.options import ReadOptions
 from gccore.readers.truth import as_truth
 from gccore.result import Result
 from gccore.settings import Settings
-from gclab_store.config import LOOPBACK, load_config
+from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
 
-DEFAULT_URL = "http://127.0.0.1:8000"
+QUEUE_FULL = 429
 LONGEST_POLL_SECONDS = 0.5
+STALLED_SECONDS = 10  # less may be a worker that is starting
 
-
-class ServiceError(GclabError):
-    """The service refused a request, could not be reached, or ended a job with no result."""
-
-    def __init__(self, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.status = status
+log = logging.getLogger(__name__)
 
 
 class Client:
-    """With no arguments: GCLAB_URL and GCLAB_TOKEN, or else the service of the data folder."""
+    """With no arguments: GCLAB_URL and GCLAB_TOKEN, or else the service of the data folder.
 
-    def __init__(self, url: str | None = None, token: str | None = None) -> None:
-        config = load_config()
-        own_url = _first_line(config.url_file)
-        self.url = (url or os.environ.get("GCLAB_URL") or own_url or DEFAULT_URL).rstrip("/")
-        try:
-            address = httpx.URL(self.url)
-        except httpx.InvalidURL as error:
-            raise InputError(f"{self.url!r} is not an address: {error}") from None
-        local = address.host in LOOPBACK
-        token = token or os.environ.get("GCLAB_TOKEN")
-        if not token and (local or self.url == own_url):  # never offered to another machine
-            token = _first_line(config.token_file)
-        if token and not (token.isascii() and token.strip().isprintable()):
-            raise InputError("The token has characters that no token has. Copy it again.")
-        self._http = httpx.Client(
-            base_url=f"{self.url}/v1",
-            headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
-            timeout=httpx.Timeout(None, connect=10),  # reading a large upload takes minutes
-            trust_env=not local,  # a proxy cannot reach loopback, and must not see the token
-        )
+    Once the service has answered, a request is tried again through `patience` seconds of outage.
+    """
+
+    def __init__(
+        self, url: str | None = None, token: str | None = None, patience: float = 600
+    ) -> None:
+        self._connection = Connection(url, token, patience)
+        self.url = self._connection.url
 
     def __enter__(self) -> Self:
         return self
@@ -64,7 +44,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._http.close()
+        self._connection.http.close()
 
     def fit(
         self,
@@ -100,25 +80,55 @@ class Client:
                 with suppress(ServiceError):
                     self.delete_dataset(piece["id"])
 
-    def submit(self, dataset_id: str, *, truth: Any = None, **settings: Any) -> Json:
+    def submit(
+        self,
+        dataset_id: str,
+        *,
+        truth: Any = None,
+        time_limit: float | None = None,
+        idempotency_key: str | None = None,
+        **settings: Any,
+    ) -> Json:
+        """Queue a fit. A key of your own makes one job however often your script is run."""
         known = as_truth(truth)
         body = {
             "dataset_id": dataset_id,
             "settings": Settings.parse(settings).model_dump(mode="json", exclude_unset=True),
             "truth": known and known.model_dump(),
+            "time_limit": time_limit,
         }
-        return self._json("POST", "jobs", json=body)
+        return self._json("POST", "jobs", json=body, key=idempotency_key)
 
-    def wait(self, job_id: str, progress: Callable[[float], None] = lambda done: None) -> Result:
-        pause = 0.05
-        while (job := self.job(job_id))["state"] in ("queued", "running"):
-            progress(job["progress"])
-            time.sleep(pause)
-            pause = min(1.2 * pause, LONGEST_POLL_SECONDS)
-        if job["state"] == "cancelled":
-            raise ServiceError(f"Job {job_id} was cancelled.")
-        if job["state"] == "failed":
-            raise ServiceError(f"Job {job_id} failed: {job['error']}")
+    def submit_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Json]:
+        """Each request holds the keywords of `submit`. At the quota, it waits for earlier ones."""
+        jobs: list[Json] = []
+        ended = 0
+        for request in requests:
+            while True:
+                try:
+                    jobs.append(self.submit(**request))
+                    break
+                except ServiceError as error:
+                    if error.status != QUEUE_FULL or ended == len(jobs):
+                        raise
+                self._await_end(jobs[ended]["id"])
+                ended += 1
+        return jobs
+
+    def gather(self, jobs: Iterable[str | Json]) -> list[Result | ServiceError]:
+        """Wait for them all. One that fails gives its error in place of a result."""
+        ended = [self._await_end(job if isinstance(job, str) else job["id"]) for job in jobs]
+        return [_failure(job) or self.result(job["id"]) for job in ended]
+
+    def wait(
+        self,
+        job_id: str,
+        progress: Callable[[float], None] = lambda done: None,
+        stalled: Callable[[str], None] = log.warning,
+    ) -> Result:
+        """`stalled` is told if no worker that could run the job is alive."""
+        if failure := _failure(self._await_end(job_id, progress, stalled)):
+            raise failure
         progress(1.0)
         return self.result(job_id)
 
@@ -136,23 +146,63 @@ class Client:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))
 
     def file(self, job_id: str, name: str) -> bytes:
-        return self._request("GET", _path("jobs", job_id, "files", name)).content
+        return self._connection.request("GET", _path("jobs", job_id, "files", name)).content
 
     def cancel(self, job_id: str) -> Json:
         return self._json("POST", _path("jobs", job_id, "cancel"))
 
     def delete_job(self, job_id: str) -> None:
-        self._request("DELETE", _path("jobs", job_id))
+        self._connection.request("DELETE", _path("jobs", job_id))
 
     def delete_dataset(self, dataset_id: str) -> None:
-        self._request("DELETE", _path("datasets", dataset_id))
+        self._connection.request("DELETE", _path("datasets", dataset_id))
+
+    def share(self, dataset_id: str, shared: bool = True) -> Json:
+        """With every user of the service."""
+        return self._json("PATCH", _path("datasets", dataset_id), json={"shared": shared})
+
+    def workers(self) -> Iterator[Json]:
+        return self._items("workers")
+
+    def create_token(self, user: str | None = None, label: str = "") -> Json:
+        return self._json("POST", "tokens", json={"user": user, "label": label})
+
+    def tokens(self) -> Iterator[Json]:
+        return self._items("tokens")
+
+    def revoke_token(self, token_id: str) -> None:
+        self._connection.request("DELETE", _path("tokens", token_id))
+
+    def users(self) -> Iterator[Json]:
+        return self._items("users")
+
+    def change_user(self, name: str, **changes: Any) -> Json:
+        """`admin`, `quota_bytes` or `quota_jobs`."""
+        return self._json("PATCH", _path("users", name), json=changes)
+
+    def _await_end(
+        self,
+        job_id: str,
+        progress: Callable[[float], None] = lambda done: None,
+        stalled: Callable[[str], None] = log.warning,
+    ) -> Json:
+        pause, tell_at = 0.02, time.monotonic() + STALLED_SECONDS
+        while (job := self.job(job_id))["state"] in ("queued", "running"):
+            progress(job["progress"])
+            if not job["waiting_for"]:
+                tell_at = time.monotonic() + STALLED_SECONDS
+            elif time.monotonic() > tell_at:
+                stalled(f"{job['waiting_for']} Job {job_id} waits for one.")
+                tell_at = float("inf")
+            time.sleep(pause)
+            pause = min(1.1 * pause, LONGEST_POLL_SECONDS)
+        return job
 
     def _upload_one(self, recording: Any, options: ReadOptions) -> Json:
         with tempfile.TemporaryDirectory() as folder:
             path, options = as_file(recording, options, Path(folder))
             query = {"filename": path.name, **options.model_dump(exclude_defaults=True)}
-            with path.open("rb") as file:
-                return self._json("POST", "datasets", params=query, content=file)
+            return self._json("POST", "datasets", params=query, file=path)
 
     def _items(self, path: str) -> Iterator[Json]:
         page = self._json("GET", path)
@@ -162,30 +212,18 @@ class Client:
             yield from page["items"]
 
     def _json(self, method: str, path: str, **how: Any) -> Json:
-        return dict(self._request(method, path, **how).json())
+        return dict(self._connection.request(method, path, **how).json())
 
-    def _request(self, method: str, path: str, **how: Any) -> httpx.Response:
-        try:
-            reply = self._http.request(method, path, **how)
-        except httpx.TransportError as error:
-            raise ServiceError(
-                f"No gclab service answers at {self.url} ({error}). Start one with 'gclab serve', "
-                "set GCLAB_URL, or fit with --local."
-            ) from None
-        if reply.is_success:
-            return reply
-        if reply.status_code == httpx.codes.UNAUTHORIZED:
-            detail = f"{self.url} needs a valid token. Set GCLAB_TOKEN, or GCLAB_DATA_DIR."
-        elif reply.headers.get("content-type") == "application/problem+json":
-            detail = reply.json()["detail"]
-        else:
-            detail = f"{self.url} answered {reply.status_code}. Is it a gclab service?"
-        raise ServiceError(detail, reply.status_code)
+
+def _failure(job: Json) -> ServiceError | None:
+    if job["state"] == "cancelled":
+        return ServiceError(f"Job {job['id']} was cancelled.")
+    return (
+        ServiceError(f"Job {job['id']} failed: {job['error']}")
+        if job["state"] == "failed"
+        else None
+    )
 
 
 def _path(*steps: str) -> str:
     return "/".join(quote(step, safe="") for step in steps)
-
-
-def _first_line(path: Path) -> str | None:
-    return path.read_text().strip() if path.is_file() else None

@@ -33,6 +33,10 @@ def notes(items: Iterable[str]) -> None:
         say(f"Note: {note}")
 
 
+def minute(time: str) -> str:
+    return time[:16].replace("T", " ")
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [[printable(cell) for cell in row] for row in [header, *rows]]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]

@@ -1,4 +1,4 @@
-"""`gclab serve`: the API in this process, and one worker beside it."""
+"""`gclab serve`: the API in this process, and usually one worker beside it."""
 
 import fcntl
 import os
@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 
 import uvicorn
 
@@ -19,50 +19,56 @@ from gclab_api.app import create_app
 from gclab_store import tokens
 from gclab_store.broker import Broker
 from gclab_store.config import LOOPBACK, Config
+from gclab_store.logs import set_up_logging
 from gclab_store.store import Store
 
 DEFAULT_PORT = 8000
-STOP_SECONDS = 10
+DATABASE_SECONDS = STOP_SECONDS = 10
 WORKER_RESTART_SECONDS = 2
 
 
-def serve(config: Config, host: str, port: int | None, demo: bool) -> None:
+def serve(config: Config, host: str, port: int | None, demo: bool, with_worker: bool) -> None:
+    set_up_logging()
     everywhere = host in ("0.0.0.0", "::")
     if host not in LOOPBACK:
         names = [socket.gethostname()] if everywhere else [host]
         config.allowed_hosts = [*config.allowed_hosts, *names]
-    store = Store(config)
-    with (config.data_dir / "lock").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise GclabError(
-                f"A service is already running on {config.data_dir}. Stop it, or use --data-dir."
-            ) from None
+    with ExitStack() as stack:
+        store = stack.enter_context(closing(Store(config, DATABASE_SECONDS)))
+        if with_worker:
+            _lock(stack, config)
         listener = _listen(host, port)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms
         name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}"
         token = tokens.admin_token(store)
-        broker = Broker(store)
-        broker.purge()
-        store.remove_abandoned()
         settings = uvicorn.Config(
-            create_app(store, broker), log_level="warning", timeout_graceful_shutdown=3
+            create_app(store, Broker(store)), log_level="warning", timeout_graceful_shutdown=3
         )
         server = uvicorn.Server(settings)
-        worker = Worker(config)
-        # uvicorn raises the signal again once it has stopped; the clean-up below must still run.
+        # uvicorn raises the signal again once it has stopped; the clean-up must still run.
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(stop, server.handle_exit)
-        try:
-            worker.start()
-            config.url_file.write_text(url + "\n")
-            threading.Thread(target=_greet, args=(config, url, token, demo), daemon=True).start()
-            server.run(sockets=[listener])
-        finally:
-            config.url_file.unlink(missing_ok=True)
-            worker.stop()
-            store.close()
+        if with_worker:
+            (worker := Worker(config)).start()
+            stack.callback(worker.stop)
+        config.url_file.write_text(url + "\n")
+        threading.Thread(target=_greet, args=(config, url, token, demo), daemon=True).start()
+        server.run(sockets=[listener])
+        with suppress(FileNotFoundError):
+            if with_worker and config.url_file.read_text().strip() == url:  # else it may be in use
+                config.url_file.unlink()
+
+
+def _lock(stack: ExitStack, config: Config) -> None:
+    lock = stack.enter_context((config.data_dir / "lock").open("w"))
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise GclabError(
+            f"A service is already running on {config.data_dir}. Stop it, or use --data-dir, or "
+            "add a second API with --no-worker."
+        ) from None
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -4,7 +4,8 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -18,9 +19,16 @@ class Folder:
         self.path.mkdir(parents=True, exist_ok=True)
         _sync_folder(self.path.parent)
 
-    def draft(self) -> IO[bytes]:
-        """A file to write and then `keep`. One that is not kept goes with the folder."""
-        return tempfile.NamedTemporaryFile(dir=self.path, prefix="draft-", delete=False)
+    @contextmanager
+    def draft(self) -> Iterator[IO[bytes]]:
+        """A file to write and then `keep`. One that is not kept is removed."""
+        handle, name = tempfile.mkstemp(dir=self.path, prefix="draft-")
+        os.close(handle)
+        try:
+            with Path(name).open("r+b") as draft:
+                yield draft
+        finally:
+            Path(name).unlink(missing_ok=True)
 
     def keep(self, draft: IO[bytes]) -> str:
         """Make a draft durable under its hash, which is returned."""
@@ -36,6 +44,14 @@ class Folder:
         with self.draft() as draft:
             write(draft)
             return self.keep(draft)
+
+    def size(self) -> int:
+        return sum(file.stat().st_size for file in self.path.iterdir())
+
+    def move_to(self, other: "Folder") -> None:
+        other.path.parent.mkdir(exist_ok=True)
+        self.path.rename(other.path)
+        _sync_folder(other.path.parent)
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)

@@ -1,17 +1,21 @@
-"""Messages to the workers. One only says "look at this part"; the row is the truth."""
+"""Messages to the workers. One only says "there is work"; the rows say which.
+
+So a lost or doubled message costs nothing but the second until an idle worker looks by itself.
+"""
 
 import logging
-import time
+import threading
 
 from celery import Celery
 from kombu.transport import sqlalchemy as sql_transport
-from sqlalchemy import URL, func, select, update
+from sqlalchemy import URL, func, select
 
+from gclab_store import turns, workers
 from gclab_store.store import Store
-from gclab_store.tables import PartRow, State
+from gclab_store.tables import Job, PartRow
 
-TASK = "gclab.look_at_part"
-WAITING_PER_JOB = 2  # so that jobs interleave
+TASK = "gclab.work"
+QUEUE, GPU_QUEUE = "gclab", "gclab-gpu"
 BROKER_SECONDS = 2
 
 log = logging.getLogger(__name__)
@@ -22,56 +26,70 @@ sql_transport.Transport.polling_interval = 0.1
 
 class Broker:
     def __init__(self, store: Store) -> None:
-        self.store = store
-        url = URL.create("sqlite", database=str(store.files / "broker.db"))
+        self.store, self._wanted = store, threading.Event()
+        options: dict[str, object]
+        if store.config.broker_url:
+            url = store.config.broker_url.get_secret_value()
+            options = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
+        else:
+            url = f"sqla+{URL.create('sqlite', database=str(store.files / 'broker.db'))}"
+            options = {"connect_args": {"timeout": BROKER_SECONDS}}
         self.celery = Celery("gclab", set_as_current=False)
         self.celery.conf.update(
-            broker_read_url=f"sqla+{url}",  # these two outrank a stray CELERY_BROKER_URL
-            broker_write_url=f"sqla+{url}",
-            broker_transport_options={"connect_args": {"timeout": BROKER_SECONDS}},
+            broker_read_url=url,  # these two outrank a stray CELERY_BROKER_URL
+            broker_write_url=url,
+            broker_transport_options=options,
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
-            task_default_queue="gclab",
+            task_default_queue=QUEUE,
             task_ignore_result=True,
             task_publish_retry=False,
             task_acks_late=False,  # the lease, not the broker, brings back lost work
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             worker_hijack_root_logger=False,
+            worker_cancel_long_running_tasks_on_connection_loss=False,
         )
+        threading.Thread(target=self._send_when_asked, daemon=True).start()
 
-    def dispatch(self) -> None:
-        """Send the queued parts that are next in line. What fails here, the sweeper sends."""
-        turn = func.row_number().over(partition_by=PartRow.job_id, order_by=PartRow.position)
-        queued = (
-            select(PartRow.id, PartRow.sent_at, turn.label("turn"))
-            .where(PartRow.state == State.QUEUED)
-            .subquery()
-        )
-        due = select(queued.c.id).where(
-            queued.c.turn <= WAITING_PER_JOB, queued.c.sent_at.is_(None)
-        )
+    def wake_workers(self) -> None:
+        """Tell idle workers of waiting parts. It returns at once, even with the broker down."""
+        self._wanted.set()
+
+    def answers(self) -> bool:
         try:
-            with self.store.database.write() as session:
-                part_ids = list(session.scalars(due.order_by(queued.c.turn)))
-                sent = update(PartRow).where(PartRow.id.in_(part_ids))
-                session.execute(sent.values(sent_at=time.time()))
-            for part_id in part_ids:
-                self.celery.send_task(TASK, args=[part_id])
-        except Exception as error:  # an accepted job must not look refused
-            log.warning("Could not send parts to the workers; they will be sent again: %s", error)
-
-    def presume_lost(self, older_than: float) -> None:
-        """Have `dispatch` send again the parts that were sent that many seconds ago."""
-        with self.store.database.write() as session:
-            session.execute(
-                update(PartRow)
-                .where(PartRow.state == State.QUEUED, PartRow.sent_at <= time.time() - older_than)
-                .values(sent_at=None)
-            )
+            with self.celery.connection_for_write() as connection:
+                connection.ensure_connection(max_retries=0)
+        except Exception:
+            return False
+        return True
 
     def purge(self) -> None:
-        """Empty the broker, which keeps delivered messages too. Unlinked, it deafens workers."""
-        with self.celery.connection_for_write() as connection:
-            connection.default_channel.queue_purge(self.celery.conf.task_default_queue)
-        self.presume_lost(0)
+        """Empty the SQLite broker, which keeps delivered messages. Unlinked, it deafens workers."""
+        if not self.store.config.broker_url:
+            with self.celery.connection_for_write() as connection:
+                for queue in (QUEUE, GPU_QUEUE):
+                    connection.default_channel.queue_purge(queue)
+
+    def _send_when_asked(self) -> None:
+        while self._wanted.wait():
+            self._wanted.clear()
+            try:
+                self._send()
+            except Exception as error:
+                log.warning("Could not wake the workers, who will look by themselves: %s", error)
+
+    def _send(self) -> None:
+        """A busy worker needs no message: it takes the next part when it has finished."""
+        idle = [worker for worker in workers.alive(self.store) if not worker.busy]
+        if not idle:
+            return
+        with self.store.database.read() as session:
+            query = select(Job.needs_gpu, func.count()).join(PartRow).group_by(Job.needs_gpu)
+            waiting = session.execute(
+                query.where(turns.due(self.store.database.now(session)))
+            ).all()
+        for needs_gpu, parts in waiting:
+            able = sum(worker.device != "cpu" or not needs_gpu for worker in idle)
+            for _ in range(min(parts, able)):
+                self.celery.send_task(TASK, queue=GPU_QUEUE if needs_gpu else QUEUE)

@@ -1,33 +1,44 @@
-"""Adding and deleting datasets, with their files."""
+"""Adding, sharing and deleting datasets, with their files."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import delete as delete_rows
+from sqlalchemy import exists, select
 
-from gclab_store import owned
+from gclab_store import owned, users
 from gclab_store.blobs import Folder
-from gclab_store.errors import ConflictError
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, new_id
+from gclab_store.tables import ACTIVE, Dataset, Job, User, new_id
 
 
 @contextmanager
 def new_folder(store: Store) -> Iterator[Folder]:
-    """The folder of a dataset to be, named by its id. It is removed if the dataset is refused."""
-    folder = store.dataset_folder(new_id())
+    """The folder of a dataset to be, named by its id. It is removed unless `add` takes it."""
+    folder = store.incoming_folder(new_id())
     try:
         folder.create()
         yield folder
-    except Exception:
+    finally:
         folder.remove()
-        raise
 
 
 def add(store: Store, dataset: Dataset) -> Dataset:
+    """Store a dataset from its `new_folder`, or return the one that its idempotency key made."""
+    folder = store.incoming_folder(dataset.id)
+    dataset.stored_bytes = folder.size()
     with store.database.write() as session:
+        if earlier := owned.made_before(
+            session, dataset, "name", "options", "upload_blob", "description"
+        ):
+            return earlier
+        dataset.user = session.get_one(User, dataset.user_id)
+        users.require_room(dataset.user, store.config, dataset.stored_bytes)
+        dataset.user.stored_bytes += dataset.stored_bytes
         session.add(dataset)
+        session.flush()
+        folder.move_to(store.dataset_folder(dataset.id))
     return dataset
 
 
@@ -35,12 +46,41 @@ def series_path(store: Store, dataset: Dataset) -> Path:
     return store.dataset_folder(dataset.id).path / dataset.series_blob
 
 
-def delete(store: Store, user_id: str, dataset_id: str) -> None:
-    """Its finished jobs keep their results."""
+def share(store: Store, user_id: str, dataset_id: str, shared: bool) -> Dataset:
     with store.database.write() as session:
-        dataset = owned.find(session, Dataset, user_id, dataset_id)
-        active = select(Job.id).where(Job.dataset_id == dataset_id, Job.state.in_(ACTIVE))
-        if job_id := session.scalar(active.limit(1)):
-            raise ConflictError(f"Job {job_id} still needs this dataset. Wait, or cancel it.")
-        session.delete(dataset)
-    store.dataset_folder(dataset_id).remove()
+        dataset = owned.find(session, Dataset, user_id, dataset_id, own=True)
+        dataset.shared = shared
+    return dataset
+
+
+def delete(store: Store, user_id: str, dataset_id: str) -> None:
+    """It is gone at once. Its files stay until its unfinished jobs end, and results for good."""
+    with store.database.write() as session:
+        dataset = owned.find(session, Dataset, user_id, dataset_id, own=True)
+        dataset.deleted, dataset.idempotency_key = True, None
+    free_deleted(store)
+
+
+def free_deleted(store: Store) -> None:
+    """Remove the files, then the row, so that a crash in between leaves nothing forgotten."""
+    needed = exists().where(Job.dataset_id == Dataset.id, Job.state.in_(ACTIVE))
+    with store.database.read() as session:
+        spent = list(session.scalars(select(Dataset.id).where(Dataset.deleted, ~needed)))
+    for dataset_id in spent:
+        store.dataset_folder(dataset_id).remove()
+        gone = (
+            delete_rows(Dataset)
+            .filter_by(id=dataset_id)
+            .returning(Dataset.user_id, Dataset.stored_bytes)
+        )
+        with store.database.write() as session:
+            for user_id, stored_bytes in session.execute(gone).all():
+                session.get_one(User, user_id).stored_bytes -= stored_bytes
+
+
+def files_are_here(store: Store) -> bool:
+    """False if the database knows datasets, and this data folder has none of the newest."""
+    newest = select(Dataset).where(~Dataset.deleted).order_by(Dataset.created_at.desc()).limit(5)
+    with store.database.read() as session:
+        found = [series_path(store, dataset).exists() for dataset in session.scalars(newest)]
+    return any(found) or not found

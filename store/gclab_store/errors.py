@@ -2,9 +2,13 @@
 
 from gccore.errors import GclabError
 
+DISK_FULL = (
+    "The service's disk is full. Delete datasets or jobs that are not needed, and try again."
+)
 
-class UnauthorisedError(GclabError):
-    """No token, or an unknown one."""
+
+class ForbiddenError(GclabError):
+    """The caller is known, but may not do this."""
 
 
 class NotFoundError(GclabError):
@@ -16,4 +20,8 @@ class ConflictError(GclabError):
 
 
 class TooLargeError(GclabError):
-    """An upload is past a limit."""
+    """An upload is past a limit, or a user's storage is full."""
+
+
+class TooManyError(GclabError):
+    """A user has as many unfinished jobs as they may."""

@@ -1,4 +1,4 @@
-"""Finding and listing the rows that belong to a user."""
+"""Finding and listing the rows that a user may see."""
 
 from typing import TypeVar
 
@@ -6,36 +6,55 @@ from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
 from gccore.errors import InputError
-from gclab_store.errors import NotFoundError
+from gclab_store.errors import ConflictError, ForbiddenError, NotFoundError
 from gclab_store.store import Store
-from gclab_store.tables import Owned
+from gclab_store.tables import Owned, is_id
 
 Row = TypeVar("Row", bound=Owned)
 
 
-def find(session: Session, table: type[Row], user_id: str, row_id: str) -> Row:
-    row = session.get(table, row_id)
-    if row is None or row.user_id != user_id:
-        raise NotFoundError(f"There is no {table.__name__.lower()} {row_id[:40]!r}.")
+def missing(table: type[Owned], row_id: str) -> NotFoundError:
+    return NotFoundError(f"There is no {table.__name__.lower()} {row_id[:40]!r}.")
+
+
+def find(session: Session, table: type[Row], user_id: str, row_id: str, own: bool = False) -> Row:
+    """With `own`, a row that another user has shared is refused."""
+    query = select(table).where(table.id == row_id, table.visible_to(user_id))
+    if not is_id(row_id) or (row := session.scalar(query)) is None:
+        raise missing(table, row_id)
+    if own and row.user_id != user_id:
+        raise ForbiddenError(f"Only its owner may do that to a shared {table.__name__.lower()}.")
     return row
 
 
-def get(store: Store, table: type[Row], user_id: str, row_id: str) -> Row:
+def get(store: Store, table: type[Row], user_id: str, row_id: str, own: bool = False) -> Row:
     with store.database.read() as session:
-        return find(session, table, user_id, row_id)
+        return find(session, table, user_id, row_id, own)
+
+
+def made_before(session: Session, row: Row, *alike: str) -> Row | None:
+    """What an earlier request with this row's idempotency key made. Those columns must agree."""
+    if row.idempotency_key is None:
+        return None
+    query = select(type(row)).filter_by(user_id=row.user_id, idempotency_key=row.idempotency_key)
+    earlier = session.scalar(query)
+    if earlier and any(getattr(earlier, column) != getattr(row, column) for column in alike):
+        raise ConflictError("This Idempotency-Key came with a different request. Use a new one.")
+    return earlier
 
 
 def page(
     store: Store, table: type[Row], user_id: str, limit: int, cursor: str | None
 ) -> tuple[list[Row], str | None]:
     """Rows from the newest, and the cursor of the next page."""
-    query = select(table).where(table.user_id == user_id)
+    query = select(table).where(table.visible_to(user_id))
     if cursor:
         created_at, _, row_id = cursor.partition("_")
-        try:
-            query = query.where(tuple_(table.created_at, table.id) < (float(created_at), row_id))
-        except ValueError:
-            raise InputError("cursor must be the 'next' of an earlier page.") from None
+        if not (
+            is_id(row_id) and created_at.isascii() and created_at.replace(".", "", 1).isdigit()
+        ):
+            raise InputError("cursor must be the 'next' of an earlier page.")
+        query = query.where(tuple_(table.created_at, table.id) < (float(created_at), row_id))
     query = query.order_by(table.created_at.desc(), table.id.desc()).limit(limit + 1)
     with store.database.read() as session:
         rows = list(session.scalars(query))

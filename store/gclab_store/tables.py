@@ -1,12 +1,23 @@
 """The schema. A change here needs a revision in gclab_migrations. Times are Unix seconds."""
 
+import re
+import secrets
 import time
-import uuid
 from enum import StrEnum
 from typing import Any, ClassVar
 
-from sqlalchemy import JSON, Double, ForeignKey, Index, MetaData, String
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    ColumnElement,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    String,
+    false,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
 class State(StrEnum):
@@ -20,10 +31,24 @@ class State(StrEnum):
 
 
 ACTIVE = (State.QUEUED, State.RUNNING)
+ID_LENGTH = 16
 
 
 def new_id() -> str:
-    return uuid.uuid4().hex[:16]
+    return secrets.token_hex(ID_LENGTH // 2)
+
+
+def is_id(text: str) -> bool:
+    """Checked before a query, since PostgreSQL raises on text with a NUL."""
+    return re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", text) is not None
+
+
+def _zero(*kind: Any) -> Mapped[Any]:
+    return mapped_column(*kind, default=0, server_default="0")
+
+
+def _no(index: bool = False) -> Mapped[bool]:
+    return mapped_column(default=False, server_default=false(), index=index)
 
 
 class Base(DeclarativeBase):
@@ -46,6 +71,11 @@ class User(Base):
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str] = mapped_column(unique=True, index=True)
+    admin: Mapped[bool] = _no()
+    stored_bytes: Mapped[int] = _zero(BigInteger)  # of their datasets and results
+    quota_bytes: Mapped[int | None] = mapped_column(BigInteger)  # with none, the service's holds
+    quota_jobs: Mapped[int | None]
+    served: Mapped[float] = _zero()  # seconds of workers' time; see turns.py
 
 
 class Token(Base):
@@ -54,6 +84,8 @@ class Token(Base):
     sha256: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[float] = mapped_column(default=time.time)
+    label: Mapped[str] = mapped_column(server_default="")
+    user: Mapped[User] = relationship(lazy="joined")
 
 
 class Owned(Base):
@@ -62,11 +94,20 @@ class Owned(Base):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[float] = mapped_column(default=time.time)
+    stored_bytes: Mapped[int] = _zero(BigInteger)
+    idempotency_key: Mapped[str | None]
+
+    @classmethod
+    def visible_to(cls, user_id: str) -> ColumnElement[bool]:
+        return cls.user_id == user_id
 
 
 class Dataset(Owned):
     __tablename__ = "datasets"
-    __table_args__ = (Index(None, "user_id", "created_at"),)
+    __table_args__ = (
+        Index(None, "user_id", "created_at"),
+        Index(None, "user_id", "idempotency_key", unique=True),
+    )
 
     name: Mapped[str]
     upload_blob: Mapped[str | None]  # none for a dataset joined from others
@@ -74,11 +115,22 @@ class Dataset(Owned):
     options: Mapped[dict[str, Any]]
     description: Mapped[dict[str, Any]]
     outline: Mapped[dict[str, Any]]
+    shared: Mapped[bool] = _no()
+    deleted: Mapped[bool] = _no(index=True)  # and kept only for its unfinished jobs
+    user: Mapped[User] = relationship(lazy="joined")
+
+    @classmethod
+    def visible_to(cls, user_id: str) -> ColumnElement[bool]:
+        return ((cls.user_id == user_id) | cls.shared) & ~cls.deleted
 
 
 class Job(Owned):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "user_id", "created_at"),)
+    __table_args__ = (
+        Index(None, "user_id", "created_at"),
+        Index(None, "user_id", "idempotency_key", unique=True),
+        Index(None, "state", "user_id"),
+    )
 
     dataset_id: Mapped[str | None] = mapped_column(
         ForeignKey("datasets.id", ondelete="SET NULL"), index=True
@@ -86,12 +138,16 @@ class Job(Owned):
     dataset_name: Mapped[str]
     settings: Mapped[dict[str, Any]]
     truth: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    state: Mapped[State] = mapped_column(default=State.QUEUED, index=True)
+    state: Mapped[State] = mapped_column(default=State.QUEUED)
     progress: Mapped[float] = mapped_column(default=0.0)
     error: Mapped[str | None]
     summary: Mapped[dict[str, Any] | None]
     started_at: Mapped[float | None]
     finished_at: Mapped[float | None]
+    needs_gpu: Mapped[bool] = _no()
+    time_limit: Mapped[float] = mapped_column(server_default="86400")
+    spent: Mapped[float] = _zero()  # seconds of workers' time
+    round: Mapped[int] = _zero()  # see turns.py
 
 
 class PartRow(Base):
@@ -102,13 +158,14 @@ class PartRow(Base):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
     position: Mapped[int]
-    spec: Mapped[dict[str, Any] | None]
+    spec: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
     share: Mapped[float] = mapped_column(default=0.0)
     state: Mapped[State] = mapped_column(default=State.QUEUED, index=True)
     progress: Mapped[float] = mapped_column(default=0.0)
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
-    sent_at: Mapped[float | None]
+    lapses: Mapped[int] = _zero()
+    renewed_at: Mapped[float] = _zero()
     lease_until: Mapped[float | None]
     output_blob: Mapped[str | None]
 
@@ -122,3 +179,20 @@ class ResultPiece(Base):
     name: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
     data: Mapped[bytes]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    device: Mapped[str]
+    busy: Mapped[bool]
+    alive_until: Mapped[float]
+
+
+class Total(Base):
+    __tablename__ = "totals"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[float]

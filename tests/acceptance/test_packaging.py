@@ -9,7 +9,8 @@ from tests.service import Service
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.packaging
+@pytest.mark.slow
+@pytest.mark.timeout(900)
 @pytest.mark.parametrize("form", ["wheel", "git"])
 def test_an_installed_gclab_serves_and_fits_outside_the_checkout(form, tmp_path, driven):
     pip = [sys.executable, "-m", "pip", "--quiet"]

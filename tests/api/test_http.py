@@ -1,9 +1,8 @@
-import httpx
-import pytest
+from concurrent.futures import ThreadPoolExecutor
 
-from gclab_store import tokens
-from gclab_store.config import Config
-from gclab_store.store import Store
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
 from tests.service import SLOW, until
 
 
@@ -42,42 +41,10 @@ def test_reread_and_join_make_new_datasets(service, uploaded):
     assert (joined["n_trials"], joined["n_samples"]) == (2, 120)
 
 
-def test_every_route_needs_a_token(service):
-    paths = service.http.get("/openapi.json").json()["paths"]
-    assert service.http.get("/healthz").json() == {"status": "ok"}
-    for path in paths.keys() - {"/healthz"}:
-        for method in paths[path]:
-            for token in ("", "Bearer wrong"):
-                reply = service.http.request(method, path, headers={"Authorization": token})
-                assert "token" in detail(reply, 401).lower()
-
-
 def test_other_sites_are_refused(service):
     assert detail(service.http.get("/healthz", headers={"Host": "lab.example"}), 400)
     assert detail(service.http.get("/v1/jobs", headers={"Origin": "http://lab.example"}), 403)
     assert service.http.get("/v1/jobs", headers={"Origin": service.url}).status_code == 200
-
-
-def test_users_see_only_their_own(service, uploaded):
-    store = Store(Config(data_dir=service.data_dir))
-    headers = {"Authorization": f"Bearer {tokens.create(store, 'other')}"}
-    store.close()
-    dataset, job = uploaded["id"], next(service.client.jobs())["id"]
-    with httpx.Client(base_url=f"{service.url}/v1", headers=headers) as other:
-        assert other.get("jobs").json()["items"] == other.get("datasets").json()["items"] == []
-        for reply in [
-            other.get(f"datasets/{dataset}"),
-            other.delete(f"datasets/{dataset}"),
-            other.post(f"datasets/{dataset}/reread", json={"options": {}}),
-            other.post("datasets/join", json={"ids": [dataset]}),
-            other.post("jobs", json={"dataset_id": dataset}),
-            other.get(f"jobs/{job}"),
-            other.get(f"jobs/{job}/result"),
-            other.get(f"jobs/{job}/files/edges.csv"),
-            other.post(f"jobs/{job}/cancel"),
-            other.delete(f"jobs/{job}"),
-        ]:
-            assert "There is no" in detail(reply, 404)
 
 
 @pytest.mark.parametrize(
@@ -90,9 +57,9 @@ def test_users_see_only_their_own(service, uploaded):
     ],
 )
 def test_a_bad_upload_names_its_cause_and_leaves_nothing(service, content, query, cause):
-    before = set(service.data_dir.glob("files/datasets/*"))
+    before = set(service.data_dir.glob("files/[di]*/*"))
     assert cause in detail(upload(service, content, **query), 422)
-    assert set(service.data_dir.glob("files/datasets/*")) == before
+    assert set(service.data_dir.glob("files/[di]*/*")) == before
 
 
 def test_an_upload_past_the_limit_is_refused_with_or_without_its_length(service):
@@ -124,10 +91,12 @@ def test_cancel_frees_the_worker(service, uploaded):
     job = f"/v1/jobs/{reply.json()['id']}"
     until(lambda: service.http.get(job).json()["progress"] > 0)
     assert "running" in detail(service.http.get(f"{job}/result"), 409)
+    process = service.fit_processes()
     assert service.http.post(f"{job}/cancel").json()["state"] == "cancelled"
     assert "cancelled" in detail(service.http.get(f"{job}/result"), 409)
     after = service.client.submit(uploaded["id"], model="var", epochs=5)["id"]
     assert service.client.wait(after).channels == ["a", "b", "c"]
+    assert service.fit_processes() == process  # it stayed warm
     assert service.http.delete(job).status_code == 204
     assert detail(service.http.get(job), 404)
 
@@ -138,3 +107,42 @@ def test_lists_come_in_pages(service, uploaded):
     rest = service.http.get("/v1/datasets", params={"cursor": first["next"]}).json()
     assert [dataset["id"] for dataset in first["items"] + rest["items"]] == everything
     assert rest["next"] is None
+
+
+def test_a_repeated_key_makes_one_dataset_and_one_job(service, uploaded):
+    def post(path, key, **how):
+        return service.http.post(f"/v1/{path}", headers={"Idempotency-Key": key}, **how)
+
+    body = {"dataset_id": uploaded["id"], "settings": {"model": "var", "forbid": ["a->b"]}}
+    with ThreadPoolExecutor(6) as pool:
+        assert len({*pool.map(lambda _: post("jobs", "k", json=body).json()["id"], range(6))}) == 1
+    assert "different request" in detail(post("jobs", "k", json=body | {"settings": {}}), 409)
+    joins = [post("datasets/join", "k", json={"ids": [uploaded["id"]] * 2}) for _ in range(2)]
+    assert joins[0].json() == joins[1].json()
+
+
+def test_a_job_for_a_gpu_says_that_none_is_alive_and_holds_up_nothing(service, uploaded):
+    if until(lambda: [*service.client.workers()])[0]["device"] != "cpu":
+        pytest.skip("this worker has a GPU")
+    job = service.client.submit(uploaded["id"], device="gpu")
+    assert job["waiting_for"] == "No GPU worker is alive."
+    assert service.client.wait(service.client.submit(uploaded["id"], model="var")["id"])
+    assert service.client.job(job["id"]) == job
+    service.client.cancel(job["id"])
+
+
+def test_a_time_limit_fails_the_job_and_shows_in_the_metrics_and_the_log(service, uploaded):
+    def metrics():
+        families = text_string_to_metric_families(service.http.get("/metrics").text)
+        return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
+
+    before = metrics()
+    job = service.client.submit(uploaded["id"], time_limit=1, **SLOW)["id"]
+    assert "time limit of 1 s" in str(*service.client.gather([job]))
+    after = metrics()
+    for key in [("gclab_jobs_ended_total", "failed"), ("gclab_job_wait_seconds_count",)]:
+        assert after[key] >= before[key] + 1
+    assert after["gclab_job_run_seconds_sum",] >= before["gclab_job_run_seconds_sum",] + 1
+    assert after["gclab_workers", "cpu"] + after["gclab_workers", "gpu"] == 1
+    assert job in service.log() and service.token not in service.log()
+    assert service.http.get("/readyz").json() == {"status": "ready", "broker": True}

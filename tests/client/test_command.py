@@ -88,7 +88,7 @@ def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch)
     monkeypatch.setenv("GCLAB_DATA_DIR", str(service.data_dir))
     with Client() as local, Client("https://lab.example") as remote:  # it is sent no request
         assert next(local.jobs())
-        assert "authorization" not in remote._http.headers
+        assert "authorization" not in remote._connection.http.headers
 
 
 def test_only_a_fit_loads_torch():
@@ -110,3 +110,20 @@ def test_windows_and_states_through_the_service(service, tmp_path):
     )
     assert "3 state(s)" in states.stdout and "Mean over the states" in states.stdout
     assert (tmp_path / "edges.csv").read_text().startswith("state,source,target")
+
+
+def test_an_admin_makes_a_user_sets_their_quota_and_revokes_their_token(service, driven):
+    token = service.gclab("token", "create", "grace", "--label", "laptop").stdout.strip()
+    assert "grace" in service.gclab("user", "set", "grace", "--quota-jobs", 2).stdout
+    with Client(service.url, token) as grace:
+        dataset = grace.upload(driven)["id"]
+        jobs = grace.submit_many(
+            {"dataset_id": dataset, "model": "var", "max_lag": lag} for lag in range(1, 6)
+        )
+        assert [result.settings["max_lag"] for result in grace.gather(jobs)] == [1, 2, 3, 4, 5]
+        (line,) = [
+            line for line in service.gclab("token", "list").stdout.splitlines() if "laptop" in line
+        ]
+        assert service.gclab("token", "revoke", line.split()[0]).returncode == 0
+        with pytest.raises(ServiceError, match="valid token"):
+            grace.job(jobs[0]["id"])

@@ -1,33 +1,51 @@
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from gccore import Result, Settings
 from gccore.parts import Part
-from gclab_store import datasets, jobs, owned, results
-from gclab_store.broker import Broker
-from gclab_store.errors import ConflictError
-from gclab_store.tables import Job, PartRow
+from gclab_store import datasets, jobs, owned, results, users, work, workers
+from gclab_store.errors import NotFoundError, TooLargeError, TooManyError
+from gclab_store.tables import Dataset, Job, PartRow
 
 STAGE = [Part("search", 0.2, start=at, stop=at + 1) for at in range(4)]
+CPU, GPU = workers.Identity("c", "here:1", "cpu"), workers.Identity("g", "here:2", "cuda:0 (Big)")
 
 
 @pytest.fixture
-def job(store, user, dataset):
-    return jobs.submit(store, user, dataset.id, Settings())
+def dataset(owner):
+    return owner("ada")
 
 
-def queued(store, *more):
-    query = select(PartRow.id).where(PartRow.state == "queued", *more).order_by(PartRow.position)
-    with store.database.read() as session:
-        return list(session.scalars(query))
+@pytest.fixture
+def job(store, dataset):
+    return submit(store, dataset)
 
 
-def claim(store):
-    return jobs.claim(store, queued(store)[0])[0]
+def submit(store, dataset, **settings):
+    return jobs.submit(store, dataset.user_id, dataset.id, Settings(**settings))
+
+
+def claim(store, worker=CPU):
+    claimed = work.claim(store, worker)
+    return claimed and claimed[0]
+
+
+def finish(store, lease, seconds=0):
+    """As if the part had taken that long."""
+    with store.database.write() as session:
+        session.execute(update(PartRow).values(renewed_at=PartRow.renewed_at - seconds))
+    (folder := store.job_folder(lease.job_id)).create()
+    blob = folder.put(lambda file: file.write(lease.part_id.encode()))
+    work.finish_part(store, lease, blob)
+    return blob
+
+
+def lapse(store):
+    with store.database.write() as session:
+        session.execute(update(PartRow).values(lease_until=0))
 
 
 def now(store, job):
@@ -36,68 +54,127 @@ def now(store, job):
 
 def test_of_many_claims_one_wins(store, job):
     with ThreadPoolExecutor(8) as pool:
-        claims = list(pool.map(lambda part: jobs.claim(store, part), queued(store) * 8))
-    assert sum(found is not None for found in claims) == 1
+        assert sum(map(bool, pool.map(claim, [store] * 8))) == 1
     assert now(store, job).state == "running"
 
 
 def test_a_lost_lease_writes_nothing(store, job):
     stale = claim(store)
-    jobs.expire_leases(store)
-    assert not queued(store)
-    with store.database.write() as session:
-        session.execute(update(PartRow).values(lease_until=time.time() - 1))
-    jobs.expire_leases(store)
+    lapse(store)
     fresh = claim(store)
-    assert not jobs.renew(store, stale, 0.5)
-    jobs.fail(store, stale, "too late")
-    jobs.start_stage(store, stale, STAGE)
-    jobs.succeed(store, stale, {}, [("result.json", b"")])
-    assert (now(store, job).state, queued(store)) == ("running", [])
-    assert jobs.renew(store, fresh, 0.5)
+    assert not work.renew(store, stale, 0.5)
+    work.fail(store, stale, "too late")
+    work.start_stage(store, stale, STAGE)
+    work.succeed(store, stale, {}, [("result.json", b"")])
+    assert (now(store, job).state, claim(store)) == ("running", None)
+    assert work.renew(store, fresh, 0.5)
 
 
 def test_the_next_stage_is_planned_when_the_last_part_ends(store, job):
-    jobs.start_stage(store, claim(store), STAGE)
-    for at, lease in enumerate([claim(store) for _ in STAGE]):
-        assert not queued(store)
-        jobs.finish_part(store, lease, f"blob{at}")
+    work.start_stage(store, claim(store), STAGE)
+    for lease in [claim(store) for _ in STAGE]:
+        assert not claim(store)
+        blob = finish(store, lease)
+    finish(store, lease)  # as after a commit whose answer was lost
     assert now(store, job).progress == pytest.approx(0.8)
-    _, work = jobs.claim(store, *queued(store))
-    assert (work.part, work.finished[3]) == (None, (STAGE[3], "blob3"))
+    _, given = work.claim(store, CPU)
+    assert (given.part, given.finished[3], claim(store)) == (None, (STAGE[3], blob), None)
+
+
+def test_only_a_part_whose_output_is_missing_is_computed_again(store, job):
+    work.start_stage(store, claim(store), STAGE)
+    blobs = [finish(store, claim(store)) for _ in STAGE]
+    (store.job_folder(job.id).path / blobs[2]).unlink()
+    lease, given = work.claim(store, CPU)
+    assert (given.part, claim(store)) == (STAGE[2], None)
+    finish(store, lease)
+    assert [part for part, _ in work.claim(store, CPU)[1].finished] == STAGE
 
 
 def test_three_crashes_fail_the_job_and_handing_back_does_not(store, job):
     for crash in [None, None, None, "signal 9", "signal 9"]:
-        jobs.hand_back(store, claim(store), crash)
+        work.hand_back(store, claim(store), crash)
     assert now(store, job).state == "running"
-    jobs.hand_back(store, claim(store), "signal 9")
+    work.hand_back(store, claim(store), "signal 9")
     assert now(store, job).state == "failed"
     assert "died 3 times (signal 9)" in now(store, job).error
 
 
-def test_cancel_takes_the_lease_and_frees_the_dataset(store, job, dataset):
-    lease = claim(store)
-    with pytest.raises(ConflictError, match=job.id):
-        datasets.delete(store, job.user_id, dataset.id)
-    jobs.cancel(store, job.user_id, job.id)
-    assert not jobs.renew(store, lease, 0.1)
+def test_a_part_that_takes_every_worker_down_fails_its_job(store, job):
+    for _ in range(work.MOST_LAPSES):
+        assert claim(store)
+        lapse(store)
+    assert not claim(store)
+    assert "went silent" in now(store, job).error
+
+
+def test_a_deleted_dataset_serves_its_jobs_and_is_then_freed(store, job, dataset):
     datasets.delete(store, job.user_id, dataset.id)
+    for again in (submit, lambda *_: owned.get(store, Dataset, job.user_id, dataset.id)):
+        with pytest.raises(NotFoundError):
+            again(store, dataset)
+    lease, given = work.claim(store, CPU)
+    assert given.series.exists()
+    jobs.cancel(store, job.user_id, job.id)
+    assert not work.renew(store, lease, 0.1)
     assert not list(store.files.glob("*/*"))
+    assert users.get(store, job.user_id).stored_bytes == 0
 
 
-def test_a_large_result_comes_back_whole_from_its_pieces(store, job, monkeypatch):
+def test_a_large_result_comes_back_whole_and_counts_as_storage(store, job, dataset, monkeypatch):
     monkeypatch.setattr(results, "PIECE_BYTES", 101)
     result = Result([f"é{at}" for at in range(9)], np.random.default_rng(0).random((9, 9)))
-    jobs.succeed(store, claim(store), {}, results.pack(result))
+    work.succeed(store, claim(store), {}, results.pack(result))
     pieces = list(results.stream(store, job.user_id, job.id, "result.json"))
     assert len(pieces) > 10
     assert b"".join(pieces).decode() == "".join(result.json_pieces())
+    assert users.get(store, job.user_id).stored_bytes > dataset.stored_bytes > 0
+    jobs.remove(store, job.user_id, job.id)
+    assert users.get(store, job.user_id).stored_bytes == dataset.stored_bytes
 
 
-def test_only_a_few_parts_of_a_job_wait_in_the_broker(store, job):
-    jobs.start_stage(store, claim(store), STAGE)
-    broker = Broker(store)
-    broker.dispatch()
-    broker.dispatch()
-    assert queued(store, PartRow.sent_at.is_not(None)) == queued(store)[:2]
+def test_quotas_hold_against_requests_that_race(store, dataset, owner):
+    store.config.quota_jobs, store.config.quota_bytes = 3, 2.5 * dataset.stored_bytes
+    with ThreadPoolExecutor(8) as pool:
+        submits = [pool.submit(submit, store, dataset) for _ in range(8)]
+        uploads = [pool.submit(owner, "ada") for _ in range(4)]
+    assert sum(isinstance(each.exception(), TooManyError) for each in submits) == 5
+    assert sum(isinstance(each.exception(), TooLargeError) for each in uploads) == 3
+    assert len(list(store.files.glob("*/*"))) == 2
+    assert submit(store, owner("bo"))
+
+
+def test_users_take_turns_however_many_jobs_each_has(store, dataset, owner):
+    for _ in range(5):
+        submit(store, dataset)
+        work.start_stage(store, claim(store), STAGE)
+    for _ in range(6):
+        finish(store, claim(store), seconds=10)
+    late = submit(store, owner("bo"))
+    leases = [claim(store), claim(store)]
+    work.start_stage(store, next(each for each in leases if each.job_id == late.id), STAGE)
+    turns = []
+    for _ in range(6):
+        finish(store, lease := claim(store), seconds=10)
+        turns.append(lease.job_id == late.id)
+    assert [sum(turns[at : at + 2]) for at in (0, 2, 4)] == [1, 1, 1]
+
+
+def test_a_new_job_overtakes_a_large_one_of_the_same_user(store, job, dataset):
+    work.start_stage(store, claim(store), STAGE)
+    finish(store, claim(store), seconds=5)
+    small = submit(store, dataset)
+    work.start_stage(store, claim(store), STAGE)
+    assert [claim(store).job_id for _ in range(5)] == [small.id] * 4 + [job.id]
+
+
+def test_only_a_gpu_takes_a_job_that_asks_for_one(store, job, dataset):
+    asking = submit(store, dataset, device="cuda")
+    assert (claim(store).job_id, claim(store)) == (job.id, None)
+    assert claim(store, GPU).job_id == asking.id
+    assert [(each.device, each.busy) for each in workers.alive(store)] == [
+        ("cpu", False),
+        (GPU.device, True),
+    ]
+    workers.leave(store, GPU)
+    assert len(workers.alive(store)) == 1

@@ -1,57 +1,56 @@
 """The real service, and what can happen to it."""
 
 import os
+import re
 import signal
-import sqlite3
-from contextlib import closing
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
 
 import gccore
+from gclab import ServiceError
 from tests.service import SLOW, Service, alive, until
 
-MEDIUM = {"model": "cmlp_s", "epochs": 500}
+MEDIUM = {"model": "cmlp_s", "epochs": 1500, "restarts": 3}
 
 
-def under_way(service, job):
-    return until(lambda: service.client.job(job)["progress"] > 0)
+def under_way(service, job, progress=0):
+    return until(lambda: service.client.job(job)["progress"] > progress)
 
 
-def sql(path, statement):
-    with closing(sqlite3.connect(path, timeout=30)) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
-def test_after_sigkill_every_job_has_one_result_and_earlier_ones_are_unchanged(tmp_path, driven):
-    with Service(tmp_path, lease_seconds=2) as service:
+def test_after_sigkill_finished_parts_and_results_are_kept(tmp_path, driven, backend):
+    with Service(tmp_path, lease_seconds=2, **backend) as service:
         dataset = service.client.upload(driven)["id"]
-        earlier = service.client.submit(dataset, model="var", epochs=20)["id"]
+        earlier = service.client.submit(dataset, model="var")["id"]
         service.client.wait(earlier)
         before = service.client.file(earlier, "result.json")
         running = service.client.submit(dataset, **MEDIUM)["id"]
-        under_way(service, running)
-        waiting = service.client.submit(dataset, model="var", epochs=20)["id"]
-        for process in [service.process, *service.descendants()]:
+        under_way(service, running, 0.25)
+        waiting = service.client.submit(dataset, model="var")["id"]
+        for process in service.descendants():
             process.kill()
-    database = service.data_dir / "gclab.db"
-    assert sql(database, f"SELECT state FROM jobs WHERE id = '{running}'") == [("running",)]
-
-    with Service(tmp_path, lease_seconds=2) as service:
-        assert (service.client.wait(running).scores == gccore.fit(driven, **MEDIUM).scores).all()
+        service.kill()
+        assert service.sql("SELECT id FROM parts WHERE output_blob IS NOT NULL")
+        with ThreadPoolExecutor() as pool:  # the client waits through the restart
+            result = pool.submit(service.client.wait, running)
+            service.start()
+        assert (result.result().scores == gccore.fit(driven, **MEDIUM).scores).all()
         assert service.client.wait(waiting).edges == service.client.result(earlier).edges
         assert service.client.file(earlier, "result.json") == before
-    stored = sql(database, "SELECT job_id FROM result_pieces WHERE name = 'result.json'")
+        stored = service.sql("SELECT job_id FROM result_pieces WHERE name = 'result.json'")
     assert sorted(stored) == sorted([(earlier,), (running,), (waiting,)])
+    parts = re.findall(r"part (\w+) \(\w+\) took", service.log())
+    assert len(parts) == len(set(parts)) > 10
 
 
-def test_a_dead_fit_process_and_lost_messages_cost_nothing_and_ctrl_c_stops_all(tmp_path, driven):
-    with Service(tmp_path) as service:
+def test_a_dead_fit_process_costs_nothing_and_ctrl_c_stops_all(tmp_path, driven, backend):
+    with Service(tmp_path, **backend) as service:
         dataset = service.client.upload(driven)["id"]
-        first = service.client.submit(dataset, **MEDIUM)["id"]
-        under_way(service, first)
-        second = service.client.submit(dataset, model="var", epochs=20)["id"]
-        sql(service.data_dir / "files" / "broker.db", "DELETE FROM kombu_message")
+        under_way(service, first := service.client.submit(dataset, **MEDIUM)["id"])
         service.fit_processes()[0].kill()
         assert service.client.wait(first).scores.argmax() == 1
-        assert service.client.wait(second).edges
 
         assert "already running" in service.gclab("serve", "--port", 0).stderr
         under_way(service, service.client.submit(dataset, **SLOW)["id"])
@@ -59,8 +58,8 @@ def test_a_dead_fit_process_and_lost_messages_cost_nothing_and_ctrl_c_stops_all(
         os.killpg(service.process.pid, signal.SIGINT)
         assert service.process.wait(20) == 0
     until(lambda: not any(map(alive, children)), 10)
-    assert not sql(service.data_dir / "gclab.db", "SELECT id FROM parts WHERE state = 'running'")
-    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert not service.sql("SELECT id FROM parts WHERE state = 'running'")
+    assert "Traceback" not in service.log()
 
 
 def test_nothing_outlives_a_killed_service(tmp_path, driven):
@@ -69,3 +68,61 @@ def test_nothing_outlives_a_killed_service(tmp_path, driven):
         children = service.descendants()
         service.process.kill()
         assert until(lambda: not any(map(alive, children)), 20)
+
+
+def test_jobs_go_on_without_redis_and_through_a_crash_of_postgresql(tmp_path, driven, lab, servers):
+    postgresql, redis = servers
+    with Service(tmp_path, **lab) as service:
+        dataset = service.client.upload(driven)["id"]
+        service.client.wait(service.client.submit(dataset, model="var")["id"])
+        redis.stop()
+        try:
+            assert service.http.get("/readyz").json() == {"status": "degraded", "broker": False}
+            under_way(service, job := service.client.submit(dataset, **MEDIUM)["id"])
+            postgresql.stop()
+            statuses = [
+                service.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")
+            ]
+            postgresql.start()
+            assert statuses == [200, 503, 503]
+            assert service.client.wait(job).edges
+        finally:
+            redis.start()
+    for secret in (postgresql.password, redis.password, service.token):
+        assert secret not in service.log()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    (folder := tmp_path / "data").mkdir()
+    if subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=8m", "none", folder], capture_output=True
+    ).returncode:
+        pytest.skip("needs the right to mount a small disk")
+    yield folder
+    subprocess.run(["umount", "--lazy", folder], check=True)
+
+
+def test_a_full_disk_fails_the_request_or_the_job_and_harms_nothing(
+    tmp_path, small_disk, driven, backend
+):
+    with Service(tmp_path, **backend) as service:
+        dataset = service.client.upload(driven)["id"]
+        earlier = service.client.submit(dataset, model="var")["id"]
+        before = service.client.wait(earlier)
+        with pytest.raises(ServiceError, match="disk is full") as refusal:
+            service.client.upload(np.random.default_rng(0).normal(size=(500_000, 3)))
+        assert refusal.value.status == 507
+        under_way(service, job := service.client.submit(dataset, **MEDIUM)["id"])
+        with pytest.raises(OSError, match="No space"):
+            (small_disk / "filler").write_bytes(bytes(8 << 20))
+        until(lambda: "disk is full" in service.log())
+        assert service.client.result(earlier).edges == before.edges
+        (small_disk / "filler").unlink()
+        (outcome,) = service.client.gather([job])
+        assert "disk is full" in str(outcome) or outcome.edges
+        assert (
+            service.client.wait(service.client.submit(dataset, model="var")["id"]).edges
+            == before.edges
+        )
+        assert backend or service.sql("PRAGMA integrity_check") == [("ok",)]

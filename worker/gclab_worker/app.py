@@ -1,17 +1,26 @@
 """One worker: Celery's solo pool, since CUDA does not survive a fork."""
 
 import logging
-import threading
+import math
+import os
+import signal
+import socket
 import warnings
+from contextlib import suppress
 
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_shutting_down
 
-from gclab_store.broker import TASK, Broker
+from gccore.errors import GclabError
+from gclab_store import datasets, workers
+from gclab_store.broker import GPU_QUEUE, QUEUE, TASK, Broker
 from gclab_store.config import Config
+from gclab_store.database import OUTAGES
+from gclab_store.logs import set_up_logging
 from gclab_store.store import Store
+from gclab_store.tables import new_id
 from gclab_worker.fit_process import FitProcess
-from gclab_worker.leases import look_at_part
+from gclab_worker.runner import Runner
 from gclab_worker.sweeper import Sweeper
 
 log = logging.getLogger(__name__)
@@ -19,26 +28,45 @@ log = logging.getLogger(__name__)
 
 def run_worker(config: Config, device: str | None = None) -> None:
     """Work until SIGTERM or SIGINT, which hand the current part back at once."""
-    logging.basicConfig(format="%(asctime)s %(message)s", level=logging.WARNING)
-    logging.getLogger("gclab_worker").setLevel(logging.INFO)
-    store = Store(config)
-    broker = Broker(store)
-    stopping = threading.Event()
-    sweeper = Sweeper(store, broker, stopping)
+    set_up_logging()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # until Celery sets its own
+    store = Store(config, patience=math.inf)
+    if not datasets.files_are_here(store):
+        raise GclabError(
+            f"The database's datasets are not in {config.data_dir}. A worker needs the same data "
+            "folder as the API: set GCLAB_DATA_DIR."
+        )
     process = FitProcess(device)
+    try:
+        identity = workers.Identity(
+            new_id(), f"{socket.gethostname()}:{os.getpid()}", process.start()
+        )
+        _serve(Runner(store, Broker(store), process, identity))
+    finally:
+        process.stop()
 
-    def task(part_id: str) -> None:
-        with sweeper.busy():
-            look_at_part(store, broker, process, part_id, stopping)
 
-    broker.celery.task(name=TASK)(task)
-    worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
+def check_worker(config: Config) -> None:
+    hosts = {worker.name.rpartition(":")[0] for worker in workers.alive(Store(config))}
+    if socket.gethostname() not in hosts:
+        raise GclabError("No worker is alive on this host.")
+
+
+def _serve(runner: Runner) -> None:
+    celery, identity, sweeper = runner.broker.celery, runner.identity, Sweeper(runner)
+
+    def task() -> None:
+        runner.run_parts()
+
+    celery.task(name=TASK)(task)
+    worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
     # Celery's warning about running as root is about pickle, and these messages are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    log.info("Worker %s is ready, on %s.", identity.name, identity.device)
+    sweeper.start()
     try:
-        log.info("Worker ready, on %s.", process.start())
-        sweeper.start()
-        broker.celery.Worker(
+        celery.Worker(
+            queues=[GPU_QUEUE, QUEUE] if identity.has_gpu else [QUEUE],
             pool="solo",
             concurrency=1,
             quiet=True,
@@ -49,5 +77,7 @@ def run_worker(config: Config, device: str | None = None) -> None:
             without_heartbeat=True,
         ).start()
     finally:
-        stopping.set()
-        process.stop()
+        runner.stopping.set()
+        sweeper.join()
+        with suppress(*OUTAGES):
+            workers.leave(runner.store, identity)

@@ -4,13 +4,17 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
 from gccore.errors import GclabError
-from gclab_store.jobs import Work
-from gclab_worker.messages import Died, Failed, Message, Ready
+from gclab_store.logs import set_up_logging
+from gclab_store.work import Work
+from gclab_worker.messages import Died, Failed, Message, Progress, Ready
+
+STOP_SECONDS = 1.0
 
 
 class FitProcess:
@@ -20,7 +24,7 @@ class FitProcess:
 
     def start(self) -> str:
         """Start the child and wait for it. Returns its device, or refuses one that is not there."""
-        self._spawn()
+        self.restart()
         match self.receive(timeout=None):
             case Ready(device):
                 return device
@@ -31,7 +35,7 @@ class FitProcess:
 
     def send(self, work: Work) -> None:
         if self._process is None or not self._process.is_alive():
-            self._spawn()
+            self.restart()
         with suppress(ConnectionError):  # `receive` reports the death
             self._pipe.send(work)
 
@@ -44,6 +48,21 @@ class FitProcess:
             code = self._process.exitcode or 0
             return Died(f"signal {-code}" if code < 0 else f"exit code {code}")
 
+    def abandon(self) -> None:
+        """End its work, so that a late answer is not taken for the next part's.
+
+        Asking keeps it warm. One that does not stop in time is replaced.
+        """
+        deadline = time.monotonic() + STOP_SECONDS
+        with suppress(ConnectionError):
+            self._pipe.send(None)
+        while isinstance(
+            message := self.receive(max(deadline - time.monotonic(), 0)), Progress | Ready
+        ):
+            pass
+        if message is None or isinstance(message, Died | Failed):
+            self.restart()
+
     def stop(self) -> None:
         if self._process is not None:
             self._process.kill()
@@ -51,7 +70,7 @@ class FitProcess:
             self._pipe.close()
             self._process = None
 
-    def _spawn(self) -> None:
+    def restart(self) -> None:
         self.stop()
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
@@ -63,6 +82,7 @@ class FitProcess:
 def _main(pipe: Connection, device: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker to act on
     threading.Thread(target=_die_with_parent, daemon=True).start()
+    set_up_logging()
     from gclab_worker.fitting import serve  # torch loads here, and only here
 
     with suppress(EOFError, ConnectionError):

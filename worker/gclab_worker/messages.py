@@ -1,4 +1,4 @@
-"""What a fit process says to its worker. It is told only `Work`."""
+"""What a fit process says to its worker. It is told `Work`, or None to stop that work."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -35,6 +35,12 @@ class Combined:
 @dataclass(frozen=True)
 class Failed:
     error: str
+    fatal: bool = False  # to the process, as a CUDA error is
+
+
+@dataclass(frozen=True)
+class Stopped:
+    pass
 
 
 @dataclass(frozen=True)
@@ -44,4 +50,4 @@ class Died:
     how: str
 
 
-Message = Ready | Progress | Ran | Planned | Combined | Failed | Died
+Message = Ready | Progress | Ran | Planned | Combined | Failed | Stopped | Died

@@ -10,14 +10,15 @@ from pydantic import BaseModel, Field
 
 from gccore.options import Options
 from gccore.readers.options import ReadOptions
-from gclab_api.context import Call, Caller, Limit, Page
+from gclab_api.context import LINE, Call, Caller, Key, Limit, Page
 from gclab_api.parsing import parse
-from gclab_store import datasets, owned
+from gclab_store import datasets, owned, users
 from gclab_store.blobs import Folder
 from gclab_store.errors import ConflictError
 from gclab_store.tables import Dataset
 
 router = APIRouter(prefix="/datasets", tags=["datasets"])
+WRITE_BYTES = 1 << 20
 RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
 
 
@@ -31,18 +32,29 @@ class DatasetOut(BaseModel):
     notes: list[str]
     options: dict[str, Any]
     created_at: datetime
+    owner: str
+    shared: bool
+    stored_bytes: int
 
     @classmethod
     def of(cls, dataset: Dataset) -> "DatasetOut":
-        return cls.model_validate(vars(dataset) | dataset.description)
+        return cls.model_validate(
+            vars(dataset) | dataset.description | {"owner": dataset.user.name}
+        )
 
 
 class UploadQuery(ReadOptions):
-    filename: str = Field(min_length=1, max_length=255, description="Its ending gives the format")
+    filename: str = Field(
+        min_length=1, max_length=255, pattern=LINE, description="Its ending gives the format"
+    )
 
 
 class Reread(Options):
     options: ReadOptions
+
+
+class Sharing(Options):
+    shared: bool
 
 
 class Join(Options):
@@ -52,40 +64,39 @@ class Join(Options):
 
 @router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})
 async def upload(
-    call: Call, request: Request, query: Annotated[UploadQuery, Query()]
+    call: Call, request: Request, query: Annotated[UploadQuery, Query()], key: Key = None
 ) -> DatasetOut:
     """The file is the raw body, and read options are query keys."""
     options = query.model_dump(exclude_defaults=True, exclude={"filename"})
     with datasets.new_folder(call.store) as folder:
-        with folder.draft() as draft:
-            async for chunk in request.stream():
-                await run_in_threadpool(draft.write, chunk)
-            blob = await run_in_threadpool(folder.keep, draft)
-        return await _read(call, request, folder, query.filename, blob, options)
+        blob = await _receive(call, request, folder)
+        return await _read(call, request, folder, query.filename, blob, options, key)
 
 
 @router.post("/join", status_code=201)
-async def join(call: Call, request: Request, body: Join) -> DatasetOut:
+async def join(call: Call, request: Request, body: Join, key: Key = None) -> DatasetOut:
     """A new dataset whose trials are those of several others."""
     pieces = [await _get(call, dataset_id) for dataset_id in body.ids]
     paths = [str(datasets.series_path(call.store, piece)) for piece in pieces]
     name = f"{pieces[0].name} and {len(pieces) - 1} more"
     with datasets.new_folder(call.store) as folder:
         order = {"join": paths, "labels": body.labels}
-        return await _add(call, request, folder, order, name=name, options={})
+        return await _add(call, request, folder, order, name=name, options={}, idempotency_key=key)
 
 
 @router.post("/{dataset_id}/reread", status_code=201)
-async def reread(call: Call, request: Request, dataset_id: str, body: Reread) -> DatasetOut:
+async def reread(
+    call: Call, request: Request, dataset_id: str, body: Reread, key: Key = None
+) -> DatasetOut:
     """A new dataset: the same upload, read with other options."""
-    old = await _get(call, dataset_id)
+    old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
     if old.upload_blob is None:
         raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
     with datasets.new_folder(call.store) as folder:
         kept = call.store.dataset_folder(old.id).path / old.upload_blob
         await run_in_threadpool(shutil.copy, kept, folder.path)
         options = body.options.model_dump(exclude_defaults=True)
-        return await _read(call, request, folder, old.name, old.upload_blob, options)
+        return await _read(call, request, folder, old.name, old.upload_blob, options, key)
 
 
 @router.get("")
@@ -99,21 +110,57 @@ async def get_dataset(call: Call, dataset_id: str) -> DatasetOut:
     return DatasetOut.of(await _get(call, dataset_id))
 
 
+@router.patch("/{dataset_id}")
+def share(call: Call, dataset_id: str, body: Sharing) -> DatasetOut:
+    """Every user may see, join and fit a shared dataset. Their jobs stay their own."""
+    return DatasetOut.of(datasets.share(call.store, call.user_id, dataset_id, body.shared))
+
+
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(call: Call, dataset_id: str) -> None:
-    """Frees its files. Its finished jobs keep their results."""
+    """Its files are freed once its unfinished jobs have ended. Results are kept."""
     datasets.delete(call.store, call.user_id, dataset_id)
 
 
-async def _get(call: Caller, dataset_id: str) -> Dataset:
-    return await run_in_threadpool(owned.get, call.store, Dataset, call.user_id, dataset_id)
+async def _get(call: Caller, dataset_id: str, own: bool = False) -> Dataset:
+    return await run_in_threadpool(owned.get, call.store, Dataset, call.user_id, dataset_id, own)
+
+
+async def _receive(call: Caller, request: Request, folder: Folder) -> str:
+    """Write the body to the disk as it comes, for as long as the user has room."""
+    user, config = await run_in_threadpool(users.get, call.store, call.user_id), call.store.config
+    users.require_room(user, config, int(request.headers.get("content-length", 0)))
+    with folder.draft() as draft:
+        waiting = bytearray()
+        async for chunk in request.stream():
+            waiting += chunk
+            if len(waiting) >= WRITE_BYTES or not chunk:  # the stream ends with an empty one
+                users.require_room(user, config, draft.tell() + len(waiting))
+                await run_in_threadpool(draft.write, waiting)
+                waiting.clear()
+        return await run_in_threadpool(folder.keep, draft)
 
 
 async def _read(
-    call: Caller, request: Request, folder: Folder, name: str, blob: str, options: dict[str, Any]
+    call: Caller,
+    request: Request,
+    folder: Folder,
+    name: str,
+    blob: str,
+    options: dict[str, Any],
+    key: str | None,
 ) -> DatasetOut:
     order = {"upload": str(folder.path / blob), "name": name, "options": options}
-    return await _add(call, request, folder, order, name=name, options=options, upload_blob=blob)
+    return await _add(
+        call,
+        request,
+        folder,
+        order,
+        name=name,
+        options=options,
+        upload_blob=blob,
+        idempotency_key=key,
+    )
 
 
 async def _add(

@@ -1,27 +1,32 @@
 """Jobs and their results."""
 
+import logging
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Request
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from gccore.export import EXPORTS, RESULT_FILE
 from gccore.options import Options
 from gccore.settings import Settings
 from gccore.truth import Truth
-from gclab_api.context import Call, Limit, Page
-from gclab_store import jobs, owned, results
-from gclab_store.tables import Job, State
+from gclab_api.context import Call, Key, Limit, Page
+from gclab_store import jobs, owned, results, workers
+from gclab_store.store import Store
+from gclab_store.tables import ACTIVE, Job, State
 
 router = APIRouter(prefix="/jobs", tags=["jobs"])
+log = logging.getLogger(__name__)
 
 
 class JobIn(Options):
     dataset_id: str
     settings: Settings = Settings()
     truth: Truth | None = None
+    time_limit: float | None = Field(default=None, gt=0, description="Seconds of workers' time")
 
 
 class JobOut(BaseModel):
@@ -38,30 +43,54 @@ class JobOut(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    time_limit: float
+    waiting_for: str | None = Field(default=None, description="Set if no live worker can run it")
+
+
+def _shown(store: Store, rows: Collection[Any]) -> list[JobOut]:
+    shown = [JobOut.model_validate(row) for row in rows]
+    if any(job.state in ACTIVE for job in shown):
+        devices = {worker.device for worker in workers.alive(store)}
+        for row, job in zip(rows, shown, strict=True):
+            if job.state in ACTIVE and not devices - ({"cpu"} if row.needs_gpu else set()):
+                job.waiting_for = f"No {'GPU ' * row.needs_gpu}worker is alive."
+    return shown
+
+
+def statuses(store: Store, job_ids: Collection[str]) -> dict[str, tuple[str, JobOut]]:
+    """Each job's owner, and what to tell them."""
+    rows = jobs.statuses(store, job_ids)
+    return {row.id: (row.user_id, job) for row, job in zip(rows, _shown(store, rows), strict=True)}
+
+
+@router.get("/{job_id}")
+async def get_job(request: Request, job_id: str) -> JobOut:
+    found: tuple[str, JobOut] | None = await request.app.state.statuses.get(job_id)
+    if found is None or found[0] != request.state.user_id:
+        raise owned.missing(Job, job_id)
+    return found[1]
 
 
 @router.post("", status_code=202)
-def submit(call: Call, body: JobIn) -> JobOut:
+def submit(call: Call, body: JobIn, key: Key = None) -> JobOut:
     """Queue a fit. One that cannot work is refused here, with a 422."""
-    job = jobs.submit(call.store, call.user_id, body.dataset_id, body.settings, body.truth)
-    call.broker.dispatch()
-    return JobOut.model_validate(job)
+    job = jobs.submit(call.store, call.user_id, **vars(body), idempotency_key=key)
+    log.info("Job %s is %s.", job.id, job.state)
+    call.broker.wake_workers()
+    return _shown(call.store, [job])[0]
 
 
 @router.get("")
 def list_jobs(call: Call, limit: Limit = 50, cursor: str | None = None) -> Page[JobOut]:
     rows, after = owned.page(call.store, Job, call.user_id, limit, cursor)
-    return Page(items=[JobOut.model_validate(row) for row in rows], next=after)
-
-
-@router.get("/{job_id}")
-def get_job(call: Call, job_id: str) -> JobOut:
-    return JobOut.model_validate(owned.get(call.store, Job, call.user_id, job_id))
+    return Page(items=_shown(call.store, rows), next=after)
 
 
 @router.post("/{job_id}/cancel")
 def cancel(call: Call, job_id: str) -> JobOut:
-    return JobOut.model_validate(jobs.cancel(call.store, call.user_id, job_id))
+    job = jobs.cancel(call.store, call.user_id, job_id)
+    log.info("Job %s is cancelled.", job.id)
+    return JobOut.model_validate(job)
 
 
 @router.delete("/{job_id}", status_code=204)

@@ -1,0 +1,80 @@
+"""The commands for tokens and users."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gclab import display
+
+if TYPE_CHECKING:
+    from gclab.client import Client
+
+token = typer.Typer(help="Make, list and revoke tokens.", no_args_is_help=True)
+user = typer.Typer(help="List users, and set their quotas.", no_args_is_help=True)
+
+
+def _client() -> "Client":
+    from gclab.client import Client
+
+    return Client()
+
+
+@token.command()
+def create(
+    user: Annotated[str | None, typer.Argument(help="Yourself, if not given.")] = None,
+    label: Annotated[str, typer.Option(help="What it is for.")] = "",
+) -> None:
+    """Print a new token. An admin may name another user, who is made if need be."""
+    made = _client().create_token(user, label)
+    display.say(f"Token {made['id']} is for {made['user']}. It is shown only this once.")
+    print(made["token"])
+
+
+@token.command("list")
+def list_tokens() -> None:
+    """List your tokens, or as an admin, everyone's."""
+    display.table(
+        ["id", "user", "made (UTC)", "label"],
+        (
+            [each["id"], each["user"], display.minute(each["created_at"]), each["label"]]
+            for each in _client().tokens()
+        ),
+    )
+
+
+@token.command()
+def revoke(
+    token_id: Annotated[str, typer.Argument(metavar="ID", help="From 'gclab token list'.")],
+) -> None:
+    """End a token at once."""
+    _client().revoke_token(token_id)
+    print("The token is revoked.")
+
+
+@user.command("list")
+def list_users() -> None:
+    """List the users, with their storage and quotas. For an admin."""
+    _show(list(_client().users()))
+
+
+@user.command("set")
+def change(
+    name: str,
+    admin: Annotated[bool | None, typer.Option("--admin/--no-admin")] = None,
+    quota_bytes: Annotated[int | None, typer.Option(min=0, help="Of datasets and results.")] = None,
+    quota_jobs: Annotated[int | None, typer.Option(min=0, help="Unfinished at one time.")] = None,
+) -> None:
+    """Change a user. For an admin."""
+    given = {"admin": admin, "quota_bytes": quota_bytes, "quota_jobs": quota_jobs}
+    _show([_client().change_user(name, **{k: v for k, v in given.items() if v is not None})])
+
+
+def _show(users: list[dict[str, Any]]) -> None:
+    counts = ["stored_bytes", "quota_bytes", "quota_jobs"]
+    display.table(
+        ["name", "admin", *counts],
+        (
+            [each["name"], "yes" * each["admin"], *(f"{each[key]:,}" for key in counts)]
+            for each in users
+        ),
+    )
