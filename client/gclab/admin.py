@@ -36,7 +36,7 @@ def list_tokens() -> None:
     display.table(
         ["id", "user", "made (UTC)", "label"],
         (
-            [each["id"], each["user"], display.minute(each["created_at"]), each["label"]]
+            [each["id"], each["user"], display.minute(each["created_at"]), each["label"] or ""]
             for each in _client().tokens()
         ),
     )

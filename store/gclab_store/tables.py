@@ -84,7 +84,7 @@ class Token(Base):
     sha256: Mapped[str] = mapped_column(primary_key=True)
     user_id: Mapped[str] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[float] = mapped_column(default=time.time)
-    label: Mapped[str] = mapped_column(server_default="")
+    label: Mapped[str | None]
     user: Mapped[User] = relationship(lazy="joined")
 
 

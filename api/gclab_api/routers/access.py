@@ -44,7 +44,7 @@ class TokenIn(Options):
 class TokenOut(BaseModel):
     id: str
     user: str
-    label: str
+    label: str | None
     created_at: datetime
 
     @classmethod

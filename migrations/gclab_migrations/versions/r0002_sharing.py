@@ -20,7 +20,7 @@ def upgrade() -> None:
     _add("users", "quota_bytes", sa.BigInteger)
     _add("users", "quota_jobs", sa.Integer)
     _add("users", "served", sa.Double, "0")
-    _add("tokens", "label", sa.String, "")
+    _add("tokens", "label", sa.String)
     for table in ("datasets", "jobs"):
         _add(table, "stored_bytes", sa.BigInteger, "0")
         _add(table, "idempotency_key", sa.String)
