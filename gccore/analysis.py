@@ -13,8 +13,9 @@ from gccore.changing import redcliff, views
 from gccore.gpu import describe, find_device
 from gccore.parallel import each, run_stages
 from gccore.parts import Finished, Output, Part, Progress
+from gccore.preparation.steps import prepared
 from gccore.readers.truth import as_truth
-from gccore.resolution import resolve
+from gccore.resolution import check
 from gccore.result import Result
 from gccore.series import Series
 from gccore.settings import Settings
@@ -40,7 +41,7 @@ class Procedure(Protocol):
 
 def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Part]:
     """The next stage's parts, given all those of the stages before. None are left at the end."""
-    return _procedure(settings).plan(series, settings, finished)
+    return _procedure(settings).plan(prepared(series, settings), settings, finished)
 
 
 def run(
@@ -52,7 +53,7 @@ def run(
 ) -> Output:
     """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
     began, where = time.perf_counter(), find_device(device or settings.device)
-    procedure = _procedure(settings)
+    procedure, series = _procedure(settings), prepared(series, settings)
     (output,) = each(
         lambda part, report: procedure.run(series, settings, part, where, report), [part], progress
     )
@@ -63,11 +64,15 @@ def run(
 def combine(
     series: Series, settings: Settings, finished: Finished, truth: Truth | None = None
 ) -> Result:
+    as_read, series = series, prepared(series, settings)
     result = _procedure(settings).combine(series, settings, finished)
     if truth is not None:
         from gccore.metrics import score_against  # scikit-learn takes long to load
 
-        score_against(result, truth.aligned(series.outline(), result.channels))
+        score_against(
+            result,
+            truth.aligned(replace(series.outline(), channels=as_read.channels), result.channels),
+        )
     provenance = {
         "versions": {
             "gclab": __version__,
@@ -76,12 +81,14 @@ def combine(
         },
         "device": ", ".join(sorted({str(output["device"]) for _, output in finished})),
         "seed": settings.seed,
-        "data_sha256": series.digest(),
+        "data_sha256": as_read.digest(),
         "n_trials": len(series.trial_starts),
         "n_rows": series.outline().rows(result.settings["max_lag"]),
         "seconds": round(sum(float(output["seconds"]) for _, output in finished), 3),
     }
-    return replace(result, provenance=provenance)
+    return replace(
+        result, settings=result.settings | settings.preparation().asked(), provenance=provenance
+    )
 
 
 def fit(
@@ -95,7 +102,7 @@ def fit(
 ) -> Result:
     """Fit in this process.
 
-    data is an array, a pandas frame, a path, a Series, or a list of them taken as trials.
+    data is an array, a frame, a path, MNE's Raw or Epochs, a Series, or a list of them as trials.
     labels go with an array, one per sample or trial, or with a list, one per recording.
     truth is a [target][source] matrix, a list of (source, target) names, or a file of either.
     read holds the read options; the other keywords are Settings.
@@ -103,10 +110,7 @@ def fit(
     chosen, known = Settings.parse(settings), as_truth(truth)
     chosen = chosen.model_copy(update={"device": str(find_device(chosen.device))})
     series = readers.read(data, read, labels=labels)
-    outline = series.outline()
-    nodes = resolve(chosen, outline).channels
-    if known is not None:  # refuse a wrong truth before the wait, not after
-        known.aligned(outline, nodes)
+    check(chosen, series.outline(), known)
     finished = run_stages(
         lambda done: plan(series, chosen, done),
         lambda part, report: run(series, chosen, part, None, report),

@@ -7,19 +7,35 @@ from gccore.catalog import MODELS, ModelSpec
 from gccore.errors import InputError, listed
 from gccore.labels import MOST_CLASSES
 from gccore.limits import DEFAULT_LIMITS, Limits
+from gccore.preparation.expectation import expected
+from gccore.preparation.settings import Preparation
 from gccore.recipe import FEWEST_ROWS, Recipe, window_starts
 from gccore.series import Outline
 from gccore.settings import Settings
+from gccore.truth import Truth
 
 MOST_WEIGHTS = 20_000_000  # in one member's first layer
 MOST_FACTOR_INPUTS = 500  # channels × lags
 MOST_VIEWS, MOST_VIEW_CELLS = 10_000, 20_000_000  # graphs in one result, and their pairs
 
 
+def check(
+    settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
+) -> None:
+    """Refuse a fit that cannot work. The outline is of the series as it was read."""
+    prepared = expected(outline, settings.preparation(), settings.covariates, limits)
+    nodes = resolve(settings, prepared, limits).channels
+    if truth is not None:
+        truth.aligned(replace(prepared, channels=outline.channels), nodes)
+
+
 def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Recipe:
+    """The outline is of the prepared series."""
     _check_pairings(settings, MODELS[settings.model])
     view = _largest_view(settings, outline)
-    values = defaults.for_model(settings) | settings.model_dump(exclude_none=True)
+    values = defaults.for_model(settings) | settings.model_dump(
+        exclude_none=True, exclude={*Preparation.model_fields}
+    )
     lag = values.setdefault("max_lag", defaults.lag(settings, view, limits))
     _check_lag(lag, view, limits)
     values["lags"] = tuple(sorted(set(settings.lags or range(1, lag + 1))))

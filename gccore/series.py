@@ -1,11 +1,10 @@
 """A multivariate series: what every reader gives and every model takes."""
 
-import dataclasses
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -30,6 +29,12 @@ class Outline:
     trial_length: int = 0  # which half of the trials reach
     classes: Sequence[str] = ()  # of the labels
     scored: bool = False  # the labels are a continuous score, and the classes its two ends
+    samples: int = 0
+    sampling_rate: float | None = None
+    span: Sequence[float] = (-1e300, 1e300)  # the first and last time, or else sample of a trial
+    dated: bool = False
+    events: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
+    not_positive: Sequence[str] = ()  # the channels with a value of 0 or less
 
     def rows(self, lag: int) -> int:
         """How many samples have `lag` unbroken samples before them."""
@@ -50,6 +55,8 @@ class Series:
     columns: tuple[str, ...] = ()  # the channels before any was left out
     times: Array | None = None  # (sample,): seconds, or the file's own unit if there is no rate
     dated: bool = False  # the times are seconds since 1970
+    events: tuple[tuple[int, str], ...] = ()  # a sample, and what happened there
+    left_aside: tuple[str, ...] = ()  # other columns or signals of the file, which options may name
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -76,8 +83,26 @@ class Series:
         last = (history >= 0) & np.r_[history[1:] <= 0, True]
         stretches = sorted(Counter((history[last] + 1).tolist()).items())
         lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
-        trials = len(lengths), int(lengths[len(lengths) // 2])
-        return Outline(self.channels, self.columns, stretches, *trials, *class_names(self.labels))
+        timed = self.times is not None and np.isfinite(self.times).any()
+        times = self.times if timed else np.array([0, lengths[-1] - 1]) / (self.sampling_rate or 1)
+        return Outline(
+            self.channels,
+            self.columns,
+            stretches,
+            len(lengths),
+            int(lengths[len(lengths) // 2]),
+            *class_names(self.labels),
+            samples=len(self.values),
+            sampling_rate=self.sampling_rate,
+            span=(float(np.nanmin(np.asarray(times))), float(np.nanmax(np.asarray(times)))),
+            dated=self.dated,
+            events=dict(Counter(name for _, name in self.events)),
+            not_positive=[
+                name
+                for name, low in zip(self.channels, np.fmin.reduce(self.values), strict=True)
+                if low <= 0
+            ],
+        )
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -85,6 +110,7 @@ class Series:
             "n_trials": len(self.trial_starts),
             "n_samples": len(self.values),
             "sampling_rate": self.sampling_rate,
+            "events": dict(sorted(Counter(name for _, name in self.events).items())),
             "notes": list(self.notes),
         }
 
@@ -94,10 +120,11 @@ class Series:
         digest.update(json.dumps([self.channels, self.trial_starts, self.gaps]).encode())
         if self.labels is not None:
             digest.update("\n".join(self.labels.tolist()).encode())
+        digest.update(json.dumps(self.events).encode() if self.events else b"")
         return digest.hexdigest()
 
     def save(self, file: IO[bytes]) -> None:
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        fields = dict(vars(self))
         arrays = {
             key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
         }
@@ -110,9 +137,20 @@ class Series:
                 key: tuple(value) if isinstance(value, list) else value
                 for key, value in json.loads(saved["fields"].tobytes()).items()
             }
+            fields["events"] = tuple(map(tuple, fields.get("events", ())))
             return cls(
                 values=saved["values"],
                 labels=saved.get("labels"),
                 times=saved.get("times"),
                 **fields,
             )
+
+
+def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:
+    """Where a name that the user typed stands: as it is, or else in another letter case."""
+    if name in names:
+        return names.index(name)
+    folded = [other.casefold() for other in names]
+    if folded.count(name.strip().casefold()) != 1:
+        raise InputError(f"{option} names {name[:80]!r}, but the {what} are {listed(names, 30)}.")
+    return folded.index(name.strip().casefold())

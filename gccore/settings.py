@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from gccore.catalog import DEFAULT_MODEL, MODELS
-from gccore.options import Listed, Options
+from gccore.options import Listed
+from gccore.preparation.settings import Preparation
 
 Activation = Literal["silu", "relu", "sigmoid", "tanh"]
 
@@ -37,7 +38,7 @@ Weighed = Annotated[
 ]
 
 
-class Settings(Options):
+class Settings(Preparation):
     """All are optional. One left unset is chosen from the data, or by the preset."""
 
     noun: ClassVar[str] = "setting"
@@ -120,8 +121,14 @@ class Settings(Options):
     @field_validator("*", mode="before")
     @classmethod
     def _not_a_flag(cls, value: Any, field: ValidationInfo) -> Any:
+        flags = ("by_label", "log", "difference", "detrend")
         if (
-            isinstance(value, bool) and field.field_name != "by_label"
-        ):  # pydantic would take true for 1
+            isinstance(value, bool) and field.field_name not in flags
+        ):  # pydantic would take it for 1
             raise ValueError("Give a value, not true or false.")
         return value
+
+    def preparation(self) -> Preparation:
+        return Preparation.model_construct(
+            **{name: getattr(self, name) for name in Preparation.model_fields}
+        )

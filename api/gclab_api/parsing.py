@@ -22,9 +22,11 @@ async def parse(
         "limits": asdict(config.limits),
         "memory": config.parser_memory_bytes,
     }
+    (scratch := folder.path / "scratch").mkdir()  # for archives; here, it goes with a failed upload
     async with parsers:
         child = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "gclab_api.parser"),
+            env=os.environ | {"TMPDIR": str(scratch)},
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
         )
@@ -41,6 +43,7 @@ async def parse(
                 await child.wait()
     if child.returncode:
         raise InputError("The file could not be read. It may be damaged, or too large for memory.")
+    Folder(scratch).remove()
     reply: dict[str, Any] = json.loads(output)
     if "refused" in reply:
         raise InputError(reply["refused"])

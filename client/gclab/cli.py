@@ -93,6 +93,7 @@ def fit(
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting.")
     ] = None,
     read: Read = None,
+    labels: Annotated[str | None, typer.Option(help="One for each file, as a,b,c.")] = None,
     truth: Annotated[Path | None, typer.Option(help="An edge list or matrix to score on.")] = None,
     out: Out = None,
     as_json: Json = False,
@@ -108,7 +109,9 @@ def fit(
     if out:
         out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
     fitter = _fit_here if local else _fit_on_service
-    _show(fitter(files, options, known, settings), out, as_json)
+    _show(
+        fitter(files, options, labels.split(",") if labels else None, known, settings), out, as_json
+    )
 
 
 @app.command()
@@ -122,6 +125,12 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
         return
     print(display.printable(display.size(dataset)))
     print(display.printable("Channels: " + ", ".join(dataset["channels"])))
+    if events := dataset["events"]:
+        print(
+            display.printable(
+                "Events: " + ", ".join(f"{name} ({count})" for name, count in events.items())
+            )
+        )
     display.notes(dataset["notes"])
 
 
@@ -220,23 +229,31 @@ def _pairs(items: list[str] | None, flag: str) -> dict[str, Any]:
 
 
 def _fit_here(
-    files: list[Path], options: dict[str, Any], truth: Any, settings: dict[str, Any]
+    files: list[Path],
+    options: dict[str, Any],
+    labels: list[str] | None,
+    truth: Any,
+    settings: dict[str, Any],
 ) -> "Result":
     import gccore
 
-    series = gccore.read(files, options)
+    series = gccore.read(files, options, labels=labels)
     display.say(display.size({"name": files[0].name, **series.describe()}))
     with display.progress_bar("Fitting") as progress:
         return gccore.fit(series, truth=truth, progress=progress, **settings)
 
 
 def _fit_on_service(
-    files: list[Path], options: dict[str, Any], truth: Any, settings: dict[str, Any]
+    files: list[Path],
+    options: dict[str, Any],
+    labels: list[str] | None,
+    truth: Any,
+    settings: dict[str, Any],
 ) -> "Result":
     from gclab.client import Client
 
     client = Client()
-    dataset = client.upload(files, options)
+    dataset = client.upload(files, options, labels)
     display.say(display.size(dataset))
     job_id = client.submit(dataset["id"], truth=truth, **settings)["id"]
     display.say(f"Job {job_id} is queued.")

@@ -1,5 +1,6 @@
 """The HTTP API from Python."""
 
+import json
 import logging
 import tempfile
 import time
@@ -63,7 +64,7 @@ class Client:
         return self.wait(job["id"], progress)
 
     def upload(self, data: Any, read: Mapping[str, Any] | None = None, labels: Any = None) -> Json:
-        """A path, an array or a frame as a dataset; a list of them as its trials."""
+        """A path, an array, a frame or an MNE object as a dataset; a list of them as its trials."""
         options = ReadOptions.parse(read)
         pieces: list[Json] = []
         several = len(given := recordings(data, labels)) > 1
@@ -200,8 +201,13 @@ class Client:
 
     def _upload_one(self, recording: Any, options: ReadOptions) -> Json:
         with tempfile.TemporaryDirectory() as folder:
-            path, options = as_file(recording, options, Path(folder))
-            query = {"filename": path.name, **options.model_dump(exclude_defaults=True)}
+            path = as_file(recording, Path(folder))
+            # A list goes as JSON, since a name may hold a comma.
+            given = {
+                key: json.dumps(value) if isinstance(value, list) else value
+                for key, value in options.model_dump(exclude_defaults=True).items()
+            }
+            query = {"filename": path.name, **given}
             return self._json("POST", "datasets", params=query, file=path)
 
     def _items(self, path: str) -> Iterator[Json]:

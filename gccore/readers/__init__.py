@@ -1,24 +1,23 @@
-"""Files, arrays and frames in; a Series out."""
+"""Files, arrays, frames and MNE's objects in; a Series out."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gccore.errors import InputError
 from gccore.limits import DEFAULT_LIMITS, Limits
-from gccore.readers.arrays import array_to_series, read_numpy
+from gccore.readers.arrays import array_to_series
+from gccore.readers.assembly import table_to_series
 from gccore.readers.cleaning import clean, select
-from gccore.readers.delimited import read_table
-from gccore.readers.inputs import Labelled, as_file, is_frame, recordings
+from gccore.readers.electrophysiology import from_mne, is_mne
+from gccore.readers.files import read_file
+from gccore.readers.frames import flattened, frame_to_table
+from gccore.readers.inputs import Labelled, existing, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
-from gccore.readers.roles import table_to_series
 from gccore.series import Series
 
-TEXT = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d")
-NUMPY = (".npy", ".npz")
+__all__ = ["join_trials", "read", "read_file"]
 
 
 def read(
@@ -27,7 +26,7 @@ def read(
     limits: Limits = DEFAULT_LIMITS,
     labels: Any = None,
 ) -> Series:
-    """Read a path, an array, a pandas frame or a Series, or a list of them as trials.
+    """Read a path, an array, a pandas frame, MNE's Raw or Epochs, or a list of them as trials.
 
     labels go with an array, one per sample or trial, or with a list, one per recording.
     """
@@ -42,26 +41,15 @@ def join_trials(pieces: list[Series], limits: Limits, labels: list[str] | None =
     return clean(join(pieces, limits, labels))
 
 
-def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
-    """Read the file at `path` as the format that `name` ends in."""
-    suffix = Path(name).suffix.lower()
-    if not path.stat().st_size:
-        raise InputError(f"The file {name!r} is empty.")
-    if suffix in NUMPY:
-        return clean(select(read_numpy(path, options, limits), options, []))
-    if suffix not in TEXT:
-        raise InputError(f"Files ending in {suffix!r} are not read. Use .csv, .tsv, .npy or .npz.")
-    table = read_table(path, options, limits)
-    series = table_to_series(table, options)
-    limits.check_size(*series.values.shape)
-    others = [column.name for column in table.columns if column.name not in series.channels]
-    return clean(select(series, options, others))
-
-
 def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Series:
-    if isinstance(data, str | os.PathLike | Labelled) or is_frame(data):
-        with tempfile.TemporaryDirectory() as folder:  # a frame reads exactly as its upload would
-            path, options = as_file(data, options, Path(folder))
-            return read_file(path, path.name, options, limits)
-    series = data if isinstance(data, Series) else array_to_series(data, options, limits)
-    return clean(select(series, options, []))
+    if isinstance(data, str | os.PathLike):
+        return read_file(existing(Path(data)), Path(data).name, options, limits)
+    if is_frame(data):
+        data = table_to_series(frame_to_table(flattened(data), options, limits), options, limits)
+    elif is_mne(data):
+        data = from_mne(data, limits)
+    elif isinstance(data, Labelled):
+        data = array_to_series(data.values, options, limits, data.labels)
+    elif not isinstance(data, Series):
+        data = array_to_series(data, options, limits)
+    return clean(select(data, options))

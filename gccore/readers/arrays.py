@@ -2,53 +2,101 @@
 
 import math
 import zipfile
-import zlib
 from pathlib import Path
-from tokenize import TokenError
-from typing import IO, Any
+from typing import IO, Annotated, Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib import format as npy
+from pydantic import BaseModel, Field, NonNegativeInt
 
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, Series
+from gccore.series import Array, Series, find_name
 
 AXES = ["trials", "time", "channels"]
-_DAMAGE = (ValueError, EOFError, OSError, RuntimeError, TokenError, zipfile.BadZipFile, zlib.error)
+DESCRIPTION = "gclab_series"  # the array of an .npz that holds the rest of a Series, as JSON
+
+
+class _Description(BaseModel):
+    channels: tuple[str, ...]
+    trial_starts: tuple[NonNegativeInt, ...]
+    gaps: tuple[NonNegativeInt, ...]
+    sampling_rate: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
+    notes: tuple[str, ...]
+    dated: bool
+    events: tuple[tuple[NonNegativeInt, str], ...]
 
 
 def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
-    labels = None
-    try:
-        with path.open("rb") as file:
-            is_npy = file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
-            file.seek(0)
-            if is_npy:
-                values = _load(file, path.stat().st_size, limits)
-            else:
-                values, labels = _load_archive(file, limits)
-    except InputError:
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"The file is not a whole NumPy array: {error}.") from None
-    return array_to_series(values, options, limits, labels)
-
-
-def _load_archive(file: IO[bytes], limits: Limits) -> tuple[Array, Array | None]:
-    with zipfile.ZipFile(file) as archive:
+    with path.open("rb") as file:
+        is_npy = file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX
+        file.seek(0)
+        if is_npy:
+            return array_to_series(_load(file, path.stat().st_size, limits), options, limits)
+    with zipfile.ZipFile(path) as archive:
         members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
 
         def load(name: str) -> Array:
             with archive.open(members[name]) as member:
                 return _load(member, members[name].file_size, limits)
 
+        if DESCRIPTION in members:
+            return _described(
+                load(DESCRIPTION).tobytes(),
+                {key: load(key) for key in ("X", "labels", "times") if key in members},
+                limits,
+            )
         others = [name for name in members if name != "labels"]
-        named = [name for name in ("X", "x") if name in members] or others
-        if not named or (named is others and len(others) > 1):
-            raise InputError(f"The archive has no array 'X'. It holds {listed(members) or 'none'}.")
-        return load(named[0]), load("labels") if "labels" in members else None
+        if options.variable:
+            named = [
+                others[find_name(name, others, "variable", "arrays")] for name in options.variable
+            ]
+        else:
+            named = sorted(members.keys() & {"X", "x"})[:1] or others
+        if len(named) != 1:
+            raise InputError(
+                "The archive has no array 'X'. Name one with the read option variable: "
+                f"{listed(others) or 'it has none'}."
+            )
+        return array_to_series(
+            load(named[0]), options, limits, load("labels") if "labels" in members else None
+        )
+
+
+def save_series(series: Series, path: Path) -> None:
+    """As an .npz that `read_numpy` gives back whole."""
+    description = _Description.model_validate(series, from_attributes=True).model_dump_json()
+    arrays: dict[str, Any] = {
+        "X": series.values,
+        "labels": series.labels,
+        "times": series.times,
+        DESCRIPTION: np.frombuffer(description.encode(), np.uint8),
+    }
+    np.savez(path, **{key: array for key, array in arrays.items() if array is not None})
+
+
+def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> Series:
+    about = _Description.model_validate_json(description)
+    values, labels, times = as_numbers(arrays["X"]), arrays.get("labels"), arrays.get("times")
+    limits.check_size(*values.shape)
+    places = [*about.trial_starts, *about.gaps, *(at for at, _ in about.events)]
+    ordered = about.trial_starts[:1] == (0,) and all(
+        sorted({*each}) == [*each] for each in (about.trial_starts, about.gaps)
+    )
+    if (
+        not ordered
+        or max(places) >= len(values)
+        or any(each is not None and each.shape != values.shape[:1] for each in (labels, times))
+    ):
+        raise InputError("The series' trials, gaps, events, labels or times do not fit its values.")
+    return Series(
+        values,
+        **dict(about),
+        labels=None if labels is None else labels.astype(str),
+        times=None if times is None else as_numbers(times),
+    )
 
 
 def _load(file: IO[bytes], size: int, limits: Limits) -> Array:
@@ -74,9 +122,7 @@ def as_numbers(data: Any, what: str = "data") -> Array:
     raise InputError(f"The {what} must be an array of real numbers, with rows of equal length.")
 
 
-def array_to_series(
-    data: Any, options: ReadOptions, limits: Limits, labels: Array | None = None
-) -> Series:
+def array_to_series(data: Any, options: ReadOptions, limits: Limits, labels: Any = None) -> Series:
     values = as_numbers(data)
     if values.ndim not in (2, 3) or not values.size:
         raise InputError(
@@ -104,9 +150,14 @@ def array_to_series(
         values.reshape(samples, channels),
         tuple(f"x{at}" for at in range(channels)),
         trial_starts=tuple(range(0, samples, length)),
-        labels=None if labels is None else _sample_labels(labels, values.shape[:-1]),
+        labels=None if labels is None else _sample_labels(as_labels(labels), values.shape[:-1]),
         notes=tuple(notes),
     )
+
+
+def as_labels(given: Any) -> Array:
+    labels = np.asarray(given)
+    return np.where(pd.isna(labels), "", labels).astype(str) if labels.dtype.hasobject else labels
 
 
 def _sample_labels(labels: Array, shape: tuple[int, ...]) -> Array:

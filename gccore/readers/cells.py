@@ -5,7 +5,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+import pandas as pd
+
 from gccore.errors import InputError
+from gccore.series import Array
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nd", "missing"}
@@ -21,6 +25,9 @@ _SPELLING = {
     )
     for mark, other in (".,", ",.")
 }
+_DATE = (
+    r"\d[-/:]\d+[-/:]\d"  # never a number, and the only text of which there are millions of kinds
+)
 _TO_PLAIN = {
     mark: str.maketrans({mark: ".", **dict.fromkeys(other + _GROUPING)})
     for mark, other in (".,", ",.")
@@ -45,6 +52,17 @@ class Spelling:
         if not _SPELLING[self.decimal].fullmatch(cell):
             return None
         return float(cell.translate(_TO_PLAIN[self.decimal]))
+
+    def column(self, cells: pd.Series) -> tuple[Array, pd.Series]:
+        """The values, with NaN for text; and the text, by its row."""
+        cells = cells.reset_index(drop=True).fillna("").str.strip()
+        is_text = np.array(cells.str.contains(_DATE))
+        rest, numbers = np.flatnonzero(~is_text), np.full(len(cells), np.nan)
+        which, distinct = pd.factorize(cells.iloc[rest])
+        values = [*map(self.number, distinct)]
+        numbers[rest] = np.array(values, dtype=float)[which]
+        is_text[rest] = np.array([value is None for value in values], dtype=bool)[which]
+        return numbers, cells if is_text.all() else cells[is_text]
 
     def is_text(self, cell: str) -> bool:
         return self.number(cell) is None

@@ -1,7 +1,7 @@
 """Leave out what would spoil a fit, and say so."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -9,33 +9,54 @@ import numpy as np
 from gccore.errors import InputError, listed
 from gccore.readers.cells import Spelling
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import find_name
-from gccore.series import Array, Series
+from gccore.series import Array, Series, find_name
 
+FEWEST_PLACEHOLDERS, GLANCE = 50, 1000
 SENTINELS = (-99, -200, -999, -9999, -99999, -999.9, -99.99, -999.99, 999, 9999, 99999)
 
 
-def select(series: Series, options: ReadOptions, others: list[str]) -> Series:
-    """Apply the options that bear on any format. `others` are columns that are not channels."""
-    names = [*series.channels, *others]
+def chosen(names: list[str], options: ReadOptions) -> Array:
+    """(name,): which of them the options keep."""
     keep = np.full(len(names), options.channels is None)
     keep[[find_name(name, names, "channels") for name in options.channels or ()]] = True
     keep[[find_name(name, names, "exclude") for name in options.exclude]] = False
-    series = _keep(series, keep[: len(series.channels)])
+    return keep
+
+
+def select(series: Series, options: ReadOptions) -> Series:
+    """Apply the options that bear on any format, and find what stands for a missing value."""
+    series = _keep(
+        series, chosen([*series.channels, *series.left_aside], options)[: len(series.channels)]
+    )
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
-    values = series.values
-    missing = np.isinf(values) | np.isin(values, codes)
-    coded = defaultdict(list)
-    for at, name in enumerate(series.channels):
-        if (code := _sentinel(values[:, at])) is not None:
-            missing[:, at] |= values[:, at] == code
-            coded[code].append(name)
-    notes = [f"{code:g} was taken to mean missing in {listed(coded[code])}." for code in coded]
+    values, coded = series.values, defaultdict(list)
+    extremes = zip(np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
+    for at, (name, ends) in enumerate(zip(series.channels, extremes, strict=True)):
+        column = values[:, at]
+        if not (codes or column[0] == 0 or np.isinf(ends).any() or {*ends} & {*SENTINELS}):
+            continue
+        missing = np.isinf(column) | np.isin(column, codes)
+        if (code := _sentinel(column[~missing])) is not None:
+            missing |= column == code
+            coded[f"{code:g}"].append(name)
+        elif waiting := _placeholders(column):
+            missing[:waiting] = True
+            coded["A long run of 0 at the start"].append(name)
+        if missing.any():
+            values = values.copy("K") if values is series.values else values
+            values[missing, at] = np.nan
+    notes = [f"{code} was taken to mean missing in {listed(coded[code])}." for code in coded]
+    retimed = (
+        options.sampling_rate
+        and not series.dated
+        and series.times is not None
+        and options.sampling_rate != series.sampling_rate
+    )
     return replace(
         series,
-        values=np.where(missing, np.nan, values) if missing.any() else values,
+        values=values,
         sampling_rate=options.sampling_rate or series.sampling_rate,
-        times=None if options.sampling_rate and not series.dated else series.times,
+        times=None if retimed else series.times,
         notes=(*series.notes, *notes),
     )
 
@@ -53,37 +74,58 @@ def _sentinel(values: Array) -> float | None:
     return None
 
 
+def _placeholders(values: Array) -> int:
+    """How many zeros stand before a channel that is then positive and varied, as an unrecorded
+    trading volume does. A stimulus that switches on has few levels, and is left alone."""
+    first = int(np.argmax(values != 0))
+    later = values[first:]
+    if not FEWEST_PLACEHOLDERS <= first < len(later) or np.mean(later <= 0) > 0.001:
+        return 0
+    return first if len(np.unique(later[:1000])) > len(later[:1000]) / 10 else 0
+
+
 def clean(series: Series) -> Series:
     """Leave out channels that are mostly missing, constant or copies."""
     values, names = series.values, np.array(series.channels, dtype=object)
     present = np.isfinite(values)
-    counts = present.sum(axis=0)
+    whole = bool(present.all())
+    counts = np.full(len(names), len(values)) if whole else np.count_nonzero(present, axis=0)
     keep = counts > counts.max(initial=0) / 2
     why = {"mostly missing": names[~keep].tolist(), "constant": [], "copies": []}
-    complete = present[:, keep].all(axis=1)
+    complete = np.arange(len(values)) if whole else np.flatnonzero(present[:, keep].all(axis=1))
+    glance = values[complete[:: 1 + len(complete) // GLANCE]]  # spares most channels a full pass
+    glances = [column.tobytes() for column in glance.T]
+    shared = {key for key, count in Counter(glances).items() if count > 1}
     seen: dict[bytes, str] = {}
-    for at in np.flatnonzero(keep) if complete.sum() > 1 else ():
-        column = values[complete, at]
-        first = seen.setdefault(hashlib.sha256(column.data).digest(), names[at])
-        if np.ptp(column) <= 4 * np.spacing(np.abs(column[0])):
-            why["constant"].append(names[at])
-            keep[at] = False
-        elif first != names[at]:
-            why["copies"].append(f"{names[at]} = {first}")
-            keep[at] = False
-    notes = [f"Left out, as {reason}: {listed(which)}." for reason, which in why.items() if which]
+    for at in np.flatnonzero(keep) if len(complete) > 1 else ():
+        if glances[at] in shared or _is_constant(glance[:, at]):
+            cells = np.where(present[:, at], values[:, at], np.inf)
+            first = seen.setdefault(hashlib.sha256(cells.data).digest(), names[at])
+            if _is_constant(values[complete, at]):
+                why["constant"].append(names[at])
+                keep[at] = False
+            elif first != names[at]:
+                why["copies"].append(f"{names[at]} = {first}")
+                keep[at] = False
+    notes = [
+        f"Left out, as {reason}: {listed(which, 200)}." for reason, which in why.items() if which
+    ]
     if keep.sum() < 2:
         raise InputError(
             " ".join(
                 [f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes, *notes]
             )
         )
-    if incomplete := int((~present[:, keep].all(axis=1)).sum()):
+    if not whole and (incomplete := int((~present[:, keep].all(axis=1)).sum())):
         notes.append(
             f"{incomplete} of {len(values)} samples have a missing value. The rows that touch "
             "them are left out; nothing is interpolated."
         )
     return replace(_keep(series, keep), notes=tuple(dict.fromkeys([*series.notes, *notes])))
+
+
+def _is_constant(values: Array) -> bool:
+    return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values[0])))
 
 
 def _keep(series: Series, keep: Array) -> Series:

@@ -10,6 +10,7 @@ from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
 from gccore.readers.table import Column
 from gccore.series import Array
 
+GLANCE = 2000  # rows
 _TIME_NAME = re.compile(
     r"(elapsed |observation )?(t|times?|time ?(stamp|point|step)s?|date ?(time)?|zeit|datum|temps"
     r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period)"
@@ -47,8 +48,8 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
         if "year" in by_key and part in by_key and not any(clock.dated for clock in clocks):
             times = by_key["year"].numbers + by_key[part].numbers / per_year
             if "day" in by_key:
-                pieces = (by_key[key].text() for key in ("year", part, "day"))
-                dates = parse_dates(["-".join(date) for date in zip(*pieces, strict=True)])
+                year, month, day = (by_key[key].text() for key in ("year", part, "day"))
+                dates = parse_dates(year + "-" + month + "-" + day)
                 if dates is not None:
                     return Clock(by_key["day"], dates, 1.0, True), [*keepers, by_key[part]]
             return Clock(by_key["year"], times), [*keepers, by_key[part]]
@@ -66,6 +67,15 @@ def _repeats(clock: Clock) -> bool:
     return bool((np.diff(clock.times) == 0).sum() > len(clock.times) / 5)
 
 
+def _may_count(first: Array) -> bool:
+    """A glance that spares most channels a pass over all their values."""
+    steps = np.diff(first[np.isfinite(first)])
+    usual = np.median(steps) if len(steps) else 0
+    return len(steps) < GLANCE / 2 or bool(
+        (np.abs(steps - usual) <= 0.01 * abs(usual)).mean() > 0.3
+    )
+
+
 def _as_clock(column: Column, named: bool) -> Clock | None:
     name = _TIME_NAME.fullmatch(column.key)
     if column.is_text:
@@ -75,6 +85,8 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
             return Clock(column, times, 1.0)
         dates = parse_dates(cells)
         return None if dates is None else Clock(column, dates, 1.0, dated=True)
+    if not (named or name or _may_count(column.numbers[:GLANCE])):
+        return None
     values = column.numbers[np.isfinite(column.numbers)]
     steps = np.diff(values)
     if not steps.any():
@@ -94,6 +106,9 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
         dates = parse_dates(column.text())  # 20240131, or 202401
         if dates is not None and np.isfinite(dates).sum() == len(values):
             return Clock(column, dates, 1.0, dated=True)
+    for per_second in (1, 1e3, 1e6, 1e9) if timed and "stamp" in column.key else ():
+        if 1e9 < values.min() / per_second <= values.max() / per_second < 4e9:  # since 1970
+            return Clock(column, column.numbers / per_second, 1.0, dated=True)
     if timed:
         unit = name and (name["unit"] or column.key)
         return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))

@@ -2,29 +2,40 @@
 
 import re
 import warnings
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from gccore.series import Array
 
 DAY = 86_400.0
 _DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
+_PERIODS = {
+    r"^(\d{4})\W?[Mm]?(\d\d?)$": r"\1-\2",
+    r"^[Qq](\d)\W(\d{4})$": r"\2Q\1",
+    r"^(\d{4})\W[Qq](\d)$": r"\1Q\2",
+}
 
 
-def parse_dates(cells: list[str]) -> Array | None:
+def parse_dates(text: pd.Series) -> Array | None:
     """Seconds since 1970, NaN where a cell is no date; None if most are not.
 
     Whether the day or the month comes first is settled by which reading steps more evenly.
     """
-    sample = [cell for cell in cells[:: max(1, len(cells) // 50)] if cell]
+    sample = _sample(text)
     if sum(bool(_DATE_LIKE.search(cell) or cell.isdecimal()) for cell in sample) <= len(sample) / 2:
         return None
-    text = pd.Series(cells, dtype=str)
-    text = text.str.replace(r"^(\d{4})\W?[Mm]?(\d\d?)$", r"\1-\2", regex=True)
-    text = text.str.replace(r"^[Qq](\d)\W(\d{4})$", r"\2Q\1", regex=True)
-    text = text.str.replace(r"^(\d{4})\W[Qq](\d)$", r"\1Q\2", regex=True)
+    if re.match(r"\d{4}-\d\d-\d\d", sample[0]):
+        with suppress(pa.ArrowInvalid):  # far quicker, and there is but one reading
+            return np.asarray(
+                pa.array(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 1e6
+            )
+    for spelling, iso in _PERIODS.items():
+        if any(re.match(spelling, cell) for cell in sample):
+            text = text.str.replace(spelling, iso, regex=True)
     with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
         first = text[text != ""].iloc[0]
         guesses = [guess_datetime_format(first, dayfirst=day) for day in (False, True)]
@@ -36,15 +47,21 @@ def parse_dates(cells: list[str]) -> Array | None:
     return best if np.isfinite(best).mean() > 0.5 else None
 
 
-def parse_times_of_day(cells: list[str]) -> Array | None:
+def parse_times_of_day(text: pd.Series) -> Array | None:
     """Seconds since midnight, for cells such as 18:00, 6:00:00 PM or 18.00.00."""
     pattern = r"(?i)^(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:\.\d+)?))? ?(?:([ap])m)?$"
-    parts = pd.Series(cells, dtype=str).str.extract(pattern)
+    if not any(re.match(pattern, cell) for cell in _sample(text)):
+        return None
+    parts = text.str.extract(pattern)
     hours, minutes, seconds = (parts[at].astype(float) for at in range(3))
     if hours.notna().mean() <= 0.5:
         return None
     hours = hours.where(parts[3].isna(), hours % 12 + 12 * parts[3].isin(["p", "P"]))
     return np.asarray(3600 * hours + 60 * minutes + seconds.fillna(0))
+
+
+def _sample(text: pd.Series) -> list[str]:
+    return [cell for cell in text.iloc[:: max(1, len(text) // 50)] if cell]
 
 
 def _seconds(text: pd.Series, **how: object) -> Array:

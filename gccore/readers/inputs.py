@@ -1,7 +1,7 @@
 """The Python objects that stand for a recording."""
 
-import csv
 import os
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from gccore.errors import InputError
-from gccore.readers.arrays import as_numbers
-from gccore.readers.options import ReadOptions
+from gccore.limits import DEFAULT_LIMITS
+from gccore.readers.arrays import as_labels, as_numbers, save_series
+from gccore.readers.electrophysiology import brainvision_companions, from_mne, is_mne
+from gccore.readers.frames import flattened
 from gccore.series import Series
 
 
@@ -31,36 +33,36 @@ def recordings(data: Any, labels: Any = None) -> list[Any]:
     """A list of files, frames or 2-D arrays is one recording each; anything else is one."""
     whole = (str, os.PathLike, Series, pd.DataFrame)
     first = data[0] if isinstance(data, list | tuple) and data else None
-    if isinstance(first, whole) or (isinstance(first, np.ndarray) and first.ndim > 1):
+    if (
+        isinstance(first, whole)
+        or is_mne(first)
+        or (isinstance(first, np.ndarray) and first.ndim > 1)
+    ):
         if len(data) > 1:
             return list(data)
         data = first
-    if labels is not None and isinstance(data, whole):
+    if labels is not None and (isinstance(data, whole) or is_mne(data)):
         raise InputError(
             "labels go with an array. In a table, name their column with the read option label."
         )
     return [data if labels is None else Labelled(data, labels)]
 
 
-def as_file(data: Any, options: ReadOptions, folder: Path) -> tuple[Path, ReadOptions]:
-    """A file, in `folder` unless it is one already, and the options that read it back."""
+def as_file(data: Any, folder: Path) -> Path:
+    """A file to upload, in `folder` unless it is one already."""
     if isinstance(data, str | os.PathLike):
-        return existing(Path(data)), options
-    if isinstance(data, Series):
-        rate = options.sampling_rate or data.sampling_rate
-        data, options = _as_frame(data), options.model_copy(update={"sampling_rate": rate})
+        return _with_companions(existing(Path(data)), folder)
+    if isinstance(data, Series) or is_mne(data):
+        save_series(from_mne(data, DEFAULT_LIMITS) if is_mne(data) else data, folder / "series.npz")
+        return folder / "series.npz"
     if is_frame(data):
-        return _write_frame(data, folder), options.model_copy(
-            update={"header": True, "decimal": "."}
-        )
+        flattened(data).to_parquet(folder / "frame.parquet")
+        return folder / "frame.parquet"
     if isinstance(data, Labelled):
-        labels = np.asarray(data.labels)
-        if labels.dtype.hasobject:
-            labels = np.where(pd.isna(labels), "", labels).astype(str)
-        np.savez(folder / "array.npz", X=as_numbers(data.values), labels=labels)
-        return folder / "array.npz", options
+        np.savez(folder / "array.npz", X=as_numbers(data.values), labels=as_labels(data.labels))
+        return folder / "array.npz"
     np.save(folder / "array.npy", as_numbers(data))
-    return folder / "array.npy", options
+    return folder / "array.npy"
 
 
 def existing(path: Path) -> Path:
@@ -71,26 +73,17 @@ def existing(path: Path) -> Path:
     return path
 
 
-def _as_frame(series: Series) -> pd.DataFrame:
-    """With a count that starts again at each trial, and skips at each gap."""
-    sample = np.arange(len(series.values))
-    ticks = sample + np.searchsorted(series.gaps, sample, "right")
-    starts = np.array(series.trial_starts)
-    ticks -= ticks[starts[np.searchsorted(starts, sample, "right") - 1]]
-    frame = pd.DataFrame(series.values, ticks, series.channels)
-    return frame if series.labels is None else frame.assign(label=series.labels)
-
-
-def _write_frame(frame: pd.DataFrame, folder: Path) -> Path:
-    """As CSV, with the index as a column, since it may hold time, gaps or trials."""
-    path = folder / "frame.csv"
-    index = frame.index
-    if isinstance(index, pd.TimedeltaIndex):
-        index = index.total_seconds().rename("time")
-    if index.nlevels == 1 and index.name is None:
-        index = index.rename("period")  # a name that is read as time, in no particular unit
-    numbers = frame.astype(dict.fromkeys(frame.select_dtypes(bool).columns, int)).set_axis(index)
-    numbers.to_csv(
-        path, index=not isinstance(index, pd.RangeIndex), na_rep="NaN", quoting=csv.QUOTE_ALL
-    )
-    return path
+def _with_companions(path: Path, folder: Path) -> Path:
+    """A recording that comes as several files goes as one zip."""
+    names = {
+        ".set": lambda: [f"{path.stem}.fdt"],
+        ".vhdr": lambda: brainvision_companions(path),
+    }.get(path.suffix.lower(), list)()
+    if not (
+        files := [file for name in names if (file := path.with_name(Path(name).name)).is_file()]
+    ):
+        return path
+    with zipfile.ZipFile(packed := folder / f"{path.stem}.zip", "w") as archive:
+        for file in (path, *files):
+            archive.write(file, file.name)
+    return packed

@@ -28,7 +28,8 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
     offsets = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()
     limits.check_size(offsets[-1], len(channels))
     placed = list(zip(pieces, offsets, strict=False))
-    marks = None
+    times = [piece.times for piece in pieces if piece.times is not None]
+    alike, marks = all(piece.dated == first.dated for piece in pieces), None
     if labels is not None:
         marks = np.repeat(labels, np.diff(offsets))
     elif any(piece.labels is not None for piece in pieces):
@@ -43,4 +44,7 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
         labels=marks,
         notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
         columns=first.columns,
+        times=np.concatenate(times) if len(times) == len(pieces) and alike else None,
+        dated=first.dated and len(times) == len(pieces) and alike,
+        events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),
     )

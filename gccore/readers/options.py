@@ -3,19 +3,27 @@
 import codecs
 from typing import ClassVar, Literal
 
-from pydantic import Field, field_validator
+from pydantic import ConfigDict, Field, field_validator
 
 from gccore.options import Listed, Options
 
 
 class ReadOptions(Options):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
     noun: ClassVar[str] = "read option"
 
+    sheet: str | None = Field(default=None, description="A workbook's sheet, by name or number")
+    variable: Listed[str] = Field(
+        default=[],
+        description="Of a .mat or .npz; in a long table, the column that names the channels",
+    )
     channels: Listed[str] | None = Field(default=None, description="Keep only these channels")
     exclude: Listed[str] = Field(default=[], description="Columns to leave out")
     time: str | None = Field(default=None, description="The time column")
     trial: Listed[str] = Field(default=[], description="The columns that name each row's trial")
-    label: str | None = Field(default=None, description="The column of labels")
+    label: str | None = Field(
+        default=None, description="The column of labels; for a zip, 'file' takes the files' names"
+    )
     missing: Listed[str] = Field(default=[], description="More values that mean missing")
     sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")
     axes: Listed[Literal["trials", "time", "channels"]] | None = Field(

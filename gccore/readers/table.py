@@ -1,19 +1,24 @@
 """A table as it stands in a file, before its columns have roles."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
-from gccore.errors import InputError, listed
-from gccore.series import Array
+from gccore.series import Array, find_name
+
+
+def no_words() -> pd.Series:
+    return pd.Series([], dtype=str)
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: str
     numbers: Array  # NaN where a cell is missing or is text
-    words: dict[int, str]  # the cells that are text, by row
+    words: pd.Series = field(default_factory=no_words)  # the cells that are text, by row
 
     @property
     def key(self) -> str:
@@ -21,44 +26,44 @@ class Column:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
         return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
-        return len(self.words) > int(np.isfinite(self.numbers).sum())
+        return len(self.words) > 0 and len(self.words) > int(np.isfinite(self.numbers).sum())
 
-    def text(self) -> list[str]:
+    def text(self) -> pd.Series:
         """Every cell as text, empty where it is missing."""
-        return [
-            self.words.get(row, "" if np.isnan(number) else f"{number:.15g}")
-            for row, number in enumerate(self.numbers.tolist())
-        ]
+        if len(self.words) == len(self.numbers):
+            return self.words.reset_index(drop=True)
+        which, distinct = pd.factorize(self.numbers)
+        spelled = pd.array([*(f"{number:.15g}" for number in distinct), ""], dtype=str)
+        return self.words.reindex(range(len(which))).fillna(pd.Series(spelled[which]))
 
     def take(self, rows: Array) -> "Column":
-        words = self.words and {
-            new: self.words[old] for new, old in enumerate(rows.tolist()) if old in self.words
-        }
-        return Column(self.name, self.numbers[rows], words)
+        if not len(self.words):
+            return Column(self.name, self.numbers[rows])
+        return Column(
+            self.name, self.numbers[rows], self.words.reindex(rows).reset_index(drop=True).dropna()
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
     columns: list[Column]
     lines: Array  # each row's line in the file
-    after_blank: list[int]  # the rows that follow a blank line
+    after_blank: list[int] = field(default_factory=list)  # the rows that follow a blank line
+    notes: tuple[str, ...] = ()
+    gone: tuple[str, ...] = ()  # the columns that it had before it was reshaped
+    stated_rate: float | None = None  # in Hz, if a comment gives it
 
     def take(self, rows: Array) -> "Table":
         blanks_before = np.searchsorted(self.after_blank, rows, "right")
         after_blank = (np.flatnonzero(np.diff(blanks_before)) + 1).tolist()
-        return Table([column.take(rows) for column in self.columns], self.lines[rows], after_blank)
+        return replace(
+            self,
+            columns=[column.take(rows) for column in self.columns],
+            lines=self.lines[rows],
+            after_blank=after_blank,
+        )
 
     def column(self, name: str, option: str) -> Column:
         return self.columns[find_name(name, [column.name for column in self.columns], option)]
-
-
-def find_name(name: str, names: list[str], option: str) -> int:
-    """Where a name that the user typed stands: as it is, or else in another letter case."""
-    if name in names:
-        return names.index(name)
-    folded = [other.casefold() for other in names]
-    if folded.count(name.strip().casefold()) != 1:
-        raise InputError(f"{option} names {name!r}, but the columns are {listed(names)}.")
-    return folded.index(name.strip().casefold())

@@ -1,10 +1,12 @@
-"""A delimited text file as rows of cells."""
+"""A delimited text file as blocks of lines, and those as rows of cells."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -13,38 +15,92 @@ from gccore.errors import InputError
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors and spreadsheets save
-HEAD_BYTES = 1 << 20
+HEAD_BYTES, BLOCK_BYTES = 1 << 20, 1 << 24
 HEAD_LINES = 200
 SAMPLE_CHARACTERS = 20_000
 SEPARATORS = ["\t", ";", ",", "|", " "]
-_COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")
+COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")
+_RATE = re.compile(
+    r"(?i)\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs|srate)\W+(\d+(?:\.\d+)?) *(k?hz)?\W*$"
+)
 
 
-def text_rows(path: Path, encoding: str | None = None) -> Iterator[Row]:
-    """Every line but the comments. A blank line has no cells."""
+@dataclass(frozen=True)
+class Text:
+    head: list[str]  # the first lines
+    rest: Iterator[bytes]  # whole lines, in UTF-8
+    separator: str
+
+    @classmethod
+    def open(cls, path: Path, encoding: str | None = None) -> "Text":
+        rest = _blocks(path, _encoding(path, encoding))
+        head = _whole_cells([line.removeprefix("\ufeff") for line in lines_of(next(rest))])
+        filled = [line for line in head[:HEAD_LINES] if line.strip() and not COMMENT.match(line)]
+        separator = _separator(filled)
+        return cls(_uncomment_header(head, separator), rest, separator)
+
+    def split(self, lines: Iterable[str], first: int = 1) -> Iterator[Row]:
+        """Every line but the comments. A blank line has no cells."""
+        for number, line in enumerate(lines, start=first):
+            if not COMMENT.match(line):
+                try:
+                    cells = _split(line, self.separator)
+                except csv.Error as error:
+                    raise InputError(f"Line {number} cannot be read: {error}.") from None
+                yield number, cells if any(cell.strip() for cell in cells) else []
+
+    def later_rows(self) -> Iterator[Row]:
+        return self.split(chain.from_iterable(map(lines_of, self.rest)), len(self.head) + 1)
+
+    def stated_rate(self) -> float | None:
+        """From a line such as "% Sample Rate = 250 Hz"."""
+        for line in self.head[:HEAD_LINES]:
+            if len(line) < 200 and (found := _RATE.search(line)) and float(found[1]):
+                return float(found[1]) * (1000 if (found[2] or "").lower() == "khz" else 1)
+        return None
+
+
+def lines_of(block: bytes) -> list[str]:
+    return [line.decode(errors="backslashreplace") for line in block.splitlines()]
+
+
+def _encoding(path: Path, given: str | None) -> str:
     with path.open("rb") as raw:
         start = raw.read(HEAD_BYTES)
     if len(start) == HEAD_BYTES:  # end on a whole character, in UTF-16 too
         start = start[: start.rfind(b"\n") & ~1] if b"\0" in start else start.rpartition(b"\n")[0]
     match = charset_normalizer.from_bytes(
-        start, threshold=1.0, cp_isolation=[encoding] if encoding else ENCODINGS
+        start, threshold=1.0, cp_isolation=[given] if given else ENCODINGS
     ).best()
     if match is None or "\0" in str(match):
         raise InputError(
             "The file is not text in a known encoding. Save it as UTF-8 CSV, or name its "
             "encoding with the read option encoding."
         )
-    with path.open(encoding=match.encoding, errors="backslashreplace") as file:
-        head = [line.removeprefix("\ufeff") for line in islice(file, HEAD_LINES)]
-        separator = _separator([line for line in head if line.strip() and not _COMMENT.match(line)])
-        lines = chain(_uncomment_header(head, separator), file)
-        for number, line in enumerate(lines, start=1):
-            if not _COMMENT.match(line):
-                try:
-                    cells = _split(line, separator)
-                except csv.Error as error:
-                    raise InputError(f"Line {number} cannot be read: {error}.") from None
-                yield number, cells if any(cell.strip() for cell in cells) else []
+    return match.encoding
+
+
+def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
+    """The first holds HEAD_LINES lines, if the file does."""
+    plain = encoding in ("utf_8", "ascii")  # decoding would take as long as parsing
+    decoded = {"encoding": encoding, "errors": "backslashreplace"}
+    how: dict[str, Any] = {"mode": "rb"} if plain else decoded
+    with path.open(**how) as file:
+        block = file.read(0).join(islice(file, HEAD_LINES))
+        yield block if plain else block.encode()
+        while block := file.read(BLOCK_BYTES) + file.readline():
+            yield block if plain else block.encode()
+
+
+def _whole_cells(head: list[str]) -> list[str]:
+    """A quoted name may run over a few lines. Those that it leaves become comments."""
+    for at in range(min(len(head), HEAD_LINES)):
+        if head[at].count('"') % 2 and re.search(r'(^|[,;\t|])"[^"]*$', head[at]):
+            for end in range(at + 2, min(at + 50, len(head)) + 1):
+                if (joined := " ".join(head[at:end])).count('"') % 2 == 0:
+                    head[at:end] = ["#"] * (end - at - 1) + [joined]
+                    break
+    return head
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -55,12 +111,12 @@ def _split(line: str, separator: str) -> list[str]:
 
 def _separator(lines: list[str]) -> str:
     """Judged on the middle lines, clear of titles and footnotes."""
-    middle = lines[len(lines) // 3 :][: max(2, min(20, len(lines) // 3))] or lines
-    sample = "".join(line[: SAMPLE_CHARACTERS // 2].rstrip("\n") + "\n" for line in middle)
-    # A comma or a space is often within a value; a tab or a semicolon on every line is not.
-    present = [mark for mark in SEPARATORS[:2] if all(mark in line for line in middle)]
     import clevercsv
 
+    middle = lines[len(lines) // 3 :][: max(2, min(20, len(lines) // 3))] or lines
+    sample = "".join(line[: SAMPLE_CHARACTERS // 2] + "\n" for line in middle)
+    # A comma or a space is often within a value; a tab or a semicolon on every line is not.
+    present = [mark for mark in SEPARATORS[:2] if all(mark in line for line in middle)]
     dialect = clevercsv.Detector().detect(
         re.sub(" +", " ", sample[:SAMPLE_CHARACTERS].rpartition("\n")[0]),
         delimiters=present or SEPARATORS,
@@ -71,9 +127,9 @@ def _separator(lines: list[str]) -> str:
 
 def _uncomment_header(head: list[str], separator: str) -> list[str]:
     """numpy.savetxt writes the header as a comment: the last one, as wide as the numbers."""
-    first = next((at for at, line in enumerate(head) if not _COMMENT.match(line)), 0)
+    first = next((at for at, line in enumerate(head) if not COMMENT.match(line)), 0)
     if first and not re.search(r"[A-DF-Za-df-z]", head[first].lower().replace("nan", "")):
-        names = _COMMENT.sub("", head[first - 1], count=1).lstrip()
+        names = COMMENT.sub("", head[first - 1], count=1).lstrip()
         if len(_split(names, separator)) == len(_split(head[first], separator)):
             return [*head[: first - 1], names, *head[first:]]
     return head

@@ -13,6 +13,7 @@ from gccore.series import Array
 
 GAP = 1.5  # steps; also lets months be evenly spaced
 LONGEST_MARKET_BREAK = 5 * DAY  # a weekend with a holiday on each side
+JITTER_SHARE = 0.02
 UNEVEN_SHARE = 0.2  # past this share of steps, a fault is how the file is made, not an accident
 
 
@@ -36,7 +37,8 @@ def lay_out(
         line.starts[1:] = np.diff(trials[order]) != 0
     if clock is not None:
         _follow_clock(line, clock, table, options)
-    blank = np.isin(np.arange(count), table.after_blank) & (np.arange(count) > 0)
+    blank = np.zeros(count, dtype=bool)
+    blank[[row for row in table.after_blank if 0 < row < count]] = True
     if blank.any() and trials is None and options.blank_lines != "ignore":
         backwards = line.order[0] > line.order[-1]
         _follow_blanks(line, np.roll(blank[::-1], 1) if backwards else blank, clock, options)
@@ -88,6 +90,12 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
         weekday = (times[np.isfinite(times)] // DAY + 3) % 7
         if np.bincount(weekday.astype(int), minlength=7).min() == 0:
             longest = LONGEST_MARKET_BREAK
+    if np.mean(steps[known] < step / 2) > JITTER_SHARE and (
+        options.sampling_rate or step * (clock.seconds_per_unit or np.inf) < 1
+    ):
+        # A computer's timestamps come early as often as late. The samples themselves are even.
+        longest, repeats = max(longest, 3 * np.quantile(forward, 0.99)), repeats & False
+        forward = steps[known & ~back]
     jumps = known & (steps > longest)
     if jumps.sum() > UNEVEN_SHARE * known.sum() and np.isclose(forward, step).mean() < 0.5:
         line.notes.append(

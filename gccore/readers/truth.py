@@ -13,7 +13,7 @@ from gccore.errors import InputError
 from gccore.readers.arrays import as_numbers
 from gccore.readers.cells import Spelling, decimal_mark
 from gccore.readers.inputs import existing, is_frame
-from gccore.readers.text import text_rows
+from gccore.readers.text import Text
 from gccore.truth import Truth
 
 SOURCE_WORDS = {"source", "from", "cause", "regulator", "driver", "parent", "src"}
@@ -46,7 +46,12 @@ def _read(path: Path) -> Truth:
         except (ValueError, EOFError, KeyError, BadZipFile) as error:
             raise InputError(f"The truth is not a NumPy matrix: {error}") from None
         return Truth.parse({"matrix": as_numbers(matrix, "truth").tolist()})
-    rows = [[cell.strip() for cell in cells] for _, cells in text_rows(path) if cells]
+    text = Text.open(path)
+    rows = [
+        [cell.strip() for cell in cells]
+        for _, cells in [*text.split(text.head), *text.later_rows()]
+        if cells
+    ]
     rows = [row for row in rows if sum(map(bool, row)) > 1]  # a lone cell is a title
     if not rows:
         raise InputError("The truth file has no edges. Give lines of 'source target', or a matrix.")

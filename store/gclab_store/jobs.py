@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from gccore.parts import Part
-from gccore.resolution import resolve
+from gccore.resolution import check
 from gccore.series import Outline
 from gccore.settings import Settings
 from gccore.truth import Truth
@@ -42,7 +42,8 @@ def submit(
         user_id=user_id,
         idempotency_key=idempotency_key,
         dataset_id=dataset_id,
-        settings=settings.model_dump(mode="json", exclude_none=True),
+        settings=settings.model_dump(mode="json", exclude_defaults=True)
+        | {"model": settings.model},
         truth=truth and truth.model_dump(mode="json"),
         needs_gpu=settings.device not in (None, "cpu"),
         time_limit=min(time_limit or store.config.job_seconds, store.config.job_seconds),
@@ -51,9 +52,7 @@ def submit(
         if earlier := _repeated(session, job):
             return earlier
         outline = Outline(**owned.find(session, Dataset, user_id, dataset_id).outline)
-    recipe = resolve(settings, outline, store.config.limits)
-    if truth is not None:
-        truth.aligned(outline, recipe.channels)
+    check(settings, outline, truth, store.config.limits)
     with store.database.write() as session:
         if earlier := _repeated(session, job):
             return earlier

@@ -52,7 +52,7 @@ def test_other_sites_are_refused(service):
     [
         (b"", {}, "empty"),
         (b"Just some words.\nAnd more of them.\n", {}, "no table of numbers"),
-        (b"not an array", {"filename": "a.npz"}, "not a whole NumPy array"),
+        (b"not an array", {"filename": "a.npz"}, "is not a .npz file"),
         (b"1,2", {"colour": "red"}, "Unknown read option 'colour'"),
     ],
 )

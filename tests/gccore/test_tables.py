@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import gccore
 from gccore import InputError
 from gccore.limits import Limits
+from gccore.readers import delimited, text
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)).round(4)
 NAMES = ("Größe", "b c", "T")
@@ -214,3 +215,114 @@ def test_numbers_far_above_the_counts_are_a_header(read):
 
 def test_a_lone_code_for_missing_far_from_the_data_is_missing(read):
     assert np.isnan(read([*lines(), "30,1,-999,2"]).values[30, 1])
+
+
+def across(first, times, flag=""):
+    rows = [
+        [first, *times],
+        *([name, *column] for name, column in zip(NAMES, VALUES.T, strict=True)),
+    ]
+    return [",".join(f"{cell}{flag * bool(at)}" for at, cell in enumerate(row)) for row in rows]
+
+
+def long_form(header, line):
+    return [
+        header,
+        *(
+            line.format(t=t, name=name, v=VALUES[t, at])
+            for at, name in enumerate(NAMES)
+            for t in range(30)
+        ),
+    ]
+
+
+RESHAPED = {
+    "years across": across("Country", range(1990, 2020)),
+    "with flags and notes": ["GDP,1", *across("TIME", range(1990, 2020), ","), "", "p,provisional"],
+    "as the World Bank's": across("Name", [f"{year} [YR{year}]" for year in range(1990, 2020)]),
+    "dates across": across("", pd.date_range("2021-01-01", periods=30).strftime("%d/%m/%Y")),
+    "a frame on its side": across("", range(30)),
+    "long": long_form("time,variable,value", "{t},{name},{v}"),
+    "long, with a unit": long_form("Country,Unit,Year,GDP", "{name},EUR,{t},{v}"),
+    "long, with no time": long_form("gene,level", "{name},{v}"),
+}
+
+
+@pytest.mark.parametrize("form", RESHAPED)
+def test_series_in_rows_or_in_long_form(read, form):
+    series = read(RESHAPED[form])
+    assert (series.channels, series.trial_starts, series.gaps) == (NAMES, (0,), ())
+    np.testing.assert_array_equal(series.values, VALUES)
+    assert read(RESHAPED[form], exclude="T").channels == NAMES[:2]
+
+
+def test_named_rows_with_no_times_ask_which_way_they_run(read):
+    rows = across("id", [f"V{at}" for at in range(30)])
+    with pytest.raises(InputError, match="axes=channels,time"):
+        read(rows)
+    np.testing.assert_array_equal(read(rows, axes="channels,time").values, VALUES)
+
+
+def test_a_long_panel_asks_which_column_names_the_channels(read):
+    rows = [
+        *long_form("firm,what,year,v", "u,{name},{t},{v}"),
+        *long_form("", "v,{name},{t},{v}")[1:],
+    ]
+    with pytest.raises(InputError, match="option variable: 'what', 'firm'"):
+        read(rows)
+    series = read(rows, variable="what")
+    assert (series.channels, series.trial_starts) == (NAMES, (0, 30))
+
+
+def test_a_recorders_counter_and_jittering_clock_make_no_trials_or_gaps(read):
+    rng = np.random.default_rng(0)
+    clock = np.sort(np.arange(600) * 4 + rng.integers(0, 5, 600))
+    rows = [
+        f"{at % 256},{a},{b},0,0,{7 * (at == 99)},{1.6e12 + clock[at]:.0f}"
+        for at, (a, b) in enumerate(rng.normal(size=(600, 2)))
+    ]
+    series = read(["%Sample Rate = 250 Hz", "Sample Index,a,b,Spare,Spare,Marker,Timestamp", *rows])
+    assert (series.channels, series.trial_starts, series.gaps) == (("a", "b"), (0,), ())
+    assert (series.sampling_rate, series.events) == (250, ((99, "7"),))
+
+
+def test_zeros_before_a_channel_was_recorded_are_missing_but_not_before_a_stimulus():
+    values, begun = np.random.default_rng(0).lognormal(size=(300, 2)), np.arange(300) >= 80
+    series = gccore.read(
+        pd.DataFrame(
+            {
+                "price": values[:, 0],
+                "volume": values[:, 1] * begun,
+                "dose": 5.0 * (np.arange(300) > 150),
+            }
+        )
+    )
+    assert np.isnan(series.values).sum(axis=0).tolist() == [0, 80, 0]
+
+
+@pytest.mark.parametrize("form", [*SAME, "trials", "missing", "commented out"])
+def test_pyarrow_reads_the_later_lines_as_the_first_are_read(read, monkeypatch, form):
+    rows = (
+        SAME.get(form)
+        or {
+            "trials": [*with_blanks(untimed(), 20), untimed()[0], *untimed()[1:11]],
+            "missing": [*lines()[:25], "24,NA,,#N/A", "NA,NA,NA,NA", *lines()[27:]],
+            "commented out": [
+                *SAME["iso dates"][:25],
+                "#" + SAME["iso dates"][25],
+                *SAME["iso dates"][26:],
+            ],
+        }[form]
+    )
+    whole = read(rows)
+    monkeypatch.setattr(text, "HEAD_LINES", 20)
+    monkeypatch.setattr(delimited, "SMALLEST_BYTES", 40)
+    series = read(rows)
+    np.testing.assert_array_equal(series.values, whole.values)
+    assert (series.digest(), series.notes) == (whole.digest(), whole.notes)
+
+
+def test_a_fault_far_down_a_file_is_found_by_its_line(read):
+    rows = [f"{at},{at * at % 7},{at**3 % 11}" for at in range(50_000)]
+    with pytest.raises(InputError, match="Line 40003, column 'b': 'oops'"):
+        read(["time,a,b", "", *rows[:40_000], "40000,1,oops", *rows[40_001:]])

@@ -33,9 +33,12 @@ class FitProcess:
             case other:
                 raise AssertionError(other)
 
-    def send(self, work: Work) -> None:
+    def revive(self) -> None:
         if self._process is None or not self._process.is_alive():
             self.restart()
+
+    def send(self, work: Work) -> None:
+        self.revive()
         with suppress(ConnectionError):  # `receive` reports the death
             self._pipe.send(work)
 

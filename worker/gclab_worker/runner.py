@@ -33,6 +33,7 @@ class Runner:
     def run_parts(self) -> None:
         """Until none is left for this worker."""
         with self._turn:
+            self._process.revive()  # so that it is warm by the next job
             while not self.stopping.is_set() and (
                 claimed := self._persist(work.claim, self.identity)
             ):

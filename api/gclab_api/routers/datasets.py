@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from gccore.options import Options
 from gccore.readers.options import ReadOptions
@@ -29,6 +29,7 @@ class DatasetOut(BaseModel):
     n_trials: int
     n_samples: int
     sampling_rate: float | None
+    events: dict[str, int] = {}
     notes: list[str]
     options: dict[str, Any]
     created_at: datetime
@@ -47,6 +48,12 @@ class UploadQuery(ReadOptions):
     filename: str = Field(
         min_length=1, max_length=255, pattern=LINE, description="Its ending gives the format"
     )
+
+    @field_validator("variable", "channels", "exclude", "trial", "missing", "axes", mode="before")
+    @classmethod
+    def _one_key_for_a_list(cls, given: Any) -> Any:
+        """A query gives "a,b" as a list of one."""
+        return given[0] if isinstance(given, list) and len(given) == 1 else given
 
 
 class Reread(Options):

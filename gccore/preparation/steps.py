@@ -1,0 +1,181 @@
+"""Preparing a series."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy import signal
+
+from gccore.errors import InputError, listed
+from gccore.memo import once_per_series
+from gccore.preparation.expectation import (
+    event_names,
+    expected,
+    kept_channels,
+    logged_channels,
+    trial_span,
+)
+from gccore.preparation.settings import Preparation
+from gccore.series import Array, Series
+from gccore.settings import Settings
+
+FILTER_REACH = 10  # new samples on each side, as in scipy's resample_poly
+
+
+def prepared(series: Series, settings: Settings) -> Series:
+    return (
+        _prepared(series, settings.preparation(), settings.covariates)
+        if settings.preparation().asked()
+        else series
+    )
+
+
+@once_per_series
+def _prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
+    outline = series.outline()
+    expected(outline, how, covariates)  # for its refusals
+    names = kept_channels(outline, how, covariates)
+    series = replace(
+        series, values=series.values[:, [*map(series.channels.index, names)]], channels=names
+    )
+    if series.times is None and series.sampling_rate:
+        series = replace(series, times=_in_trial(series) / series.sampling_rate)
+    if how.start_time is not None or how.stop_time is not None:
+        series = _within(series, how)
+    if logged := logged_channels(outline, how, names):
+        series = _logarithm(series, np.isin(names, logged))
+    if how.downsample:
+        series = _downsampled(series, how.downsample)
+    for _ in range(how.difference):
+        steps = np.diff(series.values, axis=0, prepend=np.nan)
+        steps[[*series.trial_starts, *series.gaps]] = np.nan
+        series = replace(series, values=steps)
+    if how.events:
+        series = _around_events(series, how)
+    return _detrended(series) if how.detrend else series
+
+
+def _in_trial(series: Series) -> Array:
+    """(sample,): how far each is from the start of its trial."""
+    sample, starts = np.arange(len(series.values)), np.array(series.trial_starts)
+    return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
+
+
+def _take(series: Series, samples: Array, step: int = 1) -> Series:
+    """Those samples, in order, which follow each other unbroken where they are `step` apart."""
+    trial = np.searchsorted(series.trial_starts, samples, "right")
+    run = np.searchsorted(series.gaps, samples, "right")
+    begins = np.diff(trial, prepend=-1) != 0
+    jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
+    nearest = np.searchsorted(samples, [at - step // 2 for at, _ in series.events]).clip(
+        max=len(samples) - 1
+    )
+    return replace(
+        series,
+        values=series.values[samples],
+        trial_starts=tuple(np.flatnonzero(begins).tolist()),
+        gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
+        labels=None if series.labels is None else series.labels[samples],
+        times=None if series.times is None else series.times[samples],
+        events=tuple(
+            (int(new), name)
+            for new, (at, name) in zip(nearest, series.events, strict=True)
+            if abs(samples[new] - at) < step
+        ),
+    )
+
+
+def _within(series: Series, how: Preparation) -> Series:
+    times = _in_trial(series) if series.times is None else series.times
+    low, high = how.time_range(series.dated)
+    slack = 1e-6 / series.sampling_rate if series.sampling_rate else 0  # for rounding
+    samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
+    if not len(samples):
+        raise InputError("No sample lies between start_time and stop_time.")
+    return _take(series, samples)
+
+
+def _logarithm(series: Series, which: Array) -> Series:
+    if (wrong := which & (series.values <= 0).any(axis=0)).any():
+        raise InputError(
+            f"log needs values above 0, and {listed(np.array(series.channels)[wrong])} have "
+            "others. "
+            "Name the channels to take it of, as log=a,b."
+        )
+    return replace(series, values=np.log(series.values, out=series.values.copy(), where=which))
+
+
+def _stretches(series: Series) -> Iterator[slice]:
+    history = series.history()
+    for last in np.flatnonzero((history >= 0) & np.r_[history[1:] <= 0, True]):
+        yield slice(last - history[last], last + 1)
+
+
+def _downsampled(series: Series, factor: int) -> Series:
+    """Each unbroken stretch is filtered alone, with its ends mirrored."""
+    taps = signal.firwin(2 * FILTER_REACH * factor + 1, 1 / factor, window=("kaiser", 5.0))
+    smooth = np.full_like(series.values, np.nan)
+    for stretch in _stretches(series):
+        values = series.values[stretch]
+        centre = values.mean(axis=0)  # the filter's ripple must not act on an offset
+        padded = np.pad(values - centre, [(len(taps) // 2,) * 2, (0, 0)], "symmetric")
+        for channel, column in enumerate(padded.T):
+            smooth[stretch, channel] = signal.oaconvolve(column, taps, "valid") + centre[channel]
+    samples = np.flatnonzero(_in_trial(series) % factor == 0)
+    rate = series.sampling_rate and series.sampling_rate / factor
+    after_missing = np.flatnonzero(series.history() == 0).tolist()
+    broken = replace(series, values=smooth, sampling_rate=rate, gaps=tuple(after_missing))
+    return _take(broken, samples, factor)
+
+
+def _around_events(series: Series, how: Preparation) -> Series:
+    assert series.sampling_rate
+    offsets = np.arange(*trial_span(how, series.sampling_rate))
+    names = event_names(series.outline(), how)
+    chosen = [(at, name) for at, name in series.events if name in names]
+    breaks = sorted([*series.trial_starts, *series.gaps, len(series.values)])
+
+    def fits(at: int) -> bool:
+        first, last = np.searchsorted(
+            breaks, [min(at, at + offsets[0]), max(at, at + offsets[-1])], "right"
+        )
+        return bool(first == last)
+
+    if not (whole := [(at, name) for at, name in chosen if fits(at)]):
+        raise InputError("No event has the whole of tmin to tmax recorded around it. Narrow them.")
+    samples = (np.array([at for at, _ in whole])[:, None] + offsets).ravel()
+    note = f"Cut {len(whole)} trials around {listed(names)}, each labelled with its event."
+    if len(whole) < len(chosen):
+        note += (
+            f" {len(chosen) - len(whole)} more would reach past the recording, or across a break."
+        )
+    fresh = ~pd.Series(samples).duplicated().to_numpy()  # counted twice, a sample is false evidence
+    if not fresh.all():
+        note += " Where trials overlap, the earlier one keeps the samples."
+    return replace(
+        series,
+        values=np.where(fresh[:, None], series.values[samples], np.nan),
+        trial_starts=tuple(range(0, len(samples), len(offsets))),
+        gaps=(),
+        labels=np.repeat([name for _, name in whole], len(offsets)),
+        times=np.tile(offsets / series.sampling_rate, len(whole)),
+        dated=False,
+        events=(),
+        notes=(*series.notes, note),
+    )
+
+
+def _detrended(series: Series) -> Series:
+    """Less a straight line through each trial."""
+    values, complete = series.values.copy(), series.history() >= 0
+    timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
+    clock = series.times if timed and series.times is not None else np.arange(len(values))
+    for start, stop in zip(
+        series.trial_starts, [*series.trial_starts[1:], len(values)], strict=True
+    ):
+        if len(rows := start + np.flatnonzero(complete[start:stop])):
+            time = clock[rows] - clock[rows].mean()
+            centred = values[rows] - values[rows].mean(axis=0)
+            values[rows] = centred - np.outer(time, time @ centred / (time @ time or 1))
+    return replace(series, values=values)

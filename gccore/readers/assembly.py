@@ -1,0 +1,103 @@
+"""From a table to a series."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.readers import long_form
+from gccore.readers.options import ReadOptions
+from gccore.readers.roles import Roles, find_roles, refuse_words, trial_numbers
+from gccore.readers.signals import Event, with_events
+from gccore.readers.table import Column, Table
+from gccore.readers.timeline import lay_out
+from gccore.readers.trimming import trimmed
+from gccore.series import Array, Series
+
+
+def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
+    if table.stated_rate and not options.sampling_rate:
+        options = options.model_copy(update={"sampling_rate": table.stated_rate})
+    table, roles = _wide(trimmed(table), options, limits)
+    notes = [*table.notes, *_notes(table, roles)]
+    if not roles.channels:
+        raise InputError(
+            " ".join(["The file has no column of numbers to take as a channel.", *notes])
+        )
+    for column in roles.channels:
+        refuse_words(table, column)
+    limits.check_size(len(table.lines), len(roles.channels))
+    clock, label = roles.clock, roles.label
+    line = lay_out(table, clock, trial_numbers(roles.trials) if roles.trials else None, options)
+    order = slice(None) if (np.diff(line.order) == 1).all() else line.order
+    taken = {column.name for column in roles.channels}
+    spare = (name for at in count() if (name := f"x{at}") not in taken)
+    series = Series(
+        np.array([column.numbers[order] for column in roles.channels]).T,
+        tuple(column.name or next(spare) for column in roles.channels),
+        trial_starts=tuple(np.flatnonzero(line.starts).tolist()),
+        gaps=tuple(np.flatnonzero(line.gaps).tolist()),
+        sampling_rate=options.sampling_rate or line.sampling_rate,
+        labels=_as_array(label)[order] if label else None,
+        notes=(*notes, *line.notes),
+        times=None
+        if clock is None or clock.counter or table.stated_rate
+        else clock.times[order] * (clock.seconds_per_unit or 1),
+        dated=clock is not None and clock.dated and not table.stated_rate,
+        left_aside=tuple(column.name for column in table.columns if column.name not in taken)
+        + table.gone,
+    )
+    return with_events(
+        series, [event for column in roles.triggers for event in _events(column, order)]
+    )
+
+
+def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Roles]:
+    """In long form, the options may name channels that are not columns yet."""
+    present = {column.name.casefold() for column in table.columns}
+    known = {
+        key: [name for name in names if name.casefold() in present]
+        for key in ("channels", "exclude")
+        if (names := getattr(options, key))
+    }
+    for_now = options.model_copy(update=known)
+    roles = find_roles(table, for_now)
+    if wide := long_form.widened(table, roles, options.variable, limits):
+        return wide, find_roles(
+            wide,
+            options.model_copy(
+                update={
+                    "channels": None,
+                    "exclude": [],
+                    "trial": [name for name in options.trial if name not in wide.gone],
+                }
+            ),
+        )
+    return table, roles if for_now == options else find_roles(table, options)
+
+
+def _notes(table: Table, roles: Roles) -> Iterator[str]:
+    for what, columns in {
+        "Taken as time or a row count, not as channels": roles.keepers,
+        "Taken as naming the trials": roles.trials,
+        "Taken as labels": [roles.label] if roles.label else [],
+        "Taken as events, not as a channel": roles.triggers,
+        "Left out, as text": roles.text,
+    }.items():
+        if columns:
+            names = (each.name or f"column {table.columns.index(each) + 1}" for each in columns)
+            yield f"{what}: {listed(names)}."
+
+
+def _events(column: Column, order: Array | slice) -> list[Event]:
+    names = _as_array(column)[order]
+    begins = (names != np.r_[[""], names[:-1]]) & ~np.isin(names, ["", "0"])
+    return [(int(at), str(names[at])) for at in np.flatnonzero(begins)]
+
+
+def _as_array(column: Column) -> Array:
+    which, distinct = pd.factorize(column.text())
+    return np.asarray(np.array([*distinct], dtype=str)[which])

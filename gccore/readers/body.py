@@ -1,0 +1,86 @@
+"""The rows below a table's header, gathered into columns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from gccore.errors import InputError
+from gccore.limits import Limits
+from gccore.readers.cells import Spelling
+from gccore.readers.table import Column, Table, no_words
+from gccore.readers.text import Row
+from gccore.series import Array
+
+CHUNK_CELLS = 500_000
+MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save a million
+
+
+class Body:
+    def __init__(self, header: list[str], width: int, spelling: Spelling, limits: Limits) -> None:
+        self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
+        self._numbers: list[list[Array]] = [[] for _ in range(width)]
+        self._words: list[list[pd.Series]] = [[] for _ in range(width)]
+        self._lines: list[Array] = []
+        self._after_blank: set[int] = set()
+        self._rows = self._blanks = 0
+
+    @property
+    def text_columns(self) -> list[bool]:
+        """Judged on the rows so far."""
+        return [sum(map(len, words)) > self._rows / 4 for words in self._words]
+
+    def add_rows(self, rows: Iterable[Row]) -> None:
+        width, header, left = self.width, self._header, iter(rows)
+        while chunk := list(islice(left, CHUNK_CELLS // width + 1)):
+            kept: list[Row] = []
+            after_blank = []
+            for line, cells in chunk:
+                if not cells or (
+                    header and cells[0].strip() == header[0] and cells[1:] == header[1:]
+                ):
+                    after_blank.append(len(kept))
+                elif any(self.spelling.is_number(cell) for cell in cells[width:]):
+                    raise InputError(
+                        f"Line {line} has {len(cells)} values, and the table has {width} columns."
+                    )
+                else:
+                    kept.append((line, cells[:width] + [""] * (width - len(cells))))
+            columns = [*map(self._parse, zip(*(cells for _, cells in kept), strict=True))]
+            self.add(columns, np.array([line for line, _ in kept], dtype=int), after_blank)
+
+    def add(self, columns: list[Column], lines: Array, after_blank: list[int]) -> None:
+        """Rows count from the first of these."""
+        for column, numbers, words in zip(columns, self._numbers, self._words, strict=False):
+            numbers.append(column.numbers)
+            if len(column.words):
+                words.append(column.words.set_axis(column.words.index + self._rows))
+        self._after_blank.update(self._rows + row for row in after_blank)
+        self._lines.append(lines)
+        self._rows += len(lines)
+        self._limits.check_size(self._rows, min(self.width, self._limits.channels))
+        self._blanks += len(after_blank)
+        self.allow_blanks(0)
+
+    def allow_blanks(self, more: int) -> None:
+        if self._blanks + more > self._rows + MOST_BLANK_LINES:
+            raise InputError("The file has more than a million blank lines. Remove them.")
+
+    def table(self, notes: tuple[str, ...] = ()) -> Table:
+        if not self._rows:
+            raise InputError("The file has a header but no rows of data.")
+        names = self._header + [""] * (self.width - len(self._header))
+        columns = [
+            Column(name, np.concatenate(self._numbers.pop(0)), pd.concat(words or [no_words()]))
+            for name, words in zip(names, self._words, strict=True)
+        ]
+        return Table(columns, np.concatenate(self._lines), sorted(self._after_blank), notes)
+
+    def _parse(self, cells: Sequence[str]) -> Column:
+        if self.spelling.decimal == "." and "_" not in "".join(cells):  # Python reads 1_2 as 12
+            try:
+                return Column("", np.array(cells, dtype=float))
+            except ValueError:
+                pass
+        return Column("", *self.spelling.column(pd.Series(cells, dtype=str)))

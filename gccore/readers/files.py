@@ -1,0 +1,124 @@
+"""A file, by the format that its name ends in."""
+
+import errno
+import re
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.readers import archives
+from gccore.readers.assembly import table_to_series
+from gccore.readers.cleaning import clean, select
+from gccore.readers.joining import join
+from gccore.readers.options import ReadOptions
+from gccore.readers.table import Table
+from gccore.series import Series
+
+TEXT = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d")
+# Each reader's module and function. They are loaded on demand, since some libraries take long.
+READERS = {
+    **dict.fromkeys(TEXT, ("delimited", "read_delimited")),
+    **dict.fromkeys([".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"], ("workbook", "read_workbook")),
+    **dict.fromkeys([".parquet", ".pq"], ("frames", "read_parquet")),
+    **dict.fromkeys([".npy", ".npz"], ("arrays", "read_numpy")),
+    **dict.fromkeys([".mat", ".set"], ("matlab", "read_matlab")),
+    **dict.fromkeys([".edf", ".bdf"], ("edf", "read_edf")),
+    ".vhdr": ("electrophysiology", "read_brainvision"),
+}
+COMPANIONS = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
+_ABOUT = re.compile(r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|metadata")
+
+
+def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
+    """Read the file at `path` as the format that `name` ends in."""
+    suffix = Path(name).suffix.lower()
+    if not path.stat().st_size:
+        raise InputError(f"The file {name!r} is empty.")
+    if suffix in (".gz", ".zip"):
+        with _damage_refused(suffix), tempfile.TemporaryDirectory() as folder:
+            if suffix == ".zip":
+                return _read_all(archives.unzip(path, Path(folder)), options, limits)
+            if Path(inner := name[: -len(suffix)]).suffix.lower() in (".gz", ".zip", ".tar"):
+                raise InputError("An archive within a .gz file is not read. Use a .zip file.")
+            archives.gunzip(path, Path(folder) / "unpacked")
+            return read_file(Path(folder) / "unpacked", inner, options, limits)
+    if suffix in COMPANIONS:
+        raise InputError(
+            f"A {suffix} file is part of a recording. Give its {COMPANIONS[suffix]} file, or a zip "
+            "of them all."
+        )
+    if suffix not in READERS:
+        raise InputError(
+            f"Files ending in {suffix[:20]!r} are not read. Use {' '.join(filter(None, READERS))} "
+            ".gz or .zip."
+        )
+    module, function = READERS[suffix]
+    if options.sheet and module != "workbook":
+        raise InputError("Only a workbook has sheets. Leave the read option sheet out.")
+    reader = getattr(import_module(f"gccore.readers.{module}"), function)
+    with _damage_refused(suffix):
+        found = reader(path, options, limits)
+    if isinstance(found, Table):
+        found = table_to_series(found, options, limits)
+    return clean(select(found, options))
+
+
+def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits) -> Series:
+    """An archive's recordings, as trials. Those in different folders take the folders as labels."""
+    kinds = {
+        name: path.suffix.lower() for name, path in files.items() if not _ABOUT.fullmatch(path.stem)
+    }
+    known = [name for name, kind in kinds.items() if kind and kind in READERS]
+    recordings = [
+        name for name in known if kinds[name] not in TEXT
+    ] or known  # text beside them describes them
+    if not recordings:
+        raise InputError(f"The archive has no recording. It holds {listed(files) or 'nothing'}.")
+    by_file = options.label == "file"
+    options, pieces = options.model_copy(update={"label": None}) if by_file else options, []
+    for name in recordings:
+        try:
+            pieces.append(read_file(files[name], name, options, limits))
+        except InputError as error:
+            raise InputError(f"In {name[:100]!r}: {error}") from None
+        limits.check_size(sum(piece.values.size for piece in pieces), 1)
+    notes = [f"Read from the archive{' as trials' * (len(pieces) > 1)}: {listed(recordings)}."]
+    if others := [
+        name for name in files if name not in recordings and kinds.get(name) not in COMPANIONS
+    ]:
+        notes.append(f"Passed over: {listed(others)}.")
+    labels = [
+        PurePosixPath(name).stem if by_file else PurePosixPath(name).parent.name
+        for name in recordings
+    ]
+    labelled = by_file or (len({*labels}) > 1 and all(piece.labels is None for piece in pieces))
+    if labelled and not by_file:
+        notes.append("Each recording's folder is its label.")
+    series = clean(join(pieces, limits, labels if labelled else None))
+    return replace(series, notes=(*notes, *series.notes))
+
+
+@contextmanager
+def _damage_refused(suffix: str) -> Iterator[None]:
+    """A library may raise anything on a damaged file, and a Rust one's panic is no Exception."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (InputError, MemoryError, KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
+            raise
+        why = re.sub(r"/\S*/", "", str(error)).partition("\n")[0][
+            :150
+        ]  # without the server's paths
+        raise InputError(
+            f"The file is damaged, or is not a {suffix or 'text'} file: "
+            f"{why or type(error).__name__}"
+        ) from None

@@ -1,0 +1,84 @@
+"""pandas frames, and Parquet files."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.readers import layout
+from gccore.readers.options import ReadOptions
+from gccore.readers.table import Column, Table
+
+
+def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Table:
+    from pyarrow import parquet
+
+    with parquet.ParquetFile(path, page_checksum_verification=True) as file:
+        limits.check_size(file.metadata.num_rows * file.metadata.num_columns, 1)
+        frame = file.read().to_pandas(split_blocks=True, self_destruct=True)
+    return frame_to_table(flattened(frame), options, limits)
+
+
+def flattened(frame: pd.DataFrame) -> pd.DataFrame:
+    """Columns of numbers or text, under names that are text.
+
+    The index becomes columns too, since it may hold time, gaps or trials.
+    """
+    names = [
+        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame
+    ]
+    if repeated := pd.Index(names)[pd.Index(names).duplicated()].tolist():
+        raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
+    columns, index = {}, frame.index
+    for level in range(0 if isinstance(index, pd.RangeIndex) else index.nlevels):
+        values = index.get_level_values(level)
+        # "period" is read as time, in no particular unit.
+        usual = (
+            "time"
+            if isinstance(values, pd.TimedeltaIndex)
+            else "period"
+            if level == index.nlevels - 1
+            else f"trial {level}"
+            if level
+            else "trial"
+        )
+        name = usual if values.name is None else str(values.name)
+        columns[name + "_" * (name in names)] = pd.Series(values)
+    columns |= {
+        name: column.reset_index(drop=True)
+        for name, (_, column) in zip(names, frame.items(), strict=True)
+    }
+    return pd.DataFrame({name: _plain(column) for name, column in columns.items()}, copy=False)
+
+
+def frame_to_table(frame: pd.DataFrame, options: ReadOptions, limits: Limits) -> Table:
+    """The frame is `flattened`."""
+    if frame.empty:
+        raise InputError("The table has no rows of data.")
+    options = options.model_copy(update={"header": True, "decimal": options.decimal or "."})
+    rows = enumerate(([*map(str, row)] for row in frame.itertuples(index=False)), start=1)
+    head = [(0, list(frame)), *(row for _, row in zip(range(20), rows, strict=False))]
+    if layout.runs_across(head, options):
+        return layout.table_of(
+            [*head, *rows], options.model_copy(update={"axes": layout.ACROSS}), limits
+        )
+    limits.check_size(len(frame), min(frame.shape[1], limits.channels))
+    spelling = layout.spelling_of(head, options)
+    columns = [
+        Column(name.strip(), column.to_numpy())
+        if column.dtype == float
+        else Column(name.strip(), *spelling.column(column))
+        for name, column in frame.items()
+    ]
+    return Table(columns, np.arange(1, len(frame) + 1))
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    if types.is_timedelta64_dtype(column):
+        return column.dt.total_seconds()
+    if types.is_complex_dtype(column):
+        raise InputError("The data must be real numbers, not complex ones.")
+    return column.astype(float if types.is_numeric_dtype(column) else str)

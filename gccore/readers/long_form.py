@@ -1,0 +1,105 @@
+"""Tables with one column of values, and another that says which channel each belongs to."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.readers.roles import Roles, groups_rows, refuse_words
+from gccore.readers.table import Column, Table
+
+CHANNEL_NAME = re.compile(
+    r"(variable|var|channel|chan|series|indicator|measure|signal|sensor|electrode|gene|neuron|roi"
+    r"|ticker|symbol|key|name)( ?(id|name|code|no))?"
+)
+_REPETITION = re.compile(r"trial|epoch|sweep|block|rep|run|session|take")
+
+
+def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> Table | None:
+    """With a column for each channel. None if the table has that already."""
+    names = table.column(variable[0], "variable") if variable else None
+    numbered = [
+        c
+        for c in roles.channels
+        if c is names or (CHANNEL_NAME.fullmatch(c.key) and groups_rows(c))
+    ]
+    values = [
+        c
+        for c in roles.channels
+        if c not in numbered and (np.isfinite(c.numbers[0]) or np.isfinite(c.numbers).any())
+    ]
+    if names and len(values) != 1:
+        raise InputError(
+            "With variable, a table must have one column of values, not "
+            f"{listed(c.name for c in values) or 'none'}. Leave the others out with the read "
+            "option exclude."
+        )
+    if len(values) != 1:
+        return None
+    entities = [column for column in roles.trials if not _REPETITION.match(column.key)]
+    if not (
+        names := names or _naming_column([*numbered, *filter(groups_rows, roles.text), *entities])
+    ):
+        return None
+    refuse_words(table, values[0])
+    clocks = [c for c in roles.keepers if c.text().nunique() <= 0.6 * len(table.lines)]
+    keys = [c for c in roles.trials if c is not names and _grouping(c) != _grouping(names)]
+    return _pivot(
+        table,
+        names,
+        values[0],
+        [*keys, *clocks],
+        bool(clocks),
+        [roles.label] if roles.label else [],
+        limits,
+    )
+
+
+def _grouping(column: Column) -> bytes:
+    return bytes(pd.factorize(column.text())[0].tobytes())
+
+
+def _naming_column(candidates: list[Column]) -> Column | None:
+    """Of the columns that group the rows, the one that names the channels."""
+    alike = {_grouping(c): c for c in reversed(candidates) if c.text().nunique() > 1}
+    distinct = list(alike.values())[::-1]  # a code beside its name says nothing new
+    named = [column for column in distinct if CHANNEL_NAME.fullmatch(column.key)] or distinct
+    if len(named) > 1:
+        raise InputError(
+            "The table has one column of values. Say which column names their channels with the "
+            f"read option variable: {listed(column.name for column in named)}."
+        )
+    return named[0] if named else None
+
+
+def _pivot(
+    table: Table,
+    names: Column,
+    values: Column,
+    keys: list[Column],
+    timed: bool,
+    kept: list[Column],
+    limits: Limits,
+) -> Table:
+    """A row for each of the `keys`, such as trial and time, with the `kept` columns beside them."""
+    channel, channels = pd.factorize(names.text())
+    frame = pd.DataFrame({at: column.text() for at, column in enumerate([names, *keys])})
+    if not timed:  # each channel's values are in order
+        frame["turn"] = frame.groupby(list(frame)).cumcount()
+    row = frame.groupby(list(frame)[1:], sort=False).ngroup().to_numpy()
+    if (twice := pd.Series(row * len(channels) + channel).duplicated().to_numpy()).any():
+        raise InputError(
+            f"Line {table.lines[twice][0]} gives {channels[channel[twice][0]]!r} a second value at "
+            "one time. If they belong to different trials, name that column with the read option "
+            "trial."
+        )
+    limits.check_size(row.max() + 1, len(channels))
+    wide = np.full((len(channels), row.max() + 1), np.nan)
+    wide[channel, row] = values.numbers
+    first = np.unique(row, return_index=True)[1]
+    note = f"The table is in long form: {names.name!r} names the channel of each {values.name!r}."
+    columns = [*(column.take(first) for column in (*keys, *kept)), *map(Column, channels, wide)]
+    gone = tuple(column.name for column in table.columns if column not in (*keys, *kept))
+    return Table(columns, table.lines[first], [], (*table.notes, note), gone, table.stated_rate)

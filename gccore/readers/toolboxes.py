@@ -1,0 +1,79 @@
+"""The structures of FieldTrip and EEGLAB, as pymatreader gives them: without axes of length 1."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.limits import Limits
+from gccore.readers import signals
+from gccore.series import Series
+
+
+def is_fieldtrip(value: Any) -> bool:
+    return isinstance(value, dict) and {"trial", "label"} <= value.keys()
+
+
+def is_eeglab(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and {"data", "srate"} <= value.keys()
+        and bool({"nbchan", "pnts", "chanlocs"} & value.keys())
+    )
+
+
+def from_fieldtrip(data: dict[str, Any], limits: Limits) -> Series:
+    trials, times = data["trial"], data.get("time")
+    if isinstance(trials, np.ndarray):
+        trials = list(trials) if trials.ndim == 3 else [trials]
+    if isinstance(times, np.ndarray):
+        times = list(times) if times.ndim == 2 else [times] * len(trials)
+    rate = data.get("fsample") or (float(f"{1 / np.diff(times[0]).mean():.6g}") if times else None)
+    info, labels = np.asarray(data.get("trialinfo", ())), None
+    if info.dtype.kind in "iuf" and info.size >= len(trials) > 1:
+        codes = info.reshape(len(trials), -1)[:, 0]  # by custom, the condition
+        labels = list(codes) if len(np.unique(codes)) < len(codes) else None
+    return signals.from_trials(trials, _listed(data["label"]), limits, rate, labels, times)
+
+
+def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
+    values = eeg["data"]  # (channel, sample, trial)
+    if isinstance(values, str):
+        shape = [int(eeg[key]) for key in ("nbchan", "pnts", "trials")]
+        limits.check_size(shape[1] * shape[2], shape[0])
+        renamed = path.with_suffix(".fdt")
+        file = renamed if renamed.is_file() else signals.beside(path, values)
+        if file.stat().st_size != 4 * math.prod(shape):
+            raise InputError(f"{file.name!r} does not have the size that its .set file gives.")
+        values = np.fromfile(file, "<f4").reshape(shape, order="F")
+    trials = list(np.moveaxis(np.atleast_3d(values), 2, 0))
+    names = _field(eeg, "chanlocs", "labels") or [""] * len(values)
+    rate, length = float(eeg["srate"]), trials[0].shape[1]
+    timed = zip(_field(eeg, "event", "latency"), _field(eeg, "event", "type"), strict=False)
+    # Latencies count from 1, and a boundary lies half a sample before the one that follows it.
+    events = [
+        (math.floor(at - 0.5), signals.spell(name))
+        for at, name in timed
+        if np.size(at) == 1 and np.isfinite(at)
+    ]
+    if len(trials) == 1:
+        return signals.with_events(signals.from_trials(trials, names, limits, rate), events)
+    start = float(eeg.get("xmin", 0))
+    locking = {at // length: name for at, name in events if at % length == round(-start * rate)}
+    labels = [locking.get(trial, "") for trial in range(len(trials))] if locking else None
+    times = [start + np.arange(length) / rate] * len(trials)
+    return signals.from_trials(trials, names, limits, rate, labels, times)
+
+
+def _field(eeg: dict[str, Any], struct: str, name: str) -> list[Any]:
+    """One field of each element of a struct array."""
+    found = eeg.get(struct)
+    if isinstance(found, list):
+        return [each.get(name) for each in found]
+    return _listed(found.get(name, [])) if isinstance(found, dict) else []
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else np.ravel(value).tolist()

@@ -1,0 +1,57 @@
+"""The rows and columns of a table that hold no data."""
+
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from gccore.errors import listed
+from gccore.readers.table import Table
+
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|sd|min|max|count)\W*")
+
+
+def trimmed(table: Table) -> Table:
+    return _without_spares(_without_footer(table))
+
+
+def _without_spares(table: Table) -> Table:
+    """Drop constant columns that share a name, as a recorder's unused ones do."""
+    counts = Counter(column.name for column in table.columns)
+    spares = [
+        c
+        for c in table.columns
+        if c.name and counts[c.name] > 1 and not c.is_text and not np.ptp(np.nan_to_num(c.numbers))
+    ]
+    if not spares:
+        return table
+    note = f"Left out, as constant: {listed(column.name for column in spares)}."
+    return replace(
+        table, columns=[c for c in table.columns if c not in spares], notes=(*table.notes, note)
+    )
+
+
+def _without_footer(table: Table) -> Table:
+    """Drop the notes and totals below the data, and titles that stand between its blocks."""
+    has_number = reduce(np.logical_or, (np.isfinite(column.numbers) for column in table.columns))
+    if not has_number.any():
+        return table
+    stray, last = np.zeros(len(has_number), dtype=bool), np.flatnonzero(has_number)[-1]
+    for at, column in enumerate(table.columns):
+        rows = column.words.index.to_numpy()
+        if at == 0 or not column.is_text:
+            for row, word in column.words[rows >= last - 9].items():
+                stray[row] |= bool(_SUMMARY.fullmatch(word))
+        if not column.is_text:
+            stray[np.intersect1d(rows[~has_number[rows]], table.after_blank).astype(int)] = True
+    data = np.flatnonzero(has_number & ~stray)
+    stray[: data.min(initial=len(stray))] = True  # such as dashes for units
+    stray[data.max(initial=0) + 1 :] = True
+    if not stray.any() or stray.all():
+        return table
+    note = (
+        f"Passed over {stray.sum()} line(s) of text or totals, from line {table.lines[stray][0]}."
+    )
+    return replace(table.take(np.flatnonzero(~stray)), notes=(*table.notes, note))

@@ -1,0 +1,80 @@
+"""A sheet of an Excel or OpenDocument workbook."""
+
+import datetime
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from gccore.errors import InputError, listed
+from gccore.limits import Limits
+from gccore.readers import archives, layout
+from gccore.readers.cells import Spelling, decimal_mark
+from gccore.readers.options import ReadOptions
+from gccore.readers.table import Table
+from gccore.readers.text import COMMENT, HEAD_LINES
+from gccore.series import find_name
+
+FEWEST_NUMBERS, LEAST_SHARE = 20, 0.25  # of a sheet's first cells, for it to count as data
+
+
+def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
+    if zipfile.is_zipfile(path):
+        archives.check(path)
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        name, notes = _choose(book, options.sheet)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        limits.check_size(sheet.height * sheet.width, 1)
+        cells = sheet.to_python(skip_empty_area=False)
+    # Only numbers typed as text can have a decimal comma. The true numbers are spelled to match.
+    typed = (cell for row in cells[:HEAD_LINES] for cell in row if isinstance(cell, str))
+    mark = options.decimal or decimal_mark(typed)
+    spelled = ([_spell(cell, mark) for cell in row] for row in cells)
+    rows = (
+        (line, row if any(map(str.strip, row)) else [])
+        for line, row in enumerate(spelled, start=1)
+        if not (row and COMMENT.match(row[0]) and not any(row[1:]))
+    )
+    return layout.table_of(rows, options.model_copy(update={"decimal": mark}), limits, notes)
+
+
+def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
+    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    names = [each.name for each in sheets]
+    if wanted is not None:
+        if wanted not in names and wanted.isdecimal() and 0 < int(wanted) <= len(names):
+            return names[int(wanted) - 1], ()
+        return names[find_name(wanted, names, "sheet", "sheets")], ()
+    if len(names) == 1:
+        return names[0], ()
+    shown = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    heads = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_LINES)
+        for name in shown
+    }
+    tables = [name for name in shown if _holds_data(heads[name])] or [
+        name for name in shown if heads[name]
+    ]
+    if len(tables) != 1:
+        raise InputError(
+            f"Say which sheet to read with the read option sheet: {listed(tables or names, 30)}."
+        )
+    return tables[0], (f"Read the sheet {tables[0]!r}, the only one with a table of numbers.",)
+
+
+def _holds_data(head: list[list[Any]]) -> bool:
+    filled = [_spell(cell, ".") for row in head for cell in row[:100] if cell != ""]
+    numbers = sum(Spelling(".").is_number(cell) or Spelling(",").is_number(cell) for cell in filled)
+    return numbers >= max(FEWEST_NUMBERS, LEAST_SHARE * len(filled))
+
+
+def _spell(cell: Any, mark: str) -> str:
+    match cell:
+        case bool():
+            return str(int(cell))
+        case float():
+            return repr(cell).removesuffix(".0").replace(".", mark)
+        case datetime.timedelta():
+            return _spell(cell.total_seconds(), mark)
+    return str(cell)

@@ -1,0 +1,111 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import gccore
+from gccore import InputError, Series, Settings
+from gccore.preparation.steps import prepared
+from gccore.resolution import check
+
+NOISE = np.random.default_rng(0).normal(size=(1000, 3))
+EVENTS = ((2, "go"), (100, "go"), (300, "stop"), (500, "go"), (700, "other"))
+RECORDING = Series(NOISE, ("a", "b", "c"), sampling_rate=100.0, events=EVENTS)
+
+
+def prepare(series=RECORDING, **settings):
+    return prepared(series, Settings.parse(settings))
+
+
+def pairs(result):
+    return [(edge["source"], edge["target"]) for edge in result.edges]
+
+
+def test_channels_and_a_range_of_seconds():
+    series = prepare(channels="C,a", start_time="1.1", stop_time=4)
+    assert series.channels == ("a", "c")
+    np.testing.assert_array_equal(series.values, NOISE[110:400, [0, 2]])
+    assert series.events == ((190, "stop"),)
+
+
+def test_a_range_of_dates_or_of_samples():
+    dated = gccore.read(pd.DataFrame(NOISE, pd.date_range("2019-12-01", periods=1000)))
+    np.testing.assert_array_equal(
+        prepare(dated, start_time=2020, stop_time="2020-03").values, NOISE[31:91]
+    )
+    trials = prepare(gccore.read(NOISE.reshape(10, 100, 3)), stop_time=40)
+    assert trials.trial_starts == tuple(range(0, 400, 40))
+
+
+def test_differences_of_logs_do_not_cross_a_trials_edge():
+    series = prepare(
+        gccore.read(np.exp(NOISE.reshape(2, 500, 3).cumsum(axis=1))), log="true", difference=True
+    )
+    expected = NOISE.copy()
+    expected[[0, 500]] = np.nan
+    np.testing.assert_allclose(series.values, expected, atol=1e-9)
+
+
+def test_each_trial_loses_its_own_line():
+    trials = NOISE.reshape(2, 500, 3)
+    ramps = np.arange(500)[:, None] * np.array([1, -3])[:, None, None] + 7
+    both = (prepare(gccore.read(each), detrend=True).values for each in (trials, trials + ramps))
+    np.testing.assert_allclose(*both, atol=1e-9)
+
+
+def test_downsampling_keeps_a_slow_wave_and_does_not_fold_a_fast_one():
+    waves = np.sin(2 * np.pi * np.arange(4000)[:, None] / 100 * [2, 23])
+    series = prepare(Series(waves + 1e6, ("slow", "fast"), sampling_rate=100.0), downsample=4)
+    assert (len(series.values), series.sampling_rate) == (1000, 25)
+    slow, fast = np.nanstd(series.values[50:-50], axis=0)
+    assert slow == pytest.approx(0.5**0.5, rel=0.02) and fast < 0.01
+
+
+def test_trials_are_cut_around_events_and_take_their_names():
+    series = prepare(events="GO,stop", tmin=-0.1, tmax=0.5)
+    assert series.labels[list(series.trial_starts)].tolist() == ["go", "stop", "go"]
+    np.testing.assert_array_equal(series.values[60:120], NOISE[290:350])
+    assert "1 more would reach past" in series.notes[-1]
+
+
+def test_a_sample_in_two_trials_counts_once():
+    assert prepare(events="*", tmax=2.5).outline().rows(0) == 948
+
+
+def test_the_result_records_the_preparation(driven):
+    prices = np.exp(0.01 * driven.cumsum())
+    result = gccore.fit(
+        prices, model="var", log=True, difference=1, channels=["x", "y"], truth=[("x", "y")]
+    )
+    assert (result.channels, pairs(result), result.metrics["f1"]) == (["y", "x"], [("x", "y")], 1)
+    assert {"log": True, "difference": 1, "channels": ["x", "y"]}.items() <= result.settings.items()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"channels": "a,q"}, "the channels are 'a', 'b', 'c'"),
+        ({"channels": "a"}, "needs 2 channels"),
+        ({"log": True}, "above 0"),
+        ({"start_time": 10}, "run from 0 to 9.99"),
+        ({"start_time": "2020-01-01"}, "no dates"),
+        ({"stop_time": "soon"}, "no date"),
+        ({"events": "halt", "tmax": 1}, "the events are 'go'"),
+        ({"events": "go"}, "Set tmax"),
+        ({"events": "go", "tmax": 800}, "in seconds"),
+        ({"tmax": 1}, "Set events"),
+        ({"downsample": 100}, "Too few rows"),
+        ({"events": "go", "tmax": 1, "window": 200}, "longer than a trial"),
+    ],
+)
+def test_what_cannot_work_is_refused_from_the_outline_alone(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        check(Settings.parse(settings), RECORDING.outline(), None)
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_units_and_offsets_do_not_change_the_graph(driven, model):
+    plain, scaled = (
+        gccore.fit(each, model=model) for each in (driven, driven * [1e-13, 1e12, 1] + [0, 0, 1e8])
+    )
+    np.testing.assert_allclose(scaled.scores, plain.scores, atol=1e-3)
+    assert pairs(scaled) == pairs(plain) == [("x", "y")]
