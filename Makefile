@@ -7,7 +7,7 @@ run: install
 	$(BIN)/gclab serve --demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

@@ -14,6 +14,7 @@ LONG_MEMORY = 20  # own lags
 WANDERING_STEPS = 0.2  # the variance of second differences against first: a correlation of 0.9
 NEAR_UNIT_ROOT = 40  # for a random walk, that ratio is rarely above this over the rows
 DEPENDENT = 1e-6  # of a channel's variance; above the rounding of a text file
+ZERO_SUM = 1e-4  # likewise, with room for a file that keeps few digits
 STOP_BAND = 1e-3  # the weakest fifth of a spectrum, against the strongest
 STILL_LEARNING = 0.8  # the error at LONG_MEMORY own lags, against that at half as many
 
@@ -35,15 +36,27 @@ def constant_channels(series: Series, recipe: Recipe) -> Array:
     return np.asarray(np.ptp(values, axis=0) == 0)[np.isin(series.channels, recipe.channels)]
 
 
-def dependent_channels(series: Series, recipe: Recipe) -> Array:
+def dependent_channels(series: Series, recipe: Recipe, left: float = DEPENDENT) -> Array:
     """(channel,): true for those that are a linear function of the others."""
     lagged = lag_series(series, 0, recipe.covariates)
     channels = lagged.values.shape[1]
     values = lagged.values[lagged.rows[:: ceil(len(lagged.rows) / (5000 + channels))]]
     spread, axes = np.linalg.eigh(np.cov(values.T))
-    flat = (spread < DEPENDENT) & (len(values) > channels + 1)
+    flat = (spread < left) & (len(values) > channels + 1)
     involved = np.square(axes[:, flat]).sum(axis=1) > 1e-4
     return np.asarray(involved & ~constant_channels(series, recipe))
+
+
+def zero_sum_channels(series: Series, recipe: Recipe) -> Array:
+    """(channel,): true for those whose sum is constant, as after average referencing."""
+    values = series.values[np.flatnonzero(series.history() >= 0)[:: 1 + len(series.values) // 5000]]
+    values = values[:, np.isin(series.channels, recipe.channels)]
+    if len(values) > values.shape[1] + 1:
+        among = dependent_channels(series, recipe, ZERO_SUM)
+    else:  # too few rows to tell which
+        among = ~constant_channels(series, recipe)
+    values = values[:, among] / np.abs(values).max(initial=np.finfo(float).tiny)
+    return np.asarray(among & (values.sum(axis=1).var() < ZERO_SUM * values.var(axis=0).sum()))
 
 
 def own_memory(series: Series, recipe: Recipe, shortest: int) -> tuple[int, Array]:

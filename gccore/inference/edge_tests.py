@@ -9,6 +9,7 @@ from gccore.inference.diagnostics import (
     dependent_channels,
     own_memory,
     twice_integrated,
+    zero_sum_channels,
 )
 from gccore.inference.sample import Sample, reversed_in_time, take
 from gccore.inference.score_test import ScoreTest
@@ -32,9 +33,14 @@ DIAGNOSES = (
     "No edge of {} was tested: even their steps wander, as in a twice-integrated series. Fit their "
     "differences.",
     "Constant here, and not tested: {}.",
-    "{} are linear functions of each other, as after average referencing, so an edge from one can "
-    "hide behind the rest. Leave one out with the read option exclude.",
+    "{} are linear functions of each other, so an edge from one can hide behind the rest. Leave "
+    "one out with the setting channels.",
+    "{} sum to a constant, as after average referencing, so each holds a share of all the others. "
+    "An edge into one is called only if it is stronger than that share could make it.",
 )
+# The partial correlation that n channels summing to zero can fake is this over n - 1. Tuned on
+# average-referenced autoregressions with 5 to 19 channels, seeds 0 to 3.
+LEAK = 0.8
 REVERSAL_MARGIN = 2.5  # in z; tuned on independent sources mixed within a sample
 
 
@@ -46,28 +52,37 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
         return output | {
             "notes": np.array([f"Only {rows} usable rows belong to this graph: too few to test."])
         }
-    own_lags, untested, notes = _diagnose(series, recipe)
+    own_lags, untested, leaks, notes = _diagnose(series, recipe)
     wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
-    if wanted.any() and recipe.spec.network == "linear":
+    if wanted.any() and recipe.spec.network == "linear" and not leaks.any():
         notes = notes + _f_tests(series, recipe, output)
     elif wanted.any():
-        notes = notes + _score_tests(series, recipe, own_lags, targets, wanted, output, progress)
+        notes = notes + _score_tests(
+            series, recipe, own_lags, targets, wanted, leaks[targets], output, progress
+        )
     output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
     return output | {"notes": np.array(notes, dtype=str)}
 
 
 @once_per_series
-def _diagnose(series: Series, recipe: Recipe) -> tuple[int, Array, list[str]]:
-    """The own lags to condition on, the channels that cannot be tested, and notes on them."""
+def _diagnose(series: Series, recipe: Recipe) -> tuple[int, Array, Array, list[str]]:
+    """The own lags to condition on, the channels that cannot be tested, their leaks, and notes."""
     own_lags, filtered = own_memory(series, recipe, recipe.max_lag + 1)
     wandering = twice_integrated(series, recipe) & ~filtered
     constant, dependent = constant_channels(series, recipe), dependent_channels(series, recipe)
+    zero_sum = zero_sum_channels(series, recipe)
+    findings = filtered, wandering, constant, dependent & ~zero_sum, zero_sum
     notes = [
         note.format(listed(np.array(recipe.channels)[which]))
-        for which, note in zip((filtered, wandering, constant, dependent), DIAGNOSES, strict=True)
+        for which, note in zip(findings, DIAGNOSES, strict=True)
         if which.any()
     ]
-    return own_lags, filtered | wandering | constant, notes
+    return (
+        own_lags,
+        filtered | wandering | constant,
+        LEAK * zero_sum / max(zero_sum.sum() - 1, 1),
+        notes,
+    )
 
 
 def _score_test(series: Series, recipe: Recipe, own_lags: int) -> ScoreTest:
@@ -90,6 +105,7 @@ def _score_tests(
     own_lags: int,
     targets: Array,
     wanted: Array,
+    leaks: Array,
     output: Output,
     progress: Progress,
 ) -> list[str]:
@@ -99,7 +115,7 @@ def _score_tests(
     test, strengths = _forwards(series, recipe, own_lags), np.full(wanted.shape, np.nan)
     notes = _sample_notes(test.inputs.sample)
     forwards = each(
-        lambda at, _: test.of_target(targets[at], wanted[at]),
+        lambda at, _: test.of_target(targets[at], wanted[at], leaks[at]),
         range(len(targets)),
         lambda done: progress(0.6 * done),
     )
@@ -110,7 +126,7 @@ def _score_tests(
     if promising.any():
         test, rows_of = _backwards(series, recipe, own_lags), np.flatnonzero(promising.any(axis=1))
         backwards = each(
-            lambda at, _: test.of_target(targets[at], promising[at]).strengths,
+            lambda at, _: test.of_target(targets[at], promising[at], leaks[at]).strengths,
             rows_of.tolist(),
             lambda done: progress(0.6 + 0.4 * done),
         )

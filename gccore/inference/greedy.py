@@ -33,8 +33,9 @@ class TargetModel:
     directions holds for the smaller model too.
     """
 
-    def __init__(self, inputs: Inputs, target: int, own_lags: int) -> None:
-        self.inputs, self.target = inputs, target
+    def __init__(self, inputs: Inputs, target: int, own_lags: int, leak: float = 0.0) -> None:
+        """A term must have a partial correlation above `leak`."""
+        self.inputs, self.target, self.leak = inputs, target, leak
         sample = inputs.sample
         own = sample.nuisance.remove(sample.at(sample.values[target], range(own_lags + 1)))
         self._present = self.residual = own[0]
@@ -181,7 +182,7 @@ class TargetModel:
         if not tried:
             return None
         explained, added = np.array([*map(self._gain, tried)]).T
-        fits = (added > 0) & (added <= room)
+        fits = (added > 0) & (added <= room) & (explained >= self.leak**2 * self.error)
         added = np.maximum(added, 1)
         left, freedom = np.maximum(self.error - explained, 1e-30), self.freedom - added
         p_values = f_tail(explained, added, left, freedom) * [

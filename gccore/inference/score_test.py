@@ -40,10 +40,10 @@ class ScoreTest:
             [self.inputs.splines(at)[kept] for at in range(len(sample.values))]
         )
 
-    def of_target(self, target: int, wanted: Array) -> Evidence:
-        """wanted is (source,), true for those to test."""
+    def of_target(self, target: int, wanted: Array, leak: float = 0.0) -> Evidence:
+        """wanted is (source,), true for those to test. A partial correlation of `leak` is no sign."""
         found = np.full((4, len(wanted)), np.nan)
-        model = TargetModel(self.inputs, target, self.own_lags)
+        model = TargetModel(self.inputs, target, self.own_lags, leak)
         if model.error <= FIXED * self.inputs.rows or model.freedom < 5:
             return Evidence(*found)
         if wanted[target]:
@@ -85,8 +85,9 @@ class ScoreTest:
         robust, plain = (
             self._blocks(null, index, lines, curves, each) for each in (variance, even)
         )
+        faked = null.leak * np.sqrt(len(residual))
         blocks = {
-            name: (np.minimum(robust[name][0], value), count)
+            name: (np.square((np.sqrt(np.minimum(robust[name][0], value)) - faked).clip(0)), count)
             for name, (value, count) in plain.items()
         }
         partners = len(null.open[null.partners()])

@@ -20,7 +20,9 @@ from gccore.preparation.settings import Preparation
 from gccore.series import Array, Series
 from gccore.settings import Settings
 
-FILTER_REACH = 10  # new samples on each side, as in scipy's resample_poly
+# A lower cut-off, as a share of the new Nyquist frequency, would leave a band with no signal in
+# it, and that defeats any Granger test.
+FILTER_ORDER, CUT_OFF = 8, 0.9
 
 
 def prepared(series: Series, settings: Settings) -> Series:
@@ -113,19 +115,26 @@ def _stretches(series: Series) -> Iterator[slice]:
 
 
 def _downsampled(series: Series, factor: int) -> Series:
-    """Each unbroken stretch is filtered alone, with its ends mirrored."""
-    taps = signal.firwin(2 * FILTER_REACH * factor + 1, 1 / factor, window=("kaiser", 5.0))
+    """The filter is causal, so no sample takes in its own future. Each stretch starts it afresh."""
+    sections = signal.butter(FILTER_ORDER, CUT_OFF / factor, output="sos")
     smooth = np.full_like(series.values, np.nan)
     for stretch in _stretches(series):
-        values = series.values[stretch]
-        centre = values.mean(axis=0)  # the filter's ripple must not act on an offset
-        padded = np.pad(values - centre, [(len(taps) // 2,) * 2, (0, 0)], "symmetric")
-        for channel, column in enumerate(padded.T):
-            smooth[stretch, channel] = signal.oaconvolve(column, taps, "valid") + centre[channel]
+        first = series.values[stretch.start]
+        smooth[stretch] = signal.sosfilt(sections, series.values[stretch] - first, axis=0) + first
     samples = np.flatnonzero(_in_trial(series) % factor == 0)
     rate = series.sampling_rate and series.sampling_rate / factor
     after_missing = np.flatnonzero(series.history() == 0).tolist()
-    broken = replace(series, values=smooth, sampling_rate=rate, gaps=tuple(after_missing))
+    note = (
+        f"Downsampled by {factor}. An effect quicker than the new step may be missed, or show in "
+        "both directions."
+    )
+    broken = replace(
+        series,
+        values=smooth,
+        notes=(*series.notes, note),
+        sampling_rate=rate,
+        gaps=tuple(after_missing),
+    )
     return _take(broken, samples, factor)
 
 

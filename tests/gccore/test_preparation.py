@@ -109,3 +109,15 @@ def test_units_and_offsets_do_not_change_the_graph(driven, model):
     )
     np.testing.assert_allclose(scaled.scores, plain.scores, atol=1e-3)
     assert pairs(scaled) == pairs(plain) == [("x", "y")]
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_average_referencing_makes_no_false_edges(model):
+    rng = np.random.default_rng(100)
+    values, weights = rng.normal(size=(2000, 8)), np.diag(rng.uniform(0.2, 0.8, 8))
+    weights[1, 0] = 0.5
+    for now, last in zip(values[1:], values, strict=False):
+        now += weights @ last
+    result = gccore.fit((values - values.mean(axis=1, keepdims=True)).round(3), model=model)
+    assert pairs(result) == [("x0", "x1")]
+    assert "sum to a constant" in " ".join(result.notes)
