@@ -41,7 +41,7 @@ class ScoreTest:
         )
 
     def of_target(self, target: int, wanted: Array, leak: float = 0.0) -> Evidence:
-        """wanted is (source,), true for those to test. A partial correlation of `leak` is no sign."""
+        """wanted (source,) is true for those to test. `leak` is as for TargetModel."""
         found = np.full((4, len(wanted)), np.nan)
         model = TargetModel(self.inputs, target, self.own_lags, leak)
         if model.error <= FIXED * self.inputs.rows or model.freedom < 5:

@@ -33,10 +33,15 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     clock, label = roles.clock, roles.label
     line = lay_out(table, clock, trial_numbers(roles.trials) if roles.trials else None, options)
     order = slice(None) if (np.diff(line.order) == 1).all() else line.order
+    values = np.empty((len(roles.channels), len(table.lines)))
+    for row, column in zip(values, roles.channels, strict=True):
+        row[:] = column.numbers[order]
+        if isinstance(order, slice):
+            column.numbers = row  # which frees its own copy
     taken = {column.name for column in roles.channels}
     spare = (name for at in count() if (name := f"x{at}") not in taken)
     series = Series(
-        np.array([column.numbers[order] for column in roles.channels]).T,
+        values.T,
         tuple(column.name or next(spare) for column in roles.channels),
         trial_starts=tuple(np.flatnonzero(line.starts).tolist()),
         gaps=tuple(np.flatnonzero(line.gaps).tolist()),

@@ -1,5 +1,6 @@
 """The rows below a table's header, gathered into columns."""
 
+from array import array
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -20,7 +21,7 @@ MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save 
 class Body:
     def __init__(self, header: list[str], width: int, spelling: Spelling, limits: Limits) -> None:
         self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
-        self._numbers: list[list[Array]] = [[] for _ in range(width)]
+        self._numbers = [array("d") for _ in range(width)]  # these grow in place
         self._words: list[list[pd.Series]] = [[] for _ in range(width)]
         self._lines: list[Array] = []
         self._after_blank: set[int] = set()
@@ -53,7 +54,7 @@ class Body:
     def add(self, columns: list[Column], lines: Array, after_blank: list[int]) -> None:
         """Rows count from the first of these."""
         for column, numbers, words in zip(columns, self._numbers, self._words, strict=False):
-            numbers.append(column.numbers)
+            numbers.frombytes(column.numbers.data.cast("B"))
             if len(column.words):
                 words.append(column.words.set_axis(column.words.index + self._rows))
         self._after_blank.update(self._rows + row for row in after_blank)
@@ -72,8 +73,8 @@ class Body:
             raise InputError("The file has a header but no rows of data.")
         names = self._header + [""] * (self.width - len(self._header))
         columns = [
-            Column(name, np.concatenate(self._numbers.pop(0)), pd.concat(words or [no_words()]))
-            for name, words in zip(names, self._words, strict=True)
+            Column(name, np.frombuffer(numbers), pd.concat(words or [no_words()]))
+            for name, numbers, words in zip(names, self._numbers, self._words, strict=True)
         ]
         return Table(columns, np.concatenate(self._lines), sorted(self._after_blank), notes)
 

@@ -27,6 +27,7 @@ def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
         body = layout.start_body(head, options, limits)
         for block in text.rest:
             line += _add(body, text, block, line)
+        pa.default_memory_pool().release_unused()
         table = layout.finish(body, options)
     return replace(table, stated_rate=text.stated_rate())
 

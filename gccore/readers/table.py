@@ -14,7 +14,7 @@ def no_words() -> pd.Series:
     return pd.Series([], dtype=str)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Column:
     name: str
     numbers: Array  # NaN where a cell is missing or is text
@@ -39,10 +39,15 @@ class Column:
         return self.words.reindex(range(len(which))).fillna(pd.Series(spelled[which]))
 
     def take(self, rows: Array) -> "Column":
-        if not len(self.words):
-            return Column(self.name, self.numbers[rows])
+        """The rows are in order."""
+        words = (
+            self.words.reindex(rows).reset_index(drop=True).dropna()
+            if len(self.words)
+            else self.words
+        )
+        unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then no copy is needed
         return Column(
-            self.name, self.numbers[rows], self.words.reindex(rows).reset_index(drop=True).dropna()
+            self.name, self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows], words
         )
 
 
