@@ -1,8 +1,9 @@
 """The two reads of every poll, a token and a job, made for all who are waiting at once."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from typing import Generic, TypeVar
 
 Row = TypeVar("Row")
@@ -15,17 +16,32 @@ class Lookups(Generic[Row]):
     """
 
     def __init__(self, query: Callable[[Collection[str]], dict[str, Row]]) -> None:
-        self._query, self._thread = query, ThreadPoolExecutor(1)
-        self._turn = asyncio.Lock()
-        self._keys: set[str] = set()
-        self._next: asyncio.Task[dict[str, Row]] | None = None
+        self._query = query
+        self._asked: SimpleQueue[tuple[str, asyncio.Future[Row | None]]] = SimpleQueue()
+        threading.Thread(target=self._serve, daemon=True).start()
 
     async def get(self, key: str) -> Row | None:
-        self._keys.add(key)
-        self._next = self._next or asyncio.create_task(self._run())
-        return (await asyncio.shield(self._next)).get(key)
+        answer: asyncio.Future[Row | None] = asyncio.get_running_loop().create_future()
+        self._asked.put((key, answer))
+        return await answer
 
-    async def _run(self) -> dict[str, Row]:
-        async with self._turn:
-            keys, self._keys, self._next = self._keys, set(), None
-            return await asyncio.get_running_loop().run_in_executor(self._thread, self._query, keys)
+    def _serve(self) -> None:
+        while True:
+            waiting = [self._asked.get()]
+            waiting += [self._asked.get() for _ in range(self._asked.qsize())]
+            found: dict[str, Row] | Exception
+            try:
+                found = self._query({key for key, _ in waiting})
+            except Exception as error:
+                found = error
+            waiting[0][1].get_loop().call_soon_threadsafe(_settle, waiting, found)
+
+
+def _settle(
+    waiting: list[tuple[str, asyncio.Future[Row | None]]], found: dict[str, Row] | Exception
+) -> None:
+    for key, answer in waiting:
+        if not answer.cancelled():
+            answer.set_exception(found) if isinstance(found, Exception) else answer.set_result(
+                found.get(key)
+            )

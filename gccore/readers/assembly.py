@@ -33,31 +33,28 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     clock, label = roles.clock, roles.label
     line = lay_out(table, clock, trial_numbers(roles.trials) if roles.trials else None, options)
     order = slice(None) if (np.diff(line.order) == 1).all() else line.order
-    values = np.empty((len(roles.channels), len(table.lines)))
-    for row, column in zip(values, roles.channels, strict=True):
-        row[:] = column.numbers[order]
-        if isinstance(order, slice):
-            column.numbers = row  # which frees its own copy
+    labels = _as_array(label)[order] if label else None
+    events = [event for column in roles.triggers for event in _events(column, order)]
+    if clock and not clock.counter and not table.stated_rate:
+        times, dated = clock.times[order] * (clock.seconds_per_unit or 1), clock.dated
+    else:
+        times, dated = None, False
     taken = {column.name for column in roles.channels}
     spare = (name for at in count() if (name := f"x{at}") not in taken)
     series = Series(
-        values.T,
+        table.stacked(roles.channels, order),
         tuple(column.name or next(spare) for column in roles.channels),
         trial_starts=tuple(np.flatnonzero(line.starts).tolist()),
         gaps=tuple(np.flatnonzero(line.gaps).tolist()),
         sampling_rate=options.sampling_rate or line.sampling_rate,
-        labels=_as_array(label)[order] if label else None,
+        labels=labels,
         notes=(*notes, *line.notes),
-        times=None
-        if clock is None or clock.counter or table.stated_rate
-        else clock.times[order] * (clock.seconds_per_unit or 1),
-        dated=clock is not None and clock.dated and not table.stated_rate,
+        times=times,
+        dated=dated,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
     )
-    return with_events(
-        series, [event for column in roles.triggers for event in _events(column, order)]
-    )
+    return with_events(series, events)
 
 
 def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Roles]:

@@ -1,6 +1,5 @@
 """The rows below a table's header, gathered into columns."""
 
-from array import array
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
@@ -21,7 +20,7 @@ MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save 
 class Body:
     def __init__(self, header: list[str], width: int, spelling: Spelling, limits: Limits) -> None:
         self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
-        self._numbers = [array("d") for _ in range(width)]  # these grow in place
+        self._numbers = np.empty((width, 0))
         self._words: list[list[pd.Series]] = [[] for _ in range(width)]
         self._lines: list[Array] = []
         self._after_blank: set[int] = set()
@@ -31,6 +30,12 @@ class Body:
     def text_columns(self) -> list[bool]:
         """Judged on the rows so far."""
         return [sum(map(len, words)) > self._rows / 4 for words in self._words]
+
+    def reserve(self, rows: int) -> None:
+        """Room that is never filled costs no memory."""
+        if rows > self._numbers.shape[1]:
+            before, self._numbers = self._numbers, np.empty((self.width, rows))
+            self._numbers[:, : self._rows] = before[:, : self._rows]
 
     def add_rows(self, rows: Iterable[Row]) -> None:
         width, header, left = self.width, self._header, iter(rows)
@@ -53,13 +58,15 @@ class Body:
 
     def add(self, columns: list[Column], lines: Array, after_blank: list[int]) -> None:
         """Rows count from the first of these."""
+        if (rows := self._rows + len(lines)) > self._numbers.shape[1]:
+            self.reserve(2 * rows)
         for column, numbers, words in zip(columns, self._numbers, self._words, strict=False):
-            numbers.frombytes(column.numbers.data.cast("B"))
+            numbers[self._rows : rows] = column.numbers
             if len(column.words):
                 words.append(column.words.set_axis(column.words.index + self._rows))
         self._after_blank.update(self._rows + row for row in after_blank)
         self._lines.append(lines)
-        self._rows += len(lines)
+        self._rows = rows
         self._limits.check_size(self._rows, min(self.width, self._limits.channels))
         self._blanks += len(after_blank)
         self.allow_blanks(0)
@@ -73,10 +80,16 @@ class Body:
             raise InputError("The file has a header but no rows of data.")
         names = self._header + [""] * (self.width - len(self._header))
         columns = [
-            Column(name, np.frombuffer(numbers), pd.concat(words or [no_words()]))
+            Column(name, numbers[: self._rows], pd.concat(words or [no_words()]))
             for name, numbers, words in zip(names, self._numbers, self._words, strict=True)
         ]
-        return Table(columns, np.concatenate(self._lines), sorted(self._after_blank), notes)
+        return Table(
+            columns,
+            np.concatenate(self._lines),
+            sorted(self._after_blank),
+            notes,
+            storage=self._numbers,
+        )
 
     def _parse(self, cells: Sequence[str]) -> Column:
         if self.spelling.decimal == "." and "_" not in "".join(cells):  # Python reads 1_2 as 12

@@ -25,6 +25,8 @@ def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
         table = layout.table_across(head, text.later_rows(), options, limits)
     else:
         body = layout.start_body(head, options, limits)
+        line_bytes = 1 + np.mean([len(each) for each in text.head[len(text.head) // 2 :]])
+        body.reserve(int(min(1.3 * path.stat().st_size / line_bytes, limits.values / body.width)))
         for block in text.rest:
             line += _add(body, text, block, line)
         pa.default_memory_pool().release_unused()

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,11 +10,12 @@ import pandas as pd
 from gccore.series import Array, find_name
 
 
+@cache
 def no_words() -> pd.Series:
     return pd.Series([], dtype=str)
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Column:
     name: str
     numbers: Array  # NaN where a cell is missing or is text
@@ -59,6 +60,18 @@ class Table:
     notes: tuple[str, ...] = ()
     gone: tuple[str, ...] = ()  # the columns that it had before it was reshaped
     stated_rate: float | None = None  # in Hz, if a comment gives it
+    storage: Array | None = None  # (column, room for rows): where the columns' numbers lie
+
+    def stacked(self, columns: list[Column], order: Array | slice) -> Array:
+        """(row, column). A large table is not held twice: this uses it up, in place."""
+        shape = len(columns), len(self.lines)
+        if self.storage is None or 2 * len(columns) < len(self.storage):
+            values = np.empty(shape)
+        else:
+            values = self.storage.reshape(-1)[: shape[0] * shape[1]].reshape(shape)
+        for row, column in zip(values, columns, strict=True):  # each moves towards the start
+            row[:] = column.numbers[order]
+        return values.T
 
     def take(self, rows: Array) -> "Table":
         blanks_before = np.searchsorted(self.after_blank, rows, "right")

@@ -1,12 +1,12 @@
 """A delimited text file as blocks of lines, and those as rows of cells."""
 
 import csv
+import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import charset_normalizer
 
@@ -82,14 +82,20 @@ def _encoding(path: Path, given: str | None) -> str:
 
 def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
     """The first holds HEAD_LINES lines, if the file does."""
-    plain = encoding in ("utf_8", "ascii")  # decoding would take as long as parsing
-    decoded = {"encoding": encoding, "errors": "backslashreplace"}
-    how: dict[str, Any] = {"mode": "rb"} if plain else decoded
-    with path.open(**how) as file:
-        block = file.read(0).join(islice(file, HEAD_LINES))
-        yield block if plain else block.encode()
-        while block := file.read(BLOCK_BYTES) + file.readline():
-            yield block if plain else block.encode()
+    if encoding not in ("utf_8", "ascii"):
+        with path.open(encoding=encoding, errors="backslashreplace") as text:
+            yield "".join(islice(text, HEAD_LINES)).encode()
+            while block := text.read(BLOCK_BYTES) + text.readline():
+                yield block.encode()
+        return
+    with path.open("rb") as file:  # to decode or to copy would take half as long as to parse
+        yield b"".join(islice(file, HEAD_LINES))
+        while file.peek(1):
+            start = file.tell()
+            file.seek(BLOCK_BYTES, os.SEEK_CUR)
+            size = BLOCK_BYTES + len(file.readline())
+            file.seek(start)
+            yield file.read(size)
 
 
 def _whole_cells(head: list[str]) -> list[str]:
