@@ -10,6 +10,7 @@ import gccore
 from benchmarks import systems
 from benchmarks.cells import cell, print_table
 from gccore.inference import fdr
+from gccore.parts import Part
 from gccore.series import Array, Series
 
 FIRST_SEED = 1000  # nothing was tuned on these
@@ -17,18 +18,13 @@ FIRST_SEED = 1000  # nothing was tuned on these
 
 def call_edges(series: Series, **given: Any) -> dict[str, Array]:
     """The test alone: the parts of a fit that choose the lag and test, without the training."""
-    settings, finished = gccore.Settings(**given), []
-    while parts := gccore.plan(series, settings, finished):
-        wanted = [part for part in parts if part.task in ("lag", "test")]
-        finished += [(part, gccore.run(series, settings, part)) for part in wanted]
-        if wanted != parts:
-            break
-    tests = [output for part, output in finished if part.task == "test"]
-    found = {
-        key: np.concatenate([test[key] for test in tests])
-        for key in tests[0]
-        if key not in ("device", "seconds")
-    }
+    settings = gccore.Settings(**given)
+    part, *_ = gccore.plan(series, settings)
+    if part.task == "lag":
+        part, *_ = gccore.plan(series, settings, [(part, gccore.run(series, settings, part))])
+    found = gccore.run(
+        series, settings, Part("test", 1, stop=len(series.channels), chosen=part.chosen)
+    )
     return found | {"called": fdr.q_values(found["p_values"]) <= settings.fdr}
 
 
