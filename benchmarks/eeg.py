@@ -1,7 +1,6 @@
 """Plot the first paper's EEG study from results that `gclab fit --out` wrote."""
 
 import argparse
-import json
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -21,7 +20,7 @@ def main() -> None:
         2, len(asked.results), figsize=(10, 5), sharex=True, squeeze=False, layout="constrained"
     )
     for path, (into, out_of) in zip(asked.results, axes.T, strict=True):
-        result = Result.from_dict(json.loads(path.read_text()))
+        result = Result.load(path)
         t3, f7 = map(result.channels.index, ("T3", "F7"))
         starts, stops = (
             np.array([w[key] for w in result.windows]) for key in ("start_time", "stop_time")

@@ -67,12 +67,11 @@ def combine(
     as_read, series = series, prepared(series, settings)
     result = _procedure(settings).combine(series, settings, finished)
     if truth is not None:
-        from gccore.metrics import score_against  # scikit-learn takes long to load
+        from gccore import metrics  # scikit-learn takes long to load
 
-        score_against(
-            result,
-            truth.aligned(replace(series.outline(), channels=as_read.channels), result.channels),
-        )
+        known = truth.aligned(replace(series.outline(), channels=as_read.channels), result.channels)
+        metrics.score_against(result, known)
+        result = replace(result, curves=metrics.curves(known, result.scores))
     provenance = {
         "versions": {
             "gclab": __version__,
@@ -85,6 +84,8 @@ def combine(
         "n_trials": len(series.trial_starts),
         "n_rows": series.outline().rows(result.settings["max_lag"]),
         "seconds": round(sum(float(output["seconds"]) for _, output in finished), 3),
+        **as_read.origin,
+        "given": settings.model_dump(mode="json", exclude_defaults=True, exclude={"device"}),
     }
     return replace(
         result, settings=result.settings | settings.preparation().asked(), provenance=provenance

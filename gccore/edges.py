@@ -48,7 +48,8 @@ def with_edges(result: Result, recipe: Recipe, rows: int, tests: list[Output]) -
             int(np.isfinite(q_values).sum()),
             plain=not any(len(test["notes"]) for test in tests),
         )
-    return replace(result, notes=list(dict.fromkeys(notes)))
+    used = result.settings | {"edge_test": "F" if tests[0].get("by_f") else "score"}
+    return replace(result, notes=list(dict.fromkeys(notes)), settings=used)
 
 
 def _min_max(scores: Array, threshold: float) -> Array:

@@ -1,15 +1,23 @@
 """How well scores and called edges match a truth. Every matrix is (target, source)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import connected_components
-from sklearn.metrics import average_precision_score, f1_score, precision_recall_curve, roc_auc_score
+from sklearn.metrics import (
+    average_precision_score,
+    f1_score,
+    precision_recall_curve,
+    roc_auc_score,
+    roc_curve,
+)
 
 from gccore.result import Result
 from gccore.series import Array
 
+CURVE_POINTS = 1000
 ADJUSTMENT_DISTANCES = ("parent_aid", "ancestor_aid", "oset_aid")
 
 
@@ -46,12 +54,28 @@ def score_against(result: Result, truth: Array) -> None:
     }
 
 
+def curves(truth: Array, scores: Array) -> dict[str, list[float]] | None:
+    """As more and more of the pairs are taken, strongest first. None where there is no curve."""
+    others = ~np.eye(len(scores), dtype=bool)
+    edges = (np.asarray(truth.any(axis=0)) if truth.ndim == 3 else truth)[others]
+    if edges.all() or not edges.any():
+        return None
+    false_rate, recall, _ = roc_curve(edges, scores[others], drop_intermediate=False)
+    found, wrong = recall * edges.sum(), false_rate * (~edges).sum()
+    precision = found[1:] / (found + wrong)[1:]
+    # Evenly along the curve, so that its steep start keeps its shape.
+    kept = np.unique(np.searchsorted(recall + false_rate, np.linspace(0, 2, CURVE_POINTS)))
+    points = {
+        "false_positive_rate": false_rate,
+        "recall": recall,
+        "precision": np.r_[precision[0], precision],
+    }
+    return {name: values[kept].round(5).tolist() for name, values in points.items()}
+
+
 def _called(result: Result, graph: dict[str, Any]) -> Array:
     """Self-edges are outside the adjusted family, so each counts at its own level."""
-    place = {name: at for at, name in enumerate(result.channels)}
-    called = np.zeros(result.scores.shape, dtype=bool)
-    for edge in graph["edges"]:
-        called[place[edge["target"]], place[edge["source"]]] = True
+    called = replace(result, edges=graph["edges"]).adjacency()
     if graph["p_values"] is not None:
         np.fill_diagonal(called, graph["p_values"].diagonal() <= result.settings["fdr"])
     return called

@@ -3,10 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
+from os import PathLike
+from pathlib import Path
 from typing import Any, TypedDict
+from zipfile import BadZipFile
 
 import numpy as np
 
+from gccore.errors import InputError
 from gccore.series import Array
 
 WHOLE_NUMBERS = ("lags", "signs", "time_reversal")
@@ -45,6 +49,7 @@ class Result:
     differences: list[dict[str, Any]] | None = None
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
+    curves: dict[str, list[float]] | None = None  # against a truth
     metrics: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -79,6 +84,64 @@ class Result:
                 q_value=_entry(self.q_values, pair, float),
                 passes_time_reversal=_entry(self.time_reversal, pair, bool),
             )
+
+    def adjacency(self) -> Array:
+        """(target, source): true for each called edge."""
+        place = {name: at for at, name in enumerate(self.channels)}
+        called = np.zeros(self.scores.shape, dtype=bool)
+        for edge in self.edges:
+            called[place[edge["target"]], place[edge["source"]]] = True
+        return called
+
+    # These hand over to modules that build on this one, and that load large libraries.
+
+    def at_fdr(self, fdr: float) -> "Result":
+        """With the edges called at another false discovery rate, and no new fit."""
+        from gccore.focus import Focus
+
+        return Focus.parse({"fdr": fdr}).recalled(self)
+
+    def to_pandas(self) -> Any:
+        """The called edges as a DataFrame; with windows or states, those of each in turn."""
+        from gccore.export.tables import edge_frame
+
+        return edge_frame(self)
+
+    def to_networkx(self) -> Any:
+        """The called edges, each from its source to its target."""
+        from gccore.export.graphs import to_networkx
+
+        return to_networkx(self)
+
+    def plot(self, name: str = "network", **focus: Any) -> Any:
+        """A matplotlib Figure. The keywords are fdr, window, state, source and target."""
+        from gccore import figures
+        from gccore.focus import Focus
+
+        return figures.draw(self, name, Focus.parse(focus))
+
+    def save(self, path: str | PathLike[str]) -> list[str]:
+        """Every file into a folder, or one in the format of its ending. Returns their names."""
+        from gccore import export
+
+        return export.save(self, Path(path))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Result":
+        """What `save` wrote: a folder, a .json or an .npz."""
+        file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
+        try:
+            if file.suffix.lower() != ".npz":
+                return cls.from_dict(json.loads(file.read_bytes()))
+            with np.load(file) as arrays:
+                return cls.from_dict(json.loads(arrays["json"].tobytes()))
+        except (ValueError, KeyError, TypeError, BadZipFile):
+            raise InputError(f"{str(path)!r} is not a gclab result, as .json or .npz.") from None
+
+    def _repr_html_(self) -> str:
+        from gccore.export.report import summary
+
+        return summary(self)
 
     def json_pieces(self) -> Iterator[str]:
         """The result as JSON, a key at a time, so that a large one is never whole in memory."""

@@ -57,6 +57,7 @@ class Series:
     dated: bool = False  # the times are seconds since 1970
     events: tuple[tuple[int, str], ...] = ()  # a sample, and what happened there
     left_aside: tuple[str, ...] = ()  # other columns or signals of the file, which options may name
+    origin: Mapping[str, Any] = field(default_factory=dict)  # its files, read options and labels
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore import examples
 from gccore.errors import InputError
 from gccore.series import Array, Series
 
@@ -140,6 +141,9 @@ SYSTEMS: dict[str, Callable[..., tuple[Series, Array]]] = {
     "rectified": rectified,
     "switching": switching,
     "mixed": mixed,
+    "eeg": examples.eeg,
+    "genes": examples.genes,
+    "economy": examples.economy,
 }
 
 

@@ -5,27 +5,29 @@ from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.staticfiles import StaticFiles
 
 from gccore import __version__
-from gclab_api import problems
+from gclab_api import manual, problems
 from gclab_api.context import bearer
 from gclab_api.guard import Guard
 from gclab_api.lookups import Lookups
+from gclab_api.rendering import Renderers
 from gclab_api.routers import access, datasets, jobs, models, operations
 from gclab_store.broker import Broker
 from gclab_store.store import Store
 
 PAGE = Path(__file__).parent / "page"
-PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
+PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 
 
 def create_app(store: Store, broker: Broker) -> FastAPI:
-    app = FastAPI(title="gclab", version=__version__, redoc_url=None)
+    app = FastAPI(title="gclab", version=__version__, docs_url=None, redoc_url=None)
     app.state.store, app.state.broker = store, broker
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
     app.state.statuses = Lookups(partial(jobs.statuses, store))
+    app.state.renderers = Renderers(store)
     app.add_middleware(Guard, store=store)
     problems.install(app)
 
@@ -40,5 +42,9 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
         return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+
+    @app.get("/docs", include_in_schema=False)
+    def docs() -> HTMLResponse:
+        return HTMLResponse(manual.render(app.openapi()))
 
     return app

@@ -2,12 +2,11 @@
 
 import asyncio
 import json
-import os
-import sys
 from dataclasses import asdict
 from typing import Any
 
 from gccore.errors import InputError
+from gclab_api import children
 from gclab_store.blobs import Folder
 from gclab_store.config import Config
 from gclab_store.errors import TooLargeError
@@ -17,18 +16,11 @@ async def parse(
     order: dict[str, Any], folder: Folder, config: Config, parsers: asyncio.Semaphore
 ) -> dict[str, Any]:
     """Write a series into `folder`, and return the dataset's columns that describe it."""
-    order = order | {
-        "folder": str(folder.path),
-        "limits": asdict(config.limits),
-        "memory": config.parser_memory_bytes,
-    }
+    order = order | {"folder": str(folder.path), "limits": asdict(config.limits)}
     (scratch := folder.path / "scratch").mkdir()  # for archives; here, it goes with a failed upload
     async with parsers:
-        child = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", "gclab_api.parser"),
-            env=os.environ | {"TMPDIR": str(scratch)},
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE,
+        child = await children.start(
+            "gclab_api.parser", config.parser_memory_bytes, TMPDIR=str(scratch)
         )
         try:
             async with asyncio.timeout(config.parser_seconds):
@@ -44,11 +36,4 @@ async def parse(
     if child.returncode:
         raise InputError("The file could not be read. It may be damaged, or too large for memory.")
     Folder(scratch).remove()
-    reply: dict[str, Any] = json.loads(output)
-    if "refused" in reply:
-        raise InputError(reply["refused"])
-    if "too_large" in reply:
-        raise TooLargeError(reply["too_large"])
-    if "errno" in reply:
-        raise OSError(reply["errno"], os.strerror(reply["errno"] or 0))
-    return reply
+    return children.heard(output)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gccore.errors import GclabError, InputError
+from gccore.text import printable
 from gclab import admin, display
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ app.add_typer(admin.user, name="user")
 DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
 Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Out = Annotated[Path | None, typer.Option(help="Write the result's files into this folder.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for the report, figures and tables.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from 'gclab jobs'.")]
 
 
@@ -123,20 +124,18 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
     if as_json:
         print(json.dumps(dataset, indent=2))
         return
-    print(display.printable(display.size(dataset)))
-    print(display.printable("Channels: " + ", ".join(dataset["channels"])))
+    print(printable(display.size(dataset)))
+    print(printable("Channels: " + ", ".join(dataset["channels"])))
     if events := dataset["events"]:
         print(
-            display.printable(
-                "Events: " + ", ".join(f"{name} ({count})" for name, count in events.items())
-            )
+            printable("Events: " + ", ".join(f"{name} ({count})" for name, count in events.items()))
         )
     display.notes(dataset["notes"])
 
 
 @app.command()
 def simulate(
-    system: Annotated[str, typer.Argument(help="var, lorenz96, rectified, switching or mixed.")],
+    system: Annotated[str, typer.Argument(help="Such as eeg, genes, economy, var or lorenz96.")],
     out: Annotated[Path | None, typer.Option(help="A .csv to write; SYSTEM.csv if not.")] = None,
     samples: Annotated[int | None, typer.Option(min=1)] = None,
     channels: Annotated[int | None, typer.Option(min=2)] = None,
@@ -266,8 +265,6 @@ def _fit_on_service(
 
 
 def _show(found: "Result", out: Path | None, as_json: bool) -> None:
-    from gccore.export import EXPORTS
-
     display.notes(found.notes)
     if as_json:
         sys.stdout.writelines(found.json_pieces())
@@ -275,7 +272,4 @@ def _show(found: "Result", out: Path | None, as_json: bool) -> None:
         display.result(found)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        for name, export in EXPORTS.items():
-            with (out / name).open("w", encoding="utf-8", newline="") as file:
-                file.writelines(export.write(found))
-        display.say(f"Wrote {', '.join(EXPORTS)} to {out}.")
+        display.say(f"Wrote {len(found.save(out))} files to {out}. Open report.html first.")

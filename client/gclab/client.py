@@ -146,8 +146,11 @@ class Client:
     def result(self, job_id: str) -> Result:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))
 
-    def file(self, job_id: str, name: str) -> bytes:
-        return self._connection.request("GET", _path("jobs", job_id, "files", name)).content
+    def file(self, job_id: str, name: str, **focus: Any) -> bytes:
+        """The keywords are fdr, window, state, source and target."""
+        return self._connection.request(
+            "GET", _path("jobs", job_id, "files", name), params=focus
+        ).content
 
     def cancel(self, job_id: str) -> Json:
         return self._json("POST", _path("jobs", job_id, "cancel"))

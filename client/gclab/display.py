@@ -11,17 +11,14 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
+from gccore.text import printable
+
 if TYPE_CHECKING:
     from gccore.result import Result
 
 TOP_SCORES = 10
 MOST_EDGES = 200
 LOG_SECONDS = 2.0
-
-
-def printable(text: object) -> str:
-    """A name must not be able to send control codes to the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
 
 
 def say(message: str) -> None:

@@ -21,6 +21,15 @@ def edges(result: Result) -> Iterator[str]:
             yield _line([*place.values(), *edge.values()])
 
 
+def edge_frame(result: Result) -> pd.DataFrame:
+    graphs = list(result.graphs())
+    rows = [place | edge for place, graph in graphs for edge in graph["edges"]]
+    kinds = {"lag": "Int64", "sign": "Int64", "passes_time_reversal": "boolean"} | dict.fromkeys(
+        ["score", "p_value", "q_value"], "float"
+    )
+    return pd.DataFrame(rows, columns=[*graphs[0][0], *Edge.__annotations__]).astype(kinds)
+
+
 def scores(result: Result) -> Iterator[str]:
     yield _line(["target \\ source", *result.channels])
     for target, row in zip(result.channels, result.scores, strict=True):
@@ -29,17 +38,23 @@ def scores(result: Result) -> Iterator[str]:
 
 def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
     """The series, and its truth as an edge list or, with states, an array."""
-    names = series.channels
+    names, frame = series.channels, pd.DataFrame(series.values, columns=series.channels)
+    if series.times is not None:
+        frame.insert(
+            0,
+            "date" if series.dated else "time",
+            pd.to_datetime(series.times, unit="s") if series.dated else series.times,
+        )
+    if len(series.trial_starts) > 1 or series.labels is not None:
+        frame["trial"] = np.searchsorted(series.trial_starts, np.arange(len(frame)), "right")
     if series.labels is not None:
-        starts = np.array(series.trial_starts)
-        trial = np.searchsorted(starts, np.arange(len(series.values)), "right")
-        frame = pd.DataFrame(series.values, columns=names).assign(trial=trial, label=series.labels)
-        frame.to_csv(path, index=False)
+        frame["label"] = series.labels
+    if series.events:
+        frame["event"] = pd.Series(dict(series.events))
+    frame.to_csv(path, index=False)
+    if truth.ndim == 3:
         np.save(truth_path, truth)
         return
-    with path.open("w", newline="") as file:
-        file.write(_line(names))
-        csv.writer(file).writerows(row.tolist() for row in series.values)
     with truth_path.open("w", newline="") as file:
         file.write(_line(["source", "target"]))
         file.writelines(

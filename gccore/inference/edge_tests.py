@@ -54,14 +54,15 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
         }
     own_lags, untested, leaks, notes = _diagnose(series, recipe)
     wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
-    if wanted.any() and recipe.spec.network == "linear" and not leaks.any():
+    by_f = recipe.spec.network == "linear" and not leaks.any()
+    if wanted.any() and by_f:
         notes = notes + _f_tests(series, recipe, output)
     elif wanted.any():
         notes = notes + _score_tests(
             series, recipe, own_lags, targets, wanted, leaks[targets], output, progress
         )
     output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
-    return output | {"notes": np.array(notes, dtype=str)}
+    return output | {"notes": np.array(notes, dtype=str), "by_f": np.array(by_f)}
 
 
 @once_per_series

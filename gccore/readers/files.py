@@ -37,6 +37,11 @@ _ABOUT = re.compile(r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|meta
 
 def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
     """Read the file at `path` as the format that `name` ends in."""
+    origin = {"files": [name], "read": options.model_dump(exclude_defaults=True)}
+    return replace(_read(path, name, options, limits), origin=origin)
+
+
+def _read(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
     suffix = Path(name).suffix.lower()
     if not path.stat().st_size:
         raise InputError(f"The file {name!r} is empty.")
@@ -47,7 +52,7 @@ def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Se
             if Path(inner := name[: -len(suffix)]).suffix.lower() in (".gz", ".zip", ".tar"):
                 raise InputError("An archive within a .gz file is not read. Use a .zip file.")
             archives.gunzip(path, Path(folder) / "unpacked")
-            return read_file(Path(folder) / "unpacked", inner, options, limits)
+            return _read(Path(folder) / "unpacked", inner, options, limits)
     if suffix in COMPANIONS:
         raise InputError(
             f"A {suffix} file is part of a recording. Give its {COMPANIONS[suffix]} file, or a zip "
@@ -84,7 +89,7 @@ def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits) -> S
     options, pieces = options.model_copy(update={"label": None}) if by_file else options, []
     for name in recordings:
         try:
-            pieces.append(read_file(files[name], name, options, limits))
+            pieces.append(_read(files[name], name, options, limits))
         except InputError as error:
             raise InputError(f"In {name[:100]!r}: {error}") from None
         limits.check_size(sum(piece.values.size for piece in pieces), 1)

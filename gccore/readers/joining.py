@@ -44,6 +44,11 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
         labels=marks,
         notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
         columns=first.columns,
+        origin={
+            **first.origin,
+            "files": [name for piece in pieces for name in piece.origin.get("files", ())],
+            "labels": labels,
+        },
         times=np.concatenate(times) if len(times) == len(pieces) and alike else None,
         dated=first.dated and len(times) == len(pieces) and alike,
         events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),

@@ -6,23 +6,24 @@ from typing import Any
 
 from sqlalchemy import select
 
-from gccore.errors import listed
 from gccore.export import EXPORTS
+from gccore.focus import Focus
 from gccore.result import Result
 from gclab_store import owned
-from gclab_store.errors import ConflictError, NotFoundError
+from gclab_store.errors import ConflictError
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, ResultPiece, State
 
 PIECE_BYTES = 1 << 20
+STORED = [name for name, export in EXPORTS.items() if export.stored]
 
 
 def pack(result: Result) -> Iterator[tuple[str, bytes]]:
-    """Every file, as (name, compressed piece)."""
-    for name, export in EXPORTS.items():
+    """Each of the stored files, as (name, compressed piece)."""
+    for name in STORED:
         waiting = bytearray()
-        for text in export.write(result):
-            waiting += text.encode()
+        for data in EXPORTS[name].write(result, Focus()):
+            waiting += data
             while len(waiting) > PIECE_BYTES:
                 yield name, zlib.compress(waiting[:PIECE_BYTES], 1)
                 del waiting[:PIECE_BYTES]
@@ -38,11 +39,9 @@ def summarise(result: Result) -> dict[str, Any]:
 
 
 def stream(store: Store, user_id: str, job_id: str, name: str) -> Iterator[bytes]:
-    """One of a result's files. A refusal is raised at once, not at the first piece."""
+    """One of the stored files. A refusal is raised at once, not at the first piece."""
     with store.database.read() as session:
         job = owned.find(session, Job, user_id, job_id)
-        if name not in EXPORTS:
-            raise NotFoundError(f"There is no file {name[:40]!r}. Ask for {listed(EXPORTS)}.")
         if job.state in ACTIVE:
             raise ConflictError(f"The job is {job.state}. Ask again when it has succeeded.")
         if job.state != State.SUCCEEDED:

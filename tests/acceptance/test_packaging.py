@@ -24,5 +24,6 @@ def test_an_installed_gclab_serves_and_fits_outside_the_checkout(form, tmp_path,
     subprocess.run([*pip, "--python", scripts / "python", *install], check=True)
     driven.to_csv(tmp_path / "a.csv", index=False)
     with Service(tmp_path, command=str(scripts / "gclab")) as service:
-        assert "x -> y" in service.gclab("fit", "a.csv", "--model", "var").stdout
+        assert "x -> y" in service.gclab("fit", "a.csv", "--model", "var", "--out", "out").stdout
+        assert (tmp_path / "out" / "report.html").exists() and service.http.get("/docs").is_success
         assert service.http.get("/page/page.js").status_code == 200

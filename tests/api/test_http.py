@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service import SLOW, until
+from tests.service import SLOW, alive, until
 
 
 def upload(service, content, filename="a.csv", **options):
@@ -146,3 +146,22 @@ def test_a_time_limit_fails_the_job_and_shows_in_the_metrics_and_the_log(service
     assert after["gclab_workers", "cpu"] + after["gclab_workers", "gpu"] == 1
     assert job in service.log() and service.token not in service.log()
     assert service.http.get("/readyz").json() == {"status": "ready", "broker": True}
+
+
+def test_files_are_made_on_request_at_any_rate(service, driven):
+    job = service.client.submit(dataset := service.client.upload(driven)["id"], model="var")["id"]
+    service.client.wait(job)
+    assert service.client.file(job, "matrix.png").startswith(b"\x89PNG")
+    assert [
+        service.client.file(job, "edges.csv", **rate).count(b"\n") for rate in ({}, {"fdr": 0.9999})
+    ] == [2, 7]
+    files = f"/v1/jobs/{job}/files"
+    assert "'network.png'" in detail(service.http.get(f"{files}/kernel.svg"), 404)
+    assert "0 windows" in detail(service.http.get(f"{files}/network.svg?window=3"), 422)
+    for process in service.descendants():
+        if "gclab_api.renderer" in process.cmdline():
+            process.kill()
+            until(lambda: not alive(process))  # noqa: B023
+    assert b"x \xe2\x86\x92 y, lag 2" in service.client.file(job, "report.html")
+    preview = service.http.get(f"/v1/datasets/{dataset}/preview").json()
+    assert preview["high"] == driven.T.to_numpy().tolist()

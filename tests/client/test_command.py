@@ -91,9 +91,9 @@ def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch)
         assert "authorization" not in remote._connection.http.headers
 
 
-def test_only_a_fit_loads_torch():
+def test_only_a_fit_loads_torch_and_only_a_figure_matplotlib():
     modules = "gclab.cli, gclab.client, gclab.service, gclab_api.parser, gclab_worker.app"
-    script = f"import sys, {modules}; print('torch' in sys.modules)"
+    script = f"import sys, {modules}; print('torch' in sys.modules or 'matplotlib' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 

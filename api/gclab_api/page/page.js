@@ -1,82 +1,72 @@
-// Lists the user's jobs and shows a result's edges. Users' text goes in only as text nodes.
-const SHOWN = 30;
-const $ = (selector) => document.querySelector(selector);
-let listed = "";
+// Signing in, and which view the address stands for.
+import { dataset } from "./dataset.js";
+import { fill, h } from "./dom.js";
+import { home } from "./home.js";
+import { job } from "./job.js";
+import { begin, uploading } from "./upload.js";
 
-async function get(path) {
-  const headers = { Authorization: `Bearer ${sessionStorage.token ?? ""}` };
-  const reply = await fetch(`v1/${path}`, { headers });
-  $("#sign-in").hidden = reply.status !== 401;
-  if (reply.status === 401) throw new Error("Sign in with the token in the service's data folder.");
-  if (!reply.ok) throw new Error((await reply.json()).detail);
-  return reply.json();
-}
+const VIEWS = { datasets: dataset, jobs: job, upload: uploading };
+const signOut = document.querySelector("#sign-out");
+let leaving = new AbortController();
+let refused = false;
 
-function element(tag, ...children) {
-  const made = document.createElement(tag);
-  made.append(...children);
-  return made;
-}
-
-const row = (cells) => element("tr", ...cells.map((cell) => element("td", cell ?? "")));
-const report = (error) => ($("#message").textContent = error.message);
-
-function ranked({ channels, scores, lags }) {
-  const pairs = scores.flatMap((scoresOfTarget, target) =>
-    scoresOfTarget.map((score, source) => ({
-      source: channels[source], target: channels[target], score, lag: lags?.[target][source],
-    })),
+function signIn(main) {
+  const token = h("input", { type: "password", required: true, autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*" });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    sessionStorage.token = token.value.trim();
+    refused = false;
+    show();
+  };
+  fill(
+    main,
+    h(
+      "form.card.narrow",
+      { onsubmit },
+      h("h1", {}, "Sign in"),
+      h("div.row", {}, h("label", {}, "Token ", token), h("button.main", {}, "Sign in")),
+      refused && h("p.problem", { role: "alert" }, "That token is not known, or has been revoked."),
+      h("small", {}, "Ask whoever runs this service for one. If that is you, it is in the file named token in the data folder."),
+    ),
   );
-  return pairs.filter((pair) => pair.source !== pair.target).sort((a, b) => b.score - a.score);
 }
 
-async function showResult(job) {
-  const result = await get(`jobs/${job.id}/result`);
-  const several = result.windows ? "windows" : result.states && "states";
-  const uncalled = several ? `Top mean scores over the ${several}` : "No edges; top scores";
-  const heading = result.edges.length ? `${result.edges.length} edges` : uncalled;
-  $("#result h2").textContent = `${heading} in ${job.dataset_name}`;
-  const rows = (result.edges.length ? result.edges : ranked(result)).slice(0, SHOWN).map((edge) =>
-    row([edge.source, edge.target, edge.score.toFixed(3), edge.lag, edge.q_value?.toPrecision(2)]),
-  );
-  $("#result tbody").replaceChildren(...rows);
-  $("#result ul").replaceChildren(...result.notes.map((note) => element("li", note)));
-  $("#result").hidden = false;
-}
-
-function jobRow(job) {
-  let last = job.error;
-  if (job.state === "succeeded") {
-    last = element("button", "Show");
-    last.onclick = () => showResult(job).catch(report);
-  } else if (job.state === "running") {
-    last = Object.assign(element("progress"), { value: job.progress });
+// Each view gets an element of its own, so that a slow one cannot draw over the next.
+async function show() {
+  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
+  if (linked) {
+    // A browser never sends the fragment. Keep the token out of the history too.
+    sessionStorage.token = linked;
+    history.replaceState(null, "", location.pathname);
   }
-  return row([job.dataset_name, job.settings.model, job.state, last]);
+  leaving.abort();
+  leaving = new AbortController();
+  const main = h("div", {}, h("p.faint", {}, "Loading…"));
+  fill(document.querySelector("main"), main);
+  signOut.hidden = !sessionStorage.token;
+  const [, kind, id] = location.hash.split("/");
+  try {
+    const view = !sessionStorage.token ? signIn : Object.hasOwn(VIEWS, kind ?? "") ? VIEWS[kind] : home;
+    await view(main, leaving.signal, encodeURIComponent(id));
+  } catch (error) {
+    fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, error.message), h("a", { href: "#/" }, "Back to your files and fits"));
+  }
+  const heading = main.querySelector("h1");
+  if (heading && main.isConnected) Object.assign(heading, { tabIndex: -1 }).focus();
 }
 
-async function refresh() {
-  const { items } = await get("jobs?limit=20");
-  $("#message").textContent = items.length ? "" : "No jobs yet.";
-  if (JSON.stringify(items) === listed) return;
-  listed = JSON.stringify(items);
-  $("#jobs").hidden = !items.length;
-  $("#jobs tbody").replaceChildren(...items.map(jobRow));
-  const newest = items.find((job) => job.state === "succeeded");
-  if (newest && $("#result").hidden) await showResult(newest);
+function forget(wasRefused) {
+  sessionStorage.removeItem("token");
+  refused = wasRefused;
+  show();
 }
 
-// The link's token is in the fragment, which a browser never sends; keep it out of the history too.
-const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-if (linked) {
-  sessionStorage.token = linked;
-  history.replaceState(null, "", location.pathname);
-}
-$("#sign-in").onsubmit = (event) => {
+signOut.onclick = () => forget(false);
+addEventListener("refused", () => forget(true));
+addEventListener("hashchange", show);
+addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("drop", (event) => {
   event.preventDefault();
-  sessionStorage.token = event.target.token.value.trim();
-};
-(async function poll() {
-  await refresh().catch(report);
-  setTimeout(poll, 1000);
-})();
+  begin([...event.dataTransfer.files]);
+});
+show();

@@ -4,7 +4,7 @@ import shutil
 from datetime import datetime
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, field_validator
 
@@ -115,6 +115,16 @@ def list_datasets(call: Call, limit: Limit = 50, cursor: str | None = None) -> P
 @router.get("/{dataset_id}")
 async def get_dataset(call: Call, dataset_id: str) -> DatasetOut:
     return DatasetOut.of(await _get(call, dataset_id))
+
+
+@router.get("/{dataset_id}/preview")
+def get_preview(call: Call, dataset_id: str) -> Response:
+    """Thinned traces of the first 64 channels: the `low` and `high` of each bin of `samples`."""
+    dataset = owned.get(call.store, Dataset, call.user_id, dataset_id)
+    if not (blob := dataset.description.get("preview_blob")):
+        raise ConflictError("This dataset has no preview. Upload it again.")
+    thinned = call.store.dataset_folder(dataset.id).path / blob
+    return Response(thinned.read_bytes(), media_type="application/json")
 
 
 @router.patch("/{dataset_id}")

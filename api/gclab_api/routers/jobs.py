@@ -3,18 +3,22 @@
 import logging
 from collections.abc import Collection
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
+from gccore.errors import listed
 from gccore.export import EXPORTS, RESULT_FILE
+from gccore.focus import Focus
 from gccore.options import Options
 from gccore.settings import Settings
 from gccore.truth import Truth
 from gclab_api.context import Call, Key, Limit, Page
 from gclab_store import jobs, owned, results, workers
+from gclab_store.errors import NotFoundError
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, State
 
@@ -106,9 +110,18 @@ def get_result(call: Call, job_id: str) -> StreamingResponse:
     return StreamingResponse(pieces, media_type=EXPORTS[RESULT_FILE].media_type)
 
 
-@router.get("/{job_id}/files/{name}")
-def get_file(call: Call, job_id: str, name: str) -> StreamingResponse:
-    """`edges.csv`, `scores.csv` or `result.json`."""
-    pieces = results.stream(call.store, call.user_id, job_id, name)
-    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+@router.get("/{job_id}/files/{name}", description=f"One of {', '.join(EXPORTS)}.")
+async def get_file(
+    call: Call, request: Request, job_id: str, name: str, focus: Annotated[Focus, Query()]
+) -> StreamingResponse:
+    if name not in EXPORTS:
+        raise NotFoundError(f"There is no file {name[:40]!r}. Ask for {listed(EXPORTS, 30)}.")
+    if name in results.STORED and focus.fdr is None:
+        pieces = await run_in_threadpool(results.stream, call.store, call.user_id, job_id, name)
+    else:
+        pieces = await request.app.state.renderers.render(call.user_id, job_id, name, focus)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}"',
+        "X-Content-Type-Options": "nosniff",
+    }
     return StreamingResponse(pieces, media_type=EXPORTS[name].media_type, headers=headers)

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel
 
 from gccore.catalog import DEFAULT_MODEL, MODELS
+from gccore.settings import Settings
 from gclab_api.context import Page
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -13,13 +14,19 @@ class ModelOut(BaseModel):
     name: str
     description: str
     default: bool
+    settings: list[str]  # those that it takes
 
 
 @router.get("")
 def list_models() -> Page[ModelOut]:
     return Page(
         items=[
-            ModelOut(name=name, description=spec.description, default=name == DEFAULT_MODEL)
+            ModelOut(
+                name=name,
+                description=spec.description,
+                default=name == DEFAULT_MODEL,
+                settings=[*filter(spec.has, Settings.model_fields)],
+            )
             for name, spec in MODELS.items()
         ]
     )

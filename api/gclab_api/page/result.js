@@ -1,0 +1,118 @@
+// A result: its answer first, then the controls, figures, edges, notes and files.
+import { download, get } from "./api.js";
+import { acting, bullets, count, fill, h, problemLine } from "./dom.js";
+import { arrow, called, edgeTable, pairs, small } from "./edges.js";
+import { figure } from "./figure.js";
+
+const RATES = [1e-6, 1e-5, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3];
+const ROOMY = 40; // channels, past which a figure takes the whole width
+const FILES = { "edges.csv": "Edges (CSV)", "scores.csv": "Scores (CSV)", "graph.graphml": "GraphML", "result.mat": "MATLAB", "result.npz": "NumPy", "result.json": "JSON" };
+
+function slider(name, texts, start, moved) {
+  const output = h("strong", {}, texts[start]);
+  const input = h("input", { type: "range", min: 0, max: texts.length - 1, value: start, ariaLabel: name, ariaValueText: texts[start] });
+  input.oninput = () => {
+    output.textContent = input.ariaValueText = texts[input.value];
+    moved(Number(input.value));
+  };
+  return h("label.slider", {}, h("span", {}, `${name}: `, output), input);
+}
+
+function span(window) {
+  return window.start_time === null ? `samples ${window.start} to ${window.stop}` : `${window.start_time} to ${window.stop_time}`;
+}
+
+function answer(found, rate) {
+  const graphs = (found.windows ?? [found]).flatMap((graph) => graph.states ?? [graph]);
+  const edges = graphs.flatMap((graph) => called(found.channels, graph, rate));
+  if (!edges.length) return graphs.some((graph) => graph.q_values) ? "No edge is called" : "No edge could be tested";
+  if (graphs[0] === found) {
+    const [{ lag, q_value: q }] = edges;
+    return [arrow(edges[0]), lag && `lag ${lag}`, q !== null && `q = ${small(q)}`].filter(Boolean).join(", ");
+  }
+  const calls = new Map();
+  for (const edge of edges) calls.set(arrow(edge), (calls.get(arrow(edge)) ?? 0) + 1);
+  const [name, times] = [...calls].reduce((best, each) => (each[1] > best[1] ? each : best));
+  return `${name}, in ${times} of ${graphs.length} ${found.states ? "states" : found.windows[0].states ? "graphs" : "windows"}`;
+}
+
+function figuresOf(job, found, follow) {
+  const names = (found.windows?.[0] ?? found).states?.map((state) => state.name);
+  const grid = (kind, ...made) => h(`div.grid.${found.channels.length > ROOMY ? "roomy" : kind}`, {}, made.flat().map((each) => each.element));
+  const make = (name, caption, focusOf) => ({ ...figure(job.id, name, caption), focusOf });
+  const ofState = (state) => (view) => ({ fdr: view.fdr, window: view.window, state });
+  const networks = (names ?? [null]).map((state) => make("network", "Width shows the score, and colour the sign.", ofState(state)));
+  const matrices = (names ?? [null]).map((state) => make("matrix", "From a column to a row. A dot marks a called edge.", ofState(state)));
+  const courses = [
+    ...(found.windows ? (names ?? [null]).map((state) => make("windows", `${state === null ? "" : `State ${state}. `}Press Over time beside an edge to follow it.`, (view) => ({ ...view, state }))) : []),
+    ...(found.states?.[0].weights ? [make("weights", "How much of each forecast comes from each state.", () => ({}))] : []),
+  ];
+  const others = [
+    found.lag_scores && make("lags", "How much each lag matters.", () => ({})),
+    found.path && make("path", "Scores and held-out error along the penalties.", (view) => ({ fdr: view.fdr })),
+    found.kernel && make("kernel", "The curve through which every source acts.", () => ({})),
+    found.curves && make("roc", "The scores against the truth.", () => ({})),
+  ].filter(Boolean);
+  const folded = h("details", { ontoggle: follow }, h("summary", {}, "More figures"), grid("pair", others));
+  const times = courses.map((each) => each.element);
+  return {
+    main: names ? [grid("states", networks), times, grid("states", matrices)] : [grid("pair", networks, matrices), times],
+    folded,
+    times,
+    show(view) {
+      for (const each of [...networks, ...courses, ...matrices, ...(folded.open ? others : [])]) each.show(each.focusOf(view));
+    },
+  };
+}
+
+export async function result(main, job) {
+  const found = await get(`jobs/${job.id}/result`);
+  const { channels, settings } = found;
+  const view = { fdr: null, window: found.windows ? 0 : null, source: null, target: null };
+  const [title, tally, caveat, notes, line] = [h("h1", { tabIndex: -1 }), h("p", { role: "status" }), h("p.faint"), h("div"), problemLine()];
+  const figures = figuresOf(job, found, update);
+  const follow = ({ source, target }) => {
+    update(Object.assign(view, { source, target }));
+    figures.times[0].scrollIntoView({ block: "center" });
+  };
+  const table = edgeTable(Boolean((found.windows?.[0] ?? found).states), found.windows && follow);
+
+  function update() {
+    const whole = found.windows?.[view.window] ?? found;
+    const graphs = whole.states ?? [whole];
+    const listed = (choose) => graphs.flatMap((graph) => choose(graph).map((edge) => ({ ...edge, state: graph.name })));
+    const edges = listed((graph) => called(channels, graph, view.fdr));
+    const rule = view.fdr === null && settings.threshold != null ? `a threshold of ${settings.threshold}, which has no error rate` : `a false discovery rate of ${view.fdr ?? settings.fdr}`;
+    title.textContent = answer(found, view.fdr);
+    tally.textContent = `${count(edges.length, "edge")}${found.windows ? " in this window" : ""} at ${rule}.`;
+    caveat.textContent = edges.length ? "" : "No edge is called. These are the highest scores, which may be chance. The notes say what the data could have shown.";
+    table.show(edges.length ? edges : listed((graph) => pairs(channels, graph, () => true).slice(0, 10)));
+    const own = graphs.flatMap((graph) => graph.notes.filter((note) => !found.notes.includes(note)).map((note) => `${graph.name === undefined ? "This window" : `State ${graph.name}`}: ${note}`));
+    const all = [...found.notes, ...own];
+    fill(notes, all.length ? bullets(all) : h("p.faint", {}, "Nothing in the data or the fit calls for a note."), view.fdr !== null && view.fdr !== settings.fdr && h("small", {}, `These are from the fit, at ${settings.fdr}.`));
+    figures.show(view);
+  }
+
+  const rates = [...new Set([...RATES, settings.fdr])].sort((a, b) => a - b);
+  const save = (name, text, kind = "button") => h(kind, { onclick: acting(line, () => download(job.id, name, { fdr: view.fdr })) }, text);
+  const differences = found.differences?.slice(0, 200).map((edge) => `${arrow(edge)}, q = ${small(edge.q_value)}`);
+  fill(
+    main,
+    title,
+    h("p.faint", {}, job.dataset_id ? h("a", { href: `#/datasets/${job.dataset_id}` }, job.dataset_name) : job.dataset_name, `, ${count(channels.length, "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel's past helps to forecast another.`),
+    h(
+      "section.card",
+      {},
+      tally,
+      slider("False discovery rate", rates.map(String), rates.indexOf(settings.fdr), (at) => update((view.fdr = rates[at]))),
+      found.windows && slider("Window", found.windows.map(span), 0, (at) => update((view.window = at))),
+    ),
+    figures.main,
+    h("section.card", {}, h("h2", {}, "Edges"), caveat, table.element),
+    differences && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences.length ? bullets(differences) : h("p.faint", {}, `None, at ${settings.fdr}.`)),
+    h("section.card", {}, h("h2", {}, "Notes"), notes),
+    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.")),
+    figures.folded,
+  );
+  update();
+}

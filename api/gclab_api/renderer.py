@@ -1,0 +1,36 @@
+"""The child that draws figures and writes files on request. It takes and gives lines of JSON."""
+
+import json
+import select
+import sys
+from pathlib import Path
+from typing import Any
+
+from gccore import export
+from gccore.focus import Focus
+from gccore.result import Result
+from gclab_api.children import answer, cap_memory
+
+IDLE_SECONDS = 300
+
+
+def main() -> None:
+    """It keeps the last result, so that moving a slider costs only the drawing."""
+    cap_memory(int(sys.argv[1]))
+    kept: list[Result] = []
+
+    def render(order: dict[str, Any]) -> dict[str, Any]:
+        if order["source"]:
+            kept.clear()
+            kept.append(Result.load(order["source"]))
+        if order["name"] not in export.names_for(kept[0]):
+            return {"missing": export.names_for(kept[0])}
+        export.write(kept[0], order["name"], Focus.parse(order["focus"]), Path(order["file"]))
+        return {}
+
+    while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and (line := sys.stdin.readline()):
+        print(json.dumps(answer(render, json.loads(line))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,72 @@
+"""Figures with a row for each target."""
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from gccore.figures.style import SHADES, Figure, label, name_ticks, room
+from gccore.focus import Focus
+from gccore.result import Result
+
+
+def matrix(result: Result, focus: Focus) -> Figure:
+    graph, names = focus.graph(result), [*map(label, result.channels)]
+    side = _side(len(names))
+    figure = Figure(side + room(result.channels) + 1.5, side + room(result.channels) + 0.9)
+    axes = figure.subplots()
+    between = np.where(
+        np.eye(len(names), dtype=bool), np.nan, graph.scores
+    )  # self-edges would dwarf them
+    image = axes.imshow(
+        between,
+        cmap=SHADES,
+        vmin=0,
+        vmax=focus.largest_score(result),
+        interpolation="nearest" if len(names) <= 500 else "auto",
+    )
+    targets, sources = np.nonzero(graph.adjacency())
+    dot = min(7, 0.4 * 72 * side / len(names))
+    axes.plot(
+        sources,
+        targets,
+        "o",
+        color="white",
+        markersize=dot,
+        markeredgecolor="black",
+        markeredgewidth=dot / 7,
+        rasterized=len(sources) > 5000,
+    )
+    name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(result.channels) > 0.8 * side))
+    name_ticks(axes.yaxis, names)
+    axes.set(xlabel="from", ylabel="to")
+    axes.set_title(focus.title(result, label), fontsize=10)
+    figure.colorbar(image, label="score", shrink=0.6, aspect=25)
+    return figure
+
+
+def lags(result: Result, focus: Focus) -> Figure:
+    scores = focus.graph(result).lag_scores
+    assert scores is not None
+    count, longest = scores.shape
+    figure = Figure(
+        min(2.2 + 0.35 * longest, 8) + room(result.channels),
+        max(_side(count) * 0.9, count * 0.1 * (count <= 100)) + 0.6,
+    )
+    axes = figure.subplots()
+    image = axes.imshow(
+        scores,
+        cmap=SHADES,
+        vmin=0,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0.5, longest + 0.5, count - 0.5, -0.5),
+    )
+    name_ticks(axes.yaxis, [*map(label, result.channels)])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlabel="lag (samples)", ylabel="to")
+    figure.colorbar(image, label="score", shrink=0.6, aspect=25)
+    return figure
+
+
+def _side(channels: int) -> float:
+    """In inches."""
+    return float(np.interp(channels, [2, 10, 20, 50, 100], [2.6, 3.8, 4.6, 6.8, 10]))

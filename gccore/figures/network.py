@@ -1,0 +1,140 @@
+"""The called edges as arrows: on a head if the channels are electrodes, and otherwise on a ring."""
+
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, FancyArrowPatch
+
+from gccore.figures import scalp
+from gccore.figures.style import BLUE, GREY, VERMILION, Figure, font_size, label, room
+from gccore.focus import Focus
+from gccore.result import Edge, Result
+from gccore.series import Array
+
+SIGNS = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
+MOST_EDGES, MOST_NODES = 200, 120
+CROWDED = 40  # past this many channels, a ring shows only those that have an edge
+STATES_ACROSS = 3
+
+
+def network(result: Result, focus: Focus) -> Figure:
+    graph = focus.graph(result)
+    return _panels(result, {focus.title(result, label): graph.edges}, focus.largest_score(result))
+
+
+def states(result: Result, focus: Focus) -> Figure:
+    graphs = {f"State {label(state['name'])}": state["edges"] for state in result.states or ()}
+    return _panels(result, graphs, focus.largest_score(result))
+
+
+def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Figure:
+    """They share their layout and scale."""
+    on_head = scalp.positions(result.channels)
+    most = MOST_EDGES if len(result.channels) <= MOST_NODES else MOST_NODES // 2
+    shown = {title: edges[:most] for title, edges in graphs.items()}
+    nodes = result.channels
+    if on_head is None and len(nodes) > CROWDED:
+        ends = {
+            name
+            for edges in shown.values()
+            for edge in edges
+            for name in (edge["source"], edge["target"])
+        }
+        nodes = [name for name in nodes if name in ends]
+    radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.2, 1.9, 2.8, 3.6]))  # inches
+    reach = 1.35 if on_head is not None else 1.12 + room(nodes or [""]) / radius
+    across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
+    figure = Figure(
+        max(2 * radius * reach * across + 0.2, 4.6), (2 * radius * reach + 0.45) * down + 0.4
+    )
+    panels = figure.subplots(down, across, squeeze=False).ravel()
+    for axes in panels:
+        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+        axes.set_axis_off()
+    for axes, (title, edges) in zip(panels, shown.items(), strict=False):
+        places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
+        for edge in reversed(edges):
+            _arrow(axes, places[edge["source"]], places[edge["target"]], edge, largest, size)
+        count = len(graphs[title])
+        said = (
+            f"the strongest {len(edges)} of {count:,} edges"
+            if count > len(edges)
+            else f"{count or 'no'} edge{'s' * (count != 1)}"
+        )
+        said += f", among {len(nodes)} of {len(result.channels)} channels" * (
+            0 < len(nodes) < len(result.channels)
+        )
+        axes.set_title(f"{title}\n{said}", fontsize=10)
+    signs = {edge["sign"] for edges in shown.values() for edge in edges}
+    if keys := [
+        Line2D([], [], color=colour, linewidth=2, label=word)
+        for sign, (colour, word) in SIGNS.items()
+        if sign in signs
+    ]:
+        figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
+    """Each node's place, and their width in points."""
+    angles = np.pi - 2 * np.pi * np.arange(len(nodes)) / max(len(nodes), 1)
+    places, size = (
+        np.column_stack([np.cos(angles), np.sin(angles)]),
+        9 if len(nodes) <= CROWDED else 5,
+    )
+    axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
+    for name, (x, y), angle in zip(nodes, places, np.degrees(angles), strict=True):
+        upright = len(nodes) <= 12
+        axes.annotate(
+            label(name),
+            (x, y),
+            (size * x, size * y),
+            textcoords="offset points",
+            fontsize=font_size(len(nodes)),
+            ha="center" if upright and abs(x) < 0.1 else "right" if x < 0 else "left",
+            va=("bottom" if y > 0 else "top") if upright and abs(y) > 0.9 else "center",
+            rotation=0 if upright else angle + 180 * (x < 0),
+            rotation_mode="anchor",
+        )
+    return dict(zip(nodes, places, strict=True)), size
+
+
+def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array], float]:
+    axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5))
+    axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
+    size = 23 if len(nodes) <= 64 else 16
+    axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=3)
+    for name, (x, y) in zip(nodes, places, strict=True):
+        text = label(name).rstrip(".")
+        axes.text(
+            x,
+            y,
+            text,
+            fontsize=min(size * 0.38, 1.5 * size / max(len(text), 1)),
+            ha="center",
+            va="center",
+            zorder=4,
+        )
+    return dict(zip(nodes, places, strict=True)), size
+
+
+def _arrow(
+    axes: Axes, source: Array, target: Array, edge: Edge, largest: float, size: float
+) -> None:
+    """Bent, so that the two directions between a pair stay apart."""
+    strength = min(edge["score"] / largest, 1)
+    arrow = FancyArrowPatch(
+        (source[0], source[1]),
+        (target[0], target[1]),
+        arrowstyle="-|>",
+        connectionstyle="arc3,rad=0.15",
+        mutation_scale=8 + 7 * strength,
+        linewidth=0.5 + 2.3 * strength,
+        color=SIGNS[edge["sign"]][0],
+        alpha=0.35 + 0.6 * strength,
+        shrinkA=size / 2,
+        shrinkB=size / 2 + 1,
+    )
+    axes.add_artist(arrow)

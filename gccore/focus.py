@@ -1,0 +1,142 @@
+"""Which part of a result a figure or a file shows, and at what false discovery rate."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from gccore.errors import InputError
+from gccore.options import Options
+from gccore.result import GRAPH_KEYS, Result
+from gccore.series import find_name
+
+
+class Focus(Options):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+    noun: ClassVar[str] = "option"
+
+    fdr: float | None = Field(default=None, gt=0, lt=1, description="Call the edges at this rate")
+    window: int | None = Field(default=None, ge=0, description="Counted from 0")
+    state: str | None = Field(default=None, description="By name")
+    source: str | None = Field(default=None, description="With target: the edge to follow in time")
+    target: str | None = None
+
+    def recalled(self, result: Result) -> Result:
+        """The whole result, with its edges called at `fdr`. No new fit is needed for that."""
+        if self.window is not None and self.window >= len(result.windows or ()):
+            raise InputError(f"The result has {len(result.windows or ())} windows, counted from 0.")
+        before = result.settings.get("fdr")
+        if self.fdr is None or (self.fdr == before and result.settings.get("threshold") is None):
+            return result
+
+        def anew(graph: dict[str, Any]) -> dict[str, Any]:
+            changes = {
+                key: [each | anew(each) for each in graph[key]]
+                for key in ("windows", "states")
+                if graph.get(key)
+            }
+            if graph["q_values"] is None:
+                return changes | {"edges": []}
+            return changes | {
+                "edges": list(_alone(result, graph).ranked(graph["q_values"] <= self.fdr))
+            }
+
+        note = (
+            f"The edges were called again at a rate of {self.fdr:g}. The other notes, the signs, "
+            "the "
+            "check in reversed time, F1 and the differences between states are from the fit, at "
+            f"{before:g}."
+        )
+        settings = result.settings | {"fdr": self.fdr, "threshold": None}
+        given = result.provenance.get("given", {}) | {"fdr": self.fdr}
+        provenance = result.provenance | {
+            "given": {key: given[key] for key in given if key != "threshold"}
+        }
+        return replace(
+            result,
+            **anew(vars(result)),
+            settings=settings,
+            notes=[note, *result.notes],
+            provenance=provenance,
+        )
+
+    def state_of(self, graph: dict[str, Any]) -> dict[str, Any]:
+        states = graph.get("states") or []
+        if self.state is None:
+            return graph
+        return dict(
+            states[find_name(self.state, [each["name"] for each in states], "state", "states")]
+        )
+
+    def graph(self, result: Result) -> Result:
+        """One graph. Of several, it is their mean, with the edges that at least half call."""
+        whole = vars(result) if self.window is None else (result.windows or [])[self.window]
+        graph = self.state_of(whole)
+        if graph["scores"] is None:
+            raise InputError("That graph had too few usable rows, and was not fitted.")
+        alone = _alone(result, graph)
+        if not (graph.get("windows") or graph.get("states")):
+            return alone
+        within = replace(alone, windows=graph.get("windows"), states=graph.get("states"))
+        graphs = [each for _, each in within.graphs() if each["scores"] is not None]
+        edges = [edge for each in graphs for edge in each["edges"]]
+        calls = Counter((edge["source"], edge["target"]) for edge in edges)
+        place = {name: at for at, name in enumerate(result.channels)}
+        common, signs = np.zeros(result.scores.shape, dtype=bool), np.zeros(result.scores.shape)
+        for edge in edges:
+            pair, count = (
+                (place[edge["target"]], place[edge["source"]]),
+                calls[edge["source"], edge["target"]],
+            )
+            common[pair] = 2 * count >= len(graphs)
+            signs[pair] += (edge["sign"] or 0) / count
+        alone = replace(alone, signs=np.where(np.abs(signs) > 0.5, np.sign(signs), np.nan))
+        return replace(alone, edges=list(alone.ranked(common)))
+
+    def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
+        places = []
+        if self.window is not None:
+            places.append(span((result.windows or [])[self.window]))
+        elif result.windows:
+            places.append("Called in half the windows or more")
+        if self.state is not None:
+            places.append(f"State {spell(self.state)}")
+        elif result.states:
+            places.append("Called in half the states or more")
+        return ", ".join([*places, rule(result)])
+
+    def largest_score(self, result: Result) -> float:
+        """The top of the scale. All graphs share it, and one wild window does not set it."""
+        between = ~np.eye(len(result.channels), dtype=bool)
+        graphs = (
+            [vars(result)]
+            if self.window is None and result.windows
+            else [each for _, each in result.graphs()]
+        )
+        tops = [each["scores"][between].max() for each in graphs if each["scores"] is not None]
+        return float(np.quantile(tops, 0.9, method="higher")) or 1.0
+
+
+def span(window: dict[str, Any]) -> str:
+    start, stop = window["start_time"], window["stop_time"]
+    if start is None:
+        return f"Samples {window['start']} to {window['stop']}"
+    return f"{start} to {stop}" if isinstance(start, str) else f"Time {start:g} to {stop:g}"
+
+
+def rule(result: Result) -> str:
+    threshold = result.settings.get("threshold")
+    return (
+        f"FDR {result.settings.get('fdr', 0.05):g}"
+        if threshold is None
+        else f"threshold {threshold:g}"
+    )
+
+
+def _alone(result: Result, graph: dict[str, Any]) -> Result:
+    return Result(
+        result.channels, settings=result.settings, **{key: graph[key] for key in GRAPH_KEYS}
+    )
