@@ -24,7 +24,7 @@ def matrix(result: Result, focus: Focus) -> Figure:
         interpolation="nearest" if len(names) <= 500 else "auto",
     )
     targets, sources = np.nonzero(graph.adjacency())
-    dot = min(7, 0.4 * 72 * side / len(names))
+    dot = min(7, 0.6 * 72 * side / len(names))
     axes.plot(
         sources,
         targets,
@@ -37,6 +37,10 @@ def matrix(result: Result, focus: Focus) -> Figure:
     )
     name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(result.channels) > 0.8 * side))
     name_ticks(axes.yaxis, names)
+    if len(names) > 30:  # to lead the eye from a cell to its names
+        rules = np.arange(0, len(names), 5 * -(-len(names) // 100)) - 0.5
+        for lines in (axes.hlines, axes.vlines):
+            lines(rules, -0.5, len(names) - 0.5, color="#cccccc", linewidth=0.4, zorder=1)
     axes.set(xlabel="from", ylabel="to")
     axes.set_title(focus.title(result, label), fontsize=10)
     figure.colorbar(image, label="score", shrink=0.6, aspect=25)
@@ -69,4 +73,4 @@ def lags(result: Result, focus: Focus) -> Figure:
 
 def _side(channels: int) -> float:
     """In inches."""
-    return float(np.interp(channels, [2, 10, 20, 50, 100], [2.6, 3.8, 4.6, 6.8, 10]))
+    return float(np.interp(channels, [2, 10, 20, 50, 100], [2.6, 3.8, 4.6, 7, 11]))

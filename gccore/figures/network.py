@@ -16,6 +16,7 @@ from gccore.series import Array
 SIGNS = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
 MOST_EDGES, MOST_NODES = 200, 120
 CROWDED = 40  # past this many channels, a ring shows only those that have an edge
+UPRIGHT = 12  # past this many, their names point outwards
 STATES_ACROSS = 3
 
 
@@ -43,15 +44,24 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
             for name in (edge["source"], edge["target"])
         }
         nodes = [name for name in nodes if name in ends]
-    radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.2, 1.9, 2.8, 3.6]))  # inches
-    reach = 1.35 if on_head is not None else 1.12 + room(nodes or [""]) / radius
+    radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.3, 1.8, 2.8, 3.8]))  # inches
+    # How far the picture reaches from the centre, in radii.
+    if on_head is None:
+        side = 1.12 + room(nodes or [""]) / radius
+        top = bottom = side if len(nodes) > UPRIGHT else 1.25 if len(nodes) > 2 else 0.4
+    else:
+        radius, top = 1.15 * radius, 1.15
+        side, bottom = (
+            max(1.03, extent + 0.15)
+            for extent in (np.abs(on_head[:, 0]).max(), -on_head[:, 1].min())
+        )
     across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
     figure = Figure(
-        max(2 * radius * reach * across + 0.2, 4.6), (2 * radius * reach + 0.45) * down + 0.4
+        max(2 * radius * side * across + 0.2, 4.2), (radius * (top + bottom) + 0.6) * down + 0.4
     )
     panels = figure.subplots(down, across, squeeze=False).ravel()
     for axes in panels:
-        axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+        axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")
         axes.set_axis_off()
     for axes, (title, edges) in zip(panels, shown.items(), strict=False):
         places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
@@ -86,7 +96,7 @@ def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
     )
     axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
     for name, (x, y), angle in zip(nodes, places, np.degrees(angles), strict=True):
-        upright = len(nodes) <= 12
+        upright = len(nodes) <= UPRIGHT
         axes.annotate(
             label(name),
             (x, y),
@@ -133,7 +143,7 @@ def _arrow(
         mutation_scale=8 + 7 * strength,
         linewidth=0.5 + 2.3 * strength,
         color=SIGNS[edge["sign"]][0],
-        alpha=0.35 + 0.6 * strength,
+        alpha=0.5 + 0.45 * strength,
         shrinkA=size / 2,
         shrinkB=size / 2 + 1,
     )

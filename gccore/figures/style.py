@@ -31,7 +31,11 @@ class Figure(figure.Figure):
                 "ignore", "Glyph .* missing|Matplotlib currently does not support"
             )
             self.savefig(
-                saved, format=form, dpi=200, metadata={"Date": None} if form == "svg" else None
+                saved,
+                format=form,
+                dpi=200,
+                bbox_inches="tight",
+                metadata={"Date": None} if form == "svg" else None,
             )
         return saved.getvalue()
 

@@ -4,6 +4,8 @@ import { acting, bullets, count, fill, h, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
 import { fresh } from "./upload.js";
 
+const USUAL = ["model", "max_lag", "fdr", "channels", "window", "step", "by_label", "n_states"];
+
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
   for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
@@ -22,14 +24,16 @@ function traces(preview, samples) {
     const view = { viewBox: `0 0 ${samples} 1`, preserveAspectRatio: "none", "aria-hidden": true };
     return [h("span", { title: name }, name), svg("svg", view, svg("path", { d: marks, class: "breaks" }), svg("path", { d: d.join("") }))];
   });
-  return [h("div.traces.scroll", { tabIndex: 0, role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
+  return [h("div.traces", { role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
 }
 
 async function fitForm(dataset) {
   const [settings, { items: models }, line] = [await schema("Settings"), await get("models"), problemLine()];
-  const { model, ...others } = settings;
+  const { model } = settings;
   const about = h("small");
-  const folded = fields({ model, ...others });
+  const usual = Object.fromEntries(USUAL.map((name) => [name, settings[name]]));
+  const others = Object.fromEntries(Object.entries(settings).filter(([name]) => !USUAL.includes(name)));
+  const folded = h("div", {}, fields(usual), h("h3", {}, "Preparation, training and prior knowledge"), fields(others));
   const form = h("form.card", {}, h("div.row", {}, h("button.main", {}, "Fit"), about), line, h("details", {}, h("summary", {}, "Other settings"), folded));
   const choose = () => {
     const chosen = models.find((each) => each.name === (form.elements.model.value || model.default));

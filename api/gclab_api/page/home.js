@@ -14,7 +14,7 @@ function dropZone() {
 }
 
 function outcome(job) {
-  if (job.state === "succeeded") return count(job.summary.n_edges, "edge");
+  if (job.state === "succeeded") return count(job.summary.n_edges, "edge") + (job.settings.window ? " over all windows" : "");
   if (job.state === "failed") return h("span.problem", {}, job.error);
   if (job.state === "cancelled") return "Cancelled";
   if (job.waiting_for) return `Waiting. ${job.waiting_for}`;
@@ -38,8 +38,8 @@ function jobCells(job, line) {
 
 const datasetCells = (dataset) => [
   h("a", { href: `#/datasets/${dataset.id}` }, dataset.name),
-  dataset.channels.length,
-  dataset.n_samples.toLocaleString("en"),
+  count(dataset.channels.length, "channel"),
+  count(dataset.n_samples, "sample"),
   when(dataset.created_at),
   dataset.shared ? `Shared by ${dataset.owner}` : "",
 ];
@@ -49,7 +49,7 @@ function listing(title, path, header, cellsOf, empty) {
   const line = problemLine();
   const cell = (tag, content, at) => h(at === 3 ? `${tag}.optional` : tag, {}, content);
   const body = h("tbody");
-  const table = h("table", { hidden: true }, h("thead", {}, h("tr", {}, header.map((name, at) => cell("th", name, at)))), body);
+  const table = h("table.listing", { hidden: true }, h("thead", {}, h("tr", {}, header.map((name, at) => cell("th", name, at)))), body);
   const nothing = h("p.faint", { hidden: true }, empty);
   const more = h("button", { hidden: true, onclick: () => (limit = Math.min(4 * limit, 1000)) }, "Show more");
   let limit = 15;
@@ -76,7 +76,7 @@ function listing(title, path, header, cellsOf, empty) {
 export function home(main, signal) {
   const lists = [
     listing("Fits", "jobs", ["Dataset", "Model", "Result", "Submitted", ""], jobCells, "No fits yet. Drop a file above, then press Fit."),
-    listing("Datasets", "datasets", ["Name", "Channels", "Samples", "Added", ""], datasetCells, "Files that you drop are kept here, to fit again."),
+    listing("Datasets", "datasets", ["Name", "Size", "", "Added", ""], datasetCells, "Files that you drop are kept here, to fit again."),
   ];
   fill(main, h("h1", {}, "Which signals drive which?"), dropZone(), lists.map((list) => list.element));
   for (const list of lists) poll(signal, list.line, list.refresh);

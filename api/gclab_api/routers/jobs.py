@@ -69,6 +69,7 @@ def statuses(store: Store, job_ids: Collection[str]) -> dict[str, tuple[str, Job
 
 @router.get("/{job_id}")
 async def get_job(request: Request, job_id: str) -> JobOut:
+    """Its state and progress. Polling this is cheap."""
     found: tuple[str, JobOut] | None = await request.app.state.statuses.get(job_id)
     if found is None or found[0] != request.state.user_id:
         raise owned.missing(Job, job_id)

@@ -1,0 +1,59 @@
+"""The README's and the manual's examples, run in order in one folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from gccore import Result
+from tests.service import Service
+
+ROOT = Path(__file__).parents[2]
+PAGES = [
+    "README.md",
+    *(f"docs/{name}.md" for name in ("examples", "models", "changing", "service")),
+]
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+def test_the_examples_run_and_find_what_they_say(tmp_path):
+    with Service(tmp_path) as service:
+        environment = service.environment | {
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"
+        }
+        for page in PAGES:
+            shell = re.sub(r"(?m)^(make|source) .*", "", "\n".join(blocks(page, "sh")))
+            for command in (
+                ["bash", "-eo", "pipefail", "-c", shell],
+                ["python", "-c", "\n".join(blocks(page, "python"))],
+            ):
+                done = subprocess.run(
+                    command, cwd=tmp_path, env=environment, capture_output=True, text=True
+                )
+                assert done.returncode == 0, f"{page}: {done.stderr}"
+    assert ("C3", "C4") in [
+        (each["source"], each["target"]) for each in Result.load(tmp_path / "task").differences
+    ]
+    assert Result.load(tmp_path / "genes").metrics["aupr"] > 0.9
+    assert "Real GDP → Employment" in (tmp_path / "economy.html").read_text()
+    assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
+        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+            target = page.parent / file if file else page
+            assert target.exists(), (page.name, file)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
+                ], (page.name, anchor)
