@@ -24,7 +24,10 @@ def find_device(name: str | None = None) -> torch.device:
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if name not in ["cpu", *gpus] and not (name == "cuda" and gpus):
-        raise InputError(f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}.")
+        raise InputError(
+            f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}."
+            + " torch finds no GPU, which would be cuda:0." * (not gpus)
+        )
     return torch.device(name)
 
 

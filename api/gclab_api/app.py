@@ -27,6 +27,7 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     app.state.store, app.state.broker = store, broker
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
     app.state.statuses = Lookups(partial(jobs.statuses, store))
+    app.state.readiness = Lookups(partial(operations.probe, store, broker), seconds=8)
     app.state.renderers = Renderers(store)
     app.add_middleware(Guard, store=store)
     problems.install(app)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
+from sqlalchemy import exc
+
 Row = TypeVar("Row")
 
 
@@ -15,15 +17,21 @@ class Lookups(Generic[Row]):
     It has a thread of its own, and so never queues behind uploads or writes.
     """
 
-    def __init__(self, query: Callable[[Collection[str]], dict[str, Row]]) -> None:
-        self._query = query
+    def __init__(
+        self, query: Callable[[Collection[str]], dict[str, Row]], seconds: float = 30
+    ) -> None:
+        self._query, self._seconds = query, seconds
         self._asked: SimpleQueue[tuple[str, asyncio.Future[Row | None]]] = SimpleQueue()
         threading.Thread(target=self._serve, daemon=True).start()
 
     async def get(self, key: str) -> Row | None:
         answer: asyncio.Future[Row | None] = asyncio.get_running_loop().create_future()
         self._asked.put((key, answer))
-        return await answer
+        try:
+            async with asyncio.timeout(self._seconds):  # a frozen server holds a connection open
+                return await answer
+        except TimeoutError:
+            raise exc.TimeoutError(f"No answer in {self._seconds} s.") from None
 
     def _serve(self) -> None:
         while True:

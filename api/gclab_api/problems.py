@@ -60,6 +60,11 @@ def translate(error: Exception) -> Response:
             return problem(422, "The body is not a valid JSON object.")
         case RequestValidationError():
             return problem(422, explain(error.errors()))
+        case HTTPException(status_code=404):
+            return problem(
+                404,
+                "There is no such route. /docs lists them, and a client's address ends before /v1.",
+            )
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case ClientDisconnect():

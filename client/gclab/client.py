@@ -2,14 +2,17 @@
 
 import json
 import logging
+import math
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
+from gccore.errors import GclabError, InputError
 from gccore.readers.inputs import as_file, recordings
 from gccore.readers.options import ReadOptions
 from gccore.readers.truth import as_truth
@@ -19,9 +22,9 @@ from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
 
-QUEUE_FULL = 429
+UNAUTHORISED, UNPROCESSABLE, QUEUE_FULL = 401, 422, 429
 LONGEST_POLL_SECONDS = 0.5
-STALLED_SECONDS = 10  # less may be a worker that is starting
+STALLED_SECONDS = 5  # less may be a worker that is starting
 
 log = logging.getLogger(__name__)
 
@@ -63,19 +66,27 @@ class Client:
         job = self.submit(self.upload(data, read, labels)["id"], truth=known, **settings)
         return self.wait(job["id"], progress)
 
-    def upload(self, data: Any, read: Mapping[str, Any] | None = None, labels: Any = None) -> Json:
+    def upload(
+        self,
+        data: Any,
+        read: Mapping[str, Any] | None = None,
+        labels: Any = None,
+        idempotency_key: str | None = None,
+    ) -> Json:
         """A path, an array, a frame or an MNE object as a dataset; a list of them as its trials."""
         options = ReadOptions.parse(read)
         pieces: list[Json] = []
         several = len(given := recordings(data, labels)) > 1
         try:
             for recording in given:
-                pieces.append(self._upload_one(recording, options))
+                pieces.append(
+                    self._upload_one(recording, options, None if several else idempotency_key)
+                )
             if not several:
                 return pieces[0]
             names = None if labels is None else [*map(str, labels)]
             body = {"ids": [piece["id"] for piece in pieces], "labels": names}
-            return self._json("POST", "datasets/join", json=body)
+            return self._json("POST", "datasets/join", json=body, key=idempotency_key)
         finally:
             for piece in pieces if several else ():
                 with suppress(ServiceError):
@@ -90,7 +101,9 @@ class Client:
         idempotency_key: str | None = None,
         **settings: Any,
     ) -> Json:
-        """Queue a fit. A key of your own makes one job however often your script is run."""
+        """Queue a fit. With the same dataset and key, it returns the job that is there already."""
+        if time_limit is not None and not 0 < time_limit < math.inf:
+            raise InputError("time_limit must be a number of seconds above 0.")
         known = as_truth(truth)
         body = {
             "dataset_id": dataset_id,
@@ -100,26 +113,38 @@ class Client:
         }
         return self._json("POST", "jobs", json=body, key=idempotency_key)
 
-    def submit_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Json]:
-        """Each request holds the keywords of `submit`. At the quota, it waits for earlier ones."""
-        jobs: list[Json] = []
-        ended = 0
+    def submit_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Json | GclabError]:
+        """Each request holds the keywords of `submit`. At the quota, it waits for earlier ones.
+
+        One that is refused gives its error in place of a job, and the rest go on.
+        """
+        jobs: list[Json | GclabError] = []
+        unfinished: deque[str] = deque()
         for request in requests:
             while True:
                 try:
-                    jobs.append(self.submit(**request))
-                    break
-                except ServiceError as error:
-                    if error.status != QUEUE_FULL or ended == len(jobs):
+                    jobs.append(job := self.submit(**request))
+                    unfinished.append(job["id"])
+                except GclabError as error:
+                    status = getattr(error, "status", UNPROCESSABLE)
+                    if status == QUEUE_FULL and unfinished:
+                        self._await_end(unfinished.popleft())
+                        continue
+                    if status in (None, UNAUTHORISED):  # no later one would get through either
                         raise
-                self._await_end(jobs[ended]["id"])
-                ended += 1
+                    log.warning("Request %d was refused: %s", len(jobs) + 1, error)
+                    jobs.append(error)
+                break
         return jobs
 
-    def gather(self, jobs: Iterable[str | Json]) -> list[Result | ServiceError]:
+    def gather(self, jobs: Iterable[str | Json | GclabError]) -> list[Result | GclabError]:
         """Wait for them all. One that fails gives its error in place of a result."""
-        ended = [self._await_end(job if isinstance(job, str) else job["id"]) for job in jobs]
-        return [_failure(job) or self.result(job["id"]) for job in ended]
+
+        def outcome(given: str | Json) -> Result | GclabError:
+            job = self._await_end(given if isinstance(given, str) else given["id"])
+            return _failure(job) or self.result(job["id"])
+
+        return [job if isinstance(job, GclabError) else outcome(job) for job in jobs]
 
     def wait(
         self,
@@ -202,7 +227,7 @@ class Client:
             pause = min(1.1 * pause, LONGEST_POLL_SECONDS)
         return job
 
-    def _upload_one(self, recording: Any, options: ReadOptions) -> Json:
+    def _upload_one(self, recording: Any, options: ReadOptions, key: str | None) -> Json:
         with tempfile.TemporaryDirectory() as folder:
             path = as_file(recording, Path(folder))
             # A list goes as JSON, since a name may hold a comma.
@@ -211,7 +236,7 @@ class Client:
                 for key, value in options.model_dump(exclude_defaults=True).items()
             }
             query = {"filename": path.name, **given}
-            return self._json("POST", "datasets", params=query, file=path)
+            return self._json("POST", "datasets", params=query, file=path, key=key)
 
     def _items(self, path: str) -> Iterator[Json]:
         page = self._json("GET", path)

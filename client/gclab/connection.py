@@ -7,6 +7,7 @@ import uuid
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -55,7 +56,9 @@ class Connection:
     ) -> httpx.Response:
         """Try again through an outage. Every try of a POST has the same Idempotency-Key."""
         if method == "POST":
-            how["headers"] = {"Idempotency-Key": key or uuid.uuid4().hex}
+            how["headers"] = {
+                "Idempotency-Key": uuid.uuid4().hex if key is None else quote(str(key))
+            }
         reading = method == "POST" and path.startswith("datasets")  # a large file takes minutes
         how["timeout"] = httpx.Timeout(None if reading else REPLY_SECONDS, connect=10)
         pause, deadline = FIRST_PAUSE, None
@@ -90,6 +93,8 @@ class Connection:
 
     def _detail(self, reply: httpx.Response) -> str:
         if reply.status_code == httpx.codes.UNAUTHORIZED:
+            if "authorization" in self.http.headers:
+                return f"{self.url} refused the token: it is unknown there, or revoked. Ask an admin for one."
             return f"{self.url} needs a valid token. Set GCLAB_TOKEN, or GCLAB_DATA_DIR."
         if reply.headers.get("content-type") == "application/problem+json":
             return str(reply.json()["detail"])

@@ -16,7 +16,7 @@ from gccore import simulate
 from gccore.errors import GclabError
 from gclab.client import Client
 from gclab_api.app import create_app
-from gclab_store import tokens
+from gclab_store import datasets, tokens
 from gclab_store.broker import Broker
 from gclab_store.config import LOOPBACK, Config
 from gclab_store.logs import set_up_logging
@@ -35,6 +35,8 @@ def serve(config: Config, host: str, port: int | None, demo: bool, with_worker: 
         config.allowed_hosts = [*config.allowed_hosts, *names]
     with ExitStack() as stack:
         store = stack.enter_context(closing(Store(config, DATABASE_SECONDS)))
+        if config.database_url:
+            datasets.require_files(store)
         if with_worker:
             _lock(stack, config)
         listener = _listen(host, port)
@@ -42,8 +44,10 @@ def serve(config: Config, host: str, port: int | None, demo: bool, with_worker: 
         name = "127.0.0.1" if everywhere else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}"
         token = tokens.admin_token(store)
+        broker = Broker(store)
+        threading.Thread(target=broker.answers, daemon=True).start()  # for its warning
         settings = uvicorn.Config(
-            create_app(store, Broker(store)), log_level="warning", timeout_graceful_shutdown=3
+            create_app(store, broker), log_level="warning", timeout_graceful_shutdown=3
         )
         server = uvicorn.Server(settings)
         # uvicorn raises the signal again once it has stopped; the clean-up must still run.

@@ -2,6 +2,7 @@
 
 from math import ceil
 
+import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -37,13 +38,7 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
     shown = {title: edges[:most] for title, edges in graphs.items()}
     nodes = result.channels
     if on_head is None and len(nodes) > CROWDED:
-        ends = {
-            name
-            for edges in shown.values()
-            for edge in edges
-            for name in (edge["source"], edge["target"])
-        }
-        nodes = [name for name in nodes if name in ends]
+        nodes = _linked([edge for edges in shown.values() for edge in edges])
     radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.3, 1.8, 2.8, 3.8]))  # inches
     # How far the picture reaches from the centre, in radii.
     if on_head is None:
@@ -66,7 +61,15 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
     for axes, (title, edges) in zip(panels, shown.items(), strict=False):
         places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
         for edge in reversed(edges):
-            _arrow(axes, places[edge["source"]], places[edge["target"]], edge, largest, size)
+            _arrow(
+                axes,
+                places[edge["source"]],
+                places[edge["target"]],
+                edge,
+                largest,
+                size,
+                min(1, (20 / len(edges)) ** 0.35),
+            )
         count = len(graphs[title])
         said = (
             f"the strongest {len(edges)} of {count:,} edges"
@@ -85,6 +88,12 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
     ]:
         figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
+
+
+def _linked(edges: list[Edge]) -> list[str]:
+    """The channels that have an edge, in an order that keeps most edges short."""
+    graph = nx.Graph((edge["source"], edge["target"]) for edge in edges)
+    return list(nx.dfs_preorder_nodes(graph))
 
 
 def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
@@ -131,7 +140,13 @@ def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array]
 
 
 def _arrow(
-    axes: Axes, source: Array, target: Array, edge: Edge, largest: float, size: float
+    axes: Axes,
+    source: Array,
+    target: Array,
+    edge: Edge,
+    largest: float,
+    size: float,
+    boldness: float,
 ) -> None:
     """Bent, so that the two directions between a pair stay apart."""
     strength = min(edge["score"] / largest, 1)
@@ -140,8 +155,8 @@ def _arrow(
         (target[0], target[1]),
         arrowstyle="-|>",
         connectionstyle="arc3,rad=0.15",
-        mutation_scale=8 + 7 * strength,
-        linewidth=0.5 + 2.3 * strength,
+        mutation_scale=8 + 7 * strength * boldness,
+        linewidth=0.5 + 2.3 * strength * boldness,
         color=SIGNS[edge["sign"]][0],
         alpha=0.5 + 0.45 * strength,
         shrinkA=size / 2,

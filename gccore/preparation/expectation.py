@@ -106,7 +106,7 @@ def _check_range(outline: Outline, how: Preparation) -> None:
         ends = (
             np.array(outline.span).astype("datetime64[s]")
             if outline.dated
-            else [f"{end:g}" for end in outline.span]
+            else [f"{end:g}{' s' * bool(outline.sampling_rate)}" for end in outline.span]
         )
         raise InputError(
             f"No sample lies between start_time and stop_time. The data run from {ends[0]} to "

@@ -29,7 +29,7 @@ def _seconds(text: str) -> float:
         raise InputError(
             f"{text[:40]!r} is no date. Write it as 2020-12-31, or 2020-12-31T18:00."
         ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return moment.replace(tzinfo=UTC).timestamp()  # the data's times are those of their own clock
 
 
 Time = Annotated[float | str, BeforeValidator(_as_time)]

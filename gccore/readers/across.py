@@ -11,9 +11,14 @@ from gccore.errors import InputError
 from gccore.limits import Limits
 from gccore.readers.cells import Spelling
 from gccore.readers.dates import parse_dates, parse_times_of_day
+from gccore.readers.table import TOP_ROW
 from gccore.readers.text import Row
 
 SAMPLE = 60  # cells of a row that are looked at
+_WORDED = re.compile(
+    r"(?i)(?:zt|ct|tp?|time|day|d|week|h|hour)[ _]?(\d+(?:\.\d+)?)"
+    r"|(\d+(?:\.\d+)?)[ _]?(?:h|hrs?|hours?|min|d|days?|weeks?|\[YR\d+\])"
+)
 _TIME = re.compile(r"(?i)(time|year|date|period|t|day|month|frame|sample)s?\b.*")
 
 
@@ -62,7 +67,9 @@ def turned(head: list[Row], rest: Iterable[Row], spelling: Spelling, limits: Lim
             bool(cell.strip()) and not spelling.is_text(cell) for cell in cells[1:][:SAMPLE]
         )
         if line > (top or 0) and (marks > 1 or _numbers(cells[:1] + cells[:0:-1], spelling) > 1):
-            series.append(cells)
+            series.append(
+                [cells[0], *(_unflagged(cell) if " " in cell else cell for cell in cells[1:])]
+            )
             limits.check_size(len(cells), len(series))
     if not series:
         raise InputError("With axes=channels,time the rows must hold series, and none has numbers.")
@@ -85,14 +92,21 @@ def turned(head: list[Row], rest: Iterable[Row], spelling: Spelling, limits: Lim
     names = [" ".join(each).strip() for each in zip(*naming, strict=True)] or [""] * len(series)
     if times is None:
         return list(enumerate([names, *map(list, columns[first:])], start=1))
-    name = times[0] if _TIME.fullmatch(times[0]) and times[0].lower() != "time" else "period"
+    name = times[0] if _TIME.fullmatch(times[0]) and times[0].lower() != "time" else TOP_ROW
     body = [(at + 1, [times[at], *columns[at]]) for at in range(first, width) if times[at]]
     return [(0, [name, *names]), *body]
 
 
 def _numbers(cells: list[str], spelling: Spelling) -> int:
-    return sum(map(spelling.is_number, cells[1:][:SAMPLE]))
+    return sum(spelling.is_number(_unflagged(cell)) for cell in cells[1:][:SAMPLE])
 
 
 def _time(cell: str) -> str:
-    return re.sub(r" \[YR\d+\]$", "", cell.strip())  # as the World Bank writes a year
+    """Without the words around it: the World Bank's "1960 [YR1960]", or "ZT4", or "12h"."""
+    found = _WORDED.fullmatch(cell.strip())
+    return found[1] or found[2] if found else cell.strip()
+
+
+def _unflagged(cell: str) -> str:
+    """Eurostat puts letters after a value, such as p for provisional."""
+    return re.sub(r"^(-?[\d.]+|:) [a-z]{1,3} *$", r"\1", cell)

@@ -9,12 +9,13 @@ import pandas as pd
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers import long_form
+from gccore.readers.clock import is_named_like_time
 from gccore.readers.options import ReadOptions
-from gccore.readers.roles import Roles, find_roles, refuse_words, trial_numbers
+from gccore.readers.roles import Roles, find_roles, has_few_values, refuse_words, trial_numbers
 from gccore.readers.signals import Event, with_events
 from gccore.readers.table import Column, Table
 from gccore.readers.timeline import lay_out
-from gccore.readers.trimming import trimmed
+from gccore.readers.trimming import trimmed, without_untimed_ends
 from gccore.series import Array, Series
 
 
@@ -22,6 +23,9 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     if table.stated_rate and not options.sampling_rate:
         options = options.model_copy(update={"sampling_rate": table.stated_rate})
     table, roles = _wide(trimmed(table), options, limits)
+    if roles.clock and (timed := without_untimed_ends(table, roles.clock.times)):
+        table, roles = _wide(timed, options, limits)
+    _refuse_unknown_order(roles)
     notes = [*table.notes, *_notes(table, roles)]
     if not roles.channels:
         raise InputError(
@@ -79,6 +83,21 @@ def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Ro
             ),
         )
     return table, roles if for_now == options else find_roles(table, options)
+
+
+def _refuse_unknown_order(roles: Roles) -> None:
+    """Rows that ran from newest to oldest would turn every edge round."""
+    for column in (
+        ()
+        if roles.clock and not roles.clock.counter
+        else [c for c in roles.text if is_named_like_time(c) and not has_few_values(c)]
+    ):
+        raise InputError(
+            f"Column {column.name!r} is named like time, but {column.words.iloc[0][:40]!r} is no "
+            "date that can be read, so the order of the rows is not known. Write dates as "
+            "2020-12-31, or if the oldest row is first, leave the column out with the read "
+            "option exclude."
+        )
 
 
 def _notes(table: Table, roles: Roles) -> Iterator[str]:

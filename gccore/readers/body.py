@@ -9,6 +9,7 @@ import pandas as pd
 from gccore.errors import InputError
 from gccore.limits import Limits
 from gccore.readers.cells import Spelling
+from gccore.readers.header import Header
 from gccore.readers.table import Column, Table, no_words
 from gccore.readers.text import Row
 from gccore.series import Array
@@ -18,7 +19,7 @@ MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save 
 
 
 class Body:
-    def __init__(self, header: list[str], width: int, spelling: Spelling, limits: Limits) -> None:
+    def __init__(self, header: Header, width: int, spelling: Spelling, limits: Limits) -> None:
         self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
         self._numbers = np.empty((width, 0))
         self._words: list[list[pd.Series]] = [[] for _ in range(width)]
@@ -38,13 +39,13 @@ class Body:
             self._numbers[:, : self._rows] = before[:, : self._rows]
 
     def add_rows(self, rows: Iterable[Row]) -> None:
-        width, header, left = self.width, self._header, iter(rows)
+        width, header, left = self.width, self._header.names, iter(rows)
         while chunk := list(islice(left, CHUNK_CELLS // width + 1)):
             kept: list[Row] = []
             after_blank = []
             for line, cells in chunk:
                 if not cells or (
-                    header and cells[0].strip() == header[0] and cells[1:] == header[1:]
+                    header and cells[1:2] == header[1:2] and cells == header[: len(cells)]
                 ):
                     after_blank.append(len(kept))
                 elif any(self.spelling.is_number(cell) for cell in cells[width:]):
@@ -78,10 +79,14 @@ class Body:
     def table(self, notes: tuple[str, ...] = ()) -> Table:
         if not self._rows:
             raise InputError("The file has a header but no rows of data.")
-        names = self._header + [""] * (self.width - len(self._header))
+        names, units = (
+            each + [""] * self.width for each in (self._header.names, self._header.units)
+        )
         columns = [
-            Column(name, numbers[: self._rows], pd.concat(words or [no_words()]))
-            for name, numbers, words in zip(names, self._numbers, self._words, strict=True)
+            Column(name, numbers[: self._rows], pd.concat(words or [no_words()]), unit)
+            for name, numbers, words, unit in zip(
+                names, self._numbers, self._words, units, strict=False
+            )
         ]
         return Table(
             columns,

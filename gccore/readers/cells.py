@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,18 +72,23 @@ class Spelling:
         return value is not None and not math.isnan(value)
 
 
-def decimal_mark(cells: Iterable[str]) -> str:
+def decimal_mark(columns: Iterable[Sequence[str]]) -> str:
     """The mark under which more of the cells are numbers."""
     point, comma = Spelling("."), Spelling(",")
     lead, either = 0, None
-    for cell in cells:
-        with_point, with_comma = point.is_number(cell), comma.is_number(cell)
-        lead += with_comma - with_point
-        if with_point and with_comma and "," in cell:
-            either = cell
+    for cells in columns:
+        for cell in cells:
+            with_point, with_comma = point.is_number(cell), comma.is_number(cell)
+            lead += with_comma - with_point
+            if with_point and with_comma and "," in cell:
+                either = cell
+        # Whole numbers up to 999 beside 2.313: written in full, those would have decimals too.
+        dotted = [cell for cell in cells if "." in cell and point.is_number(cell)]
+        if len(dotted) > 2 and sum(bool(re.fullmatch(r" *-?\d{3} *", cell)) for cell in cells) > 2:
+            either = either or dotted[0]
     if lead == 0 and either is not None:
         raise InputError(
-            f"{either.strip()!r} may have a decimal comma or a thousands separator. "
-            "Say which with the read option decimal=, or decimal=."
+            f"In {either.strip()!r}, the mark may be a decimal one or may separate thousands. "
+            "Set the read option decimal to '.' or ','."
         )
     return "," if lead > 0 else "."

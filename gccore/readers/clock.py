@@ -4,10 +4,11 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from gccore.errors import InputError
 from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
-from gccore.readers.table import Column
+from gccore.readers.table import INDEX, TOP_ROW, Column
 from gccore.series import Array
 
 GLANCE = 2000  # rows
@@ -16,6 +17,7 @@ _TIME_NAME = re.compile(
     r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period)"
     r"( in)?( (?P<unit>s|secs?|seconds|ms|msec|milliseconds|min|minutes|h|hours|d|days|utc))?"
 )
+_SHORT = {"yr": "year", "mo": "month", "mon": "month", "qtr": "quarter", "wk": "week"}
 _COUNTER_NAME = re.compile(r"|unnamed 0|index|idx|id|n|no|row|obs|step|(sample|frame)s?( \w+)?")
 _SECONDS_PER = {
     **dict.fromkeys(["t", "time", "times", "s", "sec", "secs", "second", "seconds"], 1.0),
@@ -41,29 +43,83 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
         if named not in keepers:
             raise InputError(f"Column {named.name!r} holds neither dates nor numbers.")
         return clocks[keepers.index(named)], keepers
+    if split := _split_over_columns(columns, clocks):
+        return split[0], [*keepers, *split[1]]
     if not clocks:
         return None, keepers
-    by_key = {column.key: column for column in columns if not column.is_text}
-    for part, per_year in (("month", 12), ("quarter", 4), ("week", 365.25 / 7)):
-        if "year" in by_key and part in by_key and not any(clock.dated for clock in clocks):
-            times = by_key["year"].numbers + by_key[part].numbers / per_year
-            if "day" in by_key:
-                year, month, day = (by_key[key].text() for key in ("year", part, "day"))
-                dates = parse_dates(year + "-" + month + "-" + day)
-                if dates is not None:
-                    return Clock(by_key["day"], dates, 1.0, True), [*keepers, by_key[part]]
-            return Clock(by_key["year"], times), [*keepers, by_key[part]]
-    best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, _repeats(clock)))
+    best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, repeats(clock)))
     for other in clocks:  # a date in one column, and the time of day in another
-        if best.dated and _repeats(best) and other.column.is_text and not other.dated:
+        if (
+            best.dated
+            and repeats(best)
+            and other.column.is_text
+            and other.seconds_per_unit
+            and not other.dated
+        ):
             return Clock(best.column, best.times + other.times, 1.0, dated=True), keepers
-    if best.column.is_text and not best.dated:  # times of day start again at midnight
+    if (
+        best.column.is_text and best.seconds_per_unit and not best.dated
+    ):  # times of day start again at midnight
         days = np.cumsum(np.diff(best.times, prepend=best.times[0]) < -0.9 * DAY)
         best = replace(best, times=best.times + DAY * days)
     return best, keepers
 
 
-def _repeats(clock: Clock) -> bool:
+def _split_over_columns(
+    columns: list[Column], clocks: list[Clock]
+) -> tuple[Clock, list[Column]] | None:
+    """A year beside a month, quarter or week, and perhaps a day."""
+    by_key = {_SHORT.get(column.key, column.key): column for column in columns}
+    part = next((by_key[key] for key in ("month", "quarter", "week") if key in by_key), None)
+    if (
+        part is None
+        or "year" not in by_key
+        or by_key["year"].is_text
+        or any(clock.dated for clock in clocks)
+    ):
+        return None
+    used = [
+        by_key["year"],
+        part,
+        *([by_key["day"]] if "day" in by_key and not by_key["day"].is_text else []),
+    ]
+    year, *rest = (column.text() for column in used)
+    dates = parse_dates(year.str.cat(rest, sep="-")) if np.nanmin(used[0].numbers) > 1000 else None
+    if dates is not None:
+        return Clock(used[0], dates, 1.0, dated=True), used
+    if part.is_text:
+        return None
+    return Clock(used[0], by_key["year"].numbers + part.numbers / np.nanmax(part.numbers)), used
+
+
+def _counted(cells: pd.Series) -> Array | None:
+    """The one number in cells such as "Week 12"."""
+    numbers = cells.str.extract(r"^\D*(\d+(?:\.\d+)?)\D*$")[0].astype(float).to_numpy()
+    return numbers if np.isfinite(numbers).mean() > 0.9 else None
+
+
+def _coded_dates(column: Column, values: Array, likely: bool) -> Array | None:
+    """Numbers that spell dates: 20240131 or 202401, or 1990.1 for a first quarter."""
+    if likely and any(
+        (1800 * unit < values).all() and (values < 2200 * unit).all() for unit in (100, 10_000)
+    ):
+        dates = parse_dates(column.text())
+        return dates if dates is not None and np.isfinite(dates).sum() == len(values) else None
+    for digits in (1, 2) if likely and values.min() > 1800 and values.max() < 2200 else ():
+        parts = values % 1 * 10**digits
+        if np.allclose(parts, parts.round()) and {*parts.round()} in (
+            {*range(1, 5)},
+            {*range(1, 13)},
+        ):
+            return parse_dates(pd.Series([f"{number:.{digits}f}" for number in column.numbers]))
+    return None
+
+
+def is_named_like_time(column: Column) -> bool:
+    return len(column.key) > 2 and _TIME_NAME.fullmatch(column.key) is not None
+
+
+def repeats(clock: Clock) -> bool:
     return bool((np.diff(clock.times) == 0).sum() > len(clock.times) / 5)
 
 
@@ -84,7 +140,11 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
         if times is not None and np.nanmax(times) <= DAY and "date" not in column.key:
             return Clock(column, times, 1.0)
         dates = parse_dates(cells)
-        return None if dates is None else Clock(column, dates, 1.0, dated=True)
+        if dates is not None:
+            return Clock(column, dates, 1.0, dated=True)
+        counted = _counted(cells) if named or is_named_like_time(column) else None
+        return None if counted is None else Clock(column, counted)
+    named = named or column.name in (INDEX, TOP_ROW)
     if not (named or name or _may_count(column.numbers[:GLANCE])):
         return None
     values = column.numbers[np.isfinite(column.numbers)]
@@ -99,19 +159,15 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
     short = len(column.key) <= 2
     runs = even > 0.5 or (one_way >= (0.99 if short else 0.7) and len(moves) > 2 * short)
     timed = named or column.key in ("time", "timestamp", "date") or (name and runs)
-    compact = any(
-        (1800 * unit < values).all() and (values < 2200 * unit).all() for unit in (100, 10_000)
-    )
-    if compact and (timed or even > 0.6):
-        dates = parse_dates(column.text())  # 20240131, or 202401
-        if dates is not None and np.isfinite(dates).sum() == len(values):
-            return Clock(column, dates, 1.0, dated=True)
+    if (dates := _coded_dates(column, values, bool(timed or even > 0.6))) is not None:
+        return Clock(column, dates, 1.0, dated=True)
     for per_second in (1, 1e3, 1e6, 1e9) if timed and "stamp" in column.key else ():
         if 1e9 < values.min() / per_second <= values.max() / per_second < 4e9:  # since 1970
             return Clock(column, column.numbers / per_second, 1.0, dated=True)
     if timed:
-        unit = name and (name["unit"] or column.key)
+        unit = name and (name["unit"] or column.unit.strip("[]() ").lower() or column.key)
         return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))
     if len(steps) > 3 and even >= (0.7 if _COUNTER_NAME.fullmatch(column.key) else 0.9):
-        return Clock(column, column.numbers, counter=True)
+        # Counting down from a year, or from a spreadsheet's number for a day, is time all the same.
+        return Clock(column, column.numbers, counter=not (usual < 0 and values.min() > 1800))
     return None

@@ -13,19 +13,49 @@ from gccore.series import Array
 
 DAY = 86_400.0
 _DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
-_PERIODS = {
-    r"^(\d{4})\W?[Mm]?(\d\d?)$": r"\1-\2",
-    r"^[Qq](\d)\W(\d{4})$": r"\2Q\1",
-    r"^(\d{4})\W[Qq](\d)$": r"\1Q\2",
-}
+_PERIOD = r"^(\d{4})\D{0,3}(\d\d?)\D?$"  # a year, and a part of it
+_ZONE = re.compile(r":\d\d(?:\.\d+)? ?([+-])(\d\d):?(\d\d)$")
 
 
 def parse_dates(text: pd.Series) -> Array | None:
     """Seconds since 1970, NaN where a cell is no date; None if most are not.
 
-    Whether the day or the month comes first is settled by which reading steps more evenly.
+    They go by the clock of the first cell's time zone.
     """
     sample = _sample(text)
+    if sum(bool(re.match(r"[Qq]\d\W\d{4}$", cell)) for cell in sample) > len(sample) / 2:
+        return _periods(text.str.replace(r"^(..)\W(\d{4})$", r"\2\1", regex=True))
+    if sum(bool(re.match(_PERIOD, cell)) for cell in sample) > len(sample) / 2:
+        return _periods(text)
+    seconds = _calendar_dates(text, sample)
+    if seconds is None or not (zone := _ZONE.search(sample[0])):
+        return seconds
+    return seconds + int(f"{zone[1]}1") * (3600 * int(zone[2]) + 60 * int(zone[3]))
+
+
+def _periods(text: pd.Series) -> Array | None:
+    """Halves, quarters, months or weeks, by how far they count; or years such as 2019/20."""
+    year, part = text.str.extract(_PERIOD).astype(float).to_numpy().T
+    known = np.isfinite(year)
+    years, parts = (year[known] - 1970).astype(int).astype("datetime64[Y]"), part[known].astype(int)
+    if np.mean(parts == (year[known] + 1) % 100) > 0.9:
+        starts = years
+    elif parts.max() > 53 or not 1000 < year[known].min() <= year[known].max() < 2200:
+        return None
+    elif parts.max() > 12:
+        starts = years.astype("datetime64[D]") + 7 * (parts - 1)
+    else:
+        starts = years.astype("datetime64[M]") + (parts - 1) * {2: 6, 4: 3}.get(parts.max(), 1)
+    seconds = np.full(len(text), np.nan)
+    seconds[known] = starts.astype("datetime64[s]").astype(float)
+    return seconds
+
+
+def _calendar_dates(text: pd.Series, sample: list[str]) -> Array | None:
+    """Whether the day or the month comes first is settled by which reading steps more evenly."""
+    if any("年" in cell for cell in sample):
+        text = text.str.replace("[年月]", "-", regex=True).str.replace("日", "")
+        sample = _sample(text)
     if sum(bool(_DATE_LIKE.search(cell) or cell.isdecimal()) for cell in sample) <= len(sample) / 2:
         return None
     if re.match(r"\d{4}-\d\d-\d\d", sample[0]):
@@ -33,9 +63,6 @@ def parse_dates(text: pd.Series) -> Array | None:
             return np.asarray(
                 pa.array(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 1e6
             )
-    for spelling, iso in _PERIODS.items():
-        if any(re.match(spelling, cell) for cell in sample):
-            text = text.str.replace(spelling, iso, regex=True)
     with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
         first = text[text != ""].iloc[0]
         guesses = [guess_datetime_format(first, dayfirst=day) for day in (False, True)]

@@ -57,12 +57,20 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     gaps = np.flatnonzero(np.abs(np.diff(times) * rate - 1) > 0.5) + 1
     if len(gaps):
         notes.append(f"The recording pauses in {len(gaps)} place(s). No lag reaches across them.")
-    events = [
-        (np.searchsorted(times, each.onset - 0.5 / rate), each.text) for each in edf.annotations
+    marks = [
+        (
+            int(np.searchsorted(times, each.onset - 0.5 / rate)),
+            (each.duration or 0) * rate,
+            each.text,
+        )
+        for each in edf.annotations
     ]
     for name in triggers:
         codes = named[name].digital.astype(np.int32) & TRIGGER_BITS
-        events += signals.onsets(codes, rate / named[name].sampling_frequency)
+        marks += [
+            (at, 0, code)
+            for at, code in signals.onsets(codes, rate / named[name].sampling_frequency)
+        ]
     series = Series(
         values.T,
         tuple(wanted),
@@ -72,7 +80,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         times=times,
         left_aside=tuple(name for name in named if name not in wanted),
     )
-    return signals.with_events(series, events)
+    return signals.with_marks(series, marks)
 
 
 def _record_onsets(edf: Any) -> Array:

@@ -35,7 +35,9 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
         raise InputError("The header must name a data file in its own folder.")
     # "Stimulus/S  1" becomes "S 1".
     names = {
-        name: " ".join(name.rpartition("/")[2].split()) or "New Segment"
+        name: "BAD interval"
+        if name.lower().startswith("bad")
+        else " ".join(name.rpartition("/")[2].split()) or "New Segment"
         for name in raw.annotations.description
     }
     raw.annotations.rename(names, verbose="error")
@@ -71,11 +73,12 @@ def from_mne(recording: Any, limits: Limits) -> Series:
         )
         return replace(series, notes=tuple(notes))
 
-    values = recording.get_data(picks, reject_by_annotation="NaN", verbose="error")
-    marks = recording.annotations
-    at = np.round((marks.onset - recording.first_time) * rate).astype(int)
-    events = [*zip(at, map(str, marks.description), strict=True)]
+    noted = recording.annotations
+    starts = np.round((noted.onset - recording.first_time) * rate).astype(int)
+    marks = [*zip(starts, noted.duration * rate, map(str, noted.description), strict=True)]
     for name in triggers:
-        events += signals.onsets(recording.get_data([names.index(name)])[0])
-    series = signals.from_trials([values], kept, limits, rate)
-    return signals.with_events(replace(series, notes=tuple(notes)), events)
+        marks += [
+            (at, 0, code) for at, code in signals.onsets(recording.get_data([names.index(name)])[0])
+        ]
+    series = signals.from_trials([recording.get_data(picks)], kept, limits, rate)
+    return signals.with_marks(replace(series, notes=tuple(notes)), marks)

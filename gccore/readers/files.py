@@ -32,7 +32,7 @@ READERS = {
     ".vhdr": ("electrophysiology", "read_brainvision"),
 }
 COMPANIONS = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
-_ABOUT = re.compile(r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|metadata")
+_ABOUT = re.compile(r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|metadata.*")
 
 
 def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series:
@@ -57,6 +57,10 @@ def _read(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series
         raise InputError(
             f"A {suffix} file is part of a recording. Give its {COMPANIONS[suffix]} file, or a zip "
             "of them all."
+        )
+    if suffix == ".fif":
+        raise InputError(
+            "A .fif file is not read. Open it with MNE, and give gclab the Raw or Epochs."
         )
     if suffix not in READERS:
         raise InputError(

@@ -10,7 +10,7 @@ from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers import layout
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Column, Table
+from gccore.readers.table import INDEX, Column, Table
 
 
 def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Table:
@@ -35,16 +35,8 @@ def flattened(frame: pd.DataFrame) -> pd.DataFrame:
     columns, index = {}, frame.index
     for level in range(0 if isinstance(index, pd.RangeIndex) else index.nlevels):
         values = index.get_level_values(level)
-        # "period" is read as time, in no particular unit.
-        usual = (
-            "time"
-            if isinstance(values, pd.TimedeltaIndex)
-            else "period"
-            if level == index.nlevels - 1
-            else f"trial {level}"
-            if level
-            else "trial"
-        )
+        usual = INDEX if level == index.nlevels - 1 else f"trial number{'_' * level}"
+        usual = "time" if isinstance(values, pd.TimedeltaIndex) else usual
         name = usual if values.name is None else str(values.name)
         columns[name + "_" * (name in names)] = pd.Series(values)
     columns |= {

@@ -6,6 +6,8 @@ import numpy as np
 
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
+from gccore.readers.dates import DAY
+from gccore.readers.timeline import GAP
 from gccore.series import Series
 
 
@@ -23,6 +25,13 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
     rates = [piece.sampling_rate for piece in pieces if piece.sampling_rate]
     if rates and max(rates) > 1.01 * min(rates):
         raise InputError(f"The sampling rates differ, from {min(rates):g} to {max(rates):g} Hz.")
+    days = [
+        np.nanmedian(np.diff(p.times)) / DAY
+        for p in pieces
+        if p.dated and p.times is not None and len(p.times) > 1
+    ]
+    if days and max(days) > GAP * min(days):
+        raise InputError(f"The recordings' steps differ, from {min(days):g} to {max(days):g} days.")
     shared = set(first.channels).intersection(*(piece.channels for piece in pieces))
     channels = [name for name in first.channels if name in shared]
     offsets = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()

@@ -12,7 +12,7 @@ from gccore.readers.table import Column, Table
 
 CHANNEL_NAME = re.compile(
     r"(variable|var|channel|chan|series|indicator|measure|signal|sensor|electrode|gene|neuron|roi"
-    r"|ticker|symbol|key|name)( ?(id|name|code|no))?"
+    r"|probe|transcript|ticker|symbol|key|name)( ?(id|name|code|no|symbol))?|id ref"
 )
 _REPETITION = re.compile(r"trial|epoch|sweep|block|rep|run|session|take")
 
@@ -30,6 +30,11 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
         for c in roles.channels
         if c not in numbered and (np.isfinite(c.numbers[0]) or np.isfinite(c.numbers).any())
     ]
+    named_rows = names or any(
+        CHANNEL_NAME.fullmatch(c.key) for c in (*numbered, *roles.text, *roles.trials)
+    )
+    if named_rows:  # beside its errors or flags, the value is the one so named
+        values = [c for c in values if c.key in ("value", "values", "obs value")] or values
     if names and len(values) != 1:
         raise InputError(
             "With variable, a table must have one column of values, not "

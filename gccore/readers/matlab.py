@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
 DEEPEST = 4
 _RATE = re.compile(r"(?i)(.*\.)?(fs|sr|srate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
+_TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
 _NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|electrode|roi|var)\w*")
 
 
@@ -169,35 +171,55 @@ def _from_matrices(
     ]
     if len(shape) == 1:
         raise InputError("That variable is one channel. Name several, as variable=a,b,c.")
+    clocks = {
+        len(times): (name.rpartition(".")[2], times)
+        for name, times in variables.items()
+        if _TIMES.fullmatch(name) and _size(times) and np.ndim(times) == 1
+    }
     notes: tuple[str, ...] = ()
     if options.axes is None:
-        if len(shape) == 3 or max(shape) < PLAINLY_LONGER * min(shape):
-            order = (
-                "time,channels,trials" if len(shape) == 3 else "time,channels or axes=channels,time"
-            )
-            raise InputError(
-                f"The array is {' × '.join(map(str, shape))}, and the file does not say which axis "
-                f"is which. Give their order with the read option axes, such as axes={order}."
-            )
-        across = shape[0] < shape[1]
-        options = options.model_copy(
-            update={"axes": ["channels", "time"] if across else ["time", "channels"]}
-        )
-        notes = (
-            "Its longer side was taken as time. If it is not, use the read option "
-            f"axes={'time,channels' if across else 'channels,time'}.",
-        )
+        axes, notes = _axes(shape, [*map(len, lists)], [*clocks])
+        options = options.model_copy(update={"axes": axes})
     bare = ReadOptions(axes=options.axes)
     pieces = [array_to_series(trial, bare, limits) for trial in trials]
     count = len(pieces[0].channels)
     names = next((each for each in lists if len(each) == count), [""] * count)
     if len(shape) == 2 and len(pieces) == 1:  # it may have a column of times
-        series = _from_columns(names, list(pieces[0].values.T), options, limits)
+        beside = [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
+        names, columns = (
+            [*names, *(name for name, _ in beside)],
+            [*pieces[0].values.T, *(times for _, times in beside)],
+        )
+        series = _from_columns(names, columns, options, limits)
     elif len(pieces) == 1:
         series = replace(pieces[0], channels=signals.distinct(names), columns=())
     else:
         series = signals.from_trials([piece.values.T for piece in pieces], names, limits)
     return replace(series, notes=notes + series.notes)
+
+
+def _axes(
+    shape: tuple[int, ...], named: list[int], timed: list[int]
+) -> tuple[list[str], tuple[str, ...]]:
+    """Their order, and any note. The lists are the lengths of the names and times beside it."""
+    for order in permutations(["time", "channels", "trials"][: len(shape)]):
+        size = dict(zip(order, shape, strict=True))
+        signs = (size["time"] in timed) + (size["channels"] in named)
+        if signs >= len(shape) - 1 and len({*shape}) == len(shape):
+            return list(order), ()
+    if len(shape) == 3 or max(shape) < PLAINLY_LONGER * min(shape):
+        example = (
+            "time,channels,trials" if len(shape) == 3 else "time,channels or axes=channels,time"
+        )
+        raise InputError(
+            f"The array is {' × '.join(map(str, shape))}, and the file does not say which axis is "
+            f"which. Give their order with the read option axes, such as axes={example}."
+        )
+    axes = ["channels", "time"] if shape[0] < shape[1] else ["time", "channels"]
+    return axes, (
+        "Its longer side was taken as time. If it is not, use the read option "
+        f"axes={axes[1]},{axes[0]}.",
+    )
 
 
 def _from_columns(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gccore.errors import InputError
-from gccore.readers.clock import Clock, find_clock
+from gccore.readers.clock import Clock, find_clock, repeats
 from gccore.readers.options import ReadOptions
 from gccore.readers.signals import TRIGGER_NAME
 from gccore.readers.table import Column, Table
@@ -15,7 +15,7 @@ from gccore.series import Array
 
 _TRIAL_NAME = re.compile(
     r"(trial|epoch|sweep|block|replicate|rep|run|session|subject|participant|patient|animal|firm"
-    r"|country|entity|id)( ?(id|no|nr|num|number|idx|index))?"
+    r"|mouse|rat|well|country|entity|id)( ?(id|code|no|nr|num|number|idx|index))?"
 )
 _LABEL_NAME = re.compile(r"labels?|condition|state|class")
 
@@ -32,7 +32,7 @@ class Roles:
 
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
-    named = any(column.name for column in table.columns)
+    named = sum(bool(column.name) for column in table.columns) > 1
     excluded = [table.column(name, "exclude") for name in options.exclude if named]
     wanted = [table.column(name, "channels") for name in options.channels or () if named]
     time = table.column(options.time, "time") if options.time else None
@@ -55,6 +55,8 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     )
     triggers = [c for c in free(time) if TRIGGER_NAME.fullmatch(c.key) and _mostly_at_rest(c)]
     clock, keepers = find_clock(free(*triggers), time)
+    if label and not (trials or options.label) and clock and repeats(clock):
+        trials, label = [label], None  # a "state" for each of which the same years come round
     trials = trials or [column for column in free(*keepers, *triggers) if _numbers_blocks(column)]
     text = [column for column in free(*keepers, *triggers) if column.is_text]
     channels = [c for c in filled if c in wanted] if wanted else free(*keepers, *triggers, *text)

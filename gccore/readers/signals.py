@@ -91,6 +91,24 @@ def with_events(series: Series, events: Iterable[Event]) -> Series:
     )
 
 
+def with_marks(series: Series, marks: Iterable[tuple[int, float, str]]) -> Series:
+    """Each is a sample, a length in samples and a name. Those named BAD are spans to leave out."""
+    events, spoiled = [], np.zeros(len(series.values), dtype=bool)
+    for at, length, name in marks:
+        if name.lower().startswith("bad") and not _CUT.fullmatch(name):
+            spoiled[max(at, 0) : max(at + round(length), 0)] = True
+        else:
+            events.append((at, name))
+    if spoiled.any():
+        note = f"{spoiled.sum()} samples are marked BAD, and were taken as missing."
+        series = replace(
+            series,
+            values=np.where(spoiled[:, None], np.nan, series.values),
+            notes=(*series.notes, note),
+        )
+    return with_events(series, events)
+
+
 def beside(path: Path, name: str) -> Path:
     """The file that a header names, which must lie in the header's own folder."""
     if re.search(r"[/\\]", name) or not (path.parent / name).is_file():

@@ -9,6 +9,9 @@ import pandas as pd
 
 from gccore.series import Array, find_name
 
+# Names for times that came with none: a frame's index, and the top of a table that runs across.
+INDEX, TOP_ROW = "(index)", "(top row)"
+
 
 @cache
 def no_words() -> pd.Series:
@@ -20,6 +23,7 @@ class Column:
     name: str
     numbers: Array  # NaN where a cell is missing or is text
     words: pd.Series = field(default_factory=no_words)  # the cells that are text, by row
+    unit: str = ""  # from the row below the names
 
     @property
     def key(self) -> str:
@@ -48,7 +52,10 @@ class Column:
         )
         unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then no copy is needed
         return Column(
-            self.name, self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows], words
+            self.name,
+            self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows],
+            words,
+            self.unit,
         )
 
 

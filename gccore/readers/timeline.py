@@ -40,8 +40,11 @@ def lay_out(
     blank = np.zeros(count, dtype=bool)
     blank[[row for row in table.after_blank if 0 < row < count]] = True
     if blank.any() and trials is None and options.blank_lines != "ignore":
-        backwards = line.order[0] > line.order[-1]
-        _follow_blanks(line, np.roll(blank[::-1], 1) if backwards else blank, clock, options)
+        # A blank line lies between two neighbouring rows, whichever of them comes first.
+        between = blank[np.maximum(line.order[1:], line.order[:-1])]
+        _follow_blanks(
+            line, np.r_[False, between & (np.abs(np.diff(line.order)) == 1)], clock, options
+        )
     line.gaps &= ~line.starts
     if line.gaps.any():
         line.notes.append(
@@ -53,6 +56,9 @@ def lay_out(
 
 def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptions) -> None:
     name = clock.column.name
+    if clock.dated and line.starts.sum() == 1 and _jumbled(clock.times):
+        line.order = np.argsort(clock.times)
+        line.notes.append("The rows were not in order of date, and were sorted.")
     steps = np.diff(clock.times[line.order])
     known = np.isfinite(steps) & ~line.starts[1:]
     if not clock.counter and (steps[known] < 0).sum() > 2 * (steps[known] > 0).sum():
@@ -107,6 +113,12 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
     if clock.seconds_per_unit and step and not (clock.dated and step >= DAY):
         even = forward[forward <= longest].mean()  # rounded times give uneven single steps
         line.sampling_rate = float(f"{1 / (even * clock.seconds_per_unit):.6g}")
+
+
+def _jumbled(dates: Array) -> bool:
+    """Each date comes once, but in neither order, as when they were sorted as text."""
+    steps = np.diff(dates)
+    return bool((steps > 0).any() and (steps < 0).any() and (np.diff(np.sort(dates)) > 0).all())
 
 
 def _follow_blanks(line: Timeline, blank: Array, clock: Clock | None, options: ReadOptions) -> None:

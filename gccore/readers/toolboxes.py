@@ -51,17 +51,23 @@ def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
     trials = list(np.moveaxis(np.atleast_3d(values), 2, 0))
     names = _field(eeg, "chanlocs", "labels") or [""] * len(values)
     rate, length = float(eeg["srate"]), trials[0].shape[1]
-    timed = zip(_field(eeg, "event", "latency"), _field(eeg, "event", "type"), strict=False)
+    latencies, kinds, lengths = (
+        _field(eeg, "event", key) for key in ("latency", "type", "duration")
+    )
     # Latencies count from 1, and a boundary lies half a sample before the one that follows it.
-    events = [
-        (math.floor(at - 0.5), signals.spell(name))
-        for at, name in timed
+    marks = [
+        (
+            math.floor(at - 0.5),
+            float(np.nansum(span or 0) if np.size(span) == 1 else 0),
+            signals.spell(name),
+        )
+        for at, name, span in zip(latencies, kinds, lengths or [0] * len(kinds), strict=False)
         if np.size(at) == 1 and np.isfinite(at)
     ]
     if len(trials) == 1:
-        return signals.with_events(signals.from_trials(trials, names, limits, rate), events)
+        return signals.with_marks(signals.from_trials(trials, names, limits, rate), marks)
     start = float(eeg.get("xmin", 0))
-    locking = {at // length: name for at, name in events if at % length == round(-start * rate)}
+    locking = {at // length: name for at, _, name in marks if at % length == round(-start * rate)}
     labels = [locking.get(trial, "") for trial in range(len(trials))] if locking else None
     times = [start + np.arange(length) / rate] * len(trials)
     return signals.from_trials(trials, names, limits, rate, labels, times)

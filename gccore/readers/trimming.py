@@ -9,12 +9,27 @@ import numpy as np
 
 from gccore.errors import listed
 from gccore.readers.table import Table
+from gccore.series import Array
 
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|mean|average|avg|median|std|sd|min|max|count)\W*")
+MOST_UNTIMED = 20
+_SUMMARY = re.compile(
+    r"(?i)(grand )?(totals?|sum|mean|average|avg|median|stdev|std|sd|sem|se|n|min|max|count)\W*"
+)
 
 
 def trimmed(table: Table) -> Table:
     return _without_spares(_without_footer(table))
+
+
+def without_untimed_ends(table: Table, times: Array) -> Table | None:
+    """Rows with no time, before or after all the rest, hold codes or totals. None if none do."""
+    timed = np.flatnonzero(np.isfinite(times))
+    spare = len(times) - (timed[-1] + 1 - timed[0])
+    if not 0 < spare <= MOST_UNTIMED or len(timed) < 0.9 * (len(times) - spare):
+        return None
+    line = table.lines[0 if timed[0] else timed[-1] + 1]
+    note = f"Passed over {spare} line(s) with no time, from line {line}."
+    return replace(table.take(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
 
 
 def _without_spares(table: Table) -> Table:

@@ -55,7 +55,7 @@ def _read(path: Path) -> Truth:
     rows = [row for row in rows if sum(map(bool, row)) > 1]  # a lone cell is a title
     if not rows:
         raise InputError("The truth file has no edges. Give lines of 'source target', or a matrix.")
-    spelling = Spelling(decimal_mark(cell for row in rows for cell in row))
+    spelling = Spelling(decimal_mark(rows))
     words = [cell.lower() for cell in rows[0][:2]]
     if words[0] in SOURCE_WORDS and words[1] in TARGET_WORDS:
         return _edge_list(rows[1:], spelling)

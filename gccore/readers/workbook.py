@@ -28,7 +28,10 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
         limits.check_size(sheet.height * sheet.width, 1)
         cells = sheet.to_python(skip_empty_area=False)
     # Only numbers typed as text can have a decimal comma. The true numbers are spelled to match.
-    typed = (cell for row in cells[:HEAD_LINES] for cell in row if isinstance(cell, str))
+    typed = (
+        [cell for cell in column if isinstance(cell, str)]
+        for column in zip(*cells[:HEAD_LINES], strict=True)
+    )
     mark = options.decimal or decimal_mark(typed)
     spelled = ([_spell(cell, mark) for cell in row] for row in cells)
     rows = (

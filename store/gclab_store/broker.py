@@ -60,7 +60,8 @@ class Broker:
         try:
             with self.celery.connection_for_write() as connection:
                 connection.ensure_connection(max_retries=0)
-        except Exception:
+        except Exception as error:
+            log.warning("The broker does not answer: %s", error)
             return False
         return True
 

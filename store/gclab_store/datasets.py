@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, select
 
+from gccore.errors import GclabError
 from gclab_store import owned, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store
@@ -78,9 +79,13 @@ def free_deleted(store: Store) -> None:
                 session.get_one(User, user_id).stored_bytes -= stored_bytes
 
 
-def files_are_here(store: Store) -> bool:
-    """False if the database knows datasets, and this data folder has none of the newest."""
+def require_files(store: Store) -> None:
+    """Refuse a data folder that has none of the database's newest datasets."""
     newest = select(Dataset).where(~Dataset.deleted).order_by(Dataset.created_at.desc()).limit(5)
     with store.database.read() as session:
         found = [series_path(store, dataset).exists() for dataset in session.scalars(newest)]
-    return any(found) or not found
+    if found and not any(found):
+        raise GclabError(
+            f"The database's datasets are not in {store.config.data_dir}. Every API and worker "
+            "needs the same data folder: set GCLAB_DATA_DIR."
+        )

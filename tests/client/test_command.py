@@ -118,12 +118,15 @@ def test_an_admin_makes_a_user_sets_their_quota_and_revokes_their_token(service,
     with Client(service.url, token) as grace:
         dataset = grace.upload(driven)["id"]
         jobs = grace.submit_many(
-            {"dataset_id": dataset, "model": "var", "max_lag": lag} for lag in range(1, 6)
+            {"dataset_id": dataset, "model": "var", "max_lag": lag} for lag in (1, 2, 999, 3, 4)
         )
-        assert [result.settings["max_lag"] for result in grace.gather(jobs)] == [1, 2, 3, 4, 5]
+        results = grace.gather(jobs)
+        assert "past the limit" in str(results.pop(2))
+        assert [result.settings["max_lag"] for result in results] == [1, 2, 3, 4]
+        assert len({grace.upload(driven, idempotency_key="é")["id"] for _ in range(2)}) == 1
         (line,) = [
             line for line in service.gclab("token", "list").stdout.splitlines() if "laptop" in line
         ]
         assert service.gclab("token", "revoke", line.split()[0]).returncode == 0
-        with pytest.raises(ServiceError, match="valid token"):
+        with pytest.raises(ServiceError, match="refused the token"):
             grace.job(jobs[0]["id"])

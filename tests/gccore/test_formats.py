@@ -123,11 +123,16 @@ def test_edf_takes_the_commonest_rate_and_triggers_as_events(tmp_path):
     trigger = edfio.EdfSignal(
         status, RATE, label="Status", physical_range=(0, 9), digital_range=(0, 9)
     )
-    edfio.Edf([*slow, *signals, trigger], annotations=[edfio.EdfAnnotation(1.5, None, "go")]).write(
-        path := tmp_path / "a.edf"
-    )
+    edfio.Edf(
+        [*slow, *signals, trigger],
+        annotations=[
+            edfio.EdfAnnotation(1.5, None, "go"),
+            edfio.EdfAnnotation(5, 0.2, "BAD_blink"),
+        ],
+    ).write(path := tmp_path / "a.edf")
     series = gccore.read(path)
     assert (series.channels, series.events) == (tuple(NAMES), ((15, "go"), (20, "3"), (40, "5")))
+    assert np.flatnonzero(np.isnan(series.values[:, 0])).tolist() == [50, 51]
     assert "'slow0', 'slow1'" in " ".join(series.notes)
     assert gccore.read(path, {"channels": "slow0,slow1"}).sampling_rate == 1
 
@@ -163,7 +168,7 @@ def test_mnes_objects_read_the_same_here_and_as_an_upload(tmp_path):
     for read in (gccore.read, lambda data: gccore.read(as_file(data, tmp_path))):
         series, cut = read(raw), read(epochs)
         assert series.channels == cut.channels == ("x0", "x2")
-        assert series.events == ((2, "BAD_blink"), (10, "1"), (20, "cue"), (30, "2"), (50, "1"))
+        assert series.events == ((10, "1"), (20, "cue"), (30, "2"), (50, "1"))
         assert np.flatnonzero(np.isnan(series.values[:, 0])).tolist() == [2, 3, 4]
         assert cut.labels[list(cut.trial_starts)].tolist() == ["a", "b", "a"]
         np.testing.assert_array_equal(cut.values[9:18], VALUES[30:39, [0, 2]])
@@ -251,3 +256,14 @@ def test_files_as_people_have_them(shared, name):
     series = gccore.read(shared / "userfiles" / name, options)
     assert [*series.values.shape, len(series.trial_starts), series.sampling_rate] == expected
     assert len(series.gaps) == 2 * ("yahoo" in name)  # it was shut in 1933 and 2001
+
+
+def test_times_and_names_beside_a_matrix_settle_its_axes(tmp_path):
+    savemat(tmp_path / "a.mat", {"data": VALUES.reshape(6, 30), "t": np.arange(6) / 50})
+    series = gccore.read(tmp_path / "a.mat")
+    assert (series.values.shape, series.sampling_rate) == ((6, 30), 50)
+    savemat(
+        tmp_path / "a.mat",
+        {"data": VALUES.reshape(4, 15, 3), "t": np.arange(15), "labels": formats.cell(NAMES)},
+    )
+    np.testing.assert_array_equal(gccore.read(tmp_path / "a.mat").values, VALUES)

@@ -86,7 +86,7 @@ def test_the_result_records_the_preparation(driven):
         ({"channels": "a,q"}, "the channels are 'a', 'b', 'c'"),
         ({"channels": "a"}, "needs 2 channels"),
         ({"log": True}, "above 0"),
-        ({"start_time": 10}, "run from 0 to 9.99"),
+        ({"start_time": 10}, "run from 0 s to 9.99 s"),
         ({"start_time": "2020-01-01"}, "no dates"),
         ({"stop_time": "soon"}, "no date"),
         ({"events": "halt", "tmax": 1}, "the events are 'go'"),

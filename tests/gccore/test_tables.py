@@ -76,6 +76,24 @@ SAME = {
     "past midnight": lines(pd.date_range("23:50", periods=30, freq="min").strftime("%H:%M:%S")),
     "quarters": lines([f"{2000 + at // 4}-Q{at % 4 + 1}" for at in range(30)]),
     "year and quarter": lines([f"{at // 4},{at % 4 + 1}" for at in range(30)], name="year,quarter"),
+    "codes below the names": [dates("%m/%d/%Y")[0], "Transform:,5,5,2", *dates("%m/%d/%Y")[1:]],
+    "a sum with no name": [*dates("%Y-%m-%d"), "", ",1,2,3"],
+    "merged names above": ["Date,Prices,,Output", "," + untimed()[0], *dates("%Y-%m-%d")[1:]],
+    "dates sorted as text": [dates("%d/%m/%Y", "3D")[0], *sorted(dates("%d/%m/%Y", "3D")[1:])],
+    "year and month's name": ["Yr,Month," + untimed()[0], *dates("%Y,%b", "MS")[1:]],
+    **{
+        f"newest first, {times[0]}": [lines(name="date")[0], *lines(times)[:0:-1]]
+        for times in (
+            pd.date_range("2020-09-07", periods=30, freq="7D").strftime("%G-W%V"),
+            pd.date_range("2020-01-01", periods=30, freq="MS").strftime("%Y年%m月"),
+            pd.date_range("2020-01-01", periods=30, freq="MS").strftime("%Y.%m"),
+            [f"{year}/{(year + 1) % 100:02}" for year in range(1990, 2020)],
+            [f"{2000 + at // 2}-S{at % 2 + 1}" for at in range(30)],
+            [f"{1990 + at // 4}:{at % 4 + 1}" for at in range(30)],
+            [f"{1990 + at // 4}.{at % 4 + 1}" for at in range(30)],
+            [f"Week {at}" for at in range(30)],
+        )
+    },
     "date and time": ["Date,Time," + untimed()[0], *dates("%d/%m/%Y,%H.%M.%S", "h")[1:]],
 }
 
@@ -163,7 +181,17 @@ def test_options_choose_channels_and_axes(read):
 
 
 def test_numbered_columns_are_a_header(read):
-    assert read(["0,1,2", *untimed()[1:]]).channels == ("0", "1", "2")
+    for rows in (["0,1,2", *untimed()[1:]], [",0,1,2", *lines()[1:]]):
+        assert (read(rows).channels, len(read(rows).values)) == (("0", "1", "2"), 30)
+
+
+def test_names_on_two_levels_are_joined_and_a_unit_of_time_is_heeded(read):
+    assert read(["part,nose,,tail", "axis,x,y,x", *lines()[1:]]).channels == (
+        "nose x",
+        "nose y",
+        "tail x",
+    )
+    assert read([lines()[0], "ms,uV,uV,uV", *lines(range(0, 120, 4))[1:]]).sampling_rate == 250
 
 
 @pytest.mark.parametrize(
@@ -177,6 +205,12 @@ def test_numbered_columns_are_a_header(read):
         ([*lines()[:9], "8,1,oops,2", *lines()[10:]], "Line 10, column 'b c': 'oops'"),
         ([*lines(), "30,1,2,3,4"], "Line 32 has 5 values"),
         (["a,a,b", *untimed()[1:]], "More than one channel is named 'a'"),
+        (["a;b", *["1.234;567", "987;1.111"] * 5], "decimal"),
+        (
+            lines([f"term {chr(97 + at % 26)}{'i' * at}" for at in range(30)], name="date"),
+            "order of the rows",
+        ),
+        (lines([f"g{at}" for at in range(30)], name="Gene"), "axes=channels,time"),
         (["a;b", *["1,234;5,678", "2,345;1,111"] * 5], "decimal"),
         (lines(np.random.default_rng(0).permutation(30)), "not in order"),
         (lines(np.arange(30) // 3), "share their 'time'"),
@@ -241,6 +275,9 @@ RESHAPED = {
     "with flags and notes": ["GDP,1", *across("TIME", range(1990, 2020), ","), "", "p,provisional"],
     "as the World Bank's": across("Name", [f"{year} [YR{year}]" for year in range(1990, 2020)]),
     "dates across": across("", pd.date_range("2021-01-01", periods=30).strftime("%d/%m/%Y")),
+    "hours across": across("gene", [f"{2 * at}h" for at in range(30)]),
+    "flags in the cells": [across("geo", range(1990, 2020))[0], *across("", range(30), " p")[1:]],
+    "long, with errors": long_form("time,variable,value,se", "{t},{name},{v},0.{t}1"),
     "a frame on its side": across("", range(30)),
     "long": long_form("time,variable,value", "{t},{name},{v}"),
     "long, with a unit": long_form("Country,Unit,Year,GDP", "{name},EUR,{t},{v}"),

@@ -126,3 +126,10 @@ def test_a_full_disk_fails_the_request_or_the_job_and_harms_nothing(
             == before.edges
         )
         assert backend or service.sql("PRAGMA integrity_check") == [("ok",)]
+
+
+def test_no_api_or_worker_starts_on_a_folder_that_lacks_the_datasets(tmp_path, driven, lab):
+    with Service(tmp_path, "--no-worker", **lab) as service:
+        service.client.upload(driven)
+    for command in (["serve", "--port", 0], ["worker"]):
+        assert "same data folder" in Service(tmp_path / "other", **lab).gclab(*command).stderr

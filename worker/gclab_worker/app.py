@@ -31,11 +31,8 @@ def run_worker(config: Config, device: str | None = None) -> None:
     set_up_logging()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until Celery sets its own
     store = Store(config, patience=math.inf)
-    if not datasets.files_are_here(store):
-        raise GclabError(
-            f"The database's datasets are not in {config.data_dir}. A worker needs the same data "
-            "folder as the API: set GCLAB_DATA_DIR."
-        )
+    if config.database_url:
+        datasets.require_files(store)
     process = FitProcess(device)
     try:
         identity = workers.Identity(

@@ -30,7 +30,9 @@ class JobIn(Options):
     dataset_id: str
     settings: Settings = Settings()
     truth: Truth | None = None
-    time_limit: float | None = Field(default=None, gt=0, description="Seconds of workers' time")
+    time_limit: float | None = Field(
+        default=None, gt=0, description="Seconds of workers' time, up to the service's limit"
+    )
 
 
 class JobOut(BaseModel):

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from gclab_api.context import Call, Page
 from gclab_store import totals, workers
+from gclab_store.broker import Broker
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, State
 
@@ -41,14 +42,18 @@ async def health() -> dict[str, str]:
 
 
 @public.get("/readyz")
-def readiness(request: Request) -> Readiness:
+async def readiness(request: Request) -> Readiness:
     """503 without the database or the data folder. Without the broker, jobs only start later."""
-    store: Store = request.app.state.store
+    found: Readiness = await request.app.state.readiness.get("")
+    return found
+
+
+def probe(store: Store, broker: Broker, _: object) -> dict[str, Readiness]:
     workers.alive(store)
     if not os.access(store.files, os.W_OK):
         raise HTTPException(503, "The data folder cannot be written.")
-    broker = request.app.state.broker.answers()
-    return Readiness(status="ready" if broker else "degraded", broker=broker)
+    answers = broker.answers()
+    return {"": Readiness(status="ready" if answers else "degraded", broker=answers)}
 
 
 @router.get("/v1/workers")

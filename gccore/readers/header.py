@@ -1,0 +1,107 @@
+"""Which of a table's first rows hold its names and units, and where its data begin."""
+
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.readers.cells import Spelling
+from gccore.readers.text import Row
+from gccore.series import Array
+
+
+@dataclass(frozen=True)
+class Header:
+    names: list[str]  # empty if there are none
+    first_line: int = 0  # of the data
+    units: list[str] = field(default_factory=list)
+
+
+def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool | None) -> Header:
+    """filled are the first rows that are not blank. `header` is the user's word, if given."""
+    padded = [(line, cells + [""] * (width - len(cells))) for line, cells in filled]
+    is_number = np.array([[spelling.is_number(c) for c in cells[:width]] for _, cells in padded])
+    is_text = np.array([[spelling.is_text(c) for c in cells[:width]] for _, cells in padded])
+    later = slice(len(filled) // 2, None)
+    numeric = is_number[later].sum(axis=0) > is_text[later].sum(axis=0)
+    if len(filled) == 1 and not numeric.any():
+        raise InputError("The file has one line of text, and no rows of numbers below it.")
+    if not numeric.any():
+        raise InputError(
+            f"The file has no table of numbers; it begins {' '.join(filled[0][1])[:40]!r}. "
+            "Give a column per channel and a row per sample."
+        )
+    numbers, words = is_number[:, numeric].sum(axis=1), is_text[:, numeric].sum(axis=1)
+    wordy = (words >= numbers) & (words > 0)
+    # A line such as "Subject, 12" has a number too, but is narrower than the table.
+    full = (is_number | is_text).sum(axis=1) >= np.median((is_number | is_text)[later].sum(axis=1))
+    first = int(np.argmax(~wordy & full & (numbers > 0)))
+    above = [at for at in range(first) if words[at] and (is_text | is_number)[at].sum() > 1]
+    if header is False or not above:
+        if first and not padded[first - 1][1][0].strip() and is_number[first - 1, 1:].all():
+            # pandas numbers the columns, and leaves the index's name empty.
+            first -= _looks_like_names(padded[first - 1][1], padded[first:], spelling)
+        names_first = _looks_like_names(padded[first][1], padded[first + 1 :], spelling)
+        if header or (header is None and names_first):
+            above, first = [first], first + 1
+        else:
+            above = []
+    if not above:
+        while first and not wordy[first - 1] and not is_text[first - 1].any():
+            first -= 1
+        return Header([], filled[first][0])
+    rows = [[cell.strip() for cell in filled[at][1]] for at in above]
+    if len(rows[-1]) == width - 1 and is_number[later, -1].any():  # R omits the row names' header
+        rows = [["", *row] for row in rows]
+    names, units = _names_and_units(rows, np.flatnonzero(numeric))
+    return Header(names, filled[above[-1]][0] + 1, units)
+
+
+def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], list[str]]:
+    """Of rows of text, the names are the most varied: titles are short, and units repeat."""
+    width = max(*map(len, rows), numeric.max() + 1)
+    rows = [row + [""] * (width - len(row)) for row in rows]
+
+    def variety(row: list[str]) -> int:
+        return len({row[at] for at in numeric} - {""})
+
+    best = max(
+        range(len(rows)),
+        key=lambda at: (variety(rows[at]), all(rows[at][each] for each in numeric)),
+    )
+    names, units = rows[best], rows[best + 1] if best + 1 < len(rows) else []
+    own = [names[at] for at in numeric if names[at]]
+    if len({*own}) < len(own):  # names on several levels, of which the upper may be merged cells
+        levels = [_spread(row) for row in rows if variety(row) > 1]
+        names = [
+            " ".join(level[at] for level in levels).strip() if at in numeric else names[at]
+            for at in range(width)
+        ]
+    elif best and variety(rows[best - 1]) > 1:  # a name that stands a row higher than the rest
+        names = [name or upper for name, upper in zip(names, rows[best - 1], strict=True)]
+    return names, units
+
+
+def _spread(row: list[str]) -> list[str]:
+    return list(accumulate(row, lambda last, cell: cell or last))
+
+
+def _looks_like_names(cells: list[str], below: list[Row], spelling: Spelling) -> bool:
+    """Whether a row that is mostly numbers is a header, such as "0,1,2" or "time,101,102"."""
+    if not below or len(set(cells)) < len(cells):
+        return False
+    pairs = zip(cells, below[0][1], strict=False)
+    if any(spelling.is_text(a) and spelling.is_number(b) for a, b in pairs):
+        return True
+    names = [cell.strip() for cell in cells if spelling.is_number(cell)]
+    if len(names) < 2 or not all(name.isdecimal() for name in names):
+        return False
+    values = [cell.strip() for _, row in below[:20] for cell in row[1:] if spelling.is_number(cell)]
+    counts_up = len(names) > 3 and int(names[0]) <= 1 and (np.diff([*map(int, names)]) == 1).all()
+    largest = max((abs(spelling.number(value) or 0) for value in values), default=0)
+    return (
+        bool(counts_up)
+        or min(map(int, names)) > 5 * largest
+        or not any(value.lstrip("-").isdecimal() for value in values)
+    )
