@@ -94,7 +94,7 @@ class Connection:
     def _detail(self, reply: httpx.Response) -> str:
         if reply.status_code == httpx.codes.UNAUTHORIZED:
             if "authorization" in self.http.headers:
-                return f"{self.url} refused the token: it is unknown there, or revoked. Ask an admin for one."
+                return f"{self.url} refused the token: it is unknown there, or revoked."
             return f"{self.url} needs a valid token. Set GCLAB_TOKEN, or GCLAB_DATA_DIR."
         if reply.headers.get("content-type") == "application/problem+json":
             return str(reply.json()["detail"])

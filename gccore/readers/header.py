@@ -1,7 +1,6 @@
 """Which of a table's first rows hold its names and units, and where its data begin."""
 
 from dataclasses import dataclass, field
-from itertools import accumulate
 
 import numpy as np
 
@@ -84,7 +83,10 @@ def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], 
 
 
 def _spread(row: list[str]) -> list[str]:
-    return list(accumulate(row, lambda last, cell: cell or last))
+    spread = row[:1]
+    for cell in row[1:]:
+        spread.append(cell or spread[-1])
+    return spread
 
 
 def _looks_like_names(cells: list[str], below: list[Row], spelling: Spelling) -> bool:

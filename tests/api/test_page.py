@@ -70,9 +70,9 @@ def test_from_a_file_to_a_report_by_keyboard(service, page, frame, tmp_path):
 
 
 def test_the_rate_and_the_window_change_the_table_as_they_change_the_result(service, page, frame):
-    frame.iloc[302:, 3] += 0.2 * frame.iloc[300:-2, 2].to_numpy()
+    frame.iloc[302:, 3] += 0.3 * frame.iloc[300:-2, 2].to_numpy()
     job = service.client.submit(
-        service.client.upload(frame)["id"], model="var", window=300, max_lag=2, fdr=1e-6
+        service.client.upload(frame)["id"], model="var", window=300, max_lag=2, fdr=1e-12
     )["id"]
     strict = service.client.wait(job)
     page.goto(service.link)

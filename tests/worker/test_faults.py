@@ -13,7 +13,7 @@ import gccore
 from gclab import ServiceError
 from tests.service import SLOW, Service, alive, until
 
-MEDIUM = {"model": "cmlp_s", "epochs": 1500, "restarts": 3}
+MEDIUM = {"model": "cmlp_s", "epochs": 700, "restarts": 3}
 
 
 def under_way(service, job, progress=0):
