@@ -1,7 +1,10 @@
 """The child that reads a user's file under a cap on memory. It takes and gives JSON."""
 
 import json
+import resource
 import sys
+import time
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,6 +17,8 @@ from gccore.series import Series
 from gclab_api.children import answer, cap_memory
 from gclab_store.blobs import Folder
 
+FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
+
 
 def parse(order: dict[str, Any]) -> dict[str, Any]:
     limits = Limits(**order["limits"])
@@ -21,6 +26,7 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
         pieces = [Series.load(Path(path)) for path in order["join"]]
         series = readers.join_trials(pieces, limits, order["labels"])
     else:
+        _cap_work(Path(order["upload"]).stat().st_size)
         options = ReadOptions.parse(order["options"])
         series = readers.read_file(Path(order["upload"]), order["name"], options, limits)
     folder = Folder(Path(order["folder"]))
@@ -30,6 +36,13 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
         "description": series.describe() | {"preview_blob": thinned},
         "outline": asdict(series.outline()),
     }
+
+
+def _cap_work(size: int) -> None:
+    """A small file that keeps a library busy is damaged, and need not hold a parser for minutes."""
+    seconds = round(time.process_time() + FIRST_SECONDS + SECONDS_PER_BYTE * size)
+    with suppress(ValueError):  # the system's own cap is lower
+        resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
 def main() -> None:
