@@ -30,16 +30,16 @@ _TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
 _NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|electrode|roi|var)\w*")
 
 
-def load(path: Path, limits: Limits, only: list[str] | None = None) -> dict[str, Any]:
+def _load(path: Path, limits: Limits) -> dict[str, Any]:
     if h5py.is_hdf5(path):
         _check_hdf5(path, limits)
     else:
         limits.check_size(sum(math.prod(shape) for _, shape, _ in pymatreader.whosmat(path)), 1)
-    return dict(pymatreader.read_mat(path, only))
+    return dict(pymatreader.read_mat(path))
 
 
 def read_matlab(path: Path, options: ReadOptions, limits: Limits) -> Series:
-    saved = load(path, limits)
+    saved = _load(path, limits)
     if toolboxes.is_eeglab(saved):  # newer .set files have its fields at the top
         return toolboxes.from_eeglab(saved, path, limits)
     variables = dict(_flattened(saved))
@@ -51,20 +51,9 @@ def read_matlab(path: Path, options: ReadOptions, limits: Limits) -> Series:
         ]
     else:
         names = _choose(usable)
-    rates = [
-        value
-        for name, value in variables.items()
-        if _RATE.fullmatch(name)
-        and np.ndim(value) == 0
-        and np.isreal(value)
-        and not isinstance(value, str | dict)
-    ]
-    if len(rates) == 1 and 0 < rates[0] < np.inf and not options.sampling_rate:
-        options = options.model_copy(update={"sampling_rate": float(rates[0])})
-    value, notes = (
-        usable[names[0]],
-        (f"Read the variable{'s' * (len(names) > 1)} {listed(names)}.",),
-    )
+    if not options.sampling_rate:
+        options = options.model_copy(update={"sampling_rate": _rate(variables)})
+    value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
     if len(names) > 1:
         if len({np.shape(usable[name]) for name in names}) > 1 or np.ndim(value) != 1:
             raise InputError(
@@ -83,7 +72,17 @@ def read_matlab(path: Path, options: ReadOptions, limits: Limits) -> Series:
     else:
         series = _from_matrices(value, variables, options, limits)
     rate = series.sampling_rate or options.sampling_rate
-    return replace(series, sampling_rate=rate, notes=notes + series.notes)
+    return replace(series, sampling_rate=rate, notes=(note, *series.notes))
+
+
+def _rate(variables: dict[str, Any]) -> float | None:
+    named = (np.asarray(value) for name, value in variables.items() if _RATE.fullmatch(name))
+    rates = {
+        float(each)
+        for each in named
+        if each.dtype.kind in "iuf" and not each.ndim and 0 < each < np.inf
+    }
+    return rates.pop() if len(rates) == 1 else None
 
 
 def _check_hdf5(path: Path, limits: Limits) -> None:
@@ -137,7 +136,14 @@ def _choose(usable: dict[str, Any]) -> list[str]:
             vectors[len(value)].append(name)
         else:
             groups.append([name])
-    groups += [names for names in vectors.values() if len(names) > 1]
+    # Those as long as a side of a matrix tell its times or labels.
+    sides = {
+        side
+        for value in usable.values()
+        if isinstance(value, np.ndarray) and value.ndim > 1
+        for side in value.shape
+    }
+    groups += [names for length, names in vectors.items() if len(names) > 1 and length not in sides]
     sizes = [sum(_size(usable[name]) for name in names) for names in groups]
     if not groups:
         raise InputError(
