@@ -13,6 +13,8 @@ from gccore.options import Options
 from gccore.result import GRAPH_KEYS, Result
 from gccore.series import find_name
 
+LEAST_SCALE = 0.15  # so that a graph of noise looks pale
+
 
 class Focus(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
@@ -72,7 +74,7 @@ class Focus(Options):
         )
 
     def graph(self, result: Result) -> Result:
-        """One graph. Of several, it is their mean, with the edges that at least half call."""
+        """One graph. Of several, it is their mean, with the edges that most of them call."""
         whole = vars(result) if self.window is None else (result.windows or [])[self.window]
         graph = self.state_of(whole)
         if graph["scores"] is None:
@@ -91,7 +93,7 @@ class Focus(Options):
                 (place[edge["target"]], place[edge["source"]]),
                 calls[edge["source"], edge["target"]],
             )
-            common[pair] = 2 * count >= len(graphs)
+            common[pair] = 2 * count > len(graphs)
             signs[pair] += (edge["sign"] or 0) / count
         alone = replace(alone, signs=np.where(np.abs(signs) > 0.5, np.sign(signs), np.nan))
         return replace(alone, edges=list(alone.ranked(common)))
@@ -101,11 +103,11 @@ class Focus(Options):
         if self.window is not None:
             places.append(span((result.windows or [])[self.window]))
         elif result.windows:
-            places.append("Called in half the windows or more")
+            places.append("Called in most windows")
         if self.state is not None:
             places.append(f"State {spell(self.state)}")
         elif result.states:
-            places.append("Called in half the states or more")
+            places.append("Called in most states")
         return ", ".join([*places, rule(result)])
 
     def largest_score(self, result: Result) -> float:
@@ -117,7 +119,7 @@ class Focus(Options):
             else [each for _, each in result.graphs()]
         )
         tops = [each["scores"][between].max() for each in graphs if each["scores"] is not None]
-        return float(np.quantile(tops, 0.9, method="higher")) or 1.0
+        return max(float(np.quantile(tops, 0.9, method="higher")), LEAST_SCALE)
 
 
 def span(window: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """How well scores and called edges match a truth. Every matrix is (target, source)."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -75,7 +74,7 @@ def curves(truth: Array, scores: Array) -> dict[str, list[float]] | None:
 
 def _called(result: Result, graph: dict[str, Any]) -> Array:
     """Self-edges are outside the adjusted family, so each counts at its own level."""
-    called = replace(result, edges=graph["edges"]).adjacency()
+    called = result.marked(graph["edges"])
     if graph["p_values"] is not None:
         np.fill_diagonal(called, graph["p_values"].diagonal() <= result.settings["fdr"])
     return called

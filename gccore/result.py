@@ -86,10 +86,14 @@ class Result:
             )
 
     def adjacency(self) -> Array:
-        """(target, source): true for each called edge."""
+        """(target, source): true for each called edge. Windows or states stack on a first axis."""
+        stacked = np.array([self.marked(graph["edges"]) for _, graph in self.graphs()])
+        return stacked if self.windows or self.states else np.asarray(stacked[0])
+
+    def marked(self, edges: list[Edge]) -> Array:
         place = {name: at for at, name in enumerate(self.channels)}
         called = np.zeros(self.scores.shape, dtype=bool)
-        for edge in self.edges:
+        for edge in edges:
             called[place[edge["target"]], place[edge["source"]]] = True
         return called
 

@@ -111,6 +111,7 @@ class Series:
             "n_trials": len(self.trial_starts),
             "n_samples": len(self.values),
             "sampling_rate": self.sampling_rate,
+            "labels": class_names(self.labels)[0][:100],
             "events": dict(sorted(Counter(name for _, name in self.events).items())),
             "notes": list(self.notes),
         }

@@ -93,9 +93,11 @@ class Settings(Preparation):
         default=None, ge=1, le=100, description="Starts whose scores are averaged"
     )
 
-    forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist")
-    unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist")
-    edge_weights: Listed[Weighed] = Field(default=[], description="Factors on edges' penalties")
+    forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist, as a->b,c->*")
+    unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist, as a->b")
+    edge_weights: Listed[Weighed] = Field(
+        default=[], description="Factors on edges' penalties, as a->b:0.5"
+    )
     lags: Listed[Annotated[int, Field(ge=1)]] | None = Field(
         default=None, min_length=1, description="The only lags at which a source may act"
     )

@@ -1,6 +1,8 @@
 """Puts the application together."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
@@ -22,8 +24,16 @@ PAGE = Path(__file__).parent / "page"
 PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    await app.state.renderers.close()
+
+
 def create_app(store: Store, broker: Broker) -> FastAPI:
-    app = FastAPI(title="gclab", version=__version__, docs_url=None, redoc_url=None)
+    app = FastAPI(
+        title="gclab", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan
+    )
     app.state.store, app.state.broker = store, broker
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
     app.state.statuses = Lookups(partial(jobs.statuses, store))

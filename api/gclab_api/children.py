@@ -21,6 +21,7 @@ async def start(module: str, memory: int, **environment: str) -> asyncio.subproc
         env=os.environ | environment,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
+        start_new_session=True,  # Ctrl-C is for the API to act on
     )
 
 

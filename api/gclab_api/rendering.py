@@ -34,6 +34,10 @@ class Renderers:
         async with renderer.turn:
             return _chunks(await renderer.render(user_id, job_id, name, focus))
 
+    async def close(self) -> None:
+        for renderer in self._all:
+            await renderer.stop()
+
 
 class _Renderer:
     def __init__(self, store: Store) -> None:
@@ -49,7 +53,7 @@ class _Renderer:
             or self._child.returncode is not None
             or time.monotonic() - self.used_at > 0.9 * IDLE_SECONDS
         ):
-            self._stop()
+            await self.stop()
             self._child = await children.start(
                 "gclab_api.renderer", self._store.config.parser_memory_bytes
             )
@@ -85,16 +89,17 @@ class _Renderer:
         finally:
             self.used_at = time.monotonic()
             if not reply:
-                self._stop()
+                await self.stop()
         if not reply:
             raise ChildProcessError("The renderer died.")
         return reply
 
-    def _stop(self) -> None:
-        if self._child is not None:
+    async def stop(self) -> None:
+        child, self._child, self._loaded = self._child, None, ""
+        if child is not None:
             with suppress(ProcessLookupError):
-                self._child.kill()
-        self._child, self._loaded = None, ""
+                child.kill()
+            await child.wait()
 
 
 def _write(path: Path, pieces: Iterator[bytes]) -> None:

@@ -126,6 +126,8 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
         return
     print(printable(display.size(dataset)))
     print(printable("Channels: " + ", ".join(dataset["channels"])))
+    if dataset["labels"]:
+        print(printable("Labels: " + ", ".join(dataset["labels"])))
     if events := dataset["events"]:
         print(
             printable("Events: " + ", ".join(f"{name} ({count})" for name, count in events.items()))

@@ -6,14 +6,17 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from contextlib import ExitStack, closing, suppress
+from pathlib import Path
 
 import uvicorn
 
-from gccore import simulate
+from gccore import examples
 from gccore.errors import GclabError
+from gccore.export.tables import write_simulation
 from gclab.client import Client
 from gclab_api.app import create_app
 from gclab_store import datasets, tokens
@@ -92,11 +95,17 @@ def _greet(config: Config, url: str, token: str, demo: bool) -> None:
     if demo:
         with Client(url, token) as client:
             if next(client.jobs(), None) is None:
-                series, truth = simulate.lorenz96(500, channels=8)
-                client.submit(client.upload(series.values)["id"], truth=truth)
+                _queue_example(client)
     link = f"{url}/#token={token}" if demo else url
     print(f"gclab is running at {link}", flush=True)
     print(f"Its data and token are in {config.data_dir}. Ctrl-C stops it.", file=sys.stderr)
+
+
+def _queue_example(client: Client) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path, truth = Path(folder) / "simulated example.csv", Path(folder) / "truth.csv"
+        write_simulation(*examples.eeg(2000), path, truth)
+        client.submit(client.upload(path)["id"], truth=truth)
 
 
 class Worker(threading.Thread):

@@ -79,7 +79,7 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
     notes = [
         *series.notes,
         *label_notes(series),
-        "The top-level scores are the mean of the states'. Each state calls its own edges.",
+        "Each state calls its own edges. The overall scores are their mean.",
     ]
     if labels is None and recipe.n_states is None:
         notes.append(f"Held-out error chose {count} state{'s' * (count > 1)}.")

@@ -210,9 +210,10 @@ def _common_notes(fitted: list[Result], views: int) -> list[str]:
     notes = [note for note in fitted[0].notes if all(note in result.notes for result in fitted)]
     if len(fitted) < views:
         notes.append(
-            f"{views - len(fitted)} of {views} graphs have too few usable rows, and are null."
+            f"{views - len(fitted)} of {views} graphs have too few usable rows, and were not "
+            "fitted."
         )
     return [
         *notes,
-        "The top-level scores are the mean of the graphs. Each graph calls its own edges.",
+        "Each graph calls its own edges. The overall scores are their mean.",
     ]

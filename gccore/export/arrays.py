@@ -1,7 +1,6 @@
 """A result for NumPy and MATLAB. Every matrix is (target, source)."""
 
 import io
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,13 +47,11 @@ def _arrays(result: Result) -> dict[str, Array]:
             if is_text
             else column.to_numpy(float, na_value=np.nan)
         )
+    arrays["adjacency"] = result.adjacency()
     if not (result.windows or result.states):
-        return arrays | {"adjacency": result.adjacency()}
+        return arrays
     places, graphs = zip(*result.graphs(), strict=True)
     arrays |= {f"graph_{key}": np.array([place[key] for place in places]) for key in places[0]}
-    arrays["graph_adjacency"] = np.array(
-        [replace(result, edges=graph["edges"]).adjacency() for graph in graphs]
-    )
     for key in (*MATRICES, "weights", "contrast"):
         if known := [graph[key] for graph in graphs if graph.get(key) is not None]:
             blank = np.full(np.shape(known[0]), np.nan)

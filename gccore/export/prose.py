@@ -10,6 +10,7 @@ from gccore.focus import rule
 from gccore.result import Result
 
 PAPER = "Horváth, Sultan and Ombao, 2022"
+STAND_INS = ("array.npy", "array.npz", "frame.parquet", "series.npz")  # for objects, uploaded
 NETWORKS = {
     "auto": "a sparse neural network and a hierarchical Bayesian regression, weighed by held-out "
     "error",
@@ -23,7 +24,7 @@ NETWORKS = {
 
 
 def answer(result: Result) -> str:
-    graphs = [graph for _, graph in result.graphs()]
+    graphs = [graph for _, graph in result.graphs() if graph["scores"] is not None]
     calls = Counter((edge["source"], edge["target"]) for graph in graphs for edge in graph["edges"])
     if not calls:
         tested = any(graph["q_values"] is not None for graph in graphs)
@@ -123,9 +124,8 @@ def _preparation(used: dict[str, Any]) -> list[str]:
 def command(result: Result) -> str:
     """For a shell. Data that came from no file are named DATA."""
     about = result.provenance
-    files = [
-        f"./{name}" if name.startswith("-") else name for name in about.get("files") or ["DATA"]
-    ]
+    named = [name for name in about.get("files", ()) if name not in STAND_INS] or ["DATA"]
+    files = [f"./{name}" if name.startswith("-") else name for name in named]
     words = ["gclab", "fit", *files]
     if about.get("labels"):
         words.append(f"--labels={','.join(about['labels'])}")

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gccore import figures
 from gccore.export import prose
-from gccore.focus import Focus, rule
+from gccore.focus import Focus, rule, span
 from gccore.result import Result
 
 MOST_EDGES, NOTEBOOK_EDGES = 1000, 10
@@ -26,12 +26,18 @@ def html(result: Result) -> bytes:
     return (
         _templates.get_template("report.html")
         .render(
-            _contents(result, figures.available(result), MOST_EDGES),
+            _contents(result, _shown(result), MOST_EDGES),
             methods=prose.methods(result),
             command=prose.command(result),
         )
         .encode()
     )
+
+
+def _shown(result: Result) -> list[str]:
+    """The mean of several states is the graph of none of them."""
+    means = ("network", "matrix") if result.states or result.settings.get("by_label") else ()
+    return [name for name in figures.available(result) if name not in means]
 
 
 def summary(result: Result) -> str:
@@ -44,15 +50,18 @@ def summary(result: Result) -> str:
 def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
     graphs = list(result.graphs())
     count = sum(len(graph["edges"]) for _, graph in graphs)
+    spans = {window["start"]: span(window) for window in result.windows or ()}
     each = max(most // len(graphs), 1)  # so that every graph is there
-    edges = [(place, edge) for place, graph in graphs for edge in graph["edges"][:each]][:most]
+    edges = [
+        (_place(place, spans), edge) for place, graph in graphs for edge in graph["edges"][:each]
+    ][:most]
     own_notes = [(state["name"], note) for state in result.states or () for note in state["notes"]]
     return {
         "result": result,
         "answer": prose.answer(result),
         "rule": rule(result),
         "count": count,
-        "places": list(graphs[0][0]),
+        "places": list(_place(graphs[0][0], spans)),
         "edges": edges or [({}, edge) for edge in islice(result.ranked(), NOTEBOOK_EDGES)],
         "notes": [
             *result.notes,
@@ -66,3 +75,8 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
             for name in names
         ],
     }
+
+
+def _place(place: dict[str, Any], spans: dict[int, str]) -> dict[str, str]:
+    window = {"window": spans[place["start"]]} if spans else {}
+    return window | ({"state": place["state"]} if "state" in place else {})

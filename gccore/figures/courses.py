@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gccore.figures.style import SERIES, SHADES, Figure, label, name_ticks
+from gccore.figures.style import SERIES, SHADES, Figure, label, labels, name_ticks
 from gccore.focus import Focus
 from gccore.result import Result
 from gccore.series import Array, find_name
@@ -30,8 +30,10 @@ def windows(result: Result, focus: Focus) -> Figure:
         )
         lines = [(target, source)]
 
+    short = labels(result.channels)
+
     def name(target: int, source: int) -> str:
-        return f"{label(result.channels[source])} → {label(result.channels[target])}"
+        return f"{short[result.channels[source]]} → {short[result.channels[target]]}"
 
     times, unit = _middles(result.windows or [])
     figure = Figure(9, 3.4 + 0.2 * len(pairs))

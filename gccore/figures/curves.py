@@ -17,7 +17,7 @@ def path(result: Result, focus: Focus) -> Figure:
     figure, steps = Figure(6, 3 + 2 * has_scores), np.arange(len(penalties))
     *above, below = _plain(figure, 1 + has_scores, 1, sharex=True)
     for axes in above:
-        scores, called = np.array(result.path["scores"], dtype=float), result.adjacency()
+        scores, called = np.array(result.path["scores"], dtype=float), result.marked(result.edges)
         for passes, colour in ((False, "#bbbbbb"), (True, BLUE)):
             among = (called == passes) & ~np.eye(len(called), dtype=bool)
             lines = scores[:, among][:, np.argsort(-result.scores[among])[:MOST_LINES]]

@@ -3,13 +3,13 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from gccore.figures.style import SHADES, Figure, label, name_ticks, room
+from gccore.figures.style import SHADES, Figure, label, labels, name_ticks, room
 from gccore.focus import Focus
 from gccore.result import Result
 
 
 def matrix(result: Result, focus: Focus) -> Figure:
-    graph, names = focus.graph(result), [*map(label, result.channels)]
+    graph, names = focus.graph(result), [*labels(result.channels).values()]
     side = _side(len(names))
     figure = Figure(side + room(result.channels) + 1.5, side + room(result.channels) + 0.9)
     axes = figure.subplots()
@@ -64,7 +64,7 @@ def lags(result: Result, focus: Focus) -> Figure:
         interpolation="nearest",
         extent=(0.5, longest + 0.5, count - 0.5, -0.5),
     )
-    name_ticks(axes.yaxis, [*map(label, result.channels)])
+    name_ticks(axes.yaxis, [*labels(result.channels).values()])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="lag (samples)", ylabel="to")
     figure.colorbar(image, label="score", shrink=0.6, aspect=25)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from gccore.figures import scalp
-from gccore.figures.style import BLUE, GREY, VERMILION, Figure, font_size, label, room
+from gccore.figures.style import BLUE, GREY, VERMILION, Figure, font_size, label, labels, room
 from gccore.focus import Focus
 from gccore.result import Edge, Result
 from gccore.series import Array
@@ -104,10 +104,10 @@ def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
         9 if len(nodes) <= CROWDED else 5,
     )
     axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
-    for name, (x, y), angle in zip(nodes, places, np.degrees(angles), strict=True):
+    for text, (x, y), angle in zip(labels(nodes).values(), places, np.degrees(angles), strict=True):
         upright = len(nodes) <= UPRIGHT
         axes.annotate(
-            label(name),
+            text,
             (x, y),
             (size * x, size * y),
             textcoords="offset points",

@@ -2,7 +2,9 @@
 
 import io
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
+from os.path import commonprefix
 
 import matplotlib as mpl
 from matplotlib import figure
@@ -44,11 +46,23 @@ class Figure(figure.Figure):
 
 
 def label(name: object) -> str:
-    """A user's name as text, never as mathtext. A long one loses its middle."""
-    text = printable(name)
-    if len(text) > LONGEST_NAME:
-        text = f"{text[: LONGEST_NAME - 9]}…{text[-8:]}"
-    return text.replace("$", r"\$")
+    return labels([str(name)])[str(name)]
+
+
+def labels(names: Sequence[str]) -> dict[str, str]:
+    """Users' names as text, never as mathtext. A long one is cut to what tells it apart."""
+    alike = defaultdict(list)
+    for name in names:
+        text = printable(name)
+        alike[
+            text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 9]}…{text[-8:]}"
+        ].append(name)
+    found = {group[0]: text for text, group in alike.items() if len(group) == 1}
+    for group in (group for group in alike.values() if len(group) > 1):
+        start = max(len(commonprefix(group)) - 8, 0)  # noqa: RUF071 - these are no paths
+        cut = [printable(f"{name[:6]}…{name[start : start + 16]}…") for name in group]
+        found |= zip(group, cut if len({*cut}) == len(cut) else map(printable, group), strict=True)
+    return {name: found[name].replace("$", r"\$") for name in names}
 
 
 def room(names: Sequence[str]) -> float:
@@ -60,9 +74,9 @@ def font_size(count: int) -> float:
     return 10 if count <= 20 else 8 if count <= 50 else 6.5
 
 
-def name_ticks(axis: Axis, labels: Sequence[str], rotation: float = 0) -> None:
-    at = range(0, len(labels), -(-len(labels) // MOST_TICKS))
+def name_ticks(axis: Axis, texts: Sequence[str], rotation: float = 0) -> None:
+    at = range(0, len(texts), -(-len(texts) // MOST_TICKS))
     axis.set_ticks(
-        at, [labels[each] for each in at], fontsize=font_size(len(labels)), rotation=rotation
+        at, [texts[each] for each in at], fontsize=font_size(len(texts)), rotation=rotation
     )
     axis.set_tick_params(length=0)

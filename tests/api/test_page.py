@@ -88,7 +88,7 @@ def test_the_rate_and_the_window_change_the_table_as_they_change_the_result(serv
         [edge["source"] for edge in strict.at_fdr(0.3).windows[1]["edges"]]
     )
     assert sources.count() > 1
-    page.get_by_role("button", name="Score", exact=True).click()
+    page.locator(".edges").get_by_role("button", name="Score").click()
     expect(sources.last).to_have_text("=1+1")
     page.get_by_label("over time").first.click()
     drawn(page, 3)
@@ -112,3 +112,25 @@ def test_a_refused_file_and_a_fit_that_cannot_start_say_what_to_do(service, page
     expect(page.get_by_role("link", name="fit it again")).to_be_visible()
     page.get_by_role("link", name="API").click()
     expect(page.get_by_text("POST /v1/jobs", exact=True)).to_be_visible()
+
+
+def test_several_files_with_labels_give_states_side_by_side(service, page, frame, tmp_path):
+    frame[:300].to_csv(tmp_path / "a.csv", index=False)
+    frame[300:].to_csv(tmp_path / "b.csv", index=False)
+    page.goto(service.link)
+    page.get_by_label("Choose files").set_input_files([tmp_path / "a.csv", tmp_path / "b.csv"])
+    page.get_by_label("a.csv").fill("rest")
+    page.get_by_label("b.csv").fill("task")
+    page.get_by_role("button", name="Read them").click()
+    expect(page.get_by_text("Labels: rest, task.")).to_be_visible()
+    page.get_by_text("Other settings").click()
+    page.locator("[name=model]").select_option("var")
+    page.locator("[name=by_label]").select_option("true")
+    page.get_by_role("button", name="Fit", exact=True).click()
+    expect(page.locator("h1")).to_have_text("=1+1 → <b>x</b>, in 2 of 2 states")
+    drawn(page, 4)
+    page.get_by_role("slider", name="rate").press("End")
+    page.reload()
+    expect(page.get_by_role("status")).to_contain_text("rate of 0.3")
+    page.get_by_role("link", name="Change the settings").click()
+    expect(page.locator("[name=model]")).to_have_value("var")

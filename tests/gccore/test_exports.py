@@ -16,6 +16,7 @@ import gccore
 from gccore import InputError, Result, examples, figures
 from gccore.export import prose
 from gccore.figures import scalp
+from gccore.figures.style import labels
 from gclab import cli
 
 NAMES = ["=1+1", "<b>x</b>", "$a_b^$", "é&ü"]
@@ -78,11 +79,7 @@ def test_other_programs_read_the_edges_the_right_way_round(saved):
             assert list(arrays["channels"]) == NAMES
             assert {*zip(arrays["edge_source"], arrays["edge_target"], strict=True)} == EDGES
             np.testing.assert_array_equal(arrays["scores"], result.scores)
-            called = (
-                arrays["adjacency"]
-                if "adjacency" in arrays
-                else arrays["graph_adjacency"].any(axis=0)
-            )
+            called = arrays["adjacency"].reshape(-1, 4, 4).any(axis=0)
             assert np.argwhere(called).tolist() == [[1, 0], [3, 2]]
 
 
@@ -142,3 +139,11 @@ def test_a_result_with_no_edges_or_tests_still_gives_every_file(tmp_path):
     assert result.p_values is None
     assert "report.html" in result.save(tmp_path)
     assert "No edge could be tested" in (tmp_path / "report.html").read_text()
+
+
+def test_long_names_that_differ_only_in_the_middle_stay_apart():
+    names = [
+        f"Left prefrontal electrode number {at:02} referenced to the mastoids" for at in (1, 2)
+    ]
+    first, second = labels(names).values()
+    assert "01" in first and "02" in second and len(first) <= 24

@@ -31,10 +31,11 @@ async function fitForm(dataset) {
   const [settings, { items: models }, line] = [await schema("Settings"), await get("models"), problemLine()];
   const { model } = settings;
   const about = h("small");
+  const last = JSON.parse(sessionStorage.getItem(dataset.id) ?? "{}"); // the settings of its last fit
   const usual = Object.fromEntries(USUAL.map((name) => [name, settings[name]]));
   const others = Object.fromEntries(Object.entries(settings).filter(([name]) => !USUAL.includes(name)));
-  const folded = h("div", {}, fields(usual), h("h3", {}, "Preparation, training and prior knowledge"), fields(others));
-  const form = h("form.card", {}, h("div.row", {}, h("button.main", {}, "Fit"), about), line, h("details", {}, h("summary", {}, "Other settings"), folded));
+  const folded = h("div", {}, fields(usual, last), h("h3", {}, "Preparation, training and prior knowledge"), fields(others, last));
+  const form = h("form.card", {}, h("div.row", {}, h("button.main", {}, "Fit"), about), line, h("details", { open: Object.keys(last).length > 0 }, h("summary", {}, "Other settings"), folded));
   const choose = () => {
     const chosen = models.find((each) => each.name === (form.elements.model.value || model.default));
     about.textContent = `Model ${chosen.name}. ${chosen.description}.`;
@@ -45,7 +46,9 @@ async function fitForm(dataset) {
   form.elements.model.onchange = choose;
   choose();
   form.onsubmit = acting(line, async () => {
-    const job = await post("jobs", { dataset_id: dataset.id, settings: filledIn(form) });
+    const chosen = filledIn(form);
+    const job = await post("jobs", { dataset_id: dataset.id, settings: chosen });
+    sessionStorage.setItem(dataset.id, JSON.stringify(chosen));
     fresh.delete(dataset.id);
     location.hash = `#/jobs/${job.id}`;
   });
@@ -83,13 +86,14 @@ export async function dataset(main, signal, id) {
   const facts = [count(found.channels.length, "channel"), count(found.n_samples, "sample"), count(found.n_trials, "trial")];
   if (found.sampling_rate >= 0.1) facts.push(`${found.sampling_rate} Hz`);
   const events = Object.entries(found.events).map(([name, times]) => `${name} (${times})`);
+  const listed = (what, names) => (names.length ? [`${what}: ${names.slice(0, 30).join(", ")}.`] : []);
   const unseen = found.channels.slice(preview.channels.length);
   const reading = h(
     "section.card",
     {},
     h("h2", {}, "How it was read"),
-    bullets([...found.notes, ...(events.length ? [`Events: ${events.slice(0, 30).join(", ")}.`] : [])]),
-    own && (await rereadForm(found)),
+    bullets([...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
+    own && !found.joined && (await rereadForm(found)),
     traces(preview, found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),
   );

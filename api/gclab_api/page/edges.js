@@ -62,7 +62,7 @@ export function edgeTable(withState, follow) {
   function draw() {
     heads.forEach((head, at) => (head.ariaSort = columns[at][1] === key ? (sign > 0 ? "ascending" : "descending") : null));
     const row = (edge) =>
-      h("tr", {}, columns.map(([, column, spell]) => h("td", {}, edge[column] === null ? "" : spell(edge[column]))),
+      h("tr", {}, columns.map(([, column, spell]) => h(typeof edge[column] === "string" ? "td.name" : "td", {}, edge[column] === null ? "" : spell(edge[column]))),
         follow && h("td", {}, h("button.quiet", { onclick: () => follow(edge), ariaLabel: `Follow ${arrow(edge)} over time` }, "Over time")));
     fill(body, edges.toSorted(order).slice(0, shown).map(row));
     more.hidden = edges.length <= shown;

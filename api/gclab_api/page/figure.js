@@ -7,10 +7,13 @@ export function figure(job, name, caption) {
   let [wanted, drawn, busy] = [null, null, false];
   const save = (form) =>
     h("button.quiet", { ariaLabel: `Download ${name}.${form}`, onclick: acting(line, () => download(job, `${name}.${form}`, JSON.parse(wanted))) }, form.toUpperCase());
-  const element = h("figure.card", {}, status, image, line, h("figcaption", {}, caption, save("png"), save("svg")));
+  const again = h("button", { hidden: true, onclick: () => ((drawn = null), show(JSON.parse(wanted))) }, "Try again");
+  const element = h("figure.card", {}, status, image, line, again, h("figcaption", {}, caption, save("png"), save("svg")));
 
   // One request at a time: the places that a slider has passed meanwhile are skipped.
   async function show(focus) {
+    element.hidden = !focus; // that graph was not fitted, as the notes say
+    if (!focus) return;
     wanted = JSON.stringify(focus);
     if (busy) return;
     element.ariaBusy = busy = true;
@@ -25,7 +28,7 @@ export function figure(job, name, caption) {
       }
     }
     element.ariaBusy = busy = false;
-    status.hidden = true;
+    [status.hidden, again.hidden] = [true, !image.hidden];
   }
   return { element, show };
 }

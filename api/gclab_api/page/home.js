@@ -23,13 +23,14 @@ function outcome(job) {
 
 function jobCells(job, line) {
   const active = job.state === "queued" || job.state === "running";
+  const { model, ...others } = job.settings;
   const act = async () => {
     if (active) await post(`jobs/${job.id}/cancel`);
     else if (confirm(`Delete this fit of ${job.dataset_name}, with its result?`)) await request("DELETE", `jobs/${job.id}`);
   };
   return [
     h("a", { href: `#/jobs/${job.id}` }, job.dataset_name),
-    job.settings.model,
+    [model, ...Object.entries(others).map(([name, value]) => `${name}=${value}`)].join(", "),
     outcome(job),
     when(job.created_at),
     h("button.quiet", { onclick: acting(line, act) }, active ? "Cancel" : "Delete"),
@@ -75,7 +76,7 @@ function listing(title, path, header, cellsOf, empty) {
 
 export function home(main, signal) {
   const lists = [
-    listing("Fits", "jobs", ["Dataset", "Model", "Result", "Submitted", ""], jobCells, "No fits yet. Drop a file above, then press Fit."),
+    listing("Fits", "jobs", ["Dataset", "Settings", "Result", "Submitted", ""], jobCells, "No fits yet. Drop a file above, then press Fit."),
     listing("Datasets", "datasets", ["Name", "Size", "", "Added", ""], datasetCells, "Files that you drop are kept here, to fit again."),
   ];
   fill(main, h("h1", {}, "Which signals drive which?"), dropZone(), lists.map((list) => list.element));

@@ -52,7 +52,7 @@ async function show() {
     fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, error.message), h("a", { href: "#/" }, "Back to your files and fits"));
   }
   const heading = main.querySelector("h1");
-  if (heading && main.isConnected) Object.assign(heading, { tabIndex: -1 }).focus();
+  if (heading && main.isConnected) (main.querySelector("[type=password]") ?? Object.assign(heading, { tabIndex: -1 })).focus();
 }
 
 function forget(wasRefused) {

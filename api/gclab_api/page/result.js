@@ -19,11 +19,12 @@ function slider(name, texts, start, moved) {
 }
 
 function span(window) {
-  return window.start_time === null ? `samples ${window.start} to ${window.stop}` : `${window.start_time} to ${window.stop_time}`;
+  const samples = `samples ${window.start} to ${window.stop}`;
+  return window.start_time === null ? samples : `${window.start_time} to ${window.stop_time} (${samples})`;
 }
 
 function answer(found, rate) {
-  const graphs = (found.windows ?? [found]).flatMap((graph) => graph.states ?? [graph]);
+  const graphs = (found.windows ?? [found]).flatMap((graph) => graph.states ?? [graph]).filter((graph) => graph.scores);
   const edges = graphs.flatMap((graph) => called(found.channels, graph, rate));
   if (!edges.length) return graphs.some((graph) => graph.q_values) ? "No edge is called" : "No edge could be tested";
   if (graphs[0] === found) {
@@ -40,7 +41,10 @@ function figuresOf(job, found, follow) {
   const names = (found.windows?.[0] ?? found).states?.map((state) => state.name);
   const grid = (kind, ...made) => h(`div.grid.${found.channels.length > ROOMY ? "roomy" : kind}`, {}, made.flat().map((each) => each.element));
   const make = (name, caption, focusOf) => ({ ...figure(job.id, name, caption), focusOf });
-  const ofState = (state) => (view) => ({ fdr: view.fdr, window: view.window, state });
+  const ofState = (state) => ({ fdr, window }) => {
+    const whole = found.windows?.[window] ?? found;
+    return (whole.states?.find((each) => each.name === state) ?? whole).scores && { fdr, window, state };
+  };
   const networks = (names ?? [null]).map((state) => make("network", "Width shows the score, and colour the sign.", ofState(state)));
   const matrices = (names ?? [null]).map((state) => make("matrix", "From a column to a row. A dot marks a called edge.", ofState(state)));
   const courses = [
@@ -68,7 +72,9 @@ function figuresOf(job, found, follow) {
 export async function result(main, job) {
   const found = await get(`jobs/${job.id}/result`);
   const { channels, settings } = found;
-  const view = { fdr: null, window: found.windows ? 0 : null, source: null, target: null };
+  const rates = [...new Set([...RATES, settings.fdr])].sort((a, b) => a - b);
+  const kept = history.state ?? {}; // so that a reload keeps the sliders where they were
+  const view = { fdr: kept.fdr ?? null, window: found.windows ? (kept.window ?? 0) : null, source: null, target: null };
   const [title, tally, caveat, notes, line] = [h("h1", { tabIndex: -1 }), h("p", { role: "status" }), h("p.faint"), h("div"), problemLine()];
   const figures = figuresOf(job, found, update);
   const follow = ({ source, target }) => {
@@ -82,7 +88,7 @@ export async function result(main, job) {
     const graphs = whole.states ?? [whole];
     const listed = (choose) => graphs.flatMap((graph) => choose(graph).map((edge) => ({ ...edge, state: graph.name })));
     const edges = listed((graph) => called(channels, graph, view.fdr));
-    const rule = view.fdr === null && settings.threshold != null ? `a threshold of ${settings.threshold}, which has no error rate` : `a false discovery rate of ${view.fdr ?? settings.fdr}`;
+    const rule = settings.threshold != null ? `a threshold of ${settings.threshold}, which has no error rate` : `a false discovery rate of ${view.fdr ?? settings.fdr}`;
     title.textContent = answer(found, view.fdr);
     tally.textContent = `${count(edges.length, "edge")}${found.windows ? " in this window" : ""} at ${rule}.`;
     caveat.textContent = edges.length ? "" : "No edge is called. These are the highest scores, which may be chance. The notes say what the data could have shown.";
@@ -93,25 +99,27 @@ export async function result(main, job) {
     figures.show(view);
   }
 
-  const rates = [...new Set([...RATES, settings.fdr])].sort((a, b) => a - b);
   const save = (name, text, kind = "button") => h(kind, { onclick: acting(line, () => download(job.id, name, { fdr: view.fdr })) }, text);
-  const differences = found.differences?.slice(0, 200).map((edge) => `${arrow(edge)}, q = ${small(edge.q_value)}`);
+  const differences = found.differences?.slice(0, 200).map((edge) => {
+    const scores = Object.entries(edge.scores).map(([state, score]) => `${score.toFixed(2)} in state ${state}`);
+    return `${arrow(edge)}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
+  });
   fill(
     main,
     title,
-    h("p.faint", {}, job.dataset_id ? h("a", { href: `#/datasets/${job.dataset_id}` }, job.dataset_name) : job.dataset_name, `, ${count(channels.length, "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel's past helps to forecast another.`),
+    h("p.faint", {}, job.dataset_name, `, ${count(channels.length, "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel's past helps to forecast another. `, job.dataset_id && h("a", { href: `#/datasets/${job.dataset_id}` }, "Change the settings")),
     h(
       "section.card",
-      {},
+      { onchange: () => history.replaceState({ fdr: view.fdr, window: view.window }, "") },
       tally,
-      slider("False discovery rate", rates.map(String), rates.indexOf(settings.fdr), (at) => update((view.fdr = rates[at]))),
-      found.windows && slider("Window", found.windows.map(span), 0, (at) => update((view.window = at))),
+      settings.threshold == null && slider("False discovery rate", rates.map(String), rates.indexOf(view.fdr ?? settings.fdr), (at) => update((view.fdr = rates[at]))),
+      found.windows && slider("Window", found.windows.map(span), view.window, (at) => update((view.window = at))),
     ),
     figures.main,
     h("section.card", {}, h("h2", {}, "Edges"), caveat, table.element),
     differences && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences.length ? bullets(differences) : h("p.faint", {}, `None, at ${settings.fdr}.`)),
     h("section.card", {}, h("h2", {}, "Notes"), notes),
-    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.")),
+    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
     figures.folded,
   );
   update();

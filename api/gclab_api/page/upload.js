@@ -13,13 +13,13 @@ export function begin(files) {
   else location.hash = "#/upload";
 }
 
-async function send(files, options, progress) {
+async function send(files, options, labels, progress) {
   const pieces = [];
   try {
     for (const file of files) {
       pieces.push(await upload(file, options, (done) => progress((pieces.length + done) / files.length)));
     }
-    return files.length > 1 ? await post("datasets/join", { ids: pieces.map((piece) => piece.id) }) : pieces[0];
+    return files.length > 1 ? await post("datasets/join", { ids: pieces.map((piece) => piece.id), labels }) : pieces[0];
   } finally {
     if (files.length > 1) for (const piece of pieces) await request("DELETE", `datasets/${piece.id}`);
   }
@@ -29,13 +29,22 @@ export async function uploading(main, signal) {
   if (!waiting.length) return location.replace("#/");
   const files = waiting.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
   const [line, bar, status] = [problemLine(), h("progress", { ariaLabel: "Progress" }), h("span", { role: "status" })];
-  const options = h("div", { hidden: true }, h("p", {}, "Fill in what the message asks for, or drop another file on this page."), fields(await schema("ReadOptions")), h("button.main", {}, "Try again"));
-  const working = h("p.row", {}, bar, status);
+  const several = files.length > 1;
+  const labels = files.map(() => h("input", { type: "text" }));
+  const labelling = several && [
+    h("p", {}, "These become the trials of one dataset. To compare conditions, give each file its label."),
+    h("div.fields", {}, files.map((file, at) => h("label", {}, file.name, labels[at]))),
+  ];
+  const folded = h("details", {}, h("summary", {}, "Read options"), fields(await schema("ReadOptions")));
+  const go = h("button.main", {}, several ? "Read them" : "Try again");
+  const options = h("div", { hidden: !several }, labelling, folded, h("div.row", {}, go, h("small", {}, "Or drop another file on this page.")));
+  const working = h("p.row", { hidden: true }, bar, status);
   const form = h("form.card", {}, working, line, options);
   form.onsubmit = acting(line, async () => {
+    const named = labels.map((input) => input.value.trim());
     working.hidden = false;
     try {
-      const dataset = await send(files, filledIn(form), (done) => {
+      const dataset = await send(files, filledIn(form), named.some(Boolean) ? named : null, (done) => {
         status.textContent = done < 1 ? "Uploading…" : "Reading…";
         if (done < 1) bar.value = done;
         else bar.removeAttribute("value");
@@ -44,11 +53,12 @@ export async function uploading(main, signal) {
       if (!signal.aborted) location.replace(`#/datasets/${dataset.id}`);
     } catch (error) {
       options.hidden = false;
+      folded.open ||= error.message.includes("option");
       throw error;
     } finally {
       working.hidden = true;
     }
   });
   fill(main, h("h1", {}, files.length > 1 ? `${files[0].name} and ${files.length - 1} more` : files[0].name), form);
-  form.requestSubmit();
+  if (!several) form.requestSubmit();
 }

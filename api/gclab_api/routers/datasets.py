@@ -29,18 +29,22 @@ class DatasetOut(BaseModel):
     n_trials: int
     n_samples: int
     sampling_rate: float | None
+    labels: list[str] = []
     events: dict[str, int] = {}
     notes: list[str]
     options: dict[str, Any]
     created_at: datetime
     owner: str
     shared: bool
+    joined: bool
     stored_bytes: int
 
     @classmethod
     def of(cls, dataset: Dataset) -> "DatasetOut":
         return cls.model_validate(
-            vars(dataset) | dataset.description | {"owner": dataset.user.name}
+            vars(dataset)
+            | dataset.description
+            | {"owner": dataset.user.name, "joined": dataset.upload_blob is None}
         )
 
 
