@@ -13,9 +13,8 @@ def matrix(result: Result, focus: Focus) -> Figure:
     side = _side(len(names))
     figure = Figure(side + room(result.channels) + 1.5, side + room(result.channels) + 0.9)
     axes = figure.subplots()
-    between = np.where(
-        np.eye(len(names), dtype=bool), np.nan, graph.scores
-    )  # self-edges would dwarf them
+    # Self-edges would dwarf the others.
+    between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
     image = axes.imshow(
         between,
         cmap=SHADES,

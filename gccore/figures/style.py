@@ -54,9 +54,8 @@ def labels(names: Sequence[str]) -> dict[str, str]:
     alike = defaultdict(list)
     for name in names:
         text = printable(name)
-        alike[
-            text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 9]}…{text[-8:]}"
-        ].append(name)
+        short = text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 9]}…{text[-8:]}"
+        alike[short].append(name)
     found = {group[0]: text for text, group in alike.items() if len(group) == 1}
     for group in (group for group in alike.values() if len(group) > 1):
         start = max(len(commonprefix(group)) - 8, 0)  # noqa: RUF071 - these are no paths

@@ -197,9 +197,8 @@ def advance(
                     )
                     by_gate += by_both * lag_gate[lag]
                     by_lag_gate[lag] += by_both * gate
-                by_later[gates + source] = by_gate + strength * state.prior[
-                    member, source
-                ] * np.sign(gate)
+                weight = strength * state.prior[member, source]
+                by_later[gates + source] = by_gate + weight * np.sign(gate)
                 for lag in range(masked):
                     pull[lag * raw_apart + source] -= (
                         mask[lag, source] * by_gate * gate / (norm * norm)

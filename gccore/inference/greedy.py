@@ -66,13 +66,9 @@ class TargetModel:
 
     def outside(self, variables: Array) -> Array:
         """What is left of (..., row) outside the span."""
-        flat, directions = (
-            variables.reshape(-1, self.inputs.rows),
-            self.directions,
-        )
-        return np.asarray(flat - (flat @ directions.T * self._signs) @ directions).reshape(
-            variables.shape
-        )
+        flat, directions = variables.reshape(-1, self.inputs.rows), self.directions
+        left = flat - (flat @ directions.T * self._signs) @ directions
+        return np.asarray(left).reshape(variables.shape)
 
     def partners(self) -> Array | slice:
         """The inputs that another is multiplied by."""

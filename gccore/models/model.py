@@ -92,9 +92,8 @@ class Model:
         if isinstance(batch, Moments):
             rest = [params[name].flatten(1) for name in ("bias", "covariate") if name in params]
             flat, target = torch.cat([weight.flatten(1), *rest], dim=1), self.members.target
-            return ((flat @ batch.gram - 2 * batch.cross[target]) * flat).sum(1) + batch.power[
-                target
-            ]
+            change = ((flat @ batch.gram - 2 * batch.cross[target]) * flat).sum(1)
+            return change + batch.power[target]
         residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
         return (residual * residual).mean(dim=1)
 

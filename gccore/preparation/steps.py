@@ -102,8 +102,7 @@ def _logarithm(series: Series, which: Array) -> Series:
     if (wrong := which & (series.values <= 0).any(axis=0)).any():
         raise InputError(
             f"log needs values above 0, and {listed(np.array(series.channels)[wrong])} have "
-            "others. "
-            "Name the channels to take it of, as log=a,b."
+            "others. Name the channels to take it of, as log=a,b."
         )
     return replace(series, values=np.log(series.values, out=series.values.copy(), where=which))
 

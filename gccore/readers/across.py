@@ -86,9 +86,8 @@ def turned(head: list[Row], rest: Iterable[Row], spelling: Spelling, limits: Lim
         ),
         1,
     )
-    naming = [column for column in columns[:first] if len({*column}) == len(column)][:1] or columns[
-        :first
-    ]
+    distinct = [column for column in columns[:first] if len({*column}) == len(column)]
+    naming = distinct[:1] or columns[:first]
     names = [" ".join(each).strip() for each in zip(*naming, strict=True)] or [""] * len(series)
     if times is None:
         return list(enumerate([names, *map(list, columns[first:])], start=1))

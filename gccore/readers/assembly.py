@@ -9,7 +9,7 @@ import pandas as pd
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers import long_form
-from gccore.readers.clock import is_named_like_time
+from gccore.readers.clock import Clock, is_named_like_time
 from gccore.readers.options import ReadOptions
 from gccore.readers.roles import Roles, find_roles, has_few_values, refuse_words, trial_numbers
 from gccore.readers.signals import Event, with_events
@@ -39,10 +39,9 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     order = slice(None) if (np.diff(line.order) == 1).all() else line.order
     labels = _as_array(label)[order] if label else None
     events = [event for column in roles.triggers for event in _events(column, order)]
-    if clock and not clock.counter and not table.stated_rate:
-        times, dated = clock.times[order] * (clock.seconds_per_unit or 1), clock.dated
-    else:
-        times, dated = None, False
+    # Beside a stated rate, dates are a computer's timestamps, and less exact than counting samples.
+    timing = clock and not clock.counter and not (table.stated_rate and clock.dated)
+    times = _times(clock, order, options.sampling_rate) if clock and timing else None
     taken = {column.name for column in roles.channels}
     spare = (name for at in count() if (name := f"x{at}") not in taken)
     series = Series(
@@ -54,7 +53,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         labels=labels,
         notes=(*notes, *line.notes),
         times=times,
-        dated=dated,
+        dated=bool(clock and timing and clock.dated),
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
     )
@@ -72,26 +71,30 @@ def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Ro
     for_now = options.model_copy(update=known)
     roles = find_roles(table, for_now)
     if wide := long_form.widened(table, roles, options.variable, limits):
-        return wide, find_roles(
-            wide,
-            options.model_copy(
-                update={
-                    "channels": None,
-                    "exclude": [],
-                    "trial": [name for name in options.trial if name not in wide.gone],
-                }
-            ),
-        )
+        trial = [name for name in options.trial if name not in wide.gone]
+        rest = options.model_copy(update={"channels": None, "exclude": [], "trial": trial})
+        return wide, find_roles(wide, rest)
     return table, roles if for_now == options else find_roles(table, options)
+
+
+def _times(clock: Clock, order: Array | slice, rate: float | None) -> Array | None:
+    """A given rate turns a clock's own unit into seconds. None if the two do not agree."""
+    times = clock.times[order] * (clock.seconds_per_unit or 1)
+    if not rate or clock.dated:
+        return times
+    steps = np.abs(np.diff(times))
+    if not (steps > 0).any():
+        return None
+    power = np.log10(rate * np.median(steps[steps > 0]))
+    return times / 10 ** np.round(power) if abs(power - np.round(power)) < 0.05 else None
 
 
 def _refuse_unknown_order(roles: Roles) -> None:
     """Rows that ran from newest to oldest would turn every edge round."""
-    for column in (
-        ()
-        if roles.clock and not roles.clock.counter
-        else [c for c in roles.text if is_named_like_time(c) and not has_few_values(c)]
-    ):
+    if roles.clock and not roles.clock.counter:
+        return
+    if unread := [c for c in roles.text if is_named_like_time(c) and not has_few_values(c)]:
+        column = unread[0]
         raise InputError(
             f"Column {column.name!r} is named like time, but {column.words.iloc[0][:40]!r} is no "
             "date that can be read, so the order of the rows is not known. Write dates as "

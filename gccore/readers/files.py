@@ -84,9 +84,8 @@ def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits) -> S
         name: path.suffix.lower() for name, path in files.items() if not _ABOUT.fullmatch(path.stem)
     }
     known = [name for name, kind in kinds.items() if kind and kind in READERS]
-    recordings = [
-        name for name in known if kinds[name] not in TEXT
-    ] or known  # text beside them describes them
+    # Text beside another format describes it.
+    recordings = [name for name in known if kinds[name] not in TEXT] or known
     if not recordings:
         raise InputError(f"The archive has no recording. It holds {listed(files) or 'nothing'}.")
     by_file = options.label == "file"
@@ -124,9 +123,8 @@ def _damage_refused(suffix: str) -> Iterator[None]:
     except BaseException as error:
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES):
             raise
-        why = re.sub(r"/\S*/", "", str(error)).partition("\n")[0][
-            :150
-        ]  # without the server's paths
+        without_paths = re.sub(r"/\S*/", "", str(error))
+        why = without_paths.partition("\n")[0][:150]
         raise InputError(
             f"The file is damaged, or is not a {suffix or 'text'} file: "
             f"{why or type(error).__name__}"

@@ -56,9 +56,8 @@ def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str,
         name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_LINES)
         for name in shown
     }
-    tables = [name for name in shown if _holds_data(heads[name])] or [
-        name for name in shown if heads[name]
-    ]
+    filled = [name for name in shown if heads[name]]
+    tables = [name for name in shown if _holds_data(heads[name])] or filled
     if len(tables) != 1:
         raise InputError(
             f"Say which sheet to read with the read option sheet: {listed(tables or names, 30)}."

@@ -363,3 +363,12 @@ def test_a_fault_far_down_a_file_is_found_by_its_line(read):
     rows = [f"{at},{at * at % 7},{at**3 % 11}" for at in range(50_000)]
     with pytest.raises(InputError, match="Line 40003, column 'b': 'oops'"):
         read(["time,a,b", "", *rows[:40_000], "40000,1,oops", *rows[40_001:]])
+
+
+@pytest.mark.parametrize("per_second", [1, 1000])
+def test_with_a_rate_times_are_seconds_from_the_time_column_s_origin(read, per_second):
+    seconds = np.arange(-10, 20) / 100
+    rows = lines((seconds * per_second).round(2))
+    assert read(["# Sample rate: 100 Hz", *rows]).times == pytest.approx(seconds)
+    assert read(rows, sampling_rate=100).times == pytest.approx(seconds)
+    assert read(rows, sampling_rate=40).times is None
