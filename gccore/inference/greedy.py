@@ -5,8 +5,8 @@ from copy import copy
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
+from gccore.inference import kernels
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal
 from gccore.inference.terms import Inputs, Term
 from gccore.series import Array
@@ -120,13 +120,11 @@ class TargetModel:
         self._directions[len(self._signs) :][: len(directions)] = directions
         self._signs = np.concatenate([self._signs, np.full(len(directions), sign)])
         self.size += sign * len(directions)
-        weights = directions @ (self.residual if sign > 0 else -self._present)
-        self.residual = self.residual - weights @ directions
+        changing = self.residual, self.leverage, self._line_energy, self._line_pull
+        changed = [each.copy() for each in changing]  # a larger model may share them
+        kernels.absorb(directions, sign, self._present, self.inputs.lines, *changed)
+        self.residual, self.leverage, self._line_energy, self._line_pull = changed
         self.error = float(self.residual @ self.residual)
-        self.leverage = self.leverage + sign * np.einsum("dr,dr->r", directions, directions)
-        along = self.inputs.lines @ directions.T
-        self._line_energy = self._line_energy - sign * np.einsum("id,id->i", along, along)
-        self._line_pull = self._line_pull - along @ weights
 
     def _screened(self) -> Iterator[Term]:
         """The most promising of each family."""
@@ -160,9 +158,10 @@ class TargetModel:
             columns = term.columns(self.inputs)
             known = _Candidate(columns, np.empty((len(columns), 0)), columns @ columns.T)
         if (seen := known.along.shape[1]) < len(self._signs):
-            along = known.columns @ self.directions[seen:].T
-            gram = known.gram - along * self._signs[seen:] @ along.T
-            known = _Candidate(known.columns, np.concatenate([known.along, along], axis=1), gram)
+            along, gram = np.empty((len(known.columns), len(self._signs))), known.gram.copy()
+            along[:, :seen] = known.along
+            kernels.compare(known.columns, self._directions, self._signs, along, gram, seen)
+            known = _Candidate(known.columns, along, gram)
         self._candidates[term] = known
         return known
 
@@ -195,10 +194,5 @@ class TargetModel:
     def _gain(self, term: Term) -> tuple[float, int]:
         """The error that a term would explain, and the directions that it would add."""
         columns, _, gram = self._candidate(term)
-        least = SPANNED * self.inputs.rows
-        if gram.diagonal().max() <= least:
-            return 0.0, 0
-        triangle, order, rank, _ = lapack.dpstrf(gram, tol=least)
-        pull = (columns @ self.residual)[order[:rank] - 1]
-        whitened = lapack.dtrtrs(triangle[:rank, :rank], pull, trans=1)[0]
-        return float(whitened @ whitened), rank
+        explained, added = kernels.gain(columns, gram, self.residual, SPANNED * self.inputs.rows)
+        return explained, added

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gccore.inference import kernels
 from gccore.inference.sample import Sample
 from gccore.inference.splines import curves
 from gccore.series import Array
@@ -60,19 +61,8 @@ class Inputs:
 
     def curve_pulls(self, residual: Array) -> tuple[Array, Array]:
         """How much of it the coarse and the fine curves of each input explain, each (input,)."""
-        curves, stride = self._curves.reshape(-1, self._curves.shape[2]), self.sample.stride
-        pulls = np.empty((len(curves), self.lags), np.float32)
-        for phase in range(min(stride, self.lags)):
-            alike = self._places[1:-1][phase::stride]
-            first, last = alike[-1, 0], alike[0, -1]
-            shifted = np.zeros((len(alike), last + 1 - first), np.float32)
-            for line, places in zip(shifted, alike, strict=True):
-                line[places - first] = residual
-            pulls[:, phase::stride] = np.square(curves[:, first : last + 1] @ shifted.T)
-        both = np.add.reduceat(
-            pulls.reshape(len(self._curves), -1, self.lags), [0, COARSE_KNOTS - 2], 1
-        )
-        return both[:, 0].ravel(), both[:, 1].ravel()
+        pulls = kernels.curve_pulls(self._curves, COARSE_KNOTS - 2, self._places[1:-1], residual)
+        return pulls[0].ravel(), pulls[1].ravel()
 
 
 class Term(NamedTuple):
