@@ -15,9 +15,8 @@ import gclab_migrations
 from gccore.errors import GclabError
 
 BUSY_SECONDS = 60
-FROZEN_SECONDS = (
-    5  # PostgreSQL ends a silent transaction after this, or it would hold up all others
-)
+# PostgreSQL ends a silent transaction after this, or it would hold up all others.
+FROZEN_SECONDS = 5
 POSTGRESQL = {
     "connect_timeout": 5,
     "keepalives_idle": 10,

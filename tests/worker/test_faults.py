@@ -1,5 +1,6 @@
 """The real service, and what can happen to it."""
 
+import multiprocessing
 import os
 import re
 import signal
@@ -11,6 +12,7 @@ import pytest
 
 import gccore
 from gclab import ServiceError
+from gclab_worker.fit_process import FitProcess
 from tests.service import SLOW, Service, alive, until
 
 MEDIUM = {"model": "cmlp_s", "epochs": 700, "restarts": 3}
@@ -133,3 +135,14 @@ def test_no_api_or_worker_starts_on_a_folder_that_lacks_the_datasets(tmp_path, d
         service.client.upload(driven)
     for command in (["serve", "--port", 0], ["worker"]):
         assert "same data folder" in Service(tmp_path / "other", **lab).gclab(*command).stderr
+
+
+def test_a_fit_process_that_is_killed_while_it_loads_is_started_again():
+    process = FitProcess("cpu")
+    with ThreadPoolExecutor() as pool:
+        device = pool.submit(process.start)
+        (first,) = until(multiprocessing.active_children)
+        first.kill()
+        assert device.result() == "cpu"
+    assert multiprocessing.active_children() not in ([], [first])
+    process.stop()

@@ -8,7 +8,7 @@ import socket
 import warnings
 from contextlib import suppress
 
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import worker_shutting_down
 
 from gccore.errors import GclabError
@@ -59,6 +59,8 @@ def _serve(runner: Runner) -> None:
     worker_shutting_down.connect(lambda **_: runner.stopping.set(), weak=False)
     # Celery's warning about running as root is about pickle, and these messages are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    # On each lost connection it warns of late acknowledgement, which is not used.
+    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     log.info("Worker %s is ready, on %s.", identity.name, identity.device)
     sweeper.start()
     try:

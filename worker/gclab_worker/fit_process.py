@@ -15,6 +15,7 @@ from gclab_store.work import Work
 from gclab_worker.messages import Died, Failed, Message, Progress, Ready
 
 STOP_SECONDS = 1.0
+MOST_STARTS = 3  # a child may be killed while it loads, as when memory is short
 
 
 class FitProcess:
@@ -24,8 +25,11 @@ class FitProcess:
 
     def start(self) -> str:
         """Start the child and wait for it. Returns its device, or refuses one that is not there."""
-        self.restart()
-        match self.receive(timeout=None):
+        for _ in range(MOST_STARTS):
+            self.restart()
+            if not isinstance(answer := self.receive(timeout=None), Died):
+                break
+        match answer:
             case Ready(device):
                 return device
             case Failed(error) | Died(error):
