@@ -26,9 +26,8 @@ _SPELLING = {
     )
     for mark, other in (".,", ",.")
 }
-_DATE = (
-    r"\d[-/:]\d+[-/:]\d"  # never a number, and the only text of which there are millions of kinds
-)
+# Never a number, and the only text of which there are millions of kinds.
+_DATE = r"\d[-/:]\d+[-/:]\d"
 _TO_PLAIN = {
     mark: str.maketrans({mark: ".", **dict.fromkeys(other + _GROUPING)})
     for mark, other in (".,", ",.")
