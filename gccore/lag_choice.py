@@ -1,5 +1,9 @@
 """The lag of `var` and `auto` when the user gives none. recipe.max_lag is the longest to try."""
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 from scipy import linalg, special
 
@@ -9,8 +13,10 @@ from gccore.inference.sample import take
 from gccore.inference.score_test import LENIENCE
 from gccore.inference.terms import Inputs, Term
 from gccore.lagged import lag_series
+from gccore.parallel import each
+from gccore.parts import Progress
 from gccore.recipe import Recipe
-from gccore.series import Array, Series
+from gccore.series import Array, Outline, Series
 
 SHORTEST = 3  # for auto, which shrinks the lags that it does not need
 LEVEL = 0.01  # that any target takes any term by chance
@@ -19,6 +25,13 @@ OWN_LEVEL = 1e-4  # for var, of all the channels' own weights at one lag
 LEAST_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
 MOST_CELLS = 1_500_000
 MOST_STEPS = 12
+
+
+class _Need(NamedTuple):
+    """The lag that one target calls for, and a long one that it only hints at."""
+
+    lag: int
+    hint: int | None
 
 
 def choose(series: Series, recipe: Recipe) -> int:
@@ -62,28 +75,12 @@ def by_terms(series: Series, recipe: Recipe) -> int:
         return longest
     most = min(5000, max(500, MOST_CELLS // (channels * longest)))
     inputs = Inputs(take(series, recipe, longest, most, NUISANCE_LEVEL, linear=False), longest)
-    lag_of = np.arange(inputs.count) % longest + 1
+    waiting = np.argsort(lag_series(series, 1, recipe.covariates).ranks()).tolist()
     outline, chosen, hints = series.outline(), SHORTEST, []
-    for target in np.argsort(lag_series(series, 1, recipe.covariates).ranks()):
-        model = TargetModel(inputs, target, own_lags=longest)
-        model.open = lag_of <= chosen  # short lags go first, so that a long one is no stand-in
-        model.grow(LENIENCE, MOST_STEPS)
-        model.open = np.ones(inputs.count, dtype=bool)
-        for step in range(MOST_STEPS):
-            if (found := model.best_term(HINT_LEVEL)) is None:
-                break
-            lag = int(lag_of[list(found[0].inputs)].max())
-            gain, p_value = _evidence(model, *found)
-            if gain < LEAST_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
-                break  # not worth the rows that short trials would lose
-            if step == 0 and lag > SHORTEST and p_value <= 1:
-                hints.append(lag)
-            if p_value > LEVEL / channels:
-                break
-            model.add(*found)
-            chosen = max(chosen, lag)
-        if chosen == longest:
-            break
+    while waiting and chosen < longest:
+        needs = _until_one_needs_more(partial(_need, inputs, outline, channels), waiting, chosen)
+        waiting, chosen = waiting[len(needs) :], needs[-1].lag
+        hints += [need.hint for need in needs if need.hint]
     # Effects too weak to show in any one target still count if many targets hint at them.
     if (
         special.bdtrc(len(hints) - 1, channels, HINT_LEVEL / 2) < LEVEL
@@ -91,6 +88,46 @@ def by_terms(series: Series, recipe: Recipe) -> int:
     ):
         return max(chosen, int(np.quantile(hints, 0.75, method="lower")))
     return chosen
+
+
+def _until_one_needs_more(
+    need: Callable[[int, int], _Need], targets: list[int], chosen: int
+) -> list[_Need]:
+    """Targets run side by side, but those after that one must start again from its lag."""
+    longer: list[int] = []
+
+    def attempt(at: int, progress: Progress) -> _Need | None:
+        if at > min(longer, default=at):
+            return None
+        found = need(targets[at], chosen)
+        if found.lag > chosen:
+            longer.append(at)
+        return found
+
+    needs = each(attempt, range(len(targets)))
+    return [found for found in needs[: min(longer, default=len(needs)) + 1] if found]
+
+
+def _need(inputs: Inputs, outline: Outline, channels: int, target: int, chosen: int) -> _Need:
+    lag_of, hint = np.arange(inputs.count) % inputs.lags + 1, None
+    model = TargetModel(inputs, target, own_lags=inputs.lags)
+    model.open = lag_of <= chosen  # short lags go first, so that a long one is no stand-in
+    model.grow(LENIENCE, MOST_STEPS)
+    model.open = np.ones(inputs.count, dtype=bool)
+    for step in range(MOST_STEPS):
+        if (found := model.best_term(HINT_LEVEL)) is None:
+            break
+        lag = int(lag_of[list(found[0].inputs)].max())
+        gain, p_value = _evidence(model, *found)
+        if gain < LEAST_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
+            break  # not worth the rows that short trials would lose
+        if step == 0 and lag > SHORTEST and p_value <= 1:
+            hint = lag
+        if p_value > LEVEL / channels:
+            break
+        model.add(*found)
+        chosen = max(chosen, lag)
+    return _Need(chosen, hint)
 
 
 def _evidence(model: TargetModel, term: Term, directions: Array) -> tuple[float, float]:

@@ -53,8 +53,8 @@ class Nuisance:
 
     @property
     def inflation(self) -> float:
-        """Of a score's variance. Terms fitted within short trials bias the own lags' weights
-        , which leaves the errors a little correlated."""
+        """Of a score's variance. Terms fitted within short trials bias the own lags' weights,
+        which leaves the errors a little correlated."""
         return 1 + SHORT_TRIAL_BIAS * self.per_trial / int(self.basis.shape[1])
 
     def remove(self, variables: Array) -> Array:

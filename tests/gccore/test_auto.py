@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -26,6 +28,21 @@ def test_it_finds_its_own_lag(lag, chosen, product):
     result = gccore.fit(np.column_stack([x, y, z]), epochs=2)
     assert (result.settings["max_lag"], result.lags[1, 0]) == (chosen, lag)
     assert any("raise max_lag" in note for note in result.notes) == (lag == chosen)
+
+
+def test_the_lag_and_the_graph_do_not_depend_on_the_cores(request):
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    values = np.random.default_rng(0).normal(size=(600, 6))
+    for target, lag in enumerate([2, 5, 8, 4, 6], start=1):
+        values[lag:, target] += np.abs(values[:-lag, target - 1])
+    results = []
+    for cores in (1, 5):
+        torch.set_num_threads(cores)
+        results.append(gccore.fit(values, epochs=2, device="cpu"))
+    one, many = results
+    assert one.settings["max_lag"] == many.settings["max_lag"] == 8
+    np.testing.assert_array_equal(one.scores, many.scores)
+    np.testing.assert_array_equal(one.p_values, many.p_values)
 
 
 def test_screening_keeps_the_sources_that_matter_and_honours_priors(monkeypatch):
