@@ -5,10 +5,14 @@ import multiprocessing
 import os
 import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from statistics import median
 from typing import Any
 
 from benchmarks.cells import print_table
+
+ROUNDS = 5
 
 
 def _fit(system: str, samples: int, channels: int, settings: dict[str, Any]) -> list[float]:
@@ -35,7 +39,11 @@ def measure(cores: int, system: str, samples: int, channels: int, **settings: An
         return pool.apply(_fit, (system, samples, channels, settings))
 
 
-def pair(name: str, first: list[float], second: list[float]) -> list[str]:
+def pair(name: str, jobs: Iterable[Callable[[], list[float]]]) -> list[str]:
+    """The two take turns, so that a busy spell on the machine does not fall on one alone."""
+    jobs = list(jobs)
+    runs = [[job() for job in jobs] for _ in range(ROUNDS)]
+    first, second = ([*map(median, zip(*each, strict=True))] for each in zip(*runs, strict=True))
     return [
         name,
         *(f"{s:.1f} s, {gib:.2f} GiB" for s, gib, _ in (first, second)),
@@ -45,20 +53,17 @@ def pair(name: str, first: list[float], second: list[float]) -> list[str]:
 
 def growth() -> Iterator[list[str]]:
     lorenz, grid = ("lorenz96", 1500, 20), {"model": "cmlp_s", "grid_alone": True}
-    yield pair(
-        "The paper's grid, `cmlp_s`: 2 cores, then 1",
-        *(measure(n, *lorenz, **grid) for n in (2, 1)),
-    )
-    yield pair("`auto`: 2 cores, then 1", *(measure(n, *lorenz) for n in (2, 1)))
+    for name, settings in (("The paper's grid, `cmlp_s`", grid), ("`auto`", {})):
+        jobs = (partial(measure, cores, *lorenz, **settings) for cores in (2, 1))
+        yield pair(f"{name}: 2 cores, then 1", jobs)
     for name, settings in (("The grid", grid), ("`auto`", {})):
-        runs = (measure(2, "lorenz96", samples, 20, **settings) for samples in (1500, 15_000))
-        yield pair(f"{name}: 1,500 samples, then 15,000", *runs)
-    runs = (
-        measure(2, *lorenz, **grid, penalties=[0.7**n for n in range(count)]) for count in (5, 50)
-    )
-    yield pair("25 grid points, then 250", *runs)
-    runs = (measure(2, "var", 10_000, 10, window=500, step=step) for step in (1000, 100))
-    yield pair("`auto`: 10 windows, then 96", *runs)
+        jobs = (partial(measure, 2, "lorenz96", n, 20, **settings) for n in (1500, 15_000))
+        yield pair(f"{name}: 1,500 samples, then 15,000", jobs)
+    strengths = ([0.7**n for n in range(count)] for count in (5, 50))
+    jobs = (partial(measure, 2, *lorenz, **grid, penalties=each) for each in strengths)
+    yield pair("25 grid points, then 250", jobs)
+    jobs = (partial(measure, 2, "var", 10_000, 10, window=500, step=step) for step in (1000, 100))
+    yield pair("`auto`: 10 windows, then 96", jobs)
 
 
 def large() -> Iterator[list[str]]:
