@@ -14,7 +14,6 @@ from gccore.errors import listed
 from gccore.export import RESULT_FILE
 from gccore.focus import Focus
 from gclab_api import children
-from gclab_api.renderer import IDLE_SECONDS
 from gclab_store import datasets, results
 from gclab_store.errors import NotFoundError, TooLargeError
 from gclab_store.store import Store
@@ -46,13 +45,16 @@ class _Renderer:
         self._child: asyncio.subprocess.Process | None = None
 
     async def render(self, user_id: str, job_id: str, name: str, focus: Focus) -> IO[bytes]:
+        """A warm child may have timed out or been killed, too lately for it to show."""
+        if self._child is not None:
+            with suppress(ChildProcessError):
+                return await self._render(user_id, job_id, name, focus)
+        return await self._render(user_id, job_id, name, focus)
+
+    async def _render(self, user_id: str, job_id: str, name: str, focus: Focus) -> IO[bytes]:
         pieces = await run_in_threadpool(results.stream, self._store, user_id, job_id, RESULT_FILE)
         self.job_id = job_id
-        if (
-            self._child is None
-            or self._child.returncode is not None
-            or time.monotonic() - self.used_at > 0.9 * IDLE_SECONDS
-        ):
+        if self._child is None or self._child.returncode is not None:
             await self.stop()
             self._child = await children.start(
                 "gclab_api.renderer", self._store.config.parser_memory_bytes

@@ -1,9 +1,9 @@
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service import SLOW, alive, until
+from tests.service import SLOW, until
 
 
 def upload(service, content, filename="a.csv", **options):
@@ -158,10 +158,14 @@ def test_files_are_made_on_request_at_any_rate(service, driven):
     files = f"/v1/jobs/{job}/files"
     assert "'network.png'" in detail(service.http.get(f"{files}/kernel.svg"), 404)
     assert "0 windows" in detail(service.http.get(f"{files}/network.svg?window=3"), 422)
-    for process in service.descendants():
-        if "gclab_api.renderer" in process.cmdline():
-            process.kill()
-            until(lambda: not alive(process))  # noqa: B023
-    assert b"x \xe2\x86\x92 y, lag 2" in service.client.file(job, "report.html")
+    renderers = [each for each in service.descendants() if "gclab_api.renderer" in each.cmdline()]
+    with ThreadPoolExecutor() as pool:  # they die with the request already on its way to one
+        for renderer in renderers:
+            renderer.suspend()
+        report = pool.submit(service.client.file, job, "report.html")
+        wait([report], timeout=0.5)
+        for renderer in renderers:
+            renderer.kill()
+    assert b"x \xe2\x86\x92 y, lag 2" in report.result()
     preview = service.http.get(f"/v1/datasets/{dataset}/preview").json()
     assert preview["high"] == driven.T.to_numpy().tolist()
