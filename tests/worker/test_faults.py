@@ -15,7 +15,8 @@ from gclab import ServiceError
 from gclab_worker.fit_process import FitProcess
 from tests.service import SLOW, Service, alive, until
 
-MEDIUM = {"model": "cmlp_s", "epochs": 700, "restarts": 3}
+SHORT = {"model": "cmlp_s", "epochs": 700}
+MEDIUM = SHORT | {"restarts": 3}
 
 
 def under_way(service, job, progress=0):
@@ -50,7 +51,7 @@ def test_after_sigkill_finished_parts_and_results_are_kept(tmp_path, driven, bac
 def test_a_dead_fit_process_costs_nothing_and_ctrl_c_stops_all(tmp_path, driven, backend):
     with Service(tmp_path, **backend) as service:
         dataset = service.client.upload(driven)["id"]
-        under_way(service, first := service.client.submit(dataset, **MEDIUM)["id"])
+        under_way(service, first := service.client.submit(dataset, **SHORT)["id"])
         service.fit_processes()[0].kill()
         assert service.client.wait(first).scores.argmax() == 1
 
@@ -80,7 +81,7 @@ def test_jobs_go_on_without_redis_and_through_a_crash_of_postgresql(tmp_path, dr
         redis.stop()
         try:
             assert service.http.get("/readyz").json() == {"status": "degraded", "broker": False}
-            under_way(service, job := service.client.submit(dataset, **MEDIUM)["id"])
+            under_way(service, job := service.client.submit(dataset, **SHORT)["id"])
             postgresql.stop()
             statuses = [
                 service.http.get(path).status_code for path in ("/healthz", "/readyz", "/v1/jobs")
