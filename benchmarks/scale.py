@@ -7,8 +7,9 @@ import resource
 import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from statistics import median
 from typing import Any
+
+import numpy as np
 
 from benchmarks.cells import print_table
 
@@ -43,7 +44,7 @@ def pair(name: str, jobs: Iterable[Callable[[], list[float]]]) -> list[str]:
     """The two take turns, so that a busy spell on the machine does not fall on one alone."""
     jobs = list(jobs)
     runs = [[job() for job in jobs] for _ in range(ROUNDS)]
-    first, second = ([*map(median, zip(*each, strict=True))] for each in zip(*runs, strict=True))
+    first, second = np.median(runs, axis=0)
     return [
         name,
         *(f"{s:.1f} s, {gib:.2f} GiB" for s, gib, _ in (first, second)),
