@@ -23,6 +23,7 @@ def under_way(service, job, progress=0):
     return until(lambda: service.client.job(job)["progress"] > progress)
 
 
+@pytest.mark.slow
 def test_after_sigkill_finished_parts_and_results_are_kept(tmp_path, driven, backend):
     with Service(tmp_path, lease_seconds=2, **backend) as service:
         dataset = service.client.upload(driven)["id"]
@@ -48,6 +49,7 @@ def test_after_sigkill_finished_parts_and_results_are_kept(tmp_path, driven, bac
     assert len(parts) == len(set(parts)) > 10
 
 
+@pytest.mark.slow
 def test_a_dead_fit_process_costs_nothing_and_ctrl_c_stops_all(tmp_path, driven, backend):
     with Service(tmp_path, **backend) as service:
         dataset = service.client.upload(driven)["id"]
