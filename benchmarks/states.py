@@ -67,7 +67,8 @@ def switching(seed: int, labelled: bool) -> dict[str, Any]:
 def calls_a_difference(seed: int) -> dict[str, Any]:
     series, _ = differing_in_power(seed)
     recipe = resolve(gccore.Settings(model="redcliff"), series.outline())
-    p_values = differences.test(series, recipe, read_labels(series.labels).classes)["p_values"]
+    labels = read_labels(series.labels)
+    p_values = differences.test(series, recipe, labels.classes, labels.names)["p_values"]
     return {"any": bool((fdr.q_values(p_values) <= recipe.fdr).any())}
 
 

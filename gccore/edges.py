@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from gccore.inference import fdr
+from gccore.inference.edge_tests import method_of
 from gccore.parts import Output
 from gccore.recipe import Recipe
 from gccore.result import Result
@@ -16,7 +17,9 @@ MANY_PAIRS = 12
 SMALL_EFFECT = 0.25  # a partial correlation that a test should be able to find
 
 
-def with_edges(result: Result, recipe: Recipe, rows: int, tests: list[Output]) -> Result:
+def with_edges(
+    result: Result, recipe: Recipe, rows: int, tests: list[Output], outliers: int
+) -> Result:
     """tests are the outputs for all the targets, in order."""
     p_values, lags, signs, reversal = (
         np.concatenate([test[key] for test in tests])
@@ -49,7 +52,8 @@ def with_edges(result: Result, recipe: Recipe, rows: int, tests: list[Output]) -
             plain=not any(len(test["notes"]) for test in tests),
         )
     used = result.settings | {"edge_test": "F" if tests[0].get("by_f") else "score"}
-    return replace(result, notes=list(dict.fromkeys(notes)), settings=used)
+    method = method_of(tests, outliers)
+    return replace(result, notes=list(dict.fromkeys(notes)), settings=used, method=method)
 
 
 def _min_max(scores: Array, threshold: float) -> Array:

@@ -17,7 +17,7 @@ from gccore.series import Array, Series
 MOST_PATH_CHANNELS = 500  # past this, the path's scores would dwarf the rest of the result
 
 
-def build_result(series: Series, recipe: Recipe, finished: Finished) -> Result:
+def build_result(series: Series, recipe: Recipe, finished: Finished, outliers: int) -> Result:
     graph = (ensemble.weigh if recipe.spec.network == "auto" else read_graph)(recipe, finished)
     errors = held_out_errors(finished, "search", len(recipe.channels))
     outline, notes = series.outline(), [*series.notes, *graph.notes]
@@ -42,7 +42,7 @@ def build_result(series: Series, recipe: Recipe, finished: Finished) -> Result:
         notes=notes,
         **arrays,
     )
-    return with_edges(result, recipe, rows, outputs(finished, "test"))
+    return with_edges(result, recipe, rows, outputs(finished, "test"), outliers)
 
 
 def _path(recipe: Recipe, finished: Finished, errors: Array, point: int) -> dict[str, Any]:

@@ -66,9 +66,13 @@ class Focus(Options):
         )
 
     def state_of(self, graph: dict[str, Any]) -> dict[str, Any]:
-        states = graph.get("states") or []
+        """That state's graph. Where each window has the states, it is their mean over windows."""
         if self.state is None:
             return graph
+        if graph.get("windows"):
+            return _mean_of([*map(self.state_of, graph["windows"])], "windows")
+        if not (states := graph.get("states")):
+            raise InputError("This result has no states. They come with by_label, or redcliff.")
         return dict(
             states[find_name(self.state, [each["name"] for each in states], "state", "states")]
         )
@@ -77,13 +81,19 @@ class Focus(Options):
         """One graph. Of several, it is their mean, with the edges that most of them call."""
         whole = vars(result) if self.window is None else (result.windows or [])[self.window]
         graph = self.state_of(whole)
+        if graph.get("states"):
+            graph = _mean_of(graph["states"], "states")
         if graph["scores"] is None:
             raise InputError("That graph had too few usable rows, and was not fitted.")
         alone = _alone(result, graph)
         if not (graph.get("windows") or graph.get("states")):
             return alone
-        within = replace(alone, windows=graph.get("windows"), states=graph.get("states"))
-        graphs = [each for _, each in within.graphs() if each["scores"] is not None]
+        inner = [
+            state
+            for each in graph.get("windows") or [graph]
+            for state in each.get("states") or [each]
+        ]
+        graphs = [each for each in inner if each["scores"] is not None]
         edges = [edge for each in graphs for edge in each["edges"]]
         calls = Counter((edge["source"], edge["target"]) for edge in edges)
         place = {name: at for at, name in enumerate(result.channels)}
@@ -106,7 +116,7 @@ class Focus(Options):
             places.append("Called in most windows")
         if self.state is not None:
             places.append(f"State {spell(self.state)}")
-        elif result.states:
+        elif result.state_names():
             places.append("Called in most states")
         return ", ".join([*places, rule(result)])
 
@@ -138,7 +148,15 @@ def rule(result: Result) -> str:
     )
 
 
+def _mean_of(graphs: list[dict[str, Any]], kind: str) -> dict[str, Any]:
+    fitted = [graph for graph in graphs if graph["scores"] is not None]
+    means = {
+        key: np.mean([graph[key] for graph in fitted], axis=0) if fitted else None
+        for key in ("scores", "lag_scores")
+    }
+    return dict.fromkeys(GRAPH_KEYS) | means | {"edges": [], "notes": [], kind: graphs}
+
+
 def _alone(result: Result, graph: dict[str, Any]) -> Result:
-    return Result(
-        result.channels, settings=result.settings, **{key: graph[key] for key in GRAPH_KEYS}
-    )
+    keys = {key: graph[key] for key in GRAPH_KEYS if key in graph}
+    return Result(result.channels, settings=result.settings, **keys)

@@ -116,6 +116,11 @@ class Recipe:
         free = [(source, target, 0.0) for source, target in self.unpenalised]
         return Priors(self.channels, self.forbid, [*self.edge_weights, *free])
 
+    def how_to_shrink(self) -> str:
+        """Advice for a fit that is too large for its data, or for a limit."""
+        shortest = self.max_lag == 1
+        return "Keep fewer channels." if shortest else "Lower max_lag, or keep fewer channels."
+
     def used(self) -> dict[str, Any]:
         """The settings that bear on this fit, as JSON has them."""
         idle = {"channels", "device"} | ({"alpha"} if self.penalty != "sparse_group" else set())

@@ -57,12 +57,13 @@ def _check_size(recipe: Recipe) -> None:
     if together * recipe.input_units * lag * recipe.sources > MOST_WEIGHTS:
         raise InputError(
             f"A network would have more than {MOST_WEIGHTS:,} weights. "
-            "Lower hidden_units or max_lag, or keep fewer channels."
+            f"{recipe.how_to_shrink()} Fewer hidden_units help too."
         )
     most = {"auto": defaults.MOST_AUTO_INPUTS, "redcliff": MOST_FACTOR_INPUTS}.get(recipe.model)
     if most and lag * channels > most:
         raise InputError(
-            f"Model {recipe.model!r} takes at most {most:,} channels × lags. Lower max_lag."
+            f"Model {recipe.model!r} takes at most {most:,} channels × lags. "
+            + recipe.how_to_shrink()
         )
 
 

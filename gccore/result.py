@@ -14,8 +14,9 @@ from gccore.errors import InputError
 from gccore.series import Array
 
 WHOLE_NUMBERS = ("lags", "signs", "time_reversal")
-GRAPH_KEYS = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS, "edges", "notes")
-ARRAYS = (*GRAPH_KEYS[:-2], "contrast", "weights", "inflow", "outflow")
+MATRICES = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS)
+GRAPH_KEYS = (*MATRICES, "edges", "notes", "method")
+ARRAYS = (*MATRICES, "contrast", "weights", "inflow", "outflow")
 
 
 class Edge(TypedDict):
@@ -46,7 +47,9 @@ class Result:
     inflow: Array | None = None  # (window, channel)
     outflow: Array | None = None
     states: list[dict[str, Any]] | None = None  # each with the GRAPH_KEYS
-    differences: list[dict[str, Any]] | None = None
+    differences: list[dict[str, Any]] | None = None  # None where no states were compared
+    not_compared: list[str] | None = None  # the states that `differences` says nothing of
+    method: dict[str, Any] | None = None  # what the test did
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
     curves: dict[str, list[float]] | None = None  # against a truth
@@ -67,6 +70,11 @@ class Result:
             place = {key: window[key] for key in ("start", "stop") if key in window}
             for state in window.get("states") or [window]:
                 yield place | ({"state": state["name"]} if "name" in state else {}), state
+
+    def state_names(self) -> list[str]:
+        """Those of the whole series, or those that each window has."""
+        holder = self.windows[0] if self.windows else vars(self)
+        return [state["name"] for state in holder.get("states") or ()]
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
         """Pairs of different channels, strongest first: all, or those true in a mask."""

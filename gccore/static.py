@@ -11,7 +11,7 @@ from gccore.defaults import chooses_lag
 from gccore.engine import train_part
 from gccore.findings import build_result
 from gccore.inference import edge_tests
-from gccore.inference.outliers import without_shared_outliers
+from gccore.inference.outliers import count_outliers, without_shared_outliers
 from gccore.lagged import lag_series, split_rows
 from gccore.models import bayes
 from gccore.parallel import run_stages
@@ -52,7 +52,8 @@ def run(
 
 
 def combine(series: Series, settings: Settings, finished: Finished) -> Result:
-    return build_result(*_prepare(series, settings, _chosen(finished)), finished)
+    cleaned, recipe = _prepare(series, settings, _chosen(finished))
+    return build_result(cleaned, recipe, finished, count_outliers(series, cleaned))
 
 
 def complete(

@@ -103,17 +103,19 @@ def _windows(found: "Result") -> None:
 
 
 def _states(found: "Result") -> None:
+    from gccore.export.prose import comparison  # `gclab --help` does without NumPy
+
     print(f"{len(found.states or ())} state(s) ({_model(found)}).")
     for state in found.states or ():
-        print(f"\nState {printable(state['name'])}: {len(state['edges'])} edge(s).")
+        count = "not fitted" if state["scores"] is None else f"{len(state['edges'])} edge(s)"
+        print(f"\nState {printable(state['name'])}: {count}.")
         notes(
             f"State {state['name']}: {note}" for note in state["notes"] if note not in found.notes
         )
         if state["edges"]:
             _edge_table(state["edges"][:MOST_EDGES])
-    differences = (found.differences or [])[:MOST_EDGES]
-    print(f"\n{len(found.differences or ())} edge(s) differ between the states.")
-    if differences:
+    print(f"\n{printable(comparison(found))}")
+    if differences := (found.differences or [])[:MOST_EDGES]:
         table(
             ["source -> target", "q"],
             ([f"{e['source']} -> {e['target']}", f"{e['q_value']:.2g}"] for e in differences),

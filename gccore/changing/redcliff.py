@@ -12,7 +12,7 @@ from gccore.changing.views import graph_of
 from gccore.edges import with_edges
 from gccore.errors import FitError, InputError
 from gccore.inference import edge_tests
-from gccore.inference.outliers import without_shared_outliers
+from gccore.inference.outliers import count_outliers, without_shared_outliers
 from gccore.labels import Labels, read_labels
 from gccore.lagged import lag_series, split_rows
 from gccore.parts import Finished, Output, Part, Progress, outputs
@@ -41,7 +41,7 @@ def plan(series: Series, settings: Settings, finished: Finished) -> list[Part]:
     )
     share = (1 - FACTOR_SHARE) / (len(found["scores"]) + 1)
     tests = [Part("test", share, restart=at, runs=runs) for at in range(len(found["scores"]))]
-    return [*tests, Part("differences", share, runs=runs)]
+    return [*tests, Part("differences", share, stop=len(tests), runs=runs)]
 
 
 def run(
@@ -54,18 +54,23 @@ def run(
         )
     state = labels.classes if labels else np.repeat(*np.array(part.runs).T)
     if part.task == "differences":
-        return differences.test(series, recipe, state)
-    series = slicing.only(series, state == part.restart)
+        return differences.test(series, recipe, state, _names(labels, part.stop))
+    cleaned = series = slicing.only(series, state == part.restart)
     if (rows := series.outline().rows(recipe.max_lag)) >= FEWEST_ROWS:
-        series = without_shared_outliers(series, recipe)
-    found = edge_tests.run(series, recipe, np.arange(len(recipe.channels)), progress)
-    return found | {"rows": np.array(rows)}
+        cleaned = without_shared_outliers(series, recipe)
+    found = edge_tests.run(cleaned, recipe, np.arange(len(recipe.channels)), progress)
+    return found | {
+        "rows": np.array(rows),
+        "outliers": np.array(count_outliers(series, cleaned)),
+        "notes": np.array([*cleaned.notes, *found["notes"]], dtype=str),
+    }
 
 
 def combine(series: Series, settings: Settings, finished: Finished) -> Result:
     recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
     found, channels = _over_restarts(finished), list(recipe.channels)
-    count, names = len(found["scores"]), labels.names if labels else []
+    count, cleaned = len(found["scores"]), without_shared_outliers(series, recipe)
+    names = _names(labels, count)
     states = []
     for at, test in enumerate(outputs(finished, "test")):
         scores = found["scores"][at]
@@ -73,11 +78,10 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
         graph = Result(channels, scores, lags=lags, lag_scores=found["lag_scores"][at])
         weights = np.full(len(series.values), np.nan)
         weights[found["rows"]] = found["weights"][at].round(3)
-        name = names[at] if at < len(names) else f"hidden {at + 1}"
-        graph = with_edges(graph, recipe, int(test["rows"]), [test])
-        states.append({"name": name, **graph_of(graph), "weights": weights})
+        graph = with_edges(graph, recipe, int(test["rows"]), [test], int(test["outliers"]))
+        states.append({"name": names[at], **graph_of(graph), "weights": weights})
     notes = [
-        *series.notes,
+        *cleaned.notes,
         *label_notes(series),
         "Each state calls its own edges. The overall scores are their mean.",
     ]
@@ -97,7 +101,13 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
         },
         notes=notes,
     )
-    return with_states(whole, states, outputs(finished, "differences")[0])
+    test = outputs(finished, "differences")[0]
+    return with_states(whole, states, test, count_outliers(series, cleaned))
+
+
+def _names(labels: Labels | None, count: int) -> list[str]:
+    named = labels.names if labels else []
+    return [*named, *(f"hidden {at + 1}" for at in range(len(named), count))]
 
 
 def _factors(

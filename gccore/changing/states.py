@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gccore.inference import fdr
+from gccore.inference.edge_tests import method_of
 from gccore.parts import Output
 from gccore.result import Result
 from gccore.series import Series
@@ -16,7 +17,7 @@ def label_notes(series: Series, used: bool = True) -> list[str]:
     return [f"{missing} of {len(series.values)} samples have no label."] if missing else []
 
 
-def with_states(whole: Result, states: list[dict[str, Any]], test: Output) -> Result:
+def with_states(whole: Result, states: list[dict[str, Any]], test: Output, outliers: int) -> Result:
     """Each state gains its contrast: its scores less the others' mean, where that is positive."""
     fitted = [state for state in states if state["scores"] is not None]
     for state in fitted if len(fitted) > 1 else ():
@@ -36,4 +37,14 @@ def with_states(whole: Result, states: list[dict[str, Any]], test: Output) -> Re
     ]
     differences.sort(key=lambda difference: difference["p_value"])
     notes = [*whole.notes, *map(str, test["notes"])]
-    return replace(whole, states=states, differences=differences, notes=notes)
+    compared = test["compared"] & np.isfinite(q_values).any()
+    return replace(
+        whole,
+        states=states,
+        differences=differences if compared.any() else None,
+        not_compared=[
+            state["name"] for state, was in zip(states, compared, strict=True) if not was
+        ],
+        method=method_of([test], outliers),
+        notes=notes,
+    )

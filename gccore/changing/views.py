@@ -18,6 +18,7 @@ from gccore.changing import differences, slicing
 from gccore.changing.states import label_notes, with_states
 from gccore.defaults import chooses_lag
 from gccore.errors import InputError
+from gccore.inference.outliers import count_outliers, without_shared_outliers
 from gccore.labels import read_labels
 from gccore.parallel import each
 from gccore.parts import Finished, Output, Part, Progress, Task, cut, outputs
@@ -75,7 +76,8 @@ def run(
     if part.task == "differences":
         labels = read_labels(series.labels)
         assert labels is not None
-        return differences.test(series, resolve(each_alone, series.outline()), labels.classes)
+        recipe = resolve(each_alone, series.outline())
+        return differences.test(series, recipe, labels.classes, labels.names)
     if part.task == "lag":
         return static.run(
             views[part.start].of(series, settings), each_alone, part, device, progress
@@ -118,7 +120,11 @@ def combine(series: Series, settings: Settings, finished: Finished) -> Result:
     graphs = [graph_of(result) for result in results]
     if not settings.window:
         states = [{"name": view.label, **graph} for view, graph in zip(views, graphs, strict=True)]
-        return with_states(whole, states, outputs(finished, "differences")[0])
+        outliers = count_outliers(series, without_shared_outliers(series, recipe))
+        return with_states(whole, states, outputs(finished, "differences")[0], outliers)
+    if settings.by_label:
+        notes.append("The states were not compared: that is done only in a fit with no window.")
+        whole = replace(whole, not_compared=list(series.outline().classes))
     windows = []
     for start in window_starts(recipe, series.outline()):
         ours = [at for at, view in enumerate(views) if view.start == start]

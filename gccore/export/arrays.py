@@ -7,10 +7,8 @@ import numpy as np
 from scipy.io import savemat
 
 from gccore.export.tables import edge_frame
-from gccore.result import GRAPH_KEYS, Result
+from gccore.result import MATRICES, Result
 from gccore.series import Array
-
-MATRICES = GRAPH_KEYS[:-2]
 
 
 def npz(result: Result) -> bytes:
@@ -33,7 +31,9 @@ def mat(result: Result) -> bytes:
 
 def _arrays(result: Result) -> dict[str, Array]:
     arrays = {
-        key: np.array(getattr(result, key), dtype=str) for key in ("channels", "axes", "notes")
+        key: np.array(texts, dtype=str)
+        for key in ("channels", "axes", "notes", "not_compared")
+        if (texts := getattr(result, key)) is not None
     }
     arrays |= {
         key: value

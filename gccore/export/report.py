@@ -7,7 +7,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gccore import figures
-from gccore.export import prose
+from gccore.export import methods, prose
 from gccore.focus import Focus, rule, span
 from gccore.result import Result
 
@@ -27,7 +27,7 @@ def html(result: Result) -> bytes:
         _templates.get_template("report.html")
         .render(
             _contents(result, _shown(result), MOST_EDGES),
-            methods=prose.methods(result),
+            methods=methods.paragraph(result),
             command=prose.command(result),
         )
         .encode()
@@ -60,6 +60,7 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
         "result": result,
         "answer": prose.answer(result),
         "rule": rule(result),
+        "comparison": prose.comparison(result),
         "count": count,
         "places": list(_place(graphs[0][0], spans)),
         "edges": edges or [({}, edge) for edge in islice(result.ranked(), NOTEBOOK_EDGES)],

@@ -26,7 +26,7 @@ FIGURES = {
         "grids", "Every pair's score, from a column to a row. A dot marks a called edge."
     ),
     "windows": Kind("courses", "Edges' scores, window by window.", lambda result: result.windows),
-    "states": Kind("network", "Each state's called edges.", lambda result: result.states),
+    "states": Kind("network", "Each state's called edges.", Result.state_names),
     "weights": Kind(
         "courses",
         "Each state's weight over time.",

@@ -27,7 +27,15 @@ def network(result: Result, focus: Focus) -> Figure:
 
 
 def states(result: Result, focus: Focus) -> Figure:
-    graphs = {f"State {label(state['name'])}": state["edges"] for state in result.states or ()}
+    graphs: dict[str, list[Edge]] = {}
+    for name in result.state_names():
+        ours = focus.model_copy(update={"state": name})
+        title = ours.title(result, label) if result.windows else f"State {label(name)}"
+        whole = vars(result) if focus.window is None else (result.windows or [])[focus.window]
+        if ours.state_of(whole)["scores"] is None:
+            graphs[f"{title} (not fitted)"] = []
+        else:
+            graphs[title] = ours.graph(result).edges
     return _panels(result, graphs, focus.largest_score(result))
 
 

@@ -1,5 +1,8 @@
 """Test a range of targets' edges: prepare the rows, choose the test, and check it in reverse."""
 
+import json
+from typing import Any
+
 import numpy as np
 
 from gccore.errors import listed
@@ -55,14 +58,37 @@ def run(series: Series, recipe: Recipe, targets: Array, progress: Progress) -> O
     own_lags, untested, leaks, notes = _diagnose(series, recipe)
     wanted = recipe.priors.allowed(targets) & ~untested & ~untested[targets, None]
     by_f = recipe.spec.network == "linear" and not leaks.any()
+    method: dict[str, Any] = {}
     if wanted.any() and by_f:
-        notes = notes + _f_tests(series, recipe, output)
+        notes = notes + _f_tests(series, recipe, output, method)
     elif wanted.any():
         notes = notes + _score_tests(
             series, recipe, own_lags, targets, wanted, leaks[targets], output, progress
         )
+        if np.isfinite(output["p_values"]).any():
+            sample = _forwards(series, recipe, own_lags).inputs.sample
+            method = described("score", sample) | {"zero_sum": bool(leaks.any())}
     output = {key: np.where(wanted, values, np.nan) for key, values in output.items()}
-    return output | {"notes": np.array(notes, dtype=str), "by_f": np.array(by_f)}
+    return output | {
+        "notes": np.array(notes, dtype=str),
+        "by_f": np.array(by_f),
+        "method": np.array(json.dumps(method)),
+    }
+
+
+def described(test: str, sample: Sample) -> dict[str, Any]:
+    """What every test records of itself, for the methods paragraph."""
+    nuisances = list(dict.fromkeys(sample.nuisance.names))
+    return {"test": test, "nuisances": nuisances, "stride": sample.stride}
+
+
+def method_of(tests: list[Output], outliers: int) -> dict[str, Any]:
+    """What was done for one graph. outliers counts the samples that were left out first."""
+    method: dict[str, Any] = {"test": None, "hc3": False, "extra_lag": False, "zero_sum": False}
+    method |= {"nuisances": [], "stride": 1, "outliers": outliers}
+    for test in tests:
+        method |= json.loads(str(test.get("method", "{}")))
+    return method
 
 
 @once_per_series
@@ -111,7 +137,9 @@ def _score_tests(
     progress: Progress,
 ) -> list[str]:
     if (rows := series.outline().rows(own_lags)) < max(FEWEST_ROWS, 2 * own_lags):
-        return [_too_few(f"it looks back {own_lags} samples, which leaves {rows} rows")]
+        why = f"it looks back {own_lags} samples, which leaves {rows} rows"
+        shorter = "Lower max_lag, or give" if 1 < recipe.max_lag == own_lags - 1 else "Give"
+        return [_too_few(why, f"{shorter} longer unbroken runs.")]
 
     test, strengths = _forwards(series, recipe, own_lags), np.full(wanted.shape, np.nan)
     notes = _sample_notes(test.inputs.sample)
@@ -135,7 +163,7 @@ def _score_tests(
     return notes
 
 
-def _f_tests(series: Series, recipe: Recipe, output: Output) -> list[str]:
+def _f_tests(series: Series, recipe: Recipe, output: Output, method: dict[str, Any]) -> list[str]:
     """All the targets at once."""
     channels, lag, outline = len(recipe.channels), recipe.max_lag, series.outline()
 
@@ -154,16 +182,17 @@ def _f_tests(series: Series, recipe: Recipe, output: Output) -> list[str]:
         return take(series, recipe, history, most, F_NUISANCE_LEVEL, linear=True)
 
     if why := obstacle(lag, outline.rows(lag), 1):
-        return [_too_few(why)]
+        return [_too_few(why, recipe.how_to_shrink())]
     sample = prepare(series, lag)
     extra = f_test.has_unit_root(sample, lag)
     if extra and outline.rows(lag + extra) >= FEWEST_ROWS:
         sample = prepare(series, lag + extra)
     rows = min(len(sample.rows), outline.rows(lag + extra))
     if why := obstacle(lag + extra, rows if rows >= FEWEST_ROWS else 0, sample.nuisance.size):
-        return [_too_few(why)]
+        return [_too_few(why, recipe.how_to_shrink())]
     robust = f_test.errors_are_uneven(sample, lag)
     output["p_values"], strengths = f_test.test(sample, recipe.lags, lag + extra, robust)
+    method |= described("F", sample) | {"hc3": robust, "extra_lag": extra}
     backwards = prepare(reversed_in_time(series), lag + extra)
     if not obstacle(lag + extra, len(backwards.rows), backwards.nuisance.size):
         output["reversal"] = _passes(
@@ -185,8 +214,8 @@ def _passes(forwards: Array, backwards: Array) -> Array:
     return np.where(np.isnan(backwards), np.nan, forwards - backwards > REVERSAL_MARGIN)
 
 
-def _too_few(why: str) -> str:
-    return f"The data are too few for the test: {why}. Lower max_lag, or keep fewer channels."
+def _too_few(why: str, advice: str) -> str:
+    return f"The data are too few for the test: {why}. {advice}"
 
 
 def _sample_notes(sample: Sample) -> list[str]:

@@ -24,6 +24,11 @@ def without_shared_outliers(series: Series, recipe: Recipe) -> Series:
     return cleaned if cleaned and cleaned.outline().rows(recipe.max_lag) >= enough else series
 
 
+def count_outliers(series: Series, cleaned: Series) -> int:
+    """How many samples the cleaning left out."""
+    return series.outline().rows(0) - cleaned.outline().rows(0)
+
+
 @once_per_series
 def _cleaned(series: Series, covariates: list[str]) -> Series | None:
     lagged = lag_series(series, 1, covariates)

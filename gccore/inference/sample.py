@@ -31,13 +31,25 @@ def take(
     most_rows: int,
     level: float,
     linear: bool,
-    among: Array | None = None,
 ) -> Sample:
     """The rows with `history` samples before them, thinned evenly to at most `most_rows`."""
-    lagged = lag_series(series, history, recipe.covariates)
-    rows = lagged.rows if among is None else lagged.rows[among[lagged.rows]]
+    rows = np.flatnonzero(series.history() >= history)
     stride = ceil(len(rows) / max(1, most_rows))
     rows = rows[rows % stride == rows[0] % stride]
+    return on_rows(series, recipe, history, rows, stride, level, linear)
+
+
+def on_rows(
+    series: Series,
+    recipe: Recipe,
+    history: int,
+    rows: Array,
+    stride: int,
+    level: float,
+    linear: bool,
+) -> Sample:
+    """Those rows, which are in order and lie on a grid with a step of `stride`."""
+    lagged = lag_series(series, history, recipe.covariates)
     trial = np.searchsorted(series.trial_starts, rows, "right") - 1
     labels = (
         np.zeros(len(rows))

@@ -14,7 +14,7 @@ from scipy.io import loadmat
 
 import gccore
 from gccore import InputError, Result, examples, figures
-from gccore.export import prose
+from gccore.export import methods, prose
 from gccore.figures import scalp
 from gccore.figures.style import labels
 from gclab import cli
@@ -121,7 +121,8 @@ def test_the_reports_command_repeats_the_fit(tmp_path, monkeypatch, capsys):
     again = Result.from_dict(json.loads(capsys.readouterr().out))
     assert (again.edges, again.settings) == (result.edges, result.settings)
     assert all(
-        words in prose.methods(result) for words in ("4 channels", "differenced", "F test", "0.05")
+        words in methods.paragraph(result)
+        for words in ("4 channels", "differenced", "F test", "0.05")
     )
 
 

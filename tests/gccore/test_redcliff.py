@@ -61,9 +61,8 @@ def test_p_values_of_differences_are_not_too_small():
     for seed in range(4):
         series, _ = differing_in_power(seed, samples=3000, channels=6)
         recipe = resolve(Settings(max_lag=2), series.outline())
-        found.append(
-            differences.test(series, recipe, read_labels(series.labels).classes)["p_values"]
-        )
+        labels = read_labels(series.labels)
+        found.append(differences.test(series, recipe, labels.classes, labels.names)["p_values"])
     assert np.mean(np.array(found) < 0.05) < 0.1
 
 

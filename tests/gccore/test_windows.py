@@ -114,3 +114,19 @@ def test_a_graph_per_label_within_each_window():
 def test_refusals(turning, settings, cause):
     with pytest.raises(InputError, match=cause):
         gccore.fit(turning, **settings)
+
+
+def test_figures_of_states_within_windows_take_a_window_a_state_or_both(turning):
+    labels = np.tile(np.repeat(["go", "stop"], 100), 4)
+    turning.loc[labels == "stop", "y"] = np.random.default_rng(1).normal(size=400)
+    data = turning.assign(label=labels)[:400]
+    result = gccore.fit(data, model="var", window=200, by_label=True, fdr=0.01, **QUICK)
+    first = [state["lag_scores"] for state in result.windows[0]["states"]]
+    shown = result.plot("lags", window=0).axes[0].images[0].get_array()
+    np.testing.assert_allclose(shown, np.mean(first, axis=0))
+    arrows = [len(result.plot("network", state=name).axes[0].patches) for name in ("go", "stop")]
+    assert arrows == [len(axes.patches) for axes in result.plot("states", window=1).axes] == [1, 0]
+    with pytest.raises(InputError, match="the states are 'go', 'stop'"):
+        result.plot("network", state="rest")
+    with pytest.raises(InputError, match="has no states"):
+        gccore.fit(turning, model="var", window=200, **QUICK).plot("network", state="go")

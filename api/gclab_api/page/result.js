@@ -69,6 +69,22 @@ function figuresOf(job, found, follow) {
   };
 }
 
+// "None" is said only of states that were compared.
+function differences(found) {
+  if (!found.differences) return h("p", {}, "The states were not compared. The notes say why.");
+  const lines = found.differences.slice(0, 200).map((edge) => {
+    const scores = Object.entries(edge.scores).map(([state, score]) => `${score.toFixed(2)} in state ${state}`);
+    return `${arrow(edge)}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
+  });
+  // A stored result of format 1 has this in its notes alone.
+  if (!found.not_compared) return [bullets(lines), h("p.faint", {}, `${count(lines.length, "edge")} listed. The notes say if states were not compared.`)];
+  const compared = found.states.map((state) => state.name).filter((name) => !found.not_compared.includes(name));
+  return [
+    found.not_compared.length > 0 && h("p", {}, `Not compared: ${found.not_compared.join(", ")}. The notes say why.`),
+    lines.length ? bullets(lines) : h("p.faint", {}, `None between ${compared.join(", ")}, at ${found.settings.fdr}.`),
+  ];
+}
+
 export async function result(main, job) {
   const found = await get(`jobs/${job.id}/result`);
   const { channels, settings } = found;
@@ -100,10 +116,6 @@ export async function result(main, job) {
   }
 
   const save = (name, text, kind = "button") => h(kind, { onclick: acting(line, () => download(job.id, name, { fdr: view.fdr })) }, text);
-  const differences = found.differences?.slice(0, 200).map((edge) => {
-    const scores = Object.entries(edge.scores).map(([state, score]) => `${score.toFixed(2)} in state ${state}`);
-    return `${arrow(edge)}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
-  });
   fill(
     main,
     title,
@@ -117,7 +129,7 @@ export async function result(main, job) {
     ),
     figures.main,
     h("section.card", {}, h("h2", {}, "Edges"), caveat, table.element),
-    differences && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences.length ? bullets(differences) : h("p.faint", {}, `None, at ${settings.fdr}.`)),
+    (found.windows?.[0] ?? found).states && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences(found)),
     h("section.card", {}, h("h2", {}, "Notes"), notes),
     h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
     figures.folded,

@@ -1,0 +1,56 @@
+"""The methods paragraph and the notes say what was done in this fit."""
+
+import html
+import re
+
+import numpy as np
+import pytest
+
+import gccore
+
+VAR = {"model": "var", "max_lag": 2, "epochs": 2}
+
+
+def methods(result, folder):
+    result.save(folder / "report.html")
+    page = (folder / "report.html").read_text()
+    return html.unescape(re.search(r"<h2>Methods</h2>\s*<p>(.*?)</p>", page, re.S)[1])
+
+
+def noise(samples=1000):
+    return np.random.default_rng(0).normal(size=(samples, 4))
+
+
+def test_a_plain_fit_claims_nothing_more(tmp_path):
+    text = methods(gccore.fit(noise(), **VAR), tmp_path)
+    assert "Each directed pair was tested by a conditional F test." in text
+    assert not re.search("HC3|outlier|regressed|unit root", text)
+
+
+def test_robust_errors_are_named_with_the_graphs_that_used_them(tmp_path):
+    values = noise(2000)
+    values[1000:] *= np.exp(np.sin(np.arange(1000) / 30))[:, None]
+    text = methods(gccore.fit(values[1000:], **VAR), tmp_path)
+    assert "HC3" in text and "F test" not in text
+    text = methods(gccore.fit(values, window=1000, **VAR), tmp_path)
+    assert re.search(r"F test in 1 of the 2 graphs, and by .*HC3.* in 1 of the 2 graphs", text)
+
+
+@pytest.mark.parametrize("model", ["var", "auto", "redcliff"])
+def test_outliers_and_cycles_that_were_removed_are_named(tmp_path, model):
+    values = noise() + np.sin(np.arange(1000) * 0.7137)[:, None]
+    values[[200, 700]] += 30
+    states = {"n_states": 1} if model == "redcliff" else {}
+    result = gccore.fit(values, restarts=1, **VAR | {"model": model}, **states)
+    text = methods(result, tmp_path)
+    assert "left out as outliers" in text and re.search(
+        "regressed out: [^.]*a (cycle|season)", text
+    )
+    assert any("left out as outliers" in note for note in result.notes)
+
+
+def test_no_note_advises_lowering_a_lag_of_one():
+    wide = np.random.default_rng(0).normal(size=(30, 40))
+    advice = [gccore.fit(wide, **VAR | {"max_lag": lag}).notes for lag in (1, 2)]
+    assert [any("Lower max_lag" in note for note in notes) for notes in advice] == [False, True]
+    assert any("Keep fewer channels" in note for note in advice[0])
