@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -13,7 +13,7 @@ from gclab_store.config import LOOPBACK
 from gclab_store.database import OUTAGES
 from gclab_store.store import Store
 
-MOST_JSON_BYTES = 64 * 2**20  # a truth matrix of 2,000 channels fits
+MOST_JSON_BYTES = 64 * 2**20  # a truth matrix of 2,000 channels fits; bodies.py has the rest
 
 
 class Guard:
@@ -47,7 +47,13 @@ class Guard:
                 raise too_large
             return message
 
-        await self.app(scope, counted, send)
+        async def uncached(message: Message) -> None:
+            """A browser must keep no user's data, and no page to show again, after a sign-out."""
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message)["Cache-Control"] = "no-store"
+            await send(message)
+
+        await self.app(scope, counted, uncached)
 
     def _check_site(self, headers: Headers) -> None:
         """A web page elsewhere can reach loopback through its visitor's browser."""

@@ -1,10 +1,14 @@
 // The /v1 routes. A refusal is thrown as an Error with the service's own words.
+import { end, ended, token } from "./visit.js";
 
 const UNREACHABLE = "The service does not answer. Check that it is running; your fits are kept.";
-const authorization = () => `Bearer ${sessionStorage.token}`;
+const bearer = (secret) => ({ Authorization: `Bearer ${secret}` });
+
+// Once the visit has ended, a request never settles, so whatever was to follow it never runs.
+const duringVisit = (promise) => promise.finally(() => ended.aborted && new Promise(() => {}));
 
 function refusal(status, text) {
-  if (status === 401 && sessionStorage.token) dispatchEvent(new Event("refused"));
+  if (status === 401) end({ refused: true });
   try {
     return new Error(JSON.parse(text).detail);
   } catch {
@@ -12,35 +16,46 @@ function refusal(status, text) {
   }
 }
 
-export async function request(method, path, body) {
-  const headers = { Authorization: authorization(), "Content-Type": "application/json" };
-  const reply = await fetch(`v1/${path}`, { method, headers, body: JSON.stringify(body) }).catch(() => {
+const reach = (address, how) =>
+  fetch(address, { ...how, signal: ended }).catch(() => {
     throw new Error(UNREACHABLE);
   });
+
+async function exchange(method, path, body, read) {
+  const headers = { ...bearer(token), "Content-Type": "application/json" };
+  const reply = await reach(`v1/${path}`, { method, headers, body: JSON.stringify(body) });
   if (!reply.ok) throw refusal(reply.status, await reply.text());
-  return reply;
+  return reply[read]();
 }
 
-export const get = async (path) => (await request("GET", path)).json();
-export const post = async (path, body) => (await request("POST", path, body)).json();
+// `read` is the method of the reply that gives its body.
+export const request = (method, path, body, read = "text") => duringVisit(exchange(method, path, body, read));
+export const get = (path) => request("GET", path, undefined, "json");
+export const post = (path, body) => request("POST", path, body, "json");
+export const isKnown = async (secret) => (await duringVisit(reach("v1/me", { headers: bearer(secret) }))).status !== 401;
 
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
 
 // By XMLHttpRequest, since fetch tells nothing of an upload's progress.
 export function upload(file, options, progress) {
-  return new Promise((resolve, reject) => {
+  const sending = new Promise((resolve, reject) => {
+    if (ended.aborted) return;
     const sender = new XMLHttpRequest();
+    const abort = () => sender.abort();
+    ended.addEventListener("abort", abort);
+    sender.onloadend = () => ended.removeEventListener("abort", abort);
     sender.open("POST", `v1/datasets?${query({ ...options, filename: file.name })}`);
-    sender.setRequestHeader("Authorization", authorization());
+    sender.setRequestHeader("Authorization", bearer(token).Authorization);
     sender.upload.onprogress = (event) => progress(event.loaded / event.total);
     sender.onerror = () => reject(new Error(`${UNREACHABLE} If it is, the file may be too large.`));
     sender.onload = () =>
       sender.status === 201 ? resolve(JSON.parse(sender.response)) : reject(refusal(sender.status, sender.response));
     sender.send(file);
   });
+  return duringVisit(sending);
 }
 
-export const file = async (job, name, focus) => (await request("GET", `jobs/${job}/files/${name}?${query(focus)}`)).blob();
+export const file = (job, name, focus) => request("GET", `jobs/${job}/files/${name}?${query(focus)}`, undefined, "blob");
 
 export async function download(job, name, focus) {
   const href = URL.createObjectURL(await file(job, name, focus));
@@ -50,6 +65,6 @@ export async function download(job, name, focus) {
 
 let schemas;
 export async function schema(name) {
-  schemas ??= (await (await fetch("openapi.json")).json()).components.schemas;
+  schemas ??= (await duringVisit(reach("openapi.json").then((reply) => reply.json()))).components.schemas;
   return schemas[name].properties;
 }

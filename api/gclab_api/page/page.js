@@ -1,31 +1,37 @@
 // Signing in, and which view the address stands for.
+import { get, isKnown } from "./api.js";
 import { dataset } from "./dataset.js";
-import { fill, h } from "./dom.js";
+import { acting, fill, h, problemLine } from "./dom.js";
 import { home } from "./home.js";
 import { job } from "./job.js";
 import { begin, uploading } from "./upload.js";
+import { arrive, end, ended, signIn, token, wasRefused } from "./visit.js";
 
 const VIEWS = { datasets: dataset, jobs: job, upload: uploading };
+const REFUSED = "That token is not known, or has been revoked.";
+const TOKEN_CHECK_SECONDS = 3;
 const signOut = document.querySelector("#sign-out");
 let leaving = new AbortController();
-let refused = false;
 
-function signIn(main) {
-  const token = h("input", { type: "password", required: true, autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*" });
-  const onsubmit = (event) => {
-    event.preventDefault();
-    sessionStorage.token = token.value.trim();
-    refused = false;
+function signInForm(main) {
+  const input = h("input", { type: "password", required: true, autocomplete: "current-password", pattern: "\\s*[!-~]+\\s*" });
+  const line = fill(problemLine(), wasRefused && REFUSED);
+  // The token is tried first, so that a slip does not end a visit and lose the address of a link.
+  const onsubmit = acting(line, async () => {
+    const given = input.value.trim();
+    if (!(await isKnown(given))) throw new Error(REFUSED);
+    if (token) return; // a link has signed someone in meanwhile
+    signIn(given);
     show();
-  };
+  });
   fill(
     main,
     h(
       "form.card.narrow",
       { onsubmit },
       h("h1", {}, "Sign in"),
-      h("div.row", {}, h("label", {}, "Token ", token), h("button.main", {}, "Sign in")),
-      refused && h("p.problem", { role: "alert" }, "That token is not known, or has been revoked."),
+      h("div.row", {}, h("label", {}, "Token ", input), h("button.main", {}, "Sign in")),
+      line,
       h("small", {}, "Ask whoever runs this service for one. If that is you, it is in the file named token in the data folder."),
     ),
   );
@@ -33,20 +39,16 @@ function signIn(main) {
 
 // Each view gets an element of its own, so that a slow one cannot draw over the next.
 async function show() {
-  const linked = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (linked) {
-    // A browser never sends the fragment. Keep the token out of the history too.
-    sessionStorage.token = linked;
-    history.replaceState(null, "", location.pathname);
-  }
+  if (!ended.aborted) arrive();
+  if (ended.aborted) return;
   leaving.abort();
   leaving = new AbortController();
   const main = h("div", {}, h("p.faint", {}, "Loading…"));
   fill(document.querySelector("main"), main);
-  signOut.hidden = !sessionStorage.token;
+  signOut.hidden = !token;
   const [, kind, id] = location.hash.split("/");
   try {
-    const view = !sessionStorage.token ? signIn : Object.hasOwn(VIEWS, kind ?? "") ? VIEWS[kind] : home;
+    const view = !token ? signInForm : Object.hasOwn(VIEWS, kind ?? "") ? VIEWS[kind] : home;
     await view(main, leaving.signal, encodeURIComponent(id));
   } catch (error) {
     fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, error.message), h("a", { href: "#/" }, "Back to your files and fits"));
@@ -55,18 +57,17 @@ async function show() {
   if (heading && main.isConnected) (main.querySelector("[type=password]") ?? Object.assign(heading, { tabIndex: -1 })).focus();
 }
 
-function forget(wasRefused) {
-  sessionStorage.removeItem("token");
-  refused = wasRefused;
-  show();
-}
+// A view that is finished asks for nothing more, and would go on showing after a revocation.
+const checkToken = () => token && !document.hidden && get("me").catch(() => {});
+setInterval(checkToken, 1000 * TOKEN_CHECK_SECONDS);
+addEventListener("visibilitychange", checkToken);
 
-signOut.onclick = () => forget(false);
-addEventListener("refused", () => forget(true));
+signOut.onclick = () => end();
 addEventListener("hashchange", show);
+addEventListener("popstate", () => ended.aborted || arrive()); // two entries can have one address
 addEventListener("dragover", (event) => event.preventDefault());
 addEventListener("drop", (event) => {
   event.preventDefault();
-  begin([...event.dataTransfer.files]);
+  if (token) begin([...event.dataTransfer.files]); // or the file would go to whoever signs in next
 });
 show();
