@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from gccore import readers
+from gccore.exiting import without_teardown
 from gccore.limits import Limits
 from gccore.preview import preview
 from gccore.readers.options import ReadOptions
@@ -23,7 +24,11 @@ FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
 def parse(order: dict[str, Any]) -> dict[str, Any]:
     limits = Limits(**order["limits"])
     if "join" in order:
-        pieces = [Series.load(Path(path)) for path in order["join"]]
+        loaded = {path: Series.load(Path(path)) for path in set(order["join"])}
+        pieces = [loaded[path] for path in order["join"]]
+        # Matching the channels of thousands of pieces takes seconds, so the size is checked first.
+        shared = set.intersection(*(set(piece.channels) for piece in loaded.values()))
+        limits.check_size(sum(len(piece.values) for piece in pieces), len(shared))
         series = readers.join_trials(pieces, limits, order["labels"])
     else:
         _cap_work(Path(order["upload"]).stat().st_size)
@@ -47,8 +52,9 @@ def _cap_work(size: int) -> None:
 
 def main() -> None:
     cap_memory(int(sys.argv[1]))
-    json.dump(answer(parse, json.load(sys.stdin)), sys.stdout)
+    print(json.dumps(answer(parse, json.load(sys.stdin))), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    with without_teardown():
+        main()

@@ -33,7 +33,7 @@ async def parse(
             if child.returncode is None:
                 child.kill()
                 await child.wait()
-    if child.returncode:
+    if not output.endswith(b"\n"):  # a whole answer counts, however the child ended after it
         raise InputError("The file could not be read. It may be damaged, or too large for memory.")
     Folder(scratch).remove()
     return children.heard(output)

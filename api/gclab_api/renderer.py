@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gccore import export
+from gccore.exiting import without_teardown
 from gccore.focus import Focus
 from gccore.result import Result
 from gclab_api.children import answer, cap_memory
@@ -33,4 +34,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with without_teardown():
+        main()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gccore.errors import GclabError, InputError
+from gccore.exiting import without_teardown
 from gccore.text import printable
 from gclab import admin, display
 
@@ -207,6 +208,7 @@ def cancel(job_id: JobId) -> None:
     print(f"Job {Client().cancel(job_id)['id']} is cancelled.")
 
 
+@without_teardown()
 def main() -> None:
     try:
         app()
