@@ -52,7 +52,7 @@ class _Renderer:
         return await self._render(user_id, job_id, name, focus)
 
     async def _render(self, user_id: str, job_id: str, name: str, focus: Focus) -> IO[bytes]:
-        pieces = await run_in_threadpool(results.stream, self._store, user_id, job_id, RESULT_FILE)
+        await run_in_threadpool(results.require, self._store, user_id, job_id)
         self.job_id = job_id
         if self._child is None or self._child.returncode is not None:
             await self.stop()
@@ -63,7 +63,7 @@ class _Renderer:
             source = None if self._loaded == job_id else folder.path / RESULT_FILE
             if source:
                 self._loaded = ""
-                await run_in_threadpool(_write, source, pieces)
+                await run_in_threadpool(self._write_result, user_id, job_id, source)
             file = folder.path / "made"
             order = {
                 "source": source and str(source),
@@ -78,6 +78,10 @@ class _Renderer:
                     f"This result has no {name!r}. Ask for {listed(reply['missing'], 30)}."
                 )
             return file.open("rb")
+
+    def _write_result(self, user_id: str, job_id: str, path: Path) -> None:
+        with path.open("wb") as file:
+            file.writelines(results.stream(self._store, user_id, job_id, RESULT_FILE))
 
     async def _ask(self, order: bytes) -> bytes:
         assert self._child and self._child.stdin and self._child.stdout
@@ -102,11 +106,6 @@ class _Renderer:
             with suppress(ProcessLookupError):
                 child.kill()
             await child.wait()
-
-
-def _write(path: Path, pieces: Iterator[bytes]) -> None:
-    with path.open("wb") as file:
-        file.writelines(pieces)
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

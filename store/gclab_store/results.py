@@ -2,7 +2,9 @@
 
 import zlib
 from collections.abc import Iterator
-from typing import Any
+from contextlib import ExitStack
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
 
 from sqlalchemy import select
 
@@ -38,19 +40,36 @@ def summarise(result: Result) -> dict[str, Any]:
     }
 
 
+def require(store: Store, user_id: str, job_id: str) -> None:
+    """Refuse unless the job is this user's, and has a result."""
+    job = owned.get(store, Job, user_id, job_id)
+    if job.state in ACTIVE:
+        raise ConflictError(f"The job is {job.state}. Ask again when it has succeeded.")
+    if job.state != State.SUCCEEDED:
+        raise ConflictError(f"The job has no result: it is {job.state}. {job.error or ''}")
+
+
 def stream(store: Store, user_id: str, job_id: str, name: str) -> Iterator[bytes]:
-    """One of the stored files. A refusal is raised at once, not at the first piece."""
-    with store.database.read() as session:
-        job = owned.find(session, Job, user_id, job_id)
-        if job.state in ACTIVE:
-            raise ConflictError(f"The job is {job.state}. Ask again when it has succeeded.")
-        if job.state != State.SUCCEEDED:
-            raise ConflictError(f"The job has no result: it is {job.state}. {job.error or ''}")
-        query = select(ResultPiece.position).filter_by(job_id=job_id, name=name)
-        positions = sorted(session.scalars(query))
+    """One of the stored files: refused at once, or else given whole.
 
-    def piece(position: int) -> bytes:
-        with store.database.read() as session:  # a slow reader holds no connection
-            return zlib.decompress(session.get_one(ResultPiece, (job_id, name, position)).data)
+    One query copies its compressed pieces aside. So deleting the job cannot cut short a reply that
+    has begun, and a slow reader holds no connection.
+    """
+    require(store, user_id, job_id)
+    query = select(ResultPiece.data).filter_by(job_id=job_id, name=name)
+    query = query.order_by(ResultPiece.position).execution_options(yield_per=4)
+    with ExitStack() as unless_given:
+        copy = unless_given.enter_context(SpooledTemporaryFile(4 * PIECE_BYTES))
+        with store.database.read() as session:
+            sizes = [copy.write(data) for data in session.scalars(query)]
+        if not sizes:  # even an empty file has a piece, so the job has just been deleted
+            raise owned.missing(Job, job_id)
+        unless_given.pop_all()
+    return _expanded(copy, sizes)
 
-    return map(piece, positions)
+
+def _expanded(copy: IO[bytes], sizes: list[int]) -> Iterator[bytes]:
+    with copy:
+        copy.seek(0)
+        for size in sizes:
+            yield zlib.decompress(copy.read(size))
