@@ -44,7 +44,7 @@ def submit(
         dataset_id=dataset_id,
         settings=settings.model_dump(mode="json", exclude_defaults=True)
         | {"model": settings.model},
-        truth=truth and truth.model_dump(mode="json"),
+        truth=truth and truth.packed(),
         needs_gpu=settings.device not in (None, "cpu"),
         time_limit=min(time_limit or store.config.job_seconds, store.config.job_seconds),
     )
@@ -131,7 +131,10 @@ def add_parts(session: Session, job_id: str, parts: Sequence[Part | None]) -> No
 
 
 def _repeated(session: Session, job: Job) -> Job | None:
-    earlier = owned.made_before(session, job, "settings", "truth")
+    earlier = owned.made_before(session, job, "settings")
+    # A truth can be stored in more than one form, so the earlier one is packed anew to compare.
+    if earlier and (earlier.truth and Truth.parse(earlier.truth).packed()) != job.truth:
+        raise ConflictError(owned.KEY_REUSED)
     if earlier and earlier.dataset_id:  # it has none once that is deleted
         owned.made_before(session, job, "dataset_id")
     return earlier

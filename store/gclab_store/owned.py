@@ -11,6 +11,7 @@ from gclab_store.store import Store
 from gclab_store.tables import Owned, is_id
 
 Row = TypeVar("Row", bound=Owned)
+KEY_REUSED = "This Idempotency-Key came with a different request. Use a new one."
 
 
 def missing(table: type[Owned], row_id: str) -> NotFoundError:
@@ -39,7 +40,7 @@ def made_before(session: Session, row: Row, *alike: str) -> Row | None:
     query = select(type(row)).filter_by(user_id=row.user_id, idempotency_key=row.idempotency_key)
     earlier = session.scalar(query)
     if earlier and any(getattr(earlier, column) != getattr(row, column) for column in alike):
-        raise ConflictError("This Idempotency-Key came with a different request. Use a new one.")
+        raise ConflictError(KEY_REUSED)
     return earlier
 
 

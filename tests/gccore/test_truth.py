@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from gccore import InputError
 from gccore.metrics import against_truth
 from gccore.readers.truth import as_truth
 from gccore.series import Outline
+from gccore.truth import Truth
 
 OUTLINE = Outline(["a", "b", "c"], ["a", "b", "c"], [])
 A_DRIVES_B = [[0, 0, 0], [1, 0, 0], [0, 0, 0]]
@@ -66,3 +69,42 @@ def test_a_truth_with_no_edges_has_no_figures():
 )
 def test_a_frame_is_read_by_its_names(frame):
     np.testing.assert_array_equal(as_truth(frame).aligned(OUTLINE, [*"abc"]), A_DRIVES_B)
+
+
+@pytest.mark.parametrize(
+    ("given", "channels", "columns"),
+    [
+        ([("a", "b"), ("c", "a")], "abc", "abc"),
+        (A_DRIVES_B, "abc", "abc"),  # as large as the channels
+        (A_DRIVES_B, "ab", "abc"),  # as the columns
+        ([[0, 0], [1, 0]], "ab", "abc"),  # as the channels and the nodes: the file's order holds
+        ([[0, 1], [0, 0]], "abc", "abc"),  # only as the nodes
+    ],
+)
+def test_a_truth_comes_in_the_order_of_the_nodes(given, channels, columns):
+    aligned = as_truth(given).aligned(Outline([*channels], [*columns], []), ["b", "a"])
+    assert aligned.tolist() == [[0, 1], [0, 0]]
+
+
+def test_each_states_graph_comes_in_the_order_of_the_nodes():
+    aligned = as_truth([A_DRIVES_B, np.transpose(A_DRIVES_B)]).aligned(OUTLINE, [*"cba"])
+    assert np.argwhere(aligned).tolist() == [[0, 1, 2], [1, 2, 1]]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"edges": [], "matrix": None},
+        {"edges": [["c", "a"], ["a", "b"], ["c", "a"]], "matrix": None},
+        {"edges": None, "matrix": [[0.0, 0.0, -0.5], [1.0, 0.0, 0.0], [0.0, 0.0, 0.0]]},
+        {"edges": None, "matrix": [A_DRIVES_B, [[True] * 3] * 3]},
+    ],
+)
+def test_a_truth_is_the_same_once_stored_or_sent(given):
+    truth = Truth.parse(given)
+    for form in (truth.packed(), truth.model_dump()):
+        again = Truth.parse(json.loads(json.dumps(form)))
+        assert again.packed() == truth.packed()
+        np.testing.assert_array_equal(
+            again.aligned(OUTLINE, [*"abc"]), truth.aligned(OUTLINE, [*"abc"])
+        )

@@ -1,3 +1,4 @@
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -6,8 +7,10 @@ from sqlalchemy import update
 
 from gccore import Result, Settings
 from gccore.parts import Part
+from gccore.series import Outline
+from gccore.truth import Truth
 from gclab_store import datasets, jobs, owned, results, users, work, workers
-from gclab_store.errors import NotFoundError, TooLargeError, TooManyError
+from gclab_store.errors import ConflictError, NotFoundError, TooLargeError, TooManyError
 from gclab_store.tables import Dataset, Job, PartRow
 
 STAGE = [Part("search", 0.2, start=at, stop=at + 1) for at in range(4)]
@@ -178,3 +181,30 @@ def test_only_a_gpu_takes_a_job_that_asks_for_one(store, job, dataset):
     ]
     workers.leave(store, GPU)
     assert len(workers.alive(store)) == 1
+
+
+def test_a_truth_stored_as_plain_lists_reaches_the_worker_and_matches_its_key(store, dataset):
+    """Version 0.1.0 stored them so."""
+
+    def with_truth(edges):
+        truth = Truth.parse({"edges": edges})
+        return jobs.submit(store, dataset.user_id, dataset.id, Settings(), truth, None, "key")
+
+    job = with_truth([["x", "y"]])
+    with store.database.write() as session:
+        session.execute(update(Job).values(truth={"edges": [["x", "y"]], "matrix": None}))
+    assert with_truth([["x", "y"]]).id == job.id
+    with pytest.raises(ConflictError):
+        with_truth([["y", "x"]])
+    truth = Truth.parse(work.claim(store, CPU)[1].truth)
+    assert truth.aligned(Outline(**dataset.outline), ["y", "x"]).tolist() == [[0, 1], [0, 0]]
+
+
+def test_a_result_that_has_begun_to_stream_outlasts_its_job(store, job):
+    pieces = [("result.json", zlib.compress(bytes([at]))) for at in range(9)]
+    work.succeed(store, claim(store), {}, pieces)
+    stream = results.stream(store, job.user_id, job.id, "result.json")
+    jobs.remove(store, job.user_id, job.id)
+    assert b"".join(stream) == bytes(range(9))
+    with pytest.raises(NotFoundError):
+        results.stream(store, job.user_id, job.id, "result.json")

@@ -1,0 +1,60 @@
+"""A set of named edges as one array, since millions of Python pairs take a gigabyte."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, count
+
+import numpy as np
+
+from gccore.errors import InputError
+from gccore.series import Array
+
+Pair = tuple[str, str]
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeSet:
+    """Both fields are sorted and have no repeats, so the same edges always have the same form."""
+
+    names: Sequence[str]
+    codes: Array  # (edge,): source × len(names) + target, each by its place in `names`
+
+    @classmethod
+    def of(cls, pairs: Iterable[Pair]) -> "EdgeSet":
+        return pairs if isinstance(pairs, EdgeSet) else cls.gather([pairs])
+
+    @classmethod
+    def gather(cls, batches: Iterable[Iterable[Pair]], most_names: int | None = None) -> "EdgeSet":
+        """Takes (source, target) pairs a batch at a time, and keeps none of them as objects."""
+        numbers: defaultdict[str, int] = defaultdict(count().__next__)
+        numbered = [np.empty(0, np.int32)]
+        for pairs in batches:
+            ends = map(numbers.__getitem__, chain.from_iterable(pairs))
+            numbered.append(np.fromiter(ends, np.int32))
+            if most_names is not None and len(numbers) > most_names:
+                raise InputError(
+                    f"The truth names more than {most_names:,} channels, which is the limit. "
+                    "Keep the edges between the channels that are fitted."
+                )
+        names = sorted(numbers)
+        place = np.argsort([numbers[name] for name in names])
+        codes = np.concatenate([place[at[::2]] * len(names) + place[at[1::2]] for at in numbered])
+        codes.sort()
+        is_new = np.ones(len(codes), dtype=bool)
+        is_new[1:] = codes[1:] != codes[:-1]
+        return cls(names, codes[is_new])
+
+    def __iter__(self) -> Iterator[Pair]:
+        for code in self.codes.tolist():
+            source, target = divmod(code, len(self.names))
+            yield self.names[source], self.names[target]
+
+    def among(self, nodes: Sequence[str]) -> Array:
+        """(target, source) in the order of `nodes`. An edge with an end elsewhere is left out."""
+        elsewhere = len(nodes)
+        index = {name: at for at, name in enumerate(nodes)}
+        place = np.array([index.get(name, elsewhere) for name in self.names], dtype=np.int32)
+        graph = np.zeros((elsewhere + 1, elsewhere + 1), dtype=bool)
+        graph[place[self.codes % len(place)], place[self.codes // len(place)]] = True
+        return graph[:elsewhere, :elsewhere]
