@@ -7,15 +7,17 @@ from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from gccore import __version__
-from gclab_api import manual, problems
+from gclab_api import manual, memory, problems
+from gclab_api.bodies import Bodies
 from gclab_api.context import bearer
 from gclab_api.guard import Guard
 from gclab_api.lookups import Lookups
 from gclab_api.rendering import Renderers
+from gclab_api.route import Route
 from gclab_api.routers import access, datasets, jobs, models, operations
 from gclab_store.broker import Broker
 from gclab_store.store import Store
@@ -26,15 +28,17 @@ PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    memory.tune()
     yield
     await app.state.renderers.close()
 
 
 def create_app(store: Store, broker: Broker) -> FastAPI:
-    app = FastAPI(
-        title="gclab", version=__version__, docs_url=None, redoc_url=None, lifespan=_lifespan
-    )
+    # The schema and its manual are served below, by routes like any other.
+    app = FastAPI(title="gclab", version=__version__, openapi_url=None, lifespan=_lifespan)
+    app.router.route_class = Route
     app.state.store, app.state.broker = store, broker
+    app.state.bodies = Bodies(store.files)
     app.state.parsers = asyncio.Semaphore(store.config.parsers)
     app.state.statuses = Lookups(partial(jobs.statuses, store))
     app.state.readiness = Lookups(partial(operations.probe, store, broker), seconds=8)
@@ -53,6 +57,10 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
         return FileResponse(PAGE / "index.html", headers={"Content-Security-Policy": PAGE_POLICY})
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def schema() -> JSONResponse:
+        return JSONResponse(app.openapi())
 
     @app.get("/docs", include_in_schema=False)
     def docs() -> HTMLResponse:

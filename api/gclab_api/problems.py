@@ -54,10 +54,6 @@ def translate(error: Exception) -> Response:
     match error:
         case GclabError():
             return problem(STATUS.get(type(error), 422), str(error))
-        case RequestValidationError() if isinstance(error.body, bytes):
-            return problem(422, "Send the body as JSON, with 'Content-Type: application/json'.")
-        case RequestValidationError() if isinstance(error.body, str):
-            return problem(422, "The body is not a valid JSON object.")
         case RequestValidationError():
             return problem(422, explain(error.errors()))
         case HTTPException(status_code=404):

@@ -1,6 +1,6 @@
 """Adding, sharing and deleting datasets, with their files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from gccore.errors import GclabError
 from gclab_store import owned, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, User, new_id
+from gclab_store.tables import ACTIVE, Dataset, Job, User, is_id, new_id
 
 
 @contextmanager
@@ -45,6 +45,22 @@ def add(store: Store, dataset: Dataset) -> Dataset:
 
 def series_path(store: Store, dataset: Dataset) -> Path:
     return store.dataset_folder(dataset.id).path / dataset.series_blob
+
+
+def series_paths(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[str]:
+    """The series file of each, in order. It is one query, however many there are."""
+    query = select(Dataset.id, Dataset.series_blob).where(
+        Dataset.id.in_({*filter(is_id, dataset_ids)}), Dataset.visible_to(user_id)
+    )
+    with store.database.read() as session:
+        paths = {
+            dataset_id: str(store.dataset_folder(dataset_id).path / blob)
+            for dataset_id, blob in session.execute(query)
+        }
+    for dataset_id in dataset_ids:
+        if dataset_id not in paths:
+            raise owned.missing(Dataset, dataset_id)
+    return [paths[dataset_id] for dataset_id in dataset_ids]
 
 
 def share(store: Store, user_id: str, dataset_id: str, shared: bool) -> Dataset:

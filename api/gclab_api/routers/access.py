@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field
 
 from gccore.options import Options
 from gclab_api.context import LINE, Call, Page
+from gclab_api.route import Route
 from gclab_store import tokens, users
 from gclab_store.config import Config
 from gclab_store.tables import ID_LENGTH, Token, User
 
-router = APIRouter(tags=["access"])
+router = APIRouter(tags=["access"], route_class=Route)
 NAME = r"^[\w][\w.@+-]{0,63}$"
 
 

@@ -1,6 +1,8 @@
 """Uploads, and how each was read."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,13 +14,15 @@ from gccore.options import Options
 from gccore.readers.options import ReadOptions
 from gclab_api.context import LINE, Call, Caller, Key, Limit, Page
 from gclab_api.parsing import parse
+from gclab_api.route import Route
 from gclab_store import datasets, owned, users
 from gclab_store.blobs import Folder
 from gclab_store.errors import ConflictError
 from gclab_store.tables import Dataset
 
-router = APIRouter(prefix="/datasets", tags=["datasets"])
+router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=Route)
 WRITE_BYTES = 1 << 20
+MOST_JOINED = 10_000
 RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
 
 
@@ -69,8 +73,11 @@ class Sharing(Options):
 
 
 class Join(Options):
-    ids: list[str] = Field(min_length=1, max_length=10_000)
-    labels: list[str] | None = None
+    ids: list[str] = Field(min_length=1, max_length=MOST_JOINED, fail_fast=True)
+    # A label is copied for every sample, so a long one would fill the parser's memory.
+    labels: list[Annotated[str, Field(max_length=255)]] | None = Field(
+        default=None, max_length=MOST_JOINED, fail_fast=True
+    )
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})
@@ -87,10 +94,9 @@ async def upload(
 @router.post("/join", status_code=201)
 async def join(call: Call, request: Request, body: Join, key: Key = None) -> DatasetOut:
     """A new dataset whose trials are those of several others."""
-    pieces = [await _get(call, dataset_id) for dataset_id in body.ids]
-    paths = [str(datasets.series_path(call.store, piece)) for piece in pieces]
-    name = f"{pieces[0].name} and {len(pieces) - 1} more"
-    with datasets.new_folder(call.store) as folder:
+    paths = await run_in_threadpool(datasets.series_paths, call.store, call.user_id, body.ids)
+    name = f"{(await _get(call, body.ids[0])).name} and {len(paths) - 1} more"
+    with datasets.new_folder(call.store) as folder, _unless_deleted(call, body.ids):
         order = {"join": paths, "labels": body.labels}
         return await _add(call, request, folder, order, name=name, options={}, idempotency_key=key)
 
@@ -105,7 +111,8 @@ async def reread(
         raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
     with datasets.new_folder(call.store) as folder:
         kept = call.store.dataset_folder(old.id).path / old.upload_blob
-        await run_in_threadpool(shutil.copy, kept, folder.path)
+        with _unless_deleted(call, [old.id]):
+            await run_in_threadpool(shutil.copy, kept, folder.path)
         options = body.options.model_dump(exclude_defaults=True)
         return await _read(call, request, folder, old.name, old.upload_blob, options, key)
 
@@ -128,7 +135,8 @@ def get_preview(call: Call, dataset_id: str) -> Response:
     if not (blob := dataset.description.get("preview_blob")):
         raise ConflictError("This dataset has no preview. Upload it again.")
     thinned = call.store.dataset_folder(dataset.id).path / blob
-    return Response(thinned.read_bytes(), media_type="application/json")
+    with _unless_deleted(call, [dataset.id]):
+        return Response(thinned.read_bytes(), media_type="application/json")
 
 
 @router.patch("/{dataset_id}")
@@ -145,6 +153,16 @@ def delete_dataset(call: Call, dataset_id: str) -> None:
 
 async def _get(call: Caller, dataset_id: str, own: bool = False) -> Dataset:
     return await run_in_threadpool(owned.get, call.store, Dataset, call.user_id, dataset_id, own)
+
+
+@contextmanager
+def _unless_deleted(call: Caller, dataset_ids: list[str]) -> Iterator[None]:
+    """A file that went because its dataset was deleted meanwhile is a 404, not a failure."""
+    try:
+        yield
+    except FileNotFoundError:
+        datasets.series_paths(call.store, call.user_id, dataset_ids)
+        raise
 
 
 async def _receive(call: Caller, request: Request, folder: Folder) -> str:

@@ -6,8 +6,9 @@ from pydantic import BaseModel
 from gccore.catalog import DEFAULT_MODEL, MODELS
 from gccore.settings import Settings
 from gclab_api.context import Page
+from gclab_api.route import Route
 
-router = APIRouter(prefix="/models", tags=["models"])
+router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
 
 
 class ModelOut(BaseModel):

@@ -12,13 +12,14 @@ from prometheus_client.utils import floatToGoString
 from pydantic import BaseModel, ConfigDict
 
 from gclab_api.context import Call, Page
+from gclab_api.route import Route
 from gclab_store import totals, workers
 from gclab_store.broker import Broker
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, State
 
-public = APIRouter(tags=["service"])
-router = APIRouter(tags=["service"])
+public = APIRouter(tags=["service"], route_class=Route)
+router = APIRouter(tags=["service"], route_class=Route)
 
 
 class Readiness(BaseModel):

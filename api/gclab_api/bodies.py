@@ -1,0 +1,107 @@
+"""Reads JSON bodies so that none, and no number of them, can use up the API's time or memory."""
+
+import asyncio
+import json
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+from fastapi import HTTPException, Request
+from fastapi.concurrency import run_in_threadpool
+
+from gccore.errors import GclabError, InputError
+from gccore.options import Options
+from gclab_api import large_truth
+from gclab_store.errors import TooLargeError
+
+SMALL_BYTES = 1 << 12  # read at once, with no turn, so everyday requests never wait for large ones
+MOST_PLAIN_BYTES = 1 << 20  # of all but a truth; as Python objects, that can be 30 times as much
+# The aim is an answer in 2 s, so a body waits for its turn only as long as leaves time to read it.
+# The rate is that of the slowest kind in benchmarks/bodies.py, a long list of edges.
+WAIT_AND_READ_SECONDS, READ_BYTES_PER_SECOND = 1.5, 64 * 2**20
+JSON_TYPE = re.compile(r"\s*application/([^;]*\+)?json\s*(;|$)", re.IGNORECASE)
+
+
+class Bodies:
+    """Large bodies arrive on the disk, so a slow sender holds nothing, and then take turns."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._turn = folder, asyncio.Lock()
+
+    @asynccontextmanager
+    async def read(self, request: Request, model: type[Options]) -> AsyncIterator[Options]:
+        """Gives the validated body. A large one keeps its turn until the block ends."""
+        with SpooledTemporaryFile(MOST_PLAIN_BYTES, dir=str(self._folder)) as spool:
+            await _receive(request, spool)
+            if not JSON_TYPE.match(request.headers.get("content-type", "")):
+                raise InputError("Send the body as JSON, with 'Content-Type: application/json'.")
+            if spool.tell() <= SMALL_BYTES:
+                yield _raised(_outcome(spool, model))
+                return
+            if spool.tell() > MOST_PLAIN_BYTES and "truth" not in model.model_fields:
+                raise _too_large()
+            await self._await_turn(spool.tell())
+            try:
+                yield _raised(await run_in_threadpool(_outcome, spool, model))
+            finally:
+                self._turn.release()
+
+    async def _await_turn(self, size: int) -> None:
+        try:
+            async with asyncio.timeout(WAIT_AND_READ_SECONDS - size / READ_BYTES_PER_SECOND):
+                await self._turn.acquire()
+        except TimeoutError:
+            why = "The service is busy with other large requests. Try again."
+            raise HTTPException(503, why, {"Retry-After": "1"}) from None
+
+
+async def _receive(request: Request, spool: IO[bytes]) -> None:
+    waiting = bytearray()
+    async for chunk in request.stream():
+        waiting += chunk
+        if len(waiting) > MOST_PLAIN_BYTES:
+            await run_in_threadpool(spool.write, waiting)
+            waiting.clear()
+    spool.write(waiting)
+
+
+def _outcome(spool: IO[bytes], model: type[Options]) -> Options | GclabError:
+    """A refusal is returned afresh, since its traceback would keep the whole body in memory."""
+    spool.seek(0)
+    try:
+        return model.parse(_decode(spool.read()))
+    except GclabError as error:
+        return type(error)(str(error))
+    except RecursionError:
+        return InputError("The body's lists or objects are nested too deeply.")
+    except ValueError as error:
+        return InputError(f"The body is not a valid JSON object: {str(error)[:200]}")
+
+
+def _raised(outcome: Options | GclabError) -> Options:
+    if isinstance(outcome, GclabError):
+        raise outcome
+    return outcome
+
+
+def _decode(body: bytes) -> dict[str, Any]:
+    if len(body) <= MOST_PLAIN_BYTES:
+        if not isinstance(given := json.loads(body), dict):
+            raise InputError("The body is not a valid JSON object.")
+        return given
+    place = large_truth.find(body)
+    if place is None or len(body) - (place.stop - place.start) > MOST_PLAIN_BYTES:
+        raise _too_large()
+    rest: dict[str, Any] = json.loads(body[: place.start] + b"null" + body[place.stop :])
+    rest["truth"][place.key] = large_truth.read(body, place)
+    return rest
+
+
+def _too_large() -> TooLargeError:
+    return TooLargeError(
+        f"The body is larger than the limit of {MOST_PLAIN_BYTES:,} bytes. Only a truth's edges or "
+        "matrix may go past that. Shorten its lists; in prior knowledge, * stands for any channel."
+    )
