@@ -37,14 +37,14 @@ def test_robust_errors_are_named_with_the_graphs_that_used_them(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["var", "auto", "redcliff"])
-def test_outliers_and_cycles_that_were_removed_are_named(tmp_path, model):
-    values = noise() + np.sin(np.arange(1000) * 0.7137)[:, None]
+def test_outliers_and_seasons_that_were_removed_are_named(tmp_path, model):
+    values = noise() + np.tile(np.random.default_rng(1).normal(size=(50, 1)), (20, 1))
     values[[200, 700]] += 30
     states = {"n_states": 1} if model == "redcliff" else {}
     result = gccore.fit(values, restarts=1, **VAR | {"model": model}, **states)
     text = methods(result, tmp_path)
     assert "left out as outliers" in text and re.search(
-        "regressed out: [^.]*a (cycle|season)", text
+        "regressed out: [^.]*a season", text
     )
     assert any("left out as outliers" in note for note in result.notes)
 
