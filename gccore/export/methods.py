@@ -79,6 +79,11 @@ def _edges(result: Result) -> Iterator[str]:
             f"Samples at which several channels jumped at once ({amount}) were left out as "
             f"outliers{where(len(outliers))}."
         )
+    if result.states and result.method and (count := result.method["outliers"]):
+        yield (
+            "Wherever the states were taken together, samples at which several channels jumped at "
+            f"once ({count:,}) were left out as outliers."
+        )
     if used.get("threshold") is not None:
         yield (
             f"An edge was called where its min-max scaled score reached {used['threshold']:g}, "
@@ -126,8 +131,6 @@ def _differences(result: Result) -> Iterator[str]:
             f"after regressing out {_and(_removed(result.method))}, with Benjamini-Hochberg "
             "control over the pairs."
         )
-        if result.method["outliers"]:
-            yield f"That left out {result.method['outliers']:,} outlying sample(s)."
     if result.not_compared and result.differences is not None:
         yield f"Too few samples were left to compare state {_and(result.not_compared)}."
     elif result.not_compared:
