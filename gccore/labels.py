@@ -1,5 +1,9 @@
 """A series' labels as states: classes, or the two ends of a continuous score."""
 
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +25,22 @@ class Labels:
     def classes(self) -> Array:
         """(sample,): the strongest state, or -1."""
         return np.where(np.isnan(self.shares[:, 0]), -1, self.shares.argmax(axis=1))
+
+
+def folded(name: str) -> str:
+    """What is left of a name without its letter case, its Unicode form and the space around it."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+def respellings(counts: Mapping[str, int]) -> dict[str, str]:
+    """For names that are one word, each rarer spelling and the commonest to put for it.
+
+    They are if they are the same once folded, or but for a full stop after the last letter.
+    """
+    alike = defaultdict(list)
+    for name, _ in Counter(counts).most_common():
+        alike[re.sub(r"(?<=[^\W\d])\.$", "", folded(name))].append(name)
+    return {name: usual for usual, *others in alike.values() for name in others}
 
 
 def class_names(labels: Array | None) -> tuple[list[str], bool]:

@@ -4,18 +4,38 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gccore.errors import InputError, listed
-from gccore.labels import class_names
+from gccore.labels import class_names, folded, respellings
 from gccore.memo import once_per_series
 
 Array = NDArray[Any]
+
+
+class Span(NamedTuple):
+    """The samples that an event with a duration covers, up to but without `stop`."""
+
+    start: int
+    stop: int
+    name: str
+
+
+class ChannelNote(NamedTuple):
+    """A note that lists channels, kept in parts so that it can be said again of fewer."""
+
+    lead: str
+    channels: tuple[str, ...]
+    advice: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.lead} {listed(self.channels, 200)}. {self.advice}".strip()
 
 
 @dataclass(frozen=True)
@@ -35,6 +55,8 @@ class Outline:
     dated: bool = False
     events: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
     not_positive: Sequence[str] = ()  # the channels with a value of 0 or less
+    # For each event that has durations, their (length in samples, how many).
+    durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
 
     def rows(self, lag: int) -> int:
         """How many samples have `lag` unbroken samples before them."""
@@ -58,6 +80,10 @@ class Series:
     events: tuple[tuple[int, str], ...] = ()  # a sample, and what happened there
     left_aside: tuple[str, ...] = ()  # other columns or signals of the file, which options may name
     origin: Mapping[str, Any] = field(default_factory=dict)  # its files, read options and labels
+    # The events that last. One that began before the first sample has a span, but is no event.
+    spans: tuple[Span, ...] = ()
+    channel_notes: tuple[ChannelNote, ...] = ()  # the parts of those `notes` that list channels
+    auxiliary: tuple[str, ...] = ()  # channels that reading leaves out, unless they are asked for
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -86,6 +112,9 @@ class Series:
         lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
         timed = self.times is not None and np.isfinite(self.times).any()
         times = self.times if timed else np.array([0, lengths[-1] - 1]) / (self.sampling_rate or 1)
+        durations: dict[str, Counter[int]] = {}
+        for span in self.spans:
+            durations.setdefault(span.name, Counter())[span.stop - span.start] += 1
         return Outline(
             self.channels,
             self.columns,
@@ -103,6 +132,34 @@ class Series:
                 for name, low in zip(self.channels, np.fmin.reduce(self.values), strict=True)
                 if low <= 0
             ],
+            durations={name: sorted(counts.items()) for name, counts in durations.items()},
+        )
+
+    def with_one_spelling(self) -> "Series":
+        """Labels, or events, that are one word in several spellings take the commonest."""
+        labels, in_labels = self.labels, {}
+        if labels is not None and len(labels):
+            begins = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
+            lengths = np.diff(begins, append=len(labels))
+            names, which = np.unique(labels[begins], return_inverse=True)
+            counts = np.bincount(which, lengths).astype(int).tolist()
+            if in_labels := respellings(dict(zip(map(str, names), counts, strict=True))):
+                usual = np.array([in_labels.get(name, name) for name in names])
+                labels = np.repeat(usual[which], lengths)
+        called = [name for _, name in self.events] + [span.name for span in self.spans]
+        in_events = respellings(Counter(called))
+        if not (changed := in_labels | in_events):
+            return self
+        note = (
+            "Names that differ only in case, Unicode form or a full stop were taken as one: "
+            f"{listed(f'{rare} = {usual}' for rare, usual in changed.items())}."
+        )
+        return replace(
+            self,
+            labels=labels,
+            events=tuple(dict.fromkeys((at, in_events.get(n, n)) for at, n in self.events)),
+            spans=tuple(s._replace(name=in_events.get(s.name, s.name)) for s in self.spans),
+            notes=(*self.notes, note),
         )
 
     def describe(self) -> dict[str, Any]:
@@ -117,12 +174,23 @@ class Series:
         }
 
     def digest(self) -> str:
-        """A hash of all that a fit depends on."""
-        digest = hashlib.sha256(np.ascontiguousarray(self.values, dtype=float).data)
-        digest.update(json.dumps([self.channels, self.trial_starts, self.gaps]).encode())
-        if self.labels is not None:
-            digest.update("\n".join(self.labels.tolist()).encode())
-        digest.update(json.dumps(self.events).encode() if self.events else b"")
+        """A hash of all that a fit depends on, which leaves out the notes and the files' names."""
+        about = {
+            "shape": self.values.shape,
+            "channels": self.channels,
+            "trial_starts": self.trial_starts,
+            "gaps": self.gaps,
+            "sampling_rate": float(self.sampling_rate) if self.sampling_rate else None,
+            "timed": self.times is not None,
+            "dated": self.dated,
+            "labels": None if self.labels is None else self.labels.tolist(),
+            "events": self.events,
+            "spans": self.spans,
+        }
+        digest = hashlib.sha256(json.dumps(about, default=np.generic.item).encode())
+        for numbers in (self.values, self.times):
+            if numbers is not None:
+                digest.update(np.ascontiguousarray(numbers, dtype=float).data)
         return digest.hexdigest()
 
     def save(self, file: IO[bytes]) -> None:
@@ -140,19 +208,25 @@ class Series:
                 for key, value in json.loads(saved["fields"].tobytes()).items()
             }
             fields["events"] = tuple(map(tuple, fields.get("events", ())))
-            return cls(
+            fields["spans"] = tuple(Span(*span) for span in fields.get("spans", ()))
+            fields["channel_notes"] = tuple(
+                ChannelNote(lead, tuple(channels), advice)
+                for lead, channels, advice in fields.get("channel_notes", ())
+            )
+            series = cls(
                 values=saved["values"],
                 labels=saved.get("labels"),
                 times=saved.get("times"),
                 **fields,
             )
+        return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
 
 
 def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:
-    """Where a name that the user typed stands: as it is, or else in another letter case."""
+    """Where a name that the user typed stands: as it is, or else in another case or form."""
     if name in names:
         return names.index(name)
-    folded = [other.casefold() for other in names]
-    if folded.count(name.strip().casefold()) != 1:
+    plain = [*map(folded, names)]
+    if plain.count(folded(name)) != 1:
         raise InputError(f"{option} names {name[:80]!r}, but the {what} are {listed(names, 30)}.")
-    return folded.index(name.strip().casefold())
+    return plain.index(folded(name))

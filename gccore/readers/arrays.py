@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, Series, find_name
+from gccore.series import Array, ChannelNote, Series, Span, find_name
 
 AXES = ["trials", "time", "channels"]
 DESCRIPTION = "gclab_series"  # the array of an .npz that holds the rest of a Series, as JSON
@@ -27,6 +27,9 @@ class _Description(BaseModel):
     notes: tuple[str, ...]
     dated: bool
     events: tuple[tuple[NonNegativeInt, str], ...]
+    spans: tuple[Span, ...] = ()
+    channel_notes: tuple[ChannelNote, ...] = ()
+    auxiliary: tuple[str, ...] = ()
 
 
 def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
@@ -88,6 +91,7 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     if (
         not ordered
         or max(places) >= len(values)
+        or not all(0 <= span.start < span.stop <= len(values) for span in about.spans)
         or any(each is not None and each.shape != values.shape[:1] for each in (labels, times))
     ):
         raise InputError("The series' trials, gaps, events, labels or times do not fit its values.")

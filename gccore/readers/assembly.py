@@ -9,14 +9,17 @@ import pandas as pd
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers import long_form
+from gccore.readers.auxiliary import event_sources
 from gccore.readers.clock import Clock, is_named_like_time
+from gccore.readers.jitter import steadied
+from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
 from gccore.readers.roles import Roles, find_roles, has_few_values, refuse_words, trial_numbers
-from gccore.readers.signals import Event, with_events
+from gccore.readers.signals import Mark, with_events
 from gccore.readers.table import Column, Table
 from gccore.readers.timeline import lay_out
 from gccore.readers.trimming import trimmed, without_untimed_ends
-from gccore.series import Array, Series
+from gccore.series import Array, ChannelNote, Series
 
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
@@ -27,7 +30,12 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         table, roles = _wide(timed, options, limits)
     _refuse_unknown_order(roles)
     notes = [*table.notes, *_notes(table, roles)]
+    left_out = [
+        ChannelNote("Left out, as constant:", table.spares),
+        ChannelNote("Left out, as text:", _names(table, roles.text)),
+    ]
     if not roles.channels:
+        notes += [note.text for note in left_out if note.channels]
         raise InputError(
             " ".join(["The file has no column of numbers to take as a channel.", *notes])
         )
@@ -35,10 +43,18 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         refuse_words(table, column)
     limits.check_size(len(table.lines), len(roles.channels))
     clock, label = roles.clock, roles.label
-    line = lay_out(table, clock, trial_numbers(roles.trials) if roles.trials else None, options)
+    trials = trial_numbers(roles.trials) if roles.trials else None
+    if clock and (steady := steadied(clock, trials)):
+        clock = steady
+        notes.append(
+            f"The times in {clock.column.name!r} jitter. The rows were taken as evenly spaced, in "
+            "the order in which they stand."
+        )
+    line = lay_out(table, clock, trials, options)
     order = slice(None) if (np.diff(line.order) == 1).all() else line.order
     labels = _as_array(label)[order] if label else None
-    events = [event for column in roles.triggers for event in _events(column, order)]
+    sources = event_sources([column.name for column in roles.triggers])
+    events = [mark for c in roles.triggers if c.name in sources for mark in _events(c, order)]
     # Beside a stated rate, dates are a computer's timestamps, and less exact than counting samples.
     timing = clock and not clock.counter and not (table.stated_rate and clock.dated)
     times = _times(clock, order, options.sampling_rate) if clock and timing else None
@@ -57,7 +73,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
     )
-    return with_events(series, events)
+    return with_events(with_channel_notes(series, *left_out), events)
 
 
 def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Roles]:
@@ -109,17 +125,26 @@ def _notes(table: Table, roles: Roles) -> Iterator[str]:
         "Taken as naming the trials": roles.trials,
         "Taken as labels": [roles.label] if roles.label else [],
         "Taken as events, not as a channel": roles.triggers,
-        "Left out, as text": roles.text,
     }.items():
         if columns:
-            names = (each.name or f"column {table.columns.index(each) + 1}" for each in columns)
-            yield f"{what}: {listed(names)}."
+            yield f"{what}: {listed(_names(table, columns))}."
+    if roles.clock and roles.clock.note:
+        yield roles.clock.note
 
 
-def _events(column: Column, order: Array | slice) -> list[Event]:
-    names = _as_array(column)[order]
-    begins = (names != np.r_[[""], names[:-1]]) & ~np.isin(names, ["", "0"])
-    return [(int(at), str(names[at])) for at in np.flatnonzero(begins)]
+def _names(table: Table, columns: list[Column]) -> tuple[str, ...]:
+    return tuple(each.name or f"column {table.columns.index(each) + 1}" for each in columns)
+
+
+def _events(column: Column, order: Array | slice) -> list[Mark]:
+    """A word lasts for as many rows as repeat it. A number is a pulse, whose width says nothing."""
+    names, words = _as_array(column)[order], {*column.words.unique()}
+    starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]]).tolist()
+    return [
+        Mark(start, stop if name in words else start, name)
+        for start, stop in zip(starts, [*starts[1:], len(names)], strict=True)
+        if (name := str(names[start])) not in ("", "0")
+    ]
 
 
 def _as_array(column: Column) -> Array:

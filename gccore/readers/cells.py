@@ -16,6 +16,8 @@ MISSING = frozenset(
     | {"-", "--", "–", "—", ".", "..", "...", ":", "?"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
+# Weather and buoy logs write this for missing. Among other words it may be a name, and is kept.
+MISSING_AMONG_NUMBERS = "MM"
 _FULL_WIDTH = {0xFEE0 + ord(mark): mark for mark in "0123456789.,+-"}
 _DECORATION = str.maketrans({"−": "-", **dict.fromkeys("$€£¥%")}) | _FULL_WIDTH
 _GROUPING = "'\u2019 \u00a0\u202f"

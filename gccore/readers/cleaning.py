@@ -6,10 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.errors import InputError, listed
+from gccore.errors import InputError
 from gccore.readers.cells import Spelling
+from gccore.readers.notes import (
+    speaking_only_of,
+    with_channel_notes,
+    with_missing_count,
+    without_missing_count,
+)
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, Series, find_name
+from gccore.series import Array, ChannelNote, Series, find_name
 
 FEWEST_PLACEHOLDERS, GLANCE = 50, 1000
 SENTINELS = (-99, -200, -999, -9999, -99999, -999.9, -99.99, -999.99, 999, 9999, 99999)
@@ -25,9 +31,7 @@ def chosen(names: list[str], options: ReadOptions) -> Array:
 
 def select(series: Series, options: ReadOptions) -> Series:
     """Apply the options that bear on any format, and find what stands for a missing value."""
-    series = _keep(
-        series, chosen([*series.channels, *series.left_aside], options)[: len(series.channels)]
-    )
+    series = _as_asked(series, options)
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
     values, coded = series.values, defaultdict(list)
     extremes = zip(np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
@@ -45,20 +49,39 @@ def select(series: Series, options: ReadOptions) -> Series:
         if missing.any():
             values = values.copy("K") if values is series.values else values
             values[missing, at] = np.nan
-    notes = [f"{code} was taken to mean missing in {listed(coded[code])}." for code in coded]
+    notes = [ChannelNote(f"{code} was taken to mean missing in", (*coded[code],)) for code in coded]
     retimed = (
         options.sampling_rate
         and not series.dated
         and series.times is not None
         and options.sampling_rate != series.sampling_rate
     )
-    return replace(
-        series,
+    series = replace(
+        series if values is series.values else without_missing_count(series),
         values=values,
         sampling_rate=options.sampling_rate or series.sampling_rate,
         times=None if retimed else series.times,
-        notes=(*series.notes, *notes),
     )
+    return with_channel_notes(series, *notes)
+
+
+def _as_asked(series: Series, options: ReadOptions) -> Series:
+    """The channels that the options keep, in the order in which they are named."""
+    names = [*series.channels, *series.left_aside]
+    excluded = {names[find_name(name, names, "exclude")] for name in options.exclude}
+    if options.channels is None:
+        lead = "Left out, as trigger, head-position or system channels:"
+        advice = "The read option channels can name them."
+        series = with_channel_notes(series, ChannelNote(lead, series.auxiliary, advice))
+        asked = [name for name in series.channels if name not in series.auxiliary]
+    else:
+        asked = [names[find_name(name, names, "channels")] for name in options.channels]
+    series = speaking_only_of(
+        series, lambda name: name not in excluded and (options.channels is None or name in asked)
+    )
+    available = {*series.channels} - excluded
+    kept = [name for name in dict.fromkeys(asked) if name in available]
+    return replace(_keep(series, kept), auxiliary=())
 
 
 def _sentinel(values: Array) -> float | None:
@@ -85,7 +108,7 @@ def _placeholders(values: Array) -> int:
 
 
 def clean(series: Series) -> Series:
-    """Leave out channels that are mostly missing, constant or copies."""
+    """Leave out channels that are mostly missing, constant or copies; give labels one spelling."""
     values, names = series.values, np.array(series.channels, dtype=object)
     present = np.isfinite(values)
     whole = bool(present.all())
@@ -107,29 +130,25 @@ def clean(series: Series) -> Series:
             elif first != names[at]:
                 why["copies"].append(f"{names[at]} = {first}")
                 keep[at] = False
-    notes = [
-        f"Left out, as {reason}: {listed(which, 200)}." for reason, which in why.items() if which
-    ]
+    series = with_channel_notes(
+        _keep(series, names[keep].tolist()),
+        *(ChannelNote(f"Left out, as {reason}:", tuple(which)) for reason, which in why.items()),
+    )
     if keep.sum() < 2:
         raise InputError(
-            " ".join(
-                [f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes, *notes]
-            )
+            " ".join([f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes])
         )
-    if not whole and (incomplete := int((~present[:, keep].all(axis=1)).sum())):
-        notes.append(
-            f"{incomplete} of {len(values)} samples have a missing value. The rows that touch "
-            "them are left out; nothing is interpolated."
-        )
-    return replace(_keep(series, keep), notes=tuple(dict.fromkeys([*series.notes, *notes])))
+    series = series.with_one_spelling()
+    return series if whole else with_missing_count(series)
 
 
 def _is_constant(values: Array) -> bool:
     return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values[0])))
 
 
-def _keep(series: Series, keep: Array) -> Series:
-    if keep.all():
+def _keep(series: Series, channels: list[str]) -> Series:
+    if tuple(channels) == series.channels:
         return series
-    channels = tuple(name for name, kept in zip(series.channels, keep, strict=True) if kept)
-    return replace(series, values=series.values[:, keep], channels=channels)
+    place = {name: at for at, name in enumerate(series.channels)}
+    values = series.values[:, [place[name] for name in channels]]
+    return replace(without_missing_count(series), values=values, channels=tuple(channels))

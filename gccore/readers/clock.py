@@ -7,17 +7,21 @@ import numpy as np
 import pandas as pd
 
 from gccore.errors import InputError
+from gccore.readers.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
 from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
 from gccore.readers.table import INDEX, TOP_ROW, Column
 from gccore.series import Array
 
 GLANCE = 2000  # rows
+STRIDE = 64  # rows, over which a clock's jitter averages out
+# A spreadsheet's numbers for the first days of 1970 and 2050. Outside that range, a count of days
+# is as likely to be Stata's, R's or an astronomer's, which start from other dates.
+SPREADSHEET_DAYS = 25_569, 54_789
 _TIME_NAME = re.compile(
     r"(elapsed |observation )?(t|times?|time ?(stamp|point|step)s?|date ?(time)?|zeit|datum|temps"
     r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period)"
     r"( in)?( (?P<unit>s|secs?|seconds|ms|msec|milliseconds|min|minutes|h|hours|d|days|utc))?"
 )
-_SHORT = {"yr": "year", "mo": "month", "mon": "month", "qtr": "quarter", "wk": "week"}
 _COUNTER_NAME = re.compile(r"|unnamed 0|index|idx|id|n|no|row|obs|step|(sample|frame)s?( \w+)?")
 _SECONDS_PER = {
     **dict.fromkeys(["t", "time", "times", "s", "sec", "secs", "second", "seconds"], 1.0),
@@ -33,6 +37,7 @@ class Clock:
     seconds_per_unit: float | None = None
     dated: bool = False
     counter: bool = False  # it counts rows, and says nothing of time
+    note: str = ""  # on how it was read, where that was a judgement
 
 
 def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
@@ -43,11 +48,16 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
         if named not in keepers:
             raise InputError(f"Column {named.name!r} holds neither dates nor numbers.")
         return clocks[keepers.index(named)], keepers
-    if split := _split_over_columns(columns, clocks):
-        return split[0], [*keepers, *split[1]]
-    if not clocks:
+    parts = date_parts(columns)
+    if not any(clock.dated for clock in clocks) and (split := _split_over_columns(parts)):
+        best, keepers = split[0], [*keepers, *split[1]]
+    elif clocks:
+        best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, repeats(clock)))
+    else:
         return None, keepers
-    best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, repeats(clock)))
+    if best.dated and "hour" in parts and not (np.nan_to_num(best.times) % DAY).any():
+        seconds, used = time_of_day(parts)
+        return replace(best, times=best.times + seconds), [*keepers, *used]
     for other in clocks:  # a date in one column, and the time of day in another
         if (
             best.dated
@@ -65,31 +75,17 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
     return best, keepers
 
 
-def _split_over_columns(
-    columns: list[Column], clocks: list[Clock]
-) -> tuple[Clock, list[Column]] | None:
-    """A year beside a month, quarter or week, and perhaps a day."""
-    by_key = {_SHORT.get(column.key, column.key): column for column in columns}
-    part = next((by_key[key] for key in ("month", "quarter", "week") if key in by_key), None)
-    if (
-        part is None
-        or "year" not in by_key
-        or by_key["year"].is_text
-        or any(clock.dated for clock in clocks)
-    ):
+def _split_over_columns(parts: Parts) -> tuple[Clock, list[Column]] | None:
+    """A year beside a month, quarter or week, and perhaps a day; and the columns that it uses."""
+    if "year" not in parts:
         return None
-    used = [
-        by_key["year"],
-        part,
-        *([by_key["day"]] if "day" in by_key and not by_key["day"].is_text else []),
-    ]
-    year, *rest = (column.text() for column in used)
-    dates = parse_dates(year.str.cat(rest, sep="-")) if np.nanmin(used[0].numbers) > 1000 else None
-    if dates is not None:
-        return Clock(used[0], dates, 1.0, dated=True), used
-    if part.is_text:
+    year, period = parts["year"], period_of(parts)
+    used = [year, *filter(None, [period, parts.get("day"), parts.get("day of year")])]
+    if (dates := dates_of(parts)) is not None:
+        return Clock(year, dates, 1.0, dated=True), used
+    if period is None or period.is_text:
         return None
-    return Clock(used[0], by_key["year"].numbers + part.numbers / np.nanmax(part.numbers)), used
+    return Clock(year, year.numbers + period.numbers / np.nanmax(period.numbers)), used
 
 
 def _counted(cells: pd.Series) -> Array | None:
@@ -132,6 +128,14 @@ def _may_count(first: Array) -> bool:
     )
 
 
+def _advances(values: Array) -> bool:
+    """Whether it keeps a steady pace over many rows, however much its single steps jitter."""
+    if len(strides := np.diff(values[::STRIDE])) < 4:
+        return False
+    usual = np.median(strides)
+    return bool(np.mean(np.abs(strides - usual) < 0.25 * abs(usual)) > 0.8)
+
+
 def _as_clock(column: Column, named: bool) -> Clock | None:
     name = _TIME_NAME.fullmatch(column.key)
     if column.is_text:
@@ -158,9 +162,19 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
     # A name is not enough: "T" may be a temperature, and "S" a stock.
     short = len(column.key) <= 2
     runs = even > 0.5 or (one_way >= (0.99 if short else 0.7) and len(moves) > 2 * short)
-    timed = named or column.key in ("time", "timestamp", "date") or (name and runs)
+    timed = named or column.key in ("time", "timestamp", "date")
+    timed = timed or bool(name and (runs or _advances(values)))
     if (dates := _coded_dates(column, values, bool(timed or even > 0.6))) is not None:
         return Clock(column, dates, 1.0, dated=True)
+    first_day, last_day = SPREADSHEET_DAYS
+    if (
+        timed
+        and "date" in column.key.split()
+        and first_day <= values.min() <= values.max() < last_day
+    ):
+        note = f"The numbers in {column.name!r} were taken as a spreadsheet's dates."
+        seconds = ((column.numbers - first_day) * DAY).round(3)
+        return Clock(column, seconds, 1.0, dated=True, note=note)
     for per_second in (1, 1e3, 1e6, 1e9) if timed and "stamp" in column.key else ():
         if 1e9 < values.min() / per_second <= values.max() / per_second < 4e9:  # since 1970
             return Clock(column, column.numbers / per_second, 1.0, dated=True)

@@ -13,7 +13,7 @@ from gccore.readers import layout
 from gccore.readers.body import Body
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Column, Table
-from gccore.readers.text import COMMENT, Text, lines_of
+from gccore.readers.text import COMMENT, Text
 
 PIECES, SMALLEST_BYTES = 16, 1 << 16  # how a block with an odd line is cut, to find that line
 
@@ -31,7 +31,7 @@ def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
             line += _add(body, text, block, line)
         pa.default_memory_pool().release_unused()
         table = layout.finish(body, options)
-    return replace(table, stated_rate=text.stated_rate())
+    return replace(table, stated_rate=text.stated_rate(), notes=(*text.notes(), *table.notes))
 
 
 def _add(body: Body, text: Text, block: bytes, line: int) -> int:
@@ -41,7 +41,7 @@ def _add(body: Body, text: Text, block: bytes, line: int) -> int:
     with suppress(pa.ArrowInvalid):
         return _add_regular(body, text.separator, block, line)
     if len(block) <= SMALLEST_BYTES or b"\n" not in block[:-1]:
-        body.add_rows(text.split(lines := lines_of(block), line))
+        body.add_rows(text.split(lines := text.lines(block), line))
         return len(lines)
     count = start = 0
     while start < len(block):

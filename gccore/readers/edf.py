@@ -2,19 +2,23 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import edfio
 import numpy as np
-from edfio.edf_annotations import _get_data_record_onset
+from edfio.edf_annotations import _EdfAnnotationsDataRecord
 
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers import signals
+from gccore.readers.auxiliary import TRIGGER_NAME, event_sources, holds_codes
 from gccore.readers.cleaning import chosen
+from gccore.readers.decoding import decode, encoding_notes
+from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, Series
+from gccore.series import Array, ChannelNote, Series
 
 TRIGGER_BITS = 0xFFFF  # BioSemi keeps the amplifier's own state in those above
 
@@ -32,45 +36,42 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         if warned
         else []
     )
-    named: dict[str, Any] = dict(zip(signals.distinct(edf.labels), edf.signals, strict=True))
+    if not edf.num_data_records:
+        raise InputError("The file holds no signal.")
+    labels = [decode(label.encode("latin-1")) for label in edf.labels]
+    names = signals.distinct(label.text for label in labels)
+    named: dict[str, Any] = dict(zip(names, edf.signals, strict=True))
     wanted = [name for name, kept in zip(named, chosen([*named], options), strict=True) if kept]
-    triggers = [name for name in named if signals.TRIGGER_NAME.fullmatch(name)]
+    codes = {name: _codes(named[name]) for name in named if TRIGGER_NAME.fullmatch(name)}
+    triggers = [name for name in codes if holds_codes(codes[name])]
     if not options.channels and triggers:
         wanted = [name for name in wanted if name not in triggers]
         notes.append(f"Taken as events, not as a channel: {listed(triggers)}.")
-    if not wanted or not edf.num_data_records:
+    if not wanted:
         raise InputError("The file holds no signal.")
-    rates = Counter(named[name].sampling_frequency for name in wanted)
-    rate = max(rates, key=lambda rate: (rates[rate], rate))
-    if others := [name for name in wanted if named[name].sampling_frequency != rate]:
-        notes.append(
-            f"Left out, as not sampled at {rate:g} Hz like most: {listed(others, 200)}. The read "
-            "option channels can choose those of another rate."
-        )
+    channels_at = Counter(named[name].sampling_frequency for name in wanted)
+    rate = max(channels_at, key=lambda rate: (channels_at[rate] * rate, rate))
+    others = tuple(name for name in wanted if named[name].sampling_frequency != rate)
+    left_out = ChannelNote(
+        f"Left out, as not sampled at {rate:g} Hz like most of the values:",
+        others,
+        "The read option channels can choose those of another rate.",
+    )
     wanted = [name for name in wanted if name not in others]
     per_record = named[wanted[0]].samples_per_data_record
     limits.check_size(per_record * edf.num_data_records, len(wanted))
     values = np.empty((len(wanted), per_record * edf.num_data_records))
     for row, name in zip(values, wanted, strict=True):
         row[:] = named[name].data
-    times = (_record_onsets(edf)[:, None] + np.arange(per_record) / rate).ravel()
+    onsets, annotations, encodings = _annotations(edf)
+    notes += encoding_notes([*encodings, *(label.encoding for label in labels)])
+    times = (onsets[:, None] + np.arange(per_record) / rate).ravel()
     gaps = np.flatnonzero(np.abs(np.diff(times) * rate - 1) > 0.5) + 1
     if len(gaps):
         notes.append(f"The recording pauses in {len(gaps)} place(s). No lag reaches across them.")
-    marks = [
-        (
-            int(np.searchsorted(times, each.onset - 0.5 / rate)),
-            (each.duration or 0) * rate,
-            each.text,
-        )
-        for each in edf.annotations
-    ]
-    for name in triggers:
-        codes = named[name].digital.astype(np.int32) & TRIGGER_BITS
-        marks += [
-            (at, 0, code)
-            for at, code in signals.onsets(codes, rate / named[name].sampling_frequency)
-        ]
+    marks = [*_marks(annotations, times, rate)]
+    for name in event_sources(triggers):
+        marks += signals.onsets(codes[name], rate / named[name].sampling_frequency)
     series = Series(
         values.T,
         tuple(wanted),
@@ -80,13 +81,50 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         times=times,
         left_aside=tuple(name for name in named if name not in wanted),
     )
-    return signals.with_marks(series, marks)
+    return signals.with_marks(with_channel_notes(series, left_out), marks)
 
 
-def _record_onsets(edf: Any) -> Array:
-    """In seconds from the first. edfio tells whether there are pauses, but not where."""
-    if not edf.reserved.endswith("+D"):
-        return np.asarray(np.arange(edf.num_data_records) * edf.data_record_duration)
-    records = edf._timekeeping_signal.digital.reshape(edf.num_data_records, -1)
-    onsets = np.array([*map(_get_data_record_onset, records)], dtype=float)
-    return np.asarray(onsets - onsets[0])
+def _codes(trigger: Any) -> Array:
+    """A trigger channel's codes are its scaled values, if the scaling gives whole numbers.
+
+    BioSemi and others store the codes as they are, under a scaling that was meant for voltages.
+    """
+    stored, first, which = np.unique(trigger.digital, return_index=True, return_inverse=True)
+    scaled = trigger.data[first]
+    step = np.ptp(trigger.physical_range) / (np.ptp(trigger.digital_range) or 1)
+    whole = scaled.round()
+    fits = (np.abs(scaled - whole) <= step).all() and len(np.unique(whole)) == len(stored)
+    codes = (whole if fits else stored).astype(np.int64)[which]
+    return np.asarray(codes & TRIGGER_BITS if trigger.label.lower() == "status" else codes)
+
+
+def _annotations(edf: Any) -> tuple[Array, list[edfio.EdfAnnotation], set[str]]:
+    """Each record's onset, the annotations, and their encodings. Times count from the first record.
+
+    edfio's own list refuses any text that is not UTF-8, and does not say where the pauses are.
+    """
+    onsets, found, encodings = [], [], set()
+    for number, signal in enumerate(edf._annotation_signals):
+        for record in signal.digital.reshape(edf.num_data_records, -1):
+            decoded = decode(record.tobytes())
+            encodings.add(decoded.encoding)
+            annotations = _EdfAnnotationsDataRecord.from_bytes(decoded.text.encode()).annotations
+            if number == 0 and annotations:  # the first of a record has no text, and tells its time
+                onsets.append(annotations[0].onset)
+            found += [each for each in annotations if each.text]
+    start = onsets[0] if onsets else 0
+    found = [each._replace(onset=each.onset - start) for each in found]
+    if edf.reserved.endswith("+D"):
+        return np.array(onsets) - start, found, encodings
+    return np.arange(edf.num_data_records) * edf.data_record_duration, found, encodings
+
+
+def _marks(
+    annotations: list[edfio.EdfAnnotation], times: Array, rate: float
+) -> Iterator[signals.Mark]:
+    """An onset before the first sample, or during a pause, was not recorded."""
+    for onset, duration, text in annotations:
+        ends = np.array([onset, onset + (duration or 0)])
+        start, stop = np.searchsorted(times, ends - 0.5 / rate).tolist()
+        recorded = start < len(times) and times[start] - onset < 0.501 / rate
+        yield signals.Mark(start, stop, text, bool(recorded))

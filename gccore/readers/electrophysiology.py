@@ -1,19 +1,24 @@
 """MNE's Raw and Epochs, and BrainVision files by way of MNE."""
 
 import re
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from gccore.errors import InputError, listed
+from gccore.errors import InputError
 from gccore.limits import Limits
 from gccore.readers import signals
+from gccore.readers.auxiliary import WHOLE_CODES, with_auxiliary
+from gccore.readers.decoding import decode, encoding_notes
+from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
-from gccore.series import Series
+from gccore.series import ChannelNote, Series
 
-_COMPANION = re.compile(r"(?im)^\s*(?:Data|Marker)File\s*[=:]\s*(.*?)\s*$")
+_COMPANION = re.compile(r"(?im)^[ \t]*(Data|Marker)File[ \t]*[=:][ \t]*(.*?)[ \t\r]*$")
+_CODEPAGE = re.compile(r"(?im)^Codepage=[^\r\n]*")
 
 
 def is_mne(data: Any) -> bool:
@@ -22,16 +27,17 @@ def is_mne(data: Any) -> bool:
 
 
 def brainvision_companions(header: Path) -> list[str]:
-    return _COMPANION.findall(header.read_text(errors="replace").replace("$b", header.stem))
+    text = decode(header.read_bytes()).text
+    return [name.replace("$b", header.stem) for _, name in _COMPANION.findall(text) if name]
 
 
 def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series:
     import mne
 
-    for name in brainvision_companions(path):
-        signals.beside(path, name)
-    raw = mne.io.read_raw_brainvision(path, verbose="error")
-    if any(Path(file).parent != path.absolute().parent for file in raw.filenames):
+    with tempfile.TemporaryDirectory() as folder:
+        header, encodings = _in_utf_8(path, Path(folder))
+        raw = mne.io.read_raw_brainvision(header, verbose="error")
+    if any(Path(file).parent.resolve() != path.parent.resolve() for file in raw.filenames):
         raise InputError("The header must name a data file in its own folder.")
     # "Stimulus/S  1" becomes "S 1".
     names = {
@@ -41,44 +47,105 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
         for name in raw.annotations.description
     }
     raw.annotations.rename(names, verbose="error")
-    return from_mne(raw, limits)
+    series = from_mne(raw, limits)
+    return replace(series, notes=(*encoding_notes(encodings), *series.notes))
+
+
+def _in_utf_8(header: Path, folder: Path) -> tuple[Path, list[str]]:
+    """Copy the header and the markers to `folder`. Returns the new header, and their encodings.
+
+    MNE opens the markers in the system's encoding, whatever their Codepage says.
+    """
+    encodings = []
+
+    def text_of(file: Path) -> str:
+        decoded = decode(file.read_bytes())
+        encodings.append(decoded.encoding)
+        return _CODEPAGE.sub("Codepage=UTF-8", decoded.text)
+
+    def relinked(line: re.Match[str]) -> str:
+        kind, name = line[1], line[2].replace("$b", header.stem)
+        if not name:
+            return line[0]
+        file = signals.beside(header, name).absolute()
+        if kind.lower() == "marker":
+            markers, file = text_of(file), folder / "copy.vmrk"
+            file.write_bytes(markers.encode())
+        return f"{kind}File={file}"
+
+    (folder / "copy.vhdr").write_bytes(_COMPANION.sub(relinked, text_of(header)).encode())
+    return folder / "copy.vhdr", encodings
 
 
 def from_mne(recording: Any, limits: Limits) -> Series:
-    names, rate = recording.ch_names, recording.info["sfreq"]
-    triggers = [
-        name
-        for name, kind in zip(names, recording.get_channel_types(), strict=True)
-        if kind == "stim"
-    ]
-    bad = [name for name in names if name in recording.info["bads"] and name not in triggers]
-    picks = [at for at, name in enumerate(names) if name not in (*triggers, *bad)]
-    if not picks:
-        raise InputError("The recording has no channels but triggers and bad ones.")
-    reasons = {"Left out, as triggers": triggers, "Left out, as marked bad": bad}
-    notes = [f"{reason}: {listed(which)}." for reason, which in reasons.items() if which]
-    limits.check_size(len(recording.times), len(picks))
-    kept = [names[at] for at in picks]
-    if hasattr(recording, "event_id"):
-        trials = recording.get_data(picks, verbose="error")  # first, since it drops bad epochs
-        called = {code: name for name, code in recording.event_id.items()}
-        labels = [called.get(code, code) for code in recording.events[:, 2]]
-        series = signals.from_trials(
-            trials,
-            kept,
-            limits,
-            rate,
-            labels if len({*labels}) > 1 else None,
-            [recording.times] * len(trials),
-        )
-        return replace(series, notes=tuple(notes))
+    """Read a Raw or Epochs, which is left as it was."""
+    import mne
 
-    noted = recording.annotations
-    starts = np.round((noted.onset - recording.first_time) * rate).astype(int)
-    marks = [*zip(starts, noted.duration * rate, map(str, noted.description), strict=True)]
-    for name in triggers:
-        marks += [
-            (at, 0, code) for at, code in signals.onsets(recording.get_data([names.index(name)])[0])
-        ]
-    series = signals.from_trials([recording.get_data(picks)], kept, limits, rate)
-    return signals.with_marks(replace(series, notes=tuple(notes)), marks)
+    types = dict(zip(recording.ch_names, recording.get_channel_types(), strict=True))
+    triggers = tuple(name for name in types if types[name] == "stim")
+    bad = tuple(name for name in types if name in recording.info["bads"] and name not in triggers)
+    if not (kept := [name for name in types if name not in (*triggers, *bad)]):
+        raise InputError("The recording has no channels but triggers and bad ones.")
+    limits.check_size(len(recording.times), len(kept))
+    with mne.use_log_level("error"):
+        ready, notes = _projected(recording, kept)
+        values = ready.get_data([*map(ready.ch_names.index, kept)])
+        if hasattr(recording, "event_id"):
+            series, marks = with_auxiliary(_from_epochs(ready, values, kept, limits), types, False)
+        else:
+            whole = signals.from_trials([values], kept, limits, recording.info["sfreq"])
+            found = _triggered(recording, triggers)
+            series, marks = with_auxiliary(whole, types, find_events=found is None)
+            marks += [*(found or ()), *_annotated(recording)]
+    series = with_channel_notes(
+        replace(series, notes=notes),
+        ChannelNote("Left out, as triggers:", triggers),
+        ChannelNote("Left out, as marked bad:", bad),
+    )
+    return signals.with_marks(series, marks)
+
+
+def _projected(recording: Any, kept: list[str]) -> tuple[Any, tuple[str, ...]]:
+    """The recording with its pending projections applied, and a note if there were any.
+
+    MNE applies them before any analysis. Without them, the artefact or the reference that they
+    remove is a common source, which links every channel to every other.
+    """
+    pending = {each["desc"] for each in recording.info["projs"] if not each["active"]}
+    if not pending:  # to read Epochs that are not loaded drops their bad ones, in place
+        return recording if recording.preload else recording.copy(), ()
+    ready = recording.copy().load_data()
+    ready.pick([*map(ready.ch_names.index, kept)]).apply_proj()
+    applied = sum(each["active"] and each["desc"] in pending for each in ready.info["projs"])
+    return ready, (f"{applied} pending projection(s) were applied.",) if applied else ()
+
+
+def _from_epochs(epochs: Any, trials: Any, names: list[str], limits: Limits) -> Series:
+    called = {code: name for name, code in epochs.event_id.items()}
+    labels = [called.get(code, code) for code in epochs.events[:, 2]]
+    return signals.from_trials(
+        trials,
+        names,
+        limits,
+        epochs.info["sfreq"],
+        labels if len({*labels}) > 1 else None,
+        [epochs.times] * len(trials),
+    )
+
+
+def _triggered(raw: Any, triggers: tuple[str, ...]) -> list[signals.Mark] | None:
+    """The events that `mne.find_events` finds; None if it has no channel to look at."""
+    import mne
+
+    if not ({*triggers} - {*raw.info["bads"]} or {*WHOLE_CODES} & {*raw.ch_names}):
+        return None
+    events = mne.find_events(raw, shortest_event=0)  # by default it refuses events that touch
+    samples, codes = (events[:, 0] - raw.first_samp).tolist(), events[:, 2].tolist()
+    return [signals.Mark(at, at, str(code)) for at, code in zip(samples, codes, strict=True)]
+
+
+def _annotated(raw: Any) -> list[signals.Mark]:
+    noted = raw.annotations
+    onsets = noted.onset - raw.first_time
+    ends = np.round(np.array([onsets, onsets + np.nan_to_num(noted.duration)]) * raw.info["sfreq"])
+    return [*map(signals.Mark, *ends.astype(int).tolist(), map(str, noted.description))]

@@ -7,8 +7,9 @@ import numpy as np
 from gccore.errors import InputError, listed
 from gccore.limits import Limits
 from gccore.readers.dates import DAY
+from gccore.readers.notes import without_missing_count
 from gccore.readers.timeline import GAP
-from gccore.series import Series
+from gccore.series import Series, Span
 
 
 def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None = None) -> Series:
@@ -51,7 +52,8 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
         gaps=tuple(at + gap for piece, at in placed for gap in piece.gaps),
         sampling_rate=rates[0] if rates else None,
         labels=marks,
-        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
+        notes=tuple(dict.fromkeys(note for p in pieces for note in without_missing_count(p).notes)),
+        channel_notes=tuple(dict.fromkeys(note for p in pieces for note in p.channel_notes)),
         columns=first.columns,
         origin={
             **first.origin,
@@ -61,4 +63,9 @@ def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None 
         times=np.concatenate(times) if len(times) == len(pieces) and alike else None,
         dated=first.dated and len(times) == len(pieces) and alike,
         events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),
+        spans=tuple(
+            Span(at + start, at + stop, name)
+            for piece, at in placed
+            for start, stop, name in piece.spans
+        ),
     )

@@ -17,7 +17,9 @@ class ReadOptions(Options):
         default=[],
         description="Of a .mat or .npz; in a long table, the column that names the channels",
     )
-    channels: Listed[str] | None = Field(default=None, description="Keep only these channels")
+    channels: Listed[str] | None = Field(
+        default=None, description="Keep only these channels, in this order"
+    )
     exclude: Listed[str] = Field(default=[], description="Columns to leave out")
     time: str | None = Field(default=None, description="The time column")
     trial: Listed[str] = Field(default=[], description="The columns that name each row's trial")

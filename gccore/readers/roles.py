@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from gccore.errors import InputError
+from gccore.readers.auxiliary import TRIGGER_NAME
 from gccore.readers.clock import Clock, find_clock, repeats
 from gccore.readers.options import ReadOptions
-from gccore.readers.signals import TRIGGER_NAME
 from gccore.readers.table import Column, Table
 from gccore.series import Array
 

@@ -5,17 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gccore.errors import InputError
 from gccore.limits import Limits
-from gccore.series import Array, Series
+from gccore.series import Array, Series, Span
 
-Event = tuple[int, str]  # a sample, and what happened there
-TRIGGER_NAME = re.compile(r"(?i)(status|triggers?|trig|markers?|events?|sti ?\d+)( channel| code)?")
 _CUT = re.compile(r"(?i)(bad |edge )?boundary|new segment")
+
+
+class Mark(NamedTuple):
+    """An event as a file gives it. It lasts up to, but without, the sample `stop`."""
+
+    start: int
+    stop: int
+    name: str
+    onset_recorded: bool = True  # false if it began during a pause, which `start` then follows
 
 
 def distinct(names: Iterable[Any]) -> tuple[str, ...]:
@@ -35,13 +42,14 @@ def spell(value: Any) -> str:
     return value.strip() if isinstance(value, str) else "" if value is None else f"{value:.15g}"
 
 
-def onsets(codes: Array, samples_per_code: float = 1.0) -> list[Event]:
+def onsets(codes: Array, samples_per_code: float = 1.0) -> list[Mark]:
     """Where a trigger channel leaves its resting value, or changes from one code to another."""
     codes = np.nan_to_num(codes)
     values, counts = np.unique(codes, return_counts=True)
     rest = 0 if 0 in values else values[counts.argmax()]
     begins = np.flatnonzero((np.diff(codes, prepend=rest) != 0) & (codes != rest))
-    return [(int(at * samples_per_code), spell(codes[at])) for at in begins]
+    samples = (begins * samples_per_code).astype(int).tolist()
+    return [Mark(at, at, spell(code)) for at, code in zip(samples, codes[begins], strict=True)]
 
 
 def from_trials(
@@ -71,13 +79,20 @@ def from_trials(
     )
 
 
-def with_events(series: Series, events: Iterable[Event]) -> Series:
+def with_events(series: Series, marks: Iterable[Mark]) -> Series:
     """Those that mark a cut in the recording become gaps."""
+    samples, named = len(series.values), [mark for mark in marks if mark.name]
     inside = sorted(
-        {(int(at), name) for at, name in events if 0 <= at < len(series.values) and name}
+        {(int(m.start), m.name) for m in named if m.onset_recorded and 0 <= m.start < samples}
     )
     cuts = {at for at, name in inside if _CUT.fullmatch(name) and at}
     kept = tuple(event for event in inside if not _CUT.fullmatch(event[1]))
+    spans = {
+        Span(max(int(mark.start), 0), min(int(mark.stop), samples), mark.name)
+        for mark in named
+        # BrainVision and EEGLAB give an instant a length of one sample.
+        if mark.stop - mark.start > 1 and not _CUT.fullmatch(mark.name)
+    }
     notes = (
         [f"The recording is cut in {len(cuts)} place(s). No lag reaches across them."]
         if cuts
@@ -86,19 +101,20 @@ def with_events(series: Series, events: Iterable[Event]) -> Series:
     return replace(
         series,
         events=kept,
+        spans=tuple(sorted(span for span in spans if span.start < span.stop)),
         gaps=tuple(sorted({*series.gaps, *cuts})),
         notes=(*series.notes, *notes),
     )
 
 
-def with_marks(series: Series, marks: Iterable[tuple[int, float, str]]) -> Series:
-    """Each is a sample, a length in samples and a name. Those named BAD are spans to leave out."""
+def with_marks(series: Series, marks: Iterable[Mark]) -> Series:
+    """Those named BAD are samples to leave out, and the rest are events."""
     events, spoiled = [], np.zeros(len(series.values), dtype=bool)
-    for at, length, name in marks:
-        if name.lower().startswith("bad") and not _CUT.fullmatch(name):
-            spoiled[max(at, 0) : max(at + round(length), 0)] = True
+    for mark in marks:
+        if mark.name.lower().startswith("bad") and not _CUT.fullmatch(mark.name):
+            spoiled[max(mark.start, 0) : max(mark.stop, 0)] = True
         else:
-            events.append((at, name))
+            events.append(mark)
     if spoiled.any():
         note = f"{spoiled.sum()} samples are marked BAD, and were taken as missing."
         series = replace(

@@ -68,6 +68,7 @@ class Table:
     gone: tuple[str, ...] = ()  # the columns that it had before it was reshaped
     stated_rate: float | None = None  # in Hz, if a comment gives it
     storage: Array | None = None  # (column, room for rows): where the columns' numbers lie
+    spares: tuple[str, ...] = ()  # the constant columns that shared a name, and were dropped
 
     def stacked(self, columns: list[Column], order: Array | slice) -> Array:
         """(row, column). A large table is not held twice: this uses it up, in place."""

@@ -1,6 +1,7 @@
 """A delimited text file as blocks of lines, and those as rows of cells."""
 
 import csv
+import io
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -8,13 +9,12 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-import charset_normalizer
-
 from gccore.errors import InputError
+from gccore.readers.cells import MISSING, MISSING_AMONG_NUMBERS
+from gccore.readers.decoding import UTF_8, Decoded, decode, encoding_notes
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # what editors and spreadsheets save
 HEAD_BYTES, BLOCK_BYTES = 1 << 20, 1 << 24
 HEAD_LINES = 200
 SAMPLE_CHARACTERS = 20_000
@@ -23,6 +23,10 @@ COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")
 _RATE = re.compile(
     r"(?i)\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs|srate)\W+(\d+(?:\.\d+)?) *(k?hz)?\W*$"
 )
+_UNIT = re.compile(
+    r"(?i)[\[(].*[\])]|.*[/%°].*|-+|deg\w*|[munµμkh]?(m|s|v|a|g|l|w|hz|pa|bar)"
+    r"|yr|mo|dy|hr|mn|min|sec|ft|nmi|pp[mb]"
+)
 
 
 @dataclass(frozen=True)
@@ -30,14 +34,23 @@ class Text:
     head: list[str]  # the first lines
     rest: Iterator[bytes]  # whole lines, in UTF-8
     separator: str
+    guessed: set[str]  # the encodings that were found, in as much as has been read
 
     @classmethod
     def open(cls, path: Path, encoding: str | None = None) -> "Text":
-        rest = _blocks(path, _encoding(path, encoding))
-        head = _whole_cells([line.removeprefix("\ufeff") for line in lines_of(next(rest))])
+        start = _start(path, encoding)
+        rest, guessed = _blocks(path, start), set() if encoding else {start.encoding}
+        head = _whole_cells([line.removeprefix("\ufeff") for line in _lines(next(rest), guessed)])
         filled = [line for line in head[:HEAD_LINES] if line.strip() and not COMMENT.match(line)]
         separator = _separator(filled)
-        return cls(_uncomment_header(head, separator), rest, separator)
+        return cls(_uncomment_header(head, separator), rest, separator, guessed)
+
+    def lines(self, block: bytes) -> list[str]:
+        return _lines(block, self.guessed)
+
+    def notes(self) -> tuple[str, ...]:
+        way_out = "If names look wrong, give the read option encoding."
+        return encoding_notes(self.guessed, way_out)
 
     def split(self, lines: Iterable[str], first: int = 1) -> Iterator[Row]:
         """Every line but the comments. A blank line has no cells."""
@@ -50,7 +63,7 @@ class Text:
                 yield number, cells if any(cell.strip() for cell in cells) else []
 
     def later_rows(self) -> Iterator[Row]:
-        return self.split(chain.from_iterable(map(lines_of, self.rest)), len(self.head) + 1)
+        return self.split(chain.from_iterable(map(self.lines, self.rest)), len(self.head) + 1)
 
     def stated_rate(self) -> float | None:
         """From a line such as "% Sample Rate = 250 Hz"."""
@@ -60,30 +73,42 @@ class Text:
         return None
 
 
-def lines_of(block: bytes) -> list[str]:
-    return [line.decode(errors="backslashreplace") for line in block.splitlines()]
+def _lines(block: bytes, guessed: set[str]) -> list[str]:
+    """A long file may be plain ASCII at its start, and show its encoding only further down."""
+    decoded = decode(block)
+    guessed.add(decoded.encoding)
+    return [line.decode() for line in decoded.text.encode().splitlines()]
 
 
-def _encoding(path: Path, given: str | None) -> str:
+def _start(path: Path, encoding: str | None) -> Decoded:
+    """The file's first lines. To decode all of a large one at once would take too much memory."""
     with path.open("rb") as raw:
         start = raw.read(HEAD_BYTES)
     if len(start) == HEAD_BYTES:  # end on a whole character, in UTF-16 too
-        start = start[: start.rfind(b"\n") & ~1] if b"\0" in start else start.rpartition(b"\n")[0]
-    match = charset_normalizer.from_bytes(
-        start, threshold=1.0, cp_isolation=[given] if given else ENCODINGS
-    ).best()
-    if match is None or "\0" in str(match):
+        start = start[: start.rfind(b"\n") & ~3] if b"\0" in start else start.rpartition(b"\n")[0]
+    try:
+        decoded = Decoded(start.decode(encoding), encoding) if encoding else decode(start)
+    except UnicodeError:
+        raise InputError(
+            f"The file is not text in {encoding}. Correct the read option encoding, or leave it "
+            "out."
+        ) from None
+    if "\0" in decoded.text:
         raise InputError(
             "The file is not text in a known encoding. Save it as UTF-8 CSV, or name its "
             "encoding with the read option encoding."
         )
-    return match.encoding
+    return decoded
 
 
-def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
+def _blocks(path: Path, start: Decoded) -> Iterator[bytes]:
     """The first holds HEAD_LINES lines, if the file does."""
-    if encoding not in ("utf_8", "ascii"):
-        with path.open(encoding=encoding, errors="backslashreplace") as text:
+    if start.encoding != UTF_8:
+        with (
+            path.open("rb") as raw,
+            io.TextIOWrapper(raw, start.encoding, "backslashreplace") as text,
+        ):
+            raw.seek(start.mark_bytes)
             yield "".join(islice(text, HEAD_LINES)).encode()
             while block := text.read(BLOCK_BYTES) + text.readline():
                 yield block.encode()
@@ -91,10 +116,10 @@ def _blocks(path: Path, encoding: str) -> Iterator[bytes]:
     with path.open("rb") as file:  # to decode or to copy would take half as long as to parse
         yield b"".join(islice(file, HEAD_LINES))
         while file.peek(1):
-            start = file.tell()
+            place = file.tell()
             file.seek(BLOCK_BYTES, os.SEEK_CUR)
             size = BLOCK_BYTES + len(file.readline())
-            file.seek(start)
+            file.seek(place)
             yield file.read(size)
 
 
@@ -132,10 +157,25 @@ def _separator(lines: list[str]) -> str:
 
 
 def _uncomment_header(head: list[str], separator: str) -> list[str]:
-    """numpy.savetxt writes the header as a comment: the last one, as wide as the numbers."""
+    """numpy.savetxt and many loggers write the header as a comment, as wide as the numbers.
+
+    It is the last comment, or the last but one if a row of units follows it.
+    """
     first = next((at for at, line in enumerate(head) if not COMMENT.match(line)), 0)
-    if first and not re.search(r"[A-DF-Za-df-z]", head[first].lower().replace("nan", "")):
-        names = COMMENT.sub("", head[first - 1], count=1).lstrip()
-        if len(_split(names, separator)) == len(_split(head[first], separator)):
-            return [*head[: first - 1], names, *head[first:]]
-    return head
+    if not first or any(map(_is_word, data := _split(head[first], separator))):
+        return head
+    lines = [COMMENT.sub("", line, count=1).lstrip() for line in head[max(first - 2, 0) : first]]
+    *above, last = (_split(line, separator) for line in lines)
+    if len(last) != len(data):
+        return head
+    units = sum(bool(_UNIT.fullmatch(cell.strip())) for cell in last) > len(last) / 2
+    count = 2 if above and len(above[0]) == len(data) and units else 1
+    return [*head[: first - count], *lines[-count:], *head[first:]]
+
+
+def _is_word(cell: str) -> bool:
+    """Whether it has letters, other than an exponent's, an ISO date's or a code for missing."""
+    cell = cell.strip()
+    if cell.lower() in MISSING or cell == MISSING_AMONG_NUMBERS:
+        return False
+    return bool(re.search(r"[a-df-z]", re.sub(r"(?<=\d)(T(?=\d)|Z$)", "", cell).lower()))

@@ -9,6 +9,7 @@ import numpy as np
 from gccore.errors import InputError
 from gccore.limits import Limits
 from gccore.readers import signals
+from gccore.readers.auxiliary import with_auxiliary
 from gccore.series import Series
 
 
@@ -35,7 +36,19 @@ def from_fieldtrip(data: dict[str, Any], limits: Limits) -> Series:
     if info.dtype.kind in "iuf" and info.size >= len(trials) > 1:
         codes = info.reshape(len(trials), -1)[:, 0]  # by custom, the condition
         labels = list(codes) if len(np.unique(codes)) < len(codes) else None
-    return signals.from_trials(trials, _listed(data["label"]), limits, rate, labels, times)
+    series = signals.from_trials(trials, _listed(data["label"]), limits, rate, labels, times)
+    return signals.with_events(*with_auxiliary(series, _channel_types(data)))
+
+
+def _channel_types(data: dict[str, Any]) -> dict[str, str]:
+    """By name, since the header and the sensors' description may list channels that are gone."""
+    return {
+        signals.spell(name): signals.spell(kind).lower()
+        for struct in ("grad", "hdr")
+        for name, kind in zip(
+            _field(data, struct, "label"), _field(data, struct, "chantype"), strict=False
+        )
+    }
 
 
 def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
@@ -56,21 +69,24 @@ def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
     )
     # Latencies count from 1, and a boundary lies half a sample before the one that follows it.
     marks = [
-        (
+        signals.Mark(
             math.floor(at - 0.5),
-            float(np.nansum(span or 0) if np.size(span) == 1 else 0),
+            math.floor(at - 0.5 + (np.nansum(span or 0) if np.size(span) == 1 else 0)),
             signals.spell(name),
         )
         for at, name, span in zip(latencies, kinds, lengths or [0] * len(kinds), strict=False)
         if np.size(at) == 1 and np.isfinite(at)
     ]
     if len(trials) == 1:
-        return signals.with_marks(signals.from_trials(trials, names, limits, rate), marks)
+        # EEGLAB's events are usually made from the trigger channel, and would be found twice.
+        series = signals.from_trials(trials, names, limits, rate)
+        series, triggers = with_auxiliary(series, {}, find_events=not marks)
+        return signals.with_marks(series, [*marks, *triggers])
     start = float(eeg.get("xmin", 0))
-    locking = {at // length: name for at, _, name in marks if at % length == round(-start * rate)}
+    locking = {m.start // length: m.name for m in marks if m.start % length == round(-start * rate)}
     labels = [locking.get(trial, "") for trial in range(len(trials))] if locking else None
     times = [start + np.arange(length) / rate] * len(trials)
-    return signals.from_trials(trials, names, limits, rate, labels, times)
+    return with_auxiliary(signals.from_trials(trials, names, limits, rate, labels, times), {})[0]
 
 
 def _field(eeg: dict[str, Any], struct: str, name: str) -> list[Any]:

@@ -7,8 +7,9 @@ from functools import reduce
 
 import numpy as np
 
-from gccore.errors import listed
-from gccore.readers.table import Table
+from gccore.readers.cells import MISSING_AMONG_NUMBERS
+from gccore.readers.date_parts import names_a_part
+from gccore.readers.table import Column, Table, no_words
 from gccore.series import Array
 
 MOST_UNTIMED = 20
@@ -18,6 +19,7 @@ _SUMMARY = re.compile(
 
 
 def trimmed(table: Table) -> Table:
+    table = replace(table, columns=[*map(_without_missing_code, table.columns)])
     return _without_spares(_without_footer(table))
 
 
@@ -32,20 +34,28 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
     return replace(table.take(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
 
 
+def _without_missing_code(column: Column) -> Column:
+    """A column in which the code is the only word is one of numbers."""
+    words = column.words
+    if len(words) and words.iloc[0] == MISSING_AMONG_NUMBERS and words.nunique() == 1:
+        return replace(column, words=no_words())
+    return column
+
+
 def _without_spares(table: Table) -> Table:
     """Drop constant columns that share a name, as a recorder's unused ones do."""
     counts = Counter(column.name for column in table.columns)
     spares = [
         c
         for c in table.columns
-        if c.name and counts[c.name] > 1 and not c.is_text and not np.ptp(np.nan_to_num(c.numbers))
+        if c.name
+        and counts[c.name] > 1
+        and not (c.is_text or names_a_part(c) or np.ptp(np.nan_to_num(c.numbers)))
     ]
     if not spares:
         return table
-    note = f"Left out, as constant: {listed(column.name for column in spares)}."
-    return replace(
-        table, columns=[c for c in table.columns if c not in spares], notes=(*table.notes, note)
-    )
+    kept = [column for column in table.columns if column not in spares]
+    return replace(table, columns=kept, spares=tuple(column.name for column in spares))
 
 
 def _without_footer(table: Table) -> Table:

@@ -112,7 +112,7 @@ def test_eeglabs_epochs_take_their_events_as_labels(tmp_path):
     assert series.labels[list(series.trial_starts)].tolist() == ["left", "right", "left"]
 
 
-def test_edf_takes_the_commonest_rate_and_triggers_as_events(tmp_path):
+def test_edf_takes_one_rate_and_triggers_as_events(tmp_path):
     status = np.zeros(60)
     status[[20, 21, 40]] = 3, 3, 5
     signals = [

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from gccore import Series, Settings
 from gccore.lagged import lag_series, split_rows
 from gccore.resolution import resolve
+from gccore.series import ChannelNote, Span
 
 PLACES = st.sets(st.integers(1, 59), max_size=5)
 
@@ -42,9 +45,30 @@ def test_one_recording_is_held_out_in_blocks_of_time():
     assert (np.diff(held_out) > 1).sum() == 3
 
 
+def test_the_digest_covers_all_that_a_fit_depends_on():
+    series = Series(np.eye(3), ("a", "b", "c"))
+    changes = [
+        {},
+        {"sampling_rate": 100.0},
+        {"sampling_rate": 250.0},
+        {"times": np.arange(3)},
+        {"times": np.arange(3) + 1},
+        {"times": np.arange(3), "dated": True},
+        {"labels": np.array(["u\n", "v", "w"])},
+        {"labels": np.array(["u", "\nv", "w"])},
+        {"events": ((0, "go"),)},
+        {"events": ((0, "go"),), "spans": (Span(0, 2, "go"),)},
+        {"gaps": (1,)},
+        {"trial_starts": (0, 1)},
+    ]
+    assert len({replace(series, **change).digest() for change in changes}) == len(changes)
+    assert replace(series, notes=("note",)).digest() == series.digest()
+
+
 def test_a_saved_series_comes_back_whole(tmp_path):
     values = np.array([[1.0, np.nan], [2, 3], [4, 5]])
     series = Series(values, ("é", "=b"), (0, 2), (1,), 250.0, np.array(["u", "", "v"]), ("note",))
+    series = replace(series, spans=(Span(0, 2, "go"),), channel_notes=(ChannelNote("In", ("é",)),))
     with (tmp_path / "series").open("wb") as file:
         series.save(file)
     np.testing.assert_equal(vars(Series.load(tmp_path / "series")), vars(series))

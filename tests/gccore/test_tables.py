@@ -174,7 +174,7 @@ def test_useless_channels_are_left_out_by_name():
 
 
 def test_options_choose_channels_and_axes(read):
-    assert read(lines(), channels="t,B C").channels == ("b c", "T")
+    assert read(lines(), channels="t,B C").channels == ("T", "b c")
     assert read(lines(), exclude="T").channels == NAMES[:2]
     across = [" ".join(map(str, column)) for column in VALUES.T]
     np.testing.assert_array_equal(read(across, axes="channels,time").values, VALUES)

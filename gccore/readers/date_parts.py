@@ -1,0 +1,127 @@
+"""Dates that are split over columns: year, month and day, then hour, minute and second."""
+
+import numpy as np
+import pandas as pd
+
+from gccore.readers.dates import DAY, parse_dates
+from gccore.readers.table import Column
+from gccore.series import Array
+
+# "mm" and "mn" may each be a month or a minute. They are a minute if they follow the hour.
+_NAMES = {
+    "hour": {"hour", "hr", "hh", "h"},
+    "minute": {"minute", "min", "mm", "mn", "mi"},
+    "second": {"second", "sec", "ss", "s"},
+    "year": {"year", "yr", "yyyy", "yy"},
+    "month": {"month", "mo", "mon", "mm", "mn"},
+    "quarter": {"quarter", "qtr"},
+    "week": {"week", "wk"},
+    "day": {"day", "dy", "dd"},
+    "day of year": {"day of year", "doy", "yday"},
+}
+_RANGES = {
+    "year": (1800, 2200),
+    "month": (1, 12),
+    "day": (1, 31),
+    "day of year": (1, 366),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 60),
+}
+_SECONDS = {"hour": 3600, "minute": 60, "second": 1}
+_PLAIN_NAMES = {"year", "yr", "month", "mo", "mon", "quarter", "qtr", "week", "wk", "day"}
+CENTURY_TURNS = 69  # as in POSIX, a two-digit year from this one on is of the 1900s
+
+Parts = dict[str, Column]
+
+
+def names_a_part(column: Column) -> bool:
+    return any(column.key in names for names in _NAMES.values())
+
+
+def date_parts(columns: list[Column]) -> Parts:
+    """The columns that hold parts of a date, told by their names, or else by their values."""
+    named = _by_name(columns)
+    return named if {"year", "month", "day"} <= named.keys() else _by_value(columns) or named
+
+
+def dates_of(parts: Parts) -> Array | None:
+    """Seconds since 1970 at the start of each row's day or period; None if they spell no date."""
+    if "year" not in parts:
+        return None
+    years = parts["year"].numbers
+    if parts["year"].key == "yy" and np.nanmax(years) < 100:
+        years = years + np.where(years < CENTURY_TURNS, 2000, 1900)
+    if not np.nanmin(years) > 1000:
+        return None
+    if {"month", "day"} <= parts.keys() and not parts["month"].is_text:
+        return _days(years, parts["month"].numbers, parts["day"].numbers)
+    if "day of year" in parts:
+        return np.asarray(_days(years, 1, 1) + DAY * (parts["day of year"].numbers - 1))
+    if not (period := period_of(parts)):
+        return None
+    rest = [period.text(), *([parts["day"].text()] if "day" in parts else [])]
+    return parse_dates(Column("", years).text().str.cat(rest, sep="-"))
+
+
+def period_of(parts: Parts) -> Column | None:
+    """The column that divides the year."""
+    return next((parts[part] for part in ("month", "quarter", "week") if part in parts), None)
+
+
+def time_of_day(parts: Parts) -> tuple[Array | int, list[Column]]:
+    """Seconds since midnight, and the columns that tell them."""
+    present = [part for part in _SECONDS if part in parts]
+    seconds = sum(_SECONDS[part] * parts[part].numbers for part in present)
+    return seconds, [parts[part] for part in present]
+
+
+def _by_name(columns: list[Column]) -> Parts:
+    parts: Parts = {}
+    for part, names in _NAMES.items():
+        for before, column in zip([None, *columns], columns, strict=False):
+            if column.key in names and column not in parts.values():
+                larger = {"minute": "hour", "second": "minute"}.get(part)
+                follows = larger in parts and (column.key == part or before is parts[larger])
+                if (follows or not larger) and _could_be(part, column):
+                    parts.setdefault(part, column)
+    return parts
+
+
+def _could_be(part: str, column: Column) -> bool:
+    """A short name is not enough: "mm" may be rainfall, and "HR" a heart rate."""
+    if column.is_text:
+        return part in ("month", "quarter", "week") and column.key in _PLAIN_NAMES
+    if column.key in _PLAIN_NAMES or (part == "year" and _holds(column, 0, 99)):
+        return bool(np.isfinite(column.numbers).any())
+    return _holds(column, *_RANGES[part], whole=part != "second")
+
+
+def _by_value(columns: list[Column]) -> Parts:
+    """Neighbouring columns that count years, months, days and so on, with time running one way."""
+    for first in range(len(columns) - 2):
+        parts: Parts = {}
+        for part, column in zip(["year", "month", "day", *_SECONDS], columns[first:], strict=False):
+            if not _holds(column, *_RANGES[part]):
+                break
+            parts[part] = column
+            if "day" in parts and (dates := dates_of(parts)) is not None:
+                steps = np.diff(dates + time_of_day(parts)[0])
+                if len(steps) > 3 and max((steps > 0).mean(), (steps < 0).mean()) > 0.9:
+                    return parts
+    return {}
+
+
+def _holds(column: Column, low: int, high: int, whole: bool = True) -> bool:
+    """The first value is looked at alone, which spares most channels a pass over the rest."""
+    if column.is_text or column.numbers[0] < low or column.numbers[0] > high:
+        return False
+    values = column.numbers[np.isfinite(column.numbers)]
+    within = len(values) and low <= values.min() and values.max() <= high
+    return bool(within and not (whole and (values % 1).any()))
+
+
+def _days(years: Array, months: Array | int, days: Array | int) -> Array:
+    frame = pd.DataFrame({"year": years, "month": months, "day": days})
+    dates = pd.to_datetime(frame, errors="coerce").to_numpy()
+    return np.asarray((dates - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

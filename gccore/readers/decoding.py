@@ -1,0 +1,32 @@
+"""Bytes as text, for every format that holds some."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bs4.dammit import UnicodeDammit
+
+UTF_8 = "utf-8"
+
+
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+    mark_bytes: int = 0  # the length of the byte-order mark, which is not part of the text
+
+
+def decode(data: bytes) -> Decoded:
+    """Honour a byte-order mark, take valid UTF-8 as UTF-8, and otherwise try Windows-1252."""
+    if not data:  # the library logs an empty text as a failure
+        return Decoded("", UTF_8)
+    found = UnicodeDammit(data, user_encodings=[UTF_8, "windows-1252"])
+    return Decoded(
+        found.unicode_markup or "", found.original_encoding or UTF_8, len(data) - len(found.markup)
+    )
+
+
+def encoding_notes(encodings: Iterable[str], way_out: str = "") -> tuple[str, ...]:
+    """A note for each encoding other than UTF-8, since a wrong guess garbles names."""
+    return tuple(
+        f"The file's text is not UTF-8, and was read as {encoding}. {way_out}".strip()
+        for encoding in sorted({*encodings} - {UTF_8})
+    )
