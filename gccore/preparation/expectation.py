@@ -50,24 +50,35 @@ def expected(
             "Cutting around events needs a sampling rate. Give the read option sampling_rate."
         )
     first, last = trial_span(how, outline.sampling_rate / factor)
-    if (last - first) * factor > outline.samples:
+    if last is None:
+        lengths = [
+            (max(ceil(length / factor) - first, 0), count)
+            for name in classes
+            for length, count in outline.durations[name]
+        ]
+    elif (last - first) * factor > outline.samples:
         raise InputError("tmin to tmax, in seconds, is longer than the recording.")
-    trials = sum(outline.events[name] for name in classes)
-    limits.check_size(trials * (last - first), len(names))
+    else:
+        lengths = [(last - first, sum(outline.events[name] for name in classes))]
+    if not (longest := max(length for length, _ in lengths)):
+        raise InputError("tmin, in seconds, is past the end of every event. Lower it, or set tmax.")
+    limits.check_size(sum(length * count for length, count in lengths), len(names))
     return replace(
         outline,
-        stretches=[(last - first, trials)],
-        n_trials=trials,
-        trial_length=last - first,
+        stretches=lengths,
+        n_trials=sum(count for _, count in lengths),
+        trial_length=longest,
         classes=classes,
         scored=False,
     )
 
 
 def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
-    """In the recording's order. Covariates are always kept."""
-    chosen = {*_named(how.channels or [ALL], [*outline.channels], "channels"), *covariates}
-    return tuple(name for name in outline.channels if name in chosen)
+    """In the order in which they are named. Covariates are always kept, and otherwise go last."""
+    named = _named(how.channels or [ALL], [*outline.channels], "channels")
+    return tuple(
+        dict.fromkeys([*named, *(each for each in outline.channels if each in covariates)])
+    )
 
 
 def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:
@@ -76,19 +87,33 @@ def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -
 
 
 def event_names(outline: Outline, how: Preparation) -> list[str]:
-    if not outline.events:
-        raise InputError("The recording has no events to cut around.")
-    return sorted(_named(how.events or [], [*outline.events], "events", "events"))
-
-
-def trial_span(how: Preparation, rate: float) -> tuple[int, int]:
-    """In samples from the event, half-open."""
-    if how.tmax is None:
+    """The events that give trials. With no tmax, only those that have a duration can."""
+    names = asked_events(outline, how)
+    if how.tmax is not None:
+        return names
+    brief = [name for name in names if name not in outline.durations]
+    if brief == names or (brief and how.events != [ALL]):
         raise InputError(
-            "Set tmax, and perhaps tmin: the seconds from each event that a trial covers."
+            f"No duration is known for {listed(brief)}. Set tmax, and perhaps tmin: the seconds "
+            "from each event that a trial covers."
         )
-    first, last = round((how.tmin or 0) * rate), round(how.tmax * rate)
-    if last <= first:
+    return [name for name in names if name not in brief]
+
+
+def asked_events(outline: Outline, how: Preparation) -> list[str]:
+    """With no tmax, that may be one whose onset was not recorded."""
+    known = [*{**outline.events, **(outline.durations if how.tmax is None else {})}]
+    if not known:
+        raise InputError("The recording has no events to cut around.")
+    return sorted(_named(how.events or [], known, "events", "events"))
+
+
+def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
+    """In samples from the event, half-open. With no tmax, the end is each event's own."""
+    first = round((how.tmin or 0) * rate)
+    if how.tmax is None:
+        return first, None
+    if (last := round(how.tmax * rate)) <= first:
         raise InputError("tmax must be at least a sample later than tmin. Both are in seconds.")
     return first, last
 

@@ -39,7 +39,7 @@ class Preparation(Options):
     """What is done to the series before the fit, in this order."""
 
     channels: Listed[str] | None = Field(
-        default=None, min_length=1, description="Fit only these channels"
+        default=None, min_length=1, description="Fit only these channels, in this order"
     )
     start_time: Time | None = Field(
         default=None, description="From this time on: a date, seconds, or with no clock, a sample"
@@ -59,7 +59,10 @@ class Preparation(Options):
         default=None, ge=-1e9, le=1e9, description="Seconds from an event to its trial's start"
     )
     tmax: float | None = Field(
-        default=None, ge=-1e9, le=1e9, description="Seconds from an event to its trial's end"
+        default=None,
+        ge=-1e9,
+        le=1e9,
+        description="Seconds from an event to its trial's end; by default, the event's duration",
     )
     detrend: bool = Field(default=False, description="Remove a straight line from each trial")
 

@@ -4,20 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 from scipy import signal
 
 from gccore.errors import InputError, listed
 from gccore.memo import once_per_series
-from gccore.preparation.expectation import (
-    event_names,
-    expected,
-    kept_channels,
-    logged_channels,
-    trial_span,
-)
+from gccore.preparation.expectation import ALL, expected, kept_channels, logged_channels
 from gccore.preparation.settings import Preparation
-from gccore.series import Array, Series
+from gccore.preparation.trials import around_events
+from gccore.readers.notes import speaking_only_of, with_missing_count, without_missing_count
+from gccore.series import Array, Series, Span
 from gccore.settings import Settings
 
 # A lower cut-off, as a share of the new Nyquist frequency, would leave a band with no signal in
@@ -38,13 +33,7 @@ def _prepared(series: Series, how: Preparation, covariates: list[str]) -> Series
     outline = series.outline()
     expected(outline, how, covariates)  # for its refusals
     names = kept_channels(outline, how, covariates)
-    series = replace(
-        series, values=series.values[:, [*map(series.channels.index, names)]], channels=names
-    )
-    if series.times is None and series.sampling_rate:
-        series = replace(series, times=_in_trial(series) / series.sampling_rate)
-    if how.start_time is not None or how.stop_time is not None:
-        series = _within(series, how)
+    series = _selected(series, how, names)
     if logged := logged_channels(outline, how, names):
         series = _logarithm(series, np.isin(names, logged))
     if how.downsample:
@@ -54,8 +43,23 @@ def _prepared(series: Series, how: Preparation, covariates: list[str]) -> Series
         steps[[*series.trial_starts, *series.gaps]] = np.nan
         series = replace(series, values=steps)
     if how.events:
-        series = _around_events(series, how)
+        series = around_events(series, how)
     return _detrended(series) if how.detrend else series
+
+
+def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Series:
+    """The channels and the range of time that were asked for, with notes that are true of them."""
+    uncounted = without_missing_count(series)
+    was_counted = uncounted.notes != series.notes
+    values = series.values[:, [*map(series.channels.index, names)]]
+    series = replace(uncounted, values=values, channels=names)
+    if how.channels not in (None, [ALL]):
+        series = speaking_only_of(series, lambda name: name in names)
+    if series.times is None and series.sampling_rate:
+        series = replace(series, times=_in_trial(series) / series.sampling_rate)
+    if how.start_time is not None or how.stop_time is not None:
+        series = _within(series, how)
+    return with_missing_count(series) if was_counted else series
 
 
 def _in_trial(series: Series) -> Array:
@@ -70,9 +74,7 @@ def _take(series: Series, samples: Array, step: int = 1) -> Series:
     run = np.searchsorted(series.gaps, samples, "right")
     begins = np.diff(trial, prepend=-1) != 0
     jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
-    nearest = np.searchsorted(samples, [at - step // 2 for at, _ in series.events]).clip(
-        max=len(samples) - 1
-    )
+    events, spans = _moved(series, samples, step)
     return replace(
         series,
         values=series.values[samples],
@@ -80,12 +82,33 @@ def _take(series: Series, samples: Array, step: int = 1) -> Series:
         gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
         labels=None if series.labels is None else series.labels[samples],
         times=None if series.times is None else series.times[samples],
-        events=tuple(
-            (int(new), name)
-            for new, (at, name) in zip(nearest, series.events, strict=True)
-            if abs(samples[new] - at) < step
-        ),
+        events=events,
+        spans=spans,
     )
+
+
+def _moved(
+    series: Series, samples: Array, step: int
+) -> tuple[tuple[tuple[int, str], ...], tuple[Span, ...]]:
+    """The events and spans, counted in the samples that are kept.
+
+    A span keeps those that lay in it, and its event stays at its start. Any other event goes to
+    the nearest sample.
+    """
+    spans, lasting = [], set()
+    for span in series.spans:
+        start, stop = np.searchsorted(samples, [span.start, span.stop]).tolist()
+        if start < stop:
+            spans.append(Span(start, stop, span.name))
+            lasting.add((span.start, span.name))
+    earliest = [at if (at, name) in lasting else at - step // 2 for at, name in series.events]
+    places = np.searchsorted(samples, earliest).clip(max=len(samples) - 1)
+    events = tuple(
+        (int(place), name)
+        for place, (at, name) in zip(places, series.events, strict=True)
+        if abs(samples[place] - at) < step
+    )
+    return events, tuple(spans)
 
 
 def _within(series: Series, how: Preparation) -> Series:
@@ -135,43 +158,6 @@ def _downsampled(series: Series, factor: int) -> Series:
         gaps=tuple(after_missing),
     )
     return _take(broken, samples, factor)
-
-
-def _around_events(series: Series, how: Preparation) -> Series:
-    assert series.sampling_rate
-    offsets = np.arange(*trial_span(how, series.sampling_rate))
-    names = event_names(series.outline(), how)
-    chosen = [(at, name) for at, name in series.events if name in names]
-    breaks = sorted([*series.trial_starts, *series.gaps, len(series.values)])
-
-    def fits(at: int) -> bool:
-        first, last = np.searchsorted(
-            breaks, [min(at, at + offsets[0]), max(at, at + offsets[-1])], "right"
-        )
-        return bool(first == last)
-
-    if not (whole := [(at, name) for at, name in chosen if fits(at)]):
-        raise InputError("No event has the whole of tmin to tmax recorded around it. Narrow them.")
-    samples = (np.array([at for at, _ in whole])[:, None] + offsets).ravel()
-    note = f"Cut {len(whole)} trials around {listed(names)}, each labelled with its event."
-    if len(whole) < len(chosen):
-        note += (
-            f" {len(chosen) - len(whole)} more would reach past the recording, or across a break."
-        )
-    fresh = ~pd.Series(samples).duplicated().to_numpy()  # counted twice, a sample is false evidence
-    if not fresh.all():
-        note += " Where trials overlap, the earlier one keeps the samples."
-    return replace(
-        series,
-        values=np.where(fresh[:, None], series.values[samples], np.nan),
-        trial_starts=tuple(range(0, len(samples), len(offsets))),
-        gaps=(),
-        labels=np.repeat([name for _, name in whole], len(offsets)),
-        times=np.tile(offsets / series.sampling_rate, len(whole)),
-        dated=False,
-        events=(),
-        notes=(*series.notes, note),
-    )
 
 
 def _detrended(series: Series) -> Series:

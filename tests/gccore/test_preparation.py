@@ -22,8 +22,8 @@ def pairs(result):
 
 def test_channels_and_a_range_of_seconds():
     series = prepare(channels="C,a", start_time="1.1", stop_time=4)
-    assert series.channels == ("a", "c")
-    np.testing.assert_array_equal(series.values, NOISE[110:400, [0, 2]])
+    assert series.channels == ("c", "a")
+    np.testing.assert_array_equal(series.values, NOISE[110:400, [2, 0]])
     assert series.events == ((190, "stop"),)
 
 
@@ -76,7 +76,7 @@ def test_the_result_records_the_preparation(driven):
     result = gccore.fit(
         prices, model="var", log=True, difference=1, channels=["x", "y"], truth=[("x", "y")]
     )
-    assert (result.channels, pairs(result), result.metrics["f1"]) == (["y", "x"], [("x", "y")], 1)
+    assert (result.channels, pairs(result), result.metrics["f1"]) == (["x", "y"], [("x", "y")], 1)
     assert {"log": True, "difference": 1, "channels": ["x", "y"]}.items() <= result.settings.items()
 
 
