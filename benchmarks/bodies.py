@@ -57,6 +57,7 @@ def cases(wide: str, small: str) -> Iterator[tuple[str, str, Callable[[], str]]]
         "2,000 × 2,000 zeros": lambda: job("matrix", square(0)),
         "2,000 × 2,000 booleans": lambda: job("matrix", square(False)),
         "2,000 × 2,000 floats": lambda: job("matrix", weights()),
+        "2,000 × 2,000 of 1e308": lambda: job("matrix", square(1e308)),
         "2,000 × 2,000 nulls": lambda: job("matrix", square(None)),
         "3 × 2,000 × 2,000 floats": lambda: job("matrix", square(1.0, 3)),
         "8 × 2,000 × 2,000 zeros": lambda: job("matrix", square(0, 8, separators=",:")),

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import chain, count, islice
+from math import inf
 
 import numpy as np
 
@@ -25,21 +26,32 @@ class EdgeSet:
         return pairs if isinstance(pairs, EdgeSet) else cls.gather([pairs])
 
     @classmethod
-    def gather(cls, batches: Iterable[Iterable[Pair]], most_names: int | None = None) -> "EdgeSet":
-        """Takes (source, target) pairs a batch at a time, and keeps none of them as objects."""
+    def gather(
+        cls,
+        batches: Iterable[Iterable[Pair]],
+        most_names: float = inf,
+        most_characters: float = inf,
+    ) -> "EdgeSet":
+        """Takes (source, target) pairs a batch at a time, and keeps none of them as objects.
+
+        The limits are on the different names, which are kept: how many, and their total length.
+        """
         numbers: defaultdict[str, int] = defaultdict(count().__next__)
-        numbered = [np.empty(0, np.int32)]
+        numbered, characters = [np.empty(0, np.int32)], 0
         for pairs in batches:
-            ends = map(numbers.__getitem__, chain.from_iterable(pairs))
+            before, ends = len(numbers), map(numbers.__getitem__, chain.from_iterable(pairs))
             numbered.append(np.fromiter(ends, np.int32))
-            if most_names is not None and len(numbers) > most_names:
+            characters += sum(map(len, islice(reversed(numbers), len(numbers) - before)))
+            if len(numbers) > most_names or characters > most_characters:
                 raise InputError(
-                    f"The truth names more than {most_names:,} channels, which is the limit. "
-                    "Keep the edges between the channels that are fitted."
+                    f"The truth's names are past the limit of {most_names:,} different ones, with "
+                    f"{most_characters:,} characters in all. Keep the edges between the channels "
+                    "that are fitted."
                 )
         names = sorted(numbers)
         place = np.argsort([numbers[name] for name in names])
         codes = np.concatenate([place[at[::2]] * len(names) + place[at[1::2]] for at in numbered])
+        numbered.clear()
         codes.sort()
         is_new = np.ones(len(codes), dtype=bool)
         is_new[1:] = codes[1:] != codes[:-1]

@@ -33,7 +33,7 @@ def _as_edges(given: Any) -> EdgeSet:
     return EdgeSet.of(given if isinstance(given, EdgeSet) else _PAIRS.validate_python(given))
 
 
-def _as_matrix(given: Any) -> Array:
+def as_matrix(given: Any) -> Array:
     """NumPy checks the cells, since pydantic would make an object, or an error, for each."""
     try:
         cells = np.asarray(given, dtype=bool if getattr(given, "dtype", None) == "bool" else float)
@@ -52,7 +52,7 @@ Edges = Annotated[
 ]
 Matrix = Annotated[
     Array,
-    PlainValidator(_as_matrix),
+    PlainValidator(as_matrix),
     PlainSerializer(lambda matrix: matrix.astype(np.uint8).tolist()),
     WithJsonSchema(TypeAdapter(_ROWS | list[_ROWS]).json_schema()),
 ]

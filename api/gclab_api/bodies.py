@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -13,12 +13,14 @@ from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from gccore.errors import GclabError, InputError
+from gccore.limits import DEFAULT_LIMITS, Limits
 from gccore.options import Options
 from gclab_api import large_truth
 from gclab_store.errors import TooLargeError
 
 SMALL_BYTES = 1 << 12  # read at once, with no turn, so everyday requests never wait for large ones
 MOST_PLAIN_BYTES = 1 << 20  # of all but a truth; as Python objects, that can be 30 times as much
+HELD_BYTES = 1 << 18  # of a body that is arriving or waiting; the rest is on the disk
 # The aim is an answer in 2 s, so a body waits for its turn only as long as leaves time to read it.
 # The rate is that of the slowest kind in benchmarks/bodies.py, a long list of edges.
 WAIT_AND_READ_SECONDS, READ_BYTES_PER_SECOND = 1.5, 64 * 2**20
@@ -34,7 +36,7 @@ class Bodies:
     @asynccontextmanager
     async def read(self, request: Request, model: type[Options]) -> AsyncIterator[Options]:
         """Gives the validated body. A large one keeps its turn until the block ends."""
-        with SpooledTemporaryFile(MOST_PLAIN_BYTES, dir=str(self._folder)) as spool:
+        with SpooledTemporaryFile(HELD_BYTES, dir=str(self._folder)) as spool:
             await _receive(request, spool)
             if not JSON_TYPE.match(request.headers.get("content-type", "")):
                 raise InputError("Send the body as JSON, with 'Content-Type: application/json'.")
@@ -58,11 +60,22 @@ class Bodies:
             raise HTTPException(503, why, {"Retry-After": "1"}) from None
 
 
+def check_names(options: Options, keys: Iterable[str], limits: Limits) -> None:
+    """Bound those lists whose every name is searched for among all the channels."""
+    most = max(limits.channels, DEFAULT_LIMITS.channels)
+    for key in keys:
+        if isinstance(names := getattr(options, key), list) and len(names) > most:
+            raise InputError(
+                f"{key} has {len(names):,} names, and the limit is {most:,}. Give each once, or "
+                "name the channels to keep."
+            )
+
+
 async def _receive(request: Request, spool: IO[bytes]) -> None:
     waiting = bytearray()
     async for chunk in request.stream():
         waiting += chunk
-        if len(waiting) > MOST_PLAIN_BYTES:
+        if len(waiting) > HELD_BYTES:
             await run_in_threadpool(spool.write, waiting)
             waiting.clear()
     spool.write(waiting)

@@ -2,7 +2,7 @@
 
 As Python objects, 64 MiB of JSON can take gigabytes. Decoding it in one call would also hold the
 interpreter's lock, and so every other request, for seconds. msgspec checks the syntax and finds the
-truth without making objects. The rest of this file cuts it into batches for msgspec to decode.
+truth without making objects. The rest of this file cuts it into batches for a library to decode.
 """
 
 from collections.abc import Iterator
@@ -10,21 +10,22 @@ from dataclasses import dataclass
 
 import msgspec
 import numpy as np
+from pydantic_core import from_json
 
 from gccore.edge_set import EdgeSet, Pair
 from gccore.errors import InputError
 from gccore.series import Array
-from gccore.truth import NOT_A_MATRIX
+from gccore.truth import NOT_A_MATRIX, as_matrix
 from gclab_store.errors import TooLargeError
 
 MOST_CELLS = 12_000_000  # three graphs of 2,000 channels
 MOST_EDGES = 4_000_000  # every pair of 2,000 channels
 MOST_NAMES = 50_000  # edges may also name the columns that were left out
+MOST_CHARACTERS = 5_000_000  # of those names together
 BATCH_BYTES = 1 << 16  # about a millisecond's work
 NOT_EDGES = 'A truth\'s edges are a list of pairs of channel names, such as [["a", "b"]].'
 
 _ABSENT = msgspec.Raw(b"null")
-_CELLS = msgspec.json.Decoder(list[float | bool])
 _PAIRS = msgspec.json.Decoder(list[Pair])
 _NOT_STRUCTURE = bytes(byte for byte in range(256) if byte not in b"[],")
 
@@ -67,8 +68,11 @@ def read(body: bytes, place: Place) -> Array | EdgeSet:
         if body.startswith(b"[", place.start):
             if is_matrix:
                 return _matrix(body, place.start, place.stop)
-            return EdgeSet.gather(_pairs(body, place.start + 1, place.stop - 1), MOST_NAMES)
-    except (msgspec.DecodeError, UnicodeDecodeError):
+            batches = _pairs(body, place.start + 1, place.stop - 1)
+            return EdgeSet.gather(batches, MOST_NAMES, MOST_CHARACTERS)
+    except InputError:
+        raise
+    except ValueError:  # from either decoder, or from the checks below
         pass
     raise InputError(f"truth.{place.key}: {NOT_A_MATRIX if is_matrix else NOT_EDGES}")
 
@@ -84,14 +88,15 @@ def _matrix(body: bytes, start: int, stop: int) -> Array:
     while start < stop:
         comma = body.find(b",", start + BATCH_BYTES, stop)
         batch = body[start : stop if comma < 0 else comma]
-        if len(batch) > 2 * BATCH_BYTES:  # no number is that long
-            raise msgspec.DecodeError
-        cells.append(np.array(_CELLS.decode(b"[%b]" % batch.translate(None, b"[]")), dtype=bool))
+        if len(batch) > 2 * BATCH_BYTES or b'"' in batch:  # no number is that long, or quoted
+            raise ValueError
+        # Not by msgspec, which takes hundreds of times as long over a number such as 1e308.
+        cells.append(as_matrix([from_json(b"[%b]" % batch.translate(None, b"[]"))])[0])
         structure += batch.translate(None, _NOT_STRUCTURE) + b"," * (comma >= 0)
         start += len(batch) + 1
     flat, shape = np.concatenate(cells), _shape(structure)
     if flat.size != np.prod(shape):  # `[]` has the structure of `[0]`
-        raise msgspec.DecodeError
+        raise ValueError
     return flat.reshape(shape)
 
 
@@ -105,7 +110,7 @@ def _shape(structure: bytearray) -> list[int]:
         shape.insert(0, max((length - 1) // (len(item) + 1), 1))
         item = b"[%b%b]" % ((item + b",") * (shape[0] - 1), item)
     if item != structure:
-        raise msgspec.DecodeError
+        raise ValueError
     return shape
 
 
@@ -137,4 +142,4 @@ def _end_of_last_pair(batch: bytes) -> int:
         if batch.count(b'"', 0, end) % 2 == 0:
             return end + 1
         end = batch.rfind(b'"', 0, end)
-    raise msgspec.DecodeError
+    raise ValueError

@@ -5,7 +5,7 @@ import gc
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
-RETURNED_BYTES = 4 * 2**20
+RETURNED_BYTES = 2**20
 
 
 def tune() -> None:

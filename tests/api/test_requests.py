@@ -92,6 +92,7 @@ def test_every_json_body_is_bounded(service, operations):
         ("edges", lambda: repeated("[]", MIB), 422, "pairs of channel names"),
         ("edges", lambda: json.dumps([["x0", "a" * MIB]]), 422, "pairs of channel names"),
         ("edges", lambda: json.dumps([["x0", f"y{at}"] for at in range(10**5)]), 422, "50,000"),
+        ("edges", lambda: json.dumps([["x0", f"{at:9999}"] for at in range(600)]), 422, "in all"),
         ("edges", lambda: repeated('["x0","q"]', 10**5), 422, "names 'q'"),
     ],
 )
@@ -148,6 +149,11 @@ def test_a_join_looks_up_all_its_ids_before_any_work(service, wide):
 
     assert "'gone'" in detail(join(ids=[wide] * 9999 + ["gone"]), 404)
     assert "255 characters" in detail(join(ids=[wide], labels=["a" * 256]), 422)
+
+
+def test_a_reread_refuses_a_long_list_before_any_work(service, wide):
+    body = {"options": {"exclude": ["X1"] * 2001}}
+    assert "2,000" in detail(service.http.post(f"/v1/datasets/{wide}/reread", json=body), 422)
 
 
 NAME = st.text('[]",\\ é', max_size=4)

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, field_validator
 
 from gccore.options import Options
 from gccore.readers.options import ReadOptions
+from gclab_api.bodies import check_names
 from gclab_api.context import LINE, Call, Caller, Key, Limit, Page
 from gclab_api.parsing import parse
 from gclab_api.route import Route
@@ -106,6 +107,7 @@ async def reread(
     call: Call, request: Request, dataset_id: str, body: Reread, key: Key = None
 ) -> DatasetOut:
     """A new dataset: the same upload, read with other options."""
+    check_names(body.options, ReadOptions.model_fields, call.store.config.limits)
     old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
     if old.upload_blob is None:
         raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")

@@ -10,14 +10,13 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from gccore.errors import InputError, listed
+from gccore.errors import listed
 from gccore.export import EXPORTS, RESULT_FILE
 from gccore.focus import Focus
-from gccore.limits import DEFAULT_LIMITS
 from gccore.options import Options
 from gccore.settings import Settings
 from gccore.truth import Truth
-from gclab_api.bodies import MOST_PLAIN_BYTES
+from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
 from gclab_api.context import Call, Key, Limit, Page
 from gclab_api.large_truth import MOST_CELLS, MOST_EDGES, MOST_NAMES
 from gclab_api.route import Route
@@ -27,6 +26,7 @@ from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, State
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
+NAMING_SETTINGS = ("channels", "covariates", "log", "events")
 log = logging.getLogger(__name__)
 
 
@@ -90,20 +90,11 @@ async def get_job(request: Request, job_id: str) -> JobOut:
 @router.post("", status_code=202)
 def submit(call: Call, body: JobIn, key: Key = None) -> JobOut:
     """Queue a fit. One that cannot work is refused here, with a 422."""
-    _check_names(body.settings, max(call.store.config.max_channels, DEFAULT_LIMITS.channels))
+    check_names(body.settings, NAMING_SETTINGS, call.store.config.limits)
     job = jobs.submit(call.store, call.user_id, **vars(body), idempotency_key=key)
     log.info("Job %s is %s.", job.id, job.state)
     call.broker.wake_workers()
     return _shown(call.store, [job])[0]
-
-
-def _check_names(settings: Settings, most: int) -> None:
-    """Each name in these lists is searched for among all the channels, which takes time."""
-    for setting in ("channels", "covariates", "log", "events"):
-        if isinstance(names := getattr(settings, setting), list) and len(names) > most:
-            raise InputError(
-                f"{setting} has {len(names):,} names, and the limit is {most:,}. Give each once."
-            )
 
 
 @router.get("")
