@@ -111,7 +111,7 @@ class Truth(Options):
                 f"The truth has {len(self.matrix)} graphs, and the labels are "
                 f"{listed(outline.classes)}. Give one graph for each, in that order."
             )
-        for names in (outline.channels, outline.columns, nodes):
+        for names in (outline.columns, outline.channels, nodes):
             if self.matrix.shape[-2:] == (len(names), len(names)):
                 place = {name: at for at, name in enumerate(names)}
                 kept = [place[name] for name in nodes]

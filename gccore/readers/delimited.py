@@ -59,8 +59,11 @@ def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:
     """Raises ArrowInvalid, having added nothing, unless it reads the block as `add_rows` would."""
     names, is_text = [*map(str, range(body.width))], body.text_columns
     missing = body.spelling.missing
+    # After a bad cell, pyarrow's threads let go of their input late. If that were Python's own
+    # bytes, they would need the interpreter for it, and abort a program that is already ending.
+    (copy := pa.BufferOutputStream()).write(block)
     found = csv.read_csv(
-        pa.BufferReader(block),
+        pa.BufferReader(copy.getvalue()),
         csv.ReadOptions(column_names=names),
         csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         csv.ConvertOptions(

@@ -122,7 +122,7 @@ export async function result(main, job) {
     h("p.faint", {}, job.dataset_name, `, ${count(channels.length, "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel's past helps to forecast another. `, job.dataset_id && h("a", { href: `#/datasets/${job.dataset_id}` }, "Change the settings")),
     h(
       "section.card",
-      { onchange: () => history.replaceState({ fdr: view.fdr, window: view.window }, "") },
+      { onchange: () => history.replaceState({ ...history.state, fdr: view.fdr, window: view.window }, "") },
       tally,
       settings.threshold == null && slider("False discovery rate", rates.map(String), rates.indexOf(view.fdr ?? settings.fdr), (at) => update((view.fdr = rates[at]))),
       found.windows && slider("Window", found.windows.map(span), view.window, (at) => update((view.window = at))),

@@ -43,15 +43,8 @@ export function arrive() {
   if (linked) signIn(linked);
   // A browser never sends the fragment. Keep a token out of the history too.
   if (linked || (history.state && history.state.visit !== visit)) clearAddress({ visit });
-  else mark();
+  else if (!ended.aborted) history.replaceState({ ...history.state, visit }, "");
 }
-
-function mark() {
-  if (!ended.aborted) history.replaceState({ ...history.state, visit }, "");
-}
-
-// A view may replace its entry's state when one of its controls changes.
-addEventListener("change", mark);
 
 // A browser may keep a page that was left, and show it again after its user has signed out.
 addEventListener("pagehide", stop);
