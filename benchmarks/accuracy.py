@@ -11,10 +11,10 @@ import numpy as np
 
 import gccore
 from benchmarks.cells import DREAM3, cell, dream3, print_table
-from gccore import simulate
-from gccore.lagged import lag_series
-from gccore.metrics import against_truth
-from gccore.series import Array, Series
+from gccore.data.lagged import lag_series
+from gccore.data.series import Array, Series
+from gccore.evaluation import simulate
+from gccore.evaluation.metrics import against_truth
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these
 # Each with the lag that suits it, which the other tools are given and gclab is not.

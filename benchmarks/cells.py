@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gccore import read
+from gccore.data.series import Array, Series
 from gccore.readers.truth import as_truth
-from gccore.series import Array, Series
 
 RESULTS = Path(__file__).parent / "results"
 DREAM3 = ("Ecoli1", "Ecoli2", "Yeast1", "Yeast2", "Yeast3")

@@ -9,9 +9,9 @@ import numpy as np
 import gccore
 from benchmarks import systems
 from benchmarks.cells import cell, print_table
-from gccore.inference import fdr
-from gccore.parts import Part
-from gccore.series import Array, Series
+from gccore.data.series import Array, Series
+from gccore.results import calling as fdr
+from gccore.runtime.parts import Part
 
 FIRST_SEED = 1000  # nothing was tuned on these
 

@@ -9,10 +9,10 @@ import numpy as np
 import gccore
 from benchmarks.cells import DREAM3, cell, dream3, print_table
 from benchmarks.search import search
-from gccore import simulate
-from gccore.catalog import MODELS
-from gccore.metrics import against_truth
-from gccore.series import Array, Series
+from gccore.data.series import Array, Series
+from gccore.evaluation import simulate
+from gccore.evaluation.metrics import against_truth
+from gccore.procedures.catalog import MODELS
 
 # The paper's means, in percent: AUROC at its three lengths, then AUPR.
 TABLE_1 = {

@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from gccore.lagged import lag_series, split_rows
-from gccore.recipe import Recipe
-from gccore.series import Series
+from gccore.data.lagged import lag_series, split_rows
+from gccore.data.series import Series
+from gccore.settings.recipe import Recipe
 
 ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
 

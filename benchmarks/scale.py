@@ -19,8 +19,8 @@ ROUNDS = 5
 def _fit(system: str, samples: int, channels: int, settings: dict[str, Any]) -> list[float]:
     import gccore
     from benchmarks.search import search
-    from gccore import simulate
-    from gccore.metrics import against_truth
+    from gccore.evaluation import simulate
+    from gccore.evaluation.metrics import against_truth
 
     series, truth = simulate.SYSTEMS[system](samples=samples, channels=channels, seed=1000)
     gccore.fit(series.values[:100, :3])  # loading is not what is measured

@@ -3,9 +3,9 @@
 from typing import Any
 
 import gccore
-from gccore.parts import gather
-from gccore.selection import choose_point
-from gccore.series import Array, Series
+from gccore.data.series import Array, Series
+from gccore.procedures.training.search import choose_point
+from gccore.runtime.parts import gather
 
 
 def search(series: Series, **given: Any) -> dict[str, Array]:

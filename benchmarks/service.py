@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.cells import print_table
-from gccore import simulate
+from gccore.evaluation import simulate
 from tests.servers import PostgreSQL, Redis
 from tests.service import GCLAB, SLOW, Service, until
 

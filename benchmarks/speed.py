@@ -19,13 +19,13 @@ import gccore
 from benchmarks import accuracy, plain
 from benchmarks.cells import print_table
 from benchmarks.search import search
-from gccore import simulate
-from gccore.catalog import MODELS
-from gccore.gpu import describe, find_device
-from gccore.lagged import lag_series, split_rows
-from gccore.metrics import against_truth
-from gccore.recipe import Recipe
-from gccore.resolution import resolve
+from gccore.data.lagged import lag_series, split_rows
+from gccore.evaluation import simulate
+from gccore.evaluation.metrics import against_truth
+from gccore.procedures.catalog import MODELS
+from gccore.procedures.procedure import resolve
+from gccore.runtime.devices import describe, find_device
+from gccore.settings.recipe import Recipe
 
 NETWORKS = [name for name, spec in MODELS.items() if spec.network in ("mlp", "lstm")]
 SERIES, TRUTH = simulate.lorenz96(1500, channels=20)

@@ -11,13 +11,13 @@ import numpy as np
 
 import gccore
 from benchmarks.cells import cell, print_table
-from gccore import simulate
-from gccore.changing import differences
-from gccore.inference import fdr
-from gccore.labels import read_labels
-from gccore.metrics import against_truth
-from gccore.resolution import resolve
-from gccore.series import Array, Series
+from gccore.data.labels import read_labels
+from gccore.data.series import Array, Series
+from gccore.evaluation import simulate
+from gccore.evaluation.metrics import against_truth
+from gccore.inference import difference_test as differences
+from gccore.procedures.procedure import resolve
+from gccore.results import calling as fdr
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these
 SYSTEMS = ("6-2-2", "12-11-2", "12-11-5")

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from gccore import simulate
-from gccore.series import Array, Series
+from gccore.data.series import Array, Series
+from gccore.evaluation import simulate
 
 CHANNELS, SAMPLES = 10, 1000
 TRIALS, TRIAL_SAMPLES = 40, 25

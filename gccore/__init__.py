@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from gccore.analysis import combine, fit, plan, run
-    from gccore.errors import FitError, GclabError, InputError
+    from gccore.base.errors import FitError, GclabError, InputError
+    from gccore.data.series import Series
     from gccore.readers import read
-    from gccore.result import Result
-    from gccore.series import Series
-    from gccore.settings import Settings
+    from gccore.results.result import Result
+    from gccore.settings.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,11 +28,11 @@ __all__ = [
 
 _MODULES = {
     **dict.fromkeys(["combine", "fit", "plan", "run"], "analysis"),
-    **dict.fromkeys(["FitError", "GclabError", "InputError"], "errors"),
+    **dict.fromkeys(["FitError", "GclabError", "InputError"], "base.errors"),
     "read": "readers",
-    "Result": "result",
-    "Series": "series",
-    "Settings": "settings",
+    "Result": "results.result",
+    "Series": "data.series",
+    "Settings": "settings.settings",
 }
 
 

@@ -8,18 +8,20 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from gccore import __version__, readers, static
-from gccore.changing import redcliff, views
-from gccore.gpu import describe, find_device
-from gccore.parallel import each, run_stages
-from gccore.parts import Finished, Output, Part, Progress
-from gccore.preparation.steps import prepared
+from gccore import __version__, readers
+from gccore.data.preparation.steps import prepared
+from gccore.data.series import Series
+from gccore.evaluation.truth import Truth
+from gccore.procedures import one_graph as static
+from gccore.procedures import views
+from gccore.procedures.procedure import check
+from gccore.procedures.redcliff import fit as redcliff
 from gccore.readers.truth import as_truth
-from gccore.resolution import check
-from gccore.result import Result
-from gccore.series import Series
-from gccore.settings import Settings
-from gccore.truth import Truth
+from gccore.results.result import Result
+from gccore.runtime.devices import describe, find_device
+from gccore.runtime.parallel import each, run_stages
+from gccore.runtime.parts import Finished, Output, Part, Progress
+from gccore.settings.settings import Settings
 
 
 class Procedure(Protocol):
@@ -67,7 +69,7 @@ def combine(
     as_read, series = series, prepared(series, settings)
     result = _procedure(settings).combine(series, settings, finished)
     if truth is not None:
-        from gccore import metrics  # scikit-learn takes long to load
+        from gccore.evaluation import metrics  # scikit-learn takes long to load
 
         known = truth.aligned(replace(series.outline(), channels=as_read.channels), result.channels)
         metrics.score_against(result, known)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from gccore import readers
-from gccore.exiting import without_teardown
-from gccore.limits import Limits
-from gccore.preview import preview
+from gccore.base.exiting import without_teardown
+from gccore.base.limits import Limits
+from gccore.data.preview import preview
+from gccore.data.series import Series
 from gccore.readers.options import ReadOptions
-from gccore.series import Series
 from gclab_api.children import answer, cap_memory
 from gclab_store.blobs import Folder
 

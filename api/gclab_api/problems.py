@@ -12,8 +12,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gccore.errors import GclabError
-from gccore.options import explain
+from gccore.base.errors import GclabError
+from gccore.base.options import explain
 from gclab_store.database import OUTAGES, cause, is_full
 from gclab_store.errors import (
     DISK_FULL,

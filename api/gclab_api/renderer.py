@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gccore import export
-from gccore.exiting import without_teardown
-from gccore.focus import Focus
-from gccore.result import Result
+from gccore.base.exiting import without_teardown
+from gccore.output import exports as export
+from gccore.output.selection import Focus
+from gccore.results.result import Result
 from gclab_api.children import answer, cap_memory
 
 IDLE_SECONDS = 300

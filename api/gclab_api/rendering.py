@@ -10,9 +10,9 @@ from typing import IO
 
 from fastapi.concurrency import run_in_threadpool
 
-from gccore.errors import listed
-from gccore.export import RESULT_FILE
-from gccore.focus import Focus
+from gccore.base.errors import listed
+from gccore.output.exports import RESULT_FILE
+from gccore.output.selection import Focus
 from gclab_api import children
 from gclab_store import datasets, results
 from gclab_store.errors import NotFoundError, TooLargeError

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gccore.errors import GclabError, InputError
-from gccore.exiting import without_teardown
-from gccore.text import printable
+from gccore.base.errors import GclabError, InputError
+from gccore.base.exiting import without_teardown
+from gccore.base.text import printable
 from gclab import admin, display
 
 if TYPE_CHECKING:
-    from gccore.result import Result
+    from gccore.results.result import Result
 
 app = typer.Typer(
     help="Find which signals drive which.",
@@ -103,7 +103,7 @@ def fit(
 ) -> None:
     """Fit a recording, and print its edges."""
     from gccore.readers.truth import as_truth
-    from gccore.settings import Settings
+    from gccore.settings.settings import Settings
 
     settings = _pairs([*(assignments or ()), *([f"model={model}"] if model else [])], "--set")
     Settings.parse(settings)
@@ -146,9 +146,9 @@ def simulate(
     force: Annotated[bool, typer.Option("--force", help="Replace existing files.")] = False,
 ) -> None:
     """Write a simulated series, and its true edges beside it."""
-    from gccore.export.tables import write_simulation
-    from gccore.limits import DEFAULT_LIMITS
-    from gccore.simulate import SYSTEMS
+    from gccore.base.limits import DEFAULT_LIMITS
+    from gccore.evaluation.simulate import SYSTEMS
+    from gccore.output.exports.tables import write_simulation
 
     if system not in SYSTEMS:
         raise InputError(f"Unknown system {system!r}. Choose from {', '.join(SYSTEMS)}.")

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from gccore.errors import GclabError, InputError
+from gccore.base.errors import GclabError, InputError
 from gccore.readers.inputs import as_file, recordings
 from gccore.readers.options import ReadOptions
 from gccore.readers.truth import as_truth
-from gccore.result import Result
-from gccore.settings import Settings
+from gccore.results.result import Result
+from gccore.settings.settings import Settings
 from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]

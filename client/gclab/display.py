@@ -11,10 +11,10 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from gccore.text import printable
+from gccore.base.text import printable
 
 if TYPE_CHECKING:
-    from gccore.result import Result
+    from gccore.results.result import Result
 
 TOP_SCORES = 10
 MOST_EDGES = 200
@@ -103,7 +103,7 @@ def _windows(found: "Result") -> None:
 
 
 def _states(found: "Result") -> None:
-    from gccore.export.prose import comparison  # `gclab --help` does without NumPy
+    from gccore.output.exports.prose import comparison  # `gclab --help` does without NumPy
 
     print(f"{len(found.states or ())} state(s) ({_model(found)}).")
     for state in found.states or ():

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import uvicorn
 
-from gccore import examples
-from gccore.errors import GclabError
-from gccore.export.tables import write_simulation
+from gccore.base.errors import GclabError
+from gccore.evaluation import examples
+from gccore.output.exports.tables import write_simulation
 from gclab.client import Client
 from gclab_api.app import create_app
 from gclab_store import datasets, tokens

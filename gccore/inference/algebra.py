@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from gccore.series import Array
+from gccore.data.series import Array
 
 NEGLIGIBLE = 1e-11  # of a standardised variable's variance
 SMALLEST_P = 1e-300

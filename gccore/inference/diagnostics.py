@@ -5,10 +5,10 @@ from math import ceil
 import numpy as np
 from scipy import signal
 
+from gccore.data.lagged import Lagged, lag_series
+from gccore.data.series import Array, Series
 from gccore.inference.algebra import residuals
-from gccore.lagged import Lagged, lag_series
-from gccore.recipe import FEWEST_ROWS, Recipe
-from gccore.series import Array, Series
+from gccore.settings.recipe import FEWEST_ROWS, Recipe
 
 LONG_MEMORY = 20  # own lags
 WANDERING_STEPS = 0.2  # the variance of second differences against first: a correlation of 0.9

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import linalg, stats
 
+from gccore.data.series import Array
 from gccore.inference.algebra import as_normal, f_tail, residuals
 from gccore.inference.sample import Sample
-from gccore.series import Array
 
 RANK_TOLERANCE = 1e-6  # above the rounding of single-precision files
 NEAR_UNIT_ROOT = 8  # a root within this many 1/rows of 1 cannot be told from it

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gccore.data.series import Array
 from gccore.inference import kernels
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal
 from gccore.inference.terms import Inputs, Term
-from gccore.series import Array
 
 MOST_TERMS = 40
 MOST_COLUMNS = 160

@@ -5,8 +5,8 @@ As NumPy calls they are so short that targets on two cores would spend their tim
 
 import numpy as np
 
-from gccore.fused.lanes import helper, kernel
-from gccore.series import Array
+from gccore.data.series import Array
+from gccore.networks.fused.lanes import helper, kernel
 
 
 @helper

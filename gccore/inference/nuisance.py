@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, sparse
 
+from gccore.data.series import Array
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
 from gccore.inference.splines import curves
-from gccore.series import Array
 
 MOST_TERMS = 12
 MOST_SHARE = 0.6  # of the rows, in degrees of freedom

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
+from gccore.data.lagged import lag_series
+from gccore.data.memo import once_per_series
+from gccore.data.series import Array, Series
 from gccore.inference.algebra import residuals
-from gccore.lagged import lag_series
-from gccore.memo import once_per_series
-from gccore.recipe import FEWEST_ROWS, Recipe
-from gccore.series import Array, Series
+from gccore.settings.recipe import FEWEST_ROWS, Recipe
 
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
 CHANCE = 1e-3  # that so many channels would jump together by accident

@@ -5,11 +5,11 @@ from math import ceil
 
 import numpy as np
 
+from gccore.data.lagged import lag_series
+from gccore.data.series import Array, Series
 from gccore.inference import nuisance
 from gccore.inference.splines import curves
-from gccore.lagged import lag_series
-from gccore.recipe import Recipe
-from gccore.series import Array, Series
+from gccore.settings.recipe import Recipe
 
 
 @dataclass(frozen=True, eq=False)

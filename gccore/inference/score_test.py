@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from gccore.data.series import Array
 from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.inference.greedy import TargetModel
 from gccore.inference.sample import Sample
 from gccore.inference.terms import Inputs
-from gccore.series import Array
 
 LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
 # How the error rate is shared among the ways in which a source can act.

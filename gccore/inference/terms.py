@@ -5,10 +5,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gccore.data.series import Array
 from gccore.inference import kernels
 from gccore.inference.sample import Sample
 from gccore.inference.splines import curves
-from gccore.series import Array
 
 COARSE_KNOTS, FINE_KNOTS = 5, 13
 ALL_PRODUCTS = 4e8  # rows × inputs²; past this, a product needs a factor that is in the model

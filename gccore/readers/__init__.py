@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gccore.limits import DEFAULT_LIMITS, Limits
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.series import Series
 from gccore.readers.arrays import array_to_series
 from gccore.readers.assembly import table_to_series
 from gccore.readers.cleaning import clean, select
@@ -15,7 +16,6 @@ from gccore.readers.frames import flattened, frame_to_table
 from gccore.readers.inputs import Labelled, existing, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
-from gccore.series import Series
 
 __all__ = ["join_trials", "read", "read_file"]
 

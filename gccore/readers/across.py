@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError
-from gccore.limits import Limits
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
 from gccore.readers.cells import Spelling
 from gccore.readers.dates import parse_dates, parse_times_of_day
 from gccore.readers.table import TOP_ROW

@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
 
 MOST_RATIO = 100  # of the unpacked size to the packed, once past ANY_BYTES
 ANY_BYTES, MOST_BYTES = 1 << 26, 1 << 33

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.lib import format as npy
 from pydantic import BaseModel, Field, NonNegativeInt
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import Array, ChannelNote, Series, Span, find_name
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, ChannelNote, Series, Span, find_name
 
 AXES = ["trials", "time", "channels"]
 DESCRIPTION = "gclab_series"  # the array of an .npz that holds the rest of a Series, as JSON

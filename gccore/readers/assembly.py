@@ -6,20 +6,20 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.notes import with_channel_notes
+from gccore.data.series import Array, ChannelNote, Series
 from gccore.readers import long_form
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.clock import Clock, is_named_like_time
 from gccore.readers.jitter import steadied
-from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
 from gccore.readers.roles import Roles, find_roles, has_few_values, refuse_words, trial_numbers
 from gccore.readers.signals import Mark, with_events
 from gccore.readers.table import Column, Table
 from gccore.readers.timeline import lay_out
 from gccore.readers.trimming import trimmed, without_untimed_ends
-from gccore.series import Array, ChannelNote, Series
 
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.data.series import Array, Series
 from gccore.readers import signals
-from gccore.series import Array, Series
 
 TRIGGER_NAME = re.compile(
     r"(?i)(status|triggers?|trig|markers?|events?|(event|stim|stimulus)[ _]?(marker|trigger)s?"

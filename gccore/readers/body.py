@@ -6,13 +6,13 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError
-from gccore.limits import Limits
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
+from gccore.data.series import Array
 from gccore.readers.cells import Spelling
 from gccore.readers.header import Header
 from gccore.readers.table import Column, Table, no_words
 from gccore.readers.text import Row
-from gccore.series import Array
 
 CHUNK_CELLS = 500_000
 MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save a million

@@ -6,16 +6,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.errors import InputError
-from gccore.readers.cells import Spelling
-from gccore.readers.notes import (
+from gccore.base.errors import InputError
+from gccore.data.notes import (
     speaking_only_of,
     with_channel_notes,
     with_missing_count,
     without_missing_count,
 )
+from gccore.data.series import Array, ChannelNote, Series, find_name
+from gccore.readers.cells import Spelling
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, ChannelNote, Series, find_name
 
 FEWEST_PLACEHOLDERS, GLANCE = 50, 1000
 SENTINELS = (-99, -200, -999, -9999, -99999, -999.9, -99.99, -999.99, 999, 9999, 99999)

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
+from gccore.data.series import Array
 from gccore.readers.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
 from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
 from gccore.readers.table import INDEX, TOP_ROW, Column
-from gccore.series import Array
 
 GLANCE = 2000  # rows
 STRIDE = 64  # rows, over which a clock's jitter averages out

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from gccore.data.series import Array
 from gccore.readers.dates import DAY, parse_dates
 from gccore.readers.table import Column
-from gccore.series import Array
 
 # "mm" and "mn" may each be a month or a minute. They are a minute if they follow the hour.
 _NAMES = {

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from gccore.limits import Limits
+from gccore.base.limits import Limits
 from gccore.readers import layout
 from gccore.readers.body import Body
 from gccore.readers.options import ReadOptions

@@ -10,15 +10,15 @@ import edfio
 import numpy as np
 from edfio.edf_annotations import _EdfAnnotationsDataRecord
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.notes import with_channel_notes
+from gccore.data.series import Array, ChannelNote, Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import TRIGGER_NAME, event_sources, holds_codes
 from gccore.readers.cleaning import chosen
 from gccore.readers.decoding import decode, encoding_notes
-from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
-from gccore.series import Array, ChannelNote, Series
 
 TRIGGER_BITS = 0xFFFF  # BioSemi keeps the amplifier's own state in those above
 

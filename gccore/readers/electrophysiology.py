@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gccore.errors import InputError
-from gccore.limits import Limits
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
+from gccore.data.notes import with_channel_notes
+from gccore.data.series import ChannelNote, Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import WHOLE_CODES, with_auxiliary
 from gccore.readers.decoding import decode, encoding_notes
-from gccore.readers.notes import with_channel_notes
 from gccore.readers.options import ReadOptions
-from gccore.series import ChannelNote, Series
 
 _COMPANION = re.compile(r"(?im)^[ \t]*(Data|Marker)File[ \t]*[=:][ \t]*(.*?)[ \t\r]*$")
 _CODEPAGE = re.compile(r"(?im)^Codepage=[^\r\n]*")

@@ -10,15 +10,15 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path, PurePosixPath
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import Series
 from gccore.readers import archives
 from gccore.readers.assembly import table_to_series
 from gccore.readers.cleaning import clean, select
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Table
-from gccore.series import Series
 
 TEXT = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d")
 # Each reader's module and function. They are loaded on demand, since some libraries take long.

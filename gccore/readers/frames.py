@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
 from gccore.readers import layout
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import INDEX, Column, Table

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
+from gccore.data.series import Array
 from gccore.readers.cells import Spelling
 from gccore.readers.text import Row
-from gccore.series import Array
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError
-from gccore.limits import DEFAULT_LIMITS
+from gccore.base.errors import InputError
+from gccore.base.limits import DEFAULT_LIMITS
+from gccore.data.series import Series
 from gccore.readers.arrays import as_labels, as_numbers, save_series
 from gccore.readers.electrophysiology import brainvision_companions, from_mne, is_mne
 from gccore.readers.frames import flattened
-from gccore.series import Series
 
 
 def is_frame(data: Any) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.data.series import Array
 from gccore.readers.clock import STRIDE, Clock
-from gccore.series import Array
 
 # How far back jitter can set the clock. Bluetooth and Windows' timer give tens of milliseconds.
 MOST_SECONDS = 0.1

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.notes import without_missing_count
+from gccore.data.series import Series, Span
 from gccore.readers.dates import DAY
-from gccore.readers.notes import without_missing_count
 from gccore.readers.timeline import GAP
-from gccore.series import Series, Span
 
 
 def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None = None) -> Series:

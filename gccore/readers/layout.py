@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from itertools import islice, zip_longest
 
-from gccore.errors import InputError
-from gccore.limits import Limits
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
 from gccore.readers import across
 from gccore.readers.body import Body
 from gccore.readers.cells import MISSING, Spelling, decimal_mark

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
 from gccore.readers.roles import Roles, groups_rows, refuse_words
 from gccore.readers.table import Column, Table
 

@@ -13,14 +13,14 @@ import h5py
 import numpy as np
 import pymatreader
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import Array, Series, find_name
 from gccore.readers import signals, toolboxes
 from gccore.readers.arrays import array_to_series
 from gccore.readers.assembly import table_to_series
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Column, Table
-from gccore.series import Array, Series, find_name
 
 DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from pydantic import ConfigDict, Field, field_validator
 
-from gccore.options import Listed, Options
+from gccore.base.options import Listed, Options
 
 
 class ReadOptions(Options):

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
+from gccore.data.series import Array
 from gccore.readers.auxiliary import TRIGGER_NAME
 from gccore.readers.clock import Clock, find_clock, repeats
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Column, Table
-from gccore.series import Array
 
 _TRIAL_NAME = re.compile(
     r"(trial|epoch|sweep|block|replicate|rep|run|session|subject|participant|patient|animal|firm"

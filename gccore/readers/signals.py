@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gccore.errors import InputError
-from gccore.limits import Limits
-from gccore.series import Array, Series, Span
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
+from gccore.data.series import Array, Series, Span
 
 _CUT = re.compile(r"(?i)(bad |edge )?boundary|new segment")
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
 from gccore.readers.cells import MISSING, MISSING_AMONG_NUMBERS
 from gccore.readers.decoding import UTF_8, Decoded, decode, encoding_notes
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gccore.errors import InputError
+from gccore.base.errors import InputError
+from gccore.data.series import Array
 from gccore.readers.clock import Clock
 from gccore.readers.dates import DAY
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Table
-from gccore.series import Array
 
 GAP = 1.5  # steps; also lets months be evenly spaced
 LONGEST_MARKET_BREAK = 5 * DAY  # a weekend with a holiday on each side

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from gccore.errors import InputError
-from gccore.limits import Limits
+from gccore.base.errors import InputError
+from gccore.base.limits import Limits
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
-from gccore.series import Series
 
 
 def is_fieldtrip(value: Any) -> bool:

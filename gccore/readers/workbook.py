@@ -7,14 +7,14 @@ from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from gccore.errors import InputError, listed
-from gccore.limits import Limits
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import find_name
 from gccore.readers import archives, layout
 from gccore.readers.cells import Spelling, decimal_mark
 from gccore.readers.options import ReadOptions
 from gccore.readers.table import Table
 from gccore.readers.text import COMMENT, HEAD_LINES
-from gccore.series import find_name
 
 FEWEST_NUMBERS, LEAST_SHARE = 20, 0.25  # of a sheet's first cells, for it to count as data
 

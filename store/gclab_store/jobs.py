@@ -12,11 +12,11 @@ from typing import Any
 from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from gccore.parts import Part
-from gccore.resolution import check
-from gccore.series import Outline
-from gccore.settings import Settings
-from gccore.truth import Truth
+from gccore.data.series import Outline
+from gccore.evaluation.truth import Truth
+from gccore.procedures.procedure import check
+from gccore.runtime.parts import Part
+from gccore.settings.settings import Settings
 from gclab_store import datasets, owned, totals, turns, users
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store

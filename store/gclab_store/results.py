@@ -8,9 +8,9 @@ from typing import IO, Any
 
 from sqlalchemy import select
 
-from gccore.export import EXPORTS
-from gccore.focus import Focus
-from gccore.result import Result
+from gccore.output.exports import EXPORTS
+from gccore.output.selection import Focus
+from gccore.results.result import Result
 from gclab_store import owned
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store

@@ -15,7 +15,7 @@ from typing import Any
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session, undefer
 
-from gccore.parts import Part
+from gccore.runtime.parts import Part
 from gclab_store import datasets, jobs, totals, turns, workers
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, ResultPiece, State, User

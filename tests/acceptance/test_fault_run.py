@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import gccore
-from gccore import simulate
+from gccore.evaluation import simulate
 from tests.service import Service, until
 
 LEASE = 3

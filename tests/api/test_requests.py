@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gccore.series import Outline
-from gccore.truth import Truth
+from gccore.data.series import Outline
+from gccore.evaluation.truth import Truth
 from tests.api.test_http import detail
 
 MIB = 2**20

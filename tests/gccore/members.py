@@ -3,11 +3,11 @@
 import torch
 
 from gccore import Settings
-from gccore.catalog import MODELS
-from gccore.design import Batch, Design
-from gccore.models.model import Members, Model
-from gccore.resolution import resolve
-from gccore.series import Outline
+from gccore.data.series import Outline
+from gccore.networks.batches import Batch, Design
+from gccore.networks.model import Members, Model
+from gccore.procedures.catalog import MODELS
+from gccore.procedures.procedure import resolve
 
 ONE_GRAPH = [name for name in MODELS if name != "redcliff"]
 CHANNELS, LAGS, ROWS = 4, 3, 50

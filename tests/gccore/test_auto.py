@@ -5,8 +5,9 @@ import pytest
 import torch
 
 import gccore
-from gccore import recipe, simulate
-from gccore.models import bayes
+from gccore.evaluation import simulate
+from gccore.procedures.auto import regression as bayes
+from gccore.settings import recipe
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ import pytest
 
 import gccore
 from gccore import Series, Settings
-from gccore.preparation.steps import prepared
-from gccore.resolution import check
-from gccore.series import Outline
+from gccore.data.preparation.steps import prepared
+from gccore.data.series import Outline
+from gccore.procedures.procedure import check
 
 VALUES = np.random.default_rng(0).normal(size=(300, 4))
 FRAME = pd.DataFrame(VALUES, columns=[*"abcd"])

@@ -7,7 +7,7 @@ from scipy import signal, stats
 import gccore
 from benchmarks import systems
 from benchmarks.edges import call_edges, one_run
-from gccore import simulate
+from gccore.evaluation import simulate
 from gccore.inference.sample import reversed_in_time
 from gccore.inference.splines import curves
 

@@ -6,8 +6,8 @@ import torch
 
 import gccore
 from benchmarks.plain import PlainMLP
-from gccore import parts
-from gccore.optimiser import Adam, Pace
+from gccore.networks.optimiser import Adam, Pace
+from gccore.runtime import parts
 from tests.gccore.members import CHANNELS, LAGS, ONE_GRAPH, STRENGTHS, TARGETS, block, forecast
 
 

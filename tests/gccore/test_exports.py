@@ -13,10 +13,12 @@ import pytest
 from scipy.io import loadmat
 
 import gccore
-from gccore import InputError, Result, examples, figures
-from gccore.export import methods, prose
-from gccore.figures import scalp
-from gccore.figures.style import labels
+from gccore import InputError, Result
+from gccore.evaluation import examples
+from gccore.output import figures
+from gccore.output.exports import methods, prose
+from gccore.output.figures import scalp
+from gccore.output.figures.style import labels
 from gclab import cli
 
 NAMES = ["=1+1", "<b>x</b>", "$a_b^$", "é&ü"]

@@ -5,7 +5,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.tsa.api import VAR
 
 import gccore
-from gccore import simulate
+from gccore.evaluation import simulate
 
 QUICK = {"model": "var", "epochs": 5}
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import gccore
-from gccore import FitError, InputError, Result, simulate
-from gccore.export import tables
+from gccore import FitError, InputError, Result
+from gccore.evaluation import simulate
+from gccore.output.exports import tables
 from tests.gccore.members import ONE_GRAPH
 
 

@@ -6,16 +6,16 @@ import pytest
 import torch
 
 import gccore
-from gccore.design import Design
-from gccore.engine import _members
-from gccore.fused import lanes
-from gccore.fused.steps import FusedSteps
-from gccore.lagged import lag_series
-from gccore.models.model import Model
-from gccore.optimiser import Pace
-from gccore.parts import Part
-from gccore.resolution import resolve
-from gccore.training import AutogradSteps
+from gccore.data.lagged import lag_series
+from gccore.networks.batches import Design
+from gccore.networks.engine import _members
+from gccore.networks.fused import lanes
+from gccore.networks.fused.steps import FusedSteps
+from gccore.networks.model import Model
+from gccore.networks.optimiser import Pace
+from gccore.networks.training import AutogradSteps
+from gccore.procedures.procedure import resolve
+from gccore.runtime.parts import Part
 
 PRIORS = {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]}
 MODELS = ["auto", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]

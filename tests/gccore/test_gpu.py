@@ -3,10 +3,12 @@ import pytest
 import torch
 
 import gccore
-from gccore import engine, gpu, simulate, training
-from gccore.catalog import MODELS
-from gccore.parts import member_bytes
-from gccore.resolution import resolve
+from gccore.evaluation import simulate
+from gccore.networks import engine, training
+from gccore.procedures.catalog import MODELS
+from gccore.procedures.procedure import resolve
+from gccore.runtime import devices as gpu
+from gccore.runtime.parts import member_bytes
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score

@@ -43,9 +43,7 @@ def test_outliers_and_seasons_that_were_removed_are_named(tmp_path, model):
     states = {"n_states": 1} if model == "redcliff" else {}
     result = gccore.fit(values, restarts=1, **VAR | {"model": model}, **states)
     text = methods(result, tmp_path)
-    assert "left out as outliers" in text and re.search(
-        "regressed out: [^.]*a season", text
-    )
+    assert "left out as outliers" in text and re.search("regressed out: [^.]*a season", text)
     assert any("left out as outliers" in note for note in result.notes)
 
 

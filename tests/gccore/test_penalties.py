@@ -3,11 +3,12 @@ import pytest
 import torch
 
 import gccore
-from gccore import proximal, simulate
-from gccore.design import Design
-from gccore.lagged import lag_series
-from gccore.models.model import Members, Model
-from gccore.resolution import resolve
+from gccore.data.lagged import lag_series
+from gccore.evaluation import simulate
+from gccore.networks import proximal
+from gccore.networks.batches import Design
+from gccore.networks.model import Members, Model
+from gccore.procedures.procedure import resolve
 from tests.gccore.members import CHANNELS, LAGS, STRENGTHS, block, forecast
 
 KINDS = ["group", "sparse_group", "hierarchical"]

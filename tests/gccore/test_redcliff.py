@@ -6,11 +6,13 @@ import torch
 
 import gccore
 from benchmarks.states import differing_in_power
-from gccore import Result, Settings, simulate
-from gccore.changing import differences, objective
-from gccore.labels import read_labels
-from gccore.metrics import score_against
-from gccore.resolution import resolve
+from gccore import Result, Settings
+from gccore.data.labels import read_labels
+from gccore.evaluation import simulate
+from gccore.evaluation.metrics import score_against
+from gccore.inference import difference_test as differences
+from gccore.procedures.procedure import resolve
+from gccore.procedures.redcliff import objective
 
 QUICK = {"model": "redcliff", "max_lag": 2, "epochs": 40, "restarts": 1}
 SERIES, TRUTH = simulate.switching(4000, channels=5, states=2)

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gccore import Series, Settings
-from gccore.lagged import lag_series, split_rows
-from gccore.resolution import resolve
-from gccore.series import ChannelNote, Span
+from gccore.data.lagged import lag_series, split_rows
+from gccore.data.series import ChannelNote, Span
+from gccore.procedures.procedure import resolve
 
 PLACES = st.sets(st.integers(1, 59), max_size=5)
 

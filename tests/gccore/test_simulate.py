@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from statsmodels.tsa.api import VAR
 
-from gccore import simulate
+from gccore.evaluation import simulate
 
 
 def test_var_has_its_truth_and_its_spectral_radius():

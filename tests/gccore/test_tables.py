@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import gccore
 from gccore import InputError
-from gccore.limits import Limits
+from gccore.base.limits import Limits
 from gccore.readers import delimited, text
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)).round(4)

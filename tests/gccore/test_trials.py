@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import gccore
 from gccore import InputError, Settings
-from gccore.preparation.expectation import expected
-from gccore.preparation.steps import prepared
+from gccore.data.preparation.expectation import expected
+from gccore.data.preparation.steps import prepared
 from gccore.readers.inputs import as_file
 from tests.gccore import formats
 from tests.gccore.formats import RATE

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from gccore import InputError
-from gccore.metrics import against_truth
+from gccore.data.series import Outline
+from gccore.evaluation.metrics import against_truth
+from gccore.evaluation.truth import Truth
 from gccore.readers.truth import as_truth
-from gccore.series import Outline
-from gccore.truth import Truth
 
 OUTLINE = Outline(["a", "b", "c"], ["a", "b", "c"], [])
 A_DRIVES_B = [[0, 0, 0], [1, 0, 0], [0, 0, 0]]

@@ -6,7 +6,7 @@ import pytest
 
 import gccore
 from gccore import InputError, Result
-from gccore.export import tables
+from gccore.output.exports import tables
 
 QUICK = {"max_lag": 2, "epochs": 30, "penalties": [0.1, 0.01]}
 

@@ -6,9 +6,9 @@ import pytest
 from sqlalchemy import update
 
 from gccore import Result, Settings
-from gccore.parts import Part
-from gccore.series import Outline
-from gccore.truth import Truth
+from gccore.data.series import Outline
+from gccore.evaluation.truth import Truth
+from gccore.runtime.parts import Part
 from gclab_store import datasets, jobs, owned, results, users, work, workers
 from gclab_store.errors import ConflictError, NotFoundError, TooLargeError, TooManyError
 from gclab_store.tables import Dataset, Job, PartRow

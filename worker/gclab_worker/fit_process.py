@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
-from gccore.errors import GclabError
+from gccore.base.errors import GclabError
 from gclab_store.logs import set_up_logging
 from gclab_store.work import Work
 from gclab_worker.messages import Died, Failed, Message, Progress, Ready

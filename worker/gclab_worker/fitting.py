@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from gccore import analysis
-from gccore.errors import GclabError
-from gccore.gpu import describe, find_device
-from gccore.series import Series
-from gccore.settings import Settings
-from gccore.truth import Truth
+from gccore.base.errors import GclabError
+from gccore.data.series import Series
+from gccore.evaluation.truth import Truth
+from gccore.runtime.devices import describe, find_device
+from gccore.settings.settings import Settings
 from gclab_store import results
 from gclab_store.blobs import Folder
 from gclab_store.errors import DISK_FULL

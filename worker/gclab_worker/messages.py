@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gccore.parts import Part
+from gccore.runtime.parts import Part
 
 
 @dataclass(frozen=True)

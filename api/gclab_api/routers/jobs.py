@@ -10,12 +10,12 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from gccore.errors import listed
-from gccore.export import EXPORTS, RESULT_FILE
-from gccore.focus import Focus
-from gccore.options import Options
-from gccore.settings import Settings
-from gccore.truth import Truth
+from gccore.base.errors import listed
+from gccore.base.options import Options
+from gccore.evaluation.truth import Truth
+from gccore.output.exports import EXPORTS, RESULT_FILE
+from gccore.output.selection import Focus
+from gccore.settings.settings import Settings
 from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
 from gclab_api.context import Call, Key, Limit, Page
 from gclab_api.large_truth import MOST_CELLS, MOST_EDGES, MOST_NAMES

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 from pydantic import BaseModel
 
-from gccore.catalog import DEFAULT_MODEL, MODELS
-from gccore.settings import Settings
+from gccore.procedures.catalog import DEFAULT_MODEL, MODELS
+from gccore.settings.settings import Settings
 from gclab_api.context import Page
 from gclab_api.route import Route
 

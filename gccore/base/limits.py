@@ -1,0 +1,27 @@
+"""The sizes past which a dataset or a fit is refused."""
+
+from dataclasses import dataclass
+
+from gccore.base.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limits:
+    values: int = 500_000_000
+    channels: int = 2_000
+    lag: int = 200
+
+    def check_size(self, samples: int, channels: int) -> None:
+        if channels > self.channels:
+            raise InputError(
+                f"The data have {channels:,} channels, and the limit is {self.channels:,}. "
+                "Keep fewer, or if each row is a channel, read with axes=channels,time."
+            )
+        if samples * channels > self.values:
+            raise InputError(
+                f"The data have more than {self.values:,} values, which is the limit. "
+                "Downsample them, or keep a shorter stretch."
+            )
+
+
+DEFAULT_LIMITS = Limits()

@@ -1,0 +1,1 @@
+"""A series, its labels and lagged rows, and how it is prepared for a fit."""

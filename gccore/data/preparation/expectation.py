@@ -1,0 +1,139 @@
+"""The outline that a series will have once it is prepared, told without its values.
+
+It errs on the side of more rows, so a job that is refused on it could never have worked.
+"""
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.preparation.settings import Preparation
+from gccore.data.series import Outline, find_name
+
+ALL = "*"
+
+
+def expected(
+    outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
+) -> Outline:
+    names = kept_channels(outline, how, covariates)
+    logged = logged_channels(outline, how, names)
+    ranged = how.start_time is not None or how.stop_time is not None
+    if not ranged and (wrong := [name for name in logged if name in outline.not_positive]):
+        raise InputError(
+            f"log needs values above 0, and {listed(wrong)} have others. Name the channels to take "
+            "it of, as log=a,b."
+        )
+    if ranged:
+        _check_range(outline, how)
+    stretches, factor = outline.stretches, how.downsample or 1
+    if len(names) < len(outline.channels) and outline.samples > outline.rows(0):
+        stretches = [(outline.samples, 1)]  # the missing values may all be in the other channels
+    outline = replace(
+        outline,
+        channels=names,
+        stretches=[
+            (max(ceil(length / factor) - how.difference, 0), count) for length, count in stretches
+        ],
+        trial_length=ceil(outline.trial_length / factor),
+    )
+    if not how.events:
+        if how.tmin is not None or how.tmax is not None:
+            raise InputError("tmin and tmax say what to cut around events. Set events too.")
+        return outline
+    classes = event_names(outline, how)
+    if not outline.sampling_rate:
+        raise InputError(
+            "Cutting around events needs a sampling rate. Give the read option sampling_rate."
+        )
+    first, last = trial_span(how, outline.sampling_rate / factor)
+    if last is None:
+        lengths = [
+            (max(ceil(length / factor) - first, 0), count)
+            for name in classes
+            for length, count in outline.durations[name]
+        ]
+    elif (last - first) * factor > outline.samples:
+        raise InputError("tmin to tmax, in seconds, is longer than the recording.")
+    else:
+        lengths = [(last - first, sum(outline.events[name] for name in classes))]
+    if not (longest := max(length for length, _ in lengths)):
+        raise InputError("tmin, in seconds, is past the end of every event. Lower it, or set tmax.")
+    limits.check_size(sum(length * count for length, count in lengths), len(names))
+    return replace(
+        outline,
+        stretches=lengths,
+        n_trials=sum(count for _, count in lengths),
+        trial_length=longest,
+        classes=classes,
+        scored=False,
+    )
+
+
+def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
+    """In the order in which they are named. Covariates are always kept, and otherwise go last."""
+    named = _named(how.channels or [ALL], [*outline.channels], "channels")
+    return tuple(
+        dict.fromkeys([*named, *(each for each in outline.channels if each in covariates)])
+    )
+
+
+def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:
+    given = how.log if isinstance(how.log, list) else [ALL] * how.log
+    return [name for name in _named(given, [*outline.channels], "log") if name in kept]
+
+
+def event_names(outline: Outline, how: Preparation) -> list[str]:
+    """The events that give trials. With no tmax, only those that have a duration can."""
+    names = asked_events(outline, how)
+    if how.tmax is not None:
+        return names
+    brief = [name for name in names if name not in outline.durations]
+    if brief == names or (brief and how.events != [ALL]):
+        raise InputError(
+            f"No duration is known for {listed(brief)}. Set tmax, and perhaps tmin: the seconds "
+            "from each event that a trial covers."
+        )
+    return [name for name in names if name not in brief]
+
+
+def asked_events(outline: Outline, how: Preparation) -> list[str]:
+    """With no tmax, that may be one whose onset was not recorded."""
+    known = [*{**outline.events, **(outline.durations if how.tmax is None else {})}]
+    if not known:
+        raise InputError("The recording has no events to cut around.")
+    return sorted(_named(how.events or [], known, "events", "events"))
+
+
+def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
+    """In samples from the event, half-open. With no tmax, the end is each event's own."""
+    first = round((how.tmin or 0) * rate)
+    if how.tmax is None:
+        return first, None
+    if (last := round(how.tmax * rate)) <= first:
+        raise InputError("tmax must be at least a sample later than tmin. Both are in seconds.")
+    return first, last
+
+
+def _named(given: list[str], names: list[str], setting: str, what: str = "channels") -> list[str]:
+    if given == [ALL]:
+        return names
+    return list(dict.fromkeys(names[find_name(name, names, setting, what)] for name in given))
+
+
+def _check_range(outline: Outline, how: Preparation) -> None:
+    low, high = how.time_range(outline.dated)
+    first, last = outline.span
+    if low >= high or low > last or high <= first:
+        ends = (
+            np.array(outline.span).astype("datetime64[s]")
+            if outline.dated
+            else [f"{end:g}{' s' * bool(outline.sampling_rate)}" for end in outline.span]
+        )
+        raise InputError(
+            f"No sample lies between start_time and stop_time. The data run from {ends[0]} to "
+            f"{ends[1]}."
+        )

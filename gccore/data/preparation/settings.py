@@ -1,0 +1,99 @@
+"""The settings that say how a series is prepared."""
+
+from datetime import UTC, date, datetime
+from math import inf
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from gccore.base.errors import InputError
+from gccore.base.options import Listed, Options
+
+
+def _as_time(value: Any) -> Any:
+    """A number, or a date in ISO form."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, str):
+        try:
+            return float(value)
+        except ValueError:
+            _seconds(value)
+    return value
+
+
+def _seconds(text: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text + {4: "-01-01", 7: "-01"}.get(len(text), ""))
+    except ValueError:
+        raise InputError(
+            f"{text[:40]!r} is no date. Write it as 2020-12-31, or 2020-12-31T18:00."
+        ) from None
+    return moment.replace(tzinfo=UTC).timestamp()  # the data's times are those of their own clock
+
+
+Time = Annotated[float | str, BeforeValidator(_as_time)]
+
+
+class Preparation(Options):
+    """What is done to the series before the fit, in this order."""
+
+    channels: Listed[str] | None = Field(
+        default=None, min_length=1, description="Fit only these channels, in this order"
+    )
+    start_time: Time | None = Field(
+        default=None, description="From this time on: a date, seconds, or with no clock, a sample"
+    )
+    stop_time: Time | None = Field(default=None, description="Up to, but without, this time")
+    log: Annotated[bool | Listed[str], Field(union_mode="left_to_right")] = Field(
+        default=False, description="Take the log: true, or of these channels"
+    )
+    downsample: int | None = Field(
+        default=None, ge=2, le=10_000, description="Filter, and keep one sample in this many"
+    )
+    difference: int = Field(default=0, ge=0, le=2, description="Take differences, this many times")
+    events: Listed[str] | None = Field(
+        default=None, min_length=1, description="Cut labelled trials around these events; * is all"
+    )
+    tmin: float | None = Field(
+        default=None, ge=-1e9, le=1e9, description="Seconds from an event to its trial's start"
+    )
+    tmax: float | None = Field(
+        default=None,
+        ge=-1e9,
+        le=1e9,
+        description="Seconds from an event to its trial's end; by default, the event's duration",
+    )
+    detrend: bool = Field(default=False, description="Remove a straight line from each trial")
+
+    @field_validator("difference", mode="before")
+    @classmethod
+    def _once_if_true(cls, times: Any) -> Any:
+        return {"true": 1, "false": 0}.get(str(times).lower(), times)
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _codes_as_names(cls, names: Any) -> Any:
+        names = [names] if isinstance(names, int) else names
+        return (
+            [str(name) if isinstance(name, int) else name for name in names]
+            if isinstance(names, list)
+            else names
+        )
+
+    def asked(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def time_range(self, dated: bool) -> tuple[float, float]:
+        """In the unit of the series' times. Among dates, a whole number is a year."""
+
+        def place(time: float | str | None, unset: float) -> float:
+            if isinstance(time, str) and not dated:
+                raise InputError(
+                    "The data have no dates. Give start_time and stop_time as numbers."
+                )
+            if time is None or not dated:
+                return unset if time is None else float(time)
+            return _seconds(time if isinstance(time, str) else f"{time:.15g}")
+
+        return place(self.start_time, -inf), place(self.stop_time, inf)

@@ -1,0 +1,175 @@
+"""Preparing a series."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy import signal
+
+from gccore.base.errors import InputError, listed
+from gccore.data.memo import once_per_series
+from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
+from gccore.data.preparation.expectation import ALL, expected, kept_channels, logged_channels
+from gccore.data.preparation.settings import Preparation
+from gccore.data.preparation.trials import around_events
+from gccore.data.series import Array, Series, Span
+from gccore.settings.settings import Settings
+
+# A lower cut-off, as a share of the new Nyquist frequency, would leave a band with no signal in
+# it, and that defeats any Granger test.
+FILTER_ORDER, CUT_OFF = 8, 0.9
+
+
+def prepared(series: Series, settings: Settings) -> Series:
+    return (
+        _prepared(series, settings.preparation(), settings.covariates)
+        if settings.preparation().asked()
+        else series
+    )
+
+
+@once_per_series
+def _prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
+    outline = series.outline()
+    expected(outline, how, covariates)  # for its refusals
+    names = kept_channels(outline, how, covariates)
+    series = _selected(series, how, names)
+    if logged := logged_channels(outline, how, names):
+        series = _logarithm(series, np.isin(names, logged))
+    if how.downsample:
+        series = _downsampled(series, how.downsample)
+    for _ in range(how.difference):
+        steps = np.diff(series.values, axis=0, prepend=np.nan)
+        steps[[*series.trial_starts, *series.gaps]] = np.nan
+        series = replace(series, values=steps)
+    if how.events:
+        series = around_events(series, how)
+    return _detrended(series) if how.detrend else series
+
+
+def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Series:
+    """The channels and the range of time that were asked for, with notes that are true of them."""
+    uncounted = without_missing_count(series)
+    was_counted = uncounted.notes != series.notes
+    values = series.values[:, [*map(series.channels.index, names)]]
+    series = replace(uncounted, values=values, channels=names)
+    if how.channels not in (None, [ALL]):
+        series = speaking_only_of(series, lambda name: name in names)
+    if series.times is None and series.sampling_rate:
+        series = replace(series, times=_in_trial(series) / series.sampling_rate)
+    if how.start_time is not None or how.stop_time is not None:
+        series = _within(series, how)
+    return with_missing_count(series) if was_counted else series
+
+
+def _in_trial(series: Series) -> Array:
+    """(sample,): how far each is from the start of its trial."""
+    sample, starts = np.arange(len(series.values)), np.array(series.trial_starts)
+    return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
+
+
+def _take(series: Series, samples: Array, step: int = 1) -> Series:
+    """Those samples, in order, which follow each other unbroken where they are `step` apart."""
+    trial = np.searchsorted(series.trial_starts, samples, "right")
+    run = np.searchsorted(series.gaps, samples, "right")
+    begins = np.diff(trial, prepend=-1) != 0
+    jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
+    events, spans = _moved(series, samples, step)
+    return replace(
+        series,
+        values=series.values[samples],
+        trial_starts=tuple(np.flatnonzero(begins).tolist()),
+        gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
+        labels=None if series.labels is None else series.labels[samples],
+        times=None if series.times is None else series.times[samples],
+        events=events,
+        spans=spans,
+    )
+
+
+def _moved(
+    series: Series, samples: Array, step: int
+) -> tuple[tuple[tuple[int, str], ...], tuple[Span, ...]]:
+    """The events and spans, counted in the samples that are kept.
+
+    A span keeps those that lay in it, and its event stays at its start. Any other event goes to
+    the nearest sample.
+    """
+    spans, lasting = [], set()
+    for span in series.spans:
+        start, stop = np.searchsorted(samples, [span.start, span.stop]).tolist()
+        if start < stop:
+            spans.append(Span(start, stop, span.name))
+            lasting.add((span.start, span.name))
+    earliest = [at if (at, name) in lasting else at - step // 2 for at, name in series.events]
+    places = np.searchsorted(samples, earliest).clip(max=len(samples) - 1)
+    events = tuple(
+        (int(place), name)
+        for place, (at, name) in zip(places, series.events, strict=True)
+        if abs(samples[place] - at) < step
+    )
+    return events, tuple(spans)
+
+
+def _within(series: Series, how: Preparation) -> Series:
+    times = _in_trial(series) if series.times is None else series.times
+    low, high = how.time_range(series.dated)
+    slack = 1e-6 / series.sampling_rate if series.sampling_rate else 0  # for rounding
+    samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
+    if not len(samples):
+        raise InputError("No sample lies between start_time and stop_time.")
+    return _take(series, samples)
+
+
+def _logarithm(series: Series, which: Array) -> Series:
+    if (wrong := which & (series.values <= 0).any(axis=0)).any():
+        raise InputError(
+            f"log needs values above 0, and {listed(np.array(series.channels)[wrong])} have "
+            "others. Name the channels to take it of, as log=a,b."
+        )
+    return replace(series, values=np.log(series.values, out=series.values.copy(), where=which))
+
+
+def _stretches(series: Series) -> Iterator[slice]:
+    history = series.history()
+    for last in np.flatnonzero((history >= 0) & np.r_[history[1:] <= 0, True]):
+        yield slice(last - history[last], last + 1)
+
+
+def _downsampled(series: Series, factor: int) -> Series:
+    """The filter is causal, so no sample takes in its own future. Each stretch starts it afresh."""
+    sections = signal.butter(FILTER_ORDER, CUT_OFF / factor, output="sos")
+    smooth = np.full_like(series.values, np.nan)
+    for stretch in _stretches(series):
+        first = series.values[stretch.start]
+        smooth[stretch] = signal.sosfilt(sections, series.values[stretch] - first, axis=0) + first
+    samples = np.flatnonzero(_in_trial(series) % factor == 0)
+    rate = series.sampling_rate and series.sampling_rate / factor
+    after_missing = np.flatnonzero(series.history() == 0).tolist()
+    note = (
+        f"Downsampled by {factor}. An effect quicker than the new step may be missed, or show in "
+        "both directions."
+    )
+    broken = replace(
+        series,
+        values=smooth,
+        notes=(*series.notes, note),
+        sampling_rate=rate,
+        gaps=tuple(after_missing),
+    )
+    return _take(broken, samples, factor)
+
+
+def _detrended(series: Series) -> Series:
+    """Less a straight line through each trial."""
+    values, complete = series.values.copy(), series.history() >= 0
+    timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
+    clock = series.times if timed and series.times is not None else np.arange(len(values))
+    for start, stop in zip(
+        series.trial_starts, [*series.trial_starts[1:], len(values)], strict=True
+    ):
+        if len(rows := start + np.flatnonzero(complete[start:stop])):
+            time = clock[rows] - clock[rows].mean()
+            centred = values[rows] - values[rows].mean(axis=0)
+            values[rows] = centred - np.outer(time, time @ centred / (time @ time or 1))
+    return replace(series, values=values)

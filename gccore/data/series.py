@@ -1,0 +1,232 @@
+"""A multivariate series: what every reader gives and every model takes."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gccore.base.errors import InputError, listed
+from gccore.data.labels import class_names, folded, respellings
+from gccore.data.memo import once_per_series
+
+Array = NDArray[Any]
+
+
+class Span(NamedTuple):
+    """The samples that an event with a duration covers, up to but without `stop`."""
+
+    start: int
+    stop: int
+    name: str
+
+
+class ChannelNote(NamedTuple):
+    """A note that lists channels, kept in parts so that it can be said again of fewer."""
+
+    lead: str
+    channels: tuple[str, ...]
+    advice: str = ""
+
+    @property
+    def text(self) -> str:
+        return f"{self.lead} {listed(self.channels, 200)}. {self.advice}".strip()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Enough of a series to tell whether a job can work, without its values."""
+
+    channels: Sequence[str]
+    columns: Sequence[str]
+    stretches: Sequence[Sequence[int]]  # (length, how many) of the unbroken runs of samples
+    n_trials: int = 1
+    trial_length: int = 0  # which half of the trials reach
+    classes: Sequence[str] = ()  # of the labels
+    scored: bool = False  # the labels are a continuous score, and the classes its two ends
+    samples: int = 0
+    sampling_rate: float | None = None
+    span: Sequence[float] = (-1e300, 1e300)  # the first and last time, or else sample of a trial
+    dated: bool = False
+    events: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
+    not_positive: Sequence[str] = ()  # the channels with a value of 0 or less
+    # For each event that has durations, their (length in samples, how many).
+    durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
+
+    def rows(self, lag: int) -> int:
+        """How many samples have `lag` unbroken samples before them."""
+        return sum(max(length - lag, 0) * count for length, count in self.stretches)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """Trials laid end to end. `values` is (sample, channel), with NaN where one is missing."""
+
+    values: Array
+    channels: tuple[str, ...]
+    trial_starts: tuple[int, ...] = (0,)
+    gaps: tuple[int, ...] = ()  # the samples that follow a jump in time within a trial
+    sampling_rate: float | None = None  # Hz
+    labels: Array | None = None  # (sample,) of text, empty where a sample has none
+    notes: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # the channels before any was left out
+    times: Array | None = None  # (sample,): seconds, or the file's own unit if there is no rate
+    dated: bool = False  # the times are seconds since 1970
+    events: tuple[tuple[int, str], ...] = ()  # a sample, and what happened there
+    left_aside: tuple[str, ...] = ()  # other columns or signals of the file, which options may name
+    origin: Mapping[str, Any] = field(default_factory=dict)  # its files, read options and labels
+    # The events that last. One that began before the first sample has a span, but is no event.
+    spans: tuple[Span, ...] = ()
+    channel_notes: tuple[ChannelNote, ...] = ()  # the parts of those `notes` that list channels
+    auxiliary: tuple[str, ...] = ()  # channels that reading leaves out, unless they are asked for
+
+    def __post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
+            raise InputError(
+                f"{len(self.channels)} channel names do not fit values of shape "
+                f"{self.values.shape}. Give samples × channels."
+            )
+        if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
+            raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
+        object.__setattr__(self, "columns", self.columns or self.channels)
+
+    @once_per_series
+    def history(self) -> Array:
+        """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
+        complete = np.asarray(np.isfinite(self.values).all(axis=1))
+        begins = np.r_[True, ~complete[:-1]]
+        begins[[*self.trial_starts, *self.gaps]] = True
+        index = np.arange(len(complete))
+        return np.where(complete, index - np.maximum.accumulate(index * begins), -1)
+
+    @once_per_series
+    def outline(self) -> Outline:
+        history = self.history()
+        last = (history >= 0) & np.r_[history[1:] <= 0, True]
+        stretches = sorted(Counter((history[last] + 1).tolist()).items())
+        lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
+        timed = self.times is not None and np.isfinite(self.times).any()
+        times = self.times if timed else np.array([0, lengths[-1] - 1]) / (self.sampling_rate or 1)
+        durations: dict[str, Counter[int]] = {}
+        for span in self.spans:
+            durations.setdefault(span.name, Counter())[span.stop - span.start] += 1
+        return Outline(
+            self.channels,
+            self.columns,
+            stretches,
+            len(lengths),
+            int(lengths[len(lengths) // 2]),
+            *class_names(self.labels),
+            samples=len(self.values),
+            sampling_rate=self.sampling_rate,
+            span=(float(np.nanmin(np.asarray(times))), float(np.nanmax(np.asarray(times)))),
+            dated=self.dated,
+            events=dict(Counter(name for _, name in self.events)),
+            not_positive=[
+                name
+                for name, low in zip(self.channels, np.fmin.reduce(self.values), strict=True)
+                if low <= 0
+            ],
+            durations={name: sorted(counts.items()) for name, counts in durations.items()},
+        )
+
+    def with_one_spelling(self) -> "Series":
+        """Labels, or events, that are one word in several spellings take the commonest."""
+        labels, in_labels = self.labels, {}
+        if labels is not None and len(labels):
+            begins = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
+            lengths = np.diff(begins, append=len(labels))
+            names, which = np.unique(labels[begins], return_inverse=True)
+            counts = np.bincount(which, lengths).astype(int).tolist()
+            if in_labels := respellings(dict(zip(map(str, names), counts, strict=True))):
+                usual = np.array([in_labels.get(name, name) for name in names])
+                labels = np.repeat(usual[which], lengths)
+        called = [name for _, name in self.events] + [span.name for span in self.spans]
+        in_events = respellings(Counter(called))
+        if not (changed := in_labels | in_events):
+            return self
+        note = (
+            "Names that differ only in case, Unicode form or a full stop were taken as one: "
+            f"{listed(f'{rare} = {usual}' for rare, usual in changed.items())}."
+        )
+        return replace(
+            self,
+            labels=labels,
+            events=tuple(dict.fromkeys((at, in_events.get(n, n)) for at, n in self.events)),
+            spans=tuple(s._replace(name=in_events.get(s.name, s.name)) for s in self.spans),
+            notes=(*self.notes, note),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "channels": list(self.channels),
+            "n_trials": len(self.trial_starts),
+            "n_samples": len(self.values),
+            "sampling_rate": self.sampling_rate,
+            "labels": class_names(self.labels)[0][:100],
+            "events": dict(sorted(Counter(name for _, name in self.events).items())),
+            "notes": list(self.notes),
+        }
+
+    def digest(self) -> str:
+        """A hash of all that a fit depends on, which leaves out the notes and the files' names."""
+        about = {
+            "shape": self.values.shape,
+            "channels": self.channels,
+            "trial_starts": self.trial_starts,
+            "gaps": self.gaps,
+            "sampling_rate": float(self.sampling_rate) if self.sampling_rate else None,
+            "timed": self.times is not None,
+            "dated": self.dated,
+            "labels": None if self.labels is None else self.labels.tolist(),
+            "events": self.events,
+            "spans": self.spans,
+        }
+        digest = hashlib.sha256(json.dumps(about, default=np.generic.item).encode())
+        for numbers in (self.values, self.times):
+            if numbers is not None:
+                digest.update(np.ascontiguousarray(numbers, dtype=float).data)
+        return digest.hexdigest()
+
+    def save(self, file: IO[bytes]) -> None:
+        fields = dict(vars(self))
+        arrays = {
+            key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
+        }
+        np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
+
+    @classmethod
+    def load(cls, path: Path) -> "Series":
+        with np.load(path) as saved:
+            fields: dict[str, Any] = {
+                key: tuple(value) if isinstance(value, list) else value
+                for key, value in json.loads(saved["fields"].tobytes()).items()
+            }
+            fields["events"] = tuple(map(tuple, fields.get("events", ())))
+            fields["spans"] = tuple(Span(*span) for span in fields.get("spans", ()))
+            fields["channel_notes"] = tuple(
+                ChannelNote(lead, tuple(channels), advice)
+                for lead, channels, advice in fields.get("channel_notes", ())
+            )
+            series = cls(
+                values=saved["values"],
+                labels=saved.get("labels"),
+                times=saved.get("times"),
+                **fields,
+            )
+        return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
+
+
+def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:
+    """Where a name that the user typed stands: as it is, or else in another case or form."""
+    if name in names:
+        return names.index(name)
+    plain = [*map(folded, names)]
+    if plain.count(folded(name)) != 1:
+        raise InputError(f"{option} names {name[:80]!r}, but the {what} are {listed(names, 30)}.")
+    return plain.index(folded(name))

@@ -1,0 +1,51 @@
+"""A window of a series, or the samples of one state, as a series of its own."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from gccore.data.series import Array, Series
+
+
+def window(series: Series, start: int, stop: int) -> Series:
+    """The same stretch of every trial that reaches its end."""
+    firsts = np.array(_covering(series, stop))
+    samples = (firsts[:, None] + np.arange(start, stop)).ravel()
+    return replace(
+        series,
+        values=series.values[samples],
+        trial_starts=tuple(range(0, len(samples), stop - start)),
+        gaps=tuple(np.flatnonzero(np.isin(samples, series.gaps)).tolist()),
+        labels=None if series.labels is None else series.labels[samples],
+        times=None,
+        notes=(),
+    )
+
+
+def only(series: Series, chosen: Array) -> Series:
+    """The other samples become missing, so that no row reaches across a change of state."""
+    return replace(series, values=np.where(chosen[:, None], series.values, np.nan), notes=())
+
+
+def times(series: Series, start: int, stop: int) -> dict[str, Any]:
+    """A window's first and last date, or its half-open span in seconds or the file's own unit."""
+    first, rate = _covering(series, stop)[0], series.sampling_rate
+    span: list[Any] = [start / rate, stop / rate] if rate else [None, None]
+    if (
+        series.times is not None
+        and np.isfinite(ends := series.times[[first + start, first + stop - 1]]).all()
+    ):
+        if not series.dated:
+            span = [round(float(ends[0]), 9), round(float(ends[1]) + (1 / rate if rate else 0), 9)]
+        elif len(series.trial_starts) == 1 or len({*series.times[list(series.trial_starts)]}) == 1:
+            span = np.datetime_as_string(
+                ends.astype("datetime64[s]"), "s" if rate else "D"
+            ).tolist()
+    return dict(zip(("start_time", "stop_time"), span, strict=True))
+
+
+def _covering(series: Series, stop: int) -> list[int]:
+    edges = pairwise([*series.trial_starts, len(series.values)])
+    return [first for first, end in edges if end - first >= stop]

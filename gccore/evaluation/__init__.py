@@ -1,0 +1,1 @@
+"""Systems with a known graph, and how well a result matches one."""

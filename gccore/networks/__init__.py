@@ -1,0 +1,1 @@
+"""The networks, their penalties, and the engine that trains many of them at once."""

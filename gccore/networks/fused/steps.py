@@ -1,0 +1,140 @@
+"""A block's parameters laid out for the kernels, and a step that reuses the same arrays."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gccore.data.series import Array
+from gccore.networks.batches import Design, Moments
+from gccore.networks.families.network import Params
+from gccore.networks.fused import inputs, perceptron, recurrent, update
+from gccore.networks.fused.lanes import WIDTH
+from gccore.networks.model import Model
+from gccore.networks.optimiser import Pace
+
+FIRST = ("input", "bias", "covariate")  # their columns, side by side, make the first layer
+
+
+class FusedSteps:
+    def __init__(
+        self, model: Model, params: Params, design: Design, moments: Moments | None, most_rows: int
+    ) -> None:
+        recipe, members = model.recipe, model.members
+        self._model, self._params = model, params
+        self._first = [name for name in FIRST if name in params]
+        self._later = [name for name in params if name not in FIRST]
+        self._form = _form(model, {name: params[name][0] for name in self._later})
+        count, units = params["bias"].shape
+        first = torch.cat([params[name].reshape(count, units, -1) for name in self._first], dim=2)
+        later = torch.cat(
+            [torch.empty(count, 0), *(params[name].flatten(1) for name in self._later)], 1
+        )
+        steps, columns = recipe.max_lag if self._form.recurrent else 1, first.shape[2]
+        mask = torch.ones_like(params["input"][:, 0])
+        self._state = update.State(
+            first.numpy(),
+            later.numpy(),
+            _zeros(count, 2, units * columns),
+            _zeros(count, 2, later.shape[1]),
+            _zeros(count, columns),
+            _zeros(count, steps * columns) + 1,
+            (mask if members.allowed is None else mask * members.allowed).contiguous().numpy(),
+            *(
+                each.contiguous().numpy()
+                for each in (members.prior, members.strength, members.learning_rate)
+            ),
+        )
+        self._weight, self._by_weight = (_zeros(steps, count, units, columns) for _ in range(2))
+        self._held, self._by_held = (_zeros(*later.shape) for _ in range(2))
+        self._targets = members.target.numpy()
+        self._moments = None
+        if moments is not None:
+            self._moments = 2 * moments.gram.numpy(), 2 * moments.cross.numpy()[self._targets]
+            return
+
+        self._series = design.values.numpy(), design.covariates.contiguous().numpy()
+        channels, rows = design.values.shape[1], -(-most_rows // WIDTH) * WIDTH
+        lagged = recipe.max_lag // steps * channels
+        extra = columns - params["input"][0, 0].numel()
+        self._inputs, self._present = _zeros(steps, lagged + extra, rows), _zeros(channels, rows)
+        self._inputs[:, lagged] = 1
+        self._drive, self._shares = _zeros(steps, count, units, rows), _zeros(rows)
+        self._picks = None
+        if members.sources is not None:
+            seen = members.sources.numpy()[:, None] + np.arange(0, lagged, channels)[:, None]
+            common = np.tile(lagged + np.arange(extra), (count, 1))
+            self._picks = np.hstack([seen.reshape(count, -1), common])
+
+    def take(self, rows: Tensor | None, pace: Pace) -> None:
+        update.expose(self._form, self._state, self._weight, self._held)
+        if self._moments is not None:
+            gram, cross = self._moments
+            by_weight = np.matmul(self._weight[0, :, 0], gram, out=self._by_weight[0, :, 0])
+            by_weight -= cross
+        else:
+            assert rows is not None
+            self._backpropagate(rows.numpy())
+        concave = self._model.turns_concave(pace.warmth)
+        update.advance(self._form, self._state, self._by_weight, self._by_held, *pace, concave)
+
+    def finish(self) -> None:
+        """Write the parameters back."""
+        for names, flat in ((self._first, self._state.first), (self._later, self._state.later)):
+            sizes = [self._params[name].numel() // flat[..., 0].size for name in names]
+            for name, values in zip(names, np.split(flat, np.cumsum(sizes), axis=-1), strict=False):
+                self._params[name].copy_(torch.from_numpy(values).reshape_as(self._params[name]))
+
+    def _backpropagate(self, rows: Array) -> None:
+        recipe, steps = self._model.recipe, len(self._weight)
+        weight, by_weight, drive = (
+            each.reshape(steps, -1, each.shape[3])
+            for each in (self._weight, self._by_weight, self._drive)
+        )
+        inputs.gather(*self._series, rows, recipe.max_lag, self._inputs, self._present)
+        self._shares[: len(rows)], self._shares[len(rows) :] = 2 / len(rows), 0
+        if self._picks is None:
+            np.matmul(weight, self._inputs, out=drive)
+        else:
+            inputs.screened_drive(self._weight[0], self._inputs[0], self._picks, self._drive[0])
+        head = self._drive, self._held, self._by_held, self._targets, self._present, self._shares
+        if self._form.recurrent:
+            recurrent.backpropagate(*head, recipe.layers)
+        else:
+            activation = perceptron.ACTIVATIONS.index(recipe.activation)
+            perceptron.backpropagate(*head, recipe.layers, activation, recipe.spec.network != "mlp")
+        if self._picks is None:
+            np.matmul(drive, self._inputs.mT, out=by_weight)
+        else:
+            inputs.screened_gradient(
+                self._drive[0], self._inputs[0], self._picks, self._by_weight[0]
+            )
+
+
+def _form(model: Model, later: Params) -> update.Form:
+    """later holds one member's parameters."""
+    recipe, network = model.recipe, model.network
+    spans, norms = [], []
+    decay: list[float] = []
+    for name, value in later.items():
+        if norm := network.norms.get(name):
+            for start in range(len(decay), len(decay) + value.numel(), value.shape[-1]):
+                spans.append((start, start + value.shape[-1]))
+                norms.append(norm)
+        decay += [network.decays.get(name, 0.0)] * value.numel()
+    on_sources = {"group": 0.0 if recipe.spec.gated else 1.0, "sparse_group": recipe.alpha}
+    nested, share = recipe.penalty == "hierarchical", on_sources.get(recipe.penalty, 0.0)
+    mix = [share, 1 - share - nested, nested, recipe.penalises_whole_lags and not recipe.spec.gated]
+    return update.Form(
+        recipe.max_lag,
+        recipe.spec.network == "lstm",
+        recipe.spec.gated,
+        np.array(mix, np.float32),
+        np.array(spans, np.int64).reshape(-1, 2),
+        np.array(norms, np.float32),
+        np.array(decay, np.float32),
+    )
+
+
+def _zeros(*shape: int) -> Array:
+    """By torch, which starts an array on a cache line."""
+    return torch.zeros(shape, dtype=torch.float32).numpy()

@@ -1,0 +1,133 @@
+"""A network, its gates and its penalty, put together for a block of members."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from gccore.networks import gates, penalties
+from gccore.networks.batches import Batch, Design, Moments
+from gccore.networks.families.lekvar import LeKVAR
+from gccore.networks.families.linear import Linear
+from gccore.networks.families.lstm import LSTM
+from gccore.networks.families.mlp import MLP
+from gccore.networks.families.network import Network, Params
+from gccore.networks.families.sparse import Sparse
+from gccore.settings.recipe import Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """What tells the members of a block apart. Each tensor's first axis is the member."""
+
+    target: Tensor
+    learning_rate: Tensor
+    strength: Tensor  # of the penalty
+    prior: Tensor  # (member, source): each source's weight in the penalty
+    allowed: Tensor | None = None  # (member, lag, source): 0 for an input that it must not see
+    sources: Tensor | None = None  # (member, source): the channels that it sees, if not all
+
+
+def build_network(recipe: Recipe, normalise: bool) -> Network:
+    match recipe.spec.network:
+        case "auto":
+            return Sparse(recipe.hidden_units, recipe.activation)
+        case "linear":
+            return Linear()
+        case "lekvar":
+            return LeKVAR(recipe.hidden_units, recipe.activation)
+        case "mlp" | "factors":
+            return MLP(recipe.hidden_units, recipe.layers, recipe.activation, normalise)
+        case "lstm":
+            return LSTM(recipe.hidden_units, recipe.layers, normalise and not recipe.paper)
+
+
+class Model:
+    def __init__(self, recipe: Recipe, members: Members, normalise: bool = True) -> None:
+        """Without `normalise` the objective is degenerate (section 7). Only tests turn it off."""
+        self.recipe, self.members, self.normalise = recipe, members, normalise
+        self.network = build_network(recipe, normalise)
+        self.kind = penalties.by_name(recipe.penalty, recipe.alpha)
+
+    def start(self, seed: int, design: Design) -> Params:
+        """Every member's start, which depends on the seed alone."""
+        lags, sources = self.recipe.max_lag, self.recipe.sources
+        params = self.network.start(torch.Generator().manual_seed(seed), lags, sources)
+        if self.members.sources is None:  # screened ones are in order of strength already
+            params["input"] = params["input"][..., design.ranks]
+        if self.recipe.spec.gated:
+            params |= gates.start(
+                lags, sources, 1.0 if self.recipe.paper else self.network.opening(sources)
+            )
+        if covariates := design.covariates.shape[1]:
+            params["covariate"] = torch.zeros(len(params["bias"]), (lags + 1) * covariates)
+        target = self.members.target
+        return {
+            name: value.to(target.device).expand(len(target), *value.shape).clone()
+            for name, value in params.items()
+        }
+
+    def input_weight(self, params: Params) -> Tensor:
+        """The first layer as the inputs meet it, (member, unit, lag, source)."""
+        weight, allowed = params["input"], self.members.allowed
+        if allowed is not None:
+            weight = weight * allowed[:, None]
+        return gates.apply(params, weight, self.normalise) if self.recipe.spec.gated else weight
+
+    def forecast(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
+        """(member, row). Covariates join the first layer past the gates and the penalty."""
+        if (sources := self.members.sources) is None:
+            drive = self.network.drive(params, weight, batch.inputs)
+        else:
+            seen = batch.inputs.permute(2, 1, 0).contiguous().index_select(0, sources.flatten())
+            seen = seen.view(len(sources), -1, len(batch.inputs))
+            drive = torch.baddbmm(params["bias"][:, :, None], weight.mT.flatten(2), seen)
+        if "covariate" in params:
+            drive = drive + params["covariate"] @ batch.covariates.T
+        return self.network.head(params, drive)
+
+    def error(self, params: Params, weight: Tensor, batch: Batch | Moments) -> Tensor:
+        """Mean squared error, (member,). Only a linear network can take moments."""
+        if isinstance(batch, Moments):
+            rest = [params[name].flatten(1) for name in ("bias", "covariate") if name in params]
+            flat, target = torch.cat([weight.flatten(1), *rest], dim=1), self.members.target
+            change = ((flat @ batch.gram - 2 * batch.cross[target]) * flat).sum(1)
+            return change + batch.power[target]
+        residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
+        return (residual * residual).mean(dim=1)
+
+    def penalty(self, params: Params, weight: Tensor, concave: bool = False) -> Tensor:
+        """(member,), with its strength."""
+        prior = self.members.prior
+        if self.recipe.spec.gated:
+            return self.members.strength * gates.penalty(params, prior, self.kind)
+        energy = (weight * weight).sum(dim=1)
+        root = penalties.concave_root if concave else penalties.safe_sqrt
+        total = (prior * self.kind.value(energy, root)).sum(dim=1)
+        if self.recipe.penalises_whole_lags:
+            total = total + penalties.lag_group(energy)
+        return self.members.strength * total
+
+    def turns_concave(self, warmth: float) -> bool:
+        """A concave penalty from the start would keep whichever sources happened to grow first."""
+        return warmth == 1 and self.recipe.spec.network == "auto"
+
+    def loss(
+        self,
+        params: Params,
+        batch: Batch | Moments,
+        warmth: Tensor | float = 1.0,
+        concave: bool = False,
+    ) -> Tensor:
+        weight = self.input_weight(params)
+        penalty = self.penalty(params, weight, concave)
+        return self.error(params, weight, batch) + warmth * penalty + self.network.decay(params)
+
+    def shrink(self, params: Params, step: Tensor) -> Params:
+        """The proximal map of `penalty`, for steps of length (member,)."""
+        threshold, prior = step * self.members.strength, self.members.prior
+        if self.recipe.spec.gated:
+            return params | gates.shrink(params, threshold, prior, self.kind)
+        energy = self.input_weight(params).square().sum(dim=1)
+        factor = self.kind.shrinkage(energy, (threshold[:, None] * prior)[:, None])
+        return params | {"input": params["input"] * factor[:, None]}

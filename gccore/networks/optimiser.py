@@ -1,0 +1,67 @@
+"""Adam, and the schedules of its learning rate and of the penalty."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from gccore.networks.families.network import Params
+
+BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+WARM_UP = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
+
+
+class Pace(NamedTuple):
+    """All that changes from step to step, besides the batch."""
+
+    size: float  # the learning rate's factor, with Adam's corrections for its start at zero
+    epsilon: float
+    warmth: float
+
+    @classmethod
+    def at(cls, step: int, decay: float, warmth: float) -> "Pace":
+        """step counts from 1."""
+        correction = math.sqrt(1 - BETA2**step)
+        return cls(decay * correction / (1 - BETA1**step), EPSILON * correction, warmth)
+
+
+def decay(done: float, paper: bool) -> float:
+    """The learning rate's factor once a share of the training is done."""
+    if paper:
+        return 0.1 ** ((done >= 0.5) + (done >= 0.75))
+    # Ending at zero stills the weights that the penalty would leave jittering around zero.
+    return (1 + math.cos(math.pi * done)) / 2
+
+
+def warmth(done: float, paper: bool) -> float:
+    """The penalty's factor. At full strength from the start, it would close a source before the
+    network had found a use for it that is not linear."""
+    return 1.0 if paper else min(1.0, done / WARM_UP) ** 2
+
+
+def per_member(value: Tensor, like: Tensor) -> Tensor:
+    """(member,) shaped to broadcast against a parameter."""
+    return value.view(-1, *[1] * (like.dim() - 1))
+
+
+class Adam:
+    """torch.optim.Adam, but with a learning rate for each member."""
+
+    def __init__(self, params: Params, learning_rate: Tensor) -> None:
+        self.params, self.rate = list(params.values()), learning_rate
+        self.means = [torch.zeros_like(param) for param in self.params]
+        self.squares = [torch.zeros_like(param) for param in self.params]
+
+    @torch.no_grad()
+    def step(
+        self, gradients: Sequence[Tensor], size: Tensor | float, epsilon: Tensor | float
+    ) -> None:
+        length = -size * self.rate
+        for param, gradient, mean, square in zip(
+            self.params, gradients, self.means, self.squares, strict=True
+        ):
+            mean.lerp_(gradient, 1 - BETA1)
+            square.mul_(BETA2).addcmul_(gradient, gradient, value=1 - BETA2)
+            param.addcdiv_(mean * per_member(length, param), square.sqrt().add_(epsilon))

@@ -1,0 +1,73 @@
+"""Proximal gradient descent, which gives exact zeros: the method that the paper compares with.
+
+An epoch is one step on all the rows. Each member finds its own step length: that of Barzilai and
+Borwein after a step that lowered its objective, and half the last after one that did not.
+"""
+
+import torch
+from torch import Tensor
+
+from gccore.networks.batches import Design
+from gccore.networks.families.network import Params
+from gccore.networks.model import Model
+from gccore.networks.optimiser import per_member, warmth
+from gccore.runtime.parts import Progress
+
+SHORTEST_STEP, LONGEST_STEP = 1e-8, 100.0
+SUFFICIENT_DECREASE = 1e-4
+
+
+@torch.no_grad()
+def train(
+    model: Model, params: Params, design: Design, rows: Tensor, seed: int, progress: Progress
+) -> None:
+    """Fit `params` in place."""
+    recipe = model.recipe
+
+    def pooled(value: Tensor) -> Tensor:
+        """Members that share parameters step as one."""
+        return value.sum().expand_as(value) if recipe.spec.shared else value
+
+    def dot(first: Params, second: Params) -> Tensor:
+        products = [(first[key] * second[key]).flatten(1).sum(dim=1) for key in first]
+        return pooled(torch.stack(products).sum(dim=0))
+
+    def objective(point: Params, error: Tensor, warm: float) -> Tensor:
+        return pooled(error + warm * model.penalty(point, model.input_weight(point)))
+
+    step = model.members.learning_rate
+    error, gradient = _error_and_gradient(model, params, design, rows)
+    for epoch in range(1, recipe.epochs + 1):
+        warm = warmth(epoch / recipe.epochs, recipe.paper)
+        ahead = {key: p - per_member(step, p) * gradient[key] for key, p in params.items()}
+        trial = model.shrink(ahead, warm * step)
+        trial_error, trial_gradient = _error_and_gradient(model, trial, design, rows)
+        move = {key: trial[key] - params[key] for key in params}
+        distance = dot(move, move)
+        gain = objective(params, error, warm) - objective(trial, trial_error, warm)
+        taken = gain >= SUFFICIENT_DECREASE * distance / step
+        curvature = dot(move, {key: trial_gradient[key] - gradient[key] for key in params})
+        longer = torch.where(curvature > 0, distance / curvature, 2 * step)
+        step = torch.where(taken, longer, step / 2).clamp(SHORTEST_STEP, LONGEST_STEP)
+        error = torch.where(taken, trial_error, error)
+        for key, param in params.items():
+            params[key] = torch.where(per_member(taken, param), trial[key], param)
+            gradient[key] = torch.where(
+                per_member(taken, param), trial_gradient[key], gradient[key]
+            )
+        progress(epoch / recipe.epochs)
+
+
+def _error_and_gradient(
+    model: Model, params: Params, design: Design, rows: Tensor
+) -> tuple[Tensor, Params]:
+    """Over all rows, a batch at a time so that memory does not grow with them."""
+    leaves = {key: param.detach().requires_grad_() for key, param in params.items()}
+    errors = []
+    with torch.enable_grad():
+        for batch in design.batches(rows, model.recipe.batch_size):
+            error = model.error(leaves, model.input_weight(leaves), batch) * len(batch.inputs)
+            (error.sum() / len(rows)).backward()
+            errors.append(error.detach())
+    gradient = {key: leaf.grad for key, leaf in leaves.items() if leaf.grad is not None}
+    return torch.stack(errors).sum(dim=0) / len(rows), gradient

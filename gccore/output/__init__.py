@@ -1,0 +1,1 @@
+"""A result as files, figures and words."""

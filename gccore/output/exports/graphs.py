@@ -1,0 +1,33 @@
+"""A result for networkx, Gephi and Cytoscape."""
+
+import io
+from typing import Any
+
+import networkx as nx
+
+from gccore.base.text import printable
+from gccore.results.result import Result
+
+
+def to_networkx(result: Result) -> Any:
+    """With windows or states it is a MultiDiGraph, and each edge says where it belongs."""
+    graph = nx.MultiDiGraph() if result.windows or result.states else nx.DiGraph()
+    graph.add_nodes_from(result.channels)
+    for place, found in result.graphs():
+        for edge in found["edges"]:
+            known = {key: value for key, value in edge.items() if value is not None}
+            graph.add_edge(
+                known.pop("source"), known.pop("target"), weight=edge["score"], **known, **place
+            )
+    return graph
+
+
+def graphml(result: Result) -> bytes:
+    graph = nx.relabel_nodes(to_networkx(result), printable)
+    for number, (*_, attributes) in enumerate(graph.edges(data=True)):
+        attributes |= {key: printable(attributes[key]) for key in attributes.keys() & {"state"}}
+        attributes["id"] = f"e{number}"
+    nx.write_graphml_xml(
+        graph, saved := io.BytesIO(), named_key_ids=True, edge_id_from_attribute="id"
+    )
+    return saved.getvalue()

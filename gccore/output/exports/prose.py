@@ -1,0 +1,68 @@
+"""A result in words: its answer, how its states compare, and the command that repeats it."""
+
+import json
+import shlex
+from collections import Counter
+
+from gccore.base.errors import listed
+from gccore.output.selection import rule
+from gccore.results.result import Result
+
+STAND_INS = ("array.npy", "array.npz", "frame.parquet", "series.npz")  # for objects, uploaded
+
+
+def answer(result: Result) -> str:
+    graphs = [graph for _, graph in result.graphs() if graph["scores"] is not None]
+    calls = Counter((edge["source"], edge["target"]) for graph in graphs for edge in graph["edges"])
+    if not calls:
+        tested = any(graph["q_values"] is not None for graph in graphs)
+        return f"No edge is called at {rule(result)}" if tested else "No edge could be tested"
+    if result.windows or result.states:
+        (source, target), count = calls.most_common(1)[0]
+        kind = (
+            "states"
+            if result.states
+            else "graphs"
+            if "states" in (result.windows or [{}])[0]
+            else "windows"
+        )
+        return f"{source} → {target}, in {count} of {len(graphs)} {kind}"
+    edge = result.edges[0]
+    facts = [f"lag {edge['lag']}"] * bool(edge["lag"]) + (
+        [] if edge["q_value"] is None else [f"q = {edge['q_value']:.2g}"]
+    )
+    return ", ".join([f"{edge['source']} → {edge['target']}", *facts])
+
+
+def comparison(result: Result) -> str | None:
+    """What came of comparing the states, or None if there are none."""
+    if not result.state_names():
+        return None
+    if result.differences is None:
+        return "The states were not compared. The notes say why."
+    count = len(result.differences)
+    if result.not_compared is None:  # a stored result of format 1 has this in its notes alone
+        return f"{count} differing edge(s) are listed. The notes say if states were not compared."
+    found = f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}"
+    if not result.not_compared:
+        return f"{found} between the states."
+    compared = [name for name in result.state_names() if name not in result.not_compared]
+    return (
+        f"{found} between the states {listed(compared, 20)}. "
+        f"Not compared: {listed(result.not_compared, 20)}."
+    )
+
+
+def command(result: Result) -> str:
+    """For a shell. Data that came from no file are named DATA."""
+    about = result.provenance
+    named = [name for name in about.get("files", ()) if name not in STAND_INS] or ["DATA"]
+    files = [f"./{name}" if name.startswith("-") else name for name in named]
+    words = ["gclab", "fit", *files]
+    if about.get("labels"):
+        words.append(f"--labels={','.join(about['labels'])}")
+    for flag, values in (("--read", about.get("read", {})), ("--set", about.get("given", {}))):
+        for key, value in values.items():
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            words += [flag, f"{key}={text}"]
+    return shlex.join(words)

@@ -1,0 +1,83 @@
+"""A result as HTML that needs no other file: the report, and what a notebook shows."""
+
+from base64 import b64encode
+from itertools import islice
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from gccore.output import figures
+from gccore.output.exports import methods, prose
+from gccore.output.selection import Focus, rule, span
+from gccore.results.result import Result
+
+MOST_EDGES, NOTEBOOK_EDGES = 1000, 10
+
+_templates = Environment(
+    loader=PackageLoader("gccore.output.exports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def html(result: Result) -> bytes:
+    return (
+        _templates.get_template("report.html")
+        .render(
+            _contents(result, _shown(result), MOST_EDGES),
+            methods=methods.paragraph(result),
+            command=prose.command(result),
+        )
+        .encode()
+    )
+
+
+def _shown(result: Result) -> list[str]:
+    """The mean of several states is the graph of none of them."""
+    means = ("network", "matrix") if result.states or result.settings.get("by_label") else ()
+    return [name for name in figures.available(result) if name not in means]
+
+
+def summary(result: Result) -> str:
+    shown = "windows" if result.windows else "states" if result.states else "network"
+    return _templates.get_template("summary.html").render(
+        _contents(result, [shown], NOTEBOOK_EDGES)
+    )
+
+
+def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
+    graphs = list(result.graphs())
+    count = sum(len(graph["edges"]) for _, graph in graphs)
+    spans = {window["start"]: span(window) for window in result.windows or ()}
+    each = max(most // len(graphs), 1)  # so that every graph is there
+    edges = [
+        (_place(place, spans), edge) for place, graph in graphs for edge in graph["edges"][:each]
+    ][:most]
+    own_notes = [(state["name"], note) for state in result.states or () for note in state["notes"]]
+    return {
+        "result": result,
+        "answer": prose.answer(result),
+        "rule": rule(result),
+        "comparison": prose.comparison(result),
+        "count": count,
+        "places": list(_place(graphs[0][0], spans)),
+        "edges": edges or [({}, edge) for edge in islice(result.ranked(), NOTEBOOK_EDGES)],
+        "notes": [
+            *result.notes,
+            *(f"State {name}: {note}" for name, note in own_notes if note not in result.notes),
+        ],
+        "figures": [
+            (
+                figures.FIGURES[name].caption,
+                b64encode(figures.draw(result, name, Focus()).to_bytes("svg")).decode(),
+            )
+            for name in names
+        ],
+    }
+
+
+def _place(place: dict[str, Any], spans: dict[int, str]) -> dict[str, str]:
+    window = {"window": spans[place["start"]]} if spans else {}
+    return window | ({"state": place["state"]} if "state" in place else {})

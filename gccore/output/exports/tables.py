@@ -1,0 +1,73 @@
+"""Results and simulations as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gccore.data.series import Array, Series
+from gccore.results.result import Edge, Result
+
+
+def edges(result: Result) -> Iterator[str]:
+    """The called edges, strongest first; with windows or states, those of each in turn."""
+    for number, (place, graph) in enumerate(result.graphs()):
+        if not number:
+            yield _line([*place, *Edge.__annotations__])
+        for edge in graph["edges"]:
+            yield _line([*place.values(), *edge.values()])
+
+
+def edge_frame(result: Result) -> pd.DataFrame:
+    graphs = list(result.graphs())
+    rows = [place | edge for place, graph in graphs for edge in graph["edges"]]
+    kinds = {"lag": "Int64", "sign": "Int64", "passes_time_reversal": "boolean"} | dict.fromkeys(
+        ["score", "p_value", "q_value"], "float"
+    )
+    return pd.DataFrame(rows, columns=[*graphs[0][0], *Edge.__annotations__]).astype(kinds)
+
+
+def scores(result: Result) -> Iterator[str]:
+    yield _line(["target \\ source", *result.channels])
+    for target, row in zip(result.channels, result.scores, strict=True):
+        yield _line([target, *row.tolist()])
+
+
+def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
+    """The series, and its truth as an edge list or, with states, an array."""
+    names, frame = series.channels, pd.DataFrame(series.values, columns=series.channels)
+    if series.times is not None:
+        frame.insert(
+            0,
+            "date" if series.dated else "time",
+            pd.to_datetime(series.times, unit="s") if series.dated else series.times,
+        )
+    if len(series.trial_starts) > 1 or series.labels is not None:
+        frame["trial"] = np.searchsorted(series.trial_starts, np.arange(len(frame)), "right")
+    if series.labels is not None:
+        frame["label"] = series.labels
+    if series.events:
+        frame["event"] = pd.Series(dict(series.events))
+    frame.to_csv(path, index=False)
+    if truth.ndim == 3:
+        np.save(truth_path, truth)
+        return
+    with truth_path.open("w", newline="") as file:
+        file.write(_line(["source", "target"]))
+        file.writelines(
+            _line([names[source], names[target]]) for target, source in np.argwhere(truth)
+        )
+
+
+def _line(cells: Iterable[object]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_inert, cells))
+    return line.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run a name that starts like a formula."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith((*"=+-@\t\r",)) else cell

@@ -1,0 +1,182 @@
+"""The called edges as arrows: on a head if the channels are electrodes, and otherwise on a ring."""
+
+from math import ceil
+
+import networkx as nx
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Circle, FancyArrowPatch
+
+from gccore.data.series import Array
+from gccore.output.figures import scalp
+from gccore.output.figures.style import (
+    BLUE,
+    GREY,
+    VERMILION,
+    Figure,
+    font_size,
+    label,
+    labels,
+    room,
+)
+from gccore.output.selection import Focus
+from gccore.results.result import Edge, Result
+
+SIGNS = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
+MOST_EDGES, MOST_NODES = 200, 120
+CROWDED = 40  # past this many channels, a ring shows only those that have an edge
+UPRIGHT = 12  # past this many, their names point outwards
+STATES_ACROSS = 3
+
+
+def network(result: Result, focus: Focus) -> Figure:
+    graph = focus.graph(result)
+    return _panels(result, {focus.title(result, label): graph.edges}, focus.largest_score(result))
+
+
+def states(result: Result, focus: Focus) -> Figure:
+    graphs: dict[str, list[Edge]] = {}
+    for name in result.state_names():
+        ours = focus.model_copy(update={"state": name})
+        title = ours.title(result, label) if result.windows else f"State {label(name)}"
+        whole = vars(result) if focus.window is None else (result.windows or [])[focus.window]
+        if ours.state_of(whole)["scores"] is None:
+            graphs[f"{title} (not fitted)"] = []
+        else:
+            graphs[title] = ours.graph(result).edges
+    return _panels(result, graphs, focus.largest_score(result))
+
+
+def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Figure:
+    """They share their layout and scale."""
+    on_head = scalp.positions(result.channels)
+    most = MOST_EDGES if len(result.channels) <= MOST_NODES else MOST_NODES // 2
+    shown = {title: edges[:most] for title, edges in graphs.items()}
+    nodes = result.channels
+    if on_head is None and len(nodes) > CROWDED:
+        nodes = _linked([edge for edges in shown.values() for edge in edges])
+    radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.3, 1.8, 2.8, 3.8]))  # inches
+    # How far the picture reaches from the centre, in radii.
+    if on_head is None:
+        side = 1.12 + room(nodes or [""]) / radius
+        top = bottom = side if len(nodes) > UPRIGHT else 1.25 if len(nodes) > 2 else 0.4
+    else:
+        radius, top = 1.15 * radius, 1.15
+        side, bottom = (
+            max(1.03, extent + 0.15)
+            for extent in (np.abs(on_head[:, 0]).max(), -on_head[:, 1].min())
+        )
+    across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
+    figure = Figure(
+        max(2 * radius * side * across + 0.2, 4.2), (radius * (top + bottom) + 0.6) * down + 0.4
+    )
+    panels = figure.subplots(down, across, squeeze=False).ravel()
+    for axes in panels:
+        axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")
+        axes.set_axis_off()
+    for axes, (title, edges) in zip(panels, shown.items(), strict=False):
+        places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
+        for edge in reversed(edges):
+            _arrow(
+                axes,
+                places[edge["source"]],
+                places[edge["target"]],
+                edge,
+                largest,
+                size,
+                min(1, (20 / len(edges)) ** 0.35),
+            )
+        count = len(graphs[title])
+        said = (
+            f"the strongest {len(edges)} of {count:,} edges"
+            if count > len(edges)
+            else f"{count or 'no'} edge{'s' * (count != 1)}"
+        )
+        said += f", among {len(nodes)} of {len(result.channels)} channels" * (
+            0 < len(nodes) < len(result.channels)
+        )
+        axes.set_title(f"{title}\n{said}", fontsize=10)
+    signs = {edge["sign"] for edges in shown.values() for edge in edges}
+    if keys := [
+        Line2D([], [], color=colour, linewidth=2, label=word)
+        for sign, (colour, word) in SIGNS.items()
+        if sign in signs
+    ]:
+        figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    return figure
+
+
+def _linked(edges: list[Edge]) -> list[str]:
+    """The channels that have an edge, in an order that keeps most edges short."""
+    graph = nx.Graph((edge["source"], edge["target"]) for edge in edges)
+    return list(nx.dfs_preorder_nodes(graph))
+
+
+def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
+    """Each node's place, and their width in points."""
+    angles = np.pi - 2 * np.pi * np.arange(len(nodes)) / max(len(nodes), 1)
+    places, size = (
+        np.column_stack([np.cos(angles), np.sin(angles)]),
+        9 if len(nodes) <= CROWDED else 5,
+    )
+    axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
+    for text, (x, y), angle in zip(labels(nodes).values(), places, np.degrees(angles), strict=True):
+        upright = len(nodes) <= UPRIGHT
+        axes.annotate(
+            text,
+            (x, y),
+            (size * x, size * y),
+            textcoords="offset points",
+            fontsize=font_size(len(nodes)),
+            ha="center" if upright and abs(x) < 0.1 else "right" if x < 0 else "left",
+            va=("bottom" if y > 0 else "top") if upright and abs(y) > 0.9 else "center",
+            rotation=0 if upright else angle + 180 * (x < 0),
+            rotation_mode="anchor",
+        )
+    return dict(zip(nodes, places, strict=True)), size
+
+
+def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array], float]:
+    axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5))
+    axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
+    size = 23 if len(nodes) <= 64 else 16
+    axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=3)
+    for name, (x, y) in zip(nodes, places, strict=True):
+        text = label(name).rstrip(".")
+        axes.text(
+            x,
+            y,
+            text,
+            fontsize=min(size * 0.38, 1.5 * size / max(len(text), 1)),
+            ha="center",
+            va="center",
+            zorder=4,
+        )
+    return dict(zip(nodes, places, strict=True)), size
+
+
+def _arrow(
+    axes: Axes,
+    source: Array,
+    target: Array,
+    edge: Edge,
+    largest: float,
+    size: float,
+    boldness: float,
+) -> None:
+    """Bent, so that the two directions between a pair stay apart."""
+    strength = min(edge["score"] / largest, 1)
+    arrow = FancyArrowPatch(
+        (source[0], source[1]),
+        (target[0], target[1]),
+        arrowstyle="-|>",
+        connectionstyle="arc3,rad=0.15",
+        mutation_scale=8 + 7 * strength * boldness,
+        linewidth=0.5 + 2.3 * strength * boldness,
+        color=SIGNS[edge["sign"]][0],
+        alpha=0.5 + 0.45 * strength,
+        shrinkA=size / 2,
+        shrinkB=size / 2 + 1,
+    )
+    axes.add_artist(arrow)

@@ -1,0 +1,81 @@
+"""What the figures share. The colours are Okabe and Ito's, which suit colour-blind readers."""
+
+import io
+import warnings
+from collections import defaultdict
+from collections.abc import Sequence
+from os.path import commonprefix
+
+import matplotlib as mpl
+from matplotlib import figure
+from matplotlib.axis import Axis
+
+from gccore.base.text import printable
+
+BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
+SERIES = [BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+SHADES = mpl.colormaps["Blues"].with_extremes(bad="#e4e4e4")  # grey where there is no value
+MOST_TICKS, LONGEST_NAME = 100, 24
+
+
+class Figure(figure.Figure):
+    def __init__(self, width: float, height: float) -> None:
+        super().__init__(figsize=(width, height), layout="constrained")
+
+    def to_bytes(self, form: str) -> bytes:
+        """png or svg. An SVG keeps its text as text."""
+        saved = io.BytesIO()
+        with (
+            mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gclab"}),
+            warnings.catch_warnings(),
+        ):
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing|Matplotlib currently does not support"
+            )
+            self.savefig(
+                saved,
+                format=form,
+                dpi=200,
+                bbox_inches="tight",
+                metadata={"Date": None} if form == "svg" else None,
+            )
+        return saved.getvalue()
+
+    def _repr_svg_(self) -> str:
+        return self.to_bytes("svg").decode()
+
+
+def label(name: object) -> str:
+    return labels([str(name)])[str(name)]
+
+
+def labels(names: Sequence[str]) -> dict[str, str]:
+    """Users' names as text, never as mathtext. A long one is cut to what tells it apart."""
+    alike = defaultdict(list)
+    for name in names:
+        text = printable(name)
+        short = text if len(text) <= LONGEST_NAME else f"{text[: LONGEST_NAME - 9]}…{text[-8:]}"
+        alike[short].append(name)
+    found = {group[0]: text for text, group in alike.items() if len(group) == 1}
+    for group in (group for group in alike.values() if len(group) > 1):
+        start = max(len(commonprefix(group)) - 8, 0)  # noqa: RUF071 - these are no paths
+        cut = [printable(f"{name[:6]}…{name[start : start + 16]}…") for name in group]
+        found |= zip(group, cut if len({*cut}) == len(cut) else map(printable, group), strict=True)
+    return {name: found[name].replace("$", r"\$") for name in names}
+
+
+def room(names: Sequence[str]) -> float:
+    """The inches that the longest takes as a tick label."""
+    return min(max(map(len, names)), LONGEST_NAME) * font_size(len(names)) / 110
+
+
+def font_size(count: int) -> float:
+    return 10 if count <= 20 else 8 if count <= 50 else 6.5
+
+
+def name_ticks(axis: Axis, texts: Sequence[str], rotation: float = 0) -> None:
+    at = range(0, len(texts), -(-len(texts) // MOST_TICKS))
+    axis.set_ticks(
+        at, [texts[each] for each in at], fontsize=font_size(len(texts)), rotation=rotation
+    )
+    axis.set_tick_params(length=0)

@@ -1,0 +1,1 @@
+"""The default model: a sparse network and a Bayesian regression, weighed."""

@@ -1,0 +1,1 @@
+"""The models of Horváth, Sultan and Ombao (2022): a search, then a refit."""

@@ -1,0 +1,70 @@
+"""What `redcliff` works from: each row's innovation, its label, and its recent history."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gccore.data.labels import Labels
+from gccore.data.lagged import Lagged
+from gccore.data.series import Array
+from gccore.inference.algebra import NEGLIGIBLE
+from gccore.procedures.redcliff import segments
+from gccore.settings.recipe import Recipe
+
+MEMORIES, PAPER_MEMORIES = (8, 32), (16,)  # samples that the state model looks back over
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    own: Array  # (lag, channel): each channel's autoregression
+    noise: Array  # (channel,): the spread of what that leaves
+    innovation: Array  # (row, channel): what it leaves, in units of that spread
+    shares: Array  # (row, state): the labels or, with none, the states that were discovered
+    features: Array  # (row, feature): for the state model, from earlier rows alone
+
+
+def prepare(lagged: Lagged, trained: Array, labels: Labels | None, recipe: Recipe) -> Prepared:
+    """trained is (row,), false for those held out."""
+    own, innovation = _own_autoregressions(lagged, trained)
+    noise = innovation[trained].std(axis=0).clip(1e-6)
+    innovation /= noise
+    depth = np.arange(len(lagged.rows))
+    depth -= np.maximum.accumulate(depth * np.r_[True, np.diff(lagged.rows) > 1])
+    if labels is None:
+        regressions = segments.discover(lagged, trained, depth, noise, recipe.n_states, recipe.seed)
+        errors = segments.errors_of(regressions, lagged, noise)
+        shares = segments.assign(errors)
+    else:
+        shares = labels.shares[lagged.rows]
+        taught = trained & np.isfinite(shares[:, 0])
+        regressions = segments.from_labels(lagged, lagged.rows[taught], shares[taught])
+        errors = segments.errors_of(regressions, lagged, noise)
+    memories = PAPER_MEMORIES if recipe.paper else MEMORIES
+    return Prepared(
+        own, noise, innovation, shares, _history(lagged, innovation, errors, depth, memories)
+    )
+
+
+def _own_autoregressions(lagged: Lagged, trained: Array) -> tuple[Array, Array]:
+    """Each channel's weights (lag, channel), and what they leave, (row, channel)."""
+    weights, left = [], []
+    for channel in lagged.values.T:
+        past = channel[lagged.rows[:, None] - np.arange(1, lagged.max_lag + 1)]
+        gram = past[trained].T @ past[trained] + NEGLIGIBLE * len(past) * np.eye(lagged.max_lag)
+        weights.append(np.linalg.solve(gram, past[trained].T @ channel[lagged.rows[trained]]))
+        left.append(channel[lagged.rows] - past @ weights[-1])
+    return np.column_stack(weights), np.column_stack(left)
+
+
+def _history(
+    lagged: Lagged, innovation: Array, errors: Array, depth: Array, memories: tuple[int, ...]
+) -> Array:
+    """The recent power of each channel and its innovation, and each state's recent error."""
+    columns = [np.minimum(depth, memories[-1])[:, None]]
+    for memory in memories:
+        powers = (np.square(each) for each in (lagged.values[lagged.rows], innovation))
+        columns += [np.log(segments.recent(power, depth, memory).clip(1e-8)) for power in powers]
+        misfit = np.log(segments.recent(errors, depth, memory).clip(1e-8))
+        columns.append(misfit - misfit.mean(axis=1, keepdims=True))
+    history = np.hstack(columns)
+    return np.asarray((history - history.mean(axis=0)) / history.std(axis=0).clip(1e-9))

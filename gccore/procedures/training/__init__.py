@@ -1,0 +1,1 @@
+"""What the models that train networks have in common."""

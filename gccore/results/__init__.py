@@ -1,0 +1,1 @@
+"""What a fit found: its graphs and their measures, and how they are stored."""

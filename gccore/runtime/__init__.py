@@ -1,0 +1,1 @@
+"""How a fit is carried out: its parts, threads, devices and compiled code."""

@@ -1,0 +1,146 @@
+"""A thread to each core, and one core to each thread.
+
+The matrices here are too small to share out, and this way no result depends on the number of cores.
+"""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from functools import cache, partial
+from typing import Generic, TypeVar
+
+import scipy.linalg  # noqa: F401 - its BLAS must be loaded to be limited
+import torch
+from threadpoolctl import ThreadpoolController
+
+from gccore.runtime.parts import Finished, Output, Part, Progress
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+_libraries = cache(ThreadpoolController)
+_thread = threading.local()
+
+
+class _Cores:
+    """How many are idle. Nobody waits for one, so nested calls cannot lock each other up."""
+
+    def __init__(self, count: int) -> None:
+        self._idle, self._lock = count, threading.Lock()
+
+    def take(self, anyway: bool = False) -> bool:
+        with self._lock:
+            taken = anyway or self._idle > 0
+            self._idle -= taken
+            return taken
+
+    def give(self) -> None:
+        with self._lock:
+            self._idle += 1
+
+
+class _Batch(Generic[Item, Answer]):
+    """One call of `each`."""
+
+    def __init__(
+        self,
+        work: Callable[[Item, Progress], Answer],
+        items: Sequence[Item],
+        progress: Progress,
+        shares: Sequence[float],
+        cores: _Cores,
+    ) -> None:
+        self._work, self._items, self._progress = work, items, progress
+        self._shares, self._cores = shares, cores
+        self._done, self._total, self._lock = [0.0] * len(items), 0.0, threading.Lock()
+        self._waiting = iter(range(len(items)))
+        self._helpers: list[threading.Thread] = []
+        self.answers: dict[int, Answer] = {}
+        self.failures: list[BaseException] = []
+
+    def drain(self) -> None:
+        try:
+            for at in self._waiting:
+                self._report(at, 0.0)
+                if at + 1 < len(self._items):
+                    self.recruit()
+                self.answers[at] = self._work(self._items[at], partial(self._report, at))
+                self._report(at, 1.0)
+        except BaseException as error:
+            self.failures.append(error)
+
+    def recruit(self) -> None:
+        if self._cores.take():
+            helper = threading.Thread(target=self._help, name="gccore")
+            helper.start()
+            self._helpers.append(helper)
+
+    def join(self) -> None:
+        for helper in self._helpers:  # one that is still working may add more
+            helper.join()
+
+    def _help(self) -> None:
+        _thread.cores = self._cores
+        torch.get_num_threads()  # its first call in a thread would undo the next line
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
+        self.drain()
+        self._cores.give()
+
+    def _report(self, at: int, done: float) -> None:
+        if self.failures:
+            raise CancelledError
+        with self._lock:
+            if done > self._done[at]:
+                self._total += (done - self._done[at]) * self._shares[at]
+                self._done[at] = done
+                self._progress(min(self._total, 1.0))
+
+
+def each(
+    work: Callable[[Item, Progress], Answer],
+    items: Sequence[Item],
+    progress: Progress = lambda done: None,
+    shares: Sequence[float] | None = None,
+) -> list[Answer]:
+    """Work through the items on the caller's core, and on any that fall idle. Calls may nest.
+
+    shares are the items' parts of the progress. If one item fails or the caller is interrupted,
+    the others stop when they next report.
+    """
+    nested, count = hasattr(_thread, "cores"), torch.get_num_threads()
+    cores = _thread.cores if nested else _Cores(count)
+    batch = _Batch(work, items, progress, shares or [1 / len(items) for _ in items], cores)
+    if nested:
+        batch.drain()
+        cores.give()
+        batch.join()
+        cores.take(anyway=True)
+    else:  # the caller's own thread keeps its settings, and stays free for Ctrl-C
+        with _libraries().limit(limits=1, user_api="blas"):
+            try:
+                batch.recruit()
+                batch.join()
+            except BaseException as interruption:
+                batch.failures.insert(0, interruption)
+                batch.join()
+        torch.set_num_threads(count)
+    if batch.failures:
+        raise batch.failures[0]
+    return [batch.answers[at] for at in range(len(items))]
+
+
+def run_stages(
+    plan: Callable[[Finished], list[Part]],
+    run: Callable[[Part, Progress], Output],
+    progress: Progress,
+) -> Finished:
+    """Every part of a fit, a stage at a time."""
+    finished: list[tuple[Part, Output]] = []
+    before = 0.0
+    while parts := plan(finished):
+        shares = [part.share for part in parts]
+        found = each(run, parts, lambda done: progress(min(before + done, 1.0)), shares)  # noqa: B023
+        finished += zip(parts, found, strict=True)
+        before += sum(shares)
+    return finished

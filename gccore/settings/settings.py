@@ -1,0 +1,136 @@
+"""What a user may ask of a fit. The API, the command and the worker all use this one model."""
+
+import re
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+
+from gccore.base.options import Listed
+from gccore.data.preparation.settings import Preparation
+from gccore.procedures.catalog import DEFAULT_MODEL, MODELS
+
+Activation = Literal["silu", "relu", "sigmoid", "tanh"]
+
+
+def _as_pair(edge: Any) -> Any:
+    if not isinstance(edge, str):
+        if isinstance(edge, list | tuple) and not all(isinstance(name, str) for name in edge):
+            raise ValueError("Give channels by name. An array's are 'x0', 'x1' and so on.")
+        return edge
+    source, arrow, target = edge.partition("->")
+    if not arrow:
+        raise ValueError(f"Write an edge as 'source->target', in quotes, not {edge!r}.")
+    return source.strip(), target.strip()
+
+
+def _as_weighed(edge: Any) -> Any:
+    if not isinstance(edge, str):
+        return edge
+    pair, colon, weight = edge.rpartition(":")
+    if not colon:
+        raise ValueError(f"Write a weight as 'source->target:0.5', in quotes, not {edge!r}.")
+    return *_as_pair(pair), weight
+
+
+Pair = Annotated[tuple[str, str], BeforeValidator(_as_pair)]
+Weighed = Annotated[
+    tuple[str, str, Annotated[float, Field(ge=0, le=1e6)]], BeforeValidator(_as_weighed)
+]
+
+
+class Settings(Preparation):
+    """All are optional. One left unset is chosen from the data, or by the preset."""
+
+    noun: ClassVar[str] = "setting"
+
+    model: str = Field(
+        default=DEFAULT_MODEL, description="The model", json_schema_extra={"enum": [*MODELS]}
+    )
+    max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")
+    seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starts and the batches")
+    fdr: float = Field(default=0.05, gt=0, lt=1, description="False discovery rate of the edges")
+    threshold: float | None = Field(
+        default=None, ge=0, le=1, description="Call edges by the paper's min-max rule instead"
+    )
+    preset: Literal["paper"] | None = Field(
+        default=None, description="The protocol of the model's own paper"
+    )
+
+    device: str | None = Field(
+        default=None, description="cpu, or cuda for a GPU. Unset, a GPU is used if there is one"
+    )
+
+    window: int | None = Field(default=None, ge=2, description="Samples in each window")
+    step: int | None = Field(default=None, ge=1, description="Samples between windows' starts")
+    by_label: bool = Field(default=False, description="Fit one graph for each label")
+    n_states: int | None = Field(default=None, ge=1, le=20, description="Factors of redcliff")
+    neural_weight: float | None = Field(
+        default=None, ge=0, le=1, description="The network's share of auto's scores"
+    )
+
+    hidden_units: int | None = Field(default=None, ge=1, le=256, description="Units per layer")
+    layers: int | None = Field(default=None, ge=1, le=8, description="Hidden layers")
+    activation: Activation | None = Field(default=None, description="Of the hidden units")
+
+    penalty: Literal["group", "sparse_group", "hierarchical"] | None = Field(
+        default=None, description="The kind of penalty"
+    )
+    alpha: float | None = Field(
+        default=None, gt=0, lt=1, description="The share of sparse_group that is on whole sources"
+    )
+    optimiser: Literal["adam", "proximal"] | None = Field(
+        default=None, description="proximal gives exact zeros"
+    )
+    penalties: Listed[Annotated[float, Field(ge=0)]] | None = Field(
+        default=None, min_length=1, max_length=50, description="The penalty strengths to try"
+    )
+    learning_rates: Listed[Annotated[float, Field(gt=0)]] | None = Field(
+        default=None, min_length=1, max_length=10, description="The learning rates to try"
+    )
+    epochs: int | None = Field(default=None, ge=1, le=1_000_000, description="Passes over the rows")
+    batch_size: int | None = Field(default=None, ge=1, le=65_536, description="Rows per step")
+    restarts: int | None = Field(
+        default=None, ge=1, le=100, description="Starts whose scores are averaged"
+    )
+
+    forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist, as a->b,c->*")
+    unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist, as a->b")
+    edge_weights: Listed[Weighed] = Field(
+        default=[], description="Factors on edges' penalties, as a->b:0.5"
+    )
+    lags: Listed[Annotated[int, Field(ge=1)]] | None = Field(
+        default=None, min_length=1, description="The only lags at which a source may act"
+    )
+    covariates: Listed[str] = Field(
+        default=[], description="Channels to condition on from lag 0, and leave out of the graph"
+    )
+
+    @field_validator("model")
+    @classmethod
+    def _known_model(cls, name: str) -> str:
+        if name.lower() not in MODELS:
+            raise ValueError(f"Unknown model {name!r}. Choose from {', '.join(MODELS)}.")
+        return name.lower()
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, name: str | None) -> str | None:
+        name = name and name.lower().replace("gpu", "cuda")
+        if name is not None and not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", name):
+            raise ValueError(f"There is no device {name[:40]!r}. Use cpu, or cuda for a GPU.")
+        return name
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _not_a_flag(cls, value: Any, field: ValidationInfo) -> Any:
+        flags = ("by_label", "log", "difference", "detrend")
+        if (
+            isinstance(value, bool) and field.field_name not in flags
+        ):  # pydantic would take it for 1
+            raise ValueError("Give a value, not true or false.")
+        return value
+
+    def preparation(self) -> Preparation:
+        return Preparation.model_construct(
+            **{name: getattr(self, name) for name in Preparation.model_fields}
+        )
