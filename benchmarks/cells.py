@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gccore import read
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.readers.truth import as_truth
 
 RESULTS = Path(__file__).parent / "results"

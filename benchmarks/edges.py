@@ -9,7 +9,8 @@ import numpy as np
 import gccore
 from benchmarks import systems
 from benchmarks.cells import cell, print_table
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.results import calling as fdr
 from gccore.runtime.parts import Part
 

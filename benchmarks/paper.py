@@ -9,7 +9,8 @@ import numpy as np
 import gccore
 from benchmarks.cells import DREAM3, cell, dream3, print_table
 from benchmarks.search import search
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
 from gccore.procedures.catalog import MODELS

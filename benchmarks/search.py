@@ -3,7 +3,8 @@
 from typing import Any
 
 import gccore
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.procedures.training.search import choose_point
 from gccore.runtime.parts import gather
 

@@ -12,7 +12,8 @@ import numpy as np
 import gccore
 from benchmarks.cells import cell, print_table
 from gccore.data.labels import read_labels
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
 from gccore.inference import difference_test as differences

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.evaluation import simulate
 
 CHANNELS, SAMPLES = 10, 1000

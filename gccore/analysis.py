@@ -1,97 +1,183 @@
-"""A fit in three calls: `plan` its next parts, `run` each, `combine` them. `fit` does all three."""
+"""A fit in three steps: `plan` its next parts, `run` each, `combine` them. `fit` does all three.
+
+Importing this module does not load torch. That happens when a fit starts.
+"""
 
 import time
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any, Protocol
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
-import torch
 
-from gccore import __version__, readers
+from gccore import readers
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.base.sharing import shared_property
+from gccore.base.version import __version__
+from gccore.data.preparation.expectation import expected
 from gccore.data.preparation.steps import prepared
-from gccore.data.series import Series
+from gccore.data.series import Outline, Series
 from gccore.evaluation.truth import Truth
-from gccore.procedures import one_graph as static
-from gccore.procedures import views
-from gccore.procedures.procedure import check
-from gccore.procedures.redcliff import fit as redcliff
-from gccore.readers.truth import as_truth
+from gccore.procedures.catalog import MODELS, find_model
 from gccore.results.result import Result
-from gccore.runtime.devices import describe, find_device
-from gccore.runtime.parallel import each, run_stages
-from gccore.runtime.parts import Finished, Output, Part, Progress
-from gccore.settings.settings import Settings
+from gccore.runtime import records
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress
+from gccore.settings.settings import DEFAULT_MODEL, Settings
+from gccore.settings.views import has_views
+
+if TYPE_CHECKING:
+    from gccore.procedures.fit import Fit
+
+__all__ = [
+    "DEFAULT_MODEL",
+    "MODELS",
+    "Analysis",
+    "Outcome",
+    "Outline",
+    "check",
+    "combine",
+    "find_device",
+    "find_model",
+    "fit",
+    "load_models",
+    "part_from_json",
+    "plan",
+    "run",
+]
+
+Found = TypeVar("Found")
 
 
-class Procedure(Protocol):
-    """A module that carries out one kind of fit."""
+@dataclass(frozen=True)
+class Outcome(Generic[Found]):
+    """What a part found, and where and in how long."""
 
-    def plan(self, series: Series, settings: Settings, finished: Finished) -> list[Part]: ...
+    found: Found
+    device: str
+    seconds: float
+
+    def save(self, file: IO[bytes]) -> None:
+        records.save(self, file)
+
+    @classmethod
+    def load(cls, part: AnyPart, path: Path) -> "Outcome[Any]":
+        """What `save` wrote for that part."""
+        generic: Any = cls  # mypy cannot follow a type that is known only when this runs
+        outcome: Outcome[Any] = records.load(generic[part.found_type()], path)
+        return outcome
+
+
+Outcomes = Sequence[tuple[AnyPart, Outcome[Any]]]
+
+
+class Analysis:
+    """One series as it was read, under one set of settings.
+
+    It keeps what the parts have in common, such as the prepared series. A process that runs several
+    parts of a fit should therefore keep its Analysis between them.
+    """
+
+    def __init__(self, series: Series, settings: Settings, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.series, self.settings, self.limits = series, settings, limits
+
+    def plan(self, finished: Outcomes = ()) -> list[AnyPart]:
+        """The next stage's parts, given all those before. At the end there are none."""
+        return self._fit.plan(_found(finished))
 
     def run(
-        self,
-        series: Series,
-        settings: Settings,
-        part: Part,
-        device: torch.device,
-        progress: Progress,
-    ) -> Output: ...
+        self, part: AnyPart, device: str | None = None, progress: Progress = lambda done: None
+    ) -> Outcome[Any]:
+        """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
+        from gccore.runtime import devices, parallel
 
-    def combine(self, series: Series, settings: Settings, finished: Finished) -> Result: ...
+        fit, began = self._fit, time.perf_counter()
+        where = devices.find_device(device or self.settings.device)
+        (found,) = parallel.map_on_cores(
+            lambda it, told: fit.run(it, where, told), [part], progress
+        )
+        return Outcome(found, devices.describe(where), time.perf_counter() - began)
+
+    def combine(self, finished: Outcomes, truth: Truth | None = None) -> Result:
+        """Make the result. Only this step sees a truth."""
+        result = self._fit.combine(_found(finished))
+        if truth is not None:
+            from gccore.evaluation import metrics  # scikit-learn takes long to load
+
+            outline = replace(self._fit.series.outline(), channels=self.series.channels)
+            result = metrics.scored(result, truth.aligned(outline, result.channels))
+        return replace(
+            result,
+            settings=result.settings | self.settings.preparation().asked(),
+            provenance=self._provenance(finished, result.settings["max_lag"]),
+        )
+
+    @shared_property
+    def _fit(self) -> "Fit[Any]":
+        from gccore.procedures.views import ViewsFit
+
+        settings, model = self.settings, find_model(self.settings.model)
+        series = prepared(self.series, settings.preparation(), settings.covariates)
+        resolve = partial(model.resolve, limits=self.limits)
+        if has_views(settings):
+            return ViewsFit(series, settings, resolve, model.fit_class())
+        return model.fit_class()(series, settings, resolve)
+
+    def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
+        import torch
+
+        series, outcomes = self._fit.series, [outcome for _, outcome in finished]
+        return {
+            "versions": {
+                "gclab": __version__,
+                "torch": str(torch.__version__),
+                "numpy": np.__version__,
+            },
+            "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
+            "seed": self.settings.seed,
+            "data_sha256": self.series.digest(),
+            "n_trials": len(series.trial_starts),
+            "n_rows": series.outline().rows(max_lag),
+            "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
+            **self.series.origin,
+            "given": self.settings.model_dump(
+                mode="json", exclude_defaults=True, exclude={"device"}
+            ),
+        }
 
 
-def plan(series: Series, settings: Settings, finished: Finished = ()) -> list[Part]:
-    """The next stage's parts, given all those of the stages before. None are left at the end."""
-    return _procedure(settings).plan(prepared(series, settings), settings, finished)
-
-
-def run(
-    series: Series,
-    settings: Settings,
-    part: Part,
-    device: str | None = None,
-    progress: Progress = lambda done: None,
-) -> Output:
-    """Compute one part. `progress` is told how much of it is done, from 0 to 1."""
-    began, where = time.perf_counter(), find_device(device or settings.device)
-    procedure, series = _procedure(settings), prepared(series, settings)
-    (output,) = each(
-        lambda part, report: procedure.run(series, settings, part, where, report), [part], progress
-    )
-    seconds = time.perf_counter() - began
-    return output | {"device": np.array(describe(where)), "seconds": np.array(seconds)}
-
-
-def combine(
-    series: Series, settings: Settings, finished: Finished, truth: Truth | None = None
-) -> Result:
-    as_read, series = series, prepared(series, settings)
-    result = _procedure(settings).combine(series, settings, finished)
+def check(
+    settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
+) -> None:
+    """Refuse a fit that cannot work. The outline is of the series as it was read."""
+    model = find_model(settings.model)
+    after = expected(outline, settings.preparation(), settings.covariates, limits)
+    nodes = model.resolve(settings, after, limits).nodes
     if truth is not None:
-        from gccore.evaluation import metrics  # scikit-learn takes long to load
+        truth.aligned(replace(after, channels=outline.channels), nodes)
 
-        known = truth.aligned(replace(series.outline(), channels=as_read.channels), result.channels)
-        metrics.score_against(result, known)
-        result = replace(result, curves=metrics.curves(known, result.scores))
-    provenance = {
-        "versions": {
-            "gclab": __version__,
-            "torch": str(torch.__version__),
-            "numpy": np.__version__,
-        },
-        "device": ", ".join(sorted({str(output["device"]) for _, output in finished})),
-        "seed": settings.seed,
-        "data_sha256": as_read.digest(),
-        "n_trials": len(series.trial_starts),
-        "n_rows": series.outline().rows(result.settings["max_lag"]),
-        "seconds": round(sum(float(output["seconds"]) for _, output in finished), 3),
-        **as_read.origin,
-        "given": settings.model_dump(mode="json", exclude_defaults=True, exclude={"device"}),
-    }
-    return replace(
-        result, settings=result.settings | settings.preparation().asked(), provenance=provenance
-    )
+
+def find_device(name: str | None = None) -> tuple[str, str]:
+    """A device's name for `run`, and its description. With none given, a GPU if there is one."""
+    from gccore.runtime import devices
+
+    found = devices.find_device(name)
+    return str(found), devices.describe(found)
+
+
+def load_models() -> None:
+    """Load the code of every model's fit, and with it their kinds of part. It takes seconds."""
+    from gccore.procedures import views  # noqa: F401
+
+    for model in MODELS.values():
+        model.fit_class()
+
+
+def part_from_json(stored: dict[str, Any]) -> AnyPart:
+    """A part again, from its `to_json`."""
+    load_models()
+    return Part.from_json(stored)
 
 
 def fit(
@@ -110,21 +196,39 @@ def fit(
     truth is a [target][source] matrix, a list of (source, target) names, or a file of either.
     read holds the read options; the other keywords are Settings.
     """
-    chosen, known = Settings.parse(settings), as_truth(truth)
-    chosen = chosen.model_copy(update={"device": str(find_device(chosen.device))})
-    series = readers.read(data, read, labels=labels)
-    check(chosen, series.outline(), known)
-    finished = run_stages(
-        lambda done: plan(series, chosen, done),
-        lambda part, report: run(series, chosen, part, None, report),
-        progress,
-    )
-    return combine(series, chosen, finished, known)
+    from gccore.runtime.parallel import run_stages
+
+    asked, known = Settings.parse(settings), readers.as_truth(truth)
+    find_model(asked.model)  # a wrong name is refused before a large file is read
+    asked = asked.model_copy(update={"device": find_device(asked.device)[0]})
+    analysis = Analysis(readers.read(data, read, labels=labels), asked)
+    check(asked, analysis.series.outline(), known)
+    finished = run_stages(analysis.plan, lambda it, told: analysis.run(it, None, told), progress)
+    return analysis.combine(finished, known)
 
 
-def _procedure(settings: Settings) -> Procedure:
-    if settings.model == "redcliff":
-        return redcliff
-    if settings.window or settings.by_label:
-        return views
-    return static
+def plan(series: Series, settings: Settings, finished: Outcomes = ()) -> list[AnyPart]:
+    """`Analysis.plan`, for a single call."""
+    return Analysis(series, settings).plan(finished)
+
+
+def run(
+    series: Series,
+    settings: Settings,
+    part: AnyPart,
+    device: str | None = None,
+    progress: Progress = lambda done: None,
+) -> Outcome[Any]:
+    """`Analysis.run`, for a single call."""
+    return Analysis(series, settings).run(part, device, progress)
+
+
+def combine(
+    series: Series, settings: Settings, finished: Outcomes, truth: Truth | None = None
+) -> Result:
+    """`Analysis.combine`, for a single call."""
+    return Analysis(series, settings).combine(finished, truth)
+
+
+def _found(finished: Outcomes) -> Finished:
+    return [(part, outcome.found) for part, outcome in finished]

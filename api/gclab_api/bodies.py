@@ -12,9 +12,7 @@ from typing import IO, Any
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
-from gccore.base.errors import GclabError, InputError
-from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.base.options import Options
+from gccore.base import DEFAULT_LIMITS, GclabError, InputError, Limits, Options
 from gclab_api import large_truth
 from gclab_store.errors import TooLargeError
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from gccore.base.errors import InputError
+from gccore.base import InputError
 from gclab_store.errors import TooLargeError
 
 Json = dict[str, Any]

@@ -12,10 +12,8 @@ import msgspec
 import numpy as np
 from pydantic_core import from_json
 
-from gccore.base.errors import InputError
-from gccore.data.series import Array
-from gccore.evaluation.edge_set import EdgeSet, Pair
-from gccore.evaluation.truth import NOT_A_MATRIX, as_matrix
+from gccore.base import Array, InputError
+from gccore.evaluation import NOT_A_MATRIX, EdgeSet, Pair, as_matrix
 from gclab_store.errors import TooLargeError
 
 MOST_CELLS = 12_000_000  # three graphs of 2,000 channels

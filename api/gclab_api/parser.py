@@ -9,14 +9,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from gccore import readers
-from gccore.base.exiting import without_teardown
-from gccore.base.limits import Limits
-from gccore.data.preview import preview
-from gccore.data.series import Series
-from gccore.readers.options import ReadOptions
+from gccore import Series, readers
+from gccore.base import Limits
+from gccore.output import preview
+from gccore.readers import ReadOptions
 from gclab_api.children import answer, cap_memory
 from gclab_store.blobs import Folder
+from gclab_store.exiting import without_teardown
 
 FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
 

@@ -5,7 +5,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from gccore.base.errors import InputError
+from gccore.base import InputError
 from gclab_api import children
 from gclab_store.blobs import Folder
 from gclab_store.config import Config

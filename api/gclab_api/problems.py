@@ -12,8 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gccore.base.errors import GclabError
-from gccore.base.options import explain
+from gccore.base import GclabError, explain
 from gclab_store.database import OUTAGES, cause, is_full
 from gclab_store.errors import (
     DISK_FULL,

@@ -6,11 +6,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from gccore.base.exiting import without_teardown
-from gccore.output import exports as export
-from gccore.output.selection import Focus
-from gccore.results.result import Result
+from gccore import Result, output
+from gccore.output import Selection
 from gclab_api.children import answer, cap_memory
+from gclab_store.exiting import without_teardown
 
 IDLE_SECONDS = 300
 
@@ -24,9 +23,11 @@ def main() -> None:
         if order["source"]:
             kept.clear()
             kept.append(Result.load(order["source"]))
-        if order["name"] not in export.names_for(kept[0]):
-            return {"missing": export.names_for(kept[0])}
-        export.write(kept[0], order["name"], Focus.parse(order["focus"]), Path(order["file"]))
+        if order["name"] not in output.names_for(kept[0]):
+            return {"missing": output.names_for(kept[0])}
+        output.write(
+            kept[0], order["name"], Selection.parse(order["selection"]), Path(order["file"])
+        )
         return {}
 
     while select.select([sys.stdin], [], [], IDLE_SECONDS)[0] and (line := sys.stdin.readline()):

@@ -10,9 +10,8 @@ from typing import IO
 
 from fastapi.concurrency import run_in_threadpool
 
-from gccore.base.errors import listed
-from gccore.output.exports import RESULT_FILE
-from gccore.output.selection import Focus
+from gccore.base import listed
+from gccore.output import RESULT_FILE, Selection
 from gclab_api import children
 from gclab_store import datasets, results
 from gclab_store.errors import NotFoundError, TooLargeError
@@ -25,13 +24,15 @@ class Renderers:
     def __init__(self, store: Store) -> None:
         self._all = [_Renderer(store) for _ in range(store.config.parsers)]
 
-    async def render(self, user_id: str, job_id: str, name: str, focus: Focus) -> Iterator[bytes]:
+    async def render(
+        self, user_id: str, job_id: str, name: str, selection: Selection
+    ) -> Iterator[bytes]:
         """By one that has this result already, or else the one that has been free the longest."""
         renderer = min(
             self._all, key=lambda each: (each.job_id != job_id, each.turn.locked(), each.used_at)
         )
         async with renderer.turn:
-            return _chunks(await renderer.render(user_id, job_id, name, focus))
+            return _chunks(await renderer.render(user_id, job_id, name, selection))
 
     async def close(self) -> None:
         for renderer in self._all:
@@ -44,14 +45,16 @@ class _Renderer:
         self._store, self._loaded = store, ""
         self._child: asyncio.subprocess.Process | None = None
 
-    async def render(self, user_id: str, job_id: str, name: str, focus: Focus) -> IO[bytes]:
+    async def render(self, user_id: str, job_id: str, name: str, selection: Selection) -> IO[bytes]:
         """A warm child may have timed out or been killed, too lately for it to show."""
         if self._child is not None:
             with suppress(ChildProcessError):
-                return await self._render(user_id, job_id, name, focus)
-        return await self._render(user_id, job_id, name, focus)
+                return await self._render(user_id, job_id, name, selection)
+        return await self._render(user_id, job_id, name, selection)
 
-    async def _render(self, user_id: str, job_id: str, name: str, focus: Focus) -> IO[bytes]:
+    async def _render(
+        self, user_id: str, job_id: str, name: str, selection: Selection
+    ) -> IO[bytes]:
         await run_in_threadpool(results.require, self._store, user_id, job_id)
         self.job_id = job_id
         if self._child is None or self._child.returncode is not None:
@@ -68,7 +71,7 @@ class _Renderer:
             order = {
                 "source": source and str(source),
                 "name": name,
-                "focus": focus.model_dump(),
+                "selection": selection.model_dump(),
                 "file": str(file),
             }
             reply = children.heard(await self._ask(json.dumps(order).encode()))

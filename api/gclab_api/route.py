@@ -8,7 +8,7 @@ from fastapi import Request, Response, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.routing import APIRoute
 
-from gccore.base.options import Options, refuse_unknown
+from gccore.base import Options, refuse_unknown
 
 
 class Route(APIRoute):

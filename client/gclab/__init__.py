@@ -1,6 +1,5 @@
-"""The client of a gclab service. Names load on first use, so that the command starts quickly."""
+"""The client of a gclab service."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -12,6 +11,11 @@ __all__ = ["Client", "GclabError", "Result", "ServiceError"]
 
 
 def __getattr__(name: str) -> Any:
+    """The command starts through this package, and its --help must not wait for pandas."""
     if name not in __all__:
         raise AttributeError(f"module 'gclab' has no attribute {name!r}")
-    return getattr(import_module("gccore" if name == "GclabError" else "gclab.client"), name)
+    from gccore import GclabError, Result
+    from gclab.client import Client
+    from gclab.connection import ServiceError
+
+    return {kind.__name__: kind for kind in (Client, GclabError, Result, ServiceError)}[name]

@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gccore.base.errors import GclabError, InputError
-from gccore.base.exiting import without_teardown
-from gccore.base.text import printable
 from gclab import admin, display
+from gclab_store.exiting import without_teardown
 
 if TYPE_CHECKING:
-    from gccore.results.result import Result
+    from gccore import Result
 
 app = typer.Typer(
     help="Find which signals drive which.",
@@ -102,11 +100,12 @@ def fit(
     local: Annotated[bool, typer.Option("--local", help="Fit here, with no service.")] = False,
 ) -> None:
     """Fit a recording, and print its edges."""
-    from gccore.readers.truth import as_truth
-    from gccore.settings.settings import Settings
+    from gccore import Settings
+    from gccore.analysis import find_model
+    from gccore.readers import as_truth
 
     settings = _pairs([*(assignments or ()), *([f"model={model}"] if model else [])], "--set")
-    Settings.parse(settings)
+    find_model(Settings.parse(settings).model)
     known, options = as_truth(truth), _pairs(read, "--read")
     if out:
         out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
@@ -125,14 +124,12 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
     if as_json:
         print(json.dumps(dataset, indent=2))
         return
-    print(printable(display.size(dataset)))
-    print(printable("Channels: " + ", ".join(dataset["channels"])))
+    display.show(display.size(dataset))
+    display.show("Channels: " + ", ".join(dataset["channels"]))
     if dataset["labels"]:
-        print(printable("Labels: " + ", ".join(dataset["labels"])))
+        display.show("Labels: " + ", ".join(dataset["labels"]))
     if events := dataset["events"]:
-        print(
-            printable("Events: " + ", ".join(f"{name} ({count})" for name, count in events.items()))
-        )
+        display.show("Events: " + ", ".join(f"{name} ({count})" for name, count in events.items()))
     display.notes(dataset["notes"])
 
 
@@ -146,9 +143,9 @@ def simulate(
     force: Annotated[bool, typer.Option("--force", help="Replace existing files.")] = False,
 ) -> None:
     """Write a simulated series, and its true edges beside it."""
-    from gccore.base.limits import DEFAULT_LIMITS
-    from gccore.evaluation.simulate import SYSTEMS
-    from gccore.output.exports.tables import write_simulation
+    from gccore.base import DEFAULT_LIMITS, InputError
+    from gccore.evaluation import SYSTEMS
+    from gccore.output import write_simulation
 
     if system not in SYSTEMS:
         raise InputError(f"Unknown system {system!r}. Choose from {', '.join(SYSTEMS)}.")
@@ -212,15 +209,21 @@ def cancel(job_id: JobId) -> None:
 def main() -> None:
     try:
         app()
-    except GclabError as error:
-        display.say(f"Error: {error}")
-        sys.exit(1)
     except OSError as error:
         display.say(f"Error: {error.strerror}" + (f": {error.filename}" if error.filename else ""))
+        sys.exit(1)
+    except Exception as error:
+        from gccore import GclabError
+
+        if not isinstance(error, GclabError):
+            raise
+        display.say(f"Error: {error}")
         sys.exit(1)
 
 
 def _pairs(items: list[str] | None, flag: str) -> dict[str, Any]:
+    from gccore import InputError
+
     pairs: dict[str, str] = {}
     for item in items or ():
         key, equals, value = item.partition("=")

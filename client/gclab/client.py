@@ -12,12 +12,10 @@ from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from gccore.base.errors import GclabError, InputError
-from gccore.readers.inputs import as_file, recordings
-from gccore.readers.options import ReadOptions
-from gccore.readers.truth import as_truth
-from gccore.results.result import Result
-from gccore.settings.settings import Settings
+from gccore import Result, Settings
+from gccore.analysis import find_model
+from gccore.base import GclabError, InputError
+from gccore.readers import ReadOptions, as_file, as_truth, recordings
 from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
@@ -61,7 +59,7 @@ class Client:
         **settings: Any,
     ) -> Result:
         """Upload, queue a fit and wait for it. The arguments are those of `gccore.fit`."""
-        Settings.parse(settings)  # refuse a slip before the upload, not after
+        find_model(Settings.parse(settings).model)  # refuse a slip before the upload, not after
         known = as_truth(truth)
         job = self.submit(self.upload(data, read, labels)["id"], truth=known, **settings)
         return self.wait(job["id"], progress)
@@ -171,10 +169,10 @@ class Client:
     def result(self, job_id: str) -> Result:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))
 
-    def file(self, job_id: str, name: str, **focus: Any) -> bytes:
+    def file(self, job_id: str, name: str, **selection: Any) -> bytes:
         """The keywords are fdr, window, state, source and target."""
         return self._connection.request(
-            "GET", _path("jobs", job_id, "files", name), params=focus
+            "GET", _path("jobs", job_id, "files", name), params=selection
         ).content
 
     def cancel(self, job_id: str) -> Json:

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from gccore.base.errors import GclabError, InputError
+from gccore.base import GclabError, InputError
 from gclab_store.config import LOOPBACK, load_config
 
 DEFAULT_URL = "http://127.0.0.1:8000"

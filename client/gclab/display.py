@@ -1,4 +1,7 @@
-"""What the command prints: results to stdout, progress and notes to stderr."""
+"""What the command prints: results to stdout, progress and notes to stderr.
+
+Functions import gccore for themselves, so that --help does not wait for it.
+"""
 
 import sys
 import time
@@ -11,14 +14,27 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.progress import Progress, TimeElapsedColumn
 
-from gccore.base.text import printable
-
 if TYPE_CHECKING:
-    from gccore.results.result import Result
+    from gccore import Result
 
 TOP_SCORES = 10
 MOST_EDGES = 200
 LOG_SECONDS = 2.0
+# Scripts read these columns, so they are numbers, and in ASCII.
+TERMINAL_SPELLINGS: dict[str, Callable[[Any], str]] = {
+    "score": "{:.4f}".format,
+    "sign": "{:+d}".format,
+}
+
+
+def printable(text: object) -> str:
+    from gccore import base
+
+    return base.printable(text)
+
+
+def show(line: str) -> None:
+    print(printable(line))
 
 
 def say(message: str) -> None:
@@ -103,7 +119,7 @@ def _windows(found: "Result") -> None:
 
 
 def _states(found: "Result") -> None:
-    from gccore.output.exports.prose import comparison  # `gclab --help` does without NumPy
+    from gccore.output import comparison
 
     print(f"{len(found.states or ())} state(s) ({_model(found)}).")
     for state in found.states or ():
@@ -144,20 +160,18 @@ def _one_graph(found: "Result") -> None:
 
 
 def _edge_table(edges: Sequence[Mapping[str, Any]]) -> None:
-    columns: dict[str, tuple[str, Callable[[Any], str]]] = {
-        "score": ("score", "{:.4f}".format),
-        "lag": ("lag", str),
-        "sign": ("sign", "{:+d}".format),
-        "p_value": ("p", "{:.2g}".format),
-        "q_value": ("q", "{:.2g}".format),
-        "passes_time_reversal": ("time reversal", lambda passes: "passes" if passes else "fails"),
-    }
-    keys = [key for key in columns if any(edge[key] is not None for edge in edges)]
+    from gccore.output import edge_columns
+
+    columns = [
+        (column.key, column.heading.lower(), TERMINAL_SPELLINGS.get(column.key, column.spell))
+        for _, _, column in edge_columns()
+        if any(edge[column.key] is not None for edge in edges)
+    ]
     table(
-        ["source -> target", *(columns[key][0] for key in keys)],
+        ["source -> target", *(heading for _, heading, _ in columns)],
         (
             [f"{edge['source']} -> {edge['target']}"]
-            + ["" if edge[key] is None else columns[key][1](edge[key]) for key in keys]
+            + ["" if edge[key] is None else spell(edge[key]) for key, _, spell in columns]
             for edge in edges
         ),
     )

@@ -1,1 +1,21 @@
-"""What every layer uses: errors, limits, options and array types."""
+"""What every layer uses: errors, limits, options and array types. The service uses these names."""
+
+from gccore.base.arrays import Array
+from gccore.base.errors import GclabError, InputError, listed
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.base.options import Listed, Options, explain, refuse_unknown
+from gccore.base.text import printable
+
+__all__ = [
+    "DEFAULT_LIMITS",
+    "Array",
+    "GclabError",
+    "InputError",
+    "Limits",
+    "Listed",
+    "Options",
+    "explain",
+    "listed",
+    "printable",
+    "refuse_unknown",
+]

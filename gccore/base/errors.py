@@ -20,3 +20,8 @@ def listed(names: Iterable[object], most: int = 8) -> str:
     quoted = [repr(str(name)[:60]) for name in names]
     rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + rest
+
+
+def how_to_shrink(max_lag: int) -> str:
+    """Advice for a fit that is too large for its data, or for a limit."""
+    return "Keep fewer channels." if max_lag == 1 else "Lower max_lag, or keep fewer channels."

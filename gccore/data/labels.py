@@ -5,12 +5,10 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]  # as in series.py, which imports this
+from gccore.base.arrays import Array
 
 MOST_CLASSES = 20  # numbers with more distinct values than this are a score
 

@@ -1,23 +1,27 @@
-"""Standardised, lagged rows, and their split into those to train on and those held out."""
+"""A series in standard units, its lagged rows, and which of them are held out from training."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gccore.data.memo import once_per_series
-from gccore.data.series import Array, Series
-from gccore.settings.recipe import HELD_OUT_SHARE, Recipe
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+from gccore.data.series import Series
 
+FEWEST_ROWS = 20  # of any fit or test; it leaves four to hold out
+HELD_OUT_SHARE = 0.2
 HELD_OUT_EVERY = round(1 / HELD_OUT_SHARE)
 TIME_BLOCKS = 20  # so that the held-out rows come from four places in the recording
+
+Split = tuple[Array, Array]  # the rows to train on, and those held out
 
 
 @dataclass(frozen=True, eq=False)
 class Lagged:
     """A row is a sample to forecast. Its inputs are gathered on demand, never stored."""
 
-    values: Array  # (sample, channel), standardised
+    values: Array  # (sample, node), standardised
     covariates: Array  # (sample, covariate), standardised
     rows: Array  # the samples with a whole past: no trial's edge, gap or missing value in it
     max_lag: int
@@ -31,7 +35,7 @@ class Lagged:
         return self.covariates[rows[:, None] - np.arange(self.max_lag + 1)].reshape(len(rows), -1)
 
     def ranks(self) -> Array:
-        """(channel,): an order of the channels that depends on their values alone.
+        """(node,): an order of the nodes that depends on their values alone.
 
         Random starts are dealt out in this order, so that moving a column changes no score.
         """
@@ -40,36 +44,41 @@ class Lagged:
         return np.argsort(np.argsort(np.abs(probe @ self.values[rows])))
 
 
-def lag_series(series: Series, max_lag: int, covariates: Sequence[str] = ()) -> Lagged:
-    rows = np.flatnonzero(series.history() >= max_lag)
-    return Lagged(*_standardise(series, tuple(covariates)), rows, max_lag)
+class Standardised:
+    """What models and tests work on: a series whose channels have mean 0 and variance 1.
 
-
-@once_per_series
-def _standardise(series: Series, covariates: tuple[str, ...]) -> tuple[Array, Array]:
-    """The nodes and the covariates."""
-    complete = (series.history() >= 0)[:, None]
-    values = np.ascontiguousarray(np.where(complete, series.values, 0.0))  # sums round by layout
-    # Dividing by the peak first keeps the squares of very large or small units in range.
-    values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
-    np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)
-    spread = np.sqrt(np.einsum("sc,sc->c", values, values) / complete.sum())
-    values /= np.where(spread > 0, spread, 1.0)
-    apart = np.isin(series.channels, covariates)
-    nodes = np.ascontiguousarray(values[:, ~apart]) if covariates else values
-    return nodes, values[:, apart]
-
-
-def split_rows(series: Series, rows: Array, recipe: Recipe, fold: int = 0) -> tuple[Array, Array]:
-    """The training and held-out rows.
-
-    Neighbouring rows leak into each other, so whole trials or blocks of time are held out.
-    Only the paper's protocol splits at random.
+    Its nodes are the channels of the graph, which are all but the covariates. The values are scaled
+    on first use, and then serve every lag.
     """
-    if recipe.paper and recipe.spec.network != "factors":
-        order = np.random.default_rng(recipe.seed).permutation(len(rows))
-        held = order < round(len(rows) * HELD_OUT_SHARE)
-        return rows[~held], rows[held]
+
+    def __init__(self, series: Series, covariates: Sequence[str] = ()) -> None:
+        self.series, self.covariates = series, tuple(covariates)
+        self.is_node = ~np.isin(series.channels, self.covariates)
+        self.nodes = tuple(name for name in series.channels if name not in self.covariates)
+
+    def count_rows(self, max_lag: int) -> int:
+        return self.series.outline().rows(max_lag)
+
+    def lagged(self, max_lag: int) -> Lagged:
+        rows = np.flatnonzero(self.series.history() >= max_lag)
+        return Lagged(*self._nodes_and_covariates, rows, max_lag)
+
+    @shared_property
+    def _nodes_and_covariates(self) -> tuple[Array, Array]:
+        complete = (self.series.history() >= 0)[:, None]
+        # The layout is fixed, since it decides how sums are rounded.
+        values = np.ascontiguousarray(np.where(complete, self.series.values, 0.0))
+        # Dividing by the peak first keeps the squares of very large or small units in range.
+        values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
+        np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)
+        spread = np.sqrt(np.einsum("sc,sc->c", values, values) / complete.sum())
+        values /= np.where(spread > 0, spread, 1.0)
+        nodes = np.ascontiguousarray(values[:, self.is_node]) if self.covariates else values
+        return nodes, values[:, ~self.is_node]
+
+
+def split_in_blocks(series: Series, rows: Array, fold: int = 0) -> Split:
+    """Hold out whole trials or blocks of time, since neighbouring rows leak into each other."""
     turn = (2 + 2 * fold) % HELD_OUT_EVERY
     _, trial = np.unique(np.searchsorted(series.trial_starts, rows, "right"), return_inverse=True)
     held = trial % HELD_OUT_EVERY == turn
@@ -77,4 +86,10 @@ def split_rows(series: Series, rows: Array, recipe: Recipe, fold: int = 0) -> tu
     if shares.min() < HELD_OUT_SHARE / 2 or shares.max() > HELD_OUT_SHARE * 1.7:
         block = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
         held = block % HELD_OUT_EVERY == turn
+    return rows[~held], rows[held]
+
+
+def split_at_random(rows: Array, seed: int) -> Split:
+    """Hold out single rows, as Horváth et al. do."""
+    held = np.random.default_rng(seed).permutation(len(rows)) < round(len(rows) * HELD_OUT_SHARE)
     return rows[~held], rows[held]

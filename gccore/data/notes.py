@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.data.series import Array, ChannelNote, Series
+from gccore.base.arrays import Array
+from gccore.data.series import ChannelNote, Series
 
 
 def with_channel_notes(series: Series, *notes: ChannelNote) -> Series:

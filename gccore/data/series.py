@@ -9,13 +9,11 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
+from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
-from gccore.data.memo import once_per_series
-
-Array = NDArray[Any]
 
 
 class Span(NamedTuple):
@@ -95,17 +93,23 @@ class Series:
             raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
         object.__setattr__(self, "columns", self.columns or self.channels)
 
-    @once_per_series
     def history(self) -> Array:
         """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
+        return self._history
+
+    def outline(self) -> Outline:
+        return self._outline
+
+    @shared_property
+    def _history(self) -> Array:
         complete = np.asarray(np.isfinite(self.values).all(axis=1))
         begins = np.r_[True, ~complete[:-1]]
         begins[[*self.trial_starts, *self.gaps]] = True
         index = np.arange(len(complete))
         return np.where(complete, index - np.maximum.accumulate(index * begins), -1)
 
-    @once_per_series
-    def outline(self) -> Outline:
+    @shared_property
+    def _outline(self) -> Outline:
         history = self.history()
         last = (history >= 0) & np.r_[history[1:] <= 0, True]
         stretches = sorted(Counter((history[last] + 1).tolist()).items())
@@ -194,7 +198,7 @@ class Series:
         return digest.hexdigest()
 
     def save(self, file: IO[bytes]) -> None:
-        fields = dict(vars(self))
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         arrays = {
             key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
         }

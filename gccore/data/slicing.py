@@ -1,4 +1,4 @@
-"""A window of a series, or the samples of one state, as a series of its own."""
+"""A window of a series, the samples of one state, or its reverse, as a series of its own."""
 
 from dataclasses import replace
 from itertools import pairwise
@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 
 
 def window(series: Series, start: int, stop: int) -> Series:
@@ -27,6 +28,17 @@ def window(series: Series, start: int, stop: int) -> Series:
 def only(series: Series, chosen: Array) -> Series:
     """The other samples become missing, so that no row reaches across a change of state."""
     return replace(series, values=np.where(chosen[:, None], series.values, np.nan), notes=())
+
+
+def reversed_in_time(series: Series) -> Series:
+    end = len(series.values)
+    return replace(
+        series,
+        values=series.values[::-1],
+        trial_starts=(0, *(end - start for start in series.trial_starts[:0:-1])),
+        gaps=tuple(end - gap for gap in series.gaps[::-1]),
+        labels=None if series.labels is None else series.labels[::-1],
+    )
 
 
 def times(series: Series, start: int, stop: int) -> dict[str, Any]:

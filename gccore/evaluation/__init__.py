@@ -1,1 +1,7 @@
 """Systems with a known graph, and how well a result matches one."""
+
+from gccore.evaluation.edge_set import EdgeSet, Pair
+from gccore.evaluation.simulate import SYSTEMS
+from gccore.evaluation.truth import NOT_A_MATRIX, Truth, as_matrix
+
+__all__ = ["NOT_A_MATRIX", "SYSTEMS", "EdgeSet", "Pair", "Truth", "as_matrix"]

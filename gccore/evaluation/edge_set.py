@@ -8,8 +8,8 @@ from math import inf
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
 
 Pair = tuple[str, str]
 

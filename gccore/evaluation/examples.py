@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array, Series
+from gccore.data.series import Series
 
 ELECTRODES = (
     "Fp1",

@@ -1,5 +1,6 @@
 """How well scores and called edges match a truth. Every matrix is (target, source)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,50 +14,58 @@ from sklearn.metrics import (
     roc_curve,
 )
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
+from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 CURVE_POINTS = 1000
 ADJUSTMENT_DISTANCES = ("parent_aid", "ancestor_aid", "oset_aid")
 
 
-def score_against(result: Result, truth: Array) -> None:
-    """Add the metrics to a result. truth may have a graph for each state, on a first axis."""
+def scored(result: Result, truth: Array) -> Result:
+    """The result with its metrics and curves. truth may have a first axis, for the states."""
+    graph, fdr = result.graph, result.settings["fdr"]
     union = np.asarray(truth.any(axis=0)) if truth.ndim == 3 else truth
-    called = None if result.states or result.windows else _called(result, vars(result))
-    result.metrics.update(against_truth(union, result.scores, called))
-    states = [state for state in result.states or () if state["scores"] is not None]
-    if not states:
-        return
-    graphs = truth if truth.ndim == 3 else np.repeat(truth[None], len(result.states or ()), axis=0)
-    if result.settings.get("labelled", True):
-        pairs = [
-            (state, graph)
-            for state, graph in zip(result.states or (), graphs, strict=False)
-            if state["scores"] is not None
-        ]
-    else:  # hidden states come in no particular order
-        fits = [
-            [against_truth(graph, state["scores"])["aupr"] or 0 for graph in graphs]
-            for state in states
-        ]
-        matched = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
-        pairs = [(states[state], graphs[graph]) for state, graph in matched]
-    for state, graph in pairs:
-        called = _called(result, state)
-        state["metrics"] = against_truth(graph, state["scores"], called) | _distances(graph, called)
-    result.metrics["mean_over_states"] = {
-        key: float(np.mean(known))
-        if (known := [s["metrics"][key] for s, _ in pairs if s["metrics"][key] is not None])
-        else None
-        for key in ("auroc", "aupr", "f1", "best_f1", "shd", *ADJUSTMENT_DISTANCES)
-    }
+    called = None if graph.states or graph.windows else _called(graph, fdr)
+    metrics = graph.metrics | against_truth(union, graph.scores, called)
+    states = list(graph.states or ())
+    matches = _match(states, truth, result.settings.get("labelled", True))
+    for at, known in matches:
+        called = _called(states[at], fdr)
+        found = against_truth(known, states[at].scores, called) | _distances(known, called)
+        states[at] = replace(states[at], metrics=found)
+    if matches:
+        metrics["mean_over_states"] = {
+            key: _mean([states[at].metrics[key] for at, _ in matches])
+            for key in ("auroc", "aupr", "f1", "best_f1", "shd", *ADJUSTMENT_DISTANCES)
+        }
+    graph = replace(graph, metrics=metrics, states=states or None)
+    return replace(result, graph=graph, curves=_curves(union, graph.scores))
 
 
-def curves(truth: Array, scores: Array) -> dict[str, list[float]] | None:
+def _match(states: list[Graph], truth: Array, labelled: bool) -> list[tuple[int, Array]]:
+    """The place of each fitted state that has a true graph, and that graph."""
+    fitted = [at for at, state in enumerate(states) if state.fitted]
+    graphs = [*truth] if truth.ndim == 3 else [truth] * len(states)
+    if labelled or not fitted:
+        return [(at, graphs[at]) for at in fitted if at < len(graphs)]
+    # Hidden states come in no particular order.
+    fits = [
+        [against_truth(graph, states[at].scores)["aupr"] or 0 for graph in graphs] for at in fitted
+    ]
+    matched = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
+    return [(fitted[state], graphs[graph]) for state, graph in matched]
+
+
+def _mean(values: list[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def _curves(truth: Array, scores: Array) -> dict[str, list[float]] | None:
     """As more and more of the pairs are taken, strongest first. None where there is no curve."""
     others = ~np.eye(len(scores), dtype=bool)
-    edges = (np.asarray(truth.any(axis=0)) if truth.ndim == 3 else truth)[others]
+    edges = truth[others]
     if edges.all() or not edges.any():
         return None
     false_rate, recall, _ = roc_curve(edges, scores[others], drop_intermediate=False)
@@ -72,11 +81,11 @@ def curves(truth: Array, scores: Array) -> dict[str, list[float]] | None:
     return {name: values[kept].round(5).tolist() for name, values in points.items()}
 
 
-def _called(result: Result, graph: dict[str, Any]) -> Array:
+def _called(graph: Graph, fdr: float) -> Array:
     """Self-edges are outside the adjusted family, so each counts at its own level."""
-    called = result.marked(graph["edges"])
-    if graph["p_values"] is not None:
-        np.fill_diagonal(called, graph["p_values"].diagonal() <= result.settings["fdr"])
+    called = graph.adjacency()
+    if (p_values := graph.measures.get("p_values")) is not None:
+        np.fill_diagonal(called, p_values.diagonal() <= fdr)
     return called
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array, Series
+from gccore.data.series import Series
 from gccore.evaluation import examples
 
 BURN_IN = 500

@@ -16,9 +16,10 @@ from pydantic import (
     model_validator,
 )
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
-from gccore.data.series import Array, Outline
+from gccore.data.series import Outline
 from gccore.evaluation.edge_set import EdgeSet, Pair
 
 NOT_A_MATRIX = (
@@ -95,8 +96,8 @@ class Truth(Options):
     def aligned(self, outline: Outline, nodes: Sequence[str]) -> Array:
         """(..., target, source) in the order of `nodes`, without the recording's other channels.
 
-        `outline.channels` are those of the file, in its order. A matrix as large as those, or as
-        the file's columns, is in that order. Any other is in the order of the nodes.
+        `outline.channels` are those that were read. A matrix as large as the file's columns, or
+        else as those, is in their order. Any other is in the order of the nodes.
         """
         if self.matrix is None:
             edges = EdgeSet.of(self.edges or ())

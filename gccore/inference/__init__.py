@@ -1,1 +1,1 @@
-"""Tests that call edges."""
+"""Statistics that need no trained model: the tests of edges, and the choice of lag."""

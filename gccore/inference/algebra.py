@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 
 NEGLIGIBLE = 1e-11  # of a standardised variable's variance
 SMALLEST_P = 1e-300
@@ -30,11 +30,16 @@ def residuals(present: Array, past: Array) -> Array:
 
 
 def f_tail(
-    explained: Array | float, count: Array | int, left: Array | float, freedom: Array | float
+    explained: Array | float,
+    count: Array | int,
+    left: Array | float,
+    degrees_of_freedom: Array | float,
 ) -> Array:
     """The p-value of `count` columns that explain one sum of squares and leave another."""
-    ratio = np.maximum(explained, 0) / count / np.maximum(left, SMALLEST_P**0.5) * freedom
-    return np.asarray(special.fdtrc(count, freedom, ratio))
+    ratio = (
+        np.maximum(explained, 0) / count / np.maximum(left, SMALLEST_P**0.5) * degrees_of_freedom
+    )
+    return np.asarray(special.fdtrc(count, degrees_of_freedom, ratio))
 
 
 def as_normal(chi_square: Array, count: Array | float) -> Array:

@@ -7,97 +7,98 @@ source's are tested together, given all the others, with errors that let each st
 power.
 """
 
-import json
 from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from gccore.base.errors import listed
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.base.errors import how_to_shrink, listed
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.inference.algebra import NEGLIGIBLE, orthonormal, outside
-from gccore.inference.diagnostics import own_memory
-from gccore.inference.edge_test import FILTERED, MOST_ROWS, NUISANCE_LEVEL, described
-from gccore.inference.greedy import TargetModel
-from gccore.inference.outliers import without_shared_outliers
-from gccore.inference.sample import on_rows
-from gccore.inference.score_test import LENIENCE
+from gccore.inference.diagnostics import FILTERED, Diagnosis
+from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis, UntestableError
+from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.inference.terms import Inputs
-from gccore.runtime.parallel import each
-from gccore.runtime.parts import Output
-from gccore.settings.recipe import FEWEST_ROWS, Recipe
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress
 
 # A state's rows for each channel and lag: to be compared, and to have its bends compared too.
 # The first is tuned on states that differ only in power, seeds 0 to 99.
 ROWS_FOR_SLOPES, ROWS_FOR_BENDS = 1.5, 6
-USUAL_CELLS = 20_000_000  # rows × coefficients; past this, the larger states are thinned
+MOST_TERM_VALUES = 20_000_000  # rows × coefficients; past this, the larger states are thinned
 MOST_SLOPES = 6_000  # states × channels × lags
 
 
-def test(series: Series, recipe: Recipe, state: Array, names: list[str]) -> Output:
-    """state is (sample,), a place in `names`, or -1 where it is not known.
+class DifferenceTest(EdgeTest):
+    """Its null hypothesis is that a source has the same effect in every state."""
 
-    Gives the p-values (target, source), which states were compared, and notes on what was not.
-    """
-    channels, lags = len(recipe.channels), recipe.max_lag
-    series = without_shared_outliers(series, recipe)
-    own_lags, filtered = own_memory(series, recipe, lags + 1)
-    state = np.where(series.history() >= own_lags, state, -1)
-    counts = np.bincount(state[state >= 0], minlength=len(names))
-    needed = max(FEWEST_ROWS, int(np.ceil(ROWS_FOR_SLOPES * channels * lags)))
-    compared = counts >= needed
-    notes = [
-        f"State {listed([names[at]])} was not compared with the others: it has {counts[at]} usable "
-        f"rows, and that takes {needed}."
-        for at in np.flatnonzero(~compared)
-    ]
-    if obstacle := _obstacle(recipe, compared, filtered):
-        return {
-            "p_values": np.full((channels, channels), np.nan),
-            "compared": np.zeros(len(names), dtype=bool),
-            "notes": np.array([f"The states were not compared: {obstacle}", *notes]),
-        }
+    name = "Wald"
 
-    rows, stride = _thinned(state, np.flatnonzero(compared), channels * lags)
-    labelled = replace(series, labels=state.astype(str))
-    sample = on_rows(labelled, recipe, own_lags, rows, stride, NUISANCE_LEVEL, linear=False)
-    counts = np.bincount(state[rows], minlength=len(names))
-    bends = counts >= ROWS_FOR_BENDS * channels * lags
-    order = np.argsort(-counts, kind="stable")[: compared.sum()]
-    p_values = _p_values(
-        Inputs(sample, lags), state[rows] == order[:, None], bends[order], recipe.lags, own_lags
-    )
-    if (straight := compared & ~bends).any():
-        notes.append(
-            f"In state {listed(np.array(names)[straight])}, the rows were enough to compare the "
-            "slopes of effects, but not their curves."
-        )
-    if filtered.any():
-        untested = listed(np.array(recipe.channels)[filtered])
-        notes.append(f"No edge of {untested} was compared between the states: {FILTERED}")
-    tested = recipe.priors.allowed(np.arange(channels)) & ~filtered & ~filtered[:, None]
-    return {
-        "p_values": np.where(tested, p_values, np.nan),
-        "compared": compared,
-        "method": np.array(json.dumps(described("Wald", sample) | {"hc3": True})),
-        "notes": np.array(notes, dtype=str),
-    }
+    def __init__(
+        self, data: Standardised, max_lag: int, diagnosis: Diagnosis, state: Array, names: list[str]
+    ) -> None:
+        """state is (sample,): a place in `names`, or -1 where the state is not known."""
+        super().__init__(data, max_lag, diagnosis)
+        self._names = np.array(names)
+        self._state = np.where(data.series.history() >= diagnosis.own_lags, state, -1)
+        self._counts = np.bincount(self._state[self._state >= 0], minlength=len(names))
+        self._inputs = len(data.nodes) * max_lag
+        self._needed = max(FEWEST_ROWS, int(np.ceil(ROWS_FOR_SLOPES * self._inputs)))
+        self.comparable = self._counts >= self._needed  # (state,)
 
+    def notes_on_omissions(self) -> list[str]:
+        """Which states and channels are left out of the comparison, and why."""
+        notes = [
+            f"State {listed([self._names[at]])} was not compared with the others: it has "
+            f"{self._counts[at]} usable rows, and that takes {self._needed}."
+            for at in np.flatnonzero(~self.comparable)
+        ]
+        filtered, nodes = self.diagnosis.filtered, np.array(self.data.nodes)
+        for which, why in (
+            (filtered, FILTERED),
+            (self.diagnosis.untestable & ~filtered, "they are constant, or twice-integrated."),
+        ):
+            if which.any():
+                notes.append(
+                    f"No edge of {listed(nodes[which])} was compared between the states: {why}"
+                )
+        return notes
 
-def _obstacle(recipe: Recipe, compared: Array, filtered: Array) -> str | None:
-    """Why no comparison can be made, if that is so."""
-    if len(compared) < 2:
-        return "there is only one."
-    if compared.sum() < 2:
-        return "that takes two, each with enough rows."
-    if (~filtered).sum() < 2:
-        return FILTERED
-    if (slopes := compared.sum() * len(recipe.channels) * recipe.max_lag) > MOST_SLOPES:
-        return (
-            f"states × channels × lags are {slopes:,}, and the limit is {MOST_SLOPES:,}. "
-            + recipe.how_to_shrink()
-        )
-    return None
+    def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
+        self._require_room()
+        own_lags, compared = self.diagnosis.own_lags, np.flatnonzero(self.comparable)
+        rows, stride = _thinned(self._state, compared, self._inputs)
+        state = self._state[rows]
+        sample = Sample.of_rows(self.data, own_lags, rows, stride, linear=False, labels=state)
+        counts = np.bincount(state, minlength=len(self._names))
+        bends = counts >= ROWS_FOR_BENDS * self._inputs
+        order = np.argsort(-counts, kind="stable")[: len(compared)]
+        inputs, member = Inputs(sample, self.max_lag), state == order[:, None]
+        p_values = _p_values(inputs, member, bends[order], hypothesis, own_lags, progress)
+        notes = []
+        if (straight := self.comparable & ~bends).any():
+            notes.append(
+                f"In state {listed(self._names[straight])}, the rows were enough to compare the "
+                "slopes of effects, but not their curves."
+            )
+        evidence = self._on(sample, hypothesis)
+        method = replace(evidence.method, hc3=True)
+        return replace(evidence, p_values=p_values, method=method, notes=notes)
+
+    def _require_room(self) -> None:
+        slopes = self.comparable.sum() * self._inputs
+        if len(self._names) < 2:
+            why = "there is only one."
+        elif self.comparable.sum() < 2:
+            why = "that takes two, each with enough rows."
+        elif slopes > MOST_SLOPES:
+            why = f"states × channels × lags are {slopes:,}, and the limit is {MOST_SLOPES:,}. "
+            why += how_to_shrink(self.max_lag)
+        else:
+            return
+        raise UntestableError(f"The states were not compared: {why}")
 
 
 def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:
@@ -105,8 +106,8 @@ def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:
 
     Each state is thinned on its own, so that a large one never costs a small one its rows.
     """
-    by_state = sorted((np.flatnonzero(state == each) for each in compared), key=len)
-    room = min(MOST_ROWS, USUAL_CELLS // (2 * inputs * len(compared)))
+    by_state = sorted((np.flatnonzero(state == at) for at in compared), key=len)
+    room = min(MOST_NONLINEAR_ROWS, MOST_TERM_VALUES // (2 * inputs * len(compared)))
     fewest = max(FEWEST_ROWS, 2 * inputs)
     kept, stride = [], 0
     for done, rows in enumerate(by_state):
@@ -123,12 +124,17 @@ def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:
 
 
 def _p_values(
-    inputs: Inputs, member: Array, bends: Array, tested_lags: tuple[int, ...], own_lags: int
+    inputs: Inputs,
+    member: Array,
+    bends: Array,
+    hypothesis: Hypothesis,
+    own_lags: int,
+    progress: Progress,
 ) -> Array:
     """member is (state, row), with the largest state first. bends (state,) says which have any.
 
     Each state has its own terms at every lag, so that a difference at a lag which the user ruled
-    out is not put down to its neighbours. Only those at `tested_lags` are tested.
+    out is not put down to its neighbours. Only the hypothesis's are tested.
     """
     sample, lags, channels = inputs.sample, inputs.lags, len(inputs.sample.values)
     slopes = inputs.raw.reshape(channels, lags, -1)
@@ -138,7 +144,7 @@ def _p_values(
     by_state = np.concatenate(
         [ours * inside for ours, inside in zip(features[1:], member[1:], strict=True)], axis=1
     )
-    tested = np.isin(np.arange(by_state.shape[1]) % lags + 1, tested_lags)
+    tested = np.isin(np.arange(by_state.shape[1]) % lags + 1, hypothesis.lags)
     by_state = outside(sample.nuisance.remove(by_state.reshape(-1, inputs.rows)), shared)
     inverse = np.linalg.inv(
         by_state @ by_state.T + NEGLIGIBLE * inputs.rows * np.eye(len(by_state))
@@ -172,4 +178,4 @@ def _p_values(
             special.fdtrc(tested.sum(), degrees_of_freedom, chi_square / tested.sum())
         )
 
-    return np.array(each(of_target, range(channels)))
+    return np.array(map_on_cores(of_target, hypothesis.targets.tolist(), progress))

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.inference import kernels
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal
 from gccore.inference.terms import Inputs, Term
 
+LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
 MOST_TERMS = 40
 MOST_COLUMNS = 160
 ROWS_PER_COLUMN = 4
@@ -45,7 +46,7 @@ class TargetModel:
         self._directions = np.empty((own_lags + 3 * self._most, inputs.rows))
         self._signs, self.size = np.empty(0), 0
         self.leverage = sample.nuisance.leverage
-        self._line_energy, self._line_pull = inputs.line_energy, inputs.lines @ own[0]
+        self._line_energy, self._line_score = inputs.line_energy, inputs.lines @ own[0]
         self.terms: dict[Term, Array] = {}  # each one's columns, along the directions up to its own
         self._candidates: dict[Term, _Candidate] = {}
         self.open = np.ones(inputs.count, dtype=bool)  # the inputs that a new term may use
@@ -57,7 +58,7 @@ class TargetModel:
         return self._directions[: len(self._signs)]
 
     @property
-    def freedom(self) -> int:
+    def degrees_of_freedom(self) -> int:
         return self._rows - self.size
 
     @property
@@ -120,29 +121,29 @@ class TargetModel:
         self._directions[len(self._signs) :][: len(directions)] = directions
         self._signs = np.concatenate([self._signs, np.full(len(directions), sign)])
         self.size += sign * len(directions)
-        changing = self.residual, self.leverage, self._line_energy, self._line_pull
-        changed = [each.copy() for each in changing]  # a larger model may share them
+        changing = self.residual, self.leverage, self._line_energy, self._line_score
+        changed = [array.copy() for array in changing]  # a larger model may share them
         kernels.absorb(directions, sign, self._present, self.inputs.lines, *changed)
-        self.residual, self.leverage, self._line_energy, self._line_pull = changed
+        self.residual, self.leverage, self._line_energy, self._line_score = changed
         self.error = float(self.residual @ self.residual)
 
     def _screened(self) -> Iterator[Term]:
         """The most promising of each family."""
         inputs, residual = self.inputs, self.residual.astype(np.float32)
-        lines = np.square(self._line_pull) / np.maximum(self._line_energy, 1e-9 * inputs.rows)
-        coarse, fine = inputs.curve_pulls(residual)
+        lines = np.square(self._line_score) / np.maximum(self._line_energy, 1e-9 * inputs.rows)
+        coarse, fine = inputs.curve_gains(residual)
         yield Term("line", (int((lines * self.open).argmax()),))
         yield Term("coarse", (int((coarse * self.open).argmax()),))
         yield Term("fine", (int((fine * self.open).argmax()),))
         partners = self.partners()
-        pull = (inputs.factors[partners] * residual) @ inputs.factors.T
+        score = (inputs.factors[partners] * residual) @ inputs.factors.T
         energy = (
             inputs.product_energy
             if inputs.all_products
             else inputs.squares[partners] @ inputs.squares.T
         )
-        pull = np.square(pull) / (energy + 1e-6) * self.open * self.open[partners, None]
-        partner, other = divmod(int(pull.argmax()), inputs.count)
+        score = np.square(score) / (energy + 1e-6) * self.open * self.open[partners, None]
+        partner, other = divmod(int(score.argmax()), inputs.count)
         yield Term(
             "product", tuple(sorted((int(np.arange(inputs.count)[partners][partner]), other)))
         )
@@ -179,11 +180,16 @@ class TargetModel:
         explained, added = np.array([*map(self._gain, tried)]).T
         fits = (added > 0) & (added <= room) & (explained >= self.leak**2 * self.error)
         added = np.maximum(added, 1)
-        left, freedom = np.maximum(self.error - explained, 1e-30), self.freedom - added
-        p_values = f_tail(explained, added, left, freedom) * [
+        left, degrees_of_freedom = (
+            np.maximum(self.error - explained, 1e-30),
+            self.degrees_of_freedom - added,
+        )
+        p_values = f_tail(explained, added, left, degrees_of_freedom) * [
             term.family_size(self.inputs) for term in tried
         ]
-        for at in np.lexsort((-as_normal(explained / left * np.abs(freedom), added), p_values)):
+        for at in np.lexsort(
+            (-as_normal(explained / left * np.abs(degrees_of_freedom), added), p_values)
+        ):
             if fits[at] and p_values[at] <= level:
                 columns, along, _ = self._candidates[tried[at]]
                 directions = orthonormal(columns - along * self._signs @ self.directions)

@@ -5,8 +5,8 @@ As NumPy calls they are so short that targets on two cores would spend their tim
 
 import numpy as np
 
-from gccore.data.series import Array
-from gccore.networks.fused.lanes import helper, kernel
+from gccore.base.arrays import Array
+from gccore.runtime.jit import helper, kernel
 
 
 @helper
@@ -68,19 +68,19 @@ def gain(columns: Array, gram: Array, residual: Array, least: float) -> tuple[fl
     A column with no more than `least` energy left adds nothing.
     """
     count = len(columns)
-    left, pull, explained = gram.copy(), np.empty(count), 0.0
+    left, score, explained = gram.copy(), np.empty(count), 0.0
     for column in range(count):
-        pull[column] = _dot(columns[column], residual)
+        score[column] = _dot(columns[column], residual)
     for rank in range(count):
         best = _largest_on_diagonal(left)
         energy = left[best, best]
         if energy <= least:
             return explained, rank
-        explained += float(pull[best] ** 2 / energy)
+        explained += float(score[best] ** 2 / energy)
         for column in range(count):
             if column != best:
                 share = left[column, best] / energy
-                pull[column] -= share * pull[best]
+                score[column] -= share * score[best]
                 for other in range(count):
                     left[column, other] -= share * left[best, other]
         left[best, best] = 0.0
@@ -96,7 +96,7 @@ def absorb(
     residual: Array,
     leverage: Array,
     line_energy: Array,
-    line_pull: Array,
+    line_score: Array,
 ) -> None:
     """Change the last four in place, as the directions join a span (+1) or leave it (-1)."""
     weights = np.empty(len(directions))
@@ -109,11 +109,11 @@ def absorb(
     _products(lines, directions, along)
     for line in range(len(lines)):
         line_energy[line] -= sign * _dot(along[line], along[line])
-        line_pull[line] -= _dot(along[line], weights)
+        line_score[line] -= _dot(along[line], weights)
 
 
 @kernel
-def curve_pulls(curves: Array, coarse: int, places: Array, residual: Array) -> Array:
+def curve_gains(curves: Array, coarse: int, places: Array, residual: Array) -> Array:
     """(coarse or fine, source, lag): the summed squares of each curve's product with the residual.
 
     curves is (source, curve, sample), the coarse ones first. places (lag, row) are rising samples.
@@ -122,11 +122,11 @@ def curve_pulls(curves: Array, coarse: int, places: Array, residual: Array) -> A
     for lag in range(len(places)):
         for row in range(len(residual)):
             spread[lag, places[lag, row]] = residual[row]
-    pulls = np.zeros((2, len(curves), len(places)), np.float32)
+    gains = np.zeros((2, len(curves), len(places)), np.float32)
     for source in range(len(curves)):
         for curve in range(curves.shape[1]):
             for lag in range(len(places)):
                 first, end = places[lag, 0], places[lag, -1] + 1
-                pull = _dot(curves[source, curve, first:end], spread[lag, first:end])
-                pulls[int(curve >= coarse), source, lag] += pull * pull
-    return pulls
+                score = _dot(curves[source, curve, first:end], spread[lag, first:end])
+                gains[int(curve >= coarse), source, lag] += score * score
+    return gains

@@ -1,4 +1,4 @@
-"""The lag of `var` and `auto` when the user gives none. recipe.max_lag is the longest to try."""
+"""Two ways to choose a lag when the user gives none. Each is told the longest to try."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,23 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, special
 
-from gccore.data.lagged import lag_series
-from gccore.data.series import Array, Outline, Series
-from gccore.inference.edge_test import F_NUISANCE_LEVEL, NUISANCE_LEVEL
-from gccore.inference.greedy import TargetModel
-from gccore.inference.sample import take
-from gccore.inference.score_test import LENIENCE
+from gccore.base.arrays import Array
+from gccore.data.lagged import Standardised
+from gccore.data.series import Outline
+from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.sample import Sample
 from gccore.inference.terms import Inputs, Term
-from gccore.runtime.parallel import each
+from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
-from gccore.settings.recipe import Recipe
 
-SHORTEST = 3  # for auto, which shrinks the lags that it does not need
+SHORTEST = 3  # by terms, which is for a model that shrinks the lags that it does not need
 LEVEL = 0.01  # that any target takes any term by chance
 HINT_LEVEL = 0.2  # that one target does
-OWN_LEVEL = 1e-4  # for var, of all the channels' own weights at one lag
-LEAST_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
-MOST_CELLS = 1_500_000
+OWN_LEVEL = 1e-4  # by BIC, of all the channels' own weights at one lag
+LEAST_TERM_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
+MOST_BIC_VALUES, MOST_GREEDY_VALUES = 15_000_000, 1_500_000  # rows × channels × lags
 MOST_STEPS = 12
 
 
@@ -34,19 +32,15 @@ class _Need(NamedTuple):
     hint: int | None
 
 
-def choose(series: Series, recipe: Recipe) -> int:
-    return by_bic(series, recipe) if recipe.spec.network == "linear" else by_terms(series, recipe)
-
-
-def by_bic(series: Series, recipe: Recipe) -> int:
+def by_bic(data: Standardised, longest: int) -> int:
     """The lag with the least BIC, or a longer one at which a few coefficients clearly matter.
 
     A whole lag's BIC charges for channels² coefficients, and so overlooks a sparse one. A lag too
     short makes false edges.
     """
-    channels, longest = len(recipe.channels), recipe.max_lag
-    most = 10 * MOST_CELLS // (channels * longest)
-    sample = take(series, recipe, longest, most, F_NUISANCE_LEVEL, linear=True)
+    channels = len(data.nodes)
+    most = MOST_BIC_VALUES // (channels * longest)
+    sample = Sample.evenly(data, longest, most, linear=True)
     both = sample.nuisance.remove(sample.at(sample.values, np.r_[1 : longest + 1, 0]))
     columns = both.swapaxes(0, 1).reshape(-1, len(sample.rows))
     rows = len(sample.rows) - sample.nuisance.size
@@ -68,15 +62,15 @@ def by_bic(series: Series, recipe: Recipe) -> int:
     return max(int(np.argmin(bics)) + 1, sparse)
 
 
-def by_terms(series: Series, recipe: Recipe) -> int:
+def by_terms(data: Standardised, longest: int) -> int:
     """The longest lag in any term, linear or not, that clearly improves some target's forecast."""
-    channels, longest = len(recipe.channels), recipe.max_lag
+    channels = len(data.nodes)
     if longest <= SHORTEST:
         return longest
-    most = min(5000, max(500, MOST_CELLS // (channels * longest)))
-    inputs = Inputs(take(series, recipe, longest, most, NUISANCE_LEVEL, linear=False), longest)
-    waiting = np.argsort(lag_series(series, 1, recipe.covariates).ranks()).tolist()
-    outline, chosen, hints = series.outline(), SHORTEST, []
+    most = min(5000, max(500, MOST_GREEDY_VALUES // (channels * longest)))
+    inputs = Inputs(Sample.evenly(data, longest, most, linear=False), longest)
+    waiting = np.argsort(data.lagged(1).ranks()).tolist()
+    outline, chosen, hints = data.series.outline(), SHORTEST, []
     while waiting and chosen < longest:
         needs = _until_one_needs_more(partial(_need, inputs, outline, channels), waiting, chosen)
         waiting, chosen = waiting[len(needs) :], needs[-1].lag
@@ -104,7 +98,7 @@ def _until_one_needs_more(
             longer.append(at)
         return found
 
-    needs = each(attempt, range(len(targets)))
+    needs = map_on_cores(attempt, range(len(targets)))
     return [found for found in needs[: min(longer, default=len(needs)) + 1] if found]
 
 
@@ -119,7 +113,7 @@ def _need(inputs: Inputs, outline: Outline, channels: int, target: int, chosen: 
             break
         lag = int(lag_of[list(found[0].inputs)].max())
         gain, p_value = _evidence(model, *found)
-        if gain < LEAST_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
+        if gain < LEAST_TERM_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
             break  # not worth the rows that short trials would lose
         if step == 0 and lag > SHORTEST and p_value <= 1:
             hint = lag
@@ -132,7 +126,7 @@ def _need(inputs: Inputs, outline: Outline, channels: int, target: int, chosen: 
 
 def _evidence(model: TargetModel, term: Term, directions: Array) -> tuple[float, float]:
     """A term's share of the error, and a p-value that a few rows with large errors cannot make."""
-    pulls = directions * model.residual
-    score = pulls.sum(axis=1)
-    p_value = special.chdtrc(len(score), score @ np.linalg.lstsq(pulls @ pulls.T, score)[0])
+    by_row = directions * model.residual
+    score = by_row.sum(axis=1)
+    p_value = special.chdtrc(len(score), score @ np.linalg.lstsq(by_row @ by_row.T, score)[0])
     return float(score @ score / model.error), float(p_value * term.family_size(model.inputs))

@@ -10,19 +10,41 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import fft, sparse
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
 from gccore.inference.splines import curves
 
-MOST_TERMS = 12
+MOST_NUISANCES = 12
 MOST_SHARE = 0.6  # of the rows, in degrees of freedom
 LONGEST_SEASON = 400
 SWEEPS = 6  # of alternating projections; one is exact for a balanced design
 WANDERING = 5  # about how much more than its due a random walk gains from a smooth term
 SHORT_TRIAL_BIAS = 3  # tuned on trials of 25 samples with offsets, seeds 0 to 49
 SHORT_TRIAL = 12  # usable rows
-LONG_MEMORY = 0.7  # the sum of the own lags' weights
+PERSISTENT = 0.7  # the sum of the own lags' weights
 MOST_WATCHED = 32  # channels; with more, their leading components are watched instead
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A kind of term. Its name is for users; the rest says how the search must treat it."""
+
+    name: str
+    per_trial: bool = False  # each trial has a column of its own
+    flexible: bool = False  # it has columns enough to follow a random walk
+
+
+TREND = Kind("a trend")
+SLOW_DRIFT = Kind("a slow drift", flexible=True)
+WANDERING_DRIFT = Kind("a wandering drift", flexible=True)
+TRIAL_OFFSET = Kind("each trial's offset", per_trial=True)
+TRIAL_DRIFT = Kind("each trial's drift", per_trial=True, flexible=True)
+EVOKED_RESPONSE = Kind("an evoked response")
+LABEL_OFFSET = Kind("each label's offset")
+LABEL_RESPONSE = Kind("each label's evoked response")
+LEVEL_SHIFT = Kind("a shift in level")
+CYCLE = Kind("a cycle")
+SEASON = Kind("a season")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +61,12 @@ class Calendar:
 class Nuisance:
     basis: Array  # (term, row): orthonormal, and outside the groupings
     groupings: tuple[sparse.csr_array, ...] = ()  # each (group, row), with orthonormal rows
-    names: tuple[str, ...] = ()
+    kinds: tuple[Kind, ...] = ()
     per_trial: int = 0  # how many of its columns belong to single trials
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(kind.name for kind in self.kinds))
 
     @property
     def size(self) -> int:
@@ -61,13 +87,13 @@ class Nuisance:
         """(..., row), less all that the nuisance explains."""
         return outside(self._ungrouped(variables), self.basis)
 
-    def including(self, name: str, term: Array | sparse.csr_array) -> "Nuisance":
-        names = (*self.names, name)
+    def including(self, kind: Kind, term: Array | sparse.csr_array) -> "Nuisance":
+        kinds = (*self.kinds, kind)
         if isinstance(term, np.ndarray):
             basis = np.vstack([self.basis, orthonormal(self.remove(term))])
-            return replace(self, basis=basis, names=names)
-        per_trial = self.per_trial + term.shape[0] * name.startswith("each trial")
-        grown = Nuisance(self.basis, (*self.groupings, term), names, per_trial)
+            return replace(self, basis=basis, kinds=kinds)
+        per_trial = self.per_trial + term.shape[0] * kind.per_trial
+        grown = Nuisance(self.basis, (*self.groupings, term), kinds, per_trial)
         scaled = self.basis * np.sqrt(self.basis.shape[1])
         return replace(grown, basis=orthonormal(grown._ungrouped(scaled)))
 
@@ -88,7 +114,7 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
     rows = own.shape[-1]
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
     watched = _watched(own)
-    for _ in range(MOST_TERMS):
+    for _ in range(MOST_NUISANCES):
         watched = nuisance.remove(watched)
         gram = watched @ watched.swapaxes(1, 2)
         before, filters = _autoregress(gram, rows)
@@ -96,14 +122,14 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
         flat = watched.reshape(-1, rows)
         by_row = np.ascontiguousarray(flat.T)
         best, best_z = None, -np.inf
-        for name, term, tried in _candidates(surprise, watched[0, 0], calendar):
-            if name in nuisance.names and tried == 1:
+        for kind, term, tried in _candidates(surprise, watched[0, 0], calendar):
+            if kind in nuisance.kinds and tried == 1:
                 continue
             dense = isinstance(term, np.ndarray)
             directions = orthonormal(nuisance.remove(term)) if dense else term
             added = directions.shape[0]
-            freedom = rows - nuisance.size - added - own.shape[1]
-            if not added or freedom < (1 - MOST_SHARE) * rows:
+            degrees_of_freedom = rows - nuisance.size - added - own.shape[1]
+            if not added or degrees_of_freedom < (1 - MOST_SHARE) * rows:
                 continue
             taken = (directions @ by_row).T.reshape(*gram.shape[:2], added)
             directly = np.square(filters[:, None] @ taken).sum(axis=(1, 2))
@@ -112,16 +138,18 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
             # has so many columns that it hides the wandering too, and is discounted in full.
             after, refitted = _autoregress(gram - taken @ taken.swapaxes(1, 2), rows)
             discount = refitted.sum(axis=1).clip(
-                1 / WANDERING, 1 / WANDERING if "drift" in name else 1
+                1 / WANDERING, 1 / WANDERING if kind.flexible else 1
             )
-            if name == "each trial's offset" and rows < SHORT_TRIAL * added:
+            if kind is TRIAL_OFFSET and rows < SHORT_TRIAL * added:
                 # A mean of so few rows always seems to help; trust it only behind a long memory.
-                discount = discount * (filters.sum(axis=1) < 1 - LONG_MEMORY)
+                discount = discount * (filters.sum(axis=1) < 1 - PERSISTENT)
             gain = np.maximum(directly, (before - after) * discount)
-            p_value = f_tail(gain, added, before - gain, freedom).min() * tried * len(watched)
-            z = as_normal(np.maximum((before / after - 1).max(), 0) * freedom, added)
+            p_value = (
+                f_tail(gain, added, before - gain, degrees_of_freedom).min() * tried * len(watched)
+            )
+            z = as_normal(np.maximum((before / after - 1).max(), 0) * degrees_of_freedom, added)
             if p_value < level and z > best_z:
-                best, best_z = (name, term), float(z)
+                best, best_z = (kind, term), float(z)
         if best is None:
             break
         nuisance = nuisance.including(*best)
@@ -147,30 +175,30 @@ def _watched(own: Array) -> Array:
 
 def _candidates(
     surprise: Array, leading: Array, calendar: Calendar
-) -> Iterator[tuple[str, Array | sparse.csr_array, int]]:
-    """Each term's name, its columns, and how many like it were looked through to find it."""
+) -> Iterator[tuple[Kind, Array | sparse.csr_array, int]]:
+    """Each term's kind, its columns, and how many like it were looked through to find it."""
     tick, rows = calendar.tick - calendar.tick.min(), len(calendar.tick)
     time = (tick - tick.mean()) / tick.std()
-    yield "a trend", time[None], 1
-    yield "a slow drift", np.vstack([time, curves(time, 6)]), 1
-    yield "a wandering drift", np.vstack([time, curves(time, 16)]), 1
+    yield TREND, time[None], 1
+    yield SLOW_DRIFT, np.vstack([time, curves(time, 6)]), 1
+    yield WANDERING_DRIFT, np.vstack([time, curves(time, 16)]), 1
     if np.ptp(calendar.trial):
-        yield "each trial's offset", _grouping(calendar.trial), 1
+        yield TRIAL_OFFSET, _grouping(calendar.trial), 1
         if rows >= SHORT_TRIAL * len(np.unique(calendar.trial)):
-            yield "each trial's drift", _grouping(calendar.trial, slope=time), 1
-        yield "an evoked response", _grouping(calendar.time_in_trial), 1
+            yield TRIAL_DRIFT, _grouping(calendar.trial, slope=time), 1
+        yield EVOKED_RESPONSE, _grouping(calendar.time_in_trial), 1
     if np.ptp(calendar.label):
-        yield "each label's offset", _grouping(calendar.label), 1
+        yield LABEL_OFFSET, _grouping(calendar.label), 1
     if np.ptp(calendar.label) and np.ptp(calendar.trial):
         cell = calendar.time_in_trial * (calendar.label.max() + 1) + calendar.label
-        yield "each label's evoked response", _grouping(cell), 1
+        yield LABEL_RESPONSE, _grouping(cell), 1
 
     surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
     before, running = np.arange(1, rows), leading.cumsum()[:-1]
     shift = (np.square(running) / (before * (rows - before))).argmax()
-    yield "a shift in level", (np.arange(rows) > shift)[None] * 1.0, rows
+    yield LEVEL_SHIFT, (np.arange(rows) > shift)[None] * 1.0, rows
     there_and_back = np.array([[running.argmin()], [running.argmax()]])
-    yield "a shift in level", (np.arange(rows) > there_and_back) * 1.0, rows**2
+    yield LEVEL_SHIFT, (np.arange(rows) > there_and_back) * 1.0, rows**2
 
     on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
     on_grid[:, tick] = surprise
@@ -178,7 +206,7 @@ def _candidates(
     power = np.square(np.abs(fft.rfft(on_grid, size)))
     phase = 2 * np.pi * power.max(axis=0).argmax() / size * tick
     wave = np.array([np.sin(phase), np.cos(phase)])
-    yield "a cycle", np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
+    yield CYCLE, np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
 
     # The squared sums over a period's phases add up to the autocovariances at its multiples.
     periods = np.arange(2, min(LONGEST_SEASON, rows // 3) + 1)
@@ -186,7 +214,7 @@ def _candidates(
     between = np.array([2 * echo[:, ::period].sum(axis=1) - echo[:, 0] for period in periods])
     if len(periods):
         period = periods[as_normal(between.max(axis=1) * periods / rows, periods).argmax()]
-        yield "a season", _grouping(tick % period), len(periods)
+        yield SEASON, _grouping(tick % period), len(periods)
 
 
 def _grouping(keys: Array, slope: Array | None = None) -> sparse.csr_array:

@@ -5,47 +5,59 @@ from dataclasses import replace
 import numpy as np
 from scipy import stats
 
-from gccore.data.lagged import lag_series
-from gccore.data.memo import once_per_series
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.inference.algebra import residuals
-from gccore.settings.recipe import FEWEST_ROWS, Recipe
 
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
 CHANCE = 1e-3  # that so many channels would jump together by accident
-CELLS_AT_ONCE = 4_000_000
+VALUES_AT_ONCE = 4_000_000
 FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
 
 
-def without_shared_outliers(series: Series, recipe: Recipe) -> Series:
-    """One such sample would make each channel look useful in forecasting the others."""
-    cleaned = _cleaned(series, recipe.covariates)
-    enough = max(FEWEST_ROWS, series.outline().rows(recipe.max_lag) / 2)
-    return cleaned if cleaned and cleaned.outline().rows(recipe.max_lag) >= enough else series
+class OutlierScreen:
+    """Leaves those samples out: one would make each channel look useful in forecasting the others.
 
+    The search is made once, and then serves every lag.
+    """
 
-def count_outliers(series: Series, cleaned: Series) -> int:
-    """How many samples the cleaning left out."""
-    return series.outline().rows(0) - cleaned.outline().rows(0)
+    def __init__(self, data: Standardised) -> None:
+        self.data = data
 
+    def cleaned(self, max_lag: int) -> Standardised:
+        """The data without their outliers, unless that would cost over half of the rows."""
+        cleaned, enough = (
+            self._without_outliers,
+            max(FEWEST_ROWS, self.data.count_rows(max_lag) / 2),
+        )
+        return cleaned if cleaned and cleaned.count_rows(max_lag) >= enough else self.data
 
-@once_per_series
-def _cleaned(series: Series, covariates: list[str]) -> Series | None:
-    lagged = lag_series(series, 1, covariates)
-    rows, channels = lagged.rows, lagged.values.shape[1]
-    groups = np.array_split(lagged.values.T, min(channels, 1 + lagged.values.size // CELLS_AT_ONCE))
-    jumps = np.sum(
-        [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups], axis=0
-    )
-    by_accident = stats.poisson.isf(CHANCE, np.minimum(jumps, 2).mean() + 1e-9)
-    samples = rows[jumps > max(1, min(by_accident, channels - 1))]
-    events = int((np.diff(samples, prepend=-2) > 1).sum())
-    if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
-        return None
-    values = series.values.copy()
-    values[samples] = np.nan
-    note = f"Several channels jump at once in {events} place(s), which were left out as outliers."
-    return replace(series, values=values, notes=(*series.notes, note))
+    def count(self, max_lag: int) -> int:
+        """How many samples `cleaned` leaves out."""
+        return self.data.count_rows(0) - self.cleaned(max_lag).count_rows(0)
+
+    @shared_property
+    def _without_outliers(self) -> Standardised | None:
+        series, lagged = self.data.series, self.data.lagged(1)
+        rows, channels = lagged.rows, lagged.values.shape[1]
+        count = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
+        groups = np.array_split(lagged.values.T, count)
+        jumps = np.sum(
+            [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups], axis=0
+        )
+        by_accident = stats.poisson.isf(CHANCE, np.minimum(jumps, 2).mean() + 1e-9)
+        samples = rows[jumps > max(1, min(by_accident, channels - 1))]
+        events = int((np.diff(samples, prepend=-2) > 1).sum())
+        if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
+            return None
+        values = series.values.copy()
+        values[samples] = np.nan
+        note = (
+            f"Several channels jump at once in {events} place(s), which were left out as outliers."
+        )
+        cleaned = replace(series, values=values, notes=(*series.notes, note))
+        return Standardised(cleaned, self.data.covariates)
 
 
 def _jumps(present: Array, last: Array) -> Array:

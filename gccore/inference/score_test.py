@@ -1,61 +1,95 @@
-"""The edge test of every model but var: robust score tests against a greedy null model."""
+"""The non-linear test of edges: robust score tests against a greedy null model."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
-from gccore.inference.greedy import TargetModel
-from gccore.inference.sample import Sample
+from gccore.inference.edge_test import Evidence, Hypothesis, too_few
+from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.reversal import ReversibleTest
+from gccore.inference.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.inference.terms import Inputs
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress
 
-LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
 # How the error rate is shared among the ways in which a source can act.
-WEIGHTS = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 0.2, "product": 0.2}
+BLOCK_SHARES = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 0.2, "product": 0.2}
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
 SOURCES_AT_ONCE = 32
+MOST_INPUT_VALUES = 3_000_000  # rows × channels × lags; past this, the rows are thinned
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """About the sources of one target, each (source,), with NaN for those not tested."""
+class ScoreTest(ReversibleTest):
+    """docs/edges.md has its four steps. Targets are tested side by side, each on a core."""
 
-    p_values: Array
-    strengths: Array  # as a z
-    lags: Array
-    signs: Array
+    name = "score"
+
+    def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
+        inputs, splines = self._prepared
+        scores = _Scores(inputs, splines, hypothesis.lags, self.diagnosis.own_lags)
+        leaks, asked = self.diagnosis.leaks, np.flatnonzero(hypothesis.pairs.any(axis=1)).tolist()
+
+        def of_target(at: int, _: Progress) -> Array:
+            target = hypothesis.targets[at]
+            return scores.of_target(target, hypothesis.pairs[at], leaks[target])
+
+        evidence = self._on(inputs.sample, hypothesis)
+        for at, found in zip(asked, map_on_cores(of_target, asked, progress), strict=True):
+            evidence.p_values[at], evidence.z[at], evidence.lags[at], evidence.signs[at] = found
+        return replace(evidence, method=replace(evidence.method, zero_sum=bool(leaks.any())))
+
+    def _reversed_test(self) -> "ScoreTest":
+        return ScoreTest(self._reversed_data(), self.max_lag, self.diagnosis)
+
+    @shared_property
+    def _prepared(self) -> tuple[Inputs, Array]:
+        """The inputs, and their splines as (source, lag, line and bends, row)."""
+        own_lags, channels = self.diagnosis.own_lags, len(self.data.nodes)
+        if (rows := self.data.count_rows(own_lags)) < max(FEWEST_ROWS, 2 * own_lags):
+            shorter = "Lower max_lag, or give" if 1 < self.max_lag == own_lags - 1 else "Give"
+            why = f"it looks back {own_lags} samples, which leaves {rows} rows"
+            raise too_few(why, f"{shorter} longer unbroken runs.")
+        most_rows = min(MOST_NONLINEAR_ROWS, MOST_INPUT_VALUES // (channels * self.max_lag))
+        sample = Sample.evenly(self.data, own_lags, max(most_rows, 500), linear=False)
+        inputs = Inputs(sample, self.max_lag)
+        return inputs, np.array([inputs.splines(source) for source in range(channels)])
 
 
-class ScoreTest:
-    def __init__(self, sample: Sample, max_lag: int, lags: tuple[int, ...], own_lags: int) -> None:
-        self.inputs, self.own_lags = Inputs(sample, max_lag), own_lags
+class _Scores:
+    """The statistics of one hypothesis, a target at a time."""
+
+    def __init__(self, inputs: Inputs, splines: Array, lags: list[int], own_lags: int) -> None:
+        self.inputs, self.splines, self.own_lags = inputs, splines, own_lags
         self.lags = np.array(lags)
         # Lag max_lag + 1 is conditioned on but not tested, which makes a unit root harmless.
-        kept = [*(self.lags - 1), max_lag]
-        self._splines = np.array(
-            [self.inputs.splines(at)[kept] for at in range(len(sample.values))]
-        )
+        self.used_lags = np.r_[self.lags - 1, inputs.lags]
 
-    def of_target(self, target: int, wanted: Array, leak: float = 0.0) -> Evidence:
-        """wanted (source,) is true for those to test. `leak` is as for TargetModel."""
+    def of_target(self, target: int, wanted: Array, leak: float) -> Array:
+        """The p-values, z, lags and signs, as (4, source), of the sources that are `wanted`.
+
+        `leak` is as for TargetModel.
+        """
         found = np.full((4, len(wanted)), np.nan)
         model = TargetModel(self.inputs, target, self.own_lags, leak)
-        if model.error <= FIXED * self.inputs.rows or model.freedom < 5:
-            return Evidence(*found)
+        if model.error <= FIXED * self.inputs.rows or model.degrees_of_freedom < 5:
+            return found
         if wanted[target]:
             found[0, target] = f_tail(
-                model.total - model.error, self.own_lags, model.error, model.freedom
+                model.total - model.error, self.own_lags, model.error, model.degrees_of_freedom
             )
         model.grow(LENIENCE)
         sources = np.flatnonzero(wanted & (np.arange(len(wanted)) != target))
         for null, tested in self._null_models(model, sources):
             if null.error > FIXED * self.inputs.rows:
                 found[:, tested] = self._against(null, tested)
-        return Evidence(*found)
+        return found
 
     def _null_models(
         self, model: TargetModel, sources: Array
@@ -72,7 +106,7 @@ class ScoreTest:
         variance = np.square(residual) / (1 - null.leverage.clip(max=0.9))  # of each row's error
         variance *= self.inputs.sample.nuisance.inflation
         index = sources[:, None] * self.inputs.lags + self.lags - 1  # (source, lag)
-        splines = null.outside(self._splines[sources])  # (source, lag, line and bends, row)
+        splines = null.outside(self.splines[sources[:, None], self.used_lags])
         curves, guards = splines[:, :-1], splines[:, -1]
         lines = _beyond(curves[:, :, 0], guards[:, :1])
         curves = _beyond(curves.reshape(len(sources), -1, len(residual)), guards).reshape(
@@ -83,18 +117,19 @@ class ScoreTest:
         # is wrong when the variance changes. So each statistic is the smaller of the two.
         even = np.full(len(residual), variance.mean())
         robust, plain = (
-            self._blocks(null, index, lines, curves, each) for each in (variance, even)
+            self._blocks(null, index, lines, curves, variances) for variances in (variance, even)
         )
-        faked = null.leak * np.sqrt(len(residual))
+        leaked = null.leak * np.sqrt(len(residual))
         blocks = {
-            name: (np.square((np.sqrt(np.minimum(robust[name][0], value)) - faked).clip(0)), count)
+            name: (np.square((np.sqrt(np.minimum(robust[name][0], value)) - leaked).clip(0)), count)
             for name, (value, count) in plain.items()
         }
         partners = len(null.open[null.partners()])
         p_values = {name: special.chdtrc(count, value) for name, (value, count) in blocks.items()}
         p_values["product"] = np.minimum(p_values["product"] * partners, 1)
         inverse = sum(
-            WEIGHTS[name] * (1 / p.clip(SMALLEST_P)).mean(axis=1) for name, p in p_values.items()
+            BLOCK_SHARES[name] * (1 / p.clip(SMALLEST_P)).mean(axis=1)
+            for name, p in p_values.items()
         )
 
         blocks["product"] = (np.maximum(blocks["product"][0] - 2 * np.log(partners), 0), 1)

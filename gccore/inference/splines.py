@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 
 FLAT = 1e-9  # a direction with less of the variance than this is rounding
 

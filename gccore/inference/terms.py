@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.inference import kernels
 from gccore.inference.sample import Sample
 from gccore.inference.splines import curves
@@ -59,10 +59,10 @@ class Inputs:
         spline = np.vstack([self._values[source], self._coarse[source]])
         return self.sample.nuisance.remove(spline.take(self._places[1:], axis=1).swapaxes(0, 1))
 
-    def curve_pulls(self, residual: Array) -> tuple[Array, Array]:
+    def curve_gains(self, residual: Array) -> tuple[Array, Array]:
         """How much of it the coarse and the fine curves of each input explain, each (input,)."""
-        pulls = kernels.curve_pulls(self._curves, COARSE_KNOTS - 2, self._places[1:-1], residual)
-        return pulls[0].ravel(), pulls[1].ravel()
+        gains = kernels.curve_gains(self._curves, COARSE_KNOTS - 2, self._places[1:-1], residual)
+        return gains[0].ravel(), gains[1].ravel()
 
 
 class Term(NamedTuple):

@@ -1,4 +1,4 @@
-"""The lagged design on the device, shared by every member."""
+"""The lagged rows on the device, which every member shares, and batches of them."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -29,14 +29,14 @@ class Moments:
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class DeviceRows:
     values: Tensor  # (sample, channel)
     covariates: Tensor  # (sample, covariate)
     lags: Tensor  # 0 to max_lag
     ranks: Tensor  # see Lagged.ranks
 
     @classmethod
-    def on(cls, device: torch.device, lagged: Lagged) -> "Design":
+    def on(cls, device: torch.device, lagged: Lagged) -> "DeviceRows":
         return cls(
             torch.as_tensor(lagged.values, dtype=torch.float32, device=device),
             torch.as_tensor(lagged.covariates, dtype=torch.float32, device=device),

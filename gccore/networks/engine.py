@@ -1,75 +1,114 @@
-"""Train a part's members, block by block, and read off what each has learned."""
+"""Train a range of members, block by block, and read off what each has learned."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from math import ceil
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gccore.data.lagged import Lagged
-from gccore.data.series import Array
+from gccore.base.arrays import Array
+from gccore.data.lagged import Lagged, Split
 from gccore.networks import proximal, training
-from gccore.networks.batches import Design
+from gccore.networks.batches import DeviceRows
 from gccore.networks.families.network import Params
 from gccore.networks.model import Members, Model
-from gccore.runtime import devices as gpu
-from gccore.runtime.parallel import each
-from gccore.runtime.parts import Output, Part, Progress, block_size, cut, member_bytes
-from gccore.settings.recipe import Recipe
+from gccore.networks.recipe import TrainingRecipe
+from gccore.networks.sizing import Sizing
+from gccore.runtime import devices
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress, cut
 
 
-def train_part(
-    part: Part,
-    recipe: Recipe,
+@dataclass(frozen=True)
+class MemberRange:
+    """Members `start` to `stop`. Member m is target m % nodes, at grid point point + m // nodes."""
+
+    start: int
+    stop: int
+    point: int = 0
+    own_past_only: bool = False  # each is blind to the other channels
+    scales: list[float] | None = None  # each one's factor on the penalty
+    sources: list[list[int]] | None = None  # the only ones that each sees
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """What members have learned. The first axis of each array is the member."""
+
+    error: Array  # on the held-out rows
+    baseline: Array  # the error of forecasting the mean there
+    scores: Array  # (member, source)
+    lag_scores: Array  # (member, lag)
+    lags: Array  # (member, source), with 0 for a source that is not used
+    signs: Array | None = None  # likewise, if the network can tell
+    kernel: Array | None = None  # (member, input value), if the network has one
+
+    @classmethod
+    def join(cls, pieces: Sequence["Trained"], shape: tuple[int, ...] = (-1,)) -> "Trained":
+        """All their members, in order, along axes of that shape."""
+        joined = {}
+        for field in fields(cls):
+            if getattr(pieces[0], field.name) is not None:
+                values = np.concatenate([getattr(piece, field.name) for piece in pieces])
+                joined[field.name] = values.reshape(*shape, *values.shape[1:])
+        return cls(**joined)
+
+
+def train_members(
+    members: MemberRange,
+    recipe: TrainingRecipe,
     lagged: Lagged,
-    split: tuple[Array, Array],
+    split: Split,
+    seed: int,
     device: torch.device,
     progress: Progress,
-) -> Output:
-    seed, rows = recipe.seed_of(part.restart), len(split[0])
+) -> Trained:
     train = proximal.train if recipe.optimiser == "proximal" else training.train
+    start, stop, sizing = members.start, members.stop, Sizing(recipe, len(split[0]))
 
-    def train_block(block: tuple[int, int], report: Progress) -> Output:
-        model = Model(recipe, _members(part, block, recipe, device))
-        params = model.start(seed, design)
-        train(model, params, design, fitted, seed, report)
-        return _read_out(model, params, design, held_out)
+    def train_block(block: tuple[int, int], report: Progress) -> Trained:
+        model = Model(recipe, block_of(members, block, recipe, device))
+        params = model.start(seed, data)
+        train(model, params, data, fitted, seed, report)
+        return _read_out(model, params, data, held_out)
 
-    def in_turn(block: tuple[int, int]) -> Output:
-        before, share = block[0] - part.start, block[1] - block[0]
-        return train_block(
-            block, lambda done: progress((before + done * share) / (part.stop - part.start))
-        )
+    def in_turn(block: tuple[int, int]) -> Trained:
+        before, count = block[0] - start, block[1] - block[0]
+        return train_block(block, lambda done: progress((before + done * count) / (stop - start)))
 
-    with gpu.using(device):
-        design = Design.on(device, lagged)
+    with devices.using(device):
+        data, size = DeviceRows.on(device, lagged), sizing.cpu_block()
         fitted, held_out = (torch.as_tensor(side, device=device) for side in split)
-        size = block_size(recipe, rows)
         if device.type == "cpu":
-            outputs = each(train_block, cut(part.start, part.stop, size), progress)
-        elif recipe.spec.shared:
-            outputs = gpu.halving(in_turn, part.start, part.stop, size, least=size)
+            blocks = map_on_cores(train_block, cut(start, stop, size), progress)
+        elif sizing.network.shared:
+            blocks = devices.halving(in_turn, start, stop, size, least=size)
         else:
-            size = gpu.block_size(gpu.free_bytes(device), member_bytes(recipe, rows))
-            outputs = gpu.halving(in_turn, part.start, part.stop, size)
-    return {key: np.concatenate([output[key] for output in outputs]) for key in outputs[0]}
+            size = devices.block_size(devices.free_bytes(device), sizing.member_bytes())
+            blocks = devices.halving(in_turn, start, stop, size)
+    return Trained.join(blocks)
 
 
-def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.device) -> Members:
-    channels = len(recipe.channels)
+def block_of(
+    members: MemberRange, block: tuple[int, int], recipe: TrainingRecipe, device: torch.device
+) -> Members:
+    """Some of a range's members, as the tensors that tell them apart."""
+    channels = len(recipe.nodes)
     point, target = np.divmod(np.arange(*block), channels)
-    rate, strength = np.array(recipe.grid)[part.point + point].T
-    if recipe.paper:  # it averages the error over the targets, but sums the penalty
+    rate, strength = np.array(recipe.grid)[members.point + point].T
+    if recipe.protocol.sums_penalties:
         strength = strength * channels
-    ours = slice(block[0] - part.start, block[1] - part.start)
-    if part.scales is not None:
-        strength = strength * part.scales[ours]
+    ours = slice(block[0] - members.start, block[1] - members.start)
+    if members.scales is not None:
+        strength = strength * members.scales[ours]
     allowed, prior = recipe.priors.allowed(target), recipe.priors.penalty_weights(target)
-    sources = None if part.sources is None else np.array(part.sources[ours])
+    sources = None if members.sources is None else np.array(members.sources[ours])
     if sources is not None:
         allowed, prior = (np.take_along_axis(full, sources, 1) for full in (allowed, prior))
     allowed = allowed[:, None]
-    if part.task == "own_past":
+    if members.own_past_only:
         allowed = allowed & (target[:, None, None] == np.arange(channels))
     if len(recipe.lags) < recipe.max_lag:
         allowed = allowed & np.isin(np.arange(1, recipe.max_lag + 1), recipe.lags)[:, None]
@@ -88,22 +127,22 @@ def _members(part: Part, block: tuple[int, int], recipe: Recipe, device: torch.d
 
 
 @torch.no_grad()
-def _read_out(model: Model, params: Params, design: Design, held_out: Tensor) -> Output:
+def _read_out(model: Model, params: Params, data: DeviceRows, held_out: Tensor) -> Trained:
     weight = model.input_weight(params)
-    batches = design.batches(held_out, model.recipe.batch_size)
+    batches = data.batches(held_out, model.recipe.batch_size)
     error = sum(model.error(params, weight, batch) * len(batch.inputs) for batch in batches)
     energy = weight.square().sum(dim=1)  # (member, lag, source)
     if (sources := model.members.sources) is not None:
-        everywhere = energy.new_zeros(*energy.shape[:2], len(design.ranks))
+        everywhere = energy.new_zeros(*energy.shape[:2], len(data.ranks))
         energy = everywhere.scatter_(2, sources[:, None].expand_as(energy), energy)
-    sample = design.batch(held_out[:: ceil(len(held_out) / model.recipe.batch_size)])
+    sample = data.batch(held_out[:: ceil(len(held_out) / model.recipe.batch_size)])
     targets, places = model.members.target.unique(return_inverse=True)
     found = {
         "error": torch.as_tensor(error) / len(held_out),
-        "baseline": design.values[held_out[:, None], targets].square().mean(dim=0)[places],
+        "baseline": data.values[held_out[:, None], targets].square().mean(dim=0)[places],
         "scores": energy.sum(dim=1).sqrt(),
         "lag_scores": energy.sum(dim=2).sqrt(),
         "lags": energy.argmax(dim=1).add(1).short(),
     } | model.network.read_out(params, weight, sample.inputs)
     found["lags"] *= found["scores"] > 0
-    return {key: value.cpu().numpy() for key, value in found.items()}
+    return Trained(**{key: value.cpu().numpy() for key, value in found.items()})

@@ -6,14 +6,11 @@ import torch
 from torch import Tensor
 
 from gccore.networks import gates, penalties
-from gccore.networks.batches import Batch, Design, Moments
-from gccore.networks.families.lekvar import LeKVAR
-from gccore.networks.families.linear import Linear
-from gccore.networks.families.lstm import LSTM
-from gccore.networks.families.mlp import MLP
+from gccore.networks.batches import Batch, DeviceRows, Moments
 from gccore.networks.families.network import Network, Params
-from gccore.networks.families.sparse import Sparse
-from gccore.settings.recipe import Recipe
+from gccore.networks.recipe import TrainingRecipe
+
+MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,38 +25,39 @@ class Members:
     sources: Tensor | None = None  # (member, source): the channels that it sees, if not all
 
 
-def build_network(recipe: Recipe, normalise: bool) -> Network:
-    match recipe.spec.network:
-        case "auto":
-            return Sparse(recipe.hidden_units, recipe.activation)
-        case "linear":
-            return Linear()
-        case "lekvar":
-            return LeKVAR(recipe.hidden_units, recipe.activation)
-        case "mlp" | "factors":
-            return MLP(recipe.hidden_units, recipe.layers, recipe.activation, normalise)
-        case "lstm":
-            return LSTM(recipe.hidden_units, recipe.layers, normalise and not recipe.paper)
-
-
 class Model:
-    def __init__(self, recipe: Recipe, members: Members, normalise: bool = True) -> None:
-        """Without `normalise` the objective is degenerate (section 7). Only tests turn it off."""
-        self.recipe, self.members, self.normalise = recipe, members, normalise
-        self.network = build_network(recipe, normalise)
-        self.kind = penalties.by_name(recipe.penalty, recipe.alpha)
+    def __init__(self, recipe: TrainingRecipe, members: Members) -> None:
+        self.recipe, self.members = recipe, members
+        self.network: Network = recipe.build_network(recipe)
+        self.kind = penalties.PENALTIES[recipe.penalty](recipe.alpha)
 
-    def start(self, seed: int, design: Design) -> Params:
+    @property
+    def trains_on_moments(self) -> bool:
+        """A linear member's error on all the rows follows from their Gram matrix."""
+        inputs = self.recipe.max_lag * self.recipe.sources
+        return self.network.linear and inputs <= MOST_MOMENT_INPUTS
+
+    @property
+    def penalises_whole_lags(self) -> bool:
+        """The paper adds a group per lag. With those of the sources, it has no proximal map."""
+        recipe = self.recipe
+        plain = (recipe.penalty, recipe.optimiser) == ("group", "adam")
+        weight_per_lag = not (recipe.gated or self.network.recurrent)
+        return recipe.protocol.penalises_whole_lags and plain and weight_per_lag
+
+    def start(self, seed: int, data: DeviceRows) -> Params:
         """Every member's start, which depends on the seed alone."""
         lags, sources = self.recipe.max_lag, self.recipe.sources
         params = self.network.start(torch.Generator().manual_seed(seed), lags, sources)
         if self.members.sources is None:  # screened ones are in order of strength already
-            params["input"] = params["input"][..., design.ranks]
-        if self.recipe.spec.gated:
+            params["input"] = params["input"][..., data.ranks]
+        if self.recipe.gated:
             params |= gates.start(
-                lags, sources, 1.0 if self.recipe.paper else self.network.opening(sources)
+                lags,
+                sources,
+                1.0 if self.recipe.protocol.opens_gates_fully else self.network.opening(sources),
             )
-        if covariates := design.covariates.shape[1]:
+        if covariates := data.covariates.shape[1]:
             params["covariate"] = torch.zeros(len(params["bias"]), (lags + 1) * covariates)
         target = self.members.target
         return {
@@ -72,7 +70,7 @@ class Model:
         weight, allowed = params["input"], self.members.allowed
         if allowed is not None:
             weight = weight * allowed[:, None]
-        return gates.apply(params, weight, self.normalise) if self.recipe.spec.gated else weight
+        return gates.apply(params, weight) if self.recipe.gated else weight
 
     def forecast(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
         """(member, row). Covariates join the first layer past the gates and the penalty."""
@@ -99,18 +97,18 @@ class Model:
     def penalty(self, params: Params, weight: Tensor, concave: bool = False) -> Tensor:
         """(member,), with its strength."""
         prior = self.members.prior
-        if self.recipe.spec.gated:
+        if self.recipe.gated:
             return self.members.strength * gates.penalty(params, prior, self.kind)
         energy = (weight * weight).sum(dim=1)
         root = penalties.concave_root if concave else penalties.safe_sqrt
         total = (prior * self.kind.value(energy, root)).sum(dim=1)
-        if self.recipe.penalises_whole_lags:
+        if self.penalises_whole_lags:
             total = total + penalties.lag_group(energy)
         return self.members.strength * total
 
     def turns_concave(self, warmth: float) -> bool:
         """A concave penalty from the start would keep whichever sources happened to grow first."""
-        return warmth == 1 and self.recipe.spec.network == "auto"
+        return warmth == 1 and self.network.concave
 
     def loss(
         self,
@@ -126,7 +124,7 @@ class Model:
     def shrink(self, params: Params, step: Tensor) -> Params:
         """The proximal map of `penalty`, for steps of length (member,)."""
         threshold, prior = step * self.members.strength, self.members.prior
-        if self.recipe.spec.gated:
+        if self.recipe.gated:
             return params | gates.shrink(params, threshold, prior, self.kind)
         energy = self.input_weight(params).square().sum(dim=1)
         factor = self.kind.shrinkage(energy, (threshold[:, None] * prior)[:, None])

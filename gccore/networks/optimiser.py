@@ -1,4 +1,4 @@
-"""Adam, and the schedules of its learning rate and of the penalty."""
+"""Adam, for members that each have their own learning rate."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,6 @@ from torch import Tensor
 from gccore.networks.families.network import Params
 
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-WARM_UP = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
 
 
 class Pace(NamedTuple):
@@ -25,20 +24,6 @@ class Pace(NamedTuple):
         """step counts from 1."""
         correction = math.sqrt(1 - BETA2**step)
         return cls(decay * correction / (1 - BETA1**step), EPSILON * correction, warmth)
-
-
-def decay(done: float, paper: bool) -> float:
-    """The learning rate's factor once a share of the training is done."""
-    if paper:
-        return 0.1 ** ((done >= 0.5) + (done >= 0.75))
-    # Ending at zero stills the weights that the penalty would leave jittering around zero.
-    return (1 + math.cos(math.pi * done)) / 2
-
-
-def warmth(done: float, paper: bool) -> float:
-    """The penalty's factor. At full strength from the start, it would close a source before the
-    network had found a use for it that is not linear."""
-    return 1.0 if paper else min(1.0, done / WARM_UP) ** 2
 
 
 def per_member(value: Tensor, like: Tensor) -> Tensor:

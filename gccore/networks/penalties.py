@@ -79,10 +79,12 @@ class Hierarchical:
         return torch.cat(factors[::-1], dim=1).cumprod(dim=1)
 
 
-def by_name(name: str, alpha: float) -> Penalty:
-    if name == "sparse_group":
-        return SparseGroup(alpha)
-    return Hierarchical() if name == "hierarchical" else Group()
+# By the setting `penalty`. Each is given the setting `alpha`.
+PENALTIES: dict[str, Callable[[float], Penalty]] = {
+    "group": lambda alpha: Group(),
+    "sparse_group": SparseGroup,
+    "hierarchical": lambda alpha: Hierarchical(),
+}
 
 
 def lag_group(energy: Tensor) -> Tensor:

@@ -7,10 +7,10 @@ Borwein after a step that lowered its objective, and half the last after one tha
 import torch
 from torch import Tensor
 
-from gccore.networks.batches import Design
+from gccore.networks.batches import DeviceRows
 from gccore.networks.families.network import Params
 from gccore.networks.model import Model
-from gccore.networks.optimiser import per_member, warmth
+from gccore.networks.optimiser import per_member
 from gccore.runtime.parts import Progress
 
 SHORTEST_STEP, LONGEST_STEP = 1e-8, 100.0
@@ -19,14 +19,14 @@ SUFFICIENT_DECREASE = 1e-4
 
 @torch.no_grad()
 def train(
-    model: Model, params: Params, design: Design, rows: Tensor, seed: int, progress: Progress
+    model: Model, params: Params, data: DeviceRows, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
     recipe = model.recipe
 
     def pooled(value: Tensor) -> Tensor:
         """Members that share parameters step as one."""
-        return value.sum().expand_as(value) if recipe.spec.shared else value
+        return value.sum().expand_as(value) if model.network.shared else value
 
     def dot(first: Params, second: Params) -> Tensor:
         products = [(first[key] * second[key]).flatten(1).sum(dim=1) for key in first]
@@ -36,12 +36,12 @@ def train(
         return pooled(error + warm * model.penalty(point, model.input_weight(point)))
 
     step = model.members.learning_rate
-    error, gradient = _error_and_gradient(model, params, design, rows)
+    error, gradient = _error_and_gradient(model, params, data, rows)
     for epoch in range(1, recipe.epochs + 1):
-        warm = warmth(epoch / recipe.epochs, recipe.paper)
+        warm = recipe.protocol.warmth(epoch / recipe.epochs)
         ahead = {key: p - per_member(step, p) * gradient[key] for key, p in params.items()}
         trial = model.shrink(ahead, warm * step)
-        trial_error, trial_gradient = _error_and_gradient(model, trial, design, rows)
+        trial_error, trial_gradient = _error_and_gradient(model, trial, data, rows)
         move = {key: trial[key] - params[key] for key in params}
         distance = dot(move, move)
         gain = objective(params, error, warm) - objective(trial, trial_error, warm)
@@ -59,13 +59,13 @@ def train(
 
 
 def _error_and_gradient(
-    model: Model, params: Params, design: Design, rows: Tensor
+    model: Model, params: Params, data: DeviceRows, rows: Tensor
 ) -> tuple[Tensor, Params]:
     """Over all rows, a batch at a time so that memory does not grow with them."""
     leaves = {key: param.detach().requires_grad_() for key, param in params.items()}
     errors = []
     with torch.enable_grad():
-        for batch in design.batches(rows, model.recipe.batch_size):
+        for batch in data.batches(rows, model.recipe.batch_size):
             error = model.error(leaves, model.input_weight(leaves), batch) * len(batch.inputs)
             (error.sum() / len(rows)).backward()
             errors.append(error.detach())

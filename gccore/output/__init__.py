@@ -1,1 +1,29 @@
-"""A result as files, figures and words."""
+"""A result as files, figures and words. matplotlib and networkx load only when they are used."""
+
+from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, write
+from gccore.output.exports.graphs import to_networkx
+from gccore.output.exports.prose import comparison
+from gccore.output.exports.report import notebook_summary
+from gccore.output.exports.tables import to_pandas, write_simulation
+from gccore.output.figures.catalog import draw
+from gccore.output.preview import preview
+from gccore.output.selection import Selection
+from gccore.results.measures import MEASURES, edge_columns
+
+__all__ = [
+    "EXPORTS",
+    "MEASURES",
+    "RESULT_FILE",
+    "Selection",
+    "comparison",
+    "draw",
+    "edge_columns",
+    "names_for",
+    "notebook_summary",
+    "preview",
+    "save",
+    "to_networkx",
+    "to_pandas",
+    "write",
+    "write_simulation",
+]

@@ -1,55 +1,35 @@
-"""The table of models. A model is a network, with or without gates."""
+"""The table of models. docs/extending.md shows how to add one."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
-# The settings that only some networks have.
-ONE_GRAPH = {"auto", "linear", "lekvar", "mlp", "lstm"}
-NETWORK_SETTINGS = {
-    "hidden_units": {"auto", "lekvar", "mlp", "lstm", "factors"},
-    "layers": {"mlp", "lstm"},
-    "activation": {"auto", "lekvar", "mlp", "factors"},
-    "preset": {"linear", "lekvar", "mlp", "lstm", "factors"},
-    "optimiser": ONE_GRAPH - {"auto"},
-    "neural_weight": {"auto"},
-    "n_states": {"factors"},
-    **dict.fromkeys(["window", "step", "by_label", "penalty", "alpha"], ONE_GRAPH),
+from gccore.base.errors import InputError
+from gccore.procedures.auto.model import Auto
+from gccore.procedures.paper.models import ComponentLSTM, ComponentMLP, KernelVAR
+from gccore.procedures.procedure import Procedure
+from gccore.procedures.redcliff.model import Redcliff
+from gccore.procedures.var.model import VAR
+
+MODELS: dict[str, Procedure[Any]] = {
+    "auto": Auto("A sparse network and a Bayesian regression, weighed"),
+    "var": VAR("Linear autoregression, with an F test of each edge"),
+    "lekvar": KernelVAR("var after one learned, element-wise kernel"),
+    "cmlp": ComponentMLP("A two-layer perceptron per target", layers=2),
+    "cmlp_s": ComponentMLP("A one-layer perceptron per target", layers=1),
+    "cmlpwf": ComponentMLP("cmlp with a gate on each source and each lag", layers=2, gated=True),
+    "cmlpwf_s": ComponentMLP(
+        "cmlp_s with a gate on each source and each lag", layers=1, gated=True
+    ),
+    "clstm": ComponentLSTM("A two-layer LSTM per target", layers=2),
+    "clstm_s": ComponentLSTM("A one-layer LSTM per target", layers=1),
+    "clstmwf": ComponentLSTM("clstm with a gate on each source and each lag", layers=2, gated=True),
+    "clstmwf_s": ComponentLSTM(
+        "clstm_s with a gate on each source and each lag", layers=1, gated=True
+    ),
+    "redcliff": Redcliff("REDCLIFF-S: a graph for each hidden state"),
 }
 
 
-@dataclass(frozen=True)
-class ModelSpec:
-    network: Literal["auto", "linear", "lekvar", "mlp", "lstm", "factors"]
-    layers: int
-    gated: bool
-    description: str
-
-    def has(self, setting: str) -> bool:
-        return self.network in NETWORK_SETTINGS.get(setting, {self.network})
-
-    @property
-    def shared(self) -> bool:
-        """Whether the targets of a grid point share parameters, and so must train together."""
-        return self.network == "lekvar"
-
-    @property
-    def weighs_each_lag(self) -> bool:
-        """An LSTM's steps share their weights, so only gates can tell its lags apart."""
-        return self.network != "lstm" or self.gated
-
-
-MODELS = {
-    "auto": ModelSpec("auto", 1, False, "A sparse network and a Bayesian regression, weighed"),
-    "var": ModelSpec("linear", 0, False, "Linear autoregression, with an F test of each edge"),
-    "lekvar": ModelSpec("lekvar", 0, False, "var after one learned, element-wise kernel"),
-    "cmlp": ModelSpec("mlp", 2, False, "A two-layer perceptron per target"),
-    "cmlp_s": ModelSpec("mlp", 1, False, "A one-layer perceptron per target"),
-    "cmlpwf": ModelSpec("mlp", 2, True, "cmlp with a gate on each source and each lag"),
-    "cmlpwf_s": ModelSpec("mlp", 1, True, "cmlp_s with a gate on each source and each lag"),
-    "clstm": ModelSpec("lstm", 2, False, "A two-layer LSTM per target"),
-    "clstm_s": ModelSpec("lstm", 1, False, "A one-layer LSTM per target"),
-    "clstmwf": ModelSpec("lstm", 2, True, "clstm with a gate on each source and each lag"),
-    "clstmwf_s": ModelSpec("lstm", 1, True, "clstm_s with a gate on each source and each lag"),
-    "redcliff": ModelSpec("factors", 1, False, "REDCLIFF-S: a graph for each hidden state"),
-}
-DEFAULT_MODEL = "auto"
+def find_model(name: str) -> Procedure[Any]:
+    if name not in MODELS:
+        raise InputError(f"Unknown model {name[:80]!r}. Choose from {', '.join(MODELS)}.")
+    return MODELS[name]

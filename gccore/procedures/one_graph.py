@@ -1,80 +1,103 @@
-"""The fit of one graph to a whole series."""
+"""The fit of one graph to a whole series: its lag, a model's scores, and the test of its edges."""
 
-from dataclasses import replace
-from typing import Any
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
 
-from gccore.data.lagged import lag_series, split_rows
-from gccore.data.series import Series
-from gccore.inference import edge_test as edge_tests
-from gccore.inference import lag_choice
-from gccore.inference.outliers import count_outliers, without_shared_outliers
-from gccore.networks.engine import train_part
-from gccore.procedures.auto import regression as bayes
-from gccore.procedures.paper.fit import next_parts
-from gccore.procedures.paper.models import build_result
-from gccore.procedures.procedure import resolve
-from gccore.procedures.training.model import chooses_lag
+from gccore.base.sharing import shared_property
+from gccore.inference.diagnostics import Diagnosis, diagnose
+from gccore.inference.reversal import ReversibleTest
+from gccore.inference.sample import MOST_NONLINEAR_ROWS
+from gccore.inference.score_test import ScoreTest
+from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
+from gccore.procedures.fit import Fit, ItsRecipe
+from gccore.procedures.procedure import USUAL_LAG
 from gccore.results.result import Result
-from gccore.runtime import devices as gpu
-from gccore.runtime.parallel import run_stages
-from gccore.runtime.parts import Finished, Output, Part, Progress, outputs
-from gccore.settings.recipe import Recipe
-from gccore.settings.settings import Settings
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
+
+TEST_SHARE = 0.2  # of the progress
+TEST_PART_COST = 2.5e7  # targets × rows × inputs: a few seconds
+FEWEST_TEST_TARGETS = 10  # a part in another process prepares the rows anew
 
 
-def plan(series: Series, settings: Settings, finished: Finished) -> list[Part]:
-    chosen = _chosen(finished)
-    series, recipe = _prepare(series, settings, chosen)
-    if chooses_lag(settings) and not chosen:
-        return [Part("lag", share=0.0)]
-    parts = next_parts(recipe, series.outline().rows(recipe.max_lag), finished)
-    return [replace(part, chosen=chosen) for part in parts]
+class OneGraphFit(Fit[ItsRecipe]):
+    """A model's subclass says how to get the scores. The rest is done here.
+
+    The tests use no fitted model, so their parts can run beside the model's own.
+    """
+
+    has_own_signs: ClassVar[bool] = False  # the model's lags and signs stand, and not the test's
+
+    @abstractmethod
+    def estimate(self, finished: Finished) -> Result:
+        """What the model found: a graph with scores, and any settings that it chose."""
+
+    def next_parts(self, finished: Finished) -> list[AnyPart]:
+        """As `plan`, once the lag is known. A model with parts of its own adds them."""
+        return [] if found_by(RunEdgeTest, finished) else self.test_parts()
+
+    def choose_test(self, diagnosis: Diagnosis) -> ReversibleTest:
+        return ScoreTest(self.data, self.recipe.max_lag, diagnosis)
+
+    def targets_per_test_part(self) -> int:
+        recipe = self.recipe
+        rows = min(self.data.count_rows(recipe.max_lag), MOST_NONLINEAR_ROWS)
+        cost = rows * len(recipe.nodes) * recipe.max_lag
+        return max(FEWEST_TEST_TARGETS, int(TEST_PART_COST / cost))
+
+    @shared_property
+    def edge_test(self) -> ReversibleTest:
+        return self.choose_test(diagnose(self.data, self.recipe.max_lag))
+
+    def test_parts(self) -> list[AnyPart]:
+        count = len(self.recipe.nodes)
+        return [
+            RunEdgeTest(share=TEST_SHARE * (stop - start) / count, start=start, stop=stop)
+            for start, stop in cut(0, count, self.targets_per_test_part())
+        ]
+
+    def plan(self, finished: Finished) -> list[AnyPart]:
+        chosen = _chosen(finished)
+        if self.recipe.lag_is_open and not chosen:
+            return [ChooseLag(share=0.0)]
+        return [replace(part, chosen=chosen) for part in self.given(chosen).next_parts(finished)]
+
+    def combine(self, finished: Finished) -> Result:
+        fit = self.given(_chosen(finished))
+        recipe, data, result = fit.recipe, fit.data, fit.estimate(finished)
+        rows, notes = data.count_rows(recipe.max_lag), [*data.series.notes, *result.notes]
+        if data.count_rows(USUAL_LAG) < rows / 2:
+            notes.append(
+                f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
+            )
+        tests, outliers = found_by(RunEdgeTest, finished), fit.outliers.count(recipe.max_lag)
+        graph = replace(result.graph, notes=notes)
+        return replace(
+            result,
+            graph=with_edges(graph, recipe, tests, outliers, keep_signs=self.has_own_signs),
+            settings=recipe.used() | result.settings | {"edge_test": tests[0].test},
+        )
 
 
-def run(
-    series: Series, settings: Settings, part: Part, device: torch.device, progress: Progress
-) -> Output:
-    series, recipe = _prepare(series, settings, part.chosen)
-    if part.task == "lag":
-        return {"max_lag": np.array(lag_choice.choose(series, recipe))}
-    if part.task == "test":
-        return edge_tests.run(series, recipe, np.arange(part.start, part.stop), progress)
-    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
-    fitted, held_out = split_rows(series, lagged.rows, recipe, part.restart % recipe.folds)
-    if part.task == "final" or (part.task == "bayes" and part.restart == recipe.folds):
-        fitted = lagged.rows
-    if part.task == "bayes":
-        with gpu.using(device):
-            return bayes.fit(lagged, (fitted, held_out), recipe, device, progress)
-    return train_part(part, recipe, lagged, (fitted, held_out), device, progress)
+@dataclass(frozen=True, kw_only=True)
+class ChooseLag(Part[Fit[Any], int]):
+    def run(self, fit: Fit[Any], device: torch.device, progress: Progress) -> int:
+        return fit.choose_lag()
 
 
-def combine(series: Series, settings: Settings, finished: Finished) -> Result:
-    cleaned, recipe = _prepare(series, settings, _chosen(finished))
-    return build_result(cleaned, recipe, finished, count_outliers(series, cleaned))
+@dataclass(frozen=True, kw_only=True)
+class RunEdgeTest(Part[OneGraphFit[Any], TestedEdges]):
+    """Test the edges into targets `start` to `stop`."""
 
+    start: int
+    stop: int
 
-def complete(
-    series: Series, settings: Settings, device: torch.device, progress: Progress
-) -> Result:
-    """All three, in place."""
-    finished = run_stages(
-        lambda done: plan(series, settings, done),
-        lambda part, report: run(series, settings, part, device, report),
-        progress,
-    )
-    return combine(series, settings, finished)
+    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> TestedEdges:
+        return run_edge_test(fit.edge_test, fit.recipe, np.arange(self.start, self.stop), progress)
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:
-    found = outputs(finished, "lag")
-    return {"max_lag": int(found[0]["max_lag"])} if found else {}
-
-
-def _prepare(series: Series, settings: Settings, chosen: dict[str, Any]) -> tuple[Series, Recipe]:
-    """What every call works from: the series without its shared outliers, and the recipe."""
-    recipe = resolve(settings.model_copy(update=chosen), series.outline())
-    return without_shared_outliers(series, recipe), recipe
+    return {"max_lag": lags[0]} if (lags := found_by(ChooseLag, finished)) else {}

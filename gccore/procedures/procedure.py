@@ -1,131 +1,116 @@
-"""From what the user set to a Recipe, or a refusal. It needs only the series' outline."""
+"""A procedure: one model's row in the table of models.
 
-from dataclasses import replace
+A procedure needs only a series' outline, and never loads torch, so the API can refuse a job at
+once. The work itself is its Fit's.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.labels import MOST_CLASSES
-from gccore.data.preparation.expectation import expected
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.preparation.settings import Preparation
 from gccore.data.series import Outline
-from gccore.evaluation.truth import Truth
-from gccore.procedures.catalog import MODELS, ModelSpec
-from gccore.procedures.training import model as defaults
-from gccore.settings.recipe import FEWEST_ROWS, Recipe, window_starts
+from gccore.settings import views
+from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
-MOST_WEIGHTS = 20_000_000  # in one member's first layer
-MOST_FACTOR_INPUTS = 500  # channels × lags
-MOST_VIEWS, MOST_VIEW_CELLS = 10_000, 20_000_000  # graphs in one result, and their pairs
+if TYPE_CHECKING:
+    from gccore.procedures.fit import Fit
+
+ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
+
+COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
+    {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"}
+)
+VIEW_SETTINGS = frozenset(views.WITHOUT_VIEWS)
+USUAL_LAG = 5
+LONGEST_LAG_TRIED, MOST_INPUTS_TRIED = 10, 6_000  # the second is channels × lags
 
 
-def check(
-    settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
-) -> None:
-    """Refuse a fit that cannot work. The outline is of the series as it was read."""
-    prepared = expected(outline, settings.preparation(), settings.covariates, limits)
-    nodes = resolve(settings, prepared, limits).channels
-    if truth is not None:
-        truth.aligned(replace(prepared, channels=outline.channels), nodes)
+@dataclass(frozen=True)
+class Procedure(ABC, Generic[ItsRecipe]):
+    description: str  # for the list of models
 
+    wording: ClassVar[str]  # ends "Each channel was forecast by ...", in a methods paragraph
+    own_settings: ClassVar[frozenset[str]] = VIEW_SETTINGS  # those beside COMMON_SETTINGS
+    usual_lag: ClassVar[int] = USUAL_LAG
+    can_choose_lag: ClassVar[bool] = False  # its Fit has `choose_lag`
 
-def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Recipe:
-    """The outline is of the prepared series."""
-    _check_pairings(settings, MODELS[settings.model])
-    view = _largest_view(settings, outline)
-    values = defaults.for_model(settings) | settings.model_dump(
-        exclude_none=True, exclude={*Preparation.model_fields}
-    )
-    lag = values.setdefault("max_lag", defaults.lag(settings, view, limits))
-    _check_lag(lag, view, limits)
-    values["lags"] = tuple(sorted(set(settings.lags or range(1, lag + 1))))
-    if values["lags"][-1] > lag:
-        raise InputError(f"lags has {values['lags'][-1]}, which is past max_lag={lag}.")
-    values |= defaults.for_rows(settings, values, view.rows(lag))
-    for name in ("penalties", "learning_rates"):
-        values[name] = tuple(sorted(set(values[name]), reverse=True))
-    recipe = Recipe(_nodes(outline, settings.covariates), **values)
-    recipe.priors.check()
-    _check_size(recipe)
-    _check_states_and_views(recipe, outline)
-    return recipe
+    @abstractmethod
+    def fit_class(self) -> "type[Fit[ItsRecipe]]":
+        """Import it here, and not at the top of the file, since it loads torch."""
 
+    def complete(self, recipe: Recipe, rows: int) -> ItsRecipe:
+        """Fill in the model's own settings, for graphs that are fitted to that many rows."""
+        return cast(ItsRecipe, recipe)
 
-def _check_size(recipe: Recipe) -> None:
-    channels, lag = len(recipe.channels), recipe.max_lag
-    together = channels if recipe.spec.shared else 1
-    if together * recipe.input_units * lag * recipe.sources > MOST_WEIGHTS:
-        raise InputError(
-            f"A network would have more than {MOST_WEIGHTS:,} weights. "
-            f"{recipe.how_to_shrink()} Fewer hidden_units help too."
+    def check(self, recipe: ItsRecipe, outline: Outline) -> None:
+        """Refuse what this model cannot fit, or could only at too great a cost."""
+        return
+
+    @property
+    def settings(self) -> frozenset[str]:
+        """The names of all that the model has. Any other is refused."""
+        return COMMON_SETTINGS | self.own_settings
+
+    def resolve(
+        self, settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS
+    ) -> ItsRecipe:
+        """From what the user set to a recipe, or a refusal. The outline is the prepared series'."""
+        self._check_names(settings)
+        view = views.largest_view(settings, outline)
+        lag_is_open = self.can_choose_lag and not (
+            settings.max_lag or settings.lags or settings.preset
         )
-    most = {"auto": defaults.MOST_AUTO_INPUTS, "redcliff": MOST_FACTOR_INPUTS}.get(recipe.model)
-    if most and lag * channels > most:
-        raise InputError(
-            f"Model {recipe.model!r} takes at most {most:,} channels × lags. "
-            + recipe.how_to_shrink()
+        max_lag = (
+            settings.max_lag
+            or max(settings.lags or [0])
+            or self._default_lag(settings, view, limits, lag_is_open)
         )
+        _check_lag(max_lag, view, limits)
+        lags = sorted(set(settings.lags or range(1, max_lag + 1)))
+        if lags[-1] > max_lag:
+            raise InputError(f"lags has {lags[-1]}, which is past max_lag={max_lag}.")
+        common = {
+            "max_lag": max_lag,
+            "lags": lags,
+            "step": settings.step or settings.window,
+            "nodes": _nodes(outline, settings.covariates),
+            "lag_is_open": lag_is_open,
+            "taken": self.settings,
+        }
+        recipe = self.complete(Recipe.of(settings.given() | common), view.rows(max_lag))
+        recipe.priors.check()
+        self.check(recipe, outline)
+        views.check_views(recipe, outline)
+        return recipe
 
+    def _check_names(self, settings: Settings) -> None:
+        for name in settings.model_dump(exclude_defaults=True):
+            if name not in self.settings:
+                raise InputError(
+                    f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another "
+                    "model."
+                )
 
-def _largest_view(settings: Settings, outline: Outline) -> Outline:
-    """What a window holds at best, which bounds its lag."""
-    if settings.window is None:
-        return outline
-    if settings.window > outline.trial_length:
-        raise InputError(
-            f"window={settings.window} is longer than a trial of {outline.trial_length} samples. "
-            "Shorten it."
-        )
-    lag = settings.max_lag or 1
-    if (rows := max(settings.window - lag, 0) * outline.n_trials) < FEWEST_ROWS:
-        raise InputError(
-            f"Too few rows: window={settings.window} leaves {rows} at lag {lag}, and a fit needs "
-            f"{FEWEST_ROWS}. Widen the window, which is in samples."
-        )
-    longest = max((length for length, _ in outline.stretches), default=0)
-    return replace(outline, stretches=[(min(settings.window, longest), outline.n_trials)])
+    def _default_lag(
+        self, settings: Settings, outline: Outline, limits: Limits, lag_is_open: bool
+    ) -> int:
+        """The usual lag or the longest to try, or less where that would cost too many rows."""
+        if settings.preset:  # a paper's protocol is followed whatever it costs
+            return self.usual_lag
+        longest = self.usual_lag
+        if lag_is_open:
+            longest = min(LONGEST_LAG_TRIED, MOST_INPUTS_TRIED // len(outline.channels))
 
+        def affordable(lag: int) -> bool:
+            share = 0.5 if lag <= 3 else 0.75
+            return outline.rows(lag + 1) >= max(FEWEST_ROWS, 8 * lag, share * outline.rows(1))
 
-def _check_states_and_views(recipe: Recipe, outline: Outline) -> None:
-    classes = len(outline.classes)
-    if recipe.by_label and (classes < 2 or outline.scored):
-        raise InputError(
-            f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
-            "The read option label names their column. For a continuous score, use 'redcliff'."
-        )
-    if recipe.spec.network == "factors":
-        if classes > MOST_CLASSES:
-            raise InputError(
-                f"There are {classes} different labels, and the limit is {MOST_CLASSES}."
-            )
-        if recipe.n_states is not None and recipe.n_states < classes:
-            raise InputError(f"n_states={recipe.n_states} is fewer than the {classes} labels.")
-        if len(recipe.penalties) > 1 or len(recipe.learning_rates) > 1:
-            raise InputError("Model 'redcliff' takes one penalty and one learning rate.")
-    views = (len(window_starts(recipe, outline)) if recipe.window else 1) * (
-        classes if recipe.by_label else 1
-    )
-    if views > min(MOST_VIEWS, MOST_VIEW_CELLS // len(recipe.channels) ** 2):
-        raise InputError(f"{views:,} graphs of this size are too many for one result. Raise step.")
-
-
-def _check_pairings(settings: Settings, spec: ModelSpec) -> None:
-    for name in settings.model_dump(exclude_defaults=True):
-        if not spec.has(name):
-            raise InputError(
-                f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another model."
-            )
-    if settings.penalty not in (None, "group") and not spec.weighs_each_lag:
-        raise InputError(
-            f"penalty={settings.penalty} acts on single lags, and {settings.model!r} shares its "
-            "weights over the lags. Use penalty=group, or a gated LSTM such as 'clstmwf'."
-        )
-    if settings.step and not settings.window:
-        raise InputError("step is the distance between windows. Set window too.")
-    if settings.alpha is not None and settings.penalty != "sparse_group":
-        raise InputError("alpha belongs to penalty=sparse_group. Set that too, or leave alpha out.")
-    if both := set(settings.forbid) & set(settings.unpenalised):
-        raise InputError(f"{listed(map('->'.join, both))} cannot be forbidden and unpenalised.")
+        return max(filter(affordable, range(1, min(longest, limits.lag) + 1)), default=1)
 
 
 def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:

@@ -13,11 +13,12 @@ from gccore.readers.cleaning import clean, select
 from gccore.readers.electrophysiology import from_mne, is_mne
 from gccore.readers.files import read_file
 from gccore.readers.frames import flattened, frame_to_table
-from gccore.readers.inputs import Labelled, existing, is_frame, recordings
+from gccore.readers.inputs import Labelled, as_file, existing, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
+from gccore.readers.truth import as_truth
 
-__all__ = ["join_trials", "read", "read_file"]
+__all__ = ["ReadOptions", "as_file", "as_truth", "join_trials", "read", "read_file", "recordings"]
 
 
 def read(

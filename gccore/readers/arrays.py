@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.lib import format as npy
 from pydantic import BaseModel, Field, NonNegativeInt
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Array, ChannelNote, Series, Span, find_name
+from gccore.data.series import ChannelNote, Series, Span, find_name
 from gccore.readers.options import ReadOptions
 
 AXES = ["trials", "time", "channels"]

@@ -6,10 +6,11 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.notes import with_channel_notes
-from gccore.data.series import Array, ChannelNote, Series
+from gccore.data.series import ChannelNote, Series
 from gccore.readers import long_form
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.clock import Clock, is_named_like_time

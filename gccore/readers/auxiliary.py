@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.data.series import Array, Series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.readers import signals
 
 TRIGGER_NAME = re.compile(

@@ -6,9 +6,9 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.data.series import Array
 from gccore.readers.cells import Spelling
 from gccore.readers.header import Header
 from gccore.readers.table import Column, Table, no_words

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nd", "missing"}

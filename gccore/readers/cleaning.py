@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.notes import (
     speaking_only_of,
@@ -13,7 +14,7 @@ from gccore.data.notes import (
     with_missing_count,
     without_missing_count,
 )
-from gccore.data.series import Array, ChannelNote, Series, find_name
+from gccore.data.series import ChannelNote, Series, find_name
 from gccore.readers.cells import Spelling
 from gccore.readers.options import ReadOptions
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
 from gccore.readers.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
 from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
 from gccore.readers.table import INDEX, TOP_ROW, Column

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.readers.dates import DAY, parse_dates
 from gccore.readers.table import Column
 

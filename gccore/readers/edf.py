@@ -10,10 +10,11 @@ import edfio
 import numpy as np
 from edfio.edf_annotations import _EdfAnnotationsDataRecord
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.notes import with_channel_notes
-from gccore.data.series import Array, ChannelNote, Series
+from gccore.data.series import ChannelNote, Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import TRIGGER_NAME, event_sources, holds_codes
 from gccore.readers.cleaning import chosen

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.readers.clock import STRIDE, Clock
 
 # How far back jitter can set the clock. Bluetooth and Windows' timer give tens of milliseconds.

@@ -13,9 +13,10 @@ import h5py
 import numpy as np
 import pymatreader
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Array, Series, find_name
+from gccore.data.series import Series, find_name
 from gccore.readers import signals, toolboxes
 from gccore.readers.arrays import array_to_series
 from gccore.readers.assembly import table_to_series

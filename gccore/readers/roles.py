@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
 from gccore.readers.auxiliary import TRIGGER_NAME
 from gccore.readers.clock import Clock, find_clock, repeats
 from gccore.readers.options import ReadOptions

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.data.series import Array, Series, Span
+from gccore.data.series import Series, Span
 
 _CUT = re.compile(r"(?i)(bad |edge )?boundary|new segment")
 

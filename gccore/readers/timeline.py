@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
 from gccore.readers.clock import Clock
 from gccore.readers.dates import DAY
 from gccore.readers.options import ReadOptions

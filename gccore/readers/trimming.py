@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.readers.cells import MISSING_AMONG_NUMBERS
 from gccore.readers.date_parts import names_a_part
 from gccore.readers.table import Column, Table, no_words

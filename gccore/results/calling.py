@@ -1,15 +1,39 @@
-"""Control of the false discovery rate over a graph's edges."""
+"""Calling edges: from a graph's measures to the pairs that are taken to be edges."""
+
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy import stats
 
-from gccore.data.series import Array
+from gccore.results.graph import Graph
 
 
-def q_values(p_values: Array) -> Array:
-    """Benjamini-Hochberg over the tested edges of (target, source). Self-edges get none."""
-    tested = np.isfinite(p_values) & ~np.eye(len(p_values), dtype=bool)
-    adjusted = np.full(p_values.shape, np.nan)
-    if tested.any():
-        adjusted[tested] = stats.false_discovery_control(p_values[tested], method="bh")
-    return adjusted
+def at_rate(graph: Graph, fdr: float) -> Graph:
+    """Call the pairs whose q-value is `fdr` or less, in this graph and in each that it holds."""
+    q_values = graph.measures.get("q_values")
+    return replace(
+        graph,
+        called=None if q_values is None else q_values <= fdr,
+        windows=graph.windows and [at_rate(window, fdr) for window in graph.windows],
+        states=graph.states and [at_rate(state, fdr) for state in graph.states],
+    )
+
+
+def by_min_max(graph: Graph, threshold: float) -> Graph:
+    """Scale each target's scores from 0 to 1, and cut them (Horváth et al. 2022, equation 13)."""
+    above = graph.scores - graph.scores.min(axis=1, keepdims=True)
+    called = (graph.scores > 0) & (above >= threshold * above.max(axis=1, keepdims=True))
+    return replace(graph, called=called)
+
+
+def by_majority(graphs: Sequence[Graph]) -> Graph:
+    """The graphs' mean, with the edges that most of them call, each with its usual sign."""
+    mean, fitted = Graph.mean_of(graphs), [graph for graph in graphs if graph.fitted]
+    if not fitted:
+        return mean
+    calls, signs = np.zeros((2, *mean.scores.shape))
+    for graph in fitted:
+        calls += graph.adjacency()
+        signs += graph.adjacency() * np.nan_to_num(graph.measures.get("signs", 0.0))
+    usual_signs = np.where(2 * np.abs(signs) > calls, np.sign(signs), np.nan)
+    return replace(mean.with_measures(signs=usual_signs), called=2 * calls > len(fitted))

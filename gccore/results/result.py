@@ -1,200 +1,194 @@
 """What a fit found. Every matrix is [target][source]."""
 
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.series import Array
-
-WHOLE_NUMBERS = ("lags", "signs", "time_reversal")
-MATRICES = ("scores", "p_values", "q_values", "lag_scores", *WHOLE_NUMBERS)
-GRAPH_KEYS = (*MATRICES, "edges", "notes", "method")
-ARRAYS = (*MATRICES, "contrast", "weights", "inflow", "outflow")
-
-
-class Edge(TypedDict):
-    source: str
-    target: str
-    score: float
-    lag: int | None
-    sign: int | None
-    p_value: float | None
-    q_value: float | None
-    passes_time_reversal: bool | None
+from gccore.results import calling, storage
+from gccore.results.graph import Edge, Graph, Place
+from gccore.results.measures import MEASURES, PAIR
+from gccore.settings.settings import Settings
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
-    """A value that does not exist is NaN in these arrays, and null in JSON."""
+    """The graph of the whole fit, which holds those of any windows or states, and how it was made.
 
-    channels: list[str]
-    scores: Array
-    p_values: Array | None = None
-    q_values: Array | None = None
-    lags: Array | None = None
-    signs: Array | None = None
-    lag_scores: Array | None = None  # (target, lag - 1)
-    time_reversal: Array | None = None  # 1 where an edge passes the check
-    edges: list[Edge] = field(default_factory=list)
-    windows: list[dict[str, Any]] | None = None  # each with the GRAPH_KEYS
+    Each key of the result's JSON is an attribute. A value that does not exist is NaN in an array,
+    and null in JSON.
+    """
+
+    graph: Graph
     inflow: Array | None = None  # (window, channel)
     outflow: Array | None = None
-    states: list[dict[str, Any]] | None = None  # each with the GRAPH_KEYS
     differences: list[dict[str, Any]] | None = None  # None where no states were compared
     not_compared: list[str] | None = None  # the states that `differences` says nothing of
-    method: dict[str, Any] | None = None  # what the test did
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
     curves: dict[str, list[float]] | None = None  # against a truth
-    metrics: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
     provenance: dict[str, Any] = field(default_factory=dict)
-    axes: list[str] = field(default_factory=lambda: ["target", "source"])
+
+    @property
+    def channels(self) -> list[str]:
+        return self.graph.channels
+
+    @property
+    def axes(self) -> list[str]:
+        return list(PAIR)
+
+    @property
+    def scores(self) -> Array:
+        return self.graph.scores
+
+    @property
+    def edges(self) -> list[Edge]:
+        return self.graph.edges
+
+    @property
+    def notes(self) -> list[str]:
+        return self.graph.notes
+
+    @property
+    def method(self) -> dict[str, Any] | None:
+        return self.graph.get("method")
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return self.graph.metrics
+
+    @property
+    def windows(self) -> list[Graph] | None:
+        return self.graph.windows
+
+    @property
+    def states(self) -> list[Graph] | None:
+        return self.graph.states
+
+    def __getattr__(self, name: str) -> Array | None:
+        """Every other measure, such as `p_values`. It is None where the fit gave none."""
+        if name not in MEASURES:
+            raise AttributeError(f"A Result has no {name!r}.", name=name, obj=self)
+        return self.graph.measures.get(name)
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *MEASURES})
 
     def __repr__(self) -> str:
         counted = "windows" if self.windows else "states" if self.states else "edges"
         edges = f"{len(getattr(self, counted))} {counted}"
         return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
 
-    def graphs(self) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    def graphs(self) -> Iterator[tuple[Place, Graph]]:
         """Each graph that calls edges, after where it belongs: its window, its state or both."""
-        for window in self.windows or [vars(self)]:
-            place = {key: window[key] for key in ("start", "stop") if key in window}
-            for state in window.get("states") or [window]:
-                yield place | ({"state": state["name"]} if "name" in state else {}), state
+        return self.graph.leaves()
 
     def state_names(self) -> list[str]:
         """Those of the whole series, or those that each window has."""
-        holder = self.windows[0] if self.windows else vars(self)
-        return [state["name"] for state in holder.get("states") or ()]
+        holder = self.windows[0] if self.windows else self.graph
+        return [str(state.name) for state in holder.states or ()]
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
         """Pairs of different channels, strongest first: all, or those true in a mask."""
-        pairs = ~np.eye(len(self.channels), dtype=bool)
-        targets, sources = np.nonzero(pairs if among is None else pairs & among)
-        order = np.argsort(-self.scores[targets, sources], kind="stable")
-        for pair in zip(targets[order], sources[order], strict=True):
-            yield Edge(
-                source=self.channels[pair[1]],
-                target=self.channels[pair[0]],
-                score=float(self.scores[pair]),
-                lag=_entry(self.lags, pair, int),
-                sign=_entry(self.signs, pair, int),
-                p_value=_entry(self.p_values, pair, float),
-                q_value=_entry(self.q_values, pair, float),
-                passes_time_reversal=_entry(self.time_reversal, pair, bool),
-            )
+        return self.graph.ranked(among)
 
     def adjacency(self) -> Array:
         """(target, source): true for each called edge. Windows or states stack on a first axis."""
-        stacked = np.array([self.marked(graph["edges"]) for _, graph in self.graphs()])
+        stacked = np.array([graph.adjacency() for _, graph in self.graphs()])
         return stacked if self.windows or self.states else np.asarray(stacked[0])
-
-    def marked(self, edges: list[Edge]) -> Array:
-        place = {name: at for at, name in enumerate(self.channels)}
-        called = np.zeros(self.scores.shape, dtype=bool)
-        for edge in edges:
-            called[place[edge["target"]], place[edge["source"]]] = True
-        return called
-
-    # These hand over to modules that build on this one, and that load large libraries.
 
     def at_fdr(self, fdr: float) -> "Result":
         """With the edges called at another false discovery rate, and no new fit."""
-        from gccore.output.selection import Focus
+        fdr, before = Settings.parse({"fdr": fdr}).fdr, self.settings.get("fdr")
+        if fdr == before and self.settings.get("threshold") is None:
+            return self
+        note = (
+            f"The edges were called again at a rate of {fdr:g}. The other notes, the signs, the "
+            "check in reversed time, F1 and the differences between states are from the fit, at "
+            f"{before:g}."
+        )
+        given = self.provenance.get("given", {}) | {"fdr": fdr}
+        given.pop("threshold", None)
+        return replace(
+            self,
+            graph=replace(calling.at_rate(self.graph, fdr), notes=[note, *self.notes]),
+            settings=self.settings | {"fdr": fdr, "threshold": None},
+            provenance=self.provenance | {"given": given},
+        )
 
-        return Focus.parse({"fdr": fdr}).recalled(self)
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._json_items())
 
-    def to_pandas(self) -> Any:
-        """The called edges as a DataFrame; with windows or states, those of each in turn."""
-        from gccore.output.exports.tables import edge_frame
+    def json_pieces(self) -> Iterator[str]:
+        """The result as JSON, a key at a time, so that a large one is never whole in memory."""
+        for index, (key, value) in enumerate(self._json_items()):
+            yield f'{"," if index else "{"}"{key}": {json.dumps(value, allow_nan=False)}'
+        yield "}\n"
 
-        return edge_frame(self)
-
-    def to_networkx(self) -> Any:
-        """The called edges, each from its source to its target."""
-        from gccore.output.exports.graphs import to_networkx
-
-        return to_networkx(self)
-
-    def plot(self, name: str = "network", **focus: Any) -> Any:
-        """A matplotlib Figure. The keywords are fdr, window, state, source and target."""
-        from gccore.output import figures
-        from gccore.output.selection import Focus
-
-        return figures.draw(self, name, Focus.parse(focus))
-
-    def save(self, path: str | PathLike[str]) -> list[str]:
-        """Every file into a folder, or one in the format of its ending. Returns their names."""
-        from gccore.output import exports as export
-
-        return export.save(self, Path(path))
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
+        graph = storage.graph_from_json(stored["channels"], stored)
+        if not graph.fitted:
+            raise KeyError("scores")
+        own = {key: stored[key] for key in _own_keys() if key in stored}
+        for key in ("inflow", "outflow"):
+            own[key] = storage.array_from_json(own.get(key))
+        return cls(graph, **own)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Result":
         """What `save` wrote: a folder, a .json or an .npz."""
-        file = Path(path) / "result.json" if Path(path).is_dir() else Path(path)
         try:
-            if file.suffix.lower() != ".npz":
-                return cls.from_dict(json.loads(file.read_bytes()))
-            with np.load(file) as arrays:
-                return cls.from_dict(json.loads(arrays["json"].tobytes()))
-        except (ValueError, KeyError, TypeError, BadZipFile):
+            return cls.from_dict(storage.read_json(Path(path)))
+        except (ValueError, KeyError, TypeError, AttributeError, BadZipFile):
             raise InputError(f"{str(path)!r} is not a gclab result, as .json or .npz.") from None
 
+    def _json_items(self) -> Iterator[tuple[str, Any]]:
+        always = ["method", "metrics", "windows", "states"]
+        for key in dict.fromkeys(["channels", *self.graph, *always, *_own_keys(), "axes"]):
+            yield key, storage.to_json(key, getattr(self, key))
+
+    # These conveniences are the only code in gccore that imports from a layer above its own.
+    # pyproject.toml lists them.
+
+    def to_pandas(self) -> Any:
+        """The called edges as a DataFrame; with windows or states, those of each in turn."""
+        from gccore import output
+
+        return output.to_pandas(self)
+
+    def to_networkx(self) -> Any:
+        """The called edges, each from its source to its target."""
+        from gccore import output
+
+        return output.to_networkx(self)
+
+    def plot(self, name: str = "network", **selection: Any) -> Any:
+        """A matplotlib Figure. The keywords are fdr, window, state, source and target."""
+        from gccore import output
+
+        return output.draw(self, name, output.Selection.parse(selection))
+
+    def save(self, path: str | PathLike[str]) -> list[str]:
+        """Every file into a folder, or one in the format of its ending. Returns their names."""
+        from gccore import output
+
+        return output.save(self, Path(path))
+
     def _repr_html_(self) -> str:
-        from gccore.output.exports.report import summary
+        from gccore import output
 
-        return summary(self)
-
-    def json_pieces(self) -> Iterator[str]:
-        """The result as JSON, a key at a time, so that a large one is never whole in memory."""
-        for index, (key, value) in enumerate(vars(self).items()):
-            text = json.dumps(plain(value, key), allow_nan=False)
-            yield f'{"," if index else "{"}"{key}": {text}'
-        yield "}\n"
-
-    def to_dict(self) -> dict[str, Any]:
-        return {key: plain(value, key) for key, value in vars(self).items()}
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Result":
-        return cls(
-            **_with_arrays(
-                {item.name: data[item.name] for item in fields(cls) if item.name in data}
-            )
-        )
+        return output.notebook_summary(self)
 
 
-def _with_arrays(data: dict[str, Any]) -> dict[str, Any]:
-    arrays = {key: np.array(data[key], dtype=float) for key in ARRAYS if data.get(key) is not None}
-    nested = {
-        key: [*map(_with_arrays, data[key])] for key in ("windows", "states") if data.get(key)
-    }
-    return data | arrays | nested
-
-
-def _entry(matrix: Array | None, pair: tuple[int, int], kind: type) -> Any:
-    return None if matrix is None or np.isnan(matrix[pair]) else kind(matrix[pair])
-
-
-def plain(value: Any, key: str = "") -> Any:
-    """Arrays as lists, with None for NaN. `key` is what the value stands under."""
-    if isinstance(value, dict):
-        return {name: plain(item, name) for name, item in value.items()}
-    if key in ("windows", "states") and isinstance(value, list):
-        return [plain(item) for item in value]
-    if not isinstance(value, np.ndarray):
-        return value
-    exists = np.isfinite(value)
-    cells = np.where(exists, value, 0).astype(int if key in WHOLE_NUMBERS else float).astype(object)
-    cells[~exists] = None
-    return cells.tolist()
+def _own_keys() -> list[str]:
+    """The keys of a result that are not its graph's."""
+    return [field.name for field in fields(Result) if field.name != "graph"]

@@ -7,13 +7,13 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from functools import cache, partial
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import scipy.linalg  # noqa: F401 - its BLAS must be loaded to be limited
 import torch
 from threadpoolctl import ThreadpoolController
 
-from gccore.runtime.parts import Finished, Output, Part, Progress
+from gccore.runtime.parts import AnyPart, Finished, Progress
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -28,19 +28,19 @@ class _Cores:
     def __init__(self, count: int) -> None:
         self._idle, self._lock = count, threading.Lock()
 
-    def take(self, anyway: bool = False) -> bool:
+    def claim(self, anyway: bool = False) -> bool:
         with self._lock:
             taken = anyway or self._idle > 0
             self._idle -= taken
             return taken
 
-    def give(self) -> None:
+    def release(self) -> None:
         with self._lock:
             self._idle += 1
 
 
 class _Batch(Generic[Item, Answer]):
-    """One call of `each`."""
+    """One call of `map_on_cores`."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class _Batch(Generic[Item, Answer]):
             self.failures.append(error)
 
     def recruit(self) -> None:
-        if self._cores.take():
+        if self._cores.claim():
             helper = threading.Thread(target=self._help, name="gccore")
             helper.start()
             self._helpers.append(helper)
@@ -85,7 +85,7 @@ class _Batch(Generic[Item, Answer]):
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
         self.drain()
-        self._cores.give()
+        self._cores.release()
 
     def _report(self, at: int, done: float) -> None:
         if self.failures:
@@ -97,7 +97,7 @@ class _Batch(Generic[Item, Answer]):
                 self._progress(min(self._total, 1.0))
 
 
-def each(
+def map_on_cores(
     work: Callable[[Item, Progress], Answer],
     items: Sequence[Item],
     progress: Progress = lambda done: None,
@@ -113,9 +113,9 @@ def each(
     batch = _Batch(work, items, progress, shares or [1 / len(items) for _ in items], cores)
     if nested:
         batch.drain()
-        cores.give()
+        cores.release()
         batch.join()
-        cores.take(anyway=True)
+        cores.claim(anyway=True)
     else:  # the caller's own thread keeps its settings, and stays free for Ctrl-C
         with _libraries().limit(limits=1, user_api="blas"):
             try:
@@ -131,16 +131,16 @@ def each(
 
 
 def run_stages(
-    plan: Callable[[Finished], list[Part]],
-    run: Callable[[Part, Progress], Output],
+    plan: Callable[[Finished], list[AnyPart]],
+    run: Callable[[AnyPart, Progress], Any],
     progress: Progress,
 ) -> Finished:
     """Every part of a fit, a stage at a time."""
-    finished: list[tuple[Part, Output]] = []
+    finished: list[tuple[AnyPart, Any]] = []
     before = 0.0
     while parts := plan(finished):
         shares = [part.share for part in parts]
-        found = each(run, parts, lambda done: progress(min(before + done, 1.0)), shares)  # noqa: B023
+        found = map_on_cores(run, parts, lambda done: progress(min(before + done, 1.0)), shares)  # noqa: B023
         finished += zip(parts, found, strict=True)
         before += sum(shares)
     return finished

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
-from gccore.data.series import Array
 
 ANY = "*"
 

@@ -7,7 +7,8 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from gccore.base.options import Listed
 from gccore.data.preparation.settings import Preparation
-from gccore.procedures.catalog import DEFAULT_MODEL, MODELS
+
+DEFAULT_MODEL = "auto"
 
 Activation = Literal["silu", "relu", "sigmoid", "tanh"]
 
@@ -43,9 +44,7 @@ class Settings(Preparation):
 
     noun: ClassVar[str] = "setting"
 
-    model: str = Field(
-        default=DEFAULT_MODEL, description="The model", json_schema_extra={"enum": [*MODELS]}
-    )
+    model: str = Field(default=DEFAULT_MODEL, description="The model")
     max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starts and the batches")
     fdr: float = Field(default=0.05, gt=0, lt=1, description="False discovery rate of the edges")
@@ -107,9 +106,8 @@ class Settings(Preparation):
 
     @field_validator("model")
     @classmethod
-    def _known_model(cls, name: str) -> str:
-        if name.lower() not in MODELS:
-            raise ValueError(f"Unknown model {name!r}. Choose from {', '.join(MODELS)}.")
+    def _in_any_case(cls, name: str) -> str:
+        """Whether there is such a model is for the table of models to say."""
         return name.lower()
 
     @field_validator("device")
@@ -134,3 +132,7 @@ class Settings(Preparation):
         return Preparation.model_construct(
             **{name: getattr(self, name) for name in Preparation.model_fields}
         )
+
+    def given(self) -> dict[str, Any]:
+        """The value of each setting that has one."""
+        return {name: value for name, value in vars(self).items() if value is not None}

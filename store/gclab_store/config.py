@@ -8,9 +8,7 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from gccore.base.errors import InputError
-from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.base.options import Listed, explain
+from gccore.base import DEFAULT_LIMITS, InputError, Limits, Listed, explain
 
 GIB = 2**30
 LOOPBACK = ["127.0.0.1", "localhost", "::1"]

@@ -12,7 +12,7 @@ from sqlalchemy import URL, Connection, create_engine, event, exc, text
 from sqlalchemy.orm import Session
 
 import gclab_migrations
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 
 BUSY_SECONDS = 60
 # PostgreSQL ends a silent transaction after this, or it would hold up all others.

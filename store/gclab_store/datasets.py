@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, select
 
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 from gclab_store import owned, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store

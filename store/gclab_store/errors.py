@@ -1,6 +1,6 @@
 """The store's refusals. The API turns each into a reply in one place."""
 
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 
 DISK_FULL = (
     "The service's disk is full. Delete datasets or jobs that are not needed, and try again."

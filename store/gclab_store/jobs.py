@@ -6,21 +6,18 @@ queued -> running -> succeeded, failed or cancelled
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
-from gccore.data.series import Outline
-from gccore.evaluation.truth import Truth
-from gccore.procedures.procedure import check
-from gccore.runtime.parts import Part
-from gccore.settings.settings import Settings
+from gccore import Settings
+from gccore.analysis import Outline, check
+from gccore.evaluation import Truth
 from gclab_store import datasets, owned, totals, turns, users
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, State, User, is_id, new_id
+from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, Spec, State, User, is_id, new_id
 
 _STATUSES = select(*(column for column in Job.__table__.columns if column.name != "truth")).where(
     Job.id.in_(bindparam("ids", expanding=True))
@@ -46,6 +43,7 @@ def submit(
         | {"model": settings.model},
         truth=truth and truth.packed(),
         needs_gpu=settings.device not in (None, "cpu"),
+        lag_limit=store.config.max_lag,
         time_limit=min(time_limit or store.config.job_seconds, store.config.job_seconds),
     )
     with store.database.read() as session:
@@ -115,15 +113,15 @@ def end(session: Session, job: Job, state: State, error: str | None = None) -> N
     totals.record_end(session, job)
 
 
-def add_parts(session: Session, job_id: str, parts: Sequence[Part | None]) -> None:
+def add_parts(session: Session, job_id: str, parts: Sequence[Spec | None]) -> None:
     """None stands for the part that plans the next stage, or combines the result."""
     last = session.scalar(select(func.max(PartRow.position)).where(PartRow.job_id == job_id))
     rows = [
         {
             "job_id": job_id,
             "position": at,
-            "spec": part and asdict(part),
-            "share": part.share if part else 0.0,
+            "spec": part,
+            "share": part["share"] if part else 0.0,
         }
         for at, part in enumerate(parts, start=0 if last is None else last + 1)
     ]

@@ -5,7 +5,7 @@ from typing import TypeVar
 from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session
 
-from gccore.base.errors import InputError
+from gccore.base import InputError
 from gclab_store.errors import ConflictError, ForbiddenError, NotFoundError
 from gclab_store.store import Store
 from gclab_store.tables import Owned, is_id

@@ -8,9 +8,8 @@ from typing import IO, Any
 
 from sqlalchemy import select
 
-from gccore.output.exports import EXPORTS
-from gccore.output.selection import Focus
-from gccore.results.result import Result
+from gccore import Result
+from gccore.output import EXPORTS, Selection
 from gclab_store import owned
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store
@@ -24,7 +23,7 @@ def pack(result: Result) -> Iterator[tuple[str, bytes]]:
     """Each of the stored files, as (name, compressed piece)."""
     for name in STORED:
         waiting = bytearray()
-        for data in EXPORTS[name].write(result, Focus()):
+        for data in EXPORTS[name].write(result, Selection()):
             waiting += data
             while len(waiting) > PIECE_BYTES:
                 yield name, zlib.compress(waiting[:PIECE_BYTES], 1)

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import URL, make_url, select
 
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 from gclab_store.blobs import Folder
 from gclab_store.config import Config
 from gclab_store.database import OUTAGES, Database, cause

@@ -33,6 +33,9 @@ class State(StrEnum):
 ACTIVE = (State.QUEUED, State.RUNNING)
 ID_LENGTH = 16
 
+# A part of a fit, as JSON. The service reads only its "kind" and its "share" of the progress.
+Spec = dict[str, Any]
+
 
 def new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
@@ -146,6 +149,7 @@ class Job(Owned):
     finished_at: Mapped[float | None]
     needs_gpu: Mapped[bool] = _no()
     time_limit: Mapped[float] = mapped_column(server_default="86400")
+    lag_limit: Mapped[int] = mapped_column(server_default="200")  # so that all workers use one
     spent: Mapped[float] = _zero()  # seconds of workers' time
     round: Mapped[int] = _zero()  # see turns.py
 

@@ -15,15 +15,14 @@ from typing import Any
 from sqlalchemy import func, insert, select
 from sqlalchemy.orm import Session, undefer
 
-from gccore.runtime.parts import Part
 from gclab_store import datasets, jobs, totals, turns, workers
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, ResultPiece, State, User
+from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, ResultPiece, Spec, State, User
 from gclab_store.workers import Identity
 
 MOST_CRASHES = 3  # of a part's fit process
 MOST_LAPSES = 10  # of its lease; more, since a reboot or a lost network is seldom the part's doing
-OUT_OF_MEMORY = "It may be out of memory: keep fewer channels, or lower max_lag or batch_size."
+OUT_OF_MEMORY = "It may be out of memory: keep fewer channels or lags, or lower batch_size."
 
 
 @dataclass(frozen=True)
@@ -41,8 +40,9 @@ class Work:
     series: Path
     folder: Path
     settings: dict[str, Any]
-    part: Part | None  # None: plan the next stage, or combine
-    finished: list[tuple[Part, str]]  # with each one's output blob
+    lag_limit: int
+    part: Spec | None  # None: plan the next stage, or combine
+    finished: list[tuple[Spec, str]]  # with each one's output blob
     truth: dict[str, Any] | None
 
 
@@ -88,7 +88,7 @@ def finish_part(store: Store, lease: Lease, output_blob: str) -> None:
                 jobs.add_parts(session, job.id, [None])
 
 
-def start_stage(store: Store, lease: Lease, parts: Sequence[Part]) -> None:
+def start_stage(store: Store, lease: Lease, parts: Sequence[Spec]) -> None:
     with _holding(store, lease) as (session, job, part):
         if job and part:
             part.state = State.SUCCEEDED
@@ -156,7 +156,7 @@ def _work(store: Store, session: Session, job: Job, part: PartRow) -> Work | Non
     series = datasets.series_path(store, session.get_one(Dataset, job.dataset_id))
     folder = store.job_folder(job.id).path
     if part.spec is not None:
-        return Work(series, folder, job.settings, Part(**part.spec), [], None)
+        return Work(series, folder, job.settings, job.lag_limit, part.spec, [], None)
     done = select(PartRow).where(PartRow.job_id == job.id, PartRow.output_blob.is_not(None))
     rows = list(session.scalars(done.options(undefer(PartRow.spec)).order_by(PartRow.position)))
     present = {path.name for path in folder.glob("*")}
@@ -165,8 +165,8 @@ def _work(store: Store, session: Session, job: Job, part: PartRow) -> Work | Non
             row.state, row.output_blob, row.lapses = State.QUEUED, None, row.lapses + 1
         session.delete(part)
         return None
-    finished = [(Part(**row.spec), row.output_blob) for row in rows if row.spec and row.output_blob]
-    return Work(series, folder, job.settings, None, finished, job.truth)
+    finished = [(row.spec, row.output_blob) for row in rows if row.spec and row.output_blob]
+    return Work(series, folder, job.settings, job.lag_limit, None, finished, job.truth)
 
 
 def _update_progress(session: Session, job: Job) -> None:

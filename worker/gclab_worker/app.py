@@ -11,7 +11,7 @@ from contextlib import suppress
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import worker_shutting_down
 
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 from gclab_store import datasets, workers
 from gclab_store.broker import GPU_QUEUE, QUEUE, TASK, Broker
 from gclab_store.config import Config

@@ -9,7 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 
-from gccore.base.errors import GclabError
+from gccore.base import GclabError
 from gclab_store.logs import set_up_logging
 from gclab_store.work import Work
 from gclab_worker.messages import Died, Failed, Message, Progress, Ready
@@ -90,7 +90,7 @@ def _main(pipe: Connection, device: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker to act on
     threading.Thread(target=_die_with_parent, daemon=True).start()
     set_up_logging()
-    from gclab_worker.fitting import serve  # torch loads here, and only here
+    from gclab_worker.fitting import serve  # it loads torch, which no other process does
 
     with suppress(EOFError, ConnectionError):
         serve(pipe, device)

@@ -4,18 +4,14 @@ import errno
 import logging
 import time
 from concurrent.futures import CancelledError
-from functools import lru_cache
+from dataclasses import replace
 from multiprocessing.connection import Connection
-from typing import Any
+from pathlib import Path
 
-import numpy as np
-
-from gccore import analysis
-from gccore.base.errors import GclabError
-from gccore.data.series import Series
-from gccore.evaluation.truth import Truth
-from gccore.runtime.devices import describe, find_device
-from gccore.settings.settings import Settings
+from gccore import Series, Settings
+from gccore.analysis import Analysis, Outcome, find_device, load_models, part_from_json
+from gccore.base import DEFAULT_LIMITS, GclabError
+from gccore.evaluation import Truth
 from gclab_store import results
 from gclab_store.blobs import Folder
 from gclab_store.errors import DISK_FULL
@@ -26,27 +22,50 @@ PROGRESS_SECONDS = 0.2
 FORGET_SECONDS = 60  # an idle process lets go of its last series
 
 log = logging.getLogger(__name__)
-_load_series = lru_cache(maxsize=1)(Series.load)
+
+
+class _LastJob:
+    """Parts of one job tend to follow each other, and then share its series and its analysis."""
+
+    def __init__(self) -> None:
+        self._path: Path | None = None
+        self._analysis: Analysis | None = None
+
+    def analysis_for(self, work: Work) -> Analysis:
+        settings = Settings.parse(work.settings)
+        limits = replace(DEFAULT_LIMITS, lag=work.lag_limit)
+        if self._path != work.series:
+            self.forget()  # before the next series takes its own memory
+        last = self._analysis
+        if last is None or (last.settings, last.limits) != (settings, limits):
+            last = Analysis(last.series if last else Series.load(work.series), settings, limits)
+        self._path, self._analysis = work.series, last
+        return last
+
+    def forget(self) -> None:
+        self._path = self._analysis = None
 
 
 def serve(pipe: Connection, device: str | None) -> None:
     """Give exactly one answer to each Work."""
     try:
-        found = find_device(device)
+        device, description = find_device(device)
     except GclabError as error:
         pipe.send(Failed(str(error)))
         return
-    pipe.send(Ready(describe(found)))
+    load_models()
+    pipe.send(Ready(description))
+    last_job = _LastJob()
     while True:
         if not pipe.poll(FORGET_SECONDS):
-            _load_series.cache_clear()
+            last_job.forget()
         if work := pipe.recv():
-            pipe.send(_answer(work, str(found), pipe))
+            pipe.send(_answer(work, last_job, device, pipe))
 
 
-def _answer(work: Work, device: str, pipe: Connection) -> Message:
+def _answer(work: Work, last_job: _LastJob, device: str, pipe: Connection) -> Message:
     try:
-        return _do(work, device, pipe)
+        return _do(work, last_job.analysis_for(work), device, pipe)
     except CancelledError:
         return Stopped()
     except GclabError as error:
@@ -62,10 +81,9 @@ def _answer(work: Work, device: str, pipe: Connection) -> Message:
         return Failed(f"The fit failed: {type(error).__name__}: {str(error)[:300]}", fatal=True)
 
 
-def _do(work: Work, device: str, pipe: Connection) -> Message:
-    series, settings = _load_series(work.series), Settings.parse(work.settings)
+def _do(work: Work, analysis: Analysis, device: str, pipe: Connection) -> Message:
     if work.part is not None:
-        device = "cpu" if settings.device == "cpu" else device
+        device = "cpu" if analysis.settings.device == "cpu" else device
         reported = time.monotonic()
 
         def report(done: float) -> None:
@@ -76,15 +94,15 @@ def _do(work: Work, device: str, pipe: Connection) -> Message:
                 if pipe.poll():
                     raise CancelledError
 
-        output: dict[str, Any] = analysis.run(series, settings, work.part, device, report)
+        outcome = analysis.run(part_from_json(work.part), device, report)
         (folder := Folder(work.folder)).create()
-        return Ran(folder.put(lambda file: np.savez(file, **output)))
+        return Ran(folder.put(outcome.save))
     finished = []
-    for part, blob in work.finished:
-        with np.load(work.folder / blob) as saved:
-            finished.append((part, dict(saved)))
-    if parts := analysis.plan(series, settings, finished):
-        return Planned(parts)
+    for spec, blob in work.finished:
+        part = part_from_json(spec)
+        finished.append((part, Outcome.load(part, work.folder / blob)))
+    if parts := analysis.plan(finished):
+        return Planned([part.to_json() for part in parts])
     truth = None if work.truth is None else Truth.parse(work.truth)
-    result = analysis.combine(series, settings, finished, truth)
+    result = analysis.combine(finished, truth)
     return Combined(results.summarise(result), list(results.pack(result)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gccore.runtime.parts import Part
+from gclab_store.tables import Spec
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Ran:
 
 @dataclass(frozen=True)
 class Planned:
-    parts: list[Part]
+    parts: list[Spec]
 
 
 @dataclass(frozen=True)

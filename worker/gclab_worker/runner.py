@@ -41,7 +41,7 @@ class Runner:
                 self._run(*claimed)
 
     def _run(self, lease: Lease, given: Work) -> None:
-        began, task = time.monotonic(), given.part.task if given.part else "planning"
+        began, task = time.monotonic(), given.part["kind"] if given.part else "planning"
         try:
             self._process.send(given)
             answer = self._await_answer(lease)

@@ -55,10 +55,10 @@ export function upload(file, options, progress) {
   return duringVisit(sending);
 }
 
-export const file = (job, name, focus) => request("GET", `jobs/${job}/files/${name}?${query(focus)}`, undefined, "blob");
+export const file = (job, name, selection) => request("GET", `jobs/${job}/files/${name}?${query(selection)}`, undefined, "blob");
 
-export async function download(job, name, focus) {
-  const href = URL.createObjectURL(await file(job, name, focus));
+export async function download(job, name, selection) {
+  const href = URL.createObjectURL(await file(job, name, selection));
   Object.assign(document.createElement("a"), { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

@@ -1,22 +1,29 @@
 // Calling edges at a rate, and the table of them.
+import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 
 const PAGE = 25;
 export const small = (value) => (value === 0 ? "0" : value < 0.001 ? value.toExponential(0) : String(Number(value.toPrecision(2))));
 export const arrow = (edge) => `${edge.source} → ${edge.target}`;
 
+// The measures that each edge has. The service lists them, so a new one needs no change here.
+let measures;
+export async function learnMeasures() {
+  measures ??= (await get("measures")).items.filter((measure) => measure.edge_key);
+}
+
 // The pairs of different channels that pass a test of (target, source), strongest first.
 export function pairs(channels, graph, passes) {
   const found = [];
   graph.scores?.forEach((row, target) =>
-    row.forEach((score, source) => {
+    row.forEach((_, source) => {
       if (source === target || !passes(target, source)) return;
-      const at = (key) => graph[key]?.[target][source] ?? null;
-      const reversal = at("time_reversal");
-      found.push({
-        source: channels[source], target: channels[target], score, lag: at("lags"), sign: at("signs"),
-        q_value: at("q_values"), passes_time_reversal: reversal === null ? null : reversal === 1,
-      });
+      const edge = { source: channels[source], target: channels[target] };
+      for (const { name, kind, edge_key: key } of measures) {
+        const value = graph[name]?.[target][source] ?? null;
+        edge[key] = kind === "bool" && value !== null ? value === 1 : value;
+      }
+      found.push(edge);
     }),
   );
   return found.sort((a, b) => b.score - a.score);
@@ -28,20 +35,25 @@ export function called(channels, graph, rate) {
   return pairs(channels, graph, (target, source) => (graph.q_values?.[target][source] ?? 1) <= rate);
 }
 
-const COLUMNS = [
+const BY_KIND = { float: (value) => String(Number(value.toPrecision(3))), int: String, bool: (value) => (value ? "yes" : "no") };
+const BY_KEY = {
+  score: (value) => value.toFixed(3),
+  sign: (value) => (value > 0 ? "+" : "−"),
+  q_value: small,
+  passes_time_reversal: (value) => (value ? "passes" : "fails"),
+};
+
+// Each is [heading, key, spelling]. Edges are called by q, so p is left to the downloads.
+const allColumns = () => [
   ["State", "state", String],
   ["From", "source", String],
   ["To", "target", String],
-  ["Score", "score", (value) => value.toFixed(3)],
-  ["Lag", "lag", String],
-  ["Sign", "sign", (value) => (value > 0 ? "+" : "−")],
-  ["q", "q_value", small],
-  ["Time reversal", "passes_time_reversal", (value) => (value ? "passes" : "fails")],
+  ...measures.filter(({ edge_key: key }) => key !== "p_value").map(({ heading, edge_key: key, kind }) => [heading, key, BY_KEY[key] ?? BY_KIND[kind]]),
 ];
 
 // `follow`, if given, is told of an edge that the user picks.
 export function edgeTable(withState, follow) {
-  const columns = COLUMNS.slice(withState ? 0 : 1);
+  const columns = allColumns().slice(withState ? 0 : 1);
   let [edges, key, sign, shown] = [[], "score", -1, PAGE];
   const heads = columns.map(([title, column]) => {
     const sort = () => {
@@ -54,7 +66,7 @@ export function edgeTable(withState, follow) {
   const more = h("button", { onclick: () => ((shown *= 4), draw()) });
 
   function order(a, b) {
-    const [first, second] = [a[key], b[key]];
+    const [first, second] = [a[key] ?? null, b[key] ?? null];
     if (first === null || second === null) return (first === null) - (second === null);
     return sign * (typeof first === "string" ? first.localeCompare(second, "en", { numeric: true }) : first - second);
   }
@@ -62,7 +74,7 @@ export function edgeTable(withState, follow) {
   function draw() {
     heads.forEach((head, at) => (head.ariaSort = columns[at][1] === key ? (sign > 0 ? "ascending" : "descending") : null));
     const row = (edge) =>
-      h("tr", {}, columns.map(([, column, spell]) => h(typeof edge[column] === "string" ? "td.name" : "td", {}, edge[column] === null ? "" : spell(edge[column]))),
+      h("tr", {}, columns.map(([, column, spell]) => h(typeof edge[column] === "string" ? "td.name" : "td", {}, edge[column] == null ? "" : spell(edge[column]))),
         follow && h("td", {}, h("button.quiet", { onclick: () => follow(edge), ariaLabel: `Follow ${arrow(edge)} over time` }, "Over time")));
     fill(body, edges.toSorted(order).slice(0, shown).map(row));
     more.hidden = edges.length <= shown;

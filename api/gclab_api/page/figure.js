@@ -11,10 +11,10 @@ export function figure(job, name, caption) {
   const element = h("figure.card", {}, status, image, line, again, h("figcaption", {}, caption, save("png"), save("svg")));
 
   // One request at a time: the places that a slider has passed meanwhile are skipped.
-  async function show(focus) {
-    element.hidden = !focus; // that graph was not fitted, as the notes say
-    if (!focus) return;
-    wanted = JSON.stringify(focus);
+  async function show(selection) {
+    element.hidden = !selection; // that graph was not fitted, as the notes say
+    if (!selection) return;
+    wanted = JSON.stringify(selection);
     if (busy) return;
     element.ariaBusy = busy = true;
     while (drawn !== wanted) {

@@ -1,7 +1,7 @@
 // A result: its answer first, then the controls, figures, edges, notes and files.
 import { download, get } from "./api.js";
 import { acting, bullets, count, fill, h, problemLine } from "./dom.js";
-import { arrow, called, edgeTable, pairs, small } from "./edges.js";
+import { arrow, called, edgeTable, learnMeasures, pairs, small } from "./edges.js";
 import { figure } from "./figure.js";
 
 const RATES = [1e-6, 1e-5, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3];
@@ -40,7 +40,7 @@ function answer(found, rate) {
 function figuresOf(job, found, follow) {
   const names = (found.windows?.[0] ?? found).states?.map((state) => state.name);
   const grid = (kind, ...made) => h(`div.grid.${found.channels.length > ROOMY ? "roomy" : kind}`, {}, made.flat().map((each) => each.element));
-  const make = (name, caption, focusOf) => ({ ...figure(job.id, name, caption), focusOf });
+  const make = (name, caption, selectionOf) => ({ ...figure(job.id, name, caption), selectionOf });
   const ofState = (state) => ({ fdr, window }) => {
     const whole = found.windows?.[window] ?? found;
     return (whole.states?.find((each) => each.name === state) ?? whole).scores && { fdr, window, state };
@@ -64,7 +64,7 @@ function figuresOf(job, found, follow) {
     folded,
     times,
     show(view) {
-      for (const each of [...networks, ...courses, ...matrices, ...(folded.open ? others : [])]) each.show(each.focusOf(view));
+      for (const each of [...networks, ...courses, ...matrices, ...(folded.open ? others : [])]) each.show(each.selectionOf(view));
     },
   };
 }
@@ -86,7 +86,7 @@ function differences(found) {
 }
 
 export async function result(main, job) {
-  const found = await get(`jobs/${job.id}/result`);
+  const [found] = await Promise.all([get(`jobs/${job.id}/result`), learnMeasures()]);
   const { channels, settings } = found;
   const rates = [...new Set([...RATES, settings.fdr])].sort((a, b) => a - b);
   const kept = history.state ?? {}; // so that a reload keeps the sliders where they were

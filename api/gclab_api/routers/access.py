@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path
 from pydantic import BaseModel, Field
 
-from gccore.base.options import Options
+from gccore.base import Options
 from gclab_api.context import LINE, Call, Page
 from gclab_api.route import Route
 from gclab_store import tokens, users

@@ -10,8 +10,8 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, field_validator
 
-from gccore.base.options import Options
-from gccore.readers.options import ReadOptions
+from gccore.base import Options
+from gccore.readers import ReadOptions
 from gclab_api.bodies import check_names
 from gclab_api.context import LINE, Call, Caller, Key, Limit, Page
 from gclab_api.parsing import parse

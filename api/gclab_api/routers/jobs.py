@@ -10,12 +10,11 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from gccore.base.errors import listed
-from gccore.base.options import Options
-from gccore.evaluation.truth import Truth
-from gccore.output.exports import EXPORTS, RESULT_FILE
-from gccore.output.selection import Focus
-from gccore.settings.settings import Settings
+import gccore
+from gccore.analysis import DEFAULT_MODEL, MODELS
+from gccore.base import Options, listed
+from gccore.evaluation import Truth
+from gccore.output import EXPORTS, RESULT_FILE, Selection
 from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
 from gclab_api.context import Call, Key, Limit, Page
 from gclab_api.large_truth import MOST_CELLS, MOST_EDGES, MOST_NAMES
@@ -28,6 +27,14 @@ from gclab_store.tables import ACTIVE, Job, State
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
 NAMING_SETTINGS = ("channels", "covariates", "log", "events")
 log = logging.getLogger(__name__)
+
+
+class Settings(gccore.Settings):
+    """All are optional. One left unset is chosen from the data, or by the preset."""
+
+    model: str = Field(
+        default=DEFAULT_MODEL, description="The model", json_schema_extra={"enum": [*MODELS]}
+    )
 
 
 class JobIn(Options):
@@ -125,14 +132,14 @@ def get_result(call: Call, job_id: str) -> StreamingResponse:
 
 @router.get("/{job_id}/files/{name}", description=f"One of {', '.join(EXPORTS)}.")
 async def get_file(
-    call: Call, request: Request, job_id: str, name: str, focus: Annotated[Focus, Query()]
+    call: Call, request: Request, job_id: str, name: str, selection: Annotated[Selection, Query()]
 ) -> StreamingResponse:
     if name not in EXPORTS:
         raise NotFoundError(f"There is no file {name[:40]!r}. Ask for {listed(EXPORTS, 30)}.")
-    if name in results.STORED and focus.fdr is None:
+    if name in results.STORED and selection.fdr is None:
         pieces = await run_in_threadpool(results.stream, call.store, call.user_id, job_id, name)
     else:
-        pieces = await request.app.state.renderers.render(call.user_id, job_id, name, focus)
+        pieces = await request.app.state.renderers.render(call.user_id, job_id, name, selection)
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',
         "X-Content-Type-Options": "nosniff",

@@ -1,14 +1,15 @@
-"""The models that a job may ask for."""
+"""The models that a job may ask for, and the measures that a result may hold."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from gccore.procedures.catalog import DEFAULT_MODEL, MODELS
-from gccore.settings.settings import Settings
+from gccore import Settings
+from gccore.analysis import DEFAULT_MODEL, MODELS
+from gccore.output import MEASURES
 from gclab_api.context import Page
 from gclab_api.route import Route
 
-router = APIRouter(prefix="/models", tags=["models"], route_class=Route)
+router = APIRouter(tags=["models"], route_class=Route)
 
 
 class ModelOut(BaseModel):
@@ -18,16 +19,44 @@ class ModelOut(BaseModel):
     settings: list[str]  # those that it takes
 
 
-@router.get("")
+class MeasureOut(BaseModel):
+    name: str = Field(description="Its key in a graph")
+    description: str
+    axes: list[str]
+    kind: str = Field(description="Of one value: float, int or bool")
+    edge_key: str | None = Field(description="Its key in each edge, if it has one")
+    heading: str | None = Field(description="Of its column, in a table of edges")
+
+
+@router.get("/models")
 def list_models() -> Page[ModelOut]:
     return Page(
         items=[
             ModelOut(
                 name=name,
-                description=spec.description,
+                description=model.description,
                 default=name == DEFAULT_MODEL,
-                settings=[*filter(spec.has, Settings.model_fields)],
+                settings=[
+                    setting for setting in Settings.model_fields if setting in model.settings
+                ],
             )
-            for name, spec in MODELS.items()
+            for name, model in MODELS.items()
+        ]
+    )
+
+
+@router.get("/measures")
+def list_measures() -> Page[MeasureOut]:
+    return Page(
+        items=[
+            MeasureOut(
+                name=name,
+                description=measure.description,
+                axes=list(measure.axes),
+                kind=measure.kind.__name__,
+                edge_key=measure.column.key if measure.column else None,
+                heading=measure.column.heading if measure.column else None,
+            )
+            for name, measure in MEASURES.items()
         ]
     )

@@ -4,32 +4,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import signal
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
-from gccore.data.memo import once_per_series
 from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
 from gccore.data.preparation.expectation import ALL, expected, kept_channels, logged_channels
 from gccore.data.preparation.settings import Preparation
 from gccore.data.preparation.trials import around_events
-from gccore.data.series import Array, Series, Span
-from gccore.settings.settings import Settings
+from gccore.data.series import Series, Span
 
 # A lower cut-off, as a share of the new Nyquist frequency, would leave a band with no signal in
 # it, and that defeats any Granger test.
 FILTER_ORDER, CUT_OFF = 8, 0.9
 
 
-def prepared(series: Series, settings: Settings) -> Series:
-    return (
-        _prepared(series, settings.preparation(), settings.covariates)
-        if settings.preparation().asked()
-        else series
-    )
-
-
-@once_per_series
-def _prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
+def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
+    """The series after each step that was asked for. The covariates are always kept."""
+    if not how.asked():
+        return series
     outline = series.outline()
     expected(outline, how, covariates)  # for its refusals
     names = kept_channels(outline, how, covariates)
@@ -68,7 +60,7 @@ def _in_trial(series: Series) -> Array:
     return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
 
 
-def _take(series: Series, samples: Array, step: int = 1) -> Series:
+def _at_samples(series: Series, samples: Array, step: int = 1) -> Series:
     """Those samples, in order, which follow each other unbroken where they are `step` apart."""
     trial = np.searchsorted(series.trial_starts, samples, "right")
     run = np.searchsorted(series.gaps, samples, "right")
@@ -118,7 +110,7 @@ def _within(series: Series, how: Preparation) -> Series:
     samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
     if not len(samples):
         raise InputError("No sample lies between start_time and stop_time.")
-    return _take(series, samples)
+    return _at_samples(series, samples)
 
 
 def _logarithm(series: Series, which: Array) -> Series:
@@ -138,6 +130,8 @@ def _stretches(series: Series) -> Iterator[slice]:
 
 def _downsampled(series: Series, factor: int) -> Series:
     """The filter is causal, so no sample takes in its own future. Each stretch starts it afresh."""
+    from scipy import signal  # it takes long to load, and most fits have no filter
+
     sections = signal.butter(FILTER_ORDER, CUT_OFF / factor, output="sos")
     smooth = np.full_like(series.values, np.nan)
     for stretch in _stretches(series):
@@ -157,7 +151,7 @@ def _downsampled(series: Series, factor: int) -> Series:
         sampling_rate=rate,
         gaps=tuple(after_missing),
     )
-    return _take(broken, samples, factor)
+    return _at_samples(broken, samples, factor)
 
 
 def _detrended(series: Series) -> Series:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.preparation.expectation import asked_events, event_names, trial_span
 from gccore.data.preparation.settings import Preparation
-from gccore.data.series import Array, Series, Span
+from gccore.data.series import Series, Span
 
 
 @dataclass(frozen=True)

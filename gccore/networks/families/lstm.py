@@ -28,6 +28,8 @@ class LSTM(Network):
     layers: int
     normalise: bool = True
 
+    recurrent = True
+
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         def draw(*shape: int) -> Tensor:
             return uniform(generator, 4 * self.units, *shape, fan_in=self.units)

@@ -1,5 +1,7 @@
 """What a family of networks provides, and the pieces that the families share."""
 
+from typing import ClassVar
+
 import torch
 from torch import Generator, Tensor
 
@@ -10,6 +12,11 @@ Params = dict[str, Tensor]
 
 class Network:
     """A forecast is `head(drive(inputs))`. Gates, masks and penalties act on the drive's weight."""
+
+    shared: ClassVar[bool] = False  # a grid point's targets share parameters, and train together
+    recurrent: ClassVar[bool] = False  # its lags are steps that share their weights
+    linear: ClassVar[bool] = False  # so its error follows from the rows' Gram matrix
+    concave: ClassVar[bool] = False  # its penalty stops shrinking an edge once that is strong
 
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         """One member's first parameters, with "input" (unit, lag, source) and "bias" (unit,)."""

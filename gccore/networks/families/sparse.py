@@ -1,4 +1,4 @@
-"""The neural family of `auto`: one hidden layer beside a linear path, under a concave penalty."""
+"""One hidden layer beside a linear path, under a concave penalty."""
 
 from dataclasses import dataclass
 
@@ -18,6 +18,8 @@ class Sparse(Network):
 
     units: int
     activation: str
+
+    concave = True
 
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         weight = uniform(generator, 1 + self.units, lags, sources, fan_in=lags * sources)

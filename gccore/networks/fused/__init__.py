@@ -1,5 +1,5 @@
 """The CPU's training step, with its backward pass written out and compiled by numba.
 
-`models/` and `penalties.py` state the equations, and a GPU runs those. The tests hold the two
+`families/` and `penalties.py` state the equations, and a GPU runs those. The tests hold the two
 to the same steps.
 """

@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from gccore.data.series import Array
-from gccore.networks.fused.lanes import (
-    NARROW,
-    WIDTH,
-    add_product,
-    as_lanes,
-    gather_sums,
-    kernel,
-    splat,
-)
+from gccore.base.arrays import Array
+from gccore.networks.fused.lanes import NARROW, WIDTH, add_product, as_lanes, gather_sums, splat
+from gccore.runtime.jit import kernel
 
 LINE = 16  # floats in a cache line
 

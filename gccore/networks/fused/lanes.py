@@ -10,24 +10,19 @@ from functools import partial
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, njit, types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
+from gccore.runtime.jit import Kernel, helper
+
 WIDTH = 32  # four AVX2 registers: enough independent work to hide an addition's latency
 NARROW = 8  # of a running sum, so that a network's worth of them stays in the first cache
 
 Lanes = Any  # WIDTH floats, inside a kernel
-Kernel = Callable[..., Any]
 
-# Sums may be reordered, but NaN and infinity keep their meaning: they mark a diverged member.
-_compile = partial(
-    njit, no_cfunc_wrapper=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}
-)
-kernel: Callable[[Kernel], Kernel] = _compile(nogil=True, cache=True)
-helper: Callable[[Kernel], Kernel] = _compile(forceinline=True, no_cpython_wrapper=True, _nrt=False)
 intrinsic: Callable[[Kernel], Kernel] = extending.intrinsic  # callers leave out the first argument
 
 _FLOATS, _INTEGERS = (ir.VectorType(each, WIDTH) for each in (ir.FloatType(), ir.IntType(32)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.networks.fused.lanes import (
     NARROW,
     WIDTH,
@@ -10,12 +10,11 @@ from gccore.networks.fused.lanes import (
     add_product,
     as_lanes,
     gather_sums,
-    helper,
-    kernel,
     sigmoid,
     splat,
     tanh,
 )
+from gccore.runtime.jit import helper, kernel
 
 # A step's state: the four gates, in the order of models.lstm, then these. Each has `units` entries.
 CELL, SQUASHED, HIDDEN, BY_HIDDEN, SLOTS = 4, 5, 6, 7, 8

@@ -1,23 +1,54 @@
 """A block's parameters laid out for the kernels, and a step that reuses the same arrays."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor
 
-from gccore.data.series import Array
-from gccore.networks.batches import Design, Moments
+from gccore.base.arrays import Array
+from gccore.networks import gates
+from gccore.networks.batches import DeviceRows, Moments
+from gccore.networks.families.linear import Linear
+from gccore.networks.families.lstm import LSTM
+from gccore.networks.families.mlp import MLP
 from gccore.networks.families.network import Params
+from gccore.networks.families.sparse import Sparse
 from gccore.networks.fused import inputs, perceptron, recurrent, update
 from gccore.networks.fused.lanes import WIDTH
 from gccore.networks.model import Model
 from gccore.networks.optimiser import Pace
+from gccore.networks.penalties import Group, Hierarchical, SparseGroup
 
 FIRST = ("input", "bias", "covariate")  # their columns, side by side, make the first layer
+# The kernels are written out for just these. A subclass may change the equations, so types must be
+# exact. Each penalty is a mix of costs on: sources, single lags, and the lags from array one on.
+NETWORKS = (Linear, MLP, Sparse, LSTM)
+MIXES: dict[type, Callable[[Any], tuple[float, float, float]]] = {
+    Group: lambda _: (1.0, 0.0, 0.0),
+    SparseGroup: lambda penalty: (penalty.alpha, 1 - penalty.alpha, 0.0),
+    Hierarchical: lambda _: (0.0, 0.0, 1.0),
+}
+
+
+def supports(model: Model) -> bool:
+    """Whether the kernels take the same steps as autograd would on this model."""
+    return (
+        type(model.network) in NETWORKS
+        and type(model.kind) in MIXES
+        and model.recipe.activation in perceptron.ACTIVATIONS
+    )
 
 
 class FusedSteps:
     def __init__(
-        self, model: Model, params: Params, design: Design, moments: Moments | None, most_rows: int
+        self,
+        model: Model,
+        params: Params,
+        data: DeviceRows,
+        moments: Moments | None,
+        most_rows: int,
     ) -> None:
         recipe, members = model.recipe, model.members
         self._model, self._params = model, params
@@ -40,8 +71,8 @@ class FusedSteps:
             _zeros(count, steps * columns) + 1,
             (mask if members.allowed is None else mask * members.allowed).contiguous().numpy(),
             *(
-                each.contiguous().numpy()
-                for each in (members.prior, members.strength, members.learning_rate)
+                array.contiguous().numpy()
+                for array in (members.prior, members.strength, members.learning_rate)
             ),
         )
         self._weight, self._by_weight = (_zeros(steps, count, units, columns) for _ in range(2))
@@ -52,8 +83,8 @@ class FusedSteps:
             self._moments = 2 * moments.gram.numpy(), 2 * moments.cross.numpy()[self._targets]
             return
 
-        self._series = design.values.numpy(), design.covariates.contiguous().numpy()
-        channels, rows = design.values.shape[1], -(-most_rows // WIDTH) * WIDTH
+        self._series = data.values.numpy(), data.covariates.contiguous().numpy()
+        channels, rows = data.values.shape[1], -(-most_rows // WIDTH) * WIDTH
         lagged = recipe.max_lag // steps * channels
         extra = columns - params["input"][0, 0].numel()
         self._inputs, self._present = _zeros(steps, lagged + extra, rows), _zeros(channels, rows)
@@ -65,7 +96,7 @@ class FusedSteps:
             common = np.tile(lagged + np.arange(extra), (count, 1))
             self._picks = np.hstack([seen.reshape(count, -1), common])
 
-    def take(self, rows: Tensor | None, pace: Pace) -> None:
+    def step(self, rows: Tensor | None, pace: Pace) -> None:
         update.expose(self._form, self._state, self._weight, self._held)
         if self._moments is not None:
             gram, cross = self._moments
@@ -87,8 +118,8 @@ class FusedSteps:
     def _backpropagate(self, rows: Array) -> None:
         recipe, steps = self._model.recipe, len(self._weight)
         weight, by_weight, drive = (
-            each.reshape(steps, -1, each.shape[3])
-            for each in (self._weight, self._by_weight, self._drive)
+            array.reshape(steps, -1, array.shape[3])
+            for array in (self._weight, self._by_weight, self._drive)
         )
         inputs.gather(*self._series, rows, recipe.max_lag, self._inputs, self._present)
         self._shares[: len(rows)], self._shares[len(rows) :] = 2 / len(rows), 0
@@ -101,7 +132,8 @@ class FusedSteps:
             recurrent.backpropagate(*head, recipe.layers)
         else:
             activation = perceptron.ACTIVATIONS.index(recipe.activation)
-            perceptron.backpropagate(*head, recipe.layers, activation, recipe.spec.network != "mlp")
+            linear_path = not isinstance(self._model.network, MLP)
+            perceptron.backpropagate(*head, recipe.layers, activation, linear_path)
         if self._picks is None:
             np.matmul(drive, self._inputs.mT, out=by_weight)
         else:
@@ -121,13 +153,12 @@ def _form(model: Model, later: Params) -> update.Form:
                 spans.append((start, start + value.shape[-1]))
                 norms.append(norm)
         decay += [network.decays.get(name, 0.0)] * value.numel()
-    on_sources = {"group": 0.0 if recipe.spec.gated else 1.0, "sparse_group": recipe.alpha}
-    nested, share = recipe.penalty == "hierarchical", on_sources.get(recipe.penalty, 0.0)
-    mix = [share, 1 - share - nested, nested, recipe.penalises_whole_lags and not recipe.spec.gated]
+    penalty = gates.on_lags(model.kind) if recipe.gated else model.kind
+    mix = [*MIXES[type(penalty)](penalty), model.penalises_whole_lags]
     return update.Form(
         recipe.max_lag,
-        recipe.spec.network == "lstm",
-        recipe.spec.gated,
+        network.recurrent,
+        recipe.gated,
         np.array(mix, np.float32),
         np.array(spans, np.int64).reshape(-1, 2),
         np.array(norms, np.float32),

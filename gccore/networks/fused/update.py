@@ -1,17 +1,17 @@
 """All that happens to the parameters in a step: masks, gates, norms, the penalty and Adam.
 
 Masks, gates and penalties treat the units alike. So each comes down to a `scale` by which a
-column of the first layer meets the inputs, and a `pull` of that column towards zero.
+column of the first layer meets the inputs, and a `shrinkage` of that column towards zero.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gccore.data.series import Array
-from gccore.networks.fused.lanes import helper, kernel
+from gccore.base.arrays import Array
 from gccore.networks.optimiser import BETA1, BETA2
 from gccore.networks.penalties import TINY
+from gccore.runtime.jit import helper, kernel
 
 _F: Any = np.float32  # a bare number would turn the arithmetic to double precision
 
@@ -166,13 +166,13 @@ def advance(
     apart, raw_apart = (columns, 0) if form.recurrent else (sources, sources)
     gates = by_held.shape[1] - sources - lags
     by_first, by_scale = np.empty((units, columns), _F), np.empty(steps * columns, _F)
-    pull, unweighed = np.empty(columns, _F), np.ones(1, _F)
+    shrinkage, unweighed = np.empty(columns, _F), np.ones(1, _F)
     squares, slope = np.empty((2, lags, 1) if form.gated else (2, masked, sources), _F)
     for member in range(members):
         first, later, mask = state.first[member], state.later[member], state.mask[member]
         energy, scale, by_later = state.energy[member], state.scale[member], by_held[member]
         strength = _F(warmth) * state.strength[member]
-        pull.fill(0)
+        shrinkage.fill(0)
         if form.gated:
             by_scale.fill(0)
             for step in range(steps):
@@ -200,7 +200,7 @@ def advance(
                 weight = strength * state.prior[member, source]
                 by_later[gates + source] = by_gate + weight * np.sign(gate)
                 for lag in range(masked):
-                    pull[lag * raw_apart + source] -= (
+                    shrinkage[lag * raw_apart + source] -= (
                         mask[lag, source] * by_gate * gate / (norm * norm)
                     )
         else:
@@ -210,12 +210,12 @@ def advance(
             _penalty_slope(squares, state.prior[member], form.mix, concave, slope)
             for lag in range(masked):
                 for source in range(sources):
-                    pull[lag * raw_apart + source] += (
+                    shrinkage[lag * raw_apart + source] += (
                         _F(2) * strength * mask[lag, source] * slope[lag, source]
                     )
         for unit in range(units):
             for column in range(columns):
-                by_first[unit, column] = first[unit, column] * pull[column]
+                by_first[unit, column] = first[unit, column] * shrinkage[column]
             for step in range(steps):
                 of_step = scale[step * columns :]
                 for column in range(columns):

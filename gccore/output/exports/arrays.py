@@ -4,11 +4,11 @@ import io
 from typing import Any
 
 import numpy as np
-from scipy.io import savemat
 
-from gccore.data.series import Array
-from gccore.output.exports.tables import edge_frame
-from gccore.results.result import MATRICES, Result
+from gccore.base.arrays import Array
+from gccore.output.exports.tables import to_pandas
+from gccore.results.measures import MEASURES
+from gccore.results.result import Result
 
 
 def npz(result: Result) -> bytes:
@@ -21,6 +21,8 @@ def npz(result: Result) -> bytes:
 
 def mat(result: Result) -> bytes:
     """Text goes in cell arrays, which keep each name's own length."""
+    from scipy.io import savemat
+
     arrays = {
         name: array.astype(object) if array.dtype.kind == "U" else array
         for name, array in _arrays(result).items()
@@ -35,12 +37,10 @@ def _arrays(result: Result) -> dict[str, Array]:
         for key in ("channels", "axes", "notes", "not_compared")
         if (texts := getattr(result, key)) is not None
     }
-    arrays |= {
-        key: value
-        for key in (*MATRICES, "inflow", "outflow")
-        if (value := getattr(result, key)) is not None
-    }
-    for key, column in edge_frame(result).items():
+    arrays |= result.graph.measures
+    if result.inflow is not None and result.outflow is not None:
+        arrays |= {"inflow": result.inflow, "outflow": result.outflow}
+    for key, column in to_pandas(result).items():
         is_text = key in ("source", "target", "state")
         arrays[f"edge_{key}"] = (
             np.array(list(column), dtype=str)
@@ -52,10 +52,10 @@ def _arrays(result: Result) -> dict[str, Array]:
         return arrays
     places, graphs = zip(*result.graphs(), strict=True)
     arrays |= {f"graph_{key}": np.array([place[key] for place in places]) for key in places[0]}
-    for key in (*MATRICES, "weights", "contrast"):
-        if known := [graph[key] for graph in graphs if graph.get(key) is not None]:
-            blank = np.full(np.shape(known[0]), np.nan)
-            arrays[f"graph_{key}"] = np.array(
-                [blank if graph.get(key) is None else graph[key] for graph in graphs]
+    for name in MEASURES:
+        if known := [graph.measures[name] for graph in graphs if name in graph.measures]:
+            blank = np.full(known[0].shape, np.nan)
+            arrays[f"graph_{name}"] = np.array(
+                [graph.measures.get(name, blank) for graph in graphs]
             )
     return arrays

@@ -3,18 +3,18 @@
 import io
 from typing import Any
 
-import networkx as nx
-
 from gccore.base.text import printable
 from gccore.results.result import Result
 
 
 def to_networkx(result: Result) -> Any:
     """With windows or states it is a MultiDiGraph, and each edge says where it belongs."""
+    import networkx as nx
+
     graph = nx.MultiDiGraph() if result.windows or result.states else nx.DiGraph()
     graph.add_nodes_from(result.channels)
     for place, found in result.graphs():
-        for edge in found["edges"]:
+        for edge in found.edges:
             known = {key: value for key, value in edge.items() if value is not None}
             graph.add_edge(
                 known.pop("source"), known.pop("target"), weight=edge["score"], **known, **place
@@ -23,6 +23,8 @@ def to_networkx(result: Result) -> Any:
 
 
 def graphml(result: Result) -> bytes:
+    import networkx as nx
+
     graph = nx.relabel_nodes(to_networkx(result), printable)
     for number, (*_, attributes) in enumerate(graph.edges(data=True)):
         attributes |= {key: printable(attributes[key]) for key in attributes.keys() & {"state"}}

@@ -7,19 +7,9 @@ from typing import Any
 import numpy as np
 
 from gccore.procedures.catalog import MODELS
+from gccore.results.method import Method
 from gccore.results.result import Result
 
-PAPER = "Horváth, Sultan and Ombao, 2022"
-NETWORKS = {
-    "auto": "a sparse neural network and a hierarchical Bayesian regression, weighed by held-out "
-    "error",
-    "linear": "a sparse vector autoregression",
-    "lekvar": f"a vector autoregression on a learned kernel (LeKVAR; {PAPER})",
-    "mlp": f"a sparse multilayer perceptron ({PAPER})",
-    "lstm": f"a sparse LSTM ({PAPER})",
-    "factors": "a weighted sum of one perceptron per state (after REDCLIFF-S; Brown and Carlson, "
-    "2025)",
-}
 TESTS = {
     "F": "a conditional F test",
     "HC3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors or the classical "
@@ -44,10 +34,9 @@ def _fit(result: Result) -> Iterator[str]:
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
     if len(used["lags"]) < used["max_lag"]:
         past = f"lag{'s' * (len(used['lags']) > 1)} {_and([*map(str, used['lags'])])}"
-    yield (
-        f"Each channel was standardised, and forecast from {past} of all channels by "
-        f"{NETWORKS[MODELS[used['model']].network]}."
-    )
+    model = MODELS.get(used["model"])
+    wording = model.wording if model else f"the model {used['model']}"
+    yield (f"Each channel was standardised, and forecast from {past} of all channels by {wording}.")
     if used.get("covariates"):
         yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
     if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
@@ -61,25 +50,25 @@ def _fit(result: Result) -> Iterator[str]:
         found = "" if used.get("labelled", True) else ", which were found from the data"
         yield f"A graph was fitted to each of the states{found}."
     graphs = [graph for _, graph in result.graphs()]
-    if unfitted := sum(graph["scores"] is None for graph in graphs):
+    if unfitted := sum(not graph.fitted for graph in graphs):
         yield f"{unfitted} of those {len(graphs)} had too few samples, and could not be fitted."
 
 
 def _edges(result: Result) -> Iterator[str]:
     used = result.settings
-    graphs = [graph for _, graph in result.graphs() if graph["scores"] is not None]
-    methods = [graph["method"] for graph in graphs if graph.get("method")]
+    graphs = [graph for _, graph in result.graphs() if graph.fitted]
+    methods = [graph.method for graph in graphs if graph.method]
 
     def where(count: int) -> str:
         return "" if count == len(graphs) else f" in {count} of the {len(graphs)} graphs"
 
-    if outliers := [method["outliers"] for method in methods if method["outliers"]]:
+    if outliers := [method.outliers for method in methods if method.outliers]:
         amount = f"{sum(outliers):,}" if len(graphs) == 1 else f"at most {max(outliers):,} a graph"
         yield (
             f"Samples at which several channels jumped at once ({amount}) were left out as "
             f"outliers{where(len(outliers))}."
         )
-    if result.states and result.method and (count := result.method["outliers"]):
+    if result.states and result.graph.method and (count := result.graph.method.outliers):
         yield (
             "Wherever the states were taken together, samples at which several channels jumped at "
             f"once ({count:,}) were left out as outliers."
@@ -90,18 +79,18 @@ def _edges(result: Result) -> Iterator[str]:
             "which controls no error rate."
         )
         return
-    tested = [graph for graph in graphs if graph["q_values"] is not None]
+    tested = [graph for graph in graphs if "q_values" in graph.measures]
     if not tested:
         yield "The edges could not be tested, and were only ranked."
         return
-    done = [graph["method"] for graph in tested if graph.get("method")]
+    done = [graph.method for graph in tested if graph.method]
     if removed := Counter(name for method in done for name in _removed(method)):
         terms = [
             f"{name} ({where(count).strip()})" if where(count) else name
             for name, count in removed.items()
         ]
         yield f"Before testing, these were regressed out: {_and(terms)}."
-    tests = Counter("HC3" if method["hc3"] else method["test"] for method in done)
+    tests = Counter("HC3" if method.hc3 else str(method.test) for method in done)
     how = ", and by ".join(TESTS[name] + where(count) for name, count in tests.items())
     if not done:  # a stored result of format 1 has the rest in its notes alone
         kind = "a linear" if used.get("edge_test") == "F" else "a robust score"
@@ -110,11 +99,11 @@ def _edges(result: Result) -> Iterator[str]:
     fewest = min(int(np.isfinite(graph["q_values"]).sum()) for graph in tested)
     which = "Each directed pair was" if fewest == pairs else "The pairs that allowed it were"
     yield f"{which} tested by {how}."
-    if count := sum(method["extra_lag"] for method in done):
+    if count := sum(method.extra_lag for method in done):
         yield f"One more lag was conditioned on, for a unit root (Toda-Yamamoto){where(count)}."
-    if count := sum(method["zero_sum"] for method in done):
+    if count := sum(method.zero_sum for method in done):
         yield f"Statistics were lowered for channels that sum to a constant{where(count)}."
-    if strides := [method["stride"] for method in done if method["stride"] > 1]:
+    if strides := [method.stride for method in done if method.stride > 1]:
         bound = "at least " * (len({*strides}) > 1)
         yield f"The test used {bound}one sample in {max(strides)}{where(len(strides))}."
     within = " within each graph" * bool(result.windows or result.states)
@@ -125,10 +114,10 @@ def _edges(result: Result) -> Iterator[str]:
 
 
 def _differences(result: Result) -> Iterator[str]:
-    if result.differences is not None and result.method:
+    if result.differences is not None and result.graph.method:
         yield (
             "Each source's effect was compared between the states by a Wald test with HC3 errors, "
-            f"after regressing out {_and(_removed(result.method))}, with Benjamini-Hochberg "
+            f"after regressing out {_and(_removed(result.graph.method))}, with Benjamini-Hochberg "
             "control over the pairs."
         )
     if result.not_compared and result.differences is not None:
@@ -137,9 +126,9 @@ def _differences(result: Result) -> Iterator[str]:
         yield "The states were not compared."
 
 
-def _removed(method: dict[str, Any]) -> list[str]:
+def _removed(method: Method) -> list[str]:
     """Every test but the F test allows for a straight line, whether or not it finds one."""
-    return list(dict.fromkeys(["a trend"] * (method["test"] != "F") + method["nuisances"]))
+    return list(dict.fromkeys(["a trend"] * (method.test != "F") + method.nuisances))
 
 
 def _and(items: list[str]) -> str:
@@ -165,8 +154,9 @@ def _preparation(used: dict[str, Any]) -> list[str]:
             (used.get("difference"), "differenced" + " twice" * (used.get("difference") == 2)),
             (
                 used.get("events"),
-                f"cut into trials from {used.get('tmin', 0)} s after each event to "
-                + (f"{used['tmax']} s" if "tmax" in used else "its end"),
+                f"cut into trials from {used.get('tmin', 0)} s after each event's onset to "
+                + (f"{used['tmax']} s" if "tmax" in used else "its end")
+                + ", without the samples of any other label",
             ),
             (used.get("detrend"), "detrended"),
         )

@@ -12,20 +12,14 @@ STAND_INS = ("array.npy", "array.npz", "frame.parquet", "series.npz")  # for obj
 
 
 def answer(result: Result) -> str:
-    graphs = [graph for _, graph in result.graphs() if graph["scores"] is not None]
-    calls = Counter((edge["source"], edge["target"]) for graph in graphs for edge in graph["edges"])
+    graphs = [graph for _, graph in result.graphs() if graph.fitted]
+    calls = Counter((edge["source"], edge["target"]) for graph in graphs for edge in graph.edges)
     if not calls:
-        tested = any(graph["q_values"] is not None for graph in graphs)
+        tested = any("q_values" in graph.measures for graph in graphs)
         return f"No edge is called at {rule(result)}" if tested else "No edge could be tested"
     if result.windows or result.states:
         (source, target), count = calls.most_common(1)[0]
-        kind = (
-            "states"
-            if result.states
-            else "graphs"
-            if "states" in (result.windows or [{}])[0]
-            else "windows"
-        )
+        kind = "states" if result.states else "graphs" if result.state_names() else "windows"
         return f"{source} → {target}, in {count} of {len(graphs)} {kind}"
     edge = result.edges[0]
     facts = [f"lag {edge['lag']}"] * bool(edge["lag"]) + (

@@ -1,32 +1,41 @@
 """A result as HTML that needs no other file: the report, and what a notebook shows."""
 
 from base64 import b64encode
+from functools import cache
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from gccore.output import figures
 from gccore.output.exports import methods, prose
-from gccore.output.selection import Focus, rule, span
+from gccore.output.figures import catalog as figures
+from gccore.output.selection import Selection, rule, span
+from gccore.results.measures import edge_columns
 from gccore.results.result import Result
 
-MOST_EDGES, NOTEBOOK_EDGES = 1000, 10
+if TYPE_CHECKING:
+    from jinja2 import Template
 
-_templates = Environment(
-    loader=PackageLoader("gccore.output.exports"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+REPORT_EDGES, NOTEBOOK_EDGES = 1000, 10
+
+
+@cache
+def _template(name: str) -> "Template":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    templates = Environment(
+        loader=PackageLoader("gccore.output.exports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return templates.get_template(name)
 
 
 def html(result: Result) -> bytes:
     return (
-        _templates.get_template("report.html")
+        _template("report.html")
         .render(
-            _contents(result, _shown(result), MOST_EDGES),
+            _contents(result, _shown(result), REPORT_EDGES),
             methods=methods.paragraph(result),
             command=prose.command(result),
         )
@@ -40,28 +49,27 @@ def _shown(result: Result) -> list[str]:
     return [name for name in figures.available(result) if name not in means]
 
 
-def summary(result: Result) -> str:
+def notebook_summary(result: Result) -> str:
     shown = "windows" if result.windows else "states" if result.states else "network"
-    return _templates.get_template("summary.html").render(
-        _contents(result, [shown], NOTEBOOK_EDGES)
-    )
+    return _template("summary.html").render(_contents(result, [shown], NOTEBOOK_EDGES))
 
 
 def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
     graphs = list(result.graphs())
-    count = sum(len(graph["edges"]) for _, graph in graphs)
+    count = sum(len(graph.edges) for _, graph in graphs)
     spans = {window["start"]: span(window) for window in result.windows or ()}
-    each = max(most // len(graphs), 1)  # so that every graph is there
+    per_graph = max(most // len(graphs), 1)  # so that every graph is there
     edges = [
-        (_place(place, spans), edge) for place, graph in graphs for edge in graph["edges"][:each]
+        (_place(place, spans), edge) for place, graph in graphs for edge in graph.edges[:per_graph]
     ][:most]
-    own_notes = [(state["name"], note) for state in result.states or () for note in state["notes"]]
+    own_notes = [(state.name, note) for state in result.states or () for note in state.notes]
     return {
         "result": result,
         "answer": prose.answer(result),
         "rule": rule(result),
         "comparison": prose.comparison(result),
         "count": count,
+        "columns": [column for _, _, column in edge_columns()],
         "places": list(_place(graphs[0][0], spans)),
         "edges": edges or [({}, edge) for edge in islice(result.ranked(), NOTEBOOK_EDGES)],
         "notes": [
@@ -71,7 +79,7 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
         "figures": [
             (
                 figures.FIGURES[name].caption,
-                b64encode(figures.draw(result, name, Focus()).to_bytes("svg")).decode(),
+                b64encode(figures.draw(result, name, Selection()).to_bytes("svg")).decode(),
             )
             for name in names
         ],

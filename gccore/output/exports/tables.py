@@ -8,26 +8,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gccore.data.series import Array, Series
-from gccore.results.result import Edge, Result
+from gccore.base.arrays import Array
+from gccore.data.series import Series
+from gccore.results.measures import edge_columns
+from gccore.results.result import Result
 
 
 def edges(result: Result) -> Iterator[str]:
     """The called edges, strongest first; with windows or states, those of each in turn."""
     for number, (place, graph) in enumerate(result.graphs()):
         if not number:
-            yield _line([*place, *Edge.__annotations__])
-        for edge in graph["edges"]:
+            yield _line([*place, "source", "target", *_column_types()])
+        for edge in graph.edges:
             yield _line([*place.values(), *edge.values()])
 
 
-def edge_frame(result: Result) -> pd.DataFrame:
-    graphs = list(result.graphs())
-    rows = [place | edge for place, graph in graphs for edge in graph["edges"]]
-    kinds = {"lag": "Int64", "sign": "Int64", "passes_time_reversal": "boolean"} | dict.fromkeys(
-        ["score", "p_value", "q_value"], "float"
-    )
-    return pd.DataFrame(rows, columns=[*graphs[0][0], *Edge.__annotations__]).astype(kinds)
+def to_pandas(result: Result) -> pd.DataFrame:
+    graphs, types = list(result.graphs()), _column_types()
+    rows = [place | edge for place, graph in graphs for edge in graph.edges]
+    return pd.DataFrame(rows, columns=[*graphs[0][0], "source", "target", *types]).astype(types)
+
+
+def _column_types() -> dict[str, str]:
+    """Each measure's key in an edge, and a type of pandas' that allows for a missing value."""
+    types = {float: "float", int: "Int64", bool: "boolean"}
+    return {column.key: types[measure.kind] for _, measure, column in edge_columns()}
 
 
 def scores(result: Result) -> Iterator[str]:

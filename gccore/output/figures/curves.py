@@ -5,19 +5,19 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from gccore.output.figures.style import BLUE, GREY, Figure
-from gccore.output.selection import Focus
+from gccore.output.selection import Selection
 from gccore.results.result import Result
 
 MOST_LINES = 150
 
 
-def path(result: Result, focus: Focus) -> Figure:
+def path(result: Result, selection: Selection) -> Figure:
     assert result.path
     penalties, has_scores = result.path["penalties"], result.path["scores"] is not None
     figure, steps = Figure(6, 3 + 2 * has_scores), np.arange(len(penalties))
     *above, below = _plain(figure, 1 + has_scores, 1, sharex=True)
     for axes in above:
-        scores, called = np.array(result.path["scores"], dtype=float), result.marked(result.edges)
+        scores, called = np.array(result.path["scores"], dtype=float), result.graph.adjacency()
         for passes, colour in ((False, "#bbbbbb"), (True, BLUE)):
             among = (called == passes) & ~np.eye(len(called), dtype=bool)
             lines = scores[:, among][:, np.argsort(-result.scores[among])[:MOST_LINES]]
@@ -57,7 +57,7 @@ def path(result: Result, focus: Focus) -> Figure:
     return figure
 
 
-def kernel(result: Result, focus: Focus) -> Figure:
+def kernel(result: Result, selection: Selection) -> Figure:
     assert result.kernel
     (axes,) = _plain(figure := Figure(4.5, 3.4), 1, 1)
     axes.axhline(0, color="#dddddd", linewidth=1)
@@ -66,7 +66,7 @@ def kernel(result: Result, focus: Focus) -> Figure:
     return figure
 
 
-def roc(result: Result, focus: Focus) -> Figure:
+def roc(result: Result, selection: Selection) -> Figure:
     curves, metrics = result.curves, result.metrics
     assert curves
     left, right = _plain(figure := Figure(7, 3.7), 1, 2)

@@ -4,12 +4,12 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from gccore.output.figures.style import SHADES, Figure, label, labels, name_ticks, room
-from gccore.output.selection import Focus
+from gccore.output.selection import Selection
 from gccore.results.result import Result
 
 
-def matrix(result: Result, focus: Focus) -> Figure:
-    graph, names = focus.graph(result), [*labels(result.channels).values()]
+def matrix(result: Result, selection: Selection) -> Figure:
+    graph, names = selection.graph(result), [*labels(result.channels).values()]
     side = _side(len(names))
     figure = Figure(side + room(result.channels) + 1.5, side + room(result.channels) + 0.9)
     axes = figure.subplots()
@@ -19,7 +19,7 @@ def matrix(result: Result, focus: Focus) -> Figure:
         between,
         cmap=SHADES,
         vmin=0,
-        vmax=focus.largest_score(result),
+        vmax=selection.largest_score(result),
         interpolation="nearest" if len(names) <= 500 else "auto",
     )
     targets, sources = np.nonzero(graph.adjacency())
@@ -41,14 +41,13 @@ def matrix(result: Result, focus: Focus) -> Figure:
         for lines in (axes.hlines, axes.vlines):
             lines(rules, -0.5, len(names) - 0.5, color="#cccccc", linewidth=0.4, zorder=1)
     axes.set(xlabel="from", ylabel="to")
-    axes.set_title(focus.title(result, label), fontsize=10)
+    axes.set_title(selection.title(result, label), fontsize=10)
     figure.colorbar(image, label="score", shrink=0.6, aspect=25)
     return figure
 
 
-def lags(result: Result, focus: Focus) -> Figure:
-    scores = focus.graph(result).lag_scores
-    assert scores is not None
+def lags(result: Result, selection: Selection) -> Figure:
+    scores = selection.graph(result).measures["lag_scores"]
     count, longest = scores.shape
     figure = Figure(
         min(2.2 + 0.35 * longest, 8) + room(result.channels),

@@ -2,13 +2,12 @@
 
 from math import ceil
 
-import networkx as nx
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 from gccore.output.figures import scalp
 from gccore.output.figures.style import (
     BLUE,
@@ -20,38 +19,38 @@ from gccore.output.figures.style import (
     labels,
     room,
 )
-from gccore.output.selection import Focus
-from gccore.results.result import Edge, Result
+from gccore.output.selection import Selection
+from gccore.results.graph import Edge
+from gccore.results.result import Result
 
 SIGNS = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
-MOST_EDGES, MOST_NODES = 200, 120
+MOST_ARROWS, MOST_NODES = 200, 120
 CROWDED = 40  # past this many channels, a ring shows only those that have an edge
 UPRIGHT = 12  # past this many, their names point outwards
 STATES_ACROSS = 3
 
 
-def network(result: Result, focus: Focus) -> Figure:
-    graph = focus.graph(result)
-    return _panels(result, {focus.title(result, label): graph.edges}, focus.largest_score(result))
+def network(result: Result, selection: Selection) -> Figure:
+    graph = selection.graph(result)
+    return _panels(
+        result, {selection.title(result, label): graph.edges}, selection.largest_score(result)
+    )
 
 
-def states(result: Result, focus: Focus) -> Figure:
+def states(result: Result, selection: Selection) -> Figure:
     graphs: dict[str, list[Edge]] = {}
     for name in result.state_names():
-        ours = focus.model_copy(update={"state": name})
+        ours = selection.model_copy(update={"state": name})
         title = ours.title(result, label) if result.windows else f"State {label(name)}"
-        whole = vars(result) if focus.window is None else (result.windows or [])[focus.window]
-        if ours.state_of(whole)["scores"] is None:
-            graphs[f"{title} (not fitted)"] = []
-        else:
-            graphs[title] = ours.graph(result).edges
-    return _panels(result, graphs, focus.largest_score(result))
+        graph = ours.graph(result, must_be_fitted=False)
+        graphs[title if graph.fitted else f"{title} (not fitted)"] = graph.edges
+    return _panels(result, graphs, selection.largest_score(result))
 
 
 def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Figure:
     """They share their layout and scale."""
     on_head = scalp.positions(result.channels)
-    most = MOST_EDGES if len(result.channels) <= MOST_NODES else MOST_NODES // 2
+    most = MOST_ARROWS if len(result.channels) <= MOST_NODES else MOST_NODES // 2
     shown = {title: edges[:most] for title, edges in graphs.items()}
     nodes = result.channels
     if on_head is None and len(nodes) > CROWDED:
@@ -109,6 +108,8 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
 
 def _linked(edges: list[Edge]) -> list[str]:
     """The channels that have an edge, in an order that keeps most edges short."""
+    import networkx as nx
+
     graph = nx.Graph((edge["source"], edge["target"]) for edge in edges)
     return list(nx.dfs_preorder_nodes(graph))
 

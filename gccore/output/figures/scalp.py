@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from gccore.data.series import Array
+from gccore.base.arrays import Array
 
 OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 EARS = {"a1": (-1.2, 0.0), "a2": (1.2, 0.0), "m1": (-1.12, -0.45), "m2": (1.12, -0.45)}

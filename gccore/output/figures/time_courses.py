@@ -1,32 +1,32 @@
 """Figures along time."""
 
-from typing import Any
-
 import numpy as np
 
-from gccore.data.series import Array, find_name
+from gccore.base.arrays import Array
+from gccore.data.series import find_name
 from gccore.output.figures.style import SERIES, SHADES, Figure, label, labels, name_ticks
-from gccore.output.selection import Focus
+from gccore.output.selection import Selection
+from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 LINES, ROWS = 3, 15  # edges drawn as lines, and as rows of shades
 MOST_POINTS, MOST_SWITCHES = 1500, 40
 
 
-def windows(result: Result, focus: Focus) -> Figure:
-    graphs = [focus.state_of(window) for window in result.windows or ()]
+def windows(result: Result, selection: Selection) -> Figure:
+    graphs = [selection.within(window) for window in result.windows or ()]
     blank = np.full(result.scores.shape, np.nan)
-    scores = np.array([blank if graph["scores"] is None else graph["scores"] for graph in graphs])
-    called = [{(edge["source"], edge["target"]) for edge in graph["edges"]} for graph in graphs]
+    scores = np.array([graph.measures.get("scores", blank) for graph in graphs])
+    called = [{(edge["source"], edge["target"]) for edge in graph.edges} for graph in graphs]
     # By their root mean square, so that an edge which comes and goes ranks too.
     weight = np.nansum(np.square(scores), axis=0) - np.diag(np.full(len(blank), np.inf))
     order = np.argsort(-weight, axis=None)[: min(ROWS, weight.size - len(blank))]
     pairs = [divmod(int(at), len(blank)) for at in order]
     lines = pairs[:LINES]
-    if focus.source and focus.target:
+    if selection.source and selection.target:
         target, source = (
             find_name(name, result.channels, "The edge", "channels")
-            for name in (focus.target, focus.source)
+            for name in (selection.target, selection.source)
         )
         lines = [(target, source)]
 
@@ -57,8 +57,8 @@ def windows(result: Result, focus: Focus) -> Figure:
     )
     above.set(ylabel="score (a dot: called)", ylim=(0, None))
     above.spines[["top", "right"]].set_visible(False)
-    if focus.window is not None:
-        above.axvline(times[focus.window], color="black", linestyle=":", linewidth=1)
+    if selection.window is not None:
+        above.axvline(times[selection.window], color="black", linestyle=":", linewidth=1)
     shades = np.array([scores[:, target, source] for target, source in pairs])
     image = below.pcolormesh(
         times,
@@ -76,7 +76,7 @@ def windows(result: Result, focus: Focus) -> Figure:
     return figure
 
 
-def _middles(windows: list[dict[str, Any]]) -> tuple[Array, str]:
+def _middles(windows: list[Graph]) -> tuple[Array, str]:
     spans = [[window["start_time"], window["stop_time"]] for window in windows]
     if any(None in span for span in spans):
         return np.array(
@@ -87,9 +87,9 @@ def _middles(windows: list[dict[str, Any]]) -> tuple[Array, str]:
     return starts + (stops - starts) / 2, "time, at each window's middle"
 
 
-def weights(result: Result, focus: Focus) -> Figure:
+def weights(result: Result, selection: Selection) -> Figure:
     states = result.states or []
-    shares = np.array([state["weights"] for state in states])
+    shares = np.array([state.measures["weights"] for state in states])
     whole = shares.shape[1]
     # Over too many changes of state the lines would be a smear, so only the first are shown.
     blocks = _means(shares, 20)
@@ -107,7 +107,7 @@ def weights(result: Result, focus: Focus) -> Figure:
             step * np.arange(len(course)), course, color=SERIES[at % len(SERIES)], linewidth=0
         )
         axes.set(ylim=(0, 1), yticks=[0, 1], xlim=(0, shown))
-        axes.set_ylabel(f"State {label(states[at]['name'])}", rotation=0, ha="right", va="center")
+        axes.set_ylabel(f"State {label(states[at].name)}", rotation=0, ha="right", va="center")
         axes.spines[["top", "right"]].set_visible(False)
     rows[0].set_title("Each state's weight", fontsize=10)
     rows[-1].set_xlabel(

@@ -7,34 +7,45 @@ The posterior is taken as independent between sources, so a round costs one prod
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gccore.data.lagged import Lagged
-from gccore.data.series import Array
-from gccore.runtime.parallel import each
-from gccore.runtime.parts import Output, Progress, cut
+from gccore.base.arrays import Array
+from gccore.data.lagged import Lagged, Split
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress, cut
 from gccore.settings.recipe import Recipe
 
 # Tuned on VAR(3) at T=100 and 200, seeds 0 to 5, and on DREAM3.
-ROUNDS, SWEEPS = 16, 4
+EVIDENCE_ROUNDS, SWEEPS_PER_ROUND = 16, 4
 SOURCE_COUNTS, EDGE_COUNTS = 2.0, 3.0  # pseudo-counts that hold those factors to 1
 FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
-CHUNK_CELLS = 4_000_000
-SOURCES_AT_ONCE, TARGETS_AT_ONCE = 16, 128
+CHUNK_VALUES = 4_000_000
+SOURCES_PER_GROUP, TARGETS_AT_ONCE = 16, 128
 
 
-def fit(
+@dataclass(frozen=True, eq=False)
+class Regression:
+    error: Array  # (target,), on the held-out rows
+    own_past_error: Array  # likewise, of a ridge regression on the target's own features
+    noise: Array  # (target,): its variance
+    scores: Array  # (target, source)
+    lag_scores: Array  # (target, lag)
+    lags: Array  # (target, source), with 0 for a source that is not used
+
+
+def regress(
     lagged: Lagged,
-    split: tuple[Array, Array],
+    split: Split,
     recipe: Recipe,
     device: torch.device,
     progress: Progress,
-) -> Output:
-    channels, lags = len(recipe.channels), recipe.max_lag
+) -> Regression:
+    channels, lags = len(recipe.nodes), recipe.max_lag
     targets, bends = np.arange(channels), _bends(lagged)
     gram = torch.zeros(
         2 * [1 + lagged.conditions(split[0][:1]).size + channels * (2 * lags + 1)],
@@ -76,7 +87,7 @@ def fit(
         "lag_scores": energy.sum(dim=1).sqrt(),
         "lags": energy.argmax(dim=2).add(1).short() * (scores > 0),
     }
-    return {key: value.cpu().numpy() for key, value in found.items()}
+    return Regression(**{key: value.cpu().numpy() for key, value in found.items()})
 
 
 def posterior(
@@ -102,7 +113,7 @@ def posterior(
     by_lag = gram.new_full((width,), FIRST_VARIANCE / channels)
     by_own_lag = gram.new_full((width,), FIRST_OWN_VARIANCE)
     mean, noise = gram.new_zeros(mask.shape), gram.new_full((channels,), 0.5)
-    for done in range(ROUNDS):
+    for done in range(EVIDENCE_ROUNDS):
         variance = torch.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = torch.where(free, UNPENALISED_VARIANCE, variance / weights[:, :, None] ** 2)
         ridge = noise[:, None, None] / (variance * mask).clamp(min=1e-30)
@@ -117,7 +128,7 @@ def posterior(
         updated = _ratio(used * by_source[:, None], settled, (0, 2), SOURCE_COUNTS)
         by_source, used = updated, used * (by_source / updated)[:, None]
         by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), EDGE_COUNTS)
-        progress((done + 1) / ROUNDS)
+        progress((done + 1) / EVIDENCE_ROUNDS)
     return mean, noise
 
 
@@ -131,7 +142,7 @@ def _update_means(
     """
     channels, _, width = mask.shape
     features = gram[:-channels, :-channels]
-    groups = torch.tensor(order, device=gram.device).split(SOURCES_AT_ONCE)
+    groups = torch.tensor(order, device=gram.device).split(SOURCES_PER_GROUP)
     columns = [
         (group[:, None] * width + torch.arange(width).to(group)).flatten() for group in groups
     ]
@@ -142,20 +153,20 @@ def _update_means(
         inverse = _inverse(blocks, ridge[ours])
         settled = (1 - inverse.diagonal(dim1=2, dim2=3) * ridge[ours]).clamp(min=0)
         inverse *= mask[ours, :, :, None]
-        for group, at in [*zip(groups, columns, strict=True)] * SWEEPS:
+        for group, at in [*zip(groups, columns, strict=True)] * SWEEPS_PER_ROUND:
             # One large product serves a group. Within it, each source's change is passed on.
             theirs = features[at]
-            pulls, among = (cross[:, at] - flat @ theirs.T).T.contiguous(), theirs[:, at]
+            products, among = (cross[:, at] - flat @ theirs.T).T.contiguous(), theirs[:, at]
             means, inverses = flat.T[at], inverse.permute(1, 2, 3, 0)[group]
             pieces = zip(
-                *(side.split(width) for side in (means, pulls, among)),
+                *(side.split(width) for side in (means, products, among)),
                 inverses,
                 blocks[group],
                 strict=True,
             )
-            for old, pull, passed, solver, block in pieces:
-                new = (solver * torch.addmm(pull, block, old)).sum(dim=1)
-                pulls.addmm_(passed.T, old - new)
+            for old, product, passed, solver, block in pieces:
+                new = (solver * torch.addmm(product, block, old)).sum(dim=1)
+                products.addmm_(passed.T, old - new)
                 old.copy_(new)
             flat[:, at] = means.T
         return settled, gram.diagonal()[-channels:][ours] - (
@@ -163,7 +174,7 @@ def _update_means(
         ).sum(dim=1)
 
     spans = cut(0, channels, channels if gram.is_cuda else TARGETS_AT_ONCE)
-    settled, error = zip(*each(sweep, spans), strict=True)
+    settled, error = zip(*map_on_cores(sweep, spans), strict=True)
     return torch.cat(settled), torch.cat(error)
 
 
@@ -208,7 +219,7 @@ def _bends(lagged: Lagged) -> Array:
 def _columns(lagged: Lagged, bends: Array, rows: Array, device: torch.device) -> Iterator[Tensor]:
     """[1, covariates, features, targets], a chunk of rows at a time."""
     cells = len(rows) * lagged.values.shape[1] * lagged.max_lag
-    for chunk in np.array_split(rows, 1 + cells // CHUNK_CELLS):
+    for chunk in np.array_split(rows, 1 + cells // CHUNK_VALUES):
         past = chunk[:, None] - np.arange(1, lagged.max_lag + 1)
         features = np.concatenate([lagged.values[past], bends[past]], axis=1).swapaxes(1, 2)
         parts = [np.ones(len(chunk)), lagged.conditions(chunk), features.reshape(len(chunk), -1)]

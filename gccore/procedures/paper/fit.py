@@ -1,85 +1,90 @@
-"""Which parts come next in a fit.
+"""The fit of a model of the paper. Its stages are:
 
-lag -> search, test -> own_past, final      a model of the paper
-lag -> bayes -> test, search                auto
+Search, RunEdgeTest -> TrainOnOwnPast, Refit
 """
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from gccore.data.series import Array
-from gccore.procedures.training.search import choose_point
-from gccore.runtime.parts import Finished, Part, Task, cut, member_parts, outputs
-from gccore.settings.recipe import Recipe
-
-TEST_SHARE, BAYES_SHARE = 0.2, 0.1  # of the progress
-TEST_PART_CELLS = 1e8  # targets × rows × inputs: a few seconds
-FEWEST_TEST_TARGETS = 10  # each part prepares the rows anew
-SURE = 1e-4  # a source with this p-value is a candidate, whatever the regression makes of it
-
-
-def next_parts(recipe: Recipe, rows: int, finished: Finished) -> list[Part]:
-    done = {part.task for part, _ in finished}
-    if recipe.spec.network == "auto":
-        # The test shares the cores better with the networks, but screening needs it first.
-        early = recipe.sources < len(recipe.channels)
-        if "bayes" not in done:
-            return _bayes_parts(recipe) + _test_parts(recipe, rows) * early
-        if "search" not in done:
-            return _test_parts(recipe, rows) * (not early) + _neural_parts(recipe, rows, finished)
-        return []
-    # The paper reads its scores off the search.
-    later: list[Task] = ["own_past"] if recipe.paper else ["own_past", "final"]
-    point_share = (1 - TEST_SHARE) / (len(recipe.grid) + len(later))
-    if "search" not in done:
-        search = member_parts("search", recipe, rows, point_share * len(recipe.grid))
-        return search + _test_parts(recipe, rows)
-    point = choose_point(finished, len(recipe.channels))
-    return [
-        part
-        for task in later
-        if task not in done
-        for part in member_parts(task, recipe, rows, point_share, point)
-    ]
+from gccore.base.arrays import as_lists
+from gccore.data.lagged import Lagged, Split
+from gccore.networks.families.lekvar import CURVE
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures.fit import Fit
+from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit
+from gccore.procedures.training.grid import Grid, error_metrics
+from gccore.procedures.training.parts import Search, Train, training_parts
+from gccore.results.graph import Graph
+from gccore.results.result import Result
+from gccore.runtime.parts import AnyPart, Finished, found_by
 
 
-def _test_parts(recipe: Recipe, rows: int) -> list[Part]:
-    channels = most = len(recipe.channels)
-    if recipe.spec.network != "linear":
-        cells = min(rows, 20_000) * channels * recipe.max_lag
-        most = max(FEWEST_TEST_TARGETS, int(TEST_PART_CELLS / 4 / cells))
-    return [
-        Part("test", TEST_SHARE * (stop - start) / channels, start=start, stop=stop)
-        for start, stop in cut(0, channels, most)
-    ]
+@dataclass(frozen=True, kw_only=True)
+class TrainOnOwnPast(Train):
+    """Train at the chosen point with each target blind to the others, to show what they add."""
 
 
-def _bayes_parts(recipe: Recipe) -> list[Part]:
-    """One for each fold, and a last for all the rows."""
-    return [
-        Part("bayes", BAYES_SHARE / (recipe.folds + 1), fold) for fold in range(recipe.folds + 1)
-    ]
+@dataclass(frozen=True, kw_only=True)
+class Refit(Train):
+    """Train at the chosen point on all the rows."""
+
+    def _split(self, fit: Fit[TrainingRecipe], lagged: Lagged) -> Split:
+        return lagged.rows, super()._split(fit, lagged)[1]
 
 
-def _neural_parts(recipe: Recipe, rows: int, finished: Finished) -> list[Part]:
-    """Each fold's regression sets the scale of the penalty, and screens the sources."""
-    channels, by_fold = len(recipe.channels), outputs(finished, "bayes")
-    candidates = None
-    if recipe.sources < channels:
-        p_values = np.concatenate([output["p_values"] for output in outputs(finished, "test")])
-        candidates = [_screen(recipe, output["scores"], p_values) for output in by_fold]
-    parts = []
-    for part in member_parts("search", recipe, rows, 1 - TEST_SHARE - BAYES_SHARE):
-        fold, targets = part.restart % recipe.folds, np.arange(part.start, part.stop) % channels
-        scales = np.sqrt(by_fold[fold]["noise"][targets]).tolist()
-        sources = candidates and candidates[fold][targets].tolist()
-        parts.append(replace(part, scales=scales, sources=sources or None))
-    return parts
+class GridFit(OneGraphFit[TrainingRecipe]):
+    def next_parts(self, finished: Finished) -> list[AnyPart]:
+        points, refits = len(self.recipe.grid), self.recipe.protocol.refits
+        share = (1 - TEST_SHARE) / (points + 1 + refits)  # of one grid point
+        if not (searched := found_by(Search, finished)):
+            return [*training_parts(Search, self, share * points), *self.test_parts()]
+        if found_by(TrainOnOwnPast, finished):
+            return []
+        point = Grid(self.recipe, searched).best_point()
+        return [
+            *training_parts(TrainOnOwnPast, self, share, point, own_past_only=True),
+            *(training_parts(Refit, self, share, point) if refits else ()),
+        ]
 
+    def estimate(self, finished: Finished) -> Result:
+        search, own_past = (
+            Grid(self.recipe, found_by(it, finished)) for it in (Search, TrainOnOwnPast)
+        )
+        grid, point = search, search.best_point()
+        metrics = error_metrics(
+            search.mean(search.errors, point), own_past.mean(own_past.errors, 0)
+        )
+        if refitted := found_by(Refit, finished):
+            refit = Grid(self.recipe, refitted)
+            if np.isfinite(refit.errors).any(axis=0).all():  # or else the search's scores stand
+                grid, point = refit, 0
+        members = grid.members
+        measures = {
+            "scores": grid.mean(members.scores, point),
+            "lag_scores": grid.mean(members.lag_scores, point),
+        }
+        for name, values in (("lags", members.lags), ("signs", members.signs)):
+            if values is not None:
+                best = grid.best(values, point)
+                measures[name] = np.where(best == 0, np.nan, best)
+        result = search.result_of(Graph(list(self.recipe.nodes), measures, metrics=metrics))
+        if members.kernel is None:
+            return result
+        curve = grid.best(members.kernel, point)[0]  # every target of a repeat has the same one
+        kernel = {"x": as_lists(CURVE.double().numpy().round(1)), "y": as_lists(curve)}
+        return replace(result, kernel=kernel)
 
-def _screen(recipe: Recipe, scores: Array, p_values: Array) -> Array:
-    """(target, candidate): its own past, the edges known or tested to exist, then the strongest."""
-    targets = np.arange(len(scores))
-    known = np.eye(len(scores), dtype=bool) | (recipe.priors.penalty_weights(targets) == 0)
-    return np.lexsort((-scores, ~(p_values < SURE), ~known))[:, : recipe.sources]
+    @classmethod
+    def shared_settings(cls, pilots: Sequence[Result]) -> dict[str, Any]:
+        """The one grid point with the least error over all the pilots."""
+        errors = np.array([(pilot.path or {})["mse_by_learning_rate"] for pilot in pilots], float)
+        errors = np.log(np.nan_to_num(errors, nan=1e9).clip(1e-12)).sum(axis=0)
+        rate, penalty = np.unravel_index(errors.argmin(), errors.shape)
+        used = pilots[0].settings
+        return {
+            "learning_rates": [used["learning_rates"][rate]],
+            "penalties": [used["penalties"][penalty]],
+        }

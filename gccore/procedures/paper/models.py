@@ -1,60 +1,99 @@
-"""Put the finished parts together as a Result."""
+"""The rows of the paper's models. They differ in their network, and may have gates before it."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from gccore.data.series import Array, Series
-from gccore.networks.families.lekvar import CURVE
-from gccore.procedures.auto import weighing as ensemble
-from gccore.procedures.edges import with_edges
-from gccore.procedures.training.model import DEFAULT_LAG
-from gccore.procedures.training.search import held_out_errors, over_restarts, read_graph
-from gccore.results.result import Result, plain
-from gccore.runtime.parts import Finished, gather, outputs
+from gccore.base.errors import InputError
+from gccore.data.series import Outline
+from gccore.networks.protocol import HORVATH
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures.procedure import VIEW_SETTINGS
+from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel
 from gccore.settings.recipe import Recipe
 
-MOST_PATH_CHANNELS = 500  # past this, the path's scores would dwarf the rest of the result
+if TYPE_CHECKING:
+    from gccore.networks.families.network import Network
+    from gccore.procedures.paper.fit import GridFit
+
+CITATION = "Horváth, Sultan and Ombao, 2022"
+PAPER_SETTINGS = VIEW_SETTINGS | TRAINING_SETTINGS | {"preset", "optimiser", "penalty", "alpha"}
+PAPER_TRAINING: dict[str, Any] = {
+    "protocol": HORVATH,
+    "activation": "sigmoid",
+    "penalties": (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7),
+    "learning_rates": (1.0, 0.1, 0.01, 0.001, 0.0001),
+    "batch_size": 1024,
+    "epochs": 200,
+}
+# A gate's penalty is concave, so edges close within a narrower range. Tuned on |x| edges.
+GATED_PENALTIES = (0.3, 0.1, 0.05, 0.025, 0.01, 0.003, 0.001, 0.0001)
+LSTM_UNITS = 5  # as in the paper's code; its text says 10
 
 
-def build_result(series: Series, recipe: Recipe, finished: Finished, outliers: int) -> Result:
-    graph = (ensemble.weigh if recipe.spec.network == "auto" else read_graph)(recipe, finished)
-    errors = held_out_errors(finished, "search", len(recipe.channels))
-    outline, notes = series.outline(), [*series.notes, *graph.notes]
-    rows = outline.rows(recipe.max_lag)
-    if outline.rows(DEFAULT_LAG) < rows / 2:
-        notes.append(f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried.")
-    if diverged := int(np.isnan(errors).sum()):
-        notes.append(f"{diverged} of {errors.size} networks diverged, and were left out.")
-    rate, penalty = recipe.grid[graph.point]
-    chosen = {"chosen_learning_rate": rate, "chosen_penalty": penalty, **graph.chosen}
-    arrays: dict[str, Any] = dict(graph.arrays)
-    if "kernel" in arrays:
-        arrays["kernel"] = {
-            "x": plain(CURVE.double().numpy().round(1)),
-            "y": plain(arrays["kernel"]),
-        }
-    result = Result(
-        channels=list(recipe.channels),
-        path=_path(recipe, finished, errors, graph.point),
-        metrics={"mse": plain(graph.mse), "own_past_mse": plain(graph.own_past_mse)},
-        settings=recipe.used() | chosen,
-        notes=notes,
-        **arrays,
-    )
-    return with_edges(result, recipe, rows, outputs(finished, "test"), outliers)
+@dataclass(frozen=True)
+class PaperModel(NetworkModel):
+    layers: int = 0  # hidden ones, unless the user says otherwise
+    gated: bool = False
+
+    own_settings = PAPER_SETTINGS
+
+    def fit_class(self) -> "type[GridFit]":
+        from gccore.procedures.paper.fit import GridFit
+
+        return GridFit
+
+    def defaults(self, recipe: Recipe, rows: int) -> dict[str, Any]:
+        values: dict[str, Any] = {"layers": self.layers, "gated": self.gated}
+        if self.gated:
+            values["penalties"] = GATED_PENALTIES
+        return values | PAPER_TRAINING if recipe.preset else values
 
 
-def _path(recipe: Recipe, finished: Finished, errors: Array, point: int) -> dict[str, Any]:
-    """Along the penalties, at the chosen learning rate."""
-    channels, along = len(recipe.channels), recipe.path_through(point)
-    mse, scores = over_restarts(errors, errors).mean(axis=1), None
-    if channels <= MOST_PATH_CHANNELS:
-        searched = gather(finished, "search", "scores", channels)
-        scores = over_restarts(searched[:, along], errors[:, along])
-    return {
-        "penalties": list(recipe.penalties),
-        "mse": plain(mse[along]),
-        "scores": plain(scores),
-        "mse_by_learning_rate": plain(mse.reshape(-1, len(recipe.penalties))),
-    }
+class KernelVAR(PaperModel):
+    wording = f"a vector autoregression on a learned kernel (LeKVAR; {CITATION})"
+    own_settings = PAPER_SETTINGS | {"hidden_units", "activation"}
+
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        from gccore.networks.families.lekvar import LeKVAR
+
+        return LeKVAR(recipe.hidden_units, recipe.activation)
+
+    def input_units(self, hidden_units: int) -> int:
+        return 1  # the hidden units are the kernel's
+
+    def weights(self, recipe: TrainingRecipe) -> int:
+        return len(recipe.nodes) * recipe.input_weights  # the targets share their kernel
+
+
+class ComponentMLP(PaperModel):
+    wording = f"a sparse multilayer perceptron ({CITATION})"
+    own_settings = PAPER_SETTINGS | {"hidden_units", "layers", "activation"}
+
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        from gccore.networks.families.mlp import MLP
+
+        return MLP(recipe.hidden_units, recipe.layers, recipe.activation)
+
+
+class ComponentLSTM(PaperModel):
+    wording = f"a sparse LSTM ({CITATION})"
+    own_settings = PAPER_SETTINGS | {"hidden_units", "layers"}
+
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        from gccore.networks.families.lstm import LSTM
+
+        return LSTM(recipe.hidden_units, recipe.layers, recipe.protocol.normalises_recurrent_layers)
+
+    def defaults(self, recipe: Recipe, rows: int) -> dict[str, Any]:
+        return super().defaults(recipe, rows) | {"hidden_units": LSTM_UNITS}
+
+    def input_units(self, hidden_units: int) -> int:
+        return 4 * hidden_units  # three gates and a candidate
+
+    def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
+        if recipe.penalty != "group" and not self.gated:
+            raise InputError(
+                f"penalty={recipe.penalty} acts on single lags, and {recipe.model!r} shares its "
+                "weights over the lags. Use penalty=group, or a gated LSTM such as 'clstmwf'."
+            )
+        super().check(recipe, outline)

@@ -1,1 +1,1 @@
-"""Graphs that change: over windows of time, between labels, and between hidden states."""
+"""REDCLIFF-S (Brown and Carlson 2025): a graph for each state, where states may blend."""

@@ -6,29 +6,28 @@ weights are in units of each channel's innovation, so slow, large channels cost 
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from gccore.data.labels import Labels
+from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged
-from gccore.data.series import Array
-from gccore.networks.batches import Design
+from gccore.networks.batches import DeviceRows
 from gccore.networks.families.network import Params, uniform
 from gccore.networks.model import Members, Model
-from gccore.networks.optimiser import Adam, Pace, decay, warmth
+from gccore.networks.optimiser import Adam, Pace
 from gccore.networks.penalties import safe_sqrt
+from gccore.networks.recipe import TrainingRecipe
 from gccore.networks.training import shuffled
 from gccore.procedures.redcliff import history, objective
-from gccore.runtime import devices as gpu
-from gccore.runtime.parts import Output, Progress
-from gccore.settings.recipe import Recipe
+from gccore.procedures.redcliff.protocol import FactorProtocol, Weights
+from gccore.runtime import devices
+from gccore.runtime.parts import Progress
 
 MOST_GAIN = 30.0  # of an input's scale over its innovation's, so that a smooth channel stays tame
-# ρ: enough to sort an edge that leaks between blended states, too little to split a shared one.
-SIMILARITY = 0.005
 STATE_UNITS = 32
 CHECKS, PATIENCE = 20, 5  # of the held-out error in a stage; how many may pass without a gain
 SAMPLE_ROWS = 4096  # held out, for each check
@@ -44,19 +43,42 @@ class Rows:
     labels: Tensor  # (row, label), NaN where missing
 
 
-class Redcliff:
+@dataclass(frozen=True, eq=False)
+class Factors:
+    """What one training found."""
+
+    scores: Array  # (factor, target, source)
+    lag_scores: Array  # (factor, target, lag)
+    lags: Array  # (factor, target, source)
+    weights: Array  # (factor, row)
+    mse: Array  # (target,), on the held-out rows
+    own_past_mse: Array
+    rows: Array  # the sample of each row
+    held_out: Array  # (row,): true for those held out
+
+    @classmethod
+    def mean_of(cls, restarts: Sequence["Factors"]) -> "Factors":
+        """All restarts learn the same labels or segments, so their factors are in one order."""
+        means = {
+            name: np.mean([getattr(restart, name) for restart in restarts], axis=0)
+            for name in ("scores", "lag_scores", "weights", "mse")
+        }
+        return replace(restarts[0], **means)
+
+
+class FactorModel:
     def __init__(
         self,
-        recipe: Recipe,
-        design: Design,
+        recipe: TrainingRecipe,
+        data: DeviceRows,
         rows: Rows,
         factors: int,
         own: Array,
         noise: Array,
         seed: int,
     ) -> None:
-        self.recipe, self.design, self.rows, self.factors = recipe, design, rows, factors
-        channels, device = len(recipe.channels), design.values.device
+        self.recipe, self.data, self.rows, self.factors = recipe, data, rows, factors
+        channels, device = len(recipe.nodes), data.values.device
         targets = np.tile(np.arange(channels), factors)
 
         def tensor(values: Array) -> Tensor:
@@ -69,7 +91,7 @@ class Redcliff:
         self.allowed = allowed[:channels]
         self.own, self.scale = tensor(own), tensor(np.minimum(1 / noise, MOST_GAIN))
         self.generator = generator = torch.Generator().manual_seed(seed)
-        self.params = self.model.start(seed, design)
+        self.params = self.model.start(seed, data)
         apart = 0.02 * torch.randn(self.params["input"].shape, generator=generator).to(device)
         self.params["input"] = (self.params["input"] + apart) / (2 * self.scale)
         width = rows.history.shape[1]
@@ -91,7 +113,7 @@ class Redcliff:
 
     def forecasts(self, at: Tensor) -> tuple[Tensor, Tensor]:
         """The forecasts (factor, target, row), and the graphs (factor, target, lag, source)."""
-        batch = self.design.batch(self.rows.samples[at])
+        batch = self.data.batch(self.rows.samples[at])
         weight = self.model.input_weight(self.params)
         forecasts = self.model.forecast(
             self.params, weight, replace(batch, inputs=batch.inputs * self.scale)
@@ -99,7 +121,7 @@ class Redcliff:
         graphs = safe_sqrt((weight * weight).sum(dim=1))
         return forecasts.unflatten(0, (self.factors, -1)), graphs.unflatten(0, (self.factors, -1))
 
-    def loss(self, at: Tensor, weights: objective.Weights) -> Tensor:
+    def loss(self, at: Tensor, weights: Weights) -> Tensor:
         state, labels = self.state(at), self.rows.labels[at].T
         if not weights.forecast:
             return objective.of_state(weights, state, labels)
@@ -112,7 +134,7 @@ class Redcliff:
     def train(
         self,
         params: Params,
-        weights: objective.Weights,
+        weights: Weights,
         split: tuple[Tensor, Tensor],
         rate: float,
         warm: bool,
@@ -125,20 +147,20 @@ class Redcliff:
         optimiser = Adam(params, torch.tensor([rate], device=fitted.device))
         batches = math.ceil(len(fitted) / recipe.batch_size)
         steps, best, kept, waited = recipe.epochs * batches, math.inf, leaves, 0
-        replay = gpu.Replay(fitted.device)
+        replay = devices.Replay(fitted.device)
 
-        def take(at: Tensor, size: Tensor, epsilon: Tensor, warmed: Tensor) -> None:
+        def descend(at: Tensor, size: Tensor, epsilon: Tensor, warmed: Tensor) -> None:
             loss = self.loss(at, replace(weights, lags=warmed * weights.lags))
             optimiser.step(torch.autograd.grad(loss, leaves), size, epsilon)
 
         for step, at in enumerate(
             shuffled(fitted, recipe.epochs, batches, self.generator), start=1
         ):
-            warmed = warmth(step / steps, recipe.paper or not warm)
+            warmed = recipe.protocol.warmth(step / steps) if warm else 1.0
             replay(
-                take,
+                descend,
                 at,
-                *Pace.at(step, 1.0 if recipe.paper else decay((step - 1) / steps, False), warmed),
+                *Pace.at(step, recipe.protocol.decay((step - 1) / steps), warmed),
             )
             progress(step / steps)
             if (step % math.ceil(steps / CHECKS) == 0 or step == steps) and warmed == 1:
@@ -153,49 +175,50 @@ class Redcliff:
             leaf.requires_grad_(False).copy_(value)
 
 
-def fit(
+def train(
     lagged: Lagged,
-    split: tuple[Array, Array],
-    labels: Labels | None,
-    recipe: Recipe,
+    seen: history.Prepared,
+    recipe: TrainingRecipe,
     restart: int,
     device: torch.device,
     progress: Progress,
-) -> Output:
-    trained = np.isin(lagged.rows, split[0])
-    seen = history.prepare(lagged, trained, labels, recipe)
-    with gpu.using(device):
-        found = _train(lagged, seen, trained, recipe, restart, device, progress)
-    return found | {"rows": lagged.rows, "held_out": ~trained}
+) -> Factors:
+    """Train the state model, then the factors, then both together."""
+    with devices.using(device):
+        return _train(lagged, seen, recipe, restart, device, progress)
 
 
 def _train(
     lagged: Lagged,
     seen: history.Prepared,
-    trained: Array,
-    recipe: Recipe,
+    recipe: TrainingRecipe,
     restart: int,
     device: torch.device,
     progress: Progress,
-) -> Output:
+) -> Factors:
+    protocol, trained = FactorProtocol.of(recipe), seen.trained
     factors, noise = recipe.n_states or seen.shares.shape[1], seen.noise
     given = (
-        torch.as_tensor(each, dtype=torch.float32, device=device)
-        for each in (seen.features, seen.innovation, seen.shares)
+        torch.as_tensor(array, dtype=torch.float32, device=device)
+        for array in (seen.features, seen.innovation, seen.shares)
     )
     rows = Rows(torch.as_tensor(lagged.rows, device=device), *given)
-    model = Redcliff(
-        recipe, Design.on(device, lagged), rows, factors, seen.own, noise, recipe.seed_of(restart)
+    model = FactorModel(
+        recipe,
+        DeviceRows.on(device, lagged),
+        rows,
+        factors,
+        seen.own,
+        noise,
+        recipe.seed_of(restart),
     )
 
     fitted, held_out = (
         torch.as_tensor(np.flatnonzero(side), device=device) for side in (trained, ~trained)
     )
-    weights, (rate,) = weights_of(recipe, factors), recipe.learning_rates
+    weights, (rate,) = protocol.weights(recipe, factors), recipe.learning_rates
 
-    def stage(
-        params: Params, weights: objective.Weights, rate: float, begin: float, end: float
-    ) -> None:
+    def stage(params: Params, weights: Weights, rate: float, begin: float, end: float) -> None:
         def report(done: float) -> None:
             progress(begin + (end - begin) * done)
 
@@ -203,22 +226,13 @@ def _train(
 
     stage(model.state_params, replace(weights, forecast=0), rate, 0.0, 0.1)
     stage(model.params, weights, rate, 0.1, 0.55)
-    stage(model.params | model.state_params, weights, rate if recipe.paper else rate / 3, 0.55, 1.0)
-    return _read_out(model, held_out, noise)
-
-
-def weights_of(recipe: Recipe, factors: int) -> objective.Weights:
-    channels, pairs = len(recipe.channels), max(1, factors * (factors - 1) // 2)
-    if recipe.paper:
-        (lags,) = recipe.penalties or (0.1 / (factors * math.sqrt(channels**2 - 1)),)
-        return objective.Weights(10, lags, 1 / pairs, 0.001, 100)
-    return objective.Weights(
-        1, recipe.penalties[0] / channels / factors, SIMILARITY / pairs, 0.001, 1
-    )
+    stage(model.params | model.state_params, weights, rate / protocol.joint_slowdown, 0.55, 1.0)
+    return _read_out(model, lagged.rows, seen, held_out)
 
 
 @torch.no_grad()
-def _read_out(model: Redcliff, held_out: Tensor, noise: Array) -> Output:
+def _read_out(model: FactorModel, rows: Array, seen: history.Prepared, held_out: Tensor) -> Factors:
+    noise = seen.noise
     everywhere = torch.arange(len(model.rows.samples), device=held_out.device)
     state = torch.cat([model.state(at) for at in everywhere.split(SAMPLE_ROWS)], dim=1)
     left = [
@@ -226,7 +240,7 @@ def _read_out(model: Redcliff, held_out: Tensor, noise: Array) -> Output:
         for at in held_out.split(SAMPLE_ROWS)
     ]
     weight = model.model.input_weight(model.params)
-    sample = model.design.batch(model.rows.samples[held_out[:: 1 + len(held_out) // SAMPLE_ROWS]])
+    sample = model.data.batch(model.rows.samples[held_out[:: 1 + len(held_out) // SAMPLE_ROWS]])
     energy = model.model.network.slopes(model.params, weight, sample.inputs * model.scale)
     own = model.own.T.square()[:, :, None] * torch.eye(len(noise)).to(energy)[:, None]
     # (factor, target, lag, source)
@@ -240,4 +254,5 @@ def _read_out(model: Redcliff, held_out: Tensor, noise: Array) -> Output:
         "own_past_mse": model.rows.innovation[held_out].square().mean(dim=0),
     }
     output = {key: value.cpu().numpy().astype(float) for key, value in found.items()}
-    return output | {key: output[key] * noise**2 for key in ("mse", "own_past_mse")}
+    output |= {key: output[key] * noise**2 for key in ("mse", "own_past_mse")}
+    return Factors(**output, rows=rows, held_out=~seen.trained)

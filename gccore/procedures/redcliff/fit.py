@@ -1,156 +1,166 @@
 """The fit of `redcliff`: its factors, then a test of each state's edges and of their differences.
 
-factors -> test, differences
+TrainFactors -> RunStateTest, CompareStates
 """
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
+from gccore.base.arrays import Array
 from gccore.base.errors import FitError, InputError
+from gccore.base.sharing import shared_property
 from gccore.data import slicing
 from gccore.data.labels import Labels, read_labels
-from gccore.data.lagged import lag_series, split_rows
-from gccore.data.series import Array, Series
-from gccore.inference import difference_test as differences
-from gccore.inference import edge_test as edge_tests
-from gccore.inference.outliers import count_outliers, without_shared_outliers
-from gccore.procedures.edges import with_edges
-from gccore.procedures.procedure import resolve
-from gccore.procedures.redcliff import factors
-from gccore.procedures.states import label_notes, with_states
-from gccore.procedures.views import graph_of
-from gccore.results.result import Result, plain
-from gccore.runtime.parts import Finished, Output, Part, Progress, outputs
-from gccore.settings.recipe import FEWEST_ROWS, Recipe
-from gccore.settings.settings import Settings
+from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised
+from gccore.inference.diagnostics import diagnose
+from gccore.inference.outliers import OutlierScreen
+from gccore.inference.score_test import ScoreTest
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures import states
+from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
+from gccore.procedures.fit import Fit
+from gccore.procedures.redcliff import factors, history
+from gccore.procedures.redcliff.factors import Factors
+from gccore.procedures.redcliff.protocol import FactorProtocol
+from gccore.procedures.training.grid import error_metrics
+from gccore.procedures.training.parts import split_rows
+from gccore.results.graph import Graph
+from gccore.results.method import Method
+from gccore.results.result import Result
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
-FACTOR_SHARE = 0.6
+FACTOR_SHARE = 0.6  # of the progress
 
-
-def plan(series: Series, settings: Settings, finished: Finished) -> list[Part]:
-    restarts = resolve(settings, series.outline()).restarts
-    if not finished:
-        return [Part("factors", FACTOR_SHARE / restarts, restart) for restart in range(restarts)]
-    if len(finished) > restarts:
-        return []
-    found = _over_restarts(finished)
-    state = _states(series, found)
-    starts = np.flatnonzero(np.diff(state, prepend=-2))
-    runs = (
-        None
-        if read_labels(series.labels)
-        else np.column_stack([state[starts], np.diff([*starts, len(state)])]).tolist()
-    )
-    share = (1 - FACTOR_SHARE) / (len(found["scores"]) + 1)
-    tests = [Part("test", share, restart=at, runs=runs) for at in range(len(found["scores"]))]
-    return [*tests, Part("differences", share, stop=len(tests), runs=runs)]
+Runs = list[tuple[int, int]]  # each sample's state, as (state, how many in a row)
 
 
-def run(
-    series: Series, settings: Settings, part: Part, device: torch.device, progress: Progress
-) -> Output:
-    recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
-    if part.task == "factors":
-        return _factors(
-            without_shared_outliers(series, recipe), recipe, labels, part.restart, device, progress
-        )
-    state = labels.classes if labels else np.repeat(*np.array(part.runs).T)
-    if part.task == "differences":
-        return differences.test(series, recipe, state, _names(labels, part.stop))
-    cleaned = series = slicing.only(series, state == part.restart)
-    if (rows := series.outline().rows(recipe.max_lag)) >= FEWEST_ROWS:
-        cleaned = without_shared_outliers(series, recipe)
-    found = edge_tests.run(cleaned, recipe, np.arange(len(recipe.channels)), progress)
-    return found | {
-        "rows": np.array(rows),
-        "outliers": np.array(count_outliers(series, cleaned)),
-        "notes": np.array([*cleaned.notes, *found["notes"]], dtype=str),
-    }
+class RedcliffFit(Fit[TrainingRecipe]):
+    @shared_property
+    def labels(self) -> Labels | None:
+        return read_labels(self.series.labels)
 
+    @shared_property
+    def inputs(self) -> tuple[Lagged, history.Prepared]:
+        """What every restart trains on. With no labels, this is where states are first found."""
+        lagged = self.data.lagged(self.recipe.max_lag)
+        fitted, _ = split_rows(self, lagged)
+        if self.labels is not None and (self.labels.classes[fitted] >= 0).sum() < FEWEST_ROWS:
+            raise InputError(
+                f"Fewer than {FEWEST_ROWS} usable rows have a label. Label more, or none."
+            )
+        trained = np.isin(lagged.rows, fitted)
+        return lagged, history.prepare(lagged, trained, self.labels, self.recipe)
 
-def combine(series: Series, settings: Settings, finished: Finished) -> Result:
-    recipe, labels = resolve(settings, series.outline()), read_labels(series.labels)
-    found, channels = _over_restarts(finished), list(recipe.channels)
-    count, cleaned = len(found["scores"]), without_shared_outliers(series, recipe)
-    names = _names(labels, count)
-    states = []
-    for at, test in enumerate(outputs(finished, "test")):
-        scores = found["scores"][at]
-        lags = np.where(scores > 0, found["lags"][at], np.nan)
-        graph = Result(channels, scores, lags=lags, lag_scores=found["lag_scores"][at])
-        weights = np.full(len(series.values), np.nan)
-        weights[found["rows"]] = found["weights"][at].round(3)
-        graph = with_edges(graph, recipe, int(test["rows"]), [test], int(test["outliers"]))
-        states.append({"name": names[at], **graph_of(graph), "weights": weights})
-    notes = [
-        *cleaned.notes,
-        *label_notes(series),
-        "Each state calls its own edges. The overall scores are their mean.",
-    ]
-    if labels is None and recipe.n_states is None:
-        notes.append(f"Held-out error chose {count} state{'s' * (count > 1)}.")
-    whole = Result(
-        channels,
-        found["scores"].mean(axis=0),
-        lag_scores=found["lag_scores"].mean(axis=0),
-        metrics={key: plain(found[key]) for key in ("mse", "own_past_mse")}
-        | _label_metrics(labels, found),
-        settings=recipe.used()
-        | {
+    def names(self, count: int) -> list[str]:
+        named = self.labels.names if self.labels else []
+        return [*named, *(f"hidden {at + 1}" for at in range(len(named), count))]
+
+    def state_of_samples(self, runs: Runs | None) -> Array:
+        """(sample,): its label or, with no labels, the state in `runs`. It is -1 if not known."""
+        return self.labels.classes if self.labels else np.repeat(*np.array(runs).T)
+
+    def plan(self, finished: Finished) -> list[AnyPart]:
+        if not (restarts := found_by(TrainFactors, finished)):
+            share = FACTOR_SHARE / self.recipe.restarts
+            return [TrainFactors(share=share, restart=at) for at in range(self.recipe.restarts)]
+        if found_by(CompareStates, finished):
+            return []
+        found = Factors.mean_of(restarts)
+        count, runs = len(found.scores), None if self.labels else self._runs(found)
+        share = (1 - FACTOR_SHARE) / (count + 1)
+        tests = [RunStateTest(share=share, state=at, runs=runs) for at in range(count)]
+        return [*tests, CompareStates(share=share, count=count, runs=runs)]
+
+    def combine(self, finished: Finished) -> Result:
+        recipe, found = self.recipe, Factors.mean_of(found_by(TrainFactors, finished))
+        count, graphs = len(found.scores), []
+        for at, test in enumerate(found_by(RunStateTest, finished)):
+            weights = np.full(len(self.series.values), np.nan)
+            weights[found.rows] = found.weights[at].round(3)
+            measures = {
+                "scores": found.scores[at],
+                "lags": np.where(found.scores[at] > 0, found.lags[at], np.nan),
+                "lag_scores": found.lag_scores[at],
+                "weights": weights,
+            }
+            graph = Graph(list(recipe.nodes), measures, name=self.names(count)[at])
+            graphs.append(with_edges(graph, recipe, [test], test.method.outliers))
+        notes = [
+            *self.data.series.notes,
+            *states.label_notes(self.series),
+            "Each state calls its own edges. The overall scores are their mean.",
+        ]
+        if self.labels is None and recipe.n_states is None:
+            notes.append(f"Held-out error chose {count} state{'s' * (count > 1)}.")
+        metrics = error_metrics(found.mse, found.own_past_mse) | _label_metrics(self.labels, found)
+        chosen = {
             "n_states": count,
-            "labelled": labels is not None,
-            "objective": vars(factors.weights_of(recipe, count)),
-        },
-        notes=notes,
-    )
-    test = outputs(finished, "differences")[0]
-    return with_states(whole, states, test, count_outliers(series, cleaned))
+            "labelled": self.labels is not None,
+            "objective": vars(FactorProtocol.of(recipe).weights(recipe, count)),
+        }
+        mean = replace(Graph.mean_of(graphs), metrics=metrics, notes=notes)
+        whole = Result(mean, settings=recipe.used() | chosen)
+        return states.with_states(whole, graphs, found_by(CompareStates, finished)[0])
+
+    def _runs(self, found: Factors) -> Runs:
+        """A sample's state is the factor with the most weight, which depends on the past alone."""
+        state = np.full(len(self.series.values), -1)
+        state[found.rows] = found.weights.argmax(axis=0)
+        starts = np.flatnonzero(np.diff(state, prepend=-2))
+        lengths = np.diff(starts, append=len(state))
+        return list(zip(state[starts].tolist(), lengths.tolist(), strict=True))
 
 
-def _names(labels: Labels | None, count: int) -> list[str]:
-    named = labels.names if labels else []
-    return [*named, *(f"hidden {at + 1}" for at in range(len(named), count))]
+@dataclass(frozen=True, kw_only=True)
+class TrainFactors(Part[RedcliffFit, Factors]):
+    restart: int
+
+    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> Factors:
+        found = factors.train(*fit.inputs, fit.recipe, self.restart, device, progress)
+        if not all(np.isfinite(array).all() for array in (found.scores, found.weights, found.mse)):
+            raise FitError("Training diverged. Lower learning_rates.")
+        return found
 
 
-def _factors(
-    series: Series,
-    recipe: Recipe,
-    labels: Labels | None,
-    restart: int,
-    device: torch.device,
-    progress: Progress,
-) -> Output:
-    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
-    split = split_rows(series, lagged.rows, recipe)
-    if labels is not None and (labels.classes[split[0]] >= 0).sum() < FEWEST_ROWS:
-        raise InputError(f"Fewer than {FEWEST_ROWS} usable rows have a label. Label more, or none.")
-    found = factors.fit(lagged, split, labels, recipe, restart, device, progress)
-    if not all(np.isfinite(found[key]).all() for key in ("scores", "weights", "mse")):
-        raise FitError("Training diverged. Lower learning_rates.")
-    return found
+@dataclass(frozen=True, kw_only=True)
+class RunStateTest(Part[RedcliffFit, TestedEdges]):
+    """Test one state's edges, on its own samples."""
+
+    state: int
+    runs: Runs | None
+
+    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> TestedEdges:
+        recipe, lag = fit.recipe, fit.recipe.max_lag
+        ours = slicing.only(fit.series, fit.state_of_samples(self.runs) == self.state)
+        if (rows := ours.outline().rows(lag)) < FEWEST_ROWS:
+            note = f"Only {rows} usable rows belong to this graph: too few to test."
+            return TestedEdges(ScoreTest.name, rows, {}, Method(), [note])
+        outliers = OutlierScreen(Standardised(ours, recipe.covariates))
+        data = outliers.cleaned(lag)
+        test = ScoreTest(data, lag, diagnose(data, lag))
+        found = run_edge_test(test, recipe, np.arange(len(recipe.nodes)), progress)
+        method = replace(found.method, outliers=outliers.count(lag))
+        return replace(found, method=method, notes=[*data.series.notes, *found.notes])
 
 
-def _over_restarts(finished: Finished) -> Output:
-    """All restarts learn the same labels or segments, so their factors are in the same order."""
-    found = outputs(finished, "factors")
-    averaged = ("scores", "lag_scores", "weights", "mse")
-    return found[0] | {key: np.mean([each[key] for each in found], axis=0) for key in averaged}
+@dataclass(frozen=True, kw_only=True)
+class CompareStates(Part[RedcliffFit, states.Comparison]):
+    count: int
+    runs: Runs | None
+
+    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> states.Comparison:
+        return states.compare(fit, fit.state_of_samples(self.runs), fit.names(self.count), progress)
 
 
-def _states(series: Series, found: Output) -> Array:
-    """(sample,): the factor with the most weight, which depends on the past alone; or -1."""
-    state = np.full(len(series.values), -1)
-    state[found["rows"]] = found["weights"].argmax(axis=0)
-    return state
-
-
-def _label_metrics(labels: Labels | None, found: Output) -> dict[str, float | None]:
+def _label_metrics(labels: Labels | None, found: Factors) -> dict[str, float | None]:
     """How well the state model tells the labels of held-out rows."""
     if labels is None or len(labels.names) < 2:
         return {}
-    shares = labels.shares[found["rows"]]
-    known = found["held_out"] & np.isfinite(shares[:, 0])
-    told, shares = found["weights"][: shares.shape[1], known].T, shares[known]
+    shares = labels.shares[found.rows]
+    known = found.held_out & np.isfinite(shares[:, 0])
+    told, shares = found.weights[: shares.shape[1], known].T, shares[known]
     metrics = {
         "label_accuracy": float((told.argmax(1) == shares.argmax(1)).mean())
         if known.any()

@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.data.labels import Labels
 from gccore.data.lagged import Lagged
-from gccore.data.series import Array
 from gccore.inference.algebra import NEGLIGIBLE
+from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures.redcliff import segments
-from gccore.settings.recipe import Recipe
-
-MEMORIES, PAPER_MEMORIES = (8, 32), (16,)  # samples that the state model looks back over
+from gccore.procedures.redcliff.protocol import FactorProtocol
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
+    trained: Array  # (row,): false for those held out
     own: Array  # (lag, channel): each channel's autoregression
     noise: Array  # (channel,): the spread of what that leaves
     innovation: Array  # (row, channel): what it leaves, in units of that spread
@@ -23,7 +23,9 @@ class Prepared:
     features: Array  # (row, feature): for the state model, from earlier rows alone
 
 
-def prepare(lagged: Lagged, trained: Array, labels: Labels | None, recipe: Recipe) -> Prepared:
+def prepare(
+    lagged: Lagged, trained: Array, labels: Labels | None, recipe: TrainingRecipe
+) -> Prepared:
     """trained is (row,), false for those held out."""
     own, innovation = _own_autoregressions(lagged, trained)
     noise = innovation[trained].std(axis=0).clip(1e-6)
@@ -39,9 +41,14 @@ def prepare(lagged: Lagged, trained: Array, labels: Labels | None, recipe: Recip
         taught = trained & np.isfinite(shares[:, 0])
         regressions = segments.from_labels(lagged, lagged.rows[taught], shares[taught])
         errors = segments.errors_of(regressions, lagged, noise)
-    memories = PAPER_MEMORIES if recipe.paper else MEMORIES
+    memories = FactorProtocol.of(recipe).memories
     return Prepared(
-        own, noise, innovation, shares, _history(lagged, innovation, errors, depth, memories)
+        trained,
+        own,
+        noise,
+        innovation,
+        shares,
+        _history(lagged, innovation, errors, depth, memories),
     )
 
 
@@ -62,7 +69,7 @@ def _history(
     """The recent power of each channel and its innovation, and each state's recent error."""
     columns = [np.minimum(depth, memories[-1])[:, None]]
     for memory in memories:
-        powers = (np.square(each) for each in (lagged.values[lagged.rows], innovation))
+        powers = (np.square(signal) for signal in (lagged.values[lagged.rows], innovation))
         columns += [np.log(segments.recent(power, depth, memory).clip(1e-8)) for power in powers]
         misfit = np.log(segments.recent(errors, depth, memory).clip(1e-8))
         columns.append(misfit - misfit.mean(axis=1, keepdims=True))

@@ -1,22 +1,10 @@
 """The five terms of REDCLIFF-S's objective (Brown and Carlson 2025)."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from gccore.networks.penalties import safe_sqrt
-
-
-@dataclass(frozen=True)
-class Weights:
-    """ω, η, ρ, γ and λ, in that order."""
-
-    forecast: float
-    lags: float | Tensor
-    similarity: float
-    sparsity: float
-    labels: float
+from gccore.procedures.redcliff.protocol import Weights
 
 
 def forecast_error(forecasts: Tensor, state: Tensor, present: Tensor) -> Tensor:

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged
-from gccore.data.series import Array
 
-MOST_CELLS = 3_000_000  # rows × features in the search for states
+MOST_FEATURE_VALUES = 3_000_000  # rows × features in the search for states
 MOST_STATES = 8
 SMOOTHING = 25  # rows; tuned on the switching system, seeds 0 and 1
 ROUNDS, STARTS, FIRST_STRETCH = 15, 4, 60
 RIDGE = 5.0
-LEAST_GAIN = 0.005  # of the held-out error, for one more state
-CHUNK = 20_000
+LEAST_STATE_GAIN = 0.005  # of the held-out error, for one more state
+CHUNK_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ def recent(values: Array, depth: Array, memory: int) -> Array:
 
 def errors_of(regressions: Regressions, lagged: Lagged, noise: Array) -> Array:
     """For all the rows, a chunk at a time."""
-    chunks = np.array_split(lagged.rows, 1 + len(lagged.rows) // CHUNK)
+    chunks = np.array_split(lagged.rows, 1 + len(lagged.rows) // CHUNK_ROWS)
     return np.vstack(
         [regressions.errors(features(lagged, rows), lagged.values[rows], noise) for rows in chunks]
     )
@@ -72,7 +72,9 @@ def errors_of(regressions: Regressions, lagged: Lagged, noise: Array) -> Array:
 def from_labels(lagged: Lagged, rows: Array, shares: Array) -> Regressions:
     """shares is (row, state) for those rows."""
     kept = slice(
-        None, None, 1 + len(rows) * lagged.max_lag * lagged.values.shape[1] // (2 * MOST_CELLS)
+        None,
+        None,
+        1 + len(rows) * lagged.max_lag * lagged.values.shape[1] // (2 * MOST_FEATURE_VALUES),
     )
     return Regressions.fit(features(lagged, rows[kept]), lagged.values[rows[kept]], shares[kept])
 
@@ -88,7 +90,11 @@ def discover(
 ) -> Regressions:
     """trained is (row,), false for those held out. With no number of states, they choose it."""
     block = np.arange(len(lagged.rows)) // 2000  # whole stretches, since neighbours share a state
-    kept = block % (1 + len(block) * 2 * lagged.max_lag * lagged.values.shape[1] // MOST_CELLS) == 0
+    kept = (
+        block
+        % (1 + len(block) * 2 * lagged.max_lag * lagged.values.shape[1] // MOST_FEATURE_VALUES)
+        == 0
+    )
     rows, trained, rng = lagged.rows[kept], trained[kept], np.random.default_rng(seed)
     past, present = features(lagged, rows), lagged.values[rows]
     depth = np.minimum(depth[kept], np.arange(len(rows)))
@@ -119,7 +125,7 @@ def discover(
     chosen = best(1)
     for count in range(2, MOST_STATES + 1) if not trained.all() else ():
         more = best(count)
-        if held_out_error(more) > (1 - LEAST_GAIN) * held_out_error(chosen):
+        if held_out_error(more) > (1 - LEAST_STATE_GAIN) * held_out_error(chosen):
             break
         chosen = more
     return chosen

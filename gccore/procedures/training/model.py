@@ -1,114 +1,103 @@
-"""The value of each setting that the user leaves open, by model, preset and amount of data."""
+"""The row of a model that trains networks: its usual settings, and the limits on its size."""
 
+from abc import abstractmethod
+from dataclasses import dataclass
 from math import ceil
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from gccore.base.limits import Limits
+from gccore.base.errors import InputError, how_to_shrink, listed
+from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.data.series import Outline
-from gccore.procedures.catalog import MODELS
-from gccore.settings.recipe import FEWEST_ROWS, HELD_OUT_SHARE
-from gccore.settings.settings import Settings
+from gccore.networks.protocol import Protocol
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures.procedure import Procedure
+from gccore.settings.recipe import Recipe
 
-DEFAULT_LAG = 5
+if TYPE_CHECKING:
+    from gccore.networks.families.network import Network
+
+TRAINING_SETTINGS = frozenset(
+    {"penalties", "learning_rates", "epochs", "batch_size", "restarts"}
+    | {"unpenalised", "edge_weights"}
+)
 # Tuned on VAR(3), Lorenz-96 and |x| edges, seed 0, and checked on DREAM3.
-STEPS = 600
-DEFAULTS: dict[str, Any] = {
+USUAL_STEPS = 600
+USUAL_TRAINING: dict[str, Any] = {
     "hidden_units": 10,
+    "layers": 1,
     "activation": "relu",
+    "penalty": "group",
+    "alpha": 0.5,
+    "optimiser": "adam",
     "penalties": (1.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001, 0.0001),
     "learning_rates": (0.03,),
     "batch_size": 256,
-}
-# Tuned on Lorenz-96 at T=250, seeds 0 to 3. The penalties are in units of a target's noise.
-AUTO: dict[str, Any] = DEFAULTS | {
-    "hidden_units": 16,
-    "penalty": "hierarchical",
-    "penalties": (0.35, 0.16, 0.075, 0.035, 0.012),
-}
-AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
-MOST_AUTO_INPUTS = 6_000  # channels × lags; the regression's Gram matrix grows with their square
-LONGEST_TRIED = 10
-PAPER: dict[str, Any] = {
-    "hidden_units": 10,
-    "activation": "sigmoid",
-    "penalties": (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7),
-    "learning_rates": (1.0, 0.1, 0.01, 0.001, 0.0001),
-    "batch_size": 1024,
-    "epochs": 200,
-    "max_lag": 5,
-}
-# A gate's penalty is concave, so edges close within a narrower range. Tuned on |x| edges.
-GATED_PENALTIES = (0.3, 0.1, 0.05, 0.025, 0.01, 0.003, 0.001, 0.0001)
-# For redcliff, the penalty is η. Tuned on the switching system, seed 0, and the REDCLIFF-S systems.
-FACTORS: dict[str, Any] = DEFAULTS | {
-    "hidden_units": 16,
-    "penalties": (0.03,),
-    "restarts": 3,
-    "batch_size": 512,
-}
-FACTOR_STEPS, FACTOR_LAG = 1000, 4
-FACTOR_ROWS = 10_000  # fewer get a larger penalty
-PAPER_FACTORS: dict[str, Any] = FACTORS | {
-    "hidden_units": 25,
-    "epochs": 100,
-    "max_lag": 4,
-    "batch_size": 1024,
-    "learning_rates": (0.001,),
-    "penalties": (),
     "restarts": 1,
+    "protocol": Protocol(),
+    "gated": False,
+    "folds": 1,
 }
-LSTM_UNITS = 5  # as in the paper's code; its text says 10
 PROXIMAL_EPOCHS = 1000
+MOST_WEIGHTS = 20_000_000  # in the first layers of the members that must train together
 
 
-def chooses_lag(settings: Settings) -> bool:
-    """If so, `resolve` gives the longest lag to try."""
-    open_lag = settings.max_lag is None and settings.lags is None and settings.preset is None
-    return open_lag and MODELS[settings.model].network in ("auto", "linear")
+@dataclass(frozen=True)
+class NetworkModel(Procedure[TrainingRecipe]):
+    most_inputs: ClassVar[int | None] = None  # channels × lags, if the model has such a limit
+
+    @abstractmethod
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        """Import it here, and not at the top of the file, since it loads torch."""
+
+    @abstractmethod
+    def defaults(self, recipe: Recipe, rows: int) -> dict[str, Any]:
+        """The fields of a TrainingRecipe whose defaults are not USUAL_TRAINING's."""
+
+    def steps(self, rows: int) -> float:
+        """How many steps of Adam the default number of epochs is to give."""
+        return USUAL_STEPS
+
+    def input_units(self, hidden_units: int) -> int:
+        """How many weights join one input to one member."""
+        return hidden_units
+
+    def weights(self, recipe: TrainingRecipe) -> int:
+        """In the first layers of the fewest members that can be trained at a time."""
+        return recipe.input_weights
+
+    def complete(self, recipe: Recipe, rows: int) -> TrainingRecipe:
+        if recipe.alpha is not None and recipe.penalty != "sparse_group":
+            raise InputError(
+                "alpha belongs to penalty=sparse_group. Set that too, or leave alpha out."
+            )
+        if both := set(recipe.forbid) & set(recipe.unpenalised):
+            raise InputError(f"{listed(map('->'.join, both))} cannot be forbidden and unpenalised.")
+        values = USUAL_TRAINING | self.defaults(recipe, rows) | recipe.given()
+        batches = ceil(rows * (1 - HELD_OUT_SHARE) / values["batch_size"])
+        proximal = values["optimiser"] == "proximal"
+        values.setdefault(
+            "epochs", PROXIMAL_EPOCHS if proximal else ceil(self.steps(rows) / batches)
+        )
+        values.setdefault("sources", len(recipe.nodes))
+        for name in ("penalties", "learning_rates"):
+            values[name] = sorted(set(values[name]), reverse=True)
+        values["input_units"] = self.input_units(values["hidden_units"])
+        return TrainingRecipe.of(values | {"build_network": self.network})
+
+    def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
+        advice = how_to_shrink(recipe.max_lag)
+        if self.weights(recipe) > MOST_WEIGHTS:
+            raise InputError(
+                f"A network would have more than {MOST_WEIGHTS:,} weights. {advice} Fewer "
+                "hidden_units help too."
+            )
+        if self.most_inputs and recipe.max_lag * len(recipe.nodes) > self.most_inputs:
+            raise InputError(
+                f"Model {recipe.model!r} takes at most {self.most_inputs:,} channels × lags. "
+                + advice
+            )
 
 
-def for_model(settings: Settings) -> dict[str, Any]:
-    spec, preset = MODELS[settings.model], settings.preset
-    values: dict[str, Any] = {"layers": spec.layers, "restarts": 1, "step": settings.window}
-    if spec.network == "factors":
-        values |= PAPER_FACTORS if preset else FACTORS
-    else:
-        values |= PAPER if preset else AUTO if spec.network == "auto" else DEFAULTS
-    if spec.gated and not preset:
-        values["penalties"] = GATED_PENALTIES
-    if spec.network == "lstm":
-        values["hidden_units"] = LSTM_UNITS
-    if settings.lags:
-        values["max_lag"] = max(settings.lags)
-    return values
-
-
-def for_rows(settings: Settings, values: dict[str, Any], rows: int) -> dict[str, Any]:
-    """The epochs and the penalties, which follow the amount of data."""
-    steps, factor = float(STEPS), 1.0
-    if settings.model == "auto":
-        plenty = min(max(rows / AUTO_ROWS, 1) ** 0.25, 3)
-        steps, factor = AUTO_STEPS * plenty, 1 / plenty
-    elif settings.model == "redcliff":
-        steps, factor = FACTOR_STEPS, max(FACTOR_ROWS / rows, 1) ** 0.5
-    epochs = ceil(steps / ceil(rows * (1 - HELD_OUT_SHARE) / values["batch_size"]))
-    scaled = [float(f"{value * factor:.2g}") for value in values["penalties"]]
-    return {
-        "epochs": values.get(
-            "epochs", PROXIMAL_EPOCHS if settings.optimiser == "proximal" else epochs
-        ),
-        "penalties": settings.penalties or scaled,
-    }
-
-
-def lag(settings: Settings, outline: Outline, limits: Limits) -> int:
-    """The usual lag, or a shorter one where it would cost too many of the rows."""
-    longest = FACTOR_LAG if settings.model == "redcliff" else DEFAULT_LAG
-    if chooses_lag(settings):
-        longest = min(LONGEST_TRIED, MOST_AUTO_INPUTS // len(outline.channels))
-
-    def affordable(lag: int) -> bool:
-        share = 0.5 if lag <= 3 else 0.75
-        return outline.rows(lag + 1) >= max(FEWEST_ROWS, 8 * lag, share * outline.rows(1))
-
-    return max(filter(affordable, range(1, min(longest, limits.lag) + 1)), default=1)
+def scaled(penalties: tuple[float, ...], factor: float) -> list[float]:
+    """To two digits, so that they read well in a result."""
+    return [float(f"{penalty * factor:.2g}") for penalty in penalties]

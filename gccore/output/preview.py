@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from gccore.base.arrays import as_lists
 from gccore.data.series import Series
-from gccore.results.result import plain
 
 MOST_CHANNELS, MOST_BINS, MOST_MARKS = 64, 600, 500
 
@@ -17,8 +17,8 @@ def preview(series: Series) -> dict[str, Any]:
     return {
         "channels": list(series.channels[:MOST_CHANNELS]),
         "samples": starts.tolist(),
-        "low": plain(np.fmin.reduceat(values, starts).T),
-        "high": plain(np.fmax.reduceat(values, starts).T),
+        "low": as_lists(np.fmin.reduceat(values, starts).T),
+        "high": as_lists(np.fmax.reduceat(values, starts).T),
         "trial_starts": list(series.trial_starts[:MOST_MARKS]),
         "gaps": list(series.gaps[:MOST_MARKS]),
     }

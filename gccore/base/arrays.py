@@ -1,0 +1,16 @@
+"""The type of an array, and its form in JSON."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def as_lists(array: Array, kind: type = float) -> Any:
+    """Nested lists of numbers of that kind, with None where a value does not exist."""
+    exists = np.isfinite(array)
+    cells = np.where(exists, array, 0).astype(kind).astype(object)
+    cells[~exists] = None
+    return cells.tolist()

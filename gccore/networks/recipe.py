@@ -1,0 +1,53 @@
+"""The recipe of a model that trains networks. It needs no torch."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from numpy.random import SeedSequence
+
+from gccore.networks.protocol import Protocol
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Activation
+
+
+class TrainingRecipe(Recipe):
+    hidden_units: int
+    layers: int
+    activation: Activation
+    penalty: Literal["group", "sparse_group", "hierarchical"]
+    alpha: float
+    optimiser: Literal["adam", "proximal"]
+    penalties: list[float]  # from the largest
+    learning_rates: list[float]  # likewise
+    epochs: int
+    batch_size: int
+    restarts: int
+
+    protocol: Protocol
+    build_network: Callable[["TrainingRecipe"], Any]  # gives a Network, and so loads torch
+    gated: bool
+    input_units: int  # how many weights join one input to one member
+    sources: int  # how many a member sees
+    folds: int  # how many times a different fifth of the rows is held out
+
+    @property
+    def grid(self) -> list[tuple[float, float]]:
+        """The (learning rate, penalty) of each grid point."""
+        return [(rate, penalty) for rate in self.learning_rates for penalty in self.penalties]
+
+    @property
+    def input_weights(self) -> int:
+        """The size of one member's first layer."""
+        return self.input_units * self.max_lag * self.sources
+
+    @property
+    def screens_sources(self) -> bool:
+        return self.sources < len(self.nodes)
+
+    def path_through(self, point: int) -> slice:
+        """The grid points that share that one's learning rate."""
+        first = point - point % len(self.penalties)
+        return slice(first, first + len(self.penalties))
+
+    def seed_of(self, restart: int, fold: int = 0) -> int:
+        return int(SeedSequence([self.seed, restart * self.folds + fold]).generate_state(1)[0])

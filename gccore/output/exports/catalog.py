@@ -1,0 +1,74 @@
+"""The table of the files that a result is given as."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from gccore.base.errors import InputError, listed
+from gccore.output.exports import arrays, graphs, report, tables
+from gccore.output.figures import catalog as figures
+from gccore.output.selection import Selection
+from gccore.results.result import Result
+
+
+@dataclass(frozen=True)
+class Export:
+    media_type: str
+    write: Callable[[Result, Selection], Iterable[bytes]]
+    stored: bool = False  # it is made with the result, and not on request
+
+
+def _whole(
+    make: Callable[[Result], bytes | Iterable[str]], result: Result, selection: Selection
+) -> Iterable[bytes]:
+    """A file that covers every window and state, and so follows only the selection's rate."""
+    made = make(selection.recalled(result))
+    return [made] if isinstance(made, bytes) else map(str.encode, made)
+
+
+def _figure(name: str, form: str, result: Result, selection: Selection) -> Iterable[bytes]:
+    return [figures.draw(result, name, selection).to_bytes(form)]
+
+
+RESULT_FILE, CSV = "result.json", "text/csv; charset=utf-8"
+EXPORTS = {
+    RESULT_FILE: Export("application/json", partial(_whole, Result.json_pieces), stored=True),
+    "edges.csv": Export(CSV, partial(_whole, tables.edges), stored=True),
+    "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
+    "result.npz": Export("application/zip", partial(_whole, arrays.npz)),
+    "result.mat": Export("application/x-matlab-data", partial(_whole, arrays.mat)),
+    "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),
+    "report.html": Export("text/html; charset=utf-8", partial(_whole, report.html)),
+    **{
+        f"{name}.{form}": Export(media_type, partial(_figure, name, form))
+        for name in figures.FIGURES
+        for form, media_type in (("png", "image/png"), ("svg", "image/svg+xml"))
+    },
+}
+
+
+def names_for(result: Result) -> list[str]:
+    absent = figures.FIGURES.keys() - figures.available(result)
+    return [name for name in EXPORTS if name.partition(".")[0] not in absent]
+
+
+def write(result: Result, name: str, selection: Selection, path: Path) -> None:
+    pieces = EXPORTS[name].write(result, selection)  # a refusal comes before the file is touched
+    with path.open("wb") as file:
+        file.writelines(pieces)
+
+
+def save(result: Result, path: Path) -> list[str]:
+    """Every file into a folder, or one file in the format of its ending. Returns their names."""
+    if path.is_dir() or not path.suffix:
+        path.mkdir(parents=True, exist_ok=True)
+        for name in (names := names_for(result)):
+            write(result, name, Selection(), path / name)
+        return names
+    alike = [name for name in EXPORTS if name.endswith(path.suffix.lower())]
+    if not alike:
+        endings = dict.fromkeys(Path(name).suffix for name in EXPORTS)
+        raise InputError(f"Save to a folder, or to a file that ends in {listed(endings)}.")
+    write(result, path.name if path.name in alike else alike[0], Selection(), path)
+    return [path.name]

@@ -1,0 +1,58 @@
+"""The row of `auto`. docs/auto.md has its method."""
+
+from typing import TYPE_CHECKING, Any
+
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures.procedure import VIEW_SETTINGS
+from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel, scaled
+from gccore.settings.recipe import Recipe
+
+if TYPE_CHECKING:
+    from gccore.networks.families.network import Network
+    from gccore.procedures.auto.fit import AutoFit
+
+# Tuned on Lorenz-96 at T=250, seeds 0 to 3. The penalties are in units of a target's noise.
+AUTO_UNITS, AUTO_PENALTIES = 16, (0.35, 0.16, 0.075, 0.035, 0.012)
+AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
+AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
+
+
+class Auto(NetworkModel):
+    wording = (
+        "a sparse neural network and a hierarchical Bayesian regression, weighed by held-out error"
+    )
+    own_settings = VIEW_SETTINGS.union(
+        TRAINING_SETTINGS, {"hidden_units", "activation", "penalty", "alpha", "neural_weight"}
+    )
+    can_choose_lag = True
+    most_inputs = 6_000  # the regression's Gram matrix grows with their square
+
+    def fit_class(self) -> "type[AutoFit]":
+        from gccore.procedures.auto.fit import AutoFit
+
+        return AutoFit
+
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        from gccore.networks.families.sparse import Sparse
+
+        return Sparse(recipe.hidden_units, recipe.activation)
+
+    def defaults(self, recipe: Recipe, rows: int) -> dict[str, Any]:
+        return {
+            "hidden_units": AUTO_UNITS,
+            "penalty": "hierarchical",
+            "penalties": scaled(AUTO_PENALTIES, 1 / _plenty(rows)),
+            "sources": min(len(recipe.nodes), AUTO_SOURCES),
+            "folds": 3 if recipe.neural_weight is None else 2,  # a third helps to find the weight
+        }
+
+    def steps(self, rows: int) -> float:
+        return AUTO_STEPS * _plenty(rows)
+
+    def input_units(self, hidden_units: int) -> int:
+        return hidden_units + 1  # and the linear path
+
+
+def _plenty(rows: int) -> float:
+    """From 1, for a short series, to 3."""
+    return float(min(max(rows / AUTO_ROWS, 1) ** 0.25, 3))

@@ -1,0 +1,85 @@
+"""A fit under way: a series, its recipe, and what its parts share."""
+
+import json
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Generic, Self, TypeVar
+
+import torch
+
+from gccore.data.lagged import Standardised
+from gccore.data.series import Outline, Series
+from gccore.inference.outliers import OutlierScreen
+from gccore.results.result import Result
+from gccore.runtime.parallel import run_stages
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+
+ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
+Found = TypeVar("Found")
+
+
+class Fit(ABC, Generic[ItsRecipe]):
+    """Plans a fit's parts, runs them and combines what they find.
+
+    It keeps nothing that a part finds, only what each could work out again. So any process can make
+    its own Fit of the same series and settings, and run any of the parts.
+    """
+
+    def __init__(
+        self, series: Series, settings: Settings, resolve: Callable[[Settings, Outline], ItsRecipe]
+    ) -> None:
+        """The series has been prepared. `resolve` is the model's."""
+        self.series, self.settings, self.resolve = series, settings, resolve
+        self.recipe = resolve(settings, series.outline())
+        self.outliers = OutlierScreen(Standardised(series, settings.covariates))
+        self._variants: dict[str, Self] = {}
+        self._lock = threading.Lock()
+
+    @abstractmethod
+    def plan(self, finished: Finished) -> list[AnyPart]:
+        """The next stage's parts, given all those before. At the end there are none."""
+
+    @abstractmethod
+    def combine(self, finished: Finished) -> Result:
+        """The result, from all the parts."""
+
+    def choose_lag(self) -> int:
+        """The best lag up to the recipe's. It is asked for only if the recipe's lag is open."""
+        raise NotImplementedError
+
+    @classmethod
+    def shared_settings(cls, pilots: Sequence[Result]) -> dict[str, Any]:
+        """What must be the same in all windows or labels, if their scores are to be compared.
+
+        The values are chosen from the results of a few of them. The lag is always shared.
+        """
+        return {}
+
+    @property
+    def data(self) -> Standardised:
+        """What models and tests work on: the series without its shared outliers."""
+        return self.outliers.cleaned(self.recipe.max_lag)
+
+    def run(self, part: Part[Any, Found], device: torch.device, progress: Progress) -> Found:
+        return part.run(self.given(part.chosen), device, progress)
+
+    def complete(self, device: torch.device, progress: Progress) -> Result:
+        """Plan, run and combine, all in this process."""
+        finished = run_stages(self.plan, lambda part, told: self.run(part, device, told), progress)
+        return self.combine(finished)
+
+    def given(self, chosen: Mapping[str, Any]) -> Self:
+        """This fit with the settings that its earlier stages chose. The two share their data."""
+        if not chosen:
+            return self
+        with self._lock:
+            if (key := json.dumps(chosen, sort_keys=True)) not in self._variants:
+                self._variants[key] = self._with_settings(self.settings.model_copy(update=chosen))
+                self._variants[key].outliers = self.outliers
+            return self._variants[key]
+
+    def _with_settings(self, settings: Settings) -> Self:
+        return type(self)(self.series, settings, self.resolve)

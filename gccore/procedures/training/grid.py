@@ -1,0 +1,74 @@
+"""Trained members laid out on their grid: which point is best, and what lies along the way."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gccore.base.arrays import Array, as_lists
+from gccore.base.errors import FitError
+from gccore.networks.engine import Trained
+from gccore.networks.recipe import TrainingRecipe
+from gccore.results.graph import Graph
+from gccore.results.result import Result
+
+# Channels are standardised, so forecasting the mean has an error of about 1.
+DIVERGED_ERROR = 100.0
+MOST_PATH_CHANNELS = 500  # past this, the path's scores would dwarf the rest of the result
+
+
+class Grid:
+    """The members of one kind of part, as (repeat, grid point, target, ...).
+
+    A repeat is one restart on one fold.
+    """
+
+    def __init__(self, recipe: TrainingRecipe, pieces: Sequence[Trained]) -> None:
+        self._recipe = recipe
+        repeats = recipe.restarts * recipe.folds
+        self.members = members = Trained.join(pieces, (repeats, -1, len(recipe.nodes)))
+        error, finite = members.error.astype(float), np.isfinite(members.scores).all(axis=-1)
+        sound = finite & (error < DIVERGED_ERROR * np.maximum(members.baseline, 1.0))
+        self.errors = np.where(sound, error, np.nan)  # with NaN for a member that diverged
+
+    def mean(self, values: Array, points: int | slice = slice(None)) -> Array:
+        """Over the repeats that did not diverge, at those points. It is NaN where all did."""
+        values, sound = values[:, points], np.isfinite(self.errors[:, points])
+        sound = sound.reshape(sound.shape + (1,) * (values.ndim - sound.ndim))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(np.where(sound, values, 0.0).sum(axis=0) / sound.sum(axis=0))
+
+    def best(self, values: Array, point: int) -> Array:
+        """Each target's values from its best repeat, for those that have no mean, such as lags."""
+        repeats = np.nanargmin(self.errors[:, point], axis=0)
+        return np.asarray(values[repeats, point, np.arange(len(repeats))])
+
+    def best_point(self) -> int:
+        """The one grid point with the least held-out error over all targets."""
+        by_point = self.mean(self.errors).mean(axis=1)
+        if np.isnan(by_point).all():
+            raise FitError("Training diverged at every grid point. Lower learning_rates.")
+        return int(np.nanargmin(by_point))
+
+    def result_of(self, graph: Graph) -> Result:
+        """A graph that came of this search, with the point chosen and the path through it."""
+        recipe, point = self._recipe, self.best_point()
+        along, mse = recipe.path_through(point), self.mean(self.errors).mean(axis=1)
+        small = len(recipe.nodes) <= MOST_PATH_CHANNELS
+        path = {
+            "penalties": list(recipe.penalties),
+            "mse": as_lists(mse[along]),
+            "scores": as_lists(self.mean(self.members.scores, along)) if small else None,
+            "mse_by_learning_rate": as_lists(mse.reshape(-1, len(recipe.penalties))),
+        }
+        if diverged := int(np.isnan(self.errors).sum()):
+            note = f"{diverged} of {self.errors.size} networks diverged, and were left out."
+            graph = replace(graph, notes=[*graph.notes, note])
+        rate, penalty = recipe.grid[point]
+        chosen = {"chosen_learning_rate": rate, "chosen_penalty": penalty}
+        return Result(graph, path=path, settings=chosen)
+
+
+def error_metrics(mse: Array, own_past_mse: Array) -> dict[str, list[float | None]]:
+    """Each target's held-out error, with all the channels and with its own past alone."""
+    return {"mse": as_lists(mse), "own_past_mse": as_lists(own_past_mse)}

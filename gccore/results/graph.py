@@ -1,0 +1,150 @@
+"""A graph: channels, measures of their pairs, and the edges that are called."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.results.measures import MEASURES, edge_columns
+from gccore.results.method import Method
+
+Edge = dict[str, Any]  # source, target, and a value for each of `edge_columns`
+Place = dict[str, Any]  # where a graph belongs: its window's start and stop, and its state
+
+
+@dataclass(frozen=True)
+class Window:
+    """Its samples, half-open, and its span in time if the series has a clock."""
+
+    start: int
+    stop: int
+    start_time: float | str | None = None
+    stop_time: float | str | None = None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph(Mapping[str, Any]):
+    """The graph of a whole fit, of a window or of a state. One may hold others.
+
+    Each channel is a source and a target. To users a graph is a read-only dict, with the keys that
+    it has in JSON: `graph["scores"]`, `graph["edges"]`, `graph["name"]` and so on.
+    """
+
+    channels: list[str]
+    # Each is named in MEASURES, and has NaN for a value that does not exist. A graph that had too
+    # few rows to be fitted has none.
+    measures: dict[str, Array] = field(default_factory=dict)
+    called: Array | None = None  # (target, source): true for each edge. None calls none.
+    notes: list[str] = field(default_factory=list)
+    method: Method | None = None
+    metrics: dict[str, Any] = field(default_factory=dict)
+    name: str | None = None  # if it is a state's
+    window: Window | None = None  # if it is a window's
+    windows: "list[Graph] | None" = None
+    states: "list[Graph] | None" = None
+
+    def __post_init__(self) -> None:
+        if unknown := self.measures.keys() - MEASURES.keys():
+            raise KeyError(f"The table MEASURES has no row for {sorted(unknown)}.")
+        as_floats = {name: np.asarray(values, float) for name, values in self.measures.items()}
+        object.__setattr__(self, "measures", as_floats)
+
+    @classmethod
+    def mean_of(cls, graphs: Sequence["Graph"]) -> "Graph":
+        """The measures that can be averaged, over the graphs that were fitted. It calls no edge."""
+        means = {
+            name: np.mean(known, axis=0)
+            for name, measure in MEASURES.items()
+            if measure.averaged
+            and (known := [graph.measures[name] for graph in graphs if name in graph.measures])
+        }
+        return cls(graphs[0].channels, means)
+
+    @property
+    def fitted(self) -> bool:
+        return "scores" in self.measures
+
+    @property
+    def scores(self) -> Array:
+        return self.measures["scores"]
+
+    def with_measures(self, **measures: Array) -> "Graph":
+        return replace(self, measures=self.measures | measures)
+
+    def with_derived_measures(self) -> "Graph":
+        measures = dict(self.measures)
+        for name, measure in MEASURES.items():
+            if measure.derive and (values := measure.derive(measures)) is not None:
+                measures[name] = values
+        return replace(self, measures=measures)
+
+    def adjacency(self) -> Array:
+        """(target, source): true for each called edge, and never on the diagonal."""
+        others = ~np.eye(len(self.channels), dtype=bool)
+        return np.zeros_like(others) if self.called is None else others & self.called
+
+    @cached_property
+    def edges(self) -> list[Edge]:
+        """The called edges, strongest first."""
+        return [] if self.called is None else list(self.ranked(self.called))
+
+    def ranked(self, among: Array | None = None) -> Iterator[Edge]:
+        """Pairs of different channels, strongest first: all, or those true in a mask."""
+        pairs = ~np.eye(len(self.channels), dtype=bool)
+        targets, sources = np.nonzero(pairs if among is None else pairs & among)
+        order = np.argsort(-self.scores[targets, sources], kind="stable")
+        columns = [
+            (column.key, measure.kind, self.measures.get(name))
+            for name, measure, column in edge_columns()
+        ]
+        for target, source in zip(targets[order], sources[order], strict=True):
+            edge: Edge = {"source": self.channels[source], "target": self.channels[target]}
+            for key, kind, values in columns:
+                value = np.nan if values is None else values[target, source]
+                edge[key] = None if np.isnan(value) else kind(value)
+            yield edge
+
+    def leaves(self) -> Iterator[tuple[Place, "Graph"]]:
+        """Each graph in this one that calls its own edges, after where it belongs."""
+        for window in self.windows or [self]:
+            span = window.window
+            place: Place = {"start": span.start, "stop": span.stop} if span else {}
+            for state in window.states or [window]:
+                yield place | ({} if state.name is None else {"state": state.name}), state
+
+    def __getitem__(self, key: str) -> Any:
+        if key == "edges":
+            return self.edges
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __repr__(self) -> str:
+        return repr(dict(self))
+
+    @cached_property
+    def _entries(self) -> dict[str, Any]:
+        """The edges are only given their place here, since there may be millions."""
+        place = asdict(self.window) if self.window else {}
+        if self.name is not None:
+            place["name"] = self.name
+        measures = {
+            name: self.measures.get(name)
+            for name, measure in MEASURES.items()
+            if measure.everywhere or name in self.measures
+        }
+        optional = {
+            "method": self.method and asdict(self.method),
+            "metrics": self.metrics,
+            "windows": self.windows,
+            "states": self.states,
+        }
+        present = {key: value for key, value in optional.items() if value}
+        return place | measures | {"edges": None, "notes": self.notes} | present

@@ -1,0 +1,92 @@
+"""The table of measures: every array that a graph can hold.
+
+A row here is all that a measure needs to be stored, and to appear in the edges, the exports, the
+command's tables and the page.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array
+
+PAIR = ("target", "source")
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a measure of each pair appears in an edge, and in a table of edges."""
+
+    key: str
+    heading: str
+    spell: Callable[[Any], str] = "{:.3g}".format
+
+
+@dataclass(frozen=True)
+class Measure:
+    description: str
+    axes: tuple[str, ...] = PAIR
+    kind: type = float  # of one value: float, int or bool. In an array each is a float, for NaN.
+    column: Column | None = None  # only for a measure whose axes are PAIR
+    averaged: bool = False  # its mean over windows or states has a meaning, and is given
+    everywhere: bool = True  # a graph that lacks it still has its key, with a value of None
+    # For a measure that follows from those above it. It gives None where it cannot be had.
+    derive: Callable[[Mapping[str, Array]], Array | None] | None = None
+
+
+def benjamini_hochberg(p_values: Array) -> Array:
+    """The q-values over the tested pairs of (target, source). Self-edges get none."""
+    from scipy import stats  # it takes long to load, and the API has no other use for it
+
+    tested = np.isfinite(p_values) & ~np.eye(len(p_values), dtype=bool)
+    adjusted = np.full(p_values.shape, np.nan)
+    if tested.any():
+        adjusted[tested] = stats.false_discovery_control(p_values[tested], method="bh")
+    return adjusted
+
+
+def _q_values(measures: Mapping[str, Array]) -> Array | None:
+    return benjamini_hochberg(measures["p_values"]) if "p_values" in measures else None
+
+
+MEASURES = {
+    "scores": Measure(
+        "How much of the target's forecast rests on the source",
+        column=Column("score", "Score", "{:.3f}".format),
+        averaged=True,
+    ),
+    "lags": Measure(
+        "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str)
+    ),
+    "signs": Measure(
+        "1 where the source raises the target, and -1 where it lowers it",
+        kind=int,
+        column=Column("sign", "Sign", lambda sign: "+" if sign > 0 else "−"),
+    ),
+    "p_values": Measure(
+        "The test that the source's past adds nothing to the forecast",
+        column=Column("p_value", "p", "{:.2g}".format),
+    ),
+    "q_values": Measure(
+        "The least false discovery rate at which the edge is called",
+        column=Column("q_value", "q", "{:.2g}".format),
+        derive=_q_values,
+    ),
+    "time_reversal": Measure(
+        "Whether the edge is clearly weaker in reversed time",
+        kind=bool,
+        column=Column(
+            "passes_time_reversal", "Time reversal", lambda passes: "passes" if passes else "fails"
+        ),
+    ),
+    "lag_scores": Measure("How much each lag matters", axes=("target", "lag"), averaged=True),
+    "weights": Measure("A state's weight over time", axes=("sample",), everywhere=False),
+    "contrast": Measure("A state's scores, less the other states' mean", everywhere=False),
+}
+
+
+def edge_columns() -> list[tuple[str, Measure, Column]]:
+    """The measures that each edge has, in order, each after its name."""
+    return [(name, measure, measure.column) for name, measure in MEASURES.items() if measure.column]

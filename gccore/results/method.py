@@ -1,0 +1,14 @@
+"""What was done to test a graph's edges. The methods paragraph is written from it."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Method:
+    test: str | None = None  # the name of the EdgeTest, or None if no pair could be tested
+    hc3: bool = False  # its errors allowed for a changing variance
+    extra_lag: bool = False  # one more lag was conditioned on, for a unit root
+    zero_sum: bool = False  # it allowed for channels that sum to a constant
+    nuisances: list[str] = field(default_factory=list)  # what it found, and removed first
+    stride: int = 1  # it used one row in this many
+    outliers: int = 0  # the samples that were left out before the fit

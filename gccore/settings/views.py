@@ -1,0 +1,72 @@
+"""Where the views of a fit lie, and whether they can be fitted.
+
+A view is a piece of a series that gets a graph of its own: a window, a label's samples, or both.
+"""
+
+from dataclasses import dataclass, replace
+
+from gccore.base.errors import InputError
+from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.series import Outline
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+
+MOST_VIEWS, MOST_VIEW_PAIRS = 10_000, 20_000_000  # graphs in one result, and their pairs
+WITHOUT_VIEWS = {"window": None, "step": None, "by_label": False}
+
+
+@dataclass(frozen=True)
+class View:
+    window: range | None  # the samples of each trial
+    label: str | None
+
+
+def has_views(settings: Settings) -> bool:
+    return bool(settings.window or settings.by_label)
+
+
+def list_views(recipe: Recipe, outline: Outline) -> list[View]:
+    """Window by window, and within each, label by label."""
+    windows = [range(at, at + (recipe.window or 0)) or None for at in _starts(recipe, outline)]
+    labels = outline.classes if recipe.by_label else [None]
+    return [View(window, label) for window in windows for label in labels]
+
+
+def largest_view(settings: Settings, outline: Outline) -> Outline:
+    """What a window holds at best, which bounds its lag."""
+    if settings.window is None:
+        if settings.step:
+            raise InputError("step is the distance between windows. Set window too.")
+        return outline
+    if settings.window > outline.trial_length:
+        raise InputError(
+            f"window={settings.window} is longer than a trial of {outline.trial_length} samples. "
+            "Shorten it."
+        )
+    lag = settings.max_lag or 1
+    if (rows := max(settings.window - lag, 0) * outline.n_trials) < FEWEST_ROWS:
+        raise InputError(
+            f"Too few rows: window={settings.window} leaves {rows} at lag {lag}, and a fit needs "
+            f"{FEWEST_ROWS}. Widen the window, which is in samples."
+        )
+    longest = max((length for length, _ in outline.stretches), default=0)
+    return replace(outline, stretches=[(min(settings.window, longest), outline.n_trials)])
+
+
+def check_views(recipe: Recipe, outline: Outline) -> None:
+    classes = len(outline.classes)
+    if recipe.by_label and (classes < 2 or outline.scored):
+        raise InputError(
+            f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
+            "The read option label names their column. For a continuous score, use 'redcliff'."
+        )
+    views = len(_starts(recipe, outline)) * (classes if recipe.by_label else 1)
+    if views > min(MOST_VIEWS, MOST_VIEW_PAIRS // len(recipe.nodes) ** 2):
+        raise InputError(f"{views:,} graphs of this size are too many for one result. Raise step.")
+
+
+def _starts(recipe: Recipe, outline: Outline) -> range:
+    """Windows go on as far as half of the trials reach. With none, the series is taken once."""
+    if not (recipe.window and recipe.step):
+        return range(1)
+    return range(0, outline.trial_length - recipe.window + 1, recipe.step)
