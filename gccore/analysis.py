@@ -20,7 +20,7 @@ from gccore.data.preparation.expectation import expected
 from gccore.data.preparation.steps import prepared
 from gccore.data.series import Outline, Series
 from gccore.evaluation.truth import Truth
-from gccore.procedures.catalog import MODELS, find_model
+from gccore.procedures.catalog import MODELS, find_model, resolve
 from gccore.results.result import Result
 from gccore.runtime import records
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
@@ -117,12 +117,12 @@ class Analysis:
     def _fit(self) -> "Fit[Any]":
         from gccore.procedures.views import ViewsFit
 
-        settings, model = self.settings, find_model(self.settings.model)
+        settings, fit_class = self.settings, find_model(self.settings.model).fit_class()
         series = prepared(self.series, settings.preparation(), settings.covariates)
-        resolve = partial(model.resolve, limits=self.limits)
+        within_limits = partial(resolve, limits=self.limits)
         if has_views(settings):
-            return ViewsFit(series, settings, resolve, model.fit_class())
-        return model.fit_class()(series, settings, resolve)
+            return ViewsFit(series, settings, within_limits, fit_class)
+        return fit_class(series, settings, within_limits)
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         import torch
@@ -151,9 +151,8 @@ def check(
     settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
 ) -> None:
     """Refuse a fit that cannot work. The outline is of the series as it was read."""
-    model = find_model(settings.model)
     after = expected(outline, settings.preparation(), settings.covariates, limits)
-    nodes = model.resolve(settings, after, limits).nodes
+    nodes = resolve(settings, after, limits).nodes
     if truth is not None:
         truth.aligned(replace(after, channels=outline.channels), nodes)
 

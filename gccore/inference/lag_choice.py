@@ -22,7 +22,7 @@ HINT_LEVEL = 0.2  # that one target does
 OWN_LEVEL = 1e-4  # by BIC, of all the channels' own weights at one lag
 LEAST_TERM_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
 MOST_BIC_VALUES, MOST_GREEDY_VALUES = 15_000_000, 1_500_000  # rows × channels × lags
-MOST_STEPS = 12
+MOST_TERMS_TRIED = 12
 
 
 class _Need(NamedTuple):
@@ -106,9 +106,9 @@ def _need(inputs: Inputs, outline: Outline, channels: int, target: int, chosen: 
     lag_of, hint = np.arange(inputs.count) % inputs.lags + 1, None
     model = TargetModel(inputs, target, own_lags=inputs.lags)
     model.open = lag_of <= chosen  # short lags go first, so that a long one is no stand-in
-    model.grow(LENIENCE, MOST_STEPS)
+    model.grow(LENIENCE, MOST_TERMS_TRIED)
     model.open = np.ones(inputs.count, dtype=bool)
-    for step in range(MOST_STEPS):
+    for step in range(MOST_TERMS_TRIED):
         if (found := model.best_term(HINT_LEVEL)) is None:
             break
         lag = int(lag_of[list(found[0].inputs)].max())

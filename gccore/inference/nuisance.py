@@ -15,7 +15,7 @@ from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal,
 from gccore.inference.splines import curves
 
 MOST_NUISANCES = 12
-MOST_SHARE = 0.6  # of the rows, in degrees of freedom
+MOST_REMOVED_SHARE = 0.6  # of the rows, in degrees of freedom
 LONGEST_SEASON = 400
 SWEEPS = 6  # of alternating projections; one is exact for a balanced design
 WANDERING = 5  # about how much more than its due a random walk gains from a smooth term
@@ -129,7 +129,7 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
             directions = orthonormal(nuisance.remove(term)) if dense else term
             added = directions.shape[0]
             degrees_of_freedom = rows - nuisance.size - added - own.shape[1]
-            if not added or degrees_of_freedom < (1 - MOST_SHARE) * rows:
+            if not added or degrees_of_freedom < (1 - MOST_REMOVED_SHARE) * rows:
                 continue
             taken = (directions @ by_row).T.reshape(*gram.shape[:2], added)
             directly = np.square(filters[:, None] @ taken).sum(axis=(1, 2))

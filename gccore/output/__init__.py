@@ -6,8 +6,8 @@ from gccore.output.exports.prose import comparison
 from gccore.output.exports.report import notebook_summary
 from gccore.output.exports.tables import to_pandas, write_simulation
 from gccore.output.figures.catalog import draw
-from gccore.output.preview import preview
 from gccore.output.selection import Selection
+from gccore.output.thinning import preview
 from gccore.results.measures import MEASURES, edge_columns
 
 __all__ = [

@@ -3,11 +3,14 @@
 from typing import Any
 
 from gccore.base.errors import InputError
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.series import Outline
 from gccore.procedures.auto.model import Auto
 from gccore.procedures.paper.models import ComponentLSTM, ComponentMLP, KernelVAR
 from gccore.procedures.procedure import Procedure
 from gccore.procedures.redcliff.model import Redcliff
 from gccore.procedures.var.model import VAR
+from gccore.settings.settings import Settings
 
 MODELS: dict[str, Procedure[Any]] = {
     "auto": Auto("A sparse network and a Bayesian regression, weighed"),
@@ -33,3 +36,8 @@ def find_model(name: str) -> Procedure[Any]:
     if name not in MODELS:
         raise InputError(f"Unknown model {name[:80]!r}. Choose from {', '.join(MODELS)}.")
     return MODELS[name]
+
+
+def resolve(settings: Settings, outline: Outline, limits: Limits = DEFAULT_LIMITS) -> Any:
+    """The recipe of the model that the settings name. The outline is the prepared series'."""
+    return find_model(settings.model).resolve(settings, outline, limits)

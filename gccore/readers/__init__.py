@@ -7,15 +7,15 @@ from typing import Any
 
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.series import Series
-from gccore.readers.arrays import array_to_series
-from gccore.readers.assembly import table_to_series
 from gccore.readers.cleaning import clean, select
-from gccore.readers.electrophysiology import from_mne, is_mne
 from gccore.readers.files import read_file
-from gccore.readers.frames import flattened, frame_to_table
+from gccore.readers.formats.arrays import array_to_series
+from gccore.readers.formats.electrophysiology import from_mne, is_mne
+from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.inputs import Labelled, as_file, existing, is_frame, recordings
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
+from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.truth import as_truth
 
 __all__ = ["ReadOptions", "as_file", "as_truth", "join_trials", "read", "read_file", "recordings"]

@@ -15,10 +15,10 @@ from gccore.data.notes import (
     without_missing_count,
 )
 from gccore.data.series import ChannelNote, Series, find_name
-from gccore.readers.cells import Spelling
 from gccore.readers.options import ReadOptions
+from gccore.readers.tables.cells import Spelling
 
-FEWEST_PLACEHOLDERS, GLANCE = 50, 1000
+FEWEST_PLACEHOLDERS, GLANCED_SAMPLES = 50, 1000
 SENTINELS = (-99, -200, -999, -9999, -99999, -999.9, -99.99, -999.99, 999, 9999, 99999)
 
 
@@ -117,7 +117,9 @@ def clean(series: Series) -> Series:
     keep = counts > counts.max(initial=0) / 2
     why = {"mostly missing": names[~keep].tolist(), "constant": [], "copies": []}
     complete = np.arange(len(values)) if whole else np.flatnonzero(present[:, keep].all(axis=1))
-    glance = values[complete[:: 1 + len(complete) // GLANCE]]  # spares most channels a full pass
+    glance = values[
+        complete[:: 1 + len(complete) // GLANCED_SAMPLES]
+    ]  # spares most channels a full pass
     glances = [column.tobytes() for column in glance.T]
     shared = {key for key, count in Counter(glances).items() if count > 1}
     seen: dict[bytes, str] = {}

@@ -7,31 +7,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path, PurePosixPath
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import Series
-from gccore.readers import archives
-from gccore.readers.assembly import table_to_series
 from gccore.readers.cleaning import clean, select
+from gccore.readers.formats import archives
+from gccore.readers.formats.catalog import FORMATS, TEXT, format_of, main_ending
 from gccore.readers.joining import join
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Table
+from gccore.readers.tables.assembly import table_to_series
+from gccore.readers.tables.table import Table
 
-TEXT = ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d")
-# Each reader's module and function. They are loaded on demand, since some libraries take long.
-READERS = {
-    **dict.fromkeys(TEXT, ("delimited", "read_delimited")),
-    **dict.fromkeys([".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"], ("workbook", "read_workbook")),
-    **dict.fromkeys([".parquet", ".pq"], ("frames", "read_parquet")),
-    **dict.fromkeys([".npy", ".npz"], ("arrays", "read_numpy")),
-    **dict.fromkeys([".mat", ".set"], ("matlab", "read_matlab")),
-    **dict.fromkeys([".edf", ".bdf"], ("edf", "read_edf")),
-    ".vhdr": ("electrophysiology", "read_brainvision"),
-}
-COMPANIONS = {".fdt": ".set", ".eeg": ".vhdr", ".vmrk": ".vhdr"}
 _ABOUT = re.compile(r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|metadata.*")
 
 
@@ -53,24 +41,22 @@ def _read(path: Path, name: str, options: ReadOptions, limits: Limits) -> Series
                 raise InputError("An archive within a .gz file is not read. Use a .zip file.")
             archives.gunzip(path, Path(folder) / "unpacked")
             return _read(Path(folder) / "unpacked", inner, options, limits)
-    if suffix in COMPANIONS:
+    if main := main_ending(suffix):
         raise InputError(
-            f"A {suffix} file is part of a recording. Give its {COMPANIONS[suffix]} file, or a zip "
-            "of them all."
+            f"A {suffix} file is part of a recording. Give its {main} file, or a zip of them all."
         )
     if suffix == ".fif":
         raise InputError(
             "A .fif file is not read. Open it with MNE, and give gclab the Raw or Epochs."
         )
-    if suffix not in READERS:
+    if (form := format_of(suffix)) is None:
+        endings = " ".join(ending for known in FORMATS for ending in known.endings if ending)
         raise InputError(
-            f"Files ending in {suffix[:20]!r} are not read. Use {' '.join(filter(None, READERS))} "
-            ".gz or .zip."
+            f"Files ending in {suffix[:20]!r} are not read. Use {endings} .gz or .zip."
         )
-    module, function = READERS[suffix]
-    if options.sheet and module != "workbook":
+    if options.sheet and not form.has_sheets:
         raise InputError("Only a workbook has sheets. Leave the read option sheet out.")
-    reader = getattr(import_module(f"gccore.readers.{module}"), function)
+    reader = form.reader()
     with _damage_refused(suffix):
         found = reader(path, options, limits)
     if isinstance(found, Table):
@@ -83,9 +69,9 @@ def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits) -> S
     kinds = {
         name: path.suffix.lower() for name, path in files.items() if not _ABOUT.fullmatch(path.stem)
     }
-    known = [name for name, kind in kinds.items() if kind and kind in READERS]
+    known = [name for name, kind in kinds.items() if kind and format_of(kind)]
     # Text beside another format describes it.
-    recordings = [name for name in known if kinds[name] not in TEXT] or known
+    recordings = [name for name in known if kinds[name] not in TEXT.endings] or known
     if not recordings:
         raise InputError(f"The archive has no recording. It holds {listed(files) or 'nothing'}.")
     by_file = options.label == "file"
@@ -98,7 +84,7 @@ def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits) -> S
         limits.check_size(sum(piece.values.size for piece in pieces), 1)
     notes = [f"Read from the archive{' as trials' * (len(pieces) > 1)}: {listed(recordings)}."]
     if others := [
-        name for name in files if name not in recordings and kinds.get(name) not in COMPANIONS
+        name for name in files if name not in recordings and not main_ending(kinds.get(name, ""))
     ]:
         notes.append(f"Passed over: {listed(others)}.")
     labels = [

@@ -12,9 +12,9 @@ import pandas as pd
 from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS
 from gccore.data.series import Series
-from gccore.readers.arrays import as_labels, as_numbers, save_series
-from gccore.readers.electrophysiology import brainvision_companions, from_mne, is_mne
-from gccore.readers.frames import flattened
+from gccore.readers.formats.arrays import as_labels, as_numbers, save_series
+from gccore.readers.formats.electrophysiology import brainvision_companions, from_mne, is_mne
+from gccore.readers.formats.frames import flattened
 
 
 def is_frame(data: Any) -> bool:

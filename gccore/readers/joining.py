@@ -8,8 +8,8 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.notes import without_missing_count
 from gccore.data.series import Series, Span
-from gccore.readers.dates import DAY
-from gccore.readers.timeline import GAP
+from gccore.readers.tables.dates import DAY
+from gccore.readers.tables.timeline import GAP
 
 
 def join(pieces: Sequence[Series], limits: Limits, labels: Sequence[str] | None = None) -> Series:

@@ -11,10 +11,10 @@ import numpy as np
 
 from gccore.base.errors import InputError
 from gccore.evaluation.truth import Truth
-from gccore.readers.arrays import as_numbers
-from gccore.readers.cells import Spelling, decimal_mark
+from gccore.readers.formats.arrays import as_numbers
 from gccore.readers.inputs import existing, is_frame
-from gccore.readers.text import Text
+from gccore.readers.tables.cells import Spelling, decimal_mark
+from gccore.readers.tables.text import Text
 
 SOURCE_WORDS = {"source", "from", "cause", "regulator", "driver", "parent", "src"}
 TARGET_WORDS = {"target", "to", "effect", "child", "dst"}

@@ -101,15 +101,19 @@ class Replay:
         if self._device.type == "cpu":
             return step(*arguments)
         key = tuple(
-            each.shape if isinstance(each, Tensor) else float if isinstance(each, float) else each
-            for each in arguments
+            argument.shape
+            if isinstance(argument, Tensor)
+            else float
+            if isinstance(argument, float)
+            else argument
+            for argument in arguments
         )
         if key not in self._slots:
             self._slots[key] = [*map(self._slot, arguments)]
             return step(*self._slots[key])
-        for slot, each in zip(self._slots[key], arguments, strict=True):
+        for slot, argument in zip(self._slots[key], arguments, strict=True):
             if isinstance(slot, Tensor):
-                slot.copy_(each) if isinstance(each, Tensor) else slot.fill_(each)
+                slot.copy_(argument) if isinstance(argument, Tensor) else slot.fill_(argument)
         if key not in self._graphs:
             self._graphs[key] = self._capture(step, self._slots[key])
         self._graphs[key].replay()

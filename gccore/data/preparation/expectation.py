@@ -77,7 +77,7 @@ def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> 
     """In the order in which they are named. Covariates are always kept, and otherwise go last."""
     named = _named(how.channels or [ALL], [*outline.channels], "channels")
     return tuple(
-        dict.fromkeys([*named, *(each for each in outline.channels if each in covariates)])
+        dict.fromkeys([*named, *(name for name in outline.channels if name in covariates)])
     )
 
 

@@ -25,7 +25,7 @@ Lanes = Any  # WIDTH floats, inside a kernel
 
 intrinsic: Callable[[Kernel], Kernel] = extending.intrinsic  # callers leave out the first argument
 
-_FLOATS, _INTEGERS = (ir.VectorType(each, WIDTH) for each in (ir.FloatType(), ir.IntType(32)))
+_FLOATS, _INTEGERS = (ir.VectorType(element, WIDTH) for element in (ir.FloatType(), ir.IntType(32)))
 _FUSE = ("contract",)
 
 
@@ -130,7 +130,7 @@ def _times_power_of_two(_: Any, value: Any, rounded: Any) -> Any:
     """`rounded` holds the exponent in the low bits of its mantissa."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits, exponent = (builder.bitcast(each, _INTEGERS) for each in args)
+        bits, exponent = (builder.bitcast(argument, _INTEGERS) for argument in args)
         shifted = builder.shl(exponent, _INTEGERS([23] * WIDTH))
         return builder.bitcast(builder.add(bits, shifted), _FLOATS)
 

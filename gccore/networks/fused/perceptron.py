@@ -16,7 +16,7 @@ from gccore.networks.fused.lanes import (
 )
 from gccore.runtime.jit import helper, kernel
 
-ACTIVATIONS = ("relu", "sigmoid", "silu", "tanh")
+ACTIVATION_CODES = ("relu", "sigmoid", "silu", "tanh")
 
 
 @helper

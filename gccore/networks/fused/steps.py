@@ -37,7 +37,7 @@ def supports(model: Model) -> bool:
     return (
         type(model.network) in NETWORKS
         and type(model.kind) in MIXES
-        and model.recipe.activation in perceptron.ACTIVATIONS
+        and model.recipe.activation in perceptron.ACTIVATION_CODES
     )
 
 
@@ -131,7 +131,7 @@ class FusedSteps:
         if self._form.recurrent:
             recurrent.backpropagate(*head, recipe.layers)
         else:
-            activation = perceptron.ACTIVATIONS.index(recipe.activation)
+            activation = perceptron.ACTIVATION_CODES.index(recipe.activation)
             linear_path = not isinstance(self._model.network, MLP)
             perceptron.backpropagate(*head, recipe.layers, activation, linear_path)
         if self._picks is None:

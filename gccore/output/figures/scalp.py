@@ -9,7 +9,7 @@ from gccore.base.arrays import Array
 
 OLD_NAMES = {"t3": "t7", "t4": "t8", "t5": "p7", "t6": "p8"}
 EARS = {"a1": (-1.2, 0.0), "a2": (1.2, 0.0), "m1": (-1.12, -0.45), "m2": (1.12, -0.45)}
-LEAST_SHARE = 0.7
+LEAST_ELECTRODE_SHARE = 0.7
 _ELECTRODE = re.compile(
     r"(?:eeg[ _]?)?((?:fp|[afcptoinm]{1,3})(?:z|\d{1,2}h?))\.*(?:-(?:ref|le|avg?|[am][12]))?"
 )
@@ -18,11 +18,11 @@ _ELECTRODE = re.compile(
 def positions(channels: list[str]) -> Array | None:
     """(channel, 2), with the ears at ±1. Other channels stand in a row below. None if no head."""
     found = [_ELECTRODE.fullmatch(name.lower().strip()) for name in channels]
-    names = [OLD_NAMES.get(each[1], each[1]) if each else None for each in found]
-    if sum(map(bool, names)) < LEAST_SHARE * len(channels):
+    names = [OLD_NAMES.get(match[1], match[1]) if match else None for match in found]
+    if sum(map(bool, names)) < LEAST_ELECTRODE_SHARE * len(channels):
         return None
     placed = [name for name in names if name in _montage()]
-    if len(placed) < LEAST_SHARE * len(channels) or len({*placed}) < len(placed):
+    if len(placed) < LEAST_ELECTRODE_SHARE * len(channels) or len({*placed}) < len(placed):
         return None
     if len({name[0] for name in placed if name}) == 1 and not any(
         name and "z" in name for name in placed

@@ -76,6 +76,6 @@ def font_size(count: int) -> float:
 def name_ticks(axis: Axis, texts: Sequence[str], rotation: float = 0) -> None:
     at = range(0, len(texts), -(-len(texts) // MOST_TICKS))
     axis.set_ticks(
-        at, [texts[each] for each in at], fontsize=font_size(len(texts)), rotation=rotation
+        at, [texts[place] for place in at], fontsize=font_size(len(texts)), rotation=rotation
     )
     axis.set_tick_params(length=0)

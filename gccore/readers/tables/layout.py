@@ -6,14 +6,14 @@ from itertools import islice, zip_longest
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.readers import across
-from gccore.readers.body import Body
-from gccore.readers.cells import MISSING, Spelling, decimal_mark
-from gccore.readers.header import Header, find_header
-from gccore.readers.long_form import CHANNEL_NAME
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Table
-from gccore.readers.text import HEAD_LINES, Row
+from gccore.readers.tables import across
+from gccore.readers.tables.body import Body
+from gccore.readers.tables.cells import MISSING, Spelling, decimal_mark
+from gccore.readers.tables.header import Header, find_header
+from gccore.readers.tables.long_form import CHANNEL_NAME
+from gccore.readers.tables.table import Table
+from gccore.readers.tables.text import HEAD_LINES, Row
 
 DOWN, ACROSS = ["time", "channels"], ["channels", "time"]
 SPARE_COLUMNS = 10  # time, trial and the like, which are not channels

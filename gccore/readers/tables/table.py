@@ -44,7 +44,7 @@ class Column:
         spelled = pd.array([*(f"{number:.15g}" for number in distinct), ""], dtype=str)
         return self.words.reindex(range(len(which))).fillna(pd.Series(spelled[which]))
 
-    def take(self, rows: Array) -> "Column":
+    def at_rows(self, rows: Array) -> "Column":
         """The rows are in order."""
         words = (
             self.words.reindex(rows).reset_index(drop=True).dropna()
@@ -82,12 +82,12 @@ class Table:
             row[:] = column.numbers[order]
         return values.T
 
-    def take(self, rows: Array) -> "Table":
+    def at_rows(self, rows: Array) -> "Table":
         blanks_before = np.searchsorted(self.after_blank, rows, "right")
         after_blank = (np.flatnonzero(np.diff(blanks_before)) + 1).tolist()
         return replace(
             self,
-            columns=[column.take(rows) for column in self.columns],
+            columns=[column.at_rows(rows) for column in self.columns],
             lines=self.lines[rows],
             after_blank=after_blank,
         )

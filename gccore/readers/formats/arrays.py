@@ -87,13 +87,15 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     limits.check_size(*values.shape)
     places = [*about.trial_starts, *about.gaps, *(at for at, _ in about.events)]
     ordered = about.trial_starts[:1] == (0,) and all(
-        sorted({*each}) == [*each] for each in (about.trial_starts, about.gaps)
+        sorted({*places}) == [*places] for places in (about.trial_starts, about.gaps)
     )
     if (
         not ordered
         or max(places) >= len(values)
         or not all(0 <= span.start < span.stop <= len(values) for span in about.spans)
-        or any(each is not None and each.shape != values.shape[:1] for each in (labels, times))
+        or any(
+            column is not None and column.shape != values.shape[:1] for column in (labels, times)
+        )
     ):
         raise InputError("The series' trials, gaps, events, labels or times do not fit its values.")
     return Series(

@@ -6,10 +6,10 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.readers.clock import Clock
-from gccore.readers.dates import DAY
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Table
+from gccore.readers.tables.clock import Clock
+from gccore.readers.tables.dates import DAY
+from gccore.readers.tables.table import Table
 
 GAP = 1.5  # steps; also lets months be evenly spaced
 LONGEST_MARKET_BREAK = 5 * DAY  # a weekend with a holiday on each side

@@ -93,7 +93,7 @@ def _field(eeg: dict[str, Any], struct: str, name: str) -> list[Any]:
     """One field of each element of a struct array."""
     found = eeg.get(struct)
     if isinstance(found, list):
-        return [each.get(name) for each in found]
+        return [entry.get(name) for entry in found]
     return _listed(found.get(name, [])) if isinstance(found, dict) else []
 
 

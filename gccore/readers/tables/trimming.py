@@ -8,9 +8,9 @@ from functools import reduce
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.readers.cells import MISSING_AMONG_NUMBERS
-from gccore.readers.date_parts import names_a_part
-from gccore.readers.table import Column, Table, no_words
+from gccore.readers.tables.cells import MISSING_AMONG_NUMBERS
+from gccore.readers.tables.date_parts import names_a_part
+from gccore.readers.tables.table import Column, Table, no_words
 
 MOST_UNTIMED = 20
 _SUMMARY = re.compile(
@@ -31,7 +31,7 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
         return None
     line = table.lines[0 if timed[0] else timed[-1] + 1]
     note = f"Passed over {spare} line(s) with no time, from line {line}."
-    return replace(table.take(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
+    return replace(table.at_rows(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
 
 
 def _without_missing_code(column: Column) -> Column:
@@ -79,4 +79,4 @@ def _without_footer(table: Table) -> Table:
     note = (
         f"Passed over {stray.sum()} line(s) of text or totals, from line {table.lines[stray][0]}."
     )
-    return replace(table.take(np.flatnonzero(~stray)), notes=(*table.notes, note))
+    return replace(table.at_rows(np.flatnonzero(~stray)), notes=(*table.notes, note))

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.readers.clock import STRIDE, Clock
+from gccore.readers.tables.clock import STRIDE, Clock
 
 # How far back jitter can set the clock. Bluetooth and Windows' timer give tens of milliseconds.
 MOST_SECONDS = 0.1

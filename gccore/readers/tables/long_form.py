@@ -7,8 +7,8 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.readers.roles import Roles, groups_rows, refuse_words
-from gccore.readers.table import Column, Table
+from gccore.readers.tables.roles import Roles, groups_rows, refuse_words
+from gccore.readers.tables.table import Column, Table
 
 CHANNEL_NAME = re.compile(
     r"(variable|var|channel|chan|series|indicator|measure|signal|sensor|electrode|gene|neuron|roi"
@@ -105,6 +105,6 @@ def _pivot(
     wide[channel, row] = values.numbers
     first = np.unique(row, return_index=True)[1]
     note = f"The table is in long form: {names.name!r} names the channel of each {values.name!r}."
-    columns = [*(column.take(first) for column in (*keys, *kept)), *map(Column, channels, wide)]
+    columns = [*(column.at_rows(first) for column in (*keys, *kept)), *map(Column, channels, wide)]
     gone = tuple(column.name for column in table.columns if column not in (*keys, *kept))
     return Table(columns, table.lines[first], [], (*table.notes, note), gone, table.stated_rate)

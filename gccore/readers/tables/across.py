@@ -9,10 +9,10 @@ import pandas as pd
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.readers.cells import Spelling
-from gccore.readers.dates import parse_dates, parse_times_of_day
-from gccore.readers.table import TOP_ROW
-from gccore.readers.text import Row
+from gccore.readers.tables.cells import Spelling
+from gccore.readers.tables.dates import parse_dates, parse_times_of_day
+from gccore.readers.tables.table import TOP_ROW
+from gccore.readers.tables.text import Row
 
 SAMPLE = 60  # cells of a row that are looked at
 _WORDED = re.compile(
@@ -88,7 +88,7 @@ def turned(head: list[Row], rest: Iterable[Row], spelling: Spelling, limits: Lim
     )
     distinct = [column for column in columns[:first] if len({*column}) == len(column)]
     naming = distinct[:1] or columns[:first]
-    names = [" ".join(each).strip() for each in zip(*naming, strict=True)] or [""] * len(series)
+    names = [" ".join(words).strip() for words in zip(*naming, strict=True)] or [""] * len(series)
     if times is None:
         return list(enumerate([names, *map(list, columns[first:])], start=1))
     name = times[0] if _TIME.fullmatch(times[0]) and times[0].lower() != "time" else TOP_ROW

@@ -8,9 +8,9 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.readers.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
-from gccore.readers.dates import DAY, parse_dates, parse_times_of_day
-from gccore.readers.table import INDEX, TOP_ROW, Column
+from gccore.readers.tables.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
+from gccore.readers.tables.dates import DAY, parse_dates, parse_times_of_day
+from gccore.readers.tables.table import INDEX, TOP_ROW, Column
 
 GLANCE = 2000  # rows
 STRIDE = 64  # rows, over which a clock's jitter averages out

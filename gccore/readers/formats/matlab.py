@@ -17,11 +17,12 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import Series, find_name
-from gccore.readers import signals, toolboxes
-from gccore.readers.arrays import array_to_series
-from gccore.readers.assembly import table_to_series
+from gccore.readers import signals
+from gccore.readers.formats import toolboxes
+from gccore.readers.formats.arrays import array_to_series
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Column, Table
+from gccore.readers.tables.assembly import table_to_series
+from gccore.readers.tables.table import Column, Table
 
 DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
@@ -79,9 +80,9 @@ def read_matlab(path: Path, options: ReadOptions, limits: Limits) -> Series:
 def _rate(variables: dict[str, Any]) -> float | None:
     named = (np.asarray(value) for name, value in variables.items() if _RATE.fullmatch(name))
     rates = {
-        float(each)
-        for each in named
-        if each.dtype.kind in "iuf" and not each.ndim and 0 < each < np.inf
+        float(rate)
+        for rate in named
+        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
     }
     return rates.pop() if len(rates) == 1 else None
 
@@ -122,7 +123,8 @@ def _size(value: Any) -> float:
         return np.inf
     if isinstance(value, list):  # a cell for each trial
         sizes = [
-            _size(each) if isinstance(each, np.ndarray) and each.ndim == 2 else 0 for each in value
+            _size(trial) if isinstance(trial, np.ndarray) and trial.ndim == 2 else 0
+            for trial in value
         ]
         return sum(sizes) if all(sizes) else 0
     numeric = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and 0 < value.ndim <= 3
@@ -168,12 +170,12 @@ def _from_matrices(
     trials = value if isinstance(value, list) else [value]
     shape = trials[0].shape
     lists = [
-        [each.strip() for each in names]
+        [name.strip() for name in names]
         for name, names in variables.items()
         if _NAMES.fullmatch(name)
         and isinstance(names, list | np.ndarray)
         and np.ndim(np.array(names, object)) == 1
-        and all(isinstance(each, str) for each in names)
+        and all(isinstance(name, str) for name in names)
         and len({*names}) == len(names)
     ]
     if len(shape) == 1:
@@ -190,7 +192,7 @@ def _from_matrices(
     bare = ReadOptions(axes=options.axes)
     pieces = [array_to_series(trial, bare, limits) for trial in trials]
     count = len(pieces[0].channels)
-    names = next((each for each in lists if len(each) == count), [""] * count)
+    names = next((candidate for candidate in lists if len(candidate) == count), [""] * count)
     if len(shape) == 2 and len(pieces) == 1:  # it may have a column of times
         beside = [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
         names, columns = (

@@ -10,8 +10,8 @@ from itertools import chain, islice
 from pathlib import Path
 
 from gccore.base.errors import InputError
-from gccore.readers.cells import MISSING, MISSING_AMONG_NUMBERS
 from gccore.readers.decoding import UTF_8, Decoded, decode, encoding_notes
+from gccore.readers.tables.cells import MISSING, MISSING_AMONG_NUMBERS
 
 Row = tuple[int, list[str]]  # a line's number, and its cells
 

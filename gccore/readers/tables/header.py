@@ -6,8 +6,8 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.readers.cells import Spelling
-from gccore.readers.text import Row
+from gccore.readers.tables.cells import Spelling
+from gccore.readers.tables.text import Row
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], 
 
     best = max(
         range(len(rows)),
-        key=lambda at: (variety(rows[at]), all(rows[at][each] for each in numeric)),
+        key=lambda at: (variety(rows[at]), all(rows[at][column] for column in numeric)),
     )
     names, units = rows[best], rows[best + 1] if best + 1 < len(rows) else []
     own = [names[at] for at in numeric if names[at]]

@@ -111,12 +111,16 @@ def _projected(recording: Any, kept: list[str]) -> tuple[Any, tuple[str, ...]]:
     MNE applies them before any analysis. Without them, the artefact or the reference that they
     remove is a common source, which links every channel to every other.
     """
-    pending = {each["desc"] for each in recording.info["projs"] if not each["active"]}
+    pending = {
+        projection["desc"] for projection in recording.info["projs"] if not projection["active"]
+    }
     if not pending:  # to read Epochs that are not loaded drops their bad ones, in place
         return recording if recording.preload else recording.copy(), ()
     ready = recording.copy().load_data()
     ready.pick([*map(ready.ch_names.index, kept)]).apply_proj()
-    applied = sum(each["active"] and each["desc"] in pending for each in ready.info["projs"])
+    applied = sum(
+        projection["active"] and projection["desc"] in pending for projection in ready.info["projs"]
+    )
     return ready, (f"{applied} pending projection(s) were applied.",) if applied else ()
 
 

@@ -10,11 +10,12 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import find_name
-from gccore.readers import archives, layout
-from gccore.readers.cells import Spelling, decimal_mark
+from gccore.readers.formats import archives
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Table
-from gccore.readers.text import COMMENT, HEAD_LINES
+from gccore.readers.tables import layout
+from gccore.readers.tables.cells import Spelling, decimal_mark
+from gccore.readers.tables.table import Table
+from gccore.readers.tables.text import COMMENT, HEAD_LINES
 
 FEWEST_NUMBERS, LEAST_SHARE = 20, 0.25  # of a sheet's first cells, for it to count as data
 
@@ -43,15 +44,15 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
 
 
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
-    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    names = [each.name for each in sheets]
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
     if wanted is not None:
         if wanted not in names and wanted.isdecimal() and 0 < int(wanted) <= len(names):
             return names[int(wanted) - 1], ()
         return names[find_name(wanted, names, "sheet", "sheets")], ()
     if len(names) == 1:
         return names[0], ()
-    shown = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    shown = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     heads = {
         name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_LINES)
         for name in shown

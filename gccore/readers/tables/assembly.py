@@ -11,16 +11,22 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.notes import with_channel_notes
 from gccore.data.series import ChannelNote, Series
-from gccore.readers import long_form
 from gccore.readers.auxiliary import event_sources
-from gccore.readers.clock import Clock, is_named_like_time
-from gccore.readers.jitter import steadied
 from gccore.readers.options import ReadOptions
-from gccore.readers.roles import Roles, find_roles, has_few_values, refuse_words, trial_numbers
 from gccore.readers.signals import Mark, with_events
-from gccore.readers.table import Column, Table
-from gccore.readers.timeline import lay_out
-from gccore.readers.trimming import trimmed, without_untimed_ends
+from gccore.readers.tables import long_form
+from gccore.readers.tables.clock import Clock, is_named_like_time
+from gccore.readers.tables.jitter import steadied
+from gccore.readers.tables.roles import (
+    Roles,
+    find_roles,
+    has_few_values,
+    refuse_words,
+    trial_numbers,
+)
+from gccore.readers.tables.table import Column, Table
+from gccore.readers.tables.timeline import lay_out
+from gccore.readers.tables.trimming import trimmed, without_untimed_ends
 
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
@@ -134,7 +140,7 @@ def _notes(table: Table, roles: Roles) -> Iterator[str]:
 
 
 def _names(table: Table, columns: list[Column]) -> tuple[str, ...]:
-    return tuple(each.name or f"column {table.columns.index(each) + 1}" for each in columns)
+    return tuple(column.name or f"column {table.columns.index(column) + 1}" for column in columns)
 
 
 def _events(column: Column, order: Array | slice) -> list[Mark]:

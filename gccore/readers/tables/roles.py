@@ -9,9 +9,9 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.readers.auxiliary import TRIGGER_NAME
-from gccore.readers.clock import Clock, find_clock, repeats
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Column, Table
+from gccore.readers.tables.clock import Clock, find_clock, repeats
+from gccore.readers.tables.table import Column, Table
 
 _TRIAL_NAME = re.compile(
     r"(trial|epoch|sweep|block|replicate|rep|run|session|subject|participant|patient|animal|firm"

@@ -9,10 +9,10 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.readers.cells import Spelling
-from gccore.readers.header import Header
-from gccore.readers.table import Column, Table, no_words
-from gccore.readers.text import Row
+from gccore.readers.tables.cells import Spelling
+from gccore.readers.tables.header import Header
+from gccore.readers.tables.table import Column, Table, no_words
+from gccore.readers.tables.text import Row
 
 CHUNK_CELLS = 500_000
 MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save a million
@@ -80,7 +80,7 @@ class Body:
         if not self._rows:
             raise InputError("The file has a header but no rows of data.")
         names, units = (
-            each + [""] * self.width for each in (self._header.names, self._header.units)
+            cells + [""] * self.width for cells in (self._header.names, self._header.units)
         )
         columns = [
             Column(name, numbers[: self._rows], pd.concat(words or [no_words()]), unit)

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from gccore.base.arrays import Array
-from gccore.readers.dates import DAY, parse_dates
-from gccore.readers.table import Column
+from gccore.readers.tables.dates import DAY, parse_dates
+from gccore.readers.tables.table import Column
 
 # "mm" and "mn" may each be a month or a minute. They are a minute if they follow the hour.
 _NAMES = {

@@ -112,9 +112,9 @@ def _annotations(edf: Any) -> tuple[Array, list[edfio.EdfAnnotation], set[str]]:
             annotations = _EdfAnnotationsDataRecord.from_bytes(decoded.text.encode()).annotations
             if number == 0 and annotations:  # the first of a record has no text, and tells its time
                 onsets.append(annotations[0].onset)
-            found += [each for each in annotations if each.text]
+            found += [annotation for annotation in annotations if annotation.text]
     start = onsets[0] if onsets else 0
-    found = [each._replace(onset=each.onset - start) for each in found]
+    found = [annotation._replace(onset=annotation.onset - start) for annotation in found]
     if edf.reserved.endswith("+D"):
         return np.array(onsets) - start, found, encodings
     return np.arange(edf.num_data_records) * edf.data_record_duration, found, encodings

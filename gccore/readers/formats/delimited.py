@@ -9,11 +9,11 @@ import pyarrow as pa
 from pyarrow import csv
 
 from gccore.base.limits import Limits
-from gccore.readers import layout
-from gccore.readers.body import Body
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import Column, Table
-from gccore.readers.text import COMMENT, Text
+from gccore.readers.tables import layout
+from gccore.readers.tables.body import Body
+from gccore.readers.tables.table import Column, Table
+from gccore.readers.tables.text import COMMENT, Text
 
 PIECES, SMALLEST_BYTES = 16, 1 << 16  # how a block with an odd line is cut, to find that line
 
@@ -25,7 +25,7 @@ def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
         table = layout.table_across(head, text.later_rows(), options, limits)
     else:
         body = layout.start_body(head, options, limits)
-        line_bytes = 1 + np.mean([len(each) for each in text.head[len(text.head) // 2 :]])
+        line_bytes = 1 + np.mean([len(row) for row in text.head[len(text.head) // 2 :]])
         body.reserve(int(min(1.3 * path.stat().st_size / line_bytes, limits.values / body.width)))
         for block in text.rest:
             line += _add(body, text, block, line)
@@ -76,8 +76,10 @@ def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:
         ),
     )
     columns = [
-        Column("", *body.spelling.column(each.to_pandas())) if text else Column("", each.to_numpy())
-        for each, text in zip(found.columns, is_text, strict=True)
+        Column("", *body.spelling.column(cells.to_pandas()))
+        if text
+        else Column("", cells.to_numpy())
+        for cells, text in zip(found.columns, is_text, strict=True)
     ]
     marked = columns[0].words[columns[0].words.str.startswith(("#", "%", "//"))]
     if any(map(COMMENT.match, marked)) or (b'"' in block and len(block.splitlines()) != len(found)):
@@ -97,6 +99,6 @@ def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:
             row for row in empty.tolist() if not lines[row].strip(b' \t"' + separator.encode())
         ]
         kept = np.delete(kept, blank)
-        columns = [column.take(kept) for column in columns]
+        columns = [column.at_rows(kept) for column in columns]
     body.add(columns, line + kept, [row - at for at, row in enumerate(blank)])
     return len(found)

@@ -8,9 +8,9 @@ from pandas.api import types
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.readers import layout
 from gccore.readers.options import ReadOptions
-from gccore.readers.table import INDEX, Column, Table
+from gccore.readers.tables import layout
+from gccore.readers.tables.table import INDEX, Column, Table
 
 
 def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Table:
