@@ -11,8 +11,8 @@ import numpy as np
 
 import gccore
 from benchmarks.cells import DREAM3, cell, dream3, print_table
-from gccore.data.lagged import lag_series
 from gccore.base.arrays import Array
+from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
@@ -37,7 +37,7 @@ def statsmodels(series: Series, lag: int) -> Array:
     """The F statistic of each source in each equation of a VAR."""
     import statsmodels.api as sm
 
-    lagged, channels = lag_series(series, lag), len(series.channels)
+    lagged, channels = Standardised(series).lagged(lag), len(series.channels)
     past = sm.add_constant(lagged.inputs(lagged.rows).reshape(len(lagged.rows), -1))
     picks = [np.eye(past.shape[1])[1 + source :: channels] for source in range(channels)]
     fits = (sm.OLS(present, past).fit() for present in lagged.values[lagged.rows].T)

@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
-import gccore
 from benchmarks import systems
 from benchmarks.cells import cell, print_table
+from gccore import Settings
+from gccore.analysis import Analysis
 from gccore.base.arrays import Array
 from gccore.data.series import Series
-from gccore.results import calling as fdr
-from gccore.runtime.parts import Part
+from gccore.procedures.one_graph import ChooseLag, RunEdgeTest
+from gccore.results.measures import benjamini_hochberg
 
 FIRST_SEED = 1000  # nothing was tuned on these
 
 
 def call_edges(series: Series, **given: Any) -> dict[str, Array]:
     """The test alone: the parts of a fit that choose the lag and test, without the training."""
-    settings = gccore.Settings(**given)
-    part, *_ = gccore.plan(series, settings)
-    if part.task == "lag":
-        part, *_ = gccore.plan(series, settings, [(part, gccore.run(series, settings, part))])
-    found = gccore.run(
-        series, settings, Part("test", 1, stop=len(series.channels), chosen=part.chosen)
-    )
-    return found | {"called": fdr.q_values(found["p_values"]) <= settings.fdr}
+    analysis = Analysis(series, Settings(**given))
+    part, *_ = analysis.plan()
+    if isinstance(part, ChooseLag):
+        part, *_ = analysis.plan([(part, analysis.run(part))])
+    test = RunEdgeTest(share=1, start=0, stop=len(series.channels), chosen=part.chosen)
+    found = analysis.run(test).found.measures
+    return found | {"called": benjamini_hochberg(found["p_values"]) <= analysis.settings.fdr}
 
 
 def one_run(system: Any, seed: int, **settings: Any) -> list[float]:
@@ -39,7 +39,7 @@ def one_run(system: Any, seed: int, **settings: Any) -> list[float]:
         (called & truth).sum() / max(1, (truth & others).sum()),
         np.isfinite(found["p_values"][others]).mean(),
         called.sum(),
-        (found["reversal"][called] == 1).sum(),
+        (found["time_reversal"][called] == 1).sum(),
     ]
 
 

@@ -17,6 +17,7 @@ from sqlalchemy import insert, select
 from benchmarks.cells import print_table
 from benchmarks.service import running
 from gccore import Result
+from gccore.results.graph import Graph
 from gclab_store import results, work
 from gclab_store.config import Config
 from gclab_store.store import Store
@@ -38,7 +39,12 @@ def fill(service: Service) -> tuple[list[str], str]:
     dataset = service.client.upload(rng.normal(size=(100, 3)))["id"]
     large = service.client.submit(dataset)["id"]
     scores, p_values, q_values = rng.random((3, CHANNELS, CHANNELS))
-    result = Result([*map(str, range(CHANNELS))], scores, p_values=p_values, q_values=q_values)
+    result = Result(
+        Graph(
+            [*map(str, range(CHANNELS))],
+            {"scores": scores, "p_values": p_values, "q_values": q_values},
+        )
+    )
     work.succeed(
         store, work.claim(store, Identity("w", "w", "cpu"))[0], {}, [*results.pack(result)]
     )

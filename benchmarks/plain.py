@@ -3,9 +3,9 @@
 import torch
 from torch import Tensor, nn
 
-from gccore.data.lagged import lag_series, split_rows
+from gccore.data.lagged import Standardised, split_at_random
 from gccore.data.series import Series
-from gccore.settings.recipe import Recipe
+from gccore.networks.recipe import TrainingRecipe
 
 ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": nn.Tanh}
 
@@ -13,20 +13,20 @@ ACTIVATIONS = {"silu": nn.SiLU, "relu": nn.ReLU, "sigmoid": nn.Sigmoid, "tanh": 
 class PlainMLP(nn.Module):
     """One target's network. With no layers it is that target's row of a VAR."""
 
-    def __init__(self, recipe: Recipe, channels: int) -> None:
+    def __init__(self, recipe: TrainingRecipe, channels: int) -> None:
         super().__init__()
         self.recipe, self.shape = recipe, (-1, recipe.max_lag, channels)
         widths = [recipe.max_lag * channels, *[recipe.hidden_units] * recipe.layers, 1]
         self.layers = nn.ModuleList(map(nn.Linear, widths, widths[1:]))
         self.activation = ACTIVATIONS[recipe.activation]()
-        if recipe.spec.gated:
+        if recipe.gated:
             self.source_gate = nn.Parameter(torch.ones(channels))
             self.lag_gate = nn.Parameter(torch.ones(recipe.max_lag))
 
     def forward(self, inputs: Tensor) -> Tensor:
         """inputs is (row, lag, source)."""
         first, *later = self.layers
-        if self.recipe.spec.gated:
+        if self.recipe.gated:
             norms = first.weight.view(self.shape).norm(dim=(0, 1))
             inputs = inputs * (self.lag_gate[:, None] * self.source_gate / norms)
         signal = first(inputs.flatten(1))
@@ -38,19 +38,19 @@ class PlainMLP(nn.Module):
         return signal.squeeze(1)
 
     def penalty(self) -> Tensor:
-        if self.recipe.spec.gated:
+        if self.recipe.gated:
             return self.source_gate.abs().sum() + self.lag_gate.abs().sum()
         weight = self.layers[0].weight.view(self.shape)
         by_source = weight.norm(dim=(0, 1)).sum()
-        return by_source + weight.norm(dim=(0, 2)).sum() if self.recipe.paper else by_source
+        return by_source + weight.norm(dim=(0, 2)).sum() if self.recipe.preset else by_source
 
 
 class PlainLSTM(nn.Module):
     """One target's LSTM, whose read-out sees every step."""
 
-    def __init__(self, recipe: Recipe, channels: int) -> None:
+    def __init__(self, recipe: TrainingRecipe, channels: int) -> None:
         super().__init__()
-        self.gated = recipe.spec.gated
+        self.gated = recipe.gated
         self.lstm = nn.LSTM(channels, recipe.hidden_units, recipe.layers, batch_first=True)
         self.output = nn.Linear(recipe.max_lag * recipe.hidden_units, 1)
         if self.gated:
@@ -70,18 +70,18 @@ class PlainLSTM(nn.Module):
 
 
 def train_grid(
-    series: Series, recipe: Recipe, points: list[tuple[float, float]], device: str = "cpu"
+    series: Series, recipe: TrainingRecipe, points: list[tuple[float, float]], device: str = "cpu"
 ) -> list[float]:
     """The paper's protocol, a grid point at a time. Returns each point's held-out error."""
-    lagged = lag_series(series, recipe.max_lag)
+    lagged = Standardised(series).lagged(recipe.max_lag)
     (past, present), (held_past, held_present) = (
         [
             torch.tensor(each, device=device).float()
             for each in (lagged.inputs(rows), lagged.values[rows])
         ]
-        for rows in split_rows(series, lagged.rows, recipe)
+        for rows in split_at_random(lagged.rows, recipe.seed)
     )
-    kind = PlainLSTM if recipe.spec.network == "lstm" else PlainMLP
+    kind = PlainLSTM if recipe.build_network(recipe).recurrent else PlainMLP
     channels, errors = len(series.channels), []
     for rate, strength in points:
         networks = nn.ModuleList(kind(recipe, channels) for _ in range(channels)).to(device)

@@ -2,17 +2,18 @@
 
 from typing import Any
 
-import gccore
+from gccore import Series, Settings
+from gccore.analysis import Analysis
 from gccore.base.arrays import Array
-from gccore.data.series import Series
-from gccore.procedures.training.search import choose_point
-from gccore.runtime.parts import gather
+from gccore.procedures.catalog import resolve
+from gccore.procedures.training.grid import Grid
+from gccore.procedures.training.parts import Search
 
 
 def search(series: Series, **given: Any) -> dict[str, Array]:
     """The scores and held-out errors at the best grid point."""
-    settings, channels = gccore.Settings(preset="paper", **given), len(series.channels)
-    parts = [part for part in gccore.plan(series, settings) if part.task == "search"]
-    finished = [(part, gccore.run(series, settings, part)) for part in parts]
-    point = choose_point(finished, channels)
-    return {key: gather(finished, "search", key, channels)[0, point] for key in ("scores", "error")}
+    analysis = Analysis(series, Settings(preset="paper", **given))
+    found = [analysis.run(part).found for part in analysis.plan() if isinstance(part, Search)]
+    grid = Grid(resolve(analysis.settings, series.outline()), found)
+    point = grid.best_point()
+    return {"scores": grid.members.scores[0, point], "error": grid.members.error[0, point]}

@@ -6,7 +6,6 @@ All run on one thread, on Lorenz-96 with 20 channels and 1,500 samples.
 import argparse
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from math import ceil
@@ -19,15 +18,14 @@ import gccore
 from benchmarks import accuracy, plain
 from benchmarks.cells import print_table
 from benchmarks.search import search
-from gccore.data.lagged import lag_series, split_rows
+from gccore.data.lagged import Standardised, split_at_random
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
-from gccore.procedures.catalog import MODELS
-from gccore.procedures.procedure import resolve
+from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures.catalog import MODELS, resolve
 from gccore.runtime.devices import describe, find_device
-from gccore.settings.recipe import Recipe
 
-NETWORKS = [name for name, spec in MODELS.items() if spec.network in ("mlp", "lstm")]
+NETWORKS = [name for name, model in MODELS.items() if "layers" in model.settings]
 SERIES, TRUTH = simulate.lorenz96(1500, channels=20)
 
 
@@ -37,11 +35,11 @@ def timed(work: Callable[[], object]) -> tuple[float, object]:
     return time.perf_counter() - began, found
 
 
-def floor(recipe: Recipe, device: str) -> float:
+def floor(recipe: TrainingRecipe, device: str) -> float:
     """The first layer's product and that of its gradient, at the best block size and library."""
-    rows = len(split_rows(SERIES, lag_series(SERIES, recipe.max_lag).rows, recipe)[0])
-    batches, members = ceil(rows / recipe.batch_size), len(recipe.grid) * len(recipe.channels)
-    steps = recipe.max_lag if recipe.spec.network == "lstm" else 1
+    rows = len(split_at_random(Standardised(SERIES).lagged(recipe.max_lag).rows, recipe.seed)[0])
+    batches, members = ceil(rows / recipe.batch_size), len(recipe.grid) * len(recipe.nodes)
+    steps = recipe.max_lag if recipe.build_network(recipe).recurrent else 1
     columns, batch = recipe.max_lag // steps * recipe.sources, rows // batches * steps
 
     def per_member(block: int, in_numpy: bool) -> float:
@@ -74,7 +72,7 @@ def grids(
         some = [
             recipe.grid[(2 * at + 1) * len(recipe.grid) // (2 * points)] for at in range(points)
         ]
-        plain.train_grid(SERIES, replace(recipe, epochs=2), some[:1], device)
+        plain.train_grid(SERIES, recipe.model_copy(update={"epochs": 2}), some[:1], device)
         seconds, errors = timed(lambda: plain.train_grid(SERIES, recipe, some, device))  # noqa: B023
         loops[model] = theirs = seconds * len(recipe.grid) / points
         least = floor(recipe, device)

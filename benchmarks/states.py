@@ -11,14 +11,12 @@ import numpy as np
 
 import gccore
 from benchmarks.cells import cell, print_table
-from gccore.data.labels import read_labels
 from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
-from gccore.inference import difference_test as differences
-from gccore.procedures.procedure import resolve
-from gccore.results import calling as fdr
+from gccore.procedures.views import CompareLabels
+from gccore.results.measures import benjamini_hochberg
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these
 SYSTEMS = ("6-2-2", "12-11-2", "12-11-5")
@@ -65,12 +63,15 @@ def switching(seed: int, labelled: bool) -> dict[str, Any]:
     return measure(series if labelled else replace(series, labels=None), truth, model="redcliff")
 
 
+def difference_p_values(series: Series, max_lag: int) -> Array:
+    """The test of differences alone, without the graphs."""
+    settings = gccore.Settings(by_label=True, max_lag=max_lag)
+    return gccore.run(series, settings, CompareLabels(share=1)).found.p_values
+
+
 def calls_a_difference(seed: int) -> dict[str, Any]:
-    series, _ = differing_in_power(seed)
-    recipe = resolve(gccore.Settings(model="redcliff"), series.outline())
-    labels = read_labels(series.labels)
-    p_values = differences.test(series, recipe, labels.classes, labels.names)["p_values"]
-    return {"any": bool((fdr.q_values(p_values) <= recipe.fdr).any())}
+    p_values = difference_p_values(differing_in_power(seed)[0], max_lag=4)
+    return {"any": bool((benjamini_hochberg(p_values) <= 0.05).any())}
 
 
 def main() -> None:

@@ -134,3 +134,22 @@ def test_several_files_with_labels_give_states_side_by_side(service, page, frame
     expect(page.get_by_role("status")).to_contain_text("rate of 0.3")
     page.get_by_role("link", name="Change the settings").click()
     expect(page.locator("[name=model]")).to_have_value("var")
+
+
+def test_states_that_were_not_compared_are_named_and_never_said_not_to_differ(service, page, frame):
+    page.goto(service.link)
+    card = page.locator("section", has_text="Edges that differ")
+    for labels, expected in (
+        (
+            {"a": 294, "b": 294, "rare": 12},
+            "Not compared: rare. The notes say why.None between a, b",
+        ),
+        ({"a": 588, "rare": 12}, "The states were not compared"),
+    ):
+        data = frame.assign(label=np.repeat([*labels], [*labels.values()]))
+        dataset = service.client.upload(data)["id"]
+        job = service.client.submit(dataset, model="var", by_label=True, fdr=0.001, epochs=2)["id"]
+        service.client.wait(job)
+        page.goto(f"{service.url}/#/jobs/{job}")
+        expect(card).to_contain_text(expected)
+    expect(card).not_to_contain_text("None")

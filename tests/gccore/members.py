@@ -4,10 +4,9 @@ import torch
 
 from gccore import Settings
 from gccore.data.series import Outline
-from gccore.networks.batches import Batch, Design
+from gccore.networks.batches import Batch, DeviceRows
 from gccore.networks.model import Members, Model
-from gccore.procedures.catalog import MODELS
-from gccore.procedures.procedure import resolve
+from gccore.procedures.catalog import MODELS, resolve
 
 ONE_GRAPH = [name for name in MODELS if name != "redcliff"]
 CHANNELS, LAGS, ROWS = 4, 3, 50
@@ -15,19 +14,19 @@ STRENGTHS = torch.tensor([0.3, 0.01, 0.1])
 TARGETS = torch.tensor([2, 0, 2])
 
 
-def block(model, normalise=True, **settings):
+def block(model, **settings):
     """A model, its members' parameters (all different), and a batch."""
     names = [*"abcd"]
     outline = Outline(names, names, [(100, 1)])
     recipe = resolve(Settings(model=model, max_lag=LAGS, **settings), outline)
     members = Members(TARGETS, STRENGTHS / 10, STRENGTHS, torch.ones(3, CHANNELS))
-    built = Model(recipe, members, normalise)
+    built = Model(recipe, members)
     generator = torch.Generator().manual_seed(0)
 
     def draw(*shape):
         return torch.randn(shape, generator=generator, dtype=torch.float64)
 
-    design = Design(
+    design = DeviceRows(
         draw(ROWS, CHANNELS), draw(ROWS, 0), torch.arange(LAGS + 1), torch.arange(CHANNELS)
     )
     start = built.start(0, design)

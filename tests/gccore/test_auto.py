@@ -6,8 +6,7 @@ import torch
 
 import gccore
 from gccore.evaluation import simulate
-from gccore.procedures.auto import regression as bayes
-from gccore.settings import recipe
+from gccore.procedures.auto import model, regression
 
 
 @pytest.mark.parametrize(
@@ -47,7 +46,7 @@ def test_the_lag_and_the_graph_do_not_depend_on_the_cores(request):
 
 
 def test_screening_keeps_the_sources_that_matter_and_honours_priors(monkeypatch):
-    monkeypatch.setattr(recipe, "AUTO_SOURCES", 3)
+    monkeypatch.setattr(model, "AUTO_SOURCES", 3)
     values = np.random.default_rng(0).normal(size=(600, 8))
     values[2:, 0] += values[:-2, 5] * values[1:-1, 7]
     values[1:, 1] += values[:-1, 6]
@@ -66,12 +65,12 @@ def test_trials_and_missing_values(driven):
 
 
 def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
-    monkeypatch.setattr(bayes, "ROUNDS", 1)
-    monkeypatch.setattr(bayes, "SWEEPS", 50)
+    monkeypatch.setattr(regression, "EVIDENCE_ROUNDS", 1)
+    monkeypatch.setattr(regression, "SWEEPS_PER_ROUND", 50)
     columns = torch.randn(40, 3 * 2 + 3, generator=torch.Generator().manual_seed(0)).double()
     gram, mask = columns.T @ columns, torch.ones(3, 3, 2, dtype=torch.bool)
-    mean, _ = bayes.posterior(gram, 40, mask, torch.ones(3, 3), [2, 0, 1], lambda done: None)
-    variance = torch.full((6,), bayes.FIRST_VARIANCE / 3).double()
-    variance[2:4] = bayes.FIRST_OWN_VARIANCE
+    mean, _ = regression.posterior(gram, 40, mask, torch.ones(3, 3), [2, 0, 1], lambda done: None)
+    variance = torch.full((6,), regression.FIRST_VARIANCE / 3).double()
+    variance[2:4] = regression.FIRST_OWN_VARIANCE
     exact = torch.linalg.solve(gram[:6, :6] + torch.diag(0.5 / variance), gram[:6, 7])
     torch.testing.assert_close(mean[1].flatten(), exact)

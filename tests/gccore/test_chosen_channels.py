@@ -8,9 +8,9 @@ import pytest
 
 import gccore
 from gccore import Series, Settings
-from gccore.data.preparation.steps import prepared
+from gccore.analysis import check
 from gccore.data.series import Outline
-from gccore.procedures.procedure import check
+from tests.gccore.preparing import prepared
 
 VALUES = np.random.default_rng(0).normal(size=(300, 4))
 FRAME = pd.DataFrame(VALUES, columns=[*"abcd"])

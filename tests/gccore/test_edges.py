@@ -7,8 +7,8 @@ from scipy import signal, stats
 import gccore
 from benchmarks import systems
 from benchmarks.edges import call_edges, one_run
+from gccore.data.slicing import reversed_in_time
 from gccore.evaluation import simulate
-from gccore.inference.sample import reversed_in_time
 from gccore.inference.splines import curves
 
 QUICK = {"epochs": 2}
@@ -18,19 +18,32 @@ def has_note(result, words):
     return any(words in note for note in result.notes)
 
 
+# A test that declines calls no false edge either, so these two are held to declining, and the rest
+# to testing every pair.
+DECLINED = ["Band-passed as fMRI", "Twice-integrated"]
+# The least mean power, over as many seeds. The short series are held to what they have, which
+# docs/benchmarks.md gives over more seeds. The others are held to 0.9, over two.
+LOW_POWER = {"VAR(3), T=200": (0.65, 8), "VAR(3), T=100": (0.03, 20), "Lorenz-96, T=250": (0.25, 2)}
+
+
+def runs(system, seeds, **settings):
+    """Each run's false share, power, share of the pairs tested, and count of edges called."""
+    return np.array([one_run(system, seed, **settings)[:4] for seed in range(seeds)]).T
+
+
 @pytest.mark.parametrize("model", ["auto", "var"])
 @pytest.mark.parametrize("name", systems.EDGELESS)
 def test_a_nuisance_makes_no_false_edges(name, model):
-    called = [one_run(systems.EDGELESS[name], seed, model=model, max_lag=3)[3] for seed in range(3)]
+    *_, tested, called = runs(systems.EDGELESS[name], 3, model=model, max_lag=3)
     assert np.median(called) == 0 and max(called) <= 2
+    assert tested.mean() < 0.5 if name in DECLINED else tested.min() == 1
 
 
-@pytest.mark.parametrize("name", list(systems.WITH_EDGES)[:5])
+@pytest.mark.parametrize("name", systems.WITH_EDGES)
 def test_edges_are_found_at_the_rate(name):
-    rate, power, *_ = np.mean(
-        [one_run(systems.WITH_EDGES[name], seed) for seed in range(2)], axis=0
-    )
-    assert rate <= 0.15 and power >= 0.9
+    least_power, seeds = LOW_POWER.get(name, (0.9, 2))
+    rate, power, tested, _ = runs(systems.WITH_EDGES[name], seeds).mean(axis=1)
+    assert rate <= 0.15 and power >= least_power and tested == 1
 
 
 def test_p_values_of_absent_edges_are_not_too_small():

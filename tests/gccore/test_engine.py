@@ -6,8 +6,8 @@ import torch
 
 import gccore
 from benchmarks.plain import PlainMLP
+from gccore.networks import sizing
 from gccore.networks.optimiser import Adam, Pace
-from gccore.runtime import parts
 from tests.gccore.members import CHANNELS, LAGS, ONE_GRAPH, STRENGTHS, TARGETS, block, forecast
 
 
@@ -69,7 +69,7 @@ def test_a_source_with_zero_weights_or_a_closed_gate_cannot_change_the_forecast(
     model, params, batch = block(name)
     changed = replace(batch, inputs=batch.inputs + 3 * torch.eye(CHANNELS)[1])
     assert not torch.allclose(forecast(model, params, batch), forecast(model, params, changed))
-    params["source_gate" if model.recipe.spec.gated else "input"].data[..., 1] = 0
+    params["source_gate" if model.recipe.gated else "input"].data[..., 1] = 0
     assert torch.equal(forecast(model, params, batch), forecast(model, params, changed))
 
 
@@ -90,8 +90,8 @@ def test_each_member_takes_torchs_adam_steps_at_its_own_rate():
 
 def test_a_member_does_not_depend_on_its_block_or_part(driven, monkeypatch):
     together = gccore.fit(driven, model="cmlp_s", epochs=10)
-    monkeypatch.setattr(parts, "BLOCK_WEIGHTS", 400)
-    monkeypatch.setattr(parts, "PART_COST", 1)
+    monkeypatch.setattr(sizing, "BLOCK_WEIGHTS", 400)
+    monkeypatch.setattr(sizing, "PART_COST", 1)
     assert len(gccore.plan(gccore.read(driven), gccore.Settings(model="cmlp_s"))) > 3
     apart = gccore.fit(driven, model="cmlp_s", epochs=10)
     np.testing.assert_allclose(apart.scores, together.scores, atol=1e-3)

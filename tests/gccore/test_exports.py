@@ -15,8 +15,8 @@ from scipy.io import loadmat
 import gccore
 from gccore import InputError, Result
 from gccore.evaluation import examples
-from gccore.output import figures
 from gccore.output.exports import methods, prose
+from gccore.output.figures import catalog as figures
 from gccore.output.figures import scalp
 from gccore.output.figures.style import labels
 from gclab import cli

@@ -7,6 +7,7 @@ import gccore
 from gccore import FitError, InputError, Result
 from gccore.evaluation import simulate
 from gccore.output.exports import tables
+from gccore.results.graph import Graph
 from tests.gccore.members import ONE_GRAPH
 
 
@@ -106,8 +107,8 @@ def test_a_result_survives_json_with_null_for_what_does_not_exist(driven):
 
 
 def test_a_name_is_not_a_formula_in_a_spreadsheet():
-    result = Result(["=1+1", "@b"], np.array([[0, 2.0], [1, 0]]))
-    result.edges.extend(result.ranked())
+    scores = np.array([[0, 2.0], [1, 0]])
+    result = Result(Graph(["=1+1", "@b"], {"scores": scores}, called=scores > 0))
     assert list(tables.edges(result))[1].startswith("'@b,'=1+1,2.0")
     assert list(tables.scores(result))[:2] == [
         "target \\ source,'=1+1,'@b\r\n",

@@ -6,16 +6,16 @@ import pytest
 import torch
 
 import gccore
-from gccore.data.lagged import lag_series
-from gccore.networks.batches import Design
-from gccore.networks.engine import _members
+from gccore.data.lagged import Standardised
+from gccore.networks import penalties
+from gccore.networks.batches import DeviceRows
+from gccore.networks.engine import MemberRange, block_of
 from gccore.networks.fused import lanes
-from gccore.networks.fused.steps import FusedSteps
+from gccore.networks.fused.steps import FusedSteps, supports
 from gccore.networks.model import Model
 from gccore.networks.optimiser import Pace
 from gccore.networks.training import AutogradSteps
-from gccore.procedures.procedure import resolve
-from gccore.runtime.parts import Part
+from gccore.procedures.catalog import resolve
 
 PRIORS = {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]}
 MODELS = ["auto", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]
@@ -36,11 +36,10 @@ def agree(settings, channels=5, sources=None, moments=False):
     series = gccore.read(np.random.default_rng(0).normal(size=(120, channels)))
     grid = {"max_lag": 3, "penalties": [0.3, 0.01], "learning_rates": [0.01]}
     recipe = resolve(gccore.Settings.parse(grid | settings), series.outline())
-    lagged = lag_series(series, recipe.max_lag, recipe.covariates)
-    design, rows = Design.on(torch.device("cpu"), lagged), torch.tensor(lagged.rows)
-    model = Model(
-        recipe, _members(Part("search", 1, stop=7, sources=sources), (0, 7), recipe, "cpu")
-    )
+    lagged = Standardised(series, recipe.covariates).lagged(recipe.max_lag)
+    design, rows = DeviceRows.on(torch.device("cpu"), lagged), torch.tensor(lagged.rows)
+    model = Model(recipe, block_of(MemberRange(0, 7, sources=sources), (0, 7), recipe, "cpu"))
+    assert supports(model)
     generator = torch.Generator().manual_seed(0)
     start = {
         name: 0.4 * torch.randn(value.shape, generator=generator)
@@ -51,7 +50,7 @@ def agree(settings, channels=5, sources=None, moments=False):
     for steps in (fused, AutogradSteps(model, theirs, design, None)):
         for step, batch in enumerate([rows, rows[:45], rows[50:], rows[:1]]):
             # A large epsilon keeps a step in proportion to its gradient, which tests its size.
-            steps.take(rows if moments else batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
+            steps.step(rows if moments else batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
         steps.finish()
     moves = [{name: side[name] - start[name] for name in start} for side in (ours, theirs)]
     assert moves[0]["input"].abs().max() > 1e-3
@@ -72,6 +71,19 @@ def test_they_do_for_members_that_see_only_some_sources(settings):
 @pytest.mark.parametrize("settings", [{}, PRIORS])
 def test_a_step_on_the_gram_matrix_equals_one_on_all_the_rows(settings):
     agree({"model": "var", **settings}, moments=True)
+
+
+def test_a_penalty_that_the_kernels_do_not_know_is_trained_by_autograd(driven, monkeypatch):
+    class Free(penalties.Group):
+        def value(self, energy, root):
+            return 0 * super().value(energy, root)
+
+    def strongest():
+        return gccore.fit(driven, model="cmlp_s", max_lag=2, penalties=10, epochs=30).scores.max()
+
+    assert strongest() < 0.01
+    monkeypatch.setitem(penalties.PENALTIES, "group", lambda alpha: Free())
+    assert strongest() > 0.3
 
 
 def test_the_sigmoid_is_right_everywhere_and_keeps_a_nan():

@@ -5,10 +5,10 @@ import torch
 import gccore
 from gccore.evaluation import simulate
 from gccore.networks import engine, training
-from gccore.procedures.catalog import MODELS
-from gccore.procedures.procedure import resolve
-from gccore.runtime import devices as gpu
-from gccore.runtime.parts import member_bytes
+from gccore.networks.sizing import Sizing
+from gccore.procedures.catalog import MODELS, resolve
+from gccore.procedures.training.parts import Search
+from gccore.runtime import devices
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score
@@ -97,7 +97,7 @@ def fits_only(most, tried):
 
 def test_running_out_of_memory_halves_the_block_and_leaves_no_member_out():
     tried = []
-    assert gpu.halving(fits_only(30, tried), 10, 80, 1000) == [
+    assert devices.halving(fits_only(30, tried), 10, 80, 1000) == [
         (10, 27),
         (27, 44),
         (44, 61),
@@ -110,25 +110,25 @@ def test_running_out_of_memory_halves_the_block_and_leaves_no_member_out():
 @pytest.mark.parametrize("least", [1, 8])
 def test_a_block_that_cannot_be_halved_fails_with_the_way_out(least):
     with pytest.raises(gccore.FitError, match="Lower batch_size"):
-        gpu.halving(fits_only(least - 1, []), 0, 16, 16, least)
+        devices.halving(fits_only(least - 1, []), 0, 16, 16, least)
 
 
 def test_a_block_follows_the_free_memory_and_the_network(driven):
     outline = gccore.read(driven).outline()
     small, large = (
-        member_bytes(resolve(gccore.Settings(model=model), outline), 400)
+        Sizing(resolve(gccore.Settings(model=model), outline), 400).member_bytes()
         for model in ("cmlp_s", "clstm")
     )
-    assert gpu.block_size(1000 * small, small) == 500
-    assert 1 < gpu.block_size(1000 * small, large) < 100
-    assert gpu.block_size(0, small) == 1
+    assert devices.block_size(1000 * small, small) == 500
+    assert 1 < devices.block_size(1000 * small, large) < 100
+    assert devices.block_size(0, small) == 1
 
 
 def test_a_job_for_a_gpu_has_larger_parts():
     series = simulate.var(1500, channels=20)[0]
     counts = [
         sum(
-            part.task == "search"
+            isinstance(part, Search)
             for part in gccore.plan(
                 series, gccore.Settings(model="clstm", preset="paper", device=device)
             )

@@ -35,10 +35,10 @@ def test_directions_that_join_and_leave_change_nothing():
     assert np.concatenate(state) == pytest.approx(np.concatenate(before))
 
 
-def test_curve_pulls_follow_rows_with_gaps():
+def test_curve_gains_follow_rows_with_gaps():
     rng = np.random.default_rng(0)
     curves, residual = rng.normal(size=(2, 5, 60)), rng.normal(size=30)
     places = np.r_[3:20, 40:53] - np.arange(1, 4)[:, None]
     pulls = np.square(curves[:, :, places] @ residual)
-    found = kernels.curve_pulls(curves.astype("f4"), 2, places, residual.astype("f4"))
+    found = kernels.curve_gains(curves.astype("f4"), 2, places, residual.astype("f4"))
     assert found == pytest.approx(np.array([pulls[:, :2].sum(1), pulls[:, 2:].sum(1)]), rel=1e-4)

@@ -9,8 +9,8 @@ from scipy.io import savemat
 
 import gccore
 from gccore import InputError
-from gccore.readers import text
 from gccore.readers.inputs import as_file
+from gccore.readers.tables import text
 from tests.gccore import formats
 from tests.gccore.formats import RATE
 

@@ -1,14 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 import gccore
-from gccore.data.lagged import lag_series
+from gccore.data.lagged import Standardised
 from gccore.evaluation import simulate
-from gccore.networks import proximal
-from gccore.networks.batches import Design
+from gccore.networks import gates, proximal
+from gccore.networks.batches import DeviceRows
 from gccore.networks.model import Members, Model
-from gccore.procedures.procedure import resolve
+from gccore.procedures.catalog import resolve
 from tests.gccore.members import CHANNELS, LAGS, STRENGTHS, block, forecast
 
 KINDS = ["group", "sparse_group", "hierarchical"]
@@ -70,8 +72,8 @@ def test_proximal_var_meets_the_group_lassos_optimality_conditions():
     recipe = resolve(
         gccore.Settings(model="var", max_lag=3, optimiser="proximal"), series.outline()
     )
-    lagged, ones = lag_series(series, 3), torch.ones(6)
-    design = Design.on(torch.device("cpu"), lagged)
+    lagged, ones = Standardised(series).lagged(3), torch.ones(6)
+    design = DeviceRows.on(torch.device("cpu"), lagged)
     model = Model(recipe, Members(torch.arange(6), 0.03 * ones, strength * ones, torch.ones(6, 6)))
     params = model.start(0, design)
     proximal.train(model, params, design, torch.as_tensor(lagged.rows), 0, lambda share: None)
@@ -100,9 +102,14 @@ def test_proximal_gradient_gives_exact_zeros(driven, model):
 
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
 @pytest.mark.parametrize("normalise", [False, True])
-def test_gates_can_shrink_for_free_only_without_weight_normalisation(activation, normalise):
+def test_gates_can_shrink_for_free_only_without_weight_normalisation(
+    activation, normalise, monkeypatch
+):
     """Section 7. ReLU passes a change of scale on, so any later layer could undo it too."""
-    model, params, batch = block("cmlpwf", normalise, activation=activation)
+    model, params, batch = block("cmlpwf", activation=activation)
+    if not normalise:
+        model.network = replace(model.network, normalise=False)
+        monkeypatch.setattr(gates, "safe_sqrt", torch.ones_like)
     undoings = [{"input": 100.0}]
     if activation == "relu":
         undoings += [

@@ -4,8 +4,8 @@ import pytest
 
 import gccore
 from gccore import InputError, Series, Settings
-from gccore.data.preparation.steps import prepared
-from gccore.procedures.procedure import check
+from gccore.analysis import check
+from tests.gccore.preparing import prepared
 
 NOISE = np.random.default_rng(0).normal(size=(1000, 3))
 EVENTS = ((2, "go"), (100, "go"), (300, "stop"), (500, "go"), (700, "other"))

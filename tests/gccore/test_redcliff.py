@@ -5,14 +5,12 @@ import pytest
 import torch
 
 import gccore
-from benchmarks.states import differing_in_power
-from gccore import Result, Settings
-from gccore.data.labels import read_labels
+from benchmarks.states import difference_p_values, differing_in_power
+from gccore import Result
 from gccore.evaluation import simulate
-from gccore.evaluation.metrics import score_against
-from gccore.inference import difference_test as differences
-from gccore.procedures.procedure import resolve
+from gccore.evaluation.metrics import scored
 from gccore.procedures.redcliff import objective
+from gccore.results.graph import Graph
 
 QUICK = {"model": "redcliff", "max_lag": 2, "epochs": 40, "restarts": 1}
 SERIES, TRUTH = simulate.switching(4000, channels=5, states=2)
@@ -59,12 +57,8 @@ def test_a_shared_graph_shows_in_each_state_and_power_is_no_difference():
 
 
 def test_p_values_of_differences_are_not_too_small():
-    found = []
-    for seed in range(4):
-        series, _ = differing_in_power(seed, samples=3000, channels=6)
-        recipe = resolve(Settings(max_lag=2), series.outline())
-        labels = read_labels(series.labels)
-        found.append(differences.test(series, recipe, labels.classes, labels.names)["p_values"])
+    made = (differing_in_power(seed, samples=3000, channels=6)[0] for seed in range(4))
+    found = [difference_p_values(series, max_lag=2)[~np.eye(6, dtype=bool)] for series in made]
     assert np.mean(np.array(found) < 0.05) < 0.1
 
 
@@ -120,12 +114,11 @@ def test_the_label_term_moves_only_supervised_weights_where_the_label_is_known()
     [(["ab", "bc"], 0, True), (["ba", "bc"], 1, True), (["ab", "ba"], 2, False)],
 )
 def test_distances_between_graphs(edges, shd, acyclic):
-    state = {
-        "scores": np.ones((3, 3)),
-        "p_values": None,
-        "edges": [{"source": s, "target": t} for s, t in edges],
-    }
-    score_against(Result([*"abc"], state["scores"], states=[state]), np.eye(3, k=-1) > 0)
+    called = np.array([[source + target in edges for source in "abc"] for target in "abc"])
+    state = Graph([*"abc"], {"scores": np.ones((3, 3))}, called)
+    result = Result(replace(state, states=[state]), settings={"fdr": 0.05})
+    (state,) = scored(result, np.eye(3, k=-1) > 0).states
+    assert "metrics" not in result.states[0]  # a result never changes
     assert state["metrics"]["shd"] == shd
     assert (
         (state["metrics"]["parent_aid"] > 0) == (shd > 0)

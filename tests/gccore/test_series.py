@@ -4,10 +4,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gccore import Series, Settings
-from gccore.data.lagged import lag_series, split_rows
+from gccore import Series
+from gccore.data.lagged import Standardised, split_in_blocks
 from gccore.data.series import ChannelNote, Span
-from gccore.procedures.procedure import resolve
 
 PLACES = st.sets(st.integers(1, 59), max_size=5)
 
@@ -23,13 +22,12 @@ def test_a_row_never_crosses_a_trial_a_gap_or_a_missing_value(starts, gaps, miss
         if not missing & set(range(now - lag, now + 1))
         and not (starts | gaps) & set(range(now - lag + 1, now + 1))
     ]
-    assert lag_series(series, lag).rows.tolist() == expected
+    assert Standardised(series).lagged(lag).rows.tolist() == expected
     assert series.outline().rows(lag) == len(expected)
 
 
 def split(series):
-    recipe = resolve(Settings(max_lag=2), series.outline())
-    return split_rows(series, lag_series(series, 2).rows, recipe)
+    return split_in_blocks(series, Standardised(series).lagged(2).rows)
 
 
 def test_whole_trials_are_held_out():

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import gccore
 from gccore import InputError
 from gccore.base.limits import Limits
-from gccore.readers import delimited, text
+from gccore.readers.formats import delimited
+from gccore.readers.tables import text
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3)).round(4)
 NAMES = ("Größe", "b c", "T")

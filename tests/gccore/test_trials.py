@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 import gccore
 from gccore import InputError, Settings
 from gccore.data.preparation.expectation import expected
-from gccore.data.preparation.steps import prepared
 from gccore.readers.inputs import as_file
 from tests.gccore import formats
 from tests.gccore.formats import RATE
+from tests.gccore.preparing import prepared
 
 # The first channel tells which sample of the recording each one is.
 VALUES = np.column_stack([np.arange(200), np.random.default_rng(0).normal(size=200)])

@@ -8,12 +8,12 @@ from sqlalchemy import update
 from gccore import Result, Settings
 from gccore.data.series import Outline
 from gccore.evaluation.truth import Truth
-from gccore.runtime.parts import Part
+from gccore.results.graph import Graph
 from gclab_store import datasets, jobs, owned, results, users, work, workers
 from gclab_store.errors import ConflictError, NotFoundError, TooLargeError, TooManyError
 from gclab_store.tables import Dataset, Job, PartRow
 
-STAGE = [Part("search", 0.2, start=at, stop=at + 1) for at in range(4)]
+STAGE = [{"kind": "Search", "share": 0.2, "restart": at} for at in range(4)]
 CPU, GPU = workers.Identity("c", "here:1", "cpu"), workers.Identity("g", "here:2", "cuda:0 (Big)")
 
 
@@ -126,7 +126,9 @@ def test_a_deleted_dataset_serves_its_jobs_and_is_then_freed(store, job, dataset
 
 def test_a_large_result_comes_back_whole_and_counts_as_storage(store, job, dataset, monkeypatch):
     monkeypatch.setattr(results, "PIECE_BYTES", 101)
-    result = Result([f"é{at}" for at in range(9)], np.random.default_rng(0).random((9, 9)))
+    result = Result(
+        Graph([f"é{at}" for at in range(9)], {"scores": np.random.default_rng(0).random((9, 9))})
+    )
     work.succeed(store, claim(store), {}, results.pack(result))
     pieces = list(results.stream(store, job.user_id, job.id, "result.json"))
     assert len(pieces) > 10

@@ -149,3 +149,15 @@ def test_a_fit_process_that_is_killed_while_it_loads_is_started_again():
         assert device.result() == "cpu"
     assert multiprocessing.active_children() not in ([], [first])
     process.stop()
+
+
+def test_a_lowered_limit_bounds_the_lag_that_a_worker_chooses(tmp_path, driven):
+    driven["z"] += np.roll(driven["x"], 6)
+    assert gccore.fit(driven, model="var", epochs=2).settings["max_lag"] == 6
+    with Service(tmp_path, "--no-worker", max_lag=2) as service:
+        del service.environment["GCLAB_MAX_LAG"]  # the limit is the API's, and goes with the job
+        service.add_worker()
+        dataset = service.client.upload(driven)["id"]
+        for settings in ({}, {"model": "var"}, {"model": "cmlp_s"}, {"window": 200}):
+            job = service.client.submit(dataset, epochs=2, **settings)
+            assert service.client.wait(job["id"]).settings["max_lag"] == 2

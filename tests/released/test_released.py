@@ -1,0 +1,79 @@
+"""What a released gclab stored opens, whole, in this one. This test is kept for good."""
+
+import json
+import shutil
+import sqlite3
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from gccore import Result
+from gccore.output.figures.catalog import available
+from tests.released.write import FITS
+from tests.service import Service
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format*.zip"))
+PNG = b"\x89PNG"
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda path: path.stem)
+def released(request, tmp_path_factory):
+    shutil.unpack_archive(request.param, folder := tmp_path_factory.mktemp("released"))
+    return folder
+
+
+def holds(loaded, stored):
+    """Whether every stored key is there with its value. A later release may add keys."""
+    if isinstance(stored, dict):
+        return all(key in loaded and holds(loaded[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(loaded) == len(stored) and all(map(holds, loaded, stored))
+    return loaded == stored and type(loaded) is type(stored)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_saved_result_gives_back_every_key_and_draws_its_figures(released, name, tmp_path):
+    folder = released / "results" / name
+    stored = json.loads((folder / "result.json").read_text())
+    for file in ("result.json", "result.npz"):
+        result = Result.load(folder / file)
+        assert holds(result.to_dict(), stored)
+        assert all(hasattr(result, key) for key in stored)
+    result.save(tmp_path / "result.npz")
+    with np.load(folder / "result.npz") as old, np.load(tmp_path / "result.npz") as new:
+        for key in old.keys() - {"json"}:
+            np.testing.assert_array_equal(new[key], old[key])
+    for figure in available(result):
+        assert result.plot(figure).axes
+    assert len(result.at_fdr(0.9).to_pandas()) > 0
+
+
+def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
+    with closing(sqlite3.connect(released / "data" / "gclab.db")) as database:
+        states = dict(database.execute("SELECT id, state FROM jobs"))
+        pieces = database.execute("SELECT job_id, name, data FROM result_pieces").fetchall()
+        assert database.execute("SELECT id FROM parts WHERE output_blob IS NOT NULL").fetchall()
+    assert {*states.values()} == {"queued", "running", "succeeded"}
+    with Service(released) as service:
+        client = service.client
+        for job, name, data in pieces:  # each file is small enough to be one piece
+            assert client.file(job, name) == zlib.decompress(data)
+        for job, state in states.items():
+            result, settings = client.wait(job), client.job(job)["settings"]
+            assert result.scores[1, 0] > result.scores[0, 1]
+            if state == "queued":
+                assert result.metrics["auroc"] == 1  # its truth was stored with it
+            elif state == "succeeded" and settings.get("by_label"):
+                assert client.file(job, "states.png").startswith(PNG)
+                assert b"<h2>Methods</h2>" in client.file(job, "report.html")
+
+        before = Result.load(released / "results" / "states")
+        for dataset in client.datasets():
+            assert service.http.get(f"/v1/datasets/{dataset['id']}/preview").is_success
+            again = client.wait(client.submit(dataset["id"], **FITS["states"])["id"])
+            assert [edge["target"] for edge in again.differences] == ["y"]
+            if not dataset["joined"]:
+                np.testing.assert_allclose(again.scores, before.scores, atol=1e-4)
