@@ -113,6 +113,8 @@ def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:
     for done, rows in enumerate(by_state):
         share = max(room // (len(by_state) - done), 1)
         step = max(min(-(-len(rows) // share), len(rows) // fewest), 1)
+        if step > 1 and len(rows) // step < ROWS_FOR_BENDS * inputs <= len(rows) // (step - 1):
+            step -= 1  # a little past its share, so as to keep its bends
         stride = stride or step
         # The smallest state sets the grid, and the others take as many of its points as they may.
         on_grid = rows[rows % stride == 0]

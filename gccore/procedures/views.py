@@ -190,7 +190,8 @@ class FitPilot(Part[ViewsFit, Result]):
     view: int
 
     def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> Result:
-        result = _fit_view(fit, fit.views[self.view], device, progress)
+        # A pilot's edges are not used. At a rate of 0, none has to be checked in reversed time.
+        result = _fit_view(fit.given({"fdr": 0.0}), fit.views[self.view], device, progress)
         assert result is not None
         return result
 

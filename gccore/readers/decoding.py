@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bs4.dammit import UnicodeDammit
-
 UTF_8 = "utf-8"
 
 
@@ -16,6 +14,8 @@ class Decoded(NamedTuple):
 
 def decode(data: bytes) -> Decoded:
     """Honour a byte-order mark, take valid UTF-8 as UTF-8, and otherwise try Windows-1252."""
+    from bs4.dammit import UnicodeDammit  # it takes long to load, and an array has no text
+
     if not data:  # the library logs an empty text as a failure
         return Decoded("", UTF_8)
     found = UnicodeDammit(data, user_encodings=[UTF_8, "windows-1252"])
