@@ -112,9 +112,9 @@ def _windows(found: "Result") -> None:
     }
     rows = []
     for place, graph in found.graphs():
-        strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph["edges"][:3])
+        strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph.edges[:3])
         span = spans.get(place["start"], f"{place['start']} to {place['stop']}")
-        rows.append([f"{span} {place.get('state', '')}", len(graph["edges"]), strongest])
+        rows.append([f"{span} {place.get('state', '')}", len(graph.edges), strongest])
     table(["time" if spans else "samples", "edges", "strongest"], rows)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -26,8 +26,9 @@ class Labels:
 
 
 def folded(name: str) -> str:
-    """What is left of a name without its letter case, its Unicode form and the space around it."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold()).strip()
+    """What is left of a name without its letter case, its Unicode form and any extra spaces."""
+    plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    return " ".join(plain.split())
 
 
 def respellings(counts: Mapping[str, int]) -> dict[str, str]:
@@ -36,7 +37,7 @@ def respellings(counts: Mapping[str, int]) -> dict[str, str]:
     They are if they are the same once folded, or but for a full stop after the last letter.
     """
     alike = defaultdict(list)
-    for name, _ in Counter(counts).most_common():
+    for name in sorted(counts, key=lambda name: (-counts[name], len(name))):
         alike[re.sub(r"(?<=[^\W\d])\.$", "", folded(name))].append(name)
     return {name: usual for usual, *others in alike.values() for name in others}
 

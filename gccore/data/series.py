@@ -155,7 +155,7 @@ class Series:
         if not (changed := in_labels | in_events):
             return self
         note = (
-            "Names that differ only in case, Unicode form or a full stop were taken as one: "
+            "Names that differ only in case, Unicode form, spaces or a full stop are one: "
             f"{listed(f'{rare} = {usual}' for rare, usual in changed.items())}."
         )
         return replace(

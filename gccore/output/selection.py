@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from gccore.base.errors import InputError
+from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
 from gccore.data.series import find_name
 from gccore.results import calling
-from gccore.results.graph import Graph
+from gccore.results.graph import Graph, Window
 from gccore.results.result import Result
 
 LEAST_SCALE = 0.15  # so that a graph of noise looks pale
@@ -26,10 +26,16 @@ class Selection(Options):
     source: str | None = Field(default=None, description="With target: the edge to follow in time")
     target: str | None = None
 
+    def refuse_all_but(self, taken: tuple[str, ...], name: str) -> None:
+        """A file that passed over a selection would seem to show what it does not."""
+        if extra := [key for key in self.model_dump(exclude_none=True) if key not in taken]:
+            raise InputError(f"{name} does not take {listed(extra)}, only {listed(taken)}.")
+
     def recalled(self, result: Result) -> Result:
         """The whole result, with its edges called at `fdr`. No new fit is needed for that."""
-        if self.window is not None and self.window >= len(result.windows or ()):
-            raise InputError(f"The result has {len(result.windows or ())} windows, counted from 0.")
+        if self.window is not None and self.window >= (count := len(_windows(result))):
+            has = f"{count} windows, counted from 0" if count else "no windows"
+            raise InputError(f"The result has {has}.")
         return result if self.fdr is None else result.at_fdr(self.fdr)
 
     def graph(self, result: Result, must_be_fitted: bool = True) -> Graph:
@@ -52,8 +58,8 @@ class Selection(Options):
     def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
         places = []
         if self.window is not None:
-            places.append(span(_windows(result)[self.window]))
-        elif result.windows:
+            places.append(span(_windows(result)[self.window].window))
+        elif result.graph.windows:
             places.append("Called in most windows")
         if self.state is not None:
             places.append(f"State {spell(self.state)}")
@@ -65,16 +71,17 @@ class Selection(Options):
         """The top of the scale. All graphs share it, and one wild window does not set it."""
         between = ~np.eye(len(result.channels), dtype=bool)
         graphs = [graph for _, graph in result.graphs()]
-        if self.window is None and result.windows:
+        if self.window is None and result.graph.windows:
             graphs = [result.graph]
         tops = [graph.scores[between].max() for graph in graphs if graph.fitted]
         return max(float(np.quantile(tops, 0.9, method="higher")), LEAST_SCALE)
 
 
-def span(window: Graph) -> str:
-    start, stop = window["start_time"], window["stop_time"]
+def span(window: Window | None) -> str:
+    assert window
+    start, stop = window.start_time, window.stop_time
     if start is None:
-        return f"Samples {window['start']} to {window['stop']}"
+        return f"Samples {window.start} to {window.stop}"
     return f"{start} to {stop}" if isinstance(start, str) else f"Time {start:g} to {stop:g}"
 
 
@@ -85,4 +92,4 @@ def rule(result: Result) -> str:
 
 
 def _windows(result: Result) -> list[Graph]:
-    return result.windows or []
+    return result.graph.windows or []

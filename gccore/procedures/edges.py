@@ -115,7 +115,9 @@ def _notes(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) ->
         )
     elif not edges:
         found = f" A partial correlation above {visible:.2f} would probably have been called."
-        notes.append(f"No edges at lags up to {recipe.max_lag}.{found if plain else ''}")
+        every = len(recipe.lags) == recipe.max_lag
+        lags = f"up to {recipe.max_lag}" if every else ", ".join(map(str, recipe.lags))
+        notes.append(f"No edges at lags {lags}.{found if plain else ''}")
     if tested >= MANY_PAIRS and len(edges) >= NEARLY_ALL * tested:
         notes.append(
             f"Nearly every pair is called ({len(edges)} of {tested}). Mixing at the sensors, as in "

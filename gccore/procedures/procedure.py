@@ -70,7 +70,10 @@ class Procedure(ABC, Generic[ItsRecipe]):
             or max(settings.lags or [0])
             or self._default_lag(settings, view, limits, lag_is_open)
         )
-        _check_lag(max_lag, view, limits)
+        if max_lag > limits.lag:
+            asked = f"max_lag={max_lag}" if settings.max_lag else f"Lag {max_lag}"
+            raise InputError(f"{asked} is past the limit of {limits.lag}. Lower it.")
+        _check_rows(max_lag, view)
         lags = sorted(set(settings.lags or range(1, max_lag + 1)))
         if lags[-1] > max_lag:
             raise InputError(f"lags has {lags[-1]}, which is past max_lag={max_lag}.")
@@ -125,9 +128,7 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     return nodes
 
 
-def _check_lag(lag: int, outline: Outline, limits: Limits) -> None:
-    if lag > limits.lag:
-        raise InputError(f"max_lag={lag} is past the limit of {limits.lag}. Lower it.")
+def _check_rows(lag: int, outline: Outline) -> None:
     if outline.rows(lag) < FEWEST_ROWS:
         longest = max((length for length, _ in outline.stretches), default=0)
         way_out = "Lower max_lag, or give" if outline.rows(1) >= FEWEST_ROWS else "Give"

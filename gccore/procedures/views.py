@@ -161,7 +161,7 @@ class ViewsFit(Fit[Recipe]):
             windows.append(replace(graph, window=Window(span.start, span.stop, **times)))
         if by_label:
             notes.append("The states were not compared: that is done only in a fit with no window.")
-        if left := outline.trial_length - windows[-1]["stop"]:
+        if left := outline.trial_length - max(self.views[-1].window or [0]) - 1:
             notes.append(f"The last {left} samples fill no whole window, and were not used.")
         blank = np.full(whole.scores.shape, np.nan)
         scores = np.array([window.measures.get("scores", blank) for window in windows])

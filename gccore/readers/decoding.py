@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from gccore.base.errors import InputError
+
 UTF_8 = "utf-8"
 
 
@@ -18,7 +20,12 @@ def decode(data: bytes) -> Decoded:
 
     if not data:  # the library logs an empty text as a failure
         return Decoded("", UTF_8)
-    found = UnicodeDammit(data, user_encodings=[UTF_8, "windows-1252"])
+    # Windows-1252 lacks five bytes. Latin-1 has them all, so the library never goes on to guess.
+    found = UnicodeDammit(data, user_encodings=[UTF_8, "windows-1252", "latin-1"])
+    if (marked := found.detector.sniffed_encoding) not in (None, found.original_encoding):
+        raise InputError(
+            f"The file's byte-order mark says {marked}, but not all its bytes are. Save it again."
+        )
     return Decoded(
         found.unicode_markup or "", found.original_encoding or UTF_8, len(data) - len(found.markup)
     )

@@ -1,6 +1,6 @@
 """A graph: channels, measures of their pairs, and the edges that are called."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -25,12 +25,11 @@ class Window:
     stop_time: float | str | None = None
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Graph(Mapping[str, Any]):
+@dataclass(frozen=True, eq=False)
+class Graph:
     """The graph of a whole fit, of a window or of a state. One may hold others.
 
-    Each channel is a source and a target. To users a graph is a read-only dict, with the keys that
-    it has in JSON: `graph["scores"]`, `graph["edges"]`, `graph["name"]` and so on.
+    Each channel is a source and a target. Users see a window or a state as `to_dict` gives it.
     """
 
     channels: list[str]
@@ -77,8 +76,8 @@ class Graph(Mapping[str, Any]):
     def with_derived_measures(self) -> "Graph":
         measures = dict(self.measures)
         for name, measure in MEASURES.items():
-            if measure.derive and (values := measure.derive(measures)) is not None:
-                measures[name] = values
+            if measure.derive and measures.keys() >= {*measure.needs}:
+                measures[name] = measure.derive(*(measures[needed] for needed in measure.needs))
         return replace(self, measures=measures)
 
     def adjacency(self) -> Array:
@@ -104,7 +103,7 @@ class Graph(Mapping[str, Any]):
             edge: Edge = {"source": self.channels[source], "target": self.channels[target]}
             for key, kind, values in columns:
                 value = np.nan if values is None else values[target, source]
-                edge[key] = None if np.isnan(value) else kind(value)
+                edge[key] = kind(value) if np.isfinite(value) else None
             yield edge
 
     def leaves(self) -> Iterator[tuple[Place, "Graph"]]:
@@ -115,23 +114,8 @@ class Graph(Mapping[str, Any]):
             for state in window.states or [window]:
                 yield place | ({} if state.name is None else {"state": state.name}), state
 
-    def __getitem__(self, key: str) -> Any:
-        if key == "edges":
-            return self.edges
-        return self._entries[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._entries)
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    def __repr__(self) -> str:
-        return repr(dict(self))
-
-    @cached_property
-    def _entries(self) -> dict[str, Any]:
-        """The edges are only given their place here, since there may be millions."""
+    def to_dict(self) -> dict[str, Any]:
+        """With the keys that it has in JSON, and its measures as arrays."""
         place = asdict(self.window) if self.window else {}
         if self.name is not None:
             place["name"] = self.name
@@ -143,8 +127,12 @@ class Graph(Mapping[str, Any]):
         optional = {
             "method": self.method and asdict(self.method),
             "metrics": self.metrics,
-            "windows": self.windows,
-            "states": self.states,
+            "windows": as_dicts(self.windows),
+            "states": as_dicts(self.states),
         }
         present = {key: value for key, value in optional.items() if value}
-        return place | measures | {"edges": None, "notes": self.notes} | present
+        return place | measures | {"edges": [*self.edges], "notes": [*self.notes]} | present
+
+
+def as_dicts(graphs: list[Graph] | None) -> list[dict[str, Any]] | None:
+    return [graph.to_dict() for graph in graphs] if graphs else None

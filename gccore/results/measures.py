@@ -4,7 +4,7 @@ A row here is all that a measure needs to be stored, and to appear in the edges,
 command's tables and the page.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,8 +32,10 @@ class Measure:
     column: Column | None = None  # only for a measure whose axes are PAIR
     averaged: bool = False  # its mean over windows or states has a meaning, and is given
     everywhere: bool = True  # a graph that lacks it still has its key, with a value of None
-    # For a measure that follows from those above it. It gives None where it cannot be had.
-    derive: Callable[[Mapping[str, Array]], Array | None] | None = None
+    # For a measure that follows from some above it: their names, and a function of their arrays.
+    # A graph that lacks one of them lacks this measure too.
+    needs: tuple[str, ...] = ()
+    derive: Callable[..., Array] | None = None
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
@@ -45,10 +47,6 @@ def benjamini_hochberg(p_values: Array) -> Array:
     if tested.any():
         adjusted[tested] = stats.false_discovery_control(p_values[tested], method="bh")
     return adjusted
-
-
-def _q_values(measures: Mapping[str, Array]) -> Array | None:
-    return benjamini_hochberg(measures["p_values"]) if "p_values" in measures else None
 
 
 MEASURES = {
@@ -72,7 +70,8 @@ MEASURES = {
     "q_values": Measure(
         "The least false discovery rate at which the edge is called",
         column=Column("q_value", "q", "{:.2g}".format),
-        derive=_q_values,
+        needs=("p_values",),
+        derive=benjamini_hochberg,
     ),
     "time_reversal": Measure(
         "Whether the edge is clearly weaker in reversed time",

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.results import calling, storage
-from gccore.results.graph import Edge, Graph, Place
+from gccore.results.graph import Edge, Graph, Place, as_dicts
 from gccore.results.measures import MEASURES, PAIR
 from gccore.settings.settings import Settings
 
@@ -59,19 +60,19 @@ class Result:
 
     @property
     def method(self) -> dict[str, Any] | None:
-        return self.graph.get("method")
+        return asdict(self.graph.method) if self.graph.method else None
 
     @property
     def metrics(self) -> dict[str, Any]:
         return self.graph.metrics
 
-    @property
-    def windows(self) -> list[Graph] | None:
-        return self.graph.windows
+    @cached_property
+    def windows(self) -> list[dict[str, Any]] | None:
+        return as_dicts(self.graph.windows)
 
-    @property
-    def states(self) -> list[Graph] | None:
-        return self.graph.states
+    @cached_property
+    def states(self) -> list[dict[str, Any]] | None:
+        return as_dicts(self.graph.states)
 
     def __getattr__(self, name: str) -> Array | None:
         """Every other measure, such as `p_values`. It is None where the fit gave none."""
@@ -83,8 +84,9 @@ class Result:
         return sorted({*super().__dir__(), *MEASURES})
 
     def __repr__(self) -> str:
-        counted = "windows" if self.windows else "states" if self.states else "edges"
-        edges = f"{len(getattr(self, counted))} {counted}"
+        graph = self.graph
+        counted = "windows" if graph.windows else "states" if graph.states else "edges"
+        edges = f"{len(getattr(graph, counted))} {counted}"
         return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
 
     def graphs(self) -> Iterator[tuple[Place, Graph]]:
@@ -93,7 +95,7 @@ class Result:
 
     def state_names(self) -> list[str]:
         """Those of the whole series, or those that each window has."""
-        holder = self.windows[0] if self.windows else self.graph
+        holder = self.graph.windows[0] if self.graph.windows else self.graph
         return [str(state.name) for state in holder.states or ()]
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
@@ -103,7 +105,7 @@ class Result:
     def adjacency(self) -> Array:
         """(target, source): true for each called edge. Windows or states stack on a first axis."""
         stacked = np.array([graph.adjacency() for _, graph in self.graphs()])
-        return stacked if self.windows or self.states else np.asarray(stacked[0])
+        return stacked if self.graph.windows or self.graph.states else np.asarray(stacked[0])
 
     def at_fdr(self, fdr: float) -> "Result":
         """With the edges called at another false discovery rate, and no new fit."""
@@ -152,9 +154,12 @@ class Result:
             raise InputError(f"{str(path)!r} is not a gclab result, as .json or .npz.") from None
 
     def _json_items(self) -> Iterator[tuple[str, Any]]:
-        always = ["method", "metrics", "windows", "states"]
-        for key in dict.fromkeys(["channels", *self.graph, *always, *_own_keys(), "axes"]):
-            yield key, storage.to_json(key, getattr(self, key))
+        always: dict[str, Any] = {"method": None, "metrics": {}, "windows": None, "states": None}
+        graph = self.graph.to_dict()
+        graph |= {key: value for key, value in always.items() if key not in graph}
+        own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
+        for key, value in ({"channels": self.channels} | graph | own).items():
+            yield key, storage.to_json(key, value)
 
     # These conveniences are the only code in gccore that imports from a layer above its own.
     # pyproject.toml lists them.

@@ -1,7 +1,7 @@
 """What a user may ask of a fit. The API, the command and the worker all use this one model."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
@@ -121,10 +121,10 @@ class Settings(Preparation):
     @field_validator("*", mode="before")
     @classmethod
     def _not_a_flag(cls, value: Any, field: ValidationInfo) -> Any:
-        flags = ("by_label", "log", "difference", "detrend")
-        if (
-            isinstance(value, bool) and field.field_name not in flags
-        ):  # pydantic would take it for 1
+        """pydantic would take true for the number 1. Only `difference=true` means that."""
+        kind = cls.model_fields[str(field.field_name)].annotation
+        takes_flag = bool in (kind, *get_args(kind)) or field.field_name == "difference"
+        if isinstance(value, bool) and not takes_flag:
             raise ValueError("Give a value, not true or false.")
         return value
 

@@ -5,7 +5,7 @@ A view is a piece of a series that gets a graph of its own: a window, a label's 
 
 from dataclasses import dataclass, replace
 
-from gccore.base.errors import InputError
+from gccore.base.errors import InputError, listed
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.series import Outline
 from gccore.settings.recipe import Recipe
@@ -55,6 +55,11 @@ def largest_view(settings: Settings, outline: Outline) -> Outline:
 
 def check_views(recipe: Recipe, outline: Outline) -> None:
     classes = len(outline.classes)
+    if recipe.by_label and recipe.events and classes < 2:
+        raise InputError(
+            f"by_label needs trials of 2 or more events, but only {listed(outline.classes)} has "
+            "any. Choose more events, or see that from tmin to tmax each has samples of its own."
+        )
     if recipe.by_label and (classes < 2 or outline.scored):
         raise InputError(
             f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "

@@ -34,7 +34,7 @@ def pack(result: Result) -> Iterator[tuple[str, bytes]]:
 def summarise(result: Result) -> dict[str, Any]:
     return {
         "n_channels": len(result.channels),
-        "n_edges": sum(len(graph["edges"]) for _, graph in result.graphs()),
+        "n_edges": sum(len(graph.edges) for _, graph in result.graphs()),
         "seconds": result.provenance["seconds"],
     }
 

@@ -64,7 +64,7 @@ def test_the_model_runs_in_views_and_the_measure_comes_with_other_models(driven)
     labelled = driven.assign(label=np.arange(400) // 100 % 2)
     for settings in ({"model": "correlation"}, {"model": "var", "epochs": 30}):
         result = gccore.fit(labelled, window=200, by_label=True, max_lag=2, **settings)
-        assert [graph["edges"][0]["net_score"] > 0.1 for _, graph in result.graphs()] == [True] * 4
+        assert [graph.edges[0]["net_score"] > 0.1 for _, graph in result.graphs()] == [True] * 4
     with pytest.raises(gccore.InputError, match="has no 'epochs'"):
         gccore.fit(driven, model="correlation", epochs=2)
 

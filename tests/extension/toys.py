@@ -15,7 +15,8 @@ def add_measure():
     MEASURES["net_scores"] = Measure(
         "The score, less that of the reverse edge",
         column=Column("net_score", "Net score"),
-        derive=lambda measures: measures["scores"] - measures["scores"].T,
+        needs=("scores",),
+        derive=lambda scores: scores - scores.T,
     )
 
 

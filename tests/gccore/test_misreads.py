@@ -120,6 +120,47 @@ def test_jitter_makes_no_trials_and_hides_no_gap(name, origin, packet):
     assert series.times - origin == pytest.approx(samples / 256, abs=0.02)
 
 
+@pytest.mark.parametrize("packet", [2, 4, 12])
+def test_packets_make_no_gaps_and_hide_none(packet):
+    samples = np.r_[0:2400, 2520:4920]
+    times = 1.7e9 + samples // packet * packet / 256 + samples % packet * 1e-5
+    values = np.random.default_rng(0).normal(size=(4800, 2))
+    series = gccore.read(pd.DataFrame(values).assign(timestamps=times))
+    assert (series.trial_starts, series.gaps) == ((0,), (2400,))
+    assert series.sampling_rate == pytest.approx(256, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"MESS_DATUM": "%Y%m%d%H"},
+        {"TIMESTAMP_START": "%Y%m%d%H%M"},
+        {"when": "%Y%m%d%H%M%S"},
+        {"Year": "%Y", "Month": "%m", "Day": "%d", "Hour (UTC)": "%H"},
+        {"year": "%Y", "month": "%m", "day": "%d", "hhmm": "%H%M"},
+    ],
+)
+def test_hours_spelled_in_numbers_with_the_newest_first(read, columns):
+    dates = pd.date_range("2019-12-25", periods=len(VALUES), freq="h")
+    stamps = dates.strftime(",".join(columns.values()))
+    lines = [f"{stamp},{row}" for stamp, row in zip(stamps, rows(), strict=True)]
+    series = read([",".join([*columns, *NAMES]), *reversed(lines)])
+    np.testing.assert_array_equal(series.values, VALUES)
+    assert series.times.tolist() == [date.timestamp() for date in dates]
+
+
+def test_seconds_since_1970_are_not_taken_to_spell_hours():
+    seconds = 1_801_010_100 + 3600 * np.arange(400)
+    assert gccore.read(pd.DataFrame(VALUES).assign(timestamp=seconds)).times.tolist() == [*seconds]
+
+
+def test_no_encoding_is_guessed(read):
+    series = read(["Caf\xe9\x81,b,c", *rows()], "latin-1")
+    assert series.channels[0].startswith("Caf\xe9")
+    with pytest.raises(InputError, match="byte-order mark says utf-8"):
+        read(["\xef\xbb\xbfa,b\xb5,c", *rows()], "latin-1")
+
+
 def test_short_trials_and_restarts_are_not_jitter():
     short = pd.DataFrame(VALUES).assign(time=np.arange(400) % 20 / 1000)
     assert gccore.read(short).trial_starts == tuple(range(0, 400, 20))

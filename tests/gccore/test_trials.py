@@ -86,6 +86,8 @@ GO = (50, 0, "go")
         ([GO, (60, 0, "stop")], {"tmin": -0.5, "tmax": 2}, ranges(go=(45, 60), stop=(60, 80))),
         ([GO, (60, 0, "key")], {"events": "go", "tmax": 2}, ranges(go=(50, 70))),
         ([GO, (0, 150, "block")], {"events": "go", "tmin": -1, "tmax": 2}, ranges(go=(40, 70))),
+        ([(20, 30, "a"), (40, 30, "b")], {"events": "a", "tmax": 3}, ranges(a=(20, 40))),
+        ([(20, 30, "a"), (40, 30, "b")], {}, ranges(a=(20, 40), b=(50, 70))),
         ([GO, (40, 30, "task")], {}, ranges(task=(40, 70))),
         ([(40, 30, "task"), (50, 5, "blink")], {"events": "task"}, ranges(task=(40, 70))),
         (
@@ -128,3 +130,8 @@ def test_no_sample_is_taken_twice_or_from_another_label(lengths, tmin, tmax):
     assert all(owner.get(at, name) == name for name, at in taken)
     how = Settings.parse(settings).preparation()
     assert expected(gccore.read(raw(marks)).outline(), how, []).rows(0) >= len(taken)
+
+
+def test_a_label_that_loses_its_trials_is_blamed_on_the_cut():
+    with pytest.raises(InputError, match="only 'task' has any"):
+        gccore.fit(raw(BLOCKS), model="var", events="*", tmin=2, by_label=True)

@@ -96,7 +96,7 @@ def test_a_graph_per_label_within_each_window():
         trials.reshape(-1, 2), ("x", "y"), tuple(range(0, 1600, 40)), labels=labels
     )
     result = gccore.fit(series, model="var", window=20, by_label=True, fdr=0.01, **QUICK)
-    found = [place for place, graph in result.graphs() if graph["edges"]]
+    found = [place for place, graph in result.graphs() if graph.edges]
     assert found == [{"start": 20, "stop": 40, "state": "go"}]
 
 
@@ -130,3 +130,17 @@ def test_figures_of_states_within_windows_take_a_window_a_state_or_both(turning)
         result.plot("network", state="rest")
     with pytest.raises(InputError, match="has no states"):
         gccore.fit(turning, model="var", window=200, **QUICK).plot("network", state="go")
+
+
+def test_windows_and_their_states_are_plain_dicts(turning):
+    labelled = turning.assign(label=np.tile(np.repeat(["go", "rest"], 100), 4))
+    window = gccore.fit(labelled, model="var", window=400, by_label=True).windows[0]
+    assert type(window) is type(window["states"][0]) is dict
+    stored = json.loads(json.dumps(window | {"mine": 1}, default=np.ndarray.tolist))
+    assert called(stored["states"][0]) == [("x", "y")]
+
+
+def test_a_figure_refuses_a_selection_that_it_would_not_show(turning):
+    result = gccore.fit(turning, model="var", window=400)
+    with pytest.raises(InputError, match="network does not take 'source'"):
+        result.plot("network", source="x")

@@ -136,6 +136,7 @@ async def get_file(
 ) -> StreamingResponse:
     if name not in EXPORTS:
         raise NotFoundError(f"There is no file {name[:40]!r}. Ask for {listed(EXPORTS, 30)}.")
+    selection.refuse_all_but(EXPORTS[name].takes, name)
     if name in results.STORED and selection.fdr is None:
         pieces = await run_in_threadpool(results.stream, call.store, call.user_id, job_id, name)
     else:

@@ -55,7 +55,7 @@ def _chosen(series: Series, names: list[str], locked: bool) -> list[Span]:
 def _clear_of_other_labels(
     series: Series, events: list[Span], first: int, last: int | None
 ) -> Iterator[_Trial]:
-    """Outside its event's own span, a trial reaches no further than the nearest other label.
+    """A trial reaches no further than the nearest other label, even if the two events overlap.
 
     That is any other event with a duration, or a chosen one without. An event that was not chosen
     and has no duration, such as a key press, holds no samples. One that lasts throughout this
@@ -75,8 +75,8 @@ def _clear_of_other_labels(
         rival = (name != event.name) & ~np.isin(name, settings)
         earlier = rival & (begin < event.start) & (end > begin)
         later = rival & (begin > event.start) & ((end > event.stop) | (begin >= event.stop))
-        low = max(start, min(event.start, int(end[earlier].max(initial=start))))
-        high = min(stop, max(event.stop, int(begin[later].min(initial=stop))))
+        low = max(start, int(end[earlier].max(initial=start)))
+        high = min(stop, int(begin[later].min(initial=stop)))
         yield _Trial(event, low, max(low, high), shortened=(low, high) != (start, stop))
 
 

@@ -48,7 +48,7 @@ def _arrays(result: Result) -> dict[str, Array]:
             else column.to_numpy(float, na_value=np.nan)
         )
     arrays["adjacency"] = result.adjacency()
-    if not (result.windows or result.states):
+    if not (result.graph.windows or result.graph.states):
         return arrays
     places, graphs = zip(*result.graphs(), strict=True)
     arrays |= {f"graph_{key}": np.array([place[key] for place in places]) for key in places[0]}

@@ -17,6 +17,7 @@ class Export:
     media_type: str
     write: Callable[[Result, Selection], Iterable[bytes]]
     stored: bool = False  # it is made with the result, and not on request
+    takes: tuple[str, ...] = ("fdr",)  # of a Selection's keys
 
 
 def _whole(
@@ -41,8 +42,8 @@ EXPORTS = {
     "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),
     "report.html": Export("text/html; charset=utf-8", partial(_whole, report.html)),
     **{
-        f"{name}.{form}": Export(media_type, partial(_figure, name, form))
-        for name in figures.FIGURES
+        f"{name}.{form}": Export(media_type, partial(_figure, name, form), takes=kind.takes)
+        for name, kind in figures.FIGURES.items()
         for form, media_type in (("png", "image/png"), ("svg", "image/svg+xml"))
     },
 }

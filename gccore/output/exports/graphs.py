@@ -11,14 +11,13 @@ def to_networkx(result: Result) -> Any:
     """With windows or states it is a MultiDiGraph, and each edge says where it belongs."""
     import networkx as nx
 
-    graph = nx.MultiDiGraph() if result.windows or result.states else nx.DiGraph()
+    graph = nx.MultiDiGraph() if result.graph.windows or result.graph.states else nx.DiGraph()
     graph.add_nodes_from(result.channels)
     for place, found in result.graphs():
         for edge in found.edges:
             known = {key: value for key, value in edge.items() if value is not None}
-            graph.add_edge(
-                known.pop("source"), known.pop("target"), weight=edge["score"], **known, **place
-            )
+            ends = known.pop("source"), known.pop("target")
+            graph.add_edge(*ends, **{"weight": edge["score"]} | known | place)
     return graph
 
 

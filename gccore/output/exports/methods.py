@@ -41,9 +41,9 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
     if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
         yield "Some edges were ruled out or weighed beforehand."
-    if result.windows:
+    if windows := result.graph.windows:
         yield (
-            f"A graph was fitted to each of {len(result.windows)} windows of {used['window']} "
+            f"A graph was fitted to each of {len(windows)} windows of {used['window']} "
             f"samples, {used['step']} apart."
         )
     if result.state_names():
@@ -51,7 +51,7 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"A graph was fitted to each of the states{found}."
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
-        yield f"{unfitted} of those {len(graphs)} had too few samples, and could not be fitted."
+        yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
 
 
 def _edges(result: Result) -> Iterator[str]:
@@ -68,7 +68,7 @@ def _edges(result: Result) -> Iterator[str]:
             f"Samples at which several channels jumped at once ({amount}) were left out as "
             f"outliers{where(len(outliers))}."
         )
-    if result.states and result.graph.method and (count := result.graph.method.outliers):
+    if result.graph.states and result.graph.method and (count := result.graph.method.outliers):
         yield (
             "Wherever the states were taken together, samples at which several channels jumped at "
             f"once ({count:,}) were left out as outliers."
@@ -91,12 +91,14 @@ def _edges(result: Result) -> Iterator[str]:
         ]
         yield f"Before testing, these were regressed out: {_and(terms)}."
     tests = Counter("HC3" if method.hc3 else str(method.test) for method in done)
-    how = ", and by ".join(TESTS[name] + where(count) for name, count in tests.items())
+    how = ", and by ".join(
+        TESTS.get(name, f"the {name} test") + where(count) for name, count in tests.items()
+    )
     if not done:  # a stored result of format 1 has the rest in its notes alone
         kind = "a linear" if used.get("edge_test") == "F" else "a robust score"
         how = f"{kind} test, with the errors and the removals that the notes name"
     pairs = len(result.channels) * (len(result.channels) - 1)
-    fewest = min(int(np.isfinite(graph["q_values"]).sum()) for graph in tested)
+    fewest = min(int(np.isfinite(graph.measures["q_values"]).sum()) for graph in tested)
     which = "Each directed pair was" if fewest == pairs else "The pairs that allowed it were"
     yield f"{which} tested by {how}."
     if count := sum(method.extra_lag for method in done):
@@ -106,7 +108,7 @@ def _edges(result: Result) -> Iterator[str]:
     if strides := [method.stride for method in done if method.stride > 1]:
         bound = "at least " * (len({*strides}) > 1)
         yield f"The test used {bound}one sample in {max(strides)}{where(len(strides))}."
-    within = " within each graph" * bool(result.windows or result.states)
+    within = " within each graph" * bool(result.graph.windows or result.graph.states)
     yield (
         f"Edges were called at a false discovery rate of {used['fdr']:g}{within} "
         "(Benjamini-Hochberg)."

@@ -17,10 +17,11 @@ def answer(result: Result) -> str:
     if not calls:
         tested = any("q_values" in graph.measures for graph in graphs)
         return f"No edge is called at {rule(result)}" if tested else "No edge could be tested"
-    if result.windows or result.states:
+    if result.graph.windows or result.graph.states:
         (source, target), count = calls.most_common(1)[0]
-        kind = "states" if result.states else "graphs" if result.state_names() else "windows"
-        return f"{source} → {target}, in {count} of {len(graphs)} {kind}"
+        kind = "states" if result.graph.states else "graphs" if result.state_names() else "windows"
+        fitted = "fitted " * (len(graphs) < len([*result.graphs()]))
+        return f"{source} → {target}, in {count} of {len(graphs)} {fitted}{kind}"
     edge = result.edges[0]
     facts = [f"lag {edge['lag']}"] * bool(edge["lag"]) + (
         [] if edge["q_value"] is None else [f"q = {edge['q_value']:.2g}"]

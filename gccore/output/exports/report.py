@@ -45,24 +45,26 @@ def html(result: Result) -> bytes:
 
 def _shown(result: Result) -> list[str]:
     """The mean of several states is the graph of none of them."""
-    means = ("network", "matrix") if result.states or result.settings.get("by_label") else ()
+    means = ("network", "matrix") if result.graph.states or result.settings.get("by_label") else ()
     return [name for name in figures.available(result) if name not in means]
 
 
 def notebook_summary(result: Result) -> str:
-    shown = "windows" if result.windows else "states" if result.states else "network"
+    shown = "windows" if result.graph.windows else "states" if result.graph.states else "network"
     return _template("summary.html").render(_contents(result, [shown], NOTEBOOK_EDGES))
 
 
 def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
     graphs = list(result.graphs())
     count = sum(len(graph.edges) for _, graph in graphs)
-    spans = {window["start"]: span(window) for window in result.windows or ()}
+    spans = {
+        each.window.start: span(each.window) for each in result.graph.windows or () if each.window
+    }
     per_graph = max(most // len(graphs), 1)  # so that every graph is there
     edges = [
         (_place(place, spans), edge) for place, graph in graphs for edge in graph.edges[:per_graph]
     ][:most]
-    own_notes = [(state.name, note) for state in result.states or () for note in state.notes]
+    own_notes = [(state.name, note) for state in result.graph.states or () for note in state.notes]
     return {
         "result": result,
         "answer": prose.answer(result),

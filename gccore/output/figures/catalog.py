@@ -16,16 +16,21 @@ if TYPE_CHECKING:
 class Kind:
     caption: str
     applies: Callable[[Result], object] = lambda result: True
+    takes: tuple[str, ...] = ("fdr", "window", "state")  # of a Selection's keys
 
 
 FIGURES = {
     "network": Kind("The called edges. Width shows the score, and colour the sign."),
     "matrix": Kind("Every pair's score, from a column to a row. A dot marks a called edge."),
-    "windows": Kind("Edges' scores, window by window.", lambda result: result.windows),
+    "windows": Kind(
+        "Edges' scores, window by window.",
+        lambda result: result.graph.windows,
+        tuple(Selection.model_fields),
+    ),
     "states": Kind("Each state's called edges.", Result.state_names),
     "weights": Kind(
         "Each state's weight over time.",
-        lambda result: result.states and "weights" in result.states[0].measures,
+        lambda result: result.graph.states and "weights" in result.graph.states[0].measures,
     ),
     "lags": Kind(
         "How much each lag matters to each channel's forecast.",
@@ -63,4 +68,5 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
         raise InputError(
             f"This result has no figure {name[:40]!r}. It has {listed(available(result), 20)}."
         )
+    selection.refuse_all_but(FIGURES[name].takes, name)
     return _drawers()[name](selection.recalled(result), selection)

@@ -38,20 +38,20 @@ def network(result: Result, selection: Selection) -> Figure:
 
 
 def states(result: Result, selection: Selection) -> Figure:
-    graphs: dict[str, list[Edge]] = {}
+    graphs: dict[str, list[Edge] | None] = {}
     for name in result.state_names():
         ours = selection.model_copy(update={"state": name})
-        title = ours.title(result, label) if result.windows else f"State {label(name)}"
+        title = ours.title(result, label) if result.graph.windows else f"State {label(name)}"
         graph = ours.graph(result, must_be_fitted=False)
-        graphs[title if graph.fitted else f"{title} (not fitted)"] = graph.edges
+        graphs[title] = graph.edges if graph.fitted else None
     return _panels(result, graphs, selection.largest_score(result))
 
 
-def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Figure:
-    """They share their layout and scale."""
+def _panels(result: Result, graphs: dict[str, list[Edge] | None], largest: float) -> Figure:
+    """They share their layout and scale. A graph that was not fitted has None for its edges."""
     on_head = scalp.positions(result.channels)
     most = MOST_ARROWS if len(result.channels) <= MOST_NODES else MOST_NODES // 2
-    shown = {title: edges[:most] for title, edges in graphs.items()}
+    shown = {title: (edges or [])[:most] for title, edges in graphs.items()}
     nodes = result.channels
     if on_head is None and len(nodes) > CROWDED:
         nodes = _linked([edge for edges in shown.values() for edge in edges])
@@ -86,7 +86,7 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
                 size,
                 min(1, (20 / len(edges)) ** 0.35),
             )
-        count = len(graphs[title])
+        count = len(graphs[title] or ())
         said = (
             f"the strongest {len(edges)} of {count:,} edges"
             if count > len(edges)
@@ -95,7 +95,7 @@ def _panels(result: Result, graphs: dict[str, list[Edge]], largest: float) -> Fi
         said += f", among {len(nodes)} of {len(result.channels)} channels" * (
             0 < len(nodes) < len(result.channels)
         )
-        axes.set_title(f"{title}\n{said}", fontsize=10)
+        axes.set_title(f"{title}\n{'not fitted' if graphs[title] is None else said}", fontsize=10)
     signs = {edge["sign"] for edges in shown.values() for edge in edges}
     if keys := [
         Line2D([], [], color=colour, linewidth=2, label=word)

@@ -14,7 +14,7 @@ MOST_POINTS, MOST_SWITCHES = 1500, 40
 
 
 def windows(result: Result, selection: Selection) -> Figure:
-    graphs = [selection.within(window) for window in result.windows or ()]
+    graphs = [selection.within(window) for window in result.graph.windows or ()]
     blank = np.full(result.scores.shape, np.nan)
     scores = np.array([graph.measures.get("scores", blank) for graph in graphs])
     called = [{(edge["source"], edge["target"]) for edge in graph.edges} for graph in graphs]
@@ -35,7 +35,7 @@ def windows(result: Result, selection: Selection) -> Figure:
     def name(target: int, source: int) -> str:
         return f"{short[result.channels[source]]} → {short[result.channels[target]]}"
 
-    times, unit = _middles(result.windows or [])
+    times, unit = _middles(result.graph.windows or [])
     figure = Figure(9, 3.4 + 0.2 * len(pairs))
     above, below = figure.subplots(2, sharex=True, height_ratios=[2.6, 0.2 * len(pairs)])
     drawn = []
@@ -76,19 +76,19 @@ def windows(result: Result, selection: Selection) -> Figure:
     return figure
 
 
-def _middles(windows: list[Graph]) -> tuple[Array, str]:
-    spans = [[window["start_time"], window["stop_time"]] for window in windows]
+def _middles(graphs: list[Graph]) -> tuple[Array, str]:
+    windows = [graph.window for graph in graphs if graph.window]
+    spans = [[window.start_time, window.stop_time] for window in windows]
     if any(None in span for span in spans):
-        return np.array(
-            [(window["start"] + window["stop"]) / 2 for window in windows]
-        ), "sample, at each window's middle"
+        middles = [(window.start + window.stop) / 2 for window in windows]
+        return np.array(middles), "sample, at each window's middle"
     dated = isinstance(spans[0][0], str)
     starts, stops = np.array(spans, "datetime64[s]" if dated else float).T
     return starts + (stops - starts) / 2, "time, at each window's middle"
 
 
 def weights(result: Result, selection: Selection) -> Figure:
-    states = result.states or []
+    states = result.graph.states or []
     shares = np.array([state.measures["weights"] for state in states])
     whole = shares.shape[1]
     # Over too many changes of state the lines would be a smear, so only the first are shown.

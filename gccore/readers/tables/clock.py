@@ -9,7 +9,7 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.readers.tables.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
-from gccore.readers.tables.dates import DAY, parse_dates, parse_times_of_day
+from gccore.readers.tables.dates import DAY, parse_compact_times, parse_dates, parse_times_of_day
 from gccore.readers.tables.table import INDEX, TOP_ROW, Column
 
 GLANCE = 2000  # rows
@@ -55,8 +55,8 @@ def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | Non
         best = min(clocks, key=lambda clock: (clock.counter, not clock.dated, repeats(clock)))
     else:
         return None, keepers
-    if best.dated and "hour" in parts and not (np.nan_to_num(best.times) % DAY).any():
-        seconds, used = time_of_day(parts)
+    seconds, used = time_of_day(parts)
+    if best.dated and used and not (np.nan_to_num(best.times) % DAY).any():
         return replace(best, times=best.times + seconds), [*keepers, *used]
     for other in clocks:  # a date in one column, and the time of day in another
         if (
@@ -148,6 +148,8 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
             return Clock(column, dates, 1.0, dated=True)
         counted = _counted(cells) if named or is_named_like_time(column) else None
         return None if counted is None else Clock(column, counted)
+    if (dates := parse_compact_times(column.numbers)) is not None:
+        return Clock(column, dates, 1.0, dated=True)
     named = named or column.name in (INDEX, TOP_ROW)
     if not (named or name or _may_count(column.numbers[:GLANCE])):
         return None

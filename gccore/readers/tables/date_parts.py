@@ -1,5 +1,7 @@
 """Dates that are split over columns: year, month and day, then hour, minute and second."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,7 @@ _NAMES = {
     "hour": {"hour", "hr", "hh", "h"},
     "minute": {"minute", "min", "mm", "mn", "mi"},
     "second": {"second", "sec", "ss", "s"},
+    "hour and minute": {"hhmm", "hrmn", "time hhmm"},
     "year": {"year", "yr", "yyyy", "yy"},
     "month": {"month", "mo", "mon", "mm", "mn"},
     "quarter": {"quarter", "qtr"},
@@ -27,9 +30,11 @@ _RANGES = {
     "hour": (0, 24),
     "minute": (0, 59),
     "second": (0, 60),
+    "hour and minute": (0, 2400),
 }
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 _PLAIN_NAMES = {"year", "yr", "month", "mo", "mon", "quarter", "qtr", "week", "wk", "day"}
+_ZONE = re.compile(r" (utc|gmt|lst|local)$")  # as in "Hour (UTC)"
 CENTURY_TURNS = 69  # as in POSIX, a two-digit year from this one on is of the 1900s
 
 Parts = dict[str, Column]
@@ -71,6 +76,8 @@ def period_of(parts: Parts) -> Column | None:
 
 def time_of_day(parts: Parts) -> tuple[Array | int, list[Column]]:
     """Seconds since midnight, and the columns that tell them."""
+    if both := parts.get("hour and minute"):
+        return 3600 * (both.numbers // 100) + 60 * (both.numbers % 100), [both]
     present = [part for part in _SECONDS if part in parts]
     seconds = sum(_SECONDS[part] * parts[part].numbers for part in present)
     return seconds, [parts[part] for part in present]
@@ -80,7 +87,7 @@ def _by_name(columns: list[Column]) -> Parts:
     parts: Parts = {}
     for part, names in _NAMES.items():
         for before, column in zip([None, *columns], columns, strict=False):
-            if column.key in names and column not in parts.values():
+            if _ZONE.sub("", column.key) in names and column not in parts.values():
                 larger = {"minute": "hour", "second": "minute"}.get(part)
                 follows = larger in parts and (column.key == part or before is parts[larger])
                 if (follows or not larger) and _could_be(part, column):

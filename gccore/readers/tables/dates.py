@@ -87,6 +87,23 @@ def parse_times_of_day(text: pd.Series) -> Array | None:
     return np.asarray(3600 * hours + 60 * minutes + seconds.fillna(0))
 
 
+def parse_compact_times(numbers: Array) -> Array | None:
+    """Seconds since 1970, if every number spells an hour, minute or second, as 202401311830 does.
+
+    A count of seconds since 1970 has as many digits, but soon spells a 32nd day or a 25th hour.
+    """
+    for unit, form in ((1e6, "%Y%m%d%H"), (1e8, "%Y%m%d%H%M"), (1e10, "%Y%m%d%H%M%S")):
+        if len(numbers) and 1800 < numbers[0] / unit < 2200:
+            known = np.isfinite(numbers)
+            spelled = numbers[known]
+            if (spelled % 1).any() or np.ptp(spelled) > 400 * unit or not np.ptp(spelled):
+                return None
+            seconds = np.full(len(numbers), np.nan)
+            seconds[known] = _seconds(pd.Series(spelled.astype(np.int64).astype(str)), format=form)
+            return seconds if np.isfinite(seconds[known]).all() else None
+    return None
+
+
 def _sample(text: pd.Series) -> list[str]:
     return [cell for cell in text.iloc[:: max(1, len(text) // 50)] if cell]
 

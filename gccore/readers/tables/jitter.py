@@ -12,10 +12,11 @@ MOST_SECONDS = 0.1
 MOST_STEPS, FEWEST_SETBACKS = 25, 5  # in any unit, provided that it happens again and again
 MOST_SHARE = 0.05  # of the time that the rows cover; a new trial goes back by most of it
 MARGIN = 1.5  # jitter is as often late as early, so a jump this much larger is a true gap
+PACKET_STEP = 0.1  # of the usual step; the samples of one packet are stamped closer than this
 
 
 def steadied(clock: Clock, trials: Array | None) -> Clock | None:
-    """The clock with even steps, if jitter makes it run backwards in places; otherwise None.
+    """The clock with even steps, if it runs backwards in places or comes in packets; else None.
 
     Gaps and restarts stay where they are. trials numbers each row's trial, where a column does.
     """
@@ -24,7 +25,7 @@ def steadied(clock: Clock, trials: Array | None) -> Clock | None:
     order = slice(None) if trials is None else np.argsort(trials, kind="stable")
     times = clock.times[order]
     steps = np.diff(times)
-    if not ((steps < 0).any() and (steps > 0).any()):
+    if not (steps > 0).any():
         return None
     stride = min(STRIDE, len(times) // 8 + 1)
     strides = (times[stride:] - times[:-stride]) / stride
@@ -33,7 +34,9 @@ def steadied(clock: Clock, trials: Array | None) -> Clock | None:
         return None
     if trials is not None:
         steps[np.diff(trials[order]) != 0] = np.nan
-    if not (jitter := _jitter(times, steps * np.sign(step), abs(step), clock.seconds_per_unit)):
+    onward, size = steps * np.sign(step), abs(step)
+    jitter = max(_jitter(times, onward, size, clock.seconds_per_unit), _packet_wait(onward, size))
+    if not jitter:
         return None
     steady = np.empty(len(times))
     steady[order] = _lines(times, np.r_[True, ~(np.abs(steps - step) <= MARGIN * jitter)])
@@ -51,6 +54,18 @@ def _jitter(times: Array, steps: Array, step: float, seconds_per_unit: float | N
     if not len(setbacks) or np.nanmin(np.diff(np.sort(times))) > 0.9 * step:
         return 0  # times that are even once they are sorted are exact, and the rows out of order
     return float(setbacks.max() + step)
+
+
+def _packet_wait(steps: Array, step: float) -> float:
+    """The usual longest wait for a packet of samples, or 0 if they did not come in packets.
+
+    Equal times are not packets: they may as well be several subjects' rows.
+    """
+    close = (steps > 0) & (steps < PACKET_STEP * step)
+    waits = steps[steps > step]
+    if close.mean() < 0.45 or len(waits) < max(FEWEST_SETBACKS, len(steps) / (2 * MOST_STEPS)):
+        return 0
+    return float(np.quantile(waits, 0.9))
 
 
 def _lines(times: Array, begins: Array) -> Array:
