@@ -157,7 +157,7 @@ def test_files_are_made_on_request_at_any_rate(service, driven):
     ] == [2, 7]
     files = f"/v1/jobs/{job}/files"
     assert "'network.png'" in detail(service.http.get(f"{files}/kernel.svg"), 404)
-    assert "0 windows" in detail(service.http.get(f"{files}/network.svg?window=3"), 422)
+    assert "no windows" in detail(service.http.get(f"{files}/network.svg?window=3"), 422)
     renderers = [each for each in service.descendants() if "gclab_api.renderer" in each.cmdline()]
     with ThreadPoolExecutor() as pool:  # they die with the request already on its way to one
         for renderer in renderers:
