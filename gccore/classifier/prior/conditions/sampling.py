@@ -1,0 +1,37 @@
+"""How samples are taken or reported: too slowly, as running totals, or filled in afterwards."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal
+
+from gccore.classifier.prior.draws import chance
+from gccore.classifier.prior.system import System, UnstableError
+
+
+def slow_sampling(rng: Generator, system: System) -> System:
+    """One sample in two to four: plainly, after a filter, or as the mean since the last."""
+    factor, kind, nodes = rng.integers(2, 5), rng.random(), system.values.shape[1]
+    if (length := system.length // factor) < 12 or length * system.trials < 60:
+        raise UnstableError
+    trials = system.values.reshape(system.trials, -1, nodes)[:, : length * factor]
+    if kind < 0.45:
+        kept = trials[:, ::factor]
+    elif kind < 0.85:
+        kept = signal.resample_poly(trials, 1, factor, axis=1)
+    else:
+        kept = trials.reshape(system.trials, length, factor, nodes).mean(axis=2)
+    return system.recorded_as(kept.reshape(-1, nodes))
+
+
+def running_totals(rng: Generator, system: System) -> System:
+    values = np.cumsum(system.values + rng.uniform(0, 4) * chance(rng, 0.5), axis=0)
+    return system.recorded_as(np.cumsum(values, axis=0) if chance(rng, 0.25) else values)
+
+
+def interpolation(rng: Generator, system: System) -> System:
+    """Some channels were seen less often, and joined by lines, which puts their future in them."""
+    values, step = system.values.copy(), rng.choice([2, 3, 3, 4, 7, 12])
+    time, nodes = np.arange(len(values)), values.shape[1]
+    for node in rng.choice(nodes, rng.integers(1, max(nodes // 2, 1) + 1), replace=False):
+        values[:, node] = np.interp(time, time[::step], values[::step, node])
+    return system.recorded_as(values)

@@ -1,0 +1,27 @@
+"""What each sensor does to its own channel."""
+
+import numpy as np
+from numpy.random import Generator
+
+from gccore.classifier.prior.draws import log_uniform
+from gccore.classifier.prior.system import System
+
+
+def noise(rng: Generator, system: System) -> System:
+    sizes = log_uniform(rng, 0.01, 1) * log_uniform(rng, 0.7, 1.4, system.values.shape[1])
+    return system.recorded_as(system.values + sizes * rng.standard_normal(system.values.shape))
+
+
+def counts(rng: Generator, system: System) -> System:
+    rates = log_uniform(rng, 0.3, 20) * np.exp(rng.uniform(0.3, 1) * system.values.clip(-4, 4))
+    return system.recorded_as(rng.poisson(rates) * 1.0)
+
+
+def skew(rng: Generator, system: System) -> System:
+    """The system is linear in the logarithm of what is recorded."""
+    return system.recorded_as(np.exp(rng.uniform(0.2, 0.9) * system.values.clip(-4, 4)))
+
+
+def rounding(rng: Generator, system: System) -> System:
+    steps = log_uniform(rng, 0.01, 0.3) * log_uniform(rng, 0.4, 2.5, system.values.shape[1])
+    return system.recorded_as((system.values / steps).round())

@@ -1,0 +1,103 @@
+"""Autoregressions that act on each other after whole delays: linearly, by curves or in products."""
+
+import numpy as np
+from numpy.random import Generator
+
+from gccore.base.arrays import Array
+from gccore.classifier.prior import draws
+from gccore.classifier.prior.draws import chance, log_uniform
+from gccore.classifier.prior.effects import NO_PARTNER, draw_shapes, effect
+from gccore.classifier.prior.system import System, UnstableError
+from gccore.runtime.jit import kernel
+
+BURN_IN = 250
+LONGEST_DELAYS = (1, 1, 1, 2, 3, 3, 3, 5, 5, 5, 8, 12, 20, 32, 40)
+TARGET, SOURCE, DELAY, SHAPE, PARTNER, PARTNER_DELAY = range(6)  # the columns of a table of terms
+
+
+def draw(rng: Generator, graph: Array) -> System:
+    trials, length = draws.draw_size(rng, 60, 9000)
+    samples, nodes, graph = trials * length + BURN_IN, len(graph), graph.copy()
+    memories, shocks = draws.draw_memories(rng, nodes), draws.draw_shocks(rng, samples, nodes)
+    if chance(rng, 0.15):  # shocks that are shared within a sample
+        loadings = rng.normal(rng.random(), 0.5, (rng.integers(1, 3), nodes))
+        shocks += (
+            draws.draw_shocks(rng, samples, len(loadings)) @ loadings * log_uniform(rng, 0.3, 2)
+        )
+    if chance(rng, 0.07):
+        stimulus = int(graph.sum(axis=0).argmax())
+        graph[stimulus], memories[stimulus], shocks[:, stimulus] = False, 0, _stimulus(rng, samples)
+    terms, weights = _draw_terms(rng, graph, length)
+    partnered = terms[terms[:, PARTNER] != NO_PARTNER]
+    graph[partnered[:, TARGET], partnered[:, PARTNER]] = True
+    alone = draws.remembering(memories, shocks[:2000]).std(axis=0) + 1e-9
+    if chance(rng, 0.3):  # weights in proportion to the target's size, and not to its shocks
+        weights *= np.sqrt(alone[terms[:, TARGET]])
+    for _ in range(16):
+        values = shocks.copy()
+        if _run(values, memories, terms, weights, alone) and _settles(values[BURN_IN:], alone):
+            return System(values[BURN_IN:], graph, trials)
+        weights *= 0.8
+    raise UnstableError
+
+
+def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array]:
+    targets, sources = np.nonzero(graph)
+    count = len(targets)
+    longest = min(rng.choice(LONGEST_DELAYS), max(length // 25, 3))
+    shortest = 1 if chance(rng, 0.72) else rng.integers(1, longest + 1)
+    delays, partner_delays = rng.integers(shortest, longest + 1, (2, count))
+    shapes, partners = draw_shapes(rng, count, 0.35), np.full(count, NO_PARTNER)
+    if chance(rng, 0.45 if shapes.any() else 0.04) and longest <= 5:
+        paired = rng.random(count) < rng.uniform(0.2, 1)
+        partners = np.where(paired, rng.integers(len(graph), size=count), NO_PARTNER)
+        shapes = np.where(paired, 0, shapes)
+    terms = np.column_stack([targets, sources, delays, shapes, partners, partner_delays])
+    weights = draws.draw_signs(rng, count) * log_uniform(rng, 0.14, 1.5)
+    weights *= np.exp(rng.uniform(0, 0.6) * rng.uniform(-1, 1, count))
+    if chance(rng, 0.3):  # each effect lasts for a few samples
+        span = rng.integers(2, 4)
+        if chance(rng, 0.4):
+            terms[:, DELAY] = 1
+        terms = np.vstack([terms + np.eye(6, dtype=int)[DELAY] * later for later in range(span)])
+        profile = 1 if chance(rng, 0.6) else rng.standard_normal(span * count)
+        weights = np.tile(weights, span) * rng.uniform(0.3, 0.7) * profile
+    return terms, weights
+
+
+def _stimulus(rng: Generator, samples: int) -> Array:
+    """What an experimenter sets: blocks on a fixed schedule, blocks at random, or a few pulses."""
+    time, kind = np.arange(samples), rng.integers(3)
+    if kind == 0:
+        period = int(log_uniform(rng, 8, max(samples / 10, 10)))
+        on = time % period < max(period * rng.uniform(0.05, 0.5), 1)
+    elif kind == 1:
+        on = np.cumsum(rng.random(samples) < log_uniform(rng, 0.02, 0.2)) % 2 == 1
+    else:
+        on = np.isin(time, rng.integers(BURN_IN, samples, int(log_uniform(rng, 4, 40))))
+    return draws.standard(on * 1.0)
+
+
+def _settles(values: Array, alone: Array) -> bool:
+    early, late = values[: len(values) // 4].std(), values[-len(values) // 4 :].std()
+    return bool((values.std(axis=0) / alone).max() < 12 and late < 3 * (early + alone.max()))
+
+
+@kernel
+def _run(values: Array, memories: Array, terms: Array, weights: Array, scales: Array) -> bool:
+    """Turn shocks into the series, in place. False if it runs away."""
+    nodes = values.shape[1]
+    for now in range(45, len(values)):
+        for node in range(nodes):
+            for lag in range(3):
+                values[now, node] += memories[node, lag] * values[now - lag - 1, node]
+        for at in range(len(terms)):
+            source, partner = terms[at, SOURCE], terms[at, PARTNER]
+            push = effect(terms[at, SHAPE], values[now - terms[at, DELAY], source] / scales[source])
+            if partner != NO_PARTNER:
+                other = values[now - terms[at, PARTNER_DELAY], partner] / scales[partner]
+                push *= min(max(other, -3.0), 3.0)
+            values[now, terms[at, TARGET]] += weights[at] * push
+        if abs(values[now, now % nodes]) > 1e6:
+            return False
+    return True

@@ -1,0 +1,62 @@
+"""Random graphs: even, with hubs, local, modular or trees; with loops or without."""
+
+import numpy as np
+from numpy.random import Generator
+
+from gccore.base.arrays import Array
+from gccore.classifier.prior.draws import chance, log_uniform
+
+EDGELESS_SHARE = 0.14
+
+
+def draw_graph(rng: Generator, nodes: int) -> Array:
+    """(target, source), with no self-edges."""
+    if chance(rng, EDGELESS_SHARE):
+        return np.zeros((nodes, nodes), dtype=bool)
+    kind = rng.choice(6, p=[0.32, 0.24, 0.16, 0.08, 0.12, 0.08])
+    if kind == 4:
+        graph = _tree(rng, nodes)
+    elif kind == 5:
+        graph = _equal_parents(rng, nodes)
+    else:
+        graph = _by_affinity(rng, _affinity(rng, nodes, kind))
+    if chance(rng, 0.1):
+        graph |= graph.T & (rng.random(graph.shape) < rng.random())
+    return graph
+
+
+def _affinity(rng: Generator, nodes: int, kind: int) -> Array:
+    """How likely each pair is to be an edge, up to a factor."""
+    affinity, place = np.ones((nodes, nodes)), np.arange(nodes)
+    if kind == 1:  # hubs
+        affinity *= rng.pareto(1.1, nodes) + 0.04
+    elif kind == 2:  # neighbours on a ring
+        apart = np.abs(place[:, None] - place)
+        affinity = np.exp(-np.minimum(apart, nodes - apart) / log_uniform(rng, 0.5, 2))
+    elif kind == 3:  # modules
+        module = place // rng.integers(3, 7)
+        affinity = np.where(module[:, None] == module, 1, 0.03)
+    if chance(rng, 0.45):  # no loops
+        order = rng.permutation(nodes) if kind == 1 else place
+        affinity = affinity * (order[:, None] > order)
+    return np.asarray(affinity * (place[:, None] != place))
+
+
+def _by_affinity(rng: Generator, affinity: Array) -> Array:
+    edges = log_uniform(rng, 0.3, 3) * len(affinity)
+    chances = np.minimum(affinity / affinity.sum() * edges, 0.8)
+    return np.asarray(rng.random(affinity.shape) < chances)
+
+
+def _tree(rng: Generator, nodes: int) -> Array:
+    graph, reach = np.zeros((nodes, nodes), dtype=bool), rng.choice([1, 3, nodes])
+    for node in range(1, nodes):
+        graph[node, rng.integers(max(node - reach, 0), node)] = True
+    return graph if chance(rng, 0.6) else graph.T.copy()
+
+
+def _equal_parents(rng: Generator, nodes: int) -> Array:
+    order = rng.random((nodes, nodes)) + np.eye(nodes)
+    return np.asarray(
+        order.argsort(axis=1).argsort(axis=1) < min(rng.choice([1, 1, 2, 3]), nodes - 1)
+    )
