@@ -1,0 +1,81 @@
+"""Removing what the clock explains, before any other statistic is taken.
+
+A response to every trial, or a season, makes each channel forecast the others. A channel that is
+nothing but such a schedule is a stimulus, though, and then the schedule is the effect to be found.
+"""
+
+import numpy as np
+from scipy import fft, sparse
+
+from gccore.base.arrays import Array
+from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.runs import Runs
+from gccore.inference.algebra import as_normal
+from gccore.runtime.jit import kernel
+
+CLEAR = 5.0  # the z at which a grouping is taken to be real
+FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
+SCHEDULE = 5e-4  # the most of its variance that a grouping leaves of a stimulus
+
+
+def without_schedules(runs: Runs, phases: Array | None) -> tuple[Runs, Array, Array]:
+    """The series, the share of each channel's variance that is left, and which are schedules.
+
+    phases (sample,) are equal for samples that an evoked response would reach alike.
+    """
+    left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
+    for groups in (phases, None):
+        surprise = runs.filtered(Moments.of(runs, 2).own_filters())
+        if groups is None:
+            groups = np.arange(len(runs.history)) % _best_period(surprise)
+        sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
+        count = int((sizes > 0).sum())
+        if count < 2 or surprise.count < FEWEST_REPEATS * count:
+            continue
+        explained = (np.square(_means(surprise, groups)) * sizes[:, None]).sum(axis=0)
+        pooled = as_normal(explained.sum(), (count - 1) * runs.channels)
+        if max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR:
+            rest = (runs.values - _means(runs, groups)[groups]) * (runs.history >= 0)[:, None]
+            shares = np.square(rest).sum(axis=0) / runs.count
+            schedules |= shares <= SCHEDULE
+            if shares.min() > SCHEDULE:
+                runs, left = Runs.standardised(rest, runs.history), left * shares
+    return runs, left, schedules
+
+
+def without_drift(runs: Runs, trials: Array) -> Runs:
+    """Less each trial's offset, and a polynomial over the whole recording."""
+    rest = (runs.values - _means(runs, trials)[trials]) * (runs.history >= 0)[:, None]
+    time = np.linspace(-1, 1, len(rest))
+    basis = np.polynomial.legendre.legvander(time, int(np.clip(runs.count // 40, 2, 10)))
+    basis *= (runs.history >= 0)[:, None]
+    weights = np.linalg.solve(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]), basis.T @ rest)
+    return Runs.standardised(rest - basis @ weights, runs.history)
+
+
+def _means(runs: Runs, groups: Array) -> Array:
+    """(group, channel)"""
+    present = (runs.history >= 0) * 1.0
+    member = sparse.csc_array((present, groups, np.arange(len(groups) + 1)))
+    return np.asarray(member @ runs.values / np.bincount(groups, present).clip(1)[:, None])
+
+
+def _best_period(surprise: Runs) -> int:
+    periods = np.arange(2, min(LONGEST_PERIOD, surprise.count // FEWEST_REPEATS) + 1)
+    if not len(periods):
+        return 1
+    samples = len(surprise.values)
+    size = fft.next_fast_len(2 * samples, real=True)
+    spectra = fft.rfft(surprise.values.T.astype(np.float32), size)
+    echoes = fft.irfft(np.square(np.abs(spectra)).sum(axis=0), size)[:samples].astype(float)
+    explained = _folded(echoes, periods).clip(0) * periods / surprise.count
+    return int(periods[as_normal(explained, (periods - 1) * surprise.channels).argmax()])
+
+
+@kernel
+def _folded(echoes: Array, periods: Array) -> Array:
+    """The squared sums over a period's phases add up to the autocovariances at its multiples."""
+    totals = np.empty(len(periods))
+    for at, period in enumerate(periods):
+        totals[at] = 2 * echoes[::period].sum() - echoes[0]
+    return totals

@@ -1,0 +1,60 @@
+"""Coherency by lag. A filter that all channels share changes it little, unlike a regression."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from gccore.base.arrays import Array
+from gccore.classifier.evidence.runs import Runs
+from gccore.classifier.evidence.scales import binned, correlation, partial_correlation
+
+LONGEST_SEGMENT, SEGMENTS_AT_ONCE = 128, 1024
+
+
+class Spectrum(NamedTuple):
+    cross: Array  # (frequency, channel, channel), summed over the segments
+    segments: int
+    rows: int
+
+    @classmethod
+    def of(cls, runs: Runs) -> "Spectrum":
+        """Welch's estimate, with segments short enough to have more of them than channels."""
+        longest = min(runs.count / (1.5 * runs.channels), LONGEST_SEGMENT)
+        length = max(int(min(max(longest, 8), runs.usual_length)) // 2 * 2, 2)
+        ends = np.flatnonzero(
+            (runs.history >= length - 1) & ((runs.history + 1) % (length // 2) == 0)
+        )
+        window = np.hanning(length + 2)[1:-1, None].astype(np.float32)
+        cross = np.zeros((length // 2 + 1, runs.channels, runs.channels), complex)
+        for some in np.array_split(ends, 1 + len(ends) // SEGMENTS_AT_ONCE):
+            segments = runs.lagged(some, length - 1)[:, ::-1].astype(np.float32) * window
+            waves = np.ascontiguousarray(fft.rfft(segments, axis=1).transpose(1, 2, 0))
+            cross += waves @ waves.conj().swapaxes(1, 2)
+        return cls(cross, max(len(ends), 1), runs.count)
+
+    def power(self, whitening: Array) -> Array:
+        """(frequency,): that of the channels before that filter, against their strong bands."""
+        cycles = np.linspace(0, 0.5, len(self.cross))[:, None]
+        gain = np.abs(np.exp(-2j * np.pi * cycles * np.arange(len(whitening))) @ whitening) ** 2
+        power = np.einsum("fcc->f", self.cross).real / (gain + 1e-12) + 1e-30
+        return np.asarray(power / np.quantile(power, 0.8))
+
+    def plain(self) -> list[Array]:
+        return self._by_lag(correlation(self.cross))
+
+    def partial(self, *weightings: Array) -> list[Array]:
+        """Given all the other channels: with all frequencies alike, then under each weighting."""
+        coherency = partial_correlation(self.cross, 0.5 * self.cross.shape[1] / self.segments)
+        found = self._by_lag(coherency)
+        for weights in weightings:
+            found += self._by_lag(
+                coherency * (weights / np.sqrt(np.mean(weights**2)))[:, None, None]
+            )
+        return found
+
+    def mixed(self, mixing: Array) -> "Spectrum":
+        return self._replace(cross=mixing.T @ self.cross @ mixing)
+
+    def _by_lag(self, coherency: Array) -> list[Array]:
+        return binned(fft.irfft(coherency, axis=0)[: len(coherency) - 1] * self.rows**0.5)

@@ -1,0 +1,81 @@
+"""What the classifier makes of a recording, after it has checked itself on that recording."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from scipy.special import expit, logit
+
+from gccore.base.arrays import Array
+from gccore.classifier import weights
+from gccore.classifier.evidence.gathering import Features, gather
+from gccore.classifier.evidence.timing import Timing
+from gccore.classifier.network import CONDITIONS
+from gccore.classifier.recording import Recording
+
+MOST_VALUES = 8_000_000  # samples × channels that are read at once
+HARMLESS = logit(0.8)  # a pair with these odds is seldom called, even beside many that are sure
+FLUKES = 0.025  # of the likely edges; so many may turn up between shifted channels by chance
+
+
+@dataclass(frozen=True, eq=False)
+class Judgement:
+    """Each array is (target, source)."""
+
+    probabilities: Array
+    link_probabilities: Array  # that either acts directly on the other
+    timing: Timing
+    conditions: dict[str, float]  # the probability of each of CONDITIONS
+    doubt: float  # by which the check on shifted channels lowered every log odds
+
+
+def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Judgement:
+    """horizon and max_lag are the longest delays to look for, as in `gather`.
+
+    rarity is (target, source), and comes off the log odds of channels that were screened.
+    """
+    recording = recording.at_most(MOST_VALUES // recording.channels)
+    look = partial(gather, horizon=horizon, max_lag=max_lag)
+    features = look(recording)
+    edges, links, conditions = _log_odds(features)
+    doubt = _doubt(recording, look, features, edges, links)
+    return Judgement(
+        expit(edges - doubt - rarity),
+        expit(np.maximum(links, np.maximum(edges, edges.T)) - doubt - np.minimum(rarity, rarity.T)),
+        features.timing,
+        dict(zip(CONDITIONS, expit(conditions).tolist(), strict=True)),
+        doubt,
+    )
+
+
+def _log_odds(features: Features) -> list[Array]:
+    inputs = (torch.from_numpy(each).float()[None] for each in (features.pairs, features.channels))
+    with torch.no_grad():
+        edges, links, conditions = (each[0].double().numpy() for each in weights.load()(*inputs))
+    for odds in (edges, links):
+        np.fill_diagonal(odds, -np.inf)
+    return [edges, links, conditions]
+
+
+def _doubt(
+    recording: Recording,
+    look: Callable[[Recording], Features],
+    features: Features,
+    edges: Array,
+    links: Array,
+) -> float:
+    """How far the odds must fall for no edge to be found between channels that were shifted apart.
+
+    A channel that is a fixed schedule forecasts its effects however it is shifted, and is let be.
+    """
+    if max(edges.max(), links.max()) <= HARMLESS:
+        return 0.0
+    shifted, parted = recording.shifted()
+    parted &= ~features.schedules & ~features.schedules[:, None]
+    if not parted.any() or (shifted.history >= 4).sum() < (recording.history >= 4).sum() / 3:
+        return 0.0
+    found = np.sort(_log_odds(look(shifted))[0][parted])[::-1]
+    flukes = int(FLUKES * (edges[parted] > HARMLESS).sum())
+    return max(float(found[flukes] - HARMLESS), 0.0)

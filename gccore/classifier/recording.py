@@ -1,0 +1,106 @@
+"""A series as the classifier reads it, and the other recordings that are made from one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from gccore.base.arrays import Array
+from gccore.data.labels import read_labels
+from gccore.data.lagged import Standardised
+
+PIECES = 16  # from which a recording that is too long is sampled
+LONGEST_HOLE = 10  # samples
+MOST_SHIFTS = 5  # each is a break in the shifted recording
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    values: Array  # (sample, channel)
+    history: Array  # (sample,): how many samples run unbroken before each; -1 if it is missing
+    elapsed: Array  # (sample,): the same, but counting on through samples that are missing
+    trials: Array  # (sample,): each one's trial, from 0
+    phases: Array | None  # (sample,): equal where an evoked response would be; None for one trial
+
+    @classmethod
+    def of(cls, data: Standardised) -> "Recording":
+        """The nodes, and then the covariates. Long stretches that are missing take up no room."""
+        series, lagged = data.series, data.lagged(0)
+        starts, samples = np.array(series.trial_starts), np.arange(len(series.values))
+        trials = np.searchsorted(starts, samples, "right") - 1
+        phases = samples - starts[trials] if len(starts) > 1 else None
+        labels = read_labels(series.labels)
+        if phases is not None and labels and not labels.continuous:
+            phases = phases * (len(labels.names) + 1) + labels.classes + 1
+        values = np.hstack([lagged.values, lagged.covariates])
+        elapsed = _since(np.isin(samples, [*series.trial_starts, *series.gaps]))
+        whole = cls(values, series.history(), elapsed, trials, phases)
+        # Short holes stay, since a delay or a season is counted through them.
+        near = ndimage.maximum_filter1d(whole.history >= 0, LONGEST_HOLE + 1)
+        return whole if len(lagged.rows) > 0.8 * len(samples) else whole._at(samples[near])
+
+    @property
+    def channels(self) -> int:
+        return int(self.values.shape[1])
+
+    def of_channels(self, channels: Array) -> "Recording":
+        return replace(self, values=self.values[:, channels])
+
+    def at_most(self, samples: int) -> "Recording":
+        """Evenly spaced pieces of it, if it is longer than that."""
+        if len(self.values) <= samples:
+            return self
+        length = samples // PIECES
+        starts = np.linspace(0, len(self.values) - length, PIECES).astype(int)
+        return self._at((starts[:, None] + np.arange(length)).ravel())
+
+    def shifted(self) -> tuple["Recording", Array]:
+        """With groups of channels moved against each other, so that none acts on another group.
+
+        Whole trials are moved where there are enough, which keeps any evoked response in place.
+        The second value is (target, source), and true for the pairs that were parted.
+        """
+        count, samples = min(self.channels, MOST_SHIFTS), np.arange(len(self.values))
+        starts = np.flatnonzero(np.diff(self.trials, prepend=-1))
+        if by_trial := len(starts) >= 2 * count:
+            lengths = np.diff(starts, append=len(samples))
+            own = np.repeat(np.arange(len(starts)), lengths)
+        groups, values, history = self._ranks() % count, self.values.copy(), self.history
+        elapsed = self.elapsed
+        for group in range(1, count):
+            # Uneven steps, so that a season does not line up again.
+            share = (group + 0.3 * np.sin(group)) / count
+            if by_trial:
+                other = (own + round(share * len(starts))) % len(starts)
+                place = samples - starts[own]
+                taken = starts[other] + np.minimum(place, lengths[other] - 1)
+                history = np.where(place < lengths[other], history, -1)
+            else:
+                taken = np.roll(samples, round(share * len(samples)))
+            values[:, groups == group] = self.values[:, groups == group][taken]
+            history = np.minimum(history, self.history[taken])
+            elapsed = np.minimum(elapsed, self.elapsed[taken])
+        shifted = replace(self, values=values, history=history, elapsed=elapsed)
+        return shifted, groups[:, None] != groups
+
+    def _at(self, samples: Array) -> "Recording":
+        unbroken = _since(np.diff(samples, prepend=-2) != 1)
+        return Recording(
+            self.values[samples],
+            np.minimum(self.history[samples], unbroken),
+            np.minimum(self.elapsed[samples], unbroken),
+            np.unique(self.trials[samples], return_inverse=True)[1],
+            None if self.phases is None else self.phases[samples],
+        )
+
+    def _ranks(self) -> Array:
+        """An order of the channels that depends on their values alone, and not on their signs."""
+        rows = self.values[:: max(1, len(self.values) // 1000)]
+        probe = np.random.default_rng(0).normal(size=len(rows))
+        return np.argsort(np.argsort(np.abs(probe @ rows)))
+
+
+def _since(breaks: Array) -> Array:
+    """How many samples each is past the last that is true."""
+    place = np.arange(len(breaks))
+    return np.asarray(place - np.maximum.accumulate(place * breaks))

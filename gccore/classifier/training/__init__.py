@@ -1,0 +1,1 @@
+"""How the classifier's weights are made: `python -m gccore.classifier.training --help`."""

@@ -1,0 +1,56 @@
+"""Rebuild the classifier's weights from its prior. Run it again to resume."""
+
+import argparse
+import os
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from math import ceil
+from multiprocessing import get_context
+from pathlib import Path
+
+import torch
+
+from gccore.classifier import weights
+from gccore.classifier.training.calibration import calibrate, calibration
+from gccore.classifier.training.corpus import shard_path, write_shard
+from gccore.classifier.training.descent import train
+
+SHARDS, EPOCHS = 1500, 8  # of the weights that are shipped
+HELD_OUT_EVERY = 25  # these shards rescale the probabilities
+CHECK_SHARE = 0.05  # so many more are simulated, only to check the probabilities on
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m gccore.classifier.training", description=__doc__)
+    parser.add_argument("folder", type=Path, help="for the corpus (3 MB a shard) and the weights")
+    parser.add_argument("--shards", type=int, default=SHARDS)
+    parser.add_argument("--epochs", type=int, default=EPOCHS)
+    parser.add_argument("--seed", type=int, default=0)
+    asked = parser.parse_args()
+    if asked.shards < 2 or asked.epochs < 1:
+        parser.error("Give 2 shards or more, and 1 epoch or more.")
+    corpus = asked.folder / f"corpus-{asked.seed}"
+    corpus.mkdir(parents=True, exist_ok=True)
+    numbers, total = range(asked.shards), asked.shards + ceil(CHECK_SHARE * asked.shards)
+    with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
+        written = pool.map(partial(write_shard, corpus, asked.seed), range(total))
+        for done, _ in enumerate(written, 1):
+            if done % 100 == 0:
+                print(f"{done} of {total} shards are simulated.", flush=True)
+    held_out = [shard_path(corpus, number) for number in numbers[::HELD_OUT_EVERY]]
+    shards = [shard_path(corpus, number) for number in numbers if number % HELD_OUT_EVERY]
+    checkpoint = corpus / f"checkpoint-{asked.shards}-{asked.epochs}.pt"
+    torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
+    made = asked.folder / weights.SHIPPED.name
+    for share, loss, network in train(shards, asked.epochs, asked.seed, checkpoint):
+        weights.save(network, made)
+        print(f"{share:.0%} is trained, with a loss of {loss:.4f}.", flush=True)
+    calibrate(network, held_out)
+    weights.save(network, made)
+    unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
+    print(*calibration(weights.load(made), unseen), sep="\n")
+    print(f"To use the weights, copy {made} to {weights.SHIPPED}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""The classifier's prior, and the command that rebuilds its weights."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+from gccore.classifier import weights
+from gccore.classifier.prior.catalog import FAMILIES, draw_system
+from gccore.classifier.training import corpus, descent
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_family_is_seeded_and_gives_a_finite_recording(family):
+    first, again = (draw_system(np.random.default_rng(3), 4, family) for _ in range(2))
+    np.testing.assert_array_equal(first.values, again.values)
+    assert np.isfinite(first.values).all() and first.values.shape[1] == 4
+    assert first.edges.shape == (4, 4) and not first.edges.diagonal().any()
+
+
+@pytest.mark.slow
+def test_training_that_is_stopped_ends_as_if_it_were_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(corpus, "CHANNELS_PER_SHARD", 40)
+    monkeypatch.setattr(corpus, "SIZES", {5: 1})
+    monkeypatch.setattr(descent, "STEPS_PER_CHECKPOINT", 4)
+    corpus.write_shard(tmp_path, 0, 0)
+    shards = [corpus.shard_path(tmp_path, 0)]
+    (_, early, _), *_, (_, late, whole) = descent.train(shards, 12, 0, tmp_path / "whole.pt")
+    next(descent.train(shards, 12, 0, tmp_path / "stopped.pt"))
+    *_, (_, _, resumed) = descent.train(shards, 12, 0, tmp_path / "stopped.pt")
+    assert late < early
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+
+
+@pytest.mark.slow
+def test_the_command_makes_weights_like_those_that_are_shipped(tmp_path):
+    command = ["-m", "gccore.classifier.training", tmp_path, "--shards=2", "--epochs=1"]
+    said = subprocess.run([sys.executable, *command], check=True, capture_output=True, text=True)
+    assert "Share that are edges" in said.stdout
+    with np.load(tmp_path / "weights.npz") as made, np.load(weights.SHIPPED) as shipped:
+        assert {k: v.shape for k, v in made.items()} == {k: v.shape for k, v in shipped.items()}
