@@ -29,10 +29,6 @@ SIMULATED = {
 DREAM3_LAG = 1
 
 
-def auto(series: Series, _lag: int) -> Array:
-    return gccore.fit(series).scores
-
-
 def statsmodels(series: Series, lag: int) -> Array:
     """The F statistic of each source in each equation of a VAR."""
     import statsmodels.api as sm
@@ -45,7 +41,17 @@ def statsmodels(series: Series, lag: int) -> Array:
 
 
 def pcmci(series: Series, lag: int) -> Array:
-    """The largest partial correlation over the lags, with PCMCI's usual pc_alpha."""
+    """The largest partial correlation over the lags."""
+    return np.abs(_run_pcmci(series, lag)["val_matrix"][:, :, 1:]).max(axis=2).T
+
+
+def pcmci_p_values(series: Series, lag: int) -> Array:
+    """The smallest over the lags, with Bonferroni's correction for their number."""
+    return (lag * _run_pcmci(series, lag)["p_matrix"][:, :, 1:].min(axis=2).T).clip(max=1)
+
+
+def _run_pcmci(series: Series, lag: int) -> dict[str, Array]:
+    """With its usual pc_alpha."""
     from tigramite.data_processing import DataFrame
     from tigramite.independence_tests.parcorr import ParCorr
     from tigramite.pcmci import PCMCI
@@ -53,11 +59,10 @@ def pcmci(series: Series, lag: int) -> Array:
     # One array, with missing samples between trials: its mode for many datasets is far slower.
     values = np.insert(series.values, list(series.trial_starts[1:]), 1e9, axis=0)
     frame = DataFrame(values, missing_flag=1e9, remove_missing_upto_maxlag=True)
-    found = PCMCI(frame, ParCorr()).run_pcmci(tau_min=1, tau_max=lag, pc_alpha=0.05)
-    return np.abs(found["val_matrix"][:, :, 1:]).max(axis=2).T
+    return PCMCI(frame, ParCorr()).run_pcmci(tau_min=1, tau_max=lag, pc_alpha=0.05)
 
 
-METHODS = {"auto": auto, "statsmodels": statsmodels, "tigramite": pcmci}
+METHODS = {"statsmodels": statsmodels, "tigramite": pcmci}
 
 
 def score(
@@ -65,6 +70,8 @@ def score(
 ) -> dict[str, Any]:
     def measure() -> dict[str, Any]:
         series, truth = make()
+        if method == "auto":
+            return gccore.fit(series, truth=truth).metrics
         return against_truth(truth, METHODS[method](series, lag))
 
     return cell(f"accuracy/{name}-{method}", measure)
@@ -79,7 +86,7 @@ def summary(runs: list[dict[str, Any]], with_self_edges: bool = False) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dream3", type=Path, help="the folder of DREAM3 files")
-    installed = [name for name in METHODS if name == "auto" or find_spec(name)]
+    installed = ["auto", *filter(find_spec, METHODS)]
     parser.add_argument("--methods", nargs="+", default=installed)
     asked = parser.parse_args()
     rows = []

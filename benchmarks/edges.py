@@ -20,7 +20,7 @@ FIRST_SEED = 1000  # nothing was tuned on these
 
 def call_edges(series: Series, **given: Any) -> dict[str, Array]:
     """The test alone: the parts of a fit that choose the lag and test, without the training."""
-    analysis = Analysis(series, Settings(**given))
+    analysis = Analysis(series, Settings(call_by="test", **given))
     part, *_ = analysis.plan()
     if isinstance(part, ChooseLag):
         part, *_ = analysis.plan([(part, analysis.run(part))])

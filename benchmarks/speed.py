@@ -90,7 +90,7 @@ def whole_fits(device: str, loop: float | None) -> Iterator[list[str]]:
     gccore.fit(SERIES.values[:100, :3], device=device)
     seconds, result = timed(lambda: gccore.fit(SERIES, device=device))
     lag = result.settings["max_lag"]
-    found = {"gclab `auto`, with its edge test": (seconds, result.scores)}
+    found = {"gclab `auto`, calling its edges": (seconds, result.graph.ranking)}
     for name, package, method in (
         ("PCMCI with ParCorr", "tigramite", accuracy.pcmci),
         ("statsmodels", "statsmodels", accuracy.statsmodels),
@@ -115,7 +115,11 @@ def at_defaults() -> Iterator[list[str]]:
     for model in MODELS:
         gccore.fit(series, model=model, epochs=1, truth=truth)  # loading is not what is measured
         seconds, result = timed(partial(gccore.fit, series, model=model, truth=truth))
-        yield [f"`{model}`", f"{seconds:.1f}", f"{result.metrics['aupr']:.2f}"]
+        yield [
+            f"`{model}`",
+            f"{seconds:.1f}",
+            f"{result.metrics.get('of_scores', result.metrics)['aupr']:.2f}",
+        ]
 
 
 def main() -> None:

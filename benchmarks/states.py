@@ -47,7 +47,7 @@ def differing_in_power(
 
 
 def measure(data: Any, truth: Array, **settings: Any) -> dict[str, Any]:
-    result = gccore.fit(data, truth=truth, **settings)
+    result = gccore.fit(data, truth=truth, call_by="test", **settings)
     static = {
         "best_f1": np.mean([against_truth(graph > 0, result.scores)["best_f1"] for graph in truth])
     }

@@ -162,19 +162,19 @@ def cointegrated(rng: Generator) -> tuple[Series, Array]:
     return as_series(values), truth
 
 
-def _seeded(
+def seeded(
     system: Callable[..., tuple[Series, Array]], samples: int
 ) -> Callable[[Generator], tuple[Series, Array]]:
     return lambda rng: system(samples, seed=rng.integers(2**31))
 
 
 WITH_EDGES: dict[str, Callable[[Generator], tuple[Series, Array]]] = {
-    "VAR(3)": _seeded(simulate.var, 1000),
+    "VAR(3)": seeded(simulate.var, 1000),
     "Cointegrated": cointegrated,
     "Additive non-linear": additive,
     "Pure products": products,
     "Non-linear common driver": common_driver,
-    "VAR(3), T=200": _seeded(simulate.var, 200),
-    "VAR(3), T=100": _seeded(simulate.var, 100),
-    "Lorenz-96, T=250": _seeded(simulate.lorenz96, 250),
+    "VAR(3), T=200": seeded(simulate.var, 200),
+    "VAR(3), T=100": seeded(simulate.var, 100),
+    "Lorenz-96, T=250": seeded(simulate.lorenz96, 250),
 }

@@ -149,12 +149,12 @@ def _one_graph(found: "Result") -> None:
     rule = f"at a false discovery rate of {settings['fdr']:g}"
     if settings["threshold"] is not None:
         rule = f"at a min-max threshold of {settings['threshold']:g}"
-    elif found.p_values is None:
+    elif found.q_values is None:
         rule = "could be tested; the notes say why"
     print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({_model(found)}).")
     if not count:
         print("The top scores, which may be chance:")
-    _edge_table(found.edges[:MOST_EDGES] or list(islice(found.ranked(), TOP_SCORES)))
+    _edge_table(found.edges[:MOST_EDGES] or list(islice(found.graph.strongest(), TOP_SCORES)))
     if count > MOST_EDGES:
         print(f"And {count - MOST_EDGES} more, which --out and --json give.")
 

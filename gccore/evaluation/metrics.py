@@ -27,12 +27,12 @@ def scored(result: Result, truth: Array) -> Result:
     graph, fdr = result.graph, result.settings["fdr"]
     union = np.asarray(truth.any(axis=0)) if truth.ndim == 3 else truth
     called = None if graph.states or graph.windows else _called(graph, fdr)
-    metrics = graph.metrics | against_truth(union, graph.scores, called)
+    metrics = graph.metrics | _of_graph(union, graph, called)
     states = list(graph.states or ())
     matches = _match(states, truth, result.settings.get("labelled", True))
     for at, known in matches:
         called = _called(states[at], fdr)
-        found = against_truth(known, states[at].scores, called) | _distances(known, called)
+        found = _of_graph(known, states[at], called) | _distances(known, called)
         states[at] = replace(states[at], metrics=found)
     if matches:
         metrics["mean_over_states"] = {
@@ -40,7 +40,16 @@ def scored(result: Result, truth: Array) -> Result:
             for key in ("auroc", "aupr", "f1", "best_f1", "shd", *ADJUSTMENT_DISTANCES)
         }
     graph = replace(graph, metrics=metrics, states=states or None)
-    return replace(result, graph=graph, curves=_curves(union, graph.scores))
+    return replace(result, graph=graph, curves=_curves(union, graph.ranking))
+
+
+def _of_graph(truth: Array, graph: Graph, called: Array | None) -> dict[str, Any]:
+    """By the probabilities, where there are any. Self-edges have none, and go by the scores."""
+    of_scores = against_truth(truth, graph.scores, called)
+    if "probabilities" not in graph.measures:
+        return of_scores
+    self_edges = {"with_self_edges": of_scores.pop("with_self_edges")}
+    return against_truth(truth, graph.ranking, called) | self_edges | {"of_scores": of_scores}
 
 
 def _match(states: list[Graph], truth: Array, labelled: bool) -> list[tuple[int, Array]]:

@@ -12,6 +12,7 @@ from gccore.inference.algebra import residuals
 
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
 CHANCE = 1e-3  # that so many channels would jump together by accident
+RESPONSE_ROWS, FEWEST_PULSES = 10, 3
 VALUES_AT_ONCE = 4_000_000
 FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
 
@@ -43,13 +44,16 @@ class OutlierScreen:
         rows, channels = lagged.rows, lagged.values.shape[1]
         count = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
         groups = np.array_split(lagged.values.T, count)
-        jumps = np.sum(
-            [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups], axis=0
+        by_channel = np.concatenate(
+            [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
         )
+        jumps = by_channel.sum(axis=0)
         by_accident = stats.poisson.isf(CHANCE, np.minimum(jumps, 2).mean() + 1e-9)
         samples = rows[jumps > max(1, min(by_accident, channels - 1))]
         events = int((np.diff(samples, prepend=-2) > 1).sum())
         if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
+            return None
+        if _follow_a_pulse(by_channel, np.isin(rows, samples)):
             return None
         values = series.values.copy()
         values[samples] = np.nan
@@ -60,10 +64,21 @@ class OutlierScreen:
         return Standardised(cleaned, self.data.covariates)
 
 
+def _follow_a_pulse(jumps: Array, shared: Array) -> bool:
+    """Whether one channel jumps alone just before most events, which are then responses to it.
+
+    jumps is (channel, row), and shared (row,) is true where several channels jump.
+    """
+    starts = np.flatnonzero(np.diff(shared, prepend=False) & shared)
+    before = (starts[:, None] - np.arange(1, RESPONSE_ROWS + 1)).clip(0)
+    led = (jumps[:, before] & ~shared[before]).any(axis=2).sum(axis=1)
+    return bool(led.max() >= max(FEWEST_PULSES, 0.75 * len(starts)))
+
+
 def _jumps(present: Array, last: Array) -> Array:
-    """Both (channel, row). How many channels jump in each row."""
+    """Both (channel, row). So is the answer: true where a channel jumps."""
     present, last = (side - np.median(side, axis=1, keepdims=True) for side in (present, last))
     surprise = residuals(present, last[:, None])
     spread = stats.median_abs_deviation(surprise, axis=1, scale="normal")[:, None]
     varies = spread > 1e-6 * np.abs(surprise).mean(axis=1, keepdims=True)
-    return np.asarray(((np.abs(surprise) > JUMP * spread) & varies).sum(axis=0))
+    return np.asarray((np.abs(surprise) > JUMP * spread) & varies)

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
 
 from gccore.base.arrays import Array
 from gccore.inference.edge_test import Hypothesis
 from gccore.inference.reversal import ReversibleTest
+from gccore.procedures import edge_notes
+from gccore.procedures.classifying import JudgedEdges, joined
 from gccore.results import calling
 from gccore.results.graph import Graph
+from gccore.results.measures import false_shares
 from gccore.results.method import Method
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
-NEARLY_ALL = 0.7  # of the pairs, where there are at least MANY_PAIRS
-MANY_PAIRS = 12
-SMALL_EFFECT = 0.25  # a partial correlation that a test should be able to find
+TRACE_LAGS = 2
 FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
@@ -58,13 +58,15 @@ def with_edges(
     graph: Graph,
     recipe: Recipe,
     tests: Sequence[TestedEdges],
+    judged: Sequence[JudgedEdges],
     outliers: int,
     keep_signs: bool = False,
 ) -> Graph:
     """The graph with its tests and called edges. `tests` cover all the targets, in order.
 
-    outliers counts the samples that were left out first. Unless `keep_signs`, a pair whose test
-    shows an effect takes that test's lag and sign.
+    So does `judged`, unless the classifier was not asked. outliers counts the samples that were
+    left out first. Unless `keep_signs`, a pair whose test shows an effect takes that test's lag and
+    sign.
     """
     blank = np.full(graph.scores.shape, np.nan)
     found = {
@@ -90,47 +92,47 @@ def with_edges(
             "The edges come from the min-max rule, which has no error rate and can find edges in "
             "pure noise."
         )
+    elif judged:
+        whole = joined(judged)
+        graph = calling.at_rate(_with_probabilities(graph, whole, recipe, lags), recipe.fdr)
+        graph = replace(
+            graph, notes=[*edge_notes.on_probabilities(graph, recipe, whole), *graph.notes]
+        )
+        notes = [f"For the p-values: {note}" for note in notes]
     elif tested:
         graph = calling.at_rate(graph, recipe.fdr)
-        notes += _notes(graph, recipe, tests[0].rows, tested, plain=not notes)
+        if recipe.call_by == "probability":
+            notes.append("The runs are too short for the classifier, so the test called the edges.")
+        notes += edge_notes.on_tests(graph, recipe, tests[0].rows, tested, plain=not notes)
     method = next((test.method for test in tests if test.method.test), Method())
     return replace(
         graph,
         notes=list(dict.fromkeys([*graph.notes, *notes])),
-        method=replace(method, outliers=outliers),
+        method=replace(method, outliers=outliers, horizon=judged[0].horizon if judged else None),
     )
 
 
-def _notes(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) -> list[str]:
-    """plain says that the test met nothing that costs it power."""
-    notes, edges = [], graph.edges
-    # The partial correlation at which a lone edge is called four times in five.
-    z = stats.norm.isf(recipe.fdr / tested / recipe.max_lag / 2) + stats.norm.ppf(0.8)
-    visible = min(z / np.sqrt(rows), 1.0)
-    if visible > SMALL_EFFECT:
-        notes.append(
-            f"With {rows} rows, the data are too few to tell of weaker edges, below a partial "
-            f"correlation of about {visible:.1f}. A pair that is not called may well be one, and "
-            "the scores still rank them."
-        )
-    elif not edges:
-        found = f" A partial correlation above {visible:.2f} would probably have been called."
-        every = len(recipe.lags) == recipe.max_lag
-        lags = f"up to {recipe.max_lag}" if every else ", ".join(map(str, recipe.lags))
-        notes.append(f"No edges at lags {lags}.{found if plain else ''}")
-    if tested >= MANY_PAIRS and len(edges) >= NEARLY_ALL * tested:
-        notes.append(
-            f"Nearly every pair is called ({len(edges)} of {tested}). Mixing at the sensors, as in "
-            "scalp EEG, or a hidden common driver makes such edges: predictive, but not causal."
-        )
-    if failing := sum(edge["passes_time_reversal"] is False for edge in edges):
-        notes.append(
-            f"{failing} of {len(edges)} edges are not clearly weaker in reversed time, so mixing "
-            "at the sensors could explain them."
-        )
-    if recipe.max_lag > 1 and any(edge["lag"] == recipe.max_lag for edge in edges):
-        notes.append(
-            f"Some effects reach lag {recipe.max_lag}, the longest in this fit. If they could act "
-            "later still, raise max_lag."
-        )
-    return notes
+def _with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested: Array) -> Graph:
+    """A likely edge takes the classifier's lag and sign, unless the test saw it and reached it.
+
+    tested holds the test's lags.
+    """
+    found, blank = judged.measures, np.full(graph.scores.shape, np.nan)
+    seen = (graph.measures.get("p_values", blank) <= recipe.fdr) & np.isfinite(tested)
+    late = (found["lags"] > recipe.max_lag) & (not recipe.only_its_lags)
+    timed = late | (np.isin(found["lags"], recipe.lags) & ~seen)
+    likely = found["probabilities"] > 0.5
+    lags, signs = (
+        np.where(timed & likely, found[name], graph.measures.get(name, blank))
+        for name in ("lags", "signs")
+    )
+    # An effect within one sample leaves a trace of the opposite sign on the next lags.
+    signs[likely & (lags <= TRACE_LAGS) & (signs == -found["signs_at_once"])] = np.nan
+    return graph.with_measures(
+        probabilities=found["probabilities"],
+        link_probabilities=found["link_probabilities"],
+        q_values=false_shares(found["probabilities"]),
+        lags=lags,
+        signs=signs,
+        time_reversal=np.where(late & likely, np.nan, graph.measures.get("time_reversal", blank)),
+    )

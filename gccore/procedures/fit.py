@@ -77,7 +77,7 @@ class Fit(ABC, Generic[ItsRecipe]):
             return self
         with self._lock:
             if (key := json.dumps(chosen, sort_keys=True)) not in self._variants:
-                self._variants[key] = self._with_settings(self.settings.model_copy(update=chosen))
+                self._variants[key] = self._with_settings(self.settings.with_chosen(chosen))
                 self._variants[key].outliers = self.outliers
             return self._variants[key]
 

@@ -12,6 +12,7 @@ from gccore.inference.diagnostics import Diagnosis, diagnose
 from gccore.inference.reversal import ReversibleTest
 from gccore.inference.sample import MOST_NONLINEAR_ROWS
 from gccore.inference.score_test import ScoreTest
+from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
 from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
 from gccore.procedures.fit import Fit, ItsRecipe
 from gccore.procedures.procedure import USUAL_LAG
@@ -26,7 +27,7 @@ FEWEST_TEST_TARGETS = 10  # a part in another process prepares the rows anew
 class OneGraphFit(Fit[ItsRecipe]):
     """A model's subclass says how to get the scores. The rest is done here.
 
-    The tests use no fitted model, so their parts can run beside the model's own.
+    The tests and the classifier use no fitted model, so their parts can run beside the model's own.
     """
 
     has_own_signs: ClassVar[bool] = False  # the model's lags and signs stand, and not the test's
@@ -54,9 +55,15 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     def test_parts(self) -> list[AnyPart]:
         count = len(self.recipe.nodes)
+        ranges: dict[type[RunEdgeTest | Classify], list[tuple[int, int]]] = {}
+        if can_classify(self.data, self.recipe):
+            ranges[Classify] = target_ranges(self.recipe)
+        ranges[RunEdgeTest] = cut(0, count, self.targets_per_test_part())
+        share = TEST_SHARE / count / len(ranges)
         return [
-            RunEdgeTest(share=TEST_SHARE * (stop - start) / count, start=start, stop=stop)
-            for start, stop in cut(0, count, self.targets_per_test_part())
+            kind(share=share * (stop - start), start=start, stop=stop)
+            for kind, some in ranges.items()
+            for start, stop in some
         ]
 
     def plan(self, finished: Finished) -> list[AnyPart]:
@@ -74,10 +81,10 @@ class OneGraphFit(Fit[ItsRecipe]):
                 f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
             )
         tests, outliers = found_by(RunEdgeTest, finished), fit.outliers.count(recipe.max_lag)
-        graph = replace(result.graph, notes=notes)
+        graph, judged = replace(result.graph, notes=notes), found_by(Classify, finished)
         return replace(
             result,
-            graph=with_edges(graph, recipe, tests, outliers, keep_signs=self.has_own_signs),
+            graph=with_edges(graph, recipe, tests, judged, outliers, keep_signs=self.has_own_signs),
             settings=recipe.used() | result.settings | {"edge_test": tests[0].test},
         )
 
@@ -97,6 +104,17 @@ class RunEdgeTest(Part[OneGraphFit[Any], TestedEdges]):
 
     def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> TestedEdges:
         return run_edge_test(fit.edge_test, fit.recipe, np.arange(self.start, self.stop), progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classify(Part[OneGraphFit[Any], JudgedEdges]):
+    """Give a probability to the edges into targets `start` to `stop`."""
+
+    start: int
+    stop: int
+
+    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> JudgedEdges:
+        return classify(fit.data, fit.recipe, np.arange(self.start, self.stop))
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

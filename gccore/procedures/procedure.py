@@ -6,6 +6,7 @@ once. The work itself is its Fit's.
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from math import ceil
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 from gccore.base.errors import InputError, listed
@@ -23,11 +24,16 @@ if TYPE_CHECKING:
 ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 
 COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
-    {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"}
+    {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"},
+    {"call_by", "max_delay"},
 )
 VIEW_SETTINGS = frozenset(views.WITHOUT_VIEWS)
 USUAL_LAG = 5
 LONGEST_LAG_TRIED, MOST_INPUTS_TRIED = 10, 6_000  # the second is channels × lags
+
+# How late an edge may act, unless the user says: so many samples, or a year of weeks where there
+# are dates, or the time that a signal takes to cross a brain.
+USUAL_DELAY, DATED_DELAY, USUAL_DELAY_SECONDS = 42, 56, 0.055
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class Procedure(ABC, Generic[ItsRecipe]):
     own_settings: ClassVar[frozenset[str]] = VIEW_SETTINGS  # those beside COMMON_SETTINGS
     usual_lag: ClassVar[int] = USUAL_LAG
     can_choose_lag: ClassVar[bool] = False  # its Fit has `choose_lag`
+    usual_call_by: ClassVar[str] = "probability"
 
     @abstractmethod
     def fit_class(self) -> "type[Fit[ItsRecipe]]":
@@ -62,13 +69,15 @@ class Procedure(ABC, Generic[ItsRecipe]):
         """From what the user set to a recipe, or a refusal. The outline is the prepared series'."""
         self._check_names(settings)
         view = views.largest_view(settings, outline)
-        lag_is_open = self.can_choose_lag and not (
-            settings.max_lag or settings.lags or settings.preset
-        )
+        delay = _longest_delay(settings, outline, limits)
+        call_by = settings.call_by or self.usual_call_by
+        # The test sees no further than the forecasts, so for it max_delay is max_lag.
+        given_lag = delay if settings.max_delay and call_by == "test" else settings.max_lag
+        lag_is_open = self.can_choose_lag and not (given_lag or settings.lags or settings.preset)
         max_lag = (
-            settings.max_lag
+            given_lag
             or max(settings.lags or [0])
-            or self._default_lag(settings, view, limits, lag_is_open)
+            or min(self._default_lag(settings, view, limits, lag_is_open), delay)
         )
         if max_lag > limits.lag:
             asked = f"max_lag={max_lag}" if settings.max_lag else f"Lag {max_lag}"
@@ -83,6 +92,9 @@ class Procedure(ABC, Generic[ItsRecipe]):
             "step": settings.step or settings.window,
             "nodes": _nodes(outline, settings.covariates),
             "lag_is_open": lag_is_open,
+            "call_by": call_by,
+            "longest_delay": max_lag if settings.limits_lags() else delay,
+            "only_its_lags": settings.limits_lags(),
             "taken": self.settings,
         }
         recipe = self.complete(Recipe.of(settings.given() | common), view.rows(max_lag))
@@ -126,6 +138,26 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     if len(nodes) < 2:
         raise InputError(f"A graph needs 2 channels besides the covariates, not {len(nodes)}.")
     return nodes
+
+
+def _longest_delay(settings: Settings, outline: Outline, limits: Limits) -> int:
+    """In samples."""
+    rate = outline.sampling_rate
+    if settings.max_delay is None:
+        usual = DATED_DELAY if outline.dated else USUAL_DELAY
+        return min(max(usual, ceil(USUAL_DELAY_SECONDS * (rate or 0))), limits.lag)
+    if settings.limits_lags():
+        raise InputError("Give max_delay, in seconds, or max_lag and lags, in samples; not both.")
+    if not rate:
+        raise InputError(
+            "max_delay is in seconds, so it needs the read option sampling_rate. Or set max_lag."
+        )
+    if not 1 <= (delay := int(settings.max_delay * rate + 1e-6)) <= limits.lag:
+        raise InputError(
+            f"max_delay={settings.max_delay:g} s is {delay} samples, and must be 1 to {limits.lag}."
+            + " Lower it, or set downsample." * (delay > 0)
+        )
+    return delay
 
 
 def _check_rows(lag: int, outline: Outline) -> None:

@@ -5,18 +5,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.results.graph import Graph
+from gccore.base.arrays import Array
+from gccore.results.graph import Graph, Link
+from gccore.results.measures import false_shares
 
 
 def at_rate(graph: Graph, fdr: float) -> Graph:
     """Call the pairs whose q-value is `fdr` or less, in this graph and in each that it holds."""
     q_values = graph.measures.get("q_values")
+    called = None if q_values is None else q_values <= fdr
     return replace(
         graph,
-        called=None if q_values is None else q_values <= fdr,
+        called=called,
+        links=None if called is None else _links(graph, called, fdr),
         windows=graph.windows and [at_rate(window, fdr) for window in graph.windows],
         states=graph.states and [at_rate(state, fdr) for state in graph.states],
     )
+
+
+def _links(graph: Graph, called: Array, fdr: float) -> list[Link] | None:
+    """Among the pairs with no edge called either way. They keep to the rate by themselves."""
+    if (chances := graph.measures.get("link_probabilities")) is None:
+        return None
+    q_values = false_shares(np.where(np.triu(~called & ~called.T, 1), chances, np.nan))
+    links: list[Link] = [
+        {
+            "channels": [graph.channels[first], graph.channels[second]],
+            "probability": float(chances[first, second]),
+            "q_value": float(q_values[first, second]),
+        }
+        for first, second in np.argwhere(q_values <= fdr)
+    ]
+    return sorted(links, key=lambda link: -link["probability"])
 
 
 def by_min_max(graph: Graph, threshold: float) -> Graph:

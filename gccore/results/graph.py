@@ -12,6 +12,7 @@ from gccore.results.measures import MEASURES, edge_columns
 from gccore.results.method import Method
 
 Edge = dict[str, Any]  # source, target, and a value for each of `edge_columns`
+Link = dict[str, Any]  # two channels, and the probability and q_value of their connection
 Place = dict[str, Any]  # where a graph belongs: its window's start and stop, and its state
 
 
@@ -44,6 +45,7 @@ class Graph:
     window: Window | None = None  # if it is a window's
     windows: "list[Graph] | None" = None
     states: "list[Graph] | None" = None
+    links: list[Link] | None = None  # pairs that are connected, in a direction that is not settled
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -88,13 +90,25 @@ class Graph:
     @cached_property
     def edges(self) -> list[Edge]:
         """The called edges, strongest first."""
-        return [] if self.called is None else list(self.ranked(self.called))
+        return [] if self.called is None else list(self.strongest(self.called))
+
+    @property
+    def ranking(self) -> Array:
+        """(target, source): the probabilities where there are any, and otherwise the scores."""
+        return np.nan_to_num(self.measures.get("probabilities", self.scores))
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
-        """Pairs of different channels, strongest first: all, or those true in a mask."""
+        """Pairs of different channels, likeliest first: all, or those true in a mask."""
+        return self._in_order(self.ranking, among)
+
+    def strongest(self, among: Array | None = None) -> Iterator[Edge]:
+        """As `ranked`, but always by the scores."""
+        return self._in_order(self.scores, among)
+
+    def _in_order(self, by: Array, among: Array | None) -> Iterator[Edge]:
         pairs = ~np.eye(len(self.channels), dtype=bool)
         targets, sources = np.nonzero(pairs if among is None else pairs & among)
-        order = np.argsort(-self.scores[targets, sources], kind="stable")
+        order = np.lexsort((-self.scores[targets, sources], -by[targets, sources]))
         columns = [
             (column.key, measure.kind, self.measures.get(name))
             for name, measure, column in edge_columns()
@@ -131,7 +145,12 @@ class Graph:
             "states": as_dicts(self.states),
         }
         present = {key: value for key, value in optional.items() if value}
-        return place | measures | {"edges": [*self.edges], "notes": [*self.notes]} | present
+        return (
+            place
+            | measures
+            | {"edges": [*self.edges], "links": self.links, "notes": [*self.notes]}
+            | present
+        )
 
 
 def as_dicts(graphs: list[Graph] | None) -> list[dict[str, Any]] | None:

@@ -49,6 +49,17 @@ def benjamini_hochberg(p_values: Array) -> Array:
     return adjusted
 
 
+def false_shares(probabilities: Array) -> Array:
+    """The q-values: the mean chance of being false, over a pair and all that are likelier.
+
+    A pair that is no likelier than not has 1, so that sure edges cannot pay for calling it.
+    """
+    ordered = np.sort(probabilities[probabilities > 0.5])[::-1]
+    shares = np.r_[1.0, np.cumsum(1 - ordered) / np.arange(1, len(ordered) + 1)]
+    as_likely = np.searchsorted(-ordered, -probabilities, "right") * (probabilities > 0.5)
+    return np.where(np.isnan(probabilities), np.nan, shares[as_likely])
+
+
 MEASURES = {
     "scores": Measure(
         "How much of the target's forecast rests on the source",
@@ -80,6 +91,12 @@ MEASURES = {
             "passes_time_reversal", "Time reversal", lambda passes: "passes" if passes else "fails"
         ),
     ),
+    "probabilities": Measure(
+        "The chance that the source acts directly on the target",
+        column=Column("probability", "Probability", "{:.3f}".format),
+        averaged=True,
+    ),
+    "link_probabilities": Measure("The chance that either acts directly on the other"),
     "lag_scores": Measure("How much each lag matters", axes=("target", "lag"), averaged=True),
     "weights": Measure("A state's weight over time", axes=("sample",), everywhere=False),
     "contrast": Measure("A state's scores, less the other states' mean", everywhere=False),

@@ -14,7 +14,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.results import calling, storage
-from gccore.results.graph import Edge, Graph, Place, as_dicts
+from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
 from gccore.results.measures import MEASURES, PAIR
 from gccore.settings.settings import Settings
 
@@ -53,6 +53,10 @@ class Result:
     @property
     def edges(self) -> list[Edge]:
         return self.graph.edges
+
+    @property
+    def links(self) -> list[Link] | None:
+        return self.graph.links
 
     @property
     def notes(self) -> list[str]:
@@ -99,7 +103,7 @@ class Result:
         return [str(state.name) for state in holder.states or ()]
 
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
-        """Pairs of different channels, strongest first: all, or those true in a mask."""
+        """Pairs of different channels, likeliest first: all, or those true in a mask."""
         return self.graph.ranked(among)
 
     def adjacency(self) -> Array:

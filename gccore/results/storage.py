@@ -55,6 +55,7 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         window,
         inner("windows"),
         inner("states"),
+        stored.get("links"),
     )
 
 

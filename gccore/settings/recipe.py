@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
 
@@ -22,9 +22,12 @@ class Recipe(Settings):
 
     max_lag: int
     lags: list[int]
+    call_by: Literal["probability", "test"]
 
     nodes: tuple[str, ...]  # the channels of the graph, which are all but the covariates
     lag_is_open: bool  # the fit chooses its lag, and max_lag is the longest to try
+    longest_delay: int  # in samples, at which the classifier may find an edge
+    only_its_lags: bool  # the user set max_lag or lags, so the classifier keeps to `lags` too
     taken: frozenset[str]  # the names of the settings that the model has
 
     @classmethod
@@ -52,5 +55,7 @@ class Recipe(Settings):
         idle = {"device", *Preparation.model_fields}
         if self.penalty != "sparse_group":
             idle.add("alpha")
+        if self.max_delay is None:
+            idle.add("max_delay")
         names = [name for name in Settings.model_fields if name in self.taken - idle]
         return dict(json.loads(json.dumps({name: getattr(self, name) for name in names})))

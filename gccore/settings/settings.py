@@ -1,7 +1,8 @@
 """What a user may ask of a fit. The API, the command and the worker all use this one model."""
 
 import re
-from typing import Annotated, Any, ClassVar, Literal, get_args
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
@@ -48,6 +49,12 @@ class Settings(Preparation):
     max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starts and the batches")
     fdr: float = Field(default=0.05, gt=0, lt=1, description="False discovery rate of the edges")
+    call_by: Literal["probability", "test"] | None = Field(
+        default=None, description="Call edges by the classifier's probability, or the Granger test"
+    )
+    max_delay: float | None = Field(
+        default=None, gt=0, le=1e12, description="The longest delay of an edge, in seconds"
+    )
     threshold: float | None = Field(
         default=None, ge=0, le=1, description="Call edges by the paper's min-max rule instead"
     )
@@ -104,6 +111,9 @@ class Settings(Preparation):
         default=[], description="Channels to condition on from lag 0, and leave out of the graph"
     )
 
+    # The names of those that a fit has chosen, and not the user.
+    _chosen: frozenset[str] = frozenset()
+
     @field_validator("model")
     @classmethod
     def _in_any_case(cls, name: str) -> str:
@@ -127,6 +137,15 @@ class Settings(Preparation):
         if isinstance(value, bool) and not takes_flag:
             raise ValueError("Give a value, not true or false.")
         return value
+
+    def with_chosen(self, chosen: Mapping[str, Any]) -> Self:
+        copy = self.model_copy(update=chosen)
+        copy._chosen = self._chosen | {name for name in chosen if getattr(self, name) is None}
+        return copy
+
+    def limits_lags(self) -> bool:
+        """Whether the user said at which lags a source may act."""
+        return bool(self.lags or (self.max_lag and "max_lag" not in self._chosen))
 
     def preparation(self) -> Preparation:
         return Preparation.model_construct(

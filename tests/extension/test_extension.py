@@ -48,7 +48,7 @@ def check_files(read, net_score):
 
 
 def test_they_are_in_the_edges_and_the_exports(driven, tmp_path, capsys):
-    result = gccore.fit(driven, model="correlation", fdr=0.001, truth=[("x", "y")])
+    result = gccore.fit(driven, model="correlation", truth=[("x", "y")])
     (edge,) = result.edges
     assert (edge["source"], edge["target"], edge["lag"], result.metrics["f1"]) == ("x", "y", 2, 1)
     assert edge["net_score"] == result.net_scores[0, 1] == result.scores[0, 1] - result.scores[1, 0]

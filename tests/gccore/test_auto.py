@@ -27,7 +27,9 @@ def test_it_finds_its_own_lag(lag, chosen, product):
     y += np.roll(x, lag) * (np.roll(z, 1) if product else 1)
     result = gccore.fit(np.column_stack([x, y, z]), epochs=2)
     assert (result.settings["max_lag"], result.lags[1, 0]) == (chosen, lag)
-    assert any("raise max_lag" in note for note in result.notes) == (lag == chosen)
+    assert result.adjacency()[1, 0]
+    tested = gccore.fit(np.column_stack([x, y, z]), epochs=2, call_by="test")
+    assert any("raise max_lag" in note for note in tested.notes) == (lag == chosen)
 
 
 def test_the_lag_and_the_graph_do_not_depend_on_the_cores(request):

@@ -11,7 +11,7 @@ from gccore.data.slicing import reversed_in_time
 from gccore.evaluation import simulate
 from gccore.inference.splines import curves
 
-QUICK = {"epochs": 2}
+QUICK = {"call_by": "test", "epochs": 2}
 
 
 def has_note(result, words):
@@ -82,7 +82,7 @@ def test_narrowly_filtered_data_get_no_edges_and_the_reason(model):
 
 
 def test_too_few_rows_are_said_to_be_too_few_and_still_ranked():
-    result = gccore.fit(simulate.var(50)[0], epochs=50)
+    result = gccore.fit(simulate.var(50)[0], epochs=50, call_by="test")
     assert has_note(result, "too few to tell")
     assert len({edge["score"] for edge in result.ranked()}) == 90
 

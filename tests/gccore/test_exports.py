@@ -25,9 +25,9 @@ NAMES = ["=1+1", "<b>x</b>", "$a_b^$", "é&ü"]
 EDGES = {("=1+1", "<b>x</b>"), ("$a_b^$", "é&ü")}
 KINDS = {
     "one graph": {"model": "lekvar", "truth": sorted(EDGES)},
-    "windows": {"model": "var", "window": 200},
+    "windows": {"model": "var", "window": 200, "fdr": 1e-4},
     "states": {"model": "redcliff", "restarts": 1},
-    "states in windows": {"model": "var", "window": 400, "by_label": True},
+    "states in windows": {"model": "var", "window": 400, "by_label": True, "fdr": 1e-4},
 }
 
 
@@ -41,7 +41,7 @@ def frame():
 
 @pytest.fixture(scope="module", params=KINDS)
 def saved(request, tmp_path_factory):
-    result = gccore.fit(frame(), max_lag=2, epochs=40, fdr=1e-4, **KINDS[request.param])
+    result = gccore.fit(frame(), max_lag=2, epochs=40, **KINDS[request.param])
     result.save(folder := tmp_path_factory.mktemp("saved"))
     return result, folder
 

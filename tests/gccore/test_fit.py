@@ -28,7 +28,7 @@ def test_every_model_points_from_source_to_target(driven, model):
     assert result.lag_scores[0].argmax() == 1
     assert result.metrics["auroc"] == result.metrics["f1"] == 1
     (edge,) = result.edges
-    assert (edge["sign"], edge["passes_time_reversal"]) == (-1, True) and edge["q_value"] < 1e-9
+    assert (edge["sign"], edge["passes_time_reversal"]) == (-1, True) and edge["p_value"] < 1e-9
     assert result.metrics["mse"][0] < 0.7 * result.metrics["own_past_mse"][0]
 
 

@@ -40,6 +40,7 @@ const BY_KEY = {
   score: (value) => value.toFixed(3),
   sign: (value) => (value > 0 ? "+" : "−"),
   q_value: small,
+  probability: (value) => value.toFixed(3),
   passes_time_reversal: (value) => (value ? "passes" : "fails"),
 };
 

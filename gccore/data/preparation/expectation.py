@@ -39,6 +39,7 @@ def expected(
             (max(ceil(length / factor) - how.difference, 0), count) for length, count in stretches
         ],
         trial_length=ceil(outline.trial_length / factor),
+        sampling_rate=outline.sampling_rate and outline.sampling_rate / factor,
     )
     if not how.events:
         if how.tmin is not None or how.tmax is not None:
@@ -49,7 +50,7 @@ def expected(
         raise InputError(
             "Cutting around events needs a sampling rate. Give the read option sampling_rate."
         )
-    first, last = trial_span(how, outline.sampling_rate / factor)
+    first, last = trial_span(how, outline.sampling_rate)
     if last is None:
         lengths = [
             (max(ceil(length / factor) - first, 0), count)

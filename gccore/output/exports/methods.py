@@ -1,12 +1,13 @@
 """The methods paragraph, put together from what each graph of a result says was done."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from gccore.procedures.catalog import MODELS
+from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.result import Result
 
@@ -79,10 +80,31 @@ def _edges(result: Result) -> Iterator[str]:
             "which controls no error rate."
         )
         return
-    tested = [graph for graph in graphs if "q_values" in graph.measures]
-    if not tested:
+    judged = sum("probabilities" in graph.measures for graph in graphs)
+    tested = [graph for graph in graphs if "p_values" in graph.measures]
+    if not (judged or tested):
         yield "The edges could not be tested, and were only ranked."
         return
+    if tested:
+        yield from _tests(result, tested, where)
+    within = " within each graph" * bool(result.graph.windows or result.graph.states)
+    rate = f"a false discovery rate of {used['fdr']:g}{within}"
+    if judged:
+        horizon = max(method.horizon or 0 for method in methods)
+        yield (
+            f"The probability that each pair is a direct edge, with a delay of up to {horizon} "
+            "samples, was given by gclab's classifier, a network pretrained on simulated "
+            f"recordings{where(judged)}. The edges called were "
+            "the largest set, each likelier than not, whose mean probability of being false kept "
+            f"to {rate}."
+        )
+    if by_test := sum("probabilities" not in graph.measures for graph in tested):
+        which = f" by the test{where(by_test)}" if judged else ""
+        yield f"Edges were called{which} at {rate} (Benjamini-Hochberg)."
+
+
+def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> Iterator[str]:
+    used = result.settings
     done = [graph.method for graph in tested if graph.method]
     if removed := Counter(name for method in done for name in _removed(method)):
         terms = [
@@ -98,7 +120,8 @@ def _edges(result: Result) -> Iterator[str]:
         kind = "a linear" if used.get("edge_test") == "F" else "a robust score"
         how = f"{kind} test, with the errors and the removals that the notes name"
     pairs = len(result.channels) * (len(result.channels) - 1)
-    fewest = min(int(np.isfinite(graph.measures["q_values"]).sum()) for graph in tested)
+    others = ~np.eye(len(result.channels), dtype=bool)
+    fewest = min(int(np.isfinite(graph.measures["p_values"][others]).sum()) for graph in tested)
     which = "Each directed pair was" if fewest == pairs else "The pairs that allowed it were"
     yield f"{which} tested by {how}."
     if count := sum(method.extra_lag for method in done):
@@ -108,11 +131,6 @@ def _edges(result: Result) -> Iterator[str]:
     if strides := [method.stride for method in done if method.stride > 1]:
         bound = "at least " * (len({*strides}) > 1)
         yield f"The test used {bound}one sample in {max(strides)}{where(len(strides))}."
-    within = " within each graph" * bool(result.graph.windows or result.graph.states)
-    yield (
-        f"Edges were called at a false discovery rate of {used['fdr']:g}{within} "
-        "(Benjamini-Hochberg)."
-    )
 
 
 def _differences(result: Result) -> Iterator[str]:

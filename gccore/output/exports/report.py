@@ -73,7 +73,7 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
         "count": count,
         "columns": [column for _, _, column in edge_columns()],
         "places": list(_place(graphs[0][0], spans)),
-        "edges": edges or [({}, edge) for edge in islice(result.ranked(), NOTEBOOK_EDGES)],
+        "edges": edges or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)],
         "notes": [
             *result.notes,
             *(f"State {name}: {note}" for name, note in own_notes if note not in result.notes),

@@ -1,6 +1,6 @@
 """The fit of `auto`. Its stages are:
 
-ChooseLag -> Regress -> Search, RunEdgeTest
+ChooseLag -> Regress -> Search, RunEdgeTest, Classify
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,6 @@
 """The fit of `redcliff`: its factors, then a test of each state's edges and of their differences.
 
-TrainFactors -> RunStateTest, CompareStates
+TrainFactors -> RunStateTest, ClassifyState, CompareStates
 """
 
 from dataclasses import dataclass, replace
@@ -19,6 +19,7 @@ from gccore.inference.outliers import OutlierScreen
 from gccore.inference.score_test import ScoreTest
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures import states
+from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
 from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
 from gccore.procedures.fit import Fit
 from gccore.procedures.redcliff import factors, history
@@ -61,6 +62,10 @@ class RedcliffFit(Fit[TrainingRecipe]):
         """(sample,): its label or, with no labels, the state in `runs`. It is -1 if not known."""
         return self.labels.classes if self.labels else np.repeat(*np.array(runs).T)
 
+    def of_state(self, state: int, runs: Runs | None) -> Standardised:
+        ours = slicing.only(self.series, self.state_of_samples(runs) == state)
+        return Standardised(ours, self.recipe.covariates)
+
     def plan(self, finished: Finished) -> list[AnyPart]:
         if not (restarts := found_by(TrainFactors, finished)):
             share = FACTOR_SHARE / self.recipe.restarts
@@ -69,8 +74,9 @@ class RedcliffFit(Fit[TrainingRecipe]):
             return []
         found = Factors.mean_of(restarts)
         count, runs = len(found.scores), None if self.labels else self._runs(found)
-        share = (1 - FACTOR_SHARE) / (count + 1)
-        tests = [RunStateTest(share=share, state=at, runs=runs) for at in range(count)]
+        share = (1 - FACTOR_SHARE) / (2 * count + 1)
+        kinds = RunStateTest, ClassifyState
+        tests = [kind(share=share, state=at, runs=runs) for kind in kinds for at in range(count)]
         return [*tests, CompareStates(share=share, count=count, runs=runs)]
 
     def combine(self, finished: Finished) -> Result:
@@ -86,7 +92,8 @@ class RedcliffFit(Fit[TrainingRecipe]):
                 "weights": weights,
             }
             graph = Graph(list(recipe.nodes), measures, name=self.names(count)[at])
-            graphs.append(with_edges(graph, recipe, [test], test.method.outliers))
+            judged = found_by(ClassifyState, finished)[at]
+            graphs.append(with_edges(graph, recipe, [test], judged, test.method.outliers))
         notes = [
             *self.data.series.notes,
             *states.label_notes(self.series),
@@ -133,16 +140,31 @@ class RunStateTest(Part[RedcliffFit, TestedEdges]):
 
     def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> TestedEdges:
         recipe, lag = fit.recipe, fit.recipe.max_lag
-        ours = slicing.only(fit.series, fit.state_of_samples(self.runs) == self.state)
-        if (rows := ours.outline().rows(lag)) < FEWEST_ROWS:
+        ours = fit.of_state(self.state, self.runs)
+        if (rows := ours.count_rows(lag)) < FEWEST_ROWS:
             note = f"Only {rows} usable rows belong to this graph: too few to test."
             return TestedEdges(ScoreTest.name, rows, {}, Method(), [note])
-        outliers = OutlierScreen(Standardised(ours, recipe.covariates))
+        outliers = OutlierScreen(ours)
         data = outliers.cleaned(lag)
         test = ScoreTest(data, lag, diagnose(data, lag))
         found = run_edge_test(test, recipe, np.arange(len(recipe.nodes)), progress)
         method = replace(found.method, outliers=outliers.count(lag))
         return replace(found, method=method, notes=[*data.series.notes, *found.notes])
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifyState(Part[RedcliffFit, list[JudgedEdges]]):
+    """Give a probability to one state's edges, from its own samples."""
+
+    state: int
+    runs: Runs | None
+
+    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> list[JudgedEdges]:
+        recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
+        if not can_classify(ours, recipe):
+            return []
+        data = OutlierScreen(ours).cleaned(recipe.max_lag)
+        return [classify(data, recipe, np.arange(*some)) for some in target_ranges(recipe)]
 
 
 @dataclass(frozen=True, kw_only=True)

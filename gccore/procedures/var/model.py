@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 class VAR(PaperModel):
     wording = "a sparse vector autoregression"
     can_choose_lag = True
+    usual_call_by = "test"
 
     def fit_class(self) -> "type[VARFit]":
         from gccore.procedures.var.fit import VARFit
