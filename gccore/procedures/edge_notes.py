@@ -13,7 +13,7 @@ from gccore.settings.recipe import Recipe
 NEARLY_ALL = 0.7  # of the pairs, where there are at least MANY_PAIRS
 MANY_PAIRS = 12
 SMALL_EFFECT = 0.25  # a partial correlation that a test should be able to find
-LIKELY = 0.9  # a condition is named from this probability on
+LIKELY = 0.75  # a condition is named from this probability on
 NOTABLE_DOUBT = 1.0  # in log odds
 FEW_ROWS_PER_CHANNEL = 50
 SURE_P = 1e-9

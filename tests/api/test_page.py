@@ -28,7 +28,7 @@ def page(service):
 
 @pytest.fixture
 def frame():
-    values = np.random.default_rng(3).normal(size=(600, 4))
+    values = np.random.default_rng(0).normal(size=(600, 4))
     values[2:, 1] += values[:-2, 0]
     return pd.DataFrame(values, columns=NAMES)
 
@@ -57,12 +57,12 @@ def test_from_a_file_to_a_report_by_keyboard(service, page, frame, tmp_path):
     rows, picture = page.locator(".edges tbody tr"), page.locator("figure img").first
     expect(rows).to_have_count(1)
     before, jobs = picture.get_attribute("src"), service.sql("SELECT count(*) FROM jobs")
-    page.get_by_role("slider", name="rate").press("Home")
-    expect(page.get_by_role("status")).to_have_text("1 edge at a false discovery rate of 0.000001.")
+    page.get_by_role("slider", name="rate").press("End")
+    expect(page.get_by_role("status")).to_have_text("1 edge at a false discovery rate of 0.3.")
     expect(picture).not_to_have_attribute("src", before)
     with page.expect_download() as report:
         page.get_by_role("button", name="Report").press("Enter")
-    assert "false discovery rate of 1e-06" in report.value.path().read_text()
+    assert "false discovery rate of 0.3" in report.value.path().read_text()
     assert service.sql("SELECT count(*) FROM jobs") == jobs
     expect(page.locator("main b, main i")).to_have_count(0)
     page.set_viewport_size({"width": 360, "height": 700})

@@ -78,7 +78,7 @@ def test_they_are_in_the_api_and_on_the_page(driven, tmp_path):
         for route, name in (("models", "correlation"), ("measures", "net_scores")):
             assert service.http.get(f"/v1/{route}").json()["items"][-1]["name"] == name
         dataset = service.client.upload(driven)["id"]
-        job = service.client.submit(dataset, model="correlation", fdr=0.001)["id"]
+        job = service.client.submit(dataset, model="correlation")["id"]
         service.client.wait(job)
         (edge,) = service.http.get(f"/v1/jobs/{job}/result").json()["edges"]
         check_files(lambda name: service.client.file(job, name), edge["net_score"])

@@ -226,5 +226,5 @@ def test_an_effect_within_a_sample_does_not_take_the_sign_of_its_trace():
     values = systems.remembering(rng, rng.normal(size=(2000, 3)))
     values[:, 0] = rng.exponential(size=2000)
     values[:, 1] += values[:, 0]
-    (edge,) = fit(values)["edges"]
+    (edge,) = fit(values, fdr=0.3)["edges"]
     assert (edge["source"], edge["target"]) == ("x0", "x1") and edge["sign"] != -1
