@@ -4,7 +4,7 @@ import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from math import ceil
+from math import ceil, isnan
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -44,7 +44,8 @@ def main() -> None:
     made = asked.folder / weights.SHIPPED.name
     for share, loss, network in train(shards, asked.epochs, asked.seed, checkpoint):
         weights.save(network, made)
-        print(f"{share:.0%} is trained, with a loss of {loss:.4f}.", flush=True)
+        how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
+        print(f"{share:.0%} is trained, {how}.", flush=True)
     calibrate(network, held_out)
     weights.save(network, made)
     unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
