@@ -14,3 +14,9 @@ def as_lists(array: Array, kind: type = float) -> Any:
     cells = np.where(exists, array, 0).astype(kind).astype(object)
     cells[~exists] = None
     return cells.tolist()
+
+
+def since(breaks: Array) -> Array:
+    """How many places each one is past the last that is true, or else past the first."""
+    place = np.arange(len(breaks))
+    return np.asarray(place - np.maximum.accumulate(place * breaks))

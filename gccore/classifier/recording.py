@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import ndimage
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, since
 from gccore.data.labels import read_labels
-from gccore.data.lagged import Standardised
+from gccore.data.lagged import Standardised, ranks_by_value
 
 PIECES = 16  # from which a recording that is too long is sampled
 LONGEST_HOLE = 10  # samples
@@ -33,7 +33,7 @@ class Recording:
         if phases is not None and labels and not labels.continuous:
             phases = phases * (len(labels.names) + 1) + labels.classes + 1
         values = np.hstack([lagged.values, lagged.covariates])
-        elapsed = _since(np.isin(samples, [*series.trial_starts, *series.gaps]))
+        elapsed = since(np.isin(samples, [*series.trial_starts, *series.gaps]))
         whole = cls(values, series.history(), elapsed, trials, phases)
         # Short holes stay, since a delay or a season is counted through them.
         near = ndimage.maximum_filter1d(whole.history >= 0, LONGEST_HOLE + 1)
@@ -65,8 +65,8 @@ class Recording:
         if by_trial := len(starts) >= 2 * count:
             lengths = np.diff(starts, append=len(samples))
             own = np.repeat(np.arange(len(starts)), lengths)
-        groups, values, history = self._ranks() % count, self.values.copy(), self.history
-        elapsed = self.elapsed
+        groups = ranks_by_value(self.values, samples) % count
+        values, history, elapsed = self.values.copy(), self.history, self.elapsed
         for group in range(1, count):
             # Uneven steps, so that a season does not line up again.
             share = (group + 0.3 * np.sin(group)) / count
@@ -84,7 +84,7 @@ class Recording:
         return shifted, groups[:, None] != groups
 
     def _at(self, samples: Array) -> "Recording":
-        unbroken = _since(np.diff(samples, prepend=-2) != 1)
+        unbroken = since(np.diff(samples, prepend=-2) != 1)
         return Recording(
             self.values[samples],
             np.minimum(self.history[samples], unbroken),
@@ -92,15 +92,3 @@ class Recording:
             np.unique(self.trials[samples], return_inverse=True)[1],
             None if self.phases is None else self.phases[samples],
         )
-
-    def _ranks(self) -> Array:
-        """An order of the channels that depends on their values alone, and not on their signs."""
-        rows = self.values[:: max(1, len(self.values) // 1000)]
-        probe = np.random.default_rng(0).normal(size=len(rows))
-        return np.argsort(np.argsort(np.abs(probe @ rows)))
-
-
-def _since(breaks: Array) -> Array:
-    """How many samples each is past the last that is true."""
-    place = np.arange(len(breaks))
-    return np.asarray(place - np.maximum.accumulate(place * breaks))

@@ -39,9 +39,7 @@ class Lagged:
 
         Random starts are dealt out in this order, so that moving a column changes no score.
         """
-        rows = self.rows[:: max(1, len(self.rows) // 1000)]
-        probe = np.random.default_rng(0).normal(size=len(rows))
-        return np.argsort(np.argsort(np.abs(probe @ self.values[rows])))
+        return ranks_by_value(self.values, self.rows)
 
 
 class Standardised:
@@ -75,6 +73,13 @@ class Standardised:
         values /= np.where(spread > 0, spread, 1.0)
         nodes = np.ascontiguousarray(values[:, self.is_node]) if self.covariates else values
         return nodes, values[:, ~self.is_node]
+
+
+def ranks_by_value(values: Array, rows: Array) -> Array:
+    """(channel,): an order that depends on the values in those rows alone, and not on signs."""
+    rows = rows[:: max(1, len(rows) // 1000)]
+    probe = np.random.default_rng(0).normal(size=len(rows))
+    return np.argsort(np.argsort(np.abs(probe @ values[rows])))
 
 
 def split_in_blocks(series: Series, rows: Array, fold: int = 0) -> Split:

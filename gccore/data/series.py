@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
@@ -105,8 +105,7 @@ class Series:
         complete = np.asarray(np.isfinite(self.values).all(axis=1))
         begins = np.r_[True, ~complete[:-1]]
         begins[[*self.trial_starts, *self.gaps]] = True
-        index = np.arange(len(complete))
-        return np.where(complete, index - np.maximum.accumulate(index * begins), -1)
+        return np.where(complete, since(begins), -1)
 
     @shared_property
     def _outline(self) -> Outline:

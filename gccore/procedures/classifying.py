@@ -11,11 +11,11 @@ from gccore.classifier.evidence.gathering import USUAL_HORIZON
 from gccore.classifier.holes import with_holes_filled
 from gccore.classifier.judgement import judge
 from gccore.classifier.recording import Recording
-from gccore.data.lagged import Standardised
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.runtime.parts import cut
 from gccore.settings.recipe import Recipe
 
-FEWEST_ROWS, ROW_LAGS = 20, 4  # its shortest regressions need so many samples with such a past
+ROW_LAGS = 4  # its shortest regressions need rows with so long a past
 UNSURE = 0.9
 
 

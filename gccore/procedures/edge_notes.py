@@ -84,8 +84,7 @@ def _on_calling_nothing(
     ]
     if judged.rows < FEW_ROWS_PER_CHANNEL * len(graph.channels):
         remedies = [*remedies, "give more samples"]
-    best, every = next(graph.ranked()), len(recipe.lags) == recipe.max_lag
-    delays = f"up to {judged.horizon}" if every else ", ".join(map(str, recipe.lags))
+    best, delays = next(graph.ranked()), _lags_tried(recipe, judged.horizon)
     sentences = {
         f"No edge is sure enough to call at a rate of {recipe.fdr:g}, at lags {delays}.": True,
         f"The likeliest is {best['source']} → {best['target']}, with a probability of "
@@ -110,8 +109,7 @@ def on_tests(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) 
         )
     elif not edges:
         found = f" A partial correlation above {visible:.2f} would probably have been called."
-        every = len(recipe.lags) == recipe.max_lag
-        lags = f"up to {recipe.max_lag}" if every else ", ".join(map(str, recipe.lags))
+        lags = _lags_tried(recipe, recipe.max_lag)
         notes.append(f"No edges at lags {lags}.{found if plain else ''}")
     if tested >= MANY_PAIRS and len(edges) >= NEARLY_ALL * tested:
         notes.append(
@@ -129,3 +127,8 @@ def on_tests(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) 
             "later still, raise max_lag."
         )
     return notes
+
+
+def _lags_tried(recipe: Recipe, longest: int) -> str:
+    every = len(recipe.lags) == recipe.max_lag
+    return f"up to {longest}" if every else ", ".join(map(str, recipe.lags))

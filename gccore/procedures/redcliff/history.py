@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, since
 from gccore.data.labels import Labels
 from gccore.data.lagged import Lagged
 from gccore.inference.algebra import NEGLIGIBLE
@@ -30,8 +30,7 @@ def prepare(
     own, innovation = _own_autoregressions(lagged, trained)
     noise = innovation[trained].std(axis=0).clip(1e-6)
     innovation /= noise
-    depth = np.arange(len(lagged.rows))
-    depth -= np.maximum.accumulate(depth * np.r_[True, np.diff(lagged.rows) > 1])
+    depth = since(np.r_[True, np.diff(lagged.rows) > 1])
     if labels is None:
         regressions = segments.discover(lagged, trained, depth, noise, recipe.n_states, recipe.seed)
         errors = segments.errors_of(regressions, lagged, noise)
