@@ -13,6 +13,7 @@ from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 import numpy as np
 
 from gccore import readers
+from gccore.base.arrays import Array
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
@@ -24,6 +25,7 @@ from gccore.procedures.catalog import MODELS, find_model, resolve
 from gccore.results.result import Result
 from gccore.runtime import records
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
+from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
 from gccore.settings.views import has_views
 
@@ -106,9 +108,13 @@ class Analysis:
             from gccore.evaluation import metrics  # scikit-learn takes long to load
 
             outline = replace(self._fit.series.outline(), channels=self.series.channels)
-            result = metrics.scored(result, truth.aligned(outline, result.channels))
+            result = metrics.scored(result, _aligned(truth, outline, self._fit.recipe))
+        unread = [name for name in self.series.columns if name not in self.series.channels]
+        removed = [{"kind": "channel", "channel": name} for name in unread]
+        removed += result.graph.listings.get("removed", [])
         return replace(
             result,
+            graph=replace(result.graph, listings=result.graph.listings | {"removed": removed}),
             settings=result.settings | self.settings.preparation().asked(),
             provenance=self._provenance(finished, result.settings["max_lag"]),
         )
@@ -152,9 +158,9 @@ def check(
 ) -> None:
     """Refuse a fit that cannot work. The outline is of the series as it was read."""
     after = expected(outline, settings.preparation(), settings.covariates, limits)
-    nodes = resolve(settings, after, limits).nodes
+    recipe = resolve(settings, after, limits)
     if truth is not None:
-        truth.aligned(replace(after, channels=outline.channels), nodes)
+        _aligned(truth, replace(after, channels=outline.channels), recipe)
 
 
 def find_device(name: str | None = None) -> tuple[str, str]:
@@ -227,6 +233,13 @@ def combine(
 ) -> Result:
     """`Analysis.combine`, for a single call."""
     return Analysis(series, settings).combine(finished, truth)
+
+
+def _aligned(truth: Truth, outline: Outline, recipe: Recipe) -> Array:
+    """With blocks, a truth is one of the blocks."""
+    if recipe.blocks:
+        outline = replace(outline, channels=recipe.names, columns=recipe.names)
+    return truth.aligned(outline, recipe.names)
 
 
 def _found(finished: Outcomes) -> Finished:

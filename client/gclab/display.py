@@ -88,12 +88,18 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 def result(found: "Result") -> None:
+    from gccore.output import summaries
+
     if found.windows:
         _windows(found)
     elif found.states:
         _states(found)
     else:
         _one_graph(found)
+    for summary in summaries(found):
+        print(f"\n{printable(summary.title)}")
+        if summary.rows:
+            table([cell.lower() for cell in summary.header], summary.rows)
     if "auroc" in found.metrics:
         print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
         print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
@@ -132,9 +138,17 @@ def _states(found: "Result") -> None:
             _edge_table(state["edges"][:MOST_EDGES])
     print(f"\n{printable(comparison(found))}")
     if differences := (found.differences or [])[:MOST_EDGES]:
+        banded = bool(found.graph.bands)
         table(
-            ["source -> target", "q"],
-            ([f"{e['source']} -> {e['target']}", f"{e['q_value']:.2g}"] for e in differences),
+            ["source -> target", "q", *["band"] * banded],
+            (
+                [
+                    f"{e['source']} -> {e['target']}",
+                    f"{e['q_value']:.2g}",
+                    *[e.get("band") or "all"] * banded,
+                ]
+                for e in differences
+            ),
         )
     if found.metrics.get("label_accuracy") is not None:
         print(f"Labels told correctly on held-out rows: {found.metrics['label_accuracy']:.1%}.")

@@ -1,5 +1,6 @@
 """The type of an array, and its form in JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -20,3 +21,10 @@ def since(breaks: Array) -> Array:
     """How many places each one is past the last that is true, or else past the first."""
     place = np.arange(len(breaks))
     return np.asarray(place - np.maximum.accumulate(place * breaks))
+
+
+def by_block(matrix: Array, groups: Sequence[Array], combine: np.ufunc) -> Array:
+    """(target, source) among the blocks, from that among all the channels."""
+    members, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups[:-1])])
+    ours = matrix[np.ix_(members, members)]
+    return np.asarray(combine.reduceat(combine.reduceat(ours, starts), starts, axis=1))

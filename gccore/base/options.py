@@ -1,6 +1,7 @@
 """The base of every set of options that a user types."""
 
 import json
+import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from difflib import get_close_matches
@@ -22,7 +23,7 @@ T = TypeVar("T")
 MOST_MESSAGE_CHARACTERS = 1000  # a message may quote what it was given, which can be any length
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     if isinstance(value, str):
         if value.startswith("["):  # JSON, for names that hold commas
             with suppress(ValueError, RecursionError):
@@ -36,9 +37,19 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
+def as_range(value: Any) -> tuple[Any, Any]:
+    """Two numbers, which a command line gives as "8-13". One that is left out is 0."""
+    if isinstance(value, str):
+        plain = re.sub(r"(?i)[\s\[\]()]|hz", "", value[:100])
+        value = [end or 0 for end in re.split(r"(?<![eE])[-–,]|to|\.\.", plain)]
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        raise ValueError("Write a range of frequencies as 8-13.")
+    return value[0] or 0, value[1] or 0
+
+
 # A list, which a command line or a query gives as "a,b,c". Checking stops at the first bad
 # item, since an error for each of a million would take minutes.
-Listed = Annotated[list[T], Field(fail_fast=True), BeforeValidator(_as_list)]
+Listed = Annotated[list[T], Field(fail_fast=True), BeforeValidator(as_list)]
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:

@@ -32,6 +32,6 @@ def with_holes_filled(data: Standardised) -> Standardised:
         values[at, channel] = mean[channel] + memory[channel] * (
             values[at - 1, channel] - mean[channel]
         )
-    filled = Standardised(replace(series, values=values), data.covariates)
+    filled = replace(data, series=replace(series, values=values))
     costly = data.count_rows(USUAL_PAST) < (1 - HARMLESS_LOSS) * filled.count_rows(USUAL_PAST)
     return filled if costly else data

@@ -42,6 +42,7 @@ class Lagged:
         return ranks_by_value(self.values, self.rows)
 
 
+@dataclass(frozen=True, eq=False)
 class Standardised:
     """What models and tests work on: a series whose channels have mean 0 and variance 1.
 
@@ -49,30 +50,47 @@ class Standardised:
     on first use, and then serve every lag.
     """
 
-    def __init__(self, series: Series, covariates: Sequence[str] = ()) -> None:
-        self.series, self.covariates = series, tuple(covariates)
-        self.is_node = ~np.isin(series.channels, self.covariates)
-        self.nodes = tuple(name for name in series.channels if name not in self.covariates)
+    series: Series
+    covariates: Sequence[str] = ()
+    clean: bool = True  # outliers, and what the clock explains, may be taken out of it
+
+    @shared_property
+    def is_node(self) -> Array:
+        return ~np.isin(self.series.channels, [*self.covariates])
+
+    @shared_property
+    def nodes(self) -> tuple[str, ...]:
+        return tuple(name for name in self.series.channels if name not in self.covariates)
+
+    @property
+    def units(self) -> tuple[Array, Array]:
+        """Each (node,): the means and the standard deviations that were taken out."""
+        _, _, means, spreads = self._scaled
+        return means[self.is_node], spreads[self.is_node]
 
     def count_rows(self, max_lag: int) -> int:
         return self.series.outline().rows(max_lag)
 
     def lagged(self, max_lag: int) -> Lagged:
         rows = np.flatnonzero(self.series.history() >= max_lag)
-        return Lagged(*self._nodes_and_covariates, rows, max_lag)
+        return Lagged(*self._scaled[:2], rows, max_lag)
 
     @shared_property
-    def _nodes_and_covariates(self) -> tuple[Array, Array]:
+    def _scaled(self) -> tuple[Array, Array, Array, Array]:
+        """The nodes and the covariates, and each channel's mean and standard deviation."""
         complete = (self.series.history() >= 0)[:, None]
         # The layout is fixed, since it decides how sums are rounded.
         values = np.ascontiguousarray(np.where(complete, self.series.values, 0.0))
         # Dividing by the peak first keeps the squares of very large or small units in range.
-        values /= np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
-        np.subtract(values, values.sum(axis=0) / complete.sum(), out=values, where=complete)
+        peak = np.maximum(values.max(axis=0), -values.min(axis=0)).clip(np.finfo(float).tiny)
+        values /= peak
+        mean = values.sum(axis=0) / complete.sum()
+        np.subtract(values, mean, out=values, where=complete)
         spread = np.sqrt(np.einsum("sc,sc->c", values, values) / complete.sum())
-        values /= np.where(spread > 0, spread, 1.0)
+        spread = np.where(spread > 0, spread, 1.0)
+        values /= spread
         nodes = np.ascontiguousarray(values[:, self.is_node]) if self.covariates else values
-        return nodes, values[:, ~self.is_node]
+        return nodes, values[:, ~self.is_node], mean * peak, spread * peak
 
 
 def ranks_by_value(values: Array, rows: Array) -> Array:

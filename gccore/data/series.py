@@ -52,7 +52,7 @@ class Outline:
     span: Sequence[float] = (-1e300, 1e300)  # the first and last time, or else sample of a trial
     dated: bool = False
     events: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
-    not_positive: Sequence[str] = ()  # the channels with a value of 0 or less
+    not_positive: Sequence[str] = ()  # the channels with a value of 0 or less, but for counts
     # For each event that has durations, their (length in samples, how many).
     durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
 
@@ -130,11 +130,7 @@ class Series:
             span=(float(np.nanmin(np.asarray(times))), float(np.nanmax(np.asarray(times)))),
             dated=self.dated,
             events=dict(Counter(name for _, name in self.events)),
-            not_positive=[
-                name
-                for name, low in zip(self.channels, np.fmin.reduce(self.values), strict=True)
-                if low <= 0
-            ],
+            not_positive=np.array(self.channels)[has_no_logarithm(self.values)].tolist(),
             durations={name: sorted(counts.items()) for name, counts in durations.items()},
         )
 
@@ -223,6 +219,14 @@ class Series:
                 **fields,
             )
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
+
+
+def has_no_logarithm(values: Array) -> Array:
+    """(channel,). Counts with zeros have one, which is that of 1 + x."""
+    lowest = np.fmin.reduce(values)
+    wrong = np.asarray(lowest < 0)
+    wrong[lowest == 0] = (values[:, lowest == 0] % 1 > 0).any(axis=0)
+    return wrong
 
 
 def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:

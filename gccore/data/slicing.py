@@ -20,7 +20,7 @@ def window(series: Series, start: int, stop: int) -> Series:
         trial_starts=tuple(range(0, len(samples), stop - start)),
         gaps=tuple(np.flatnonzero(np.isin(samples, series.gaps)).tolist()),
         labels=None if series.labels is None else series.labels[samples],
-        times=None,
+        times=None if series.times is None else series.times[samples],
         notes=(),
     )
 
@@ -56,6 +56,18 @@ def times(series: Series, start: int, stop: int) -> dict[str, Any]:
                 ends.astype("datetime64[s]"), "s" if rate else "D"
             ).tolist()
     return dict(zip(("start_time", "stop_time"), span, strict=True))
+
+
+def moment(series: Series, sample: int) -> dict[str, Any]:
+    """Where a sample lies: its trial, its place in that, both from 0, and its time or date."""
+    trial = int(np.searchsorted(series.trial_starts, sample, "right")) - 1
+    place, rate = sample - series.trial_starts[trial], series.sampling_rate
+    time: Any = place / rate if rate else None
+    if series.times is not None and np.isfinite(known := series.times[sample]):
+        time = round(float(known), 9)
+        if series.dated:
+            time = str(known.astype("datetime64[s]")).removesuffix("T00:00:00")
+    return {"trial": trial, "sample": int(place), "time": time}
 
 
 def _covering(series: Series, stop: int) -> list[int]:

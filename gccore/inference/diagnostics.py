@@ -39,6 +39,9 @@ class Diagnosis:
 
 
 def diagnose(data: Standardised, max_lag: int) -> Diagnosis:
+    if not data.clean:  # the user wants the textbook's test, whatever it is worth here
+        none = np.zeros(len(data.nodes), dtype=bool)
+        return Diagnosis(max_lag + 1, none, _constant_channels(data), none * 0.0, [])
     own_lags, filtered = _own_memory(data, max_lag + 1)
     wandering = _twice_integrated(data) & ~filtered
     constant, zero_sum = _constant_channels(data), _zero_sum_channels(data)

@@ -1,8 +1,9 @@
 """What every test of edges has in common: from rows and a hypothesis, to evidence."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -33,6 +34,8 @@ class Evidence:
     signs: Array
     method: Method = field(default_factory=Method)
     notes: list[str] = field(default_factory=list)
+    measures: dict[str, Array] = field(default_factory=dict)  # any more, by their names in a graph
+    removed: list[dict[str, Any]] = field(default_factory=list)  # what was regressed out first
 
     @classmethod
     def none(cls, hypothesis: Hypothesis) -> "Evidence":
@@ -59,15 +62,22 @@ class EdgeTest(ABC):
         """Test the pairs that can be tested. A channel that cannot is no source and no target."""
         testable = ~self.diagnosis.untestable
         pairs = hypothesis.pairs & testable & testable[hypothesis.targets, None]
-        if not pairs.any():
+        return self._guarded(
+            replace(hypothesis, pairs=pairs), lambda it: self._evidence(it, progress)
+        )
+
+    def _guarded(self, hypothesis: Hypothesis, test: Callable[[Hypothesis], Evidence]) -> Evidence:
+        """What the test finds for the hypothesis's own pairs, or else why it found nothing."""
+        if not (pairs := hypothesis.pairs).any():
             return Evidence.none(hypothesis)
         try:
-            found = self._evidence(replace(hypothesis, pairs=pairs), progress)
+            found = test(hypothesis)
         except UntestableError as why:
             return replace(Evidence.none(hypothesis), notes=[str(why)])
         arrays = (found.p_values, found.z, found.lags, found.signs)
         p_values, z, lags, signs = (np.where(pairs, values, np.nan) for values in arrays)
-        return Evidence(p_values, z, lags, signs, found.method, found.notes)
+        measures = {name: np.where(pairs.T, it.T, np.nan).T for name, it in found.measures.items()}
+        return replace(found, p_values=p_values, z=z, lags=lags, signs=signs, measures=measures)
 
     @abstractmethod
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
@@ -84,7 +94,8 @@ class EdgeTest(ABC):
         if sample.stride > 1:
             notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
         method = Method(self.name, nuisances=removed, stride=sample.stride)
-        return replace(Evidence.none(hypothesis), method=method, notes=notes)
+        listing = sample.removed(self.data.series)
+        return replace(Evidence.none(hypothesis), method=method, notes=notes, removed=listing)
 
 
 def too_few(why: str, advice: str) -> UntestableError:

@@ -1,25 +1,25 @@
 """The classical conditional Granger test: an F test of one source's lags in one equation."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, stats
+from scipy import stats
 
 from gccore.base.arrays import Array
 from gccore.base.errors import how_to_shrink
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
-from gccore.inference.algebra import as_normal, f_tail, residuals
+from gccore.inference.algebra import residuals
 from gccore.inference.diagnostics import Diagnosis
 from gccore.inference.edge_test import Evidence, Hypothesis, too_few
+from gccore.inference.least_squares import Errors, LeastSquares, hac_lags
 from gccore.inference.reversal import ReversibleTest
 from gccore.inference.sample import Sample
 from gccore.runtime.parts import Progress
 
-RANK_TOLERANCE = 1e-6  # above the rounding of single-precision files
 UNIT_ROOT_REACH = 8  # a root within this many 1/rows of 1 cannot be told from it
-MOST_ROOTS = 1500  # past this the roots take too long to find, and the lag is added anyway
 CLUSTERING_Z = 5.0
 HEAVY_KURTOSIS = 6.0  # twice a normal's
 MOST_LAGGED_VALUES = 50_000_000  # rows × channels × lags; past this, the rows are thinned
@@ -31,7 +31,7 @@ class Corrections(NamedTuple):
     """Where the test departs from the textbook's, because the data break its assumptions."""
 
     extra_lag: bool  # for a unit root (Toda and Yamamoto 1995)
-    hc3: bool  # for heavy tails or a changing variance
+    errors: Errors
 
 
 class FTest(ReversibleTest):
@@ -44,30 +44,71 @@ class FTest(ReversibleTest):
         data: Standardised,
         max_lag: int,
         diagnosis: Diagnosis,
-        corrections: Corrections | None = None,
+        errors: Errors | None = None,
+        extra_lag: bool | None = None,
     ) -> None:
-        """With no corrections given, the data decide which are needed."""
+        """The data decide each correction that is not given."""
         super().__init__(data, max_lag, diagnosis)
-        self._given = corrections
+        self._errors, self._extra_lag = errors, extra_lag if data.clean else False
+
+    @shared_property
+    def plain(self) -> LeastSquares:
+        """The regression at max_lag itself. It raises UntestableError if the rows are too few."""
+        self._require(self.max_lag, self.data.count_rows(self.max_lag))
+        return self._regress(self.max_lag)
+
+    @shared_property
+    def corrections(self) -> Corrections:
+        extra_lag = _has_unit_root(self.plain) if self._extra_lag is None else self._extra_lag
+        errors = self._errors
+        if errors is None:
+            sample = self._longer.sample if extra_lag else self.plain.sample
+            errors = "cautious" if _errors_are_uneven(sample, self.max_lag) else "classical"
+        return Corrections(extra_lag, errors)
+
+    def of_blocks(self, groups: Sequence[Array], allowed: Array, lags: list[int]) -> Evidence:
+        """Between groups of channels, each of which is tested as a whole. allowed is theirs."""
+        hypothesis = Hypothesis(np.arange(len(groups)), allowed, lags)
+        testable = np.array([not self.diagnosis.untestable[group].any() for group in groups])
+        pairs = allowed & testable & testable[:, None]
+        return self._guarded(replace(hypothesis, pairs=pairs), lambda it: self._among(groups, it))
 
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
-        sample, (extra_lag, hc3) = self._prepared
-        p_values, z = _statistics(sample, hypothesis.lags, self.max_lag + extra_lag, hc3)
-        evidence = self._on(sample, hypothesis)
+        return self._among([*np.arange(len(self.data.nodes))[:, None]], hypothesis)
+
+    def _among(self, groups: Sequence[Array], hypothesis: Hypothesis) -> Evidence:
+        extra_lag, errors = self.corrections
+        fit, ours = self._longer if extra_lag else self.plain, hypothesis.targets
+        found, evidence = (
+            fit.wald(groups, hypothesis.lags, errors),
+            self._on(fit.sample, hypothesis),
+        )
         if extra_lag:
             evidence.notes.append(
                 "The series may have a unit root, so the test conditions on lag "
                 f"{self.max_lag + 1} too (Toda-Yamamoto)."
             )
-        if hc3:
+        if errors == "cautious":
             evidence.notes.append(
                 "The noise has heavy tails or changing variance, so the test is robust (HC3)."
             )
+        method = replace(
+            evidence.method,
+            extra_lag=extra_lag,
+            hc3=errors in ("cautious", "hc3"),
+            errors=errors,
+            hac_lags=hac_lags(fit.rows) if errors == "hac" else None,
+        )
+        measures = {
+            "statistics": found.statistics[ours],
+            "degrees_of_freedom": found.degrees_of_freedom[ours],
+        }
         return replace(
             evidence,
-            p_values=p_values[hypothesis.targets],
-            z=z[hypothesis.targets],
-            method=replace(evidence.method, extra_lag=extra_lag, hc3=hc3),
+            p_values=found.p_values[ours],
+            z=found.z[ours],
+            method=method,
+            measures=measures,
         )
 
     def _worth_checking(self, forwards: Evidence, fdr: float) -> Array:
@@ -75,27 +116,21 @@ class FTest(ReversibleTest):
         return np.full(forwards.z.shape, forwards.method.test is not None)
 
     def _reversed_test(self) -> "FTest":
-        return FTest(self._reversed_data(), self.max_lag, self.diagnosis, self._prepared[1])
+        extra_lag, errors = self.corrections
+        return FTest(self._reversed_data(), self.max_lag, self.diagnosis, errors, extra_lag)
 
     @shared_property
-    def _prepared(self) -> tuple[Sample, Corrections]:
-        if self._given is not None:
-            sample = self._sample(self.max_lag + self._given.extra_lag)
-            self._require(self.max_lag + self._given.extra_lag, len(sample.rows), sample)
-            return sample, self._given
-        self._require(self.max_lag, self.data.count_rows(self.max_lag))
-        sample = self._sample(self.max_lag)
-        extra_lag = _has_unit_root(sample, self.max_lag)
-        lags = self.max_lag + extra_lag
-        if extra_lag and self.data.count_rows(lags) >= FEWEST_ROWS:
-            sample = self._sample(lags)
-        rows = min(len(sample.rows), self.data.count_rows(lags))
-        self._require(lags, rows if rows >= FEWEST_ROWS else 0, sample)
-        return sample, Corrections(extra_lag, _errors_are_uneven(sample, self.max_lag))
+    def _longer(self) -> LeastSquares:
+        """With the lag that is added for a unit root."""
+        rows = self.data.count_rows(self.max_lag + 1)
+        self._require(self.max_lag + 1, rows if rows >= FEWEST_ROWS else 0)
+        return self._regress(self.max_lag + 1)
 
-    def _sample(self, lags: int) -> Sample:
+    def _regress(self, lags: int) -> LeastSquares:
         most_rows = MOST_LAGGED_VALUES // (len(self.data.nodes) * (lags + 1))
-        return Sample.evenly(self.data, lags, most_rows, linear=True)
+        sample = Sample.evenly(self.data, lags, most_rows, linear=True)
+        self._require(lags, len(sample.rows), sample)
+        return LeastSquares.of(sample, lags)
 
     def _require(self, lags: int, rows: int, sample: Sample | None = None) -> None:
         """Refuse a regression that is too large. Before there is a sample, it has an intercept."""
@@ -111,16 +146,10 @@ class FTest(ReversibleTest):
         raise too_few(why, how_to_shrink(self.max_lag))
 
 
-def _has_unit_root(sample: Sample, max_lag: int) -> bool:
-    channels = len(sample.values)
-    if channels * max_lag > MOST_ROOTS:
-        return True
-    rows = sample.nuisance.remove(sample.at(sample.values, range(max_lag + 1))).swapaxes(0, 1)
-    past = rows[1:].reshape(channels * max_lag, -1)
-    companion = np.eye(len(past), k=-channels)
-    companion[:channels] = np.linalg.lstsq(past.T, rows[0].T, rcond=RANK_TOLERANCE)[0].T
-    reach = UNIT_ROOT_REACH / min(len(sample.rows) * sample.stride, 2000)
-    return bool(np.abs(np.linalg.eigvals(companion)).max() > 1 - reach)
+def _has_unit_root(fit: LeastSquares) -> bool:
+    """It is taken to have one if the roots would take too long to find."""
+    reach = UNIT_ROOT_REACH / min(fit.rows * fit.sample.stride, 2000)
+    return fit.largest_root is None or fit.largest_root > 1 - reach
 
 
 def _errors_are_uneven(sample: Sample, max_lag: int) -> bool:
@@ -134,48 +163,3 @@ def _errors_are_uneven(sample: Sample, max_lag: int) -> bool:
     ranks = (ranks - ranks.mean()) / max(ranks.std(), 1)
     echoes = [ranks[lag:] @ ranks[:-lag] for lag in range(1, 6)]
     return bool(sum(echoes) / np.sqrt(len(echoes) * len(ranks)) > CLUSTERING_Z)
-
-
-def _statistics(sample: Sample, lags: list[int], longest: int, robust: bool) -> tuple[Array, Array]:
-    """The p-values and their z's, (target, source).
-
-    `lags` are tested, given all those up to `longest`. `robust` allows for changing variance (HC3),
-    where that is the more cautious. NaN where the other inputs fix a source, or the past a target.
-    """
-    channels, rows, count = len(sample.values), len(sample.rows), len(lags)
-    order = np.array([0, *lags, *(lag for lag in range(1, longest + 1) if lag not in lags)])
-    both = sample.nuisance.remove(sample.at(sample.values, order))
-    present, past = both[:, 0], both[:, 1:].reshape(-1, rows)
-    left, singular, right = linalg.svd(past.T, full_matrices=False)
-    kept = singular > RANK_TOLERANCE * np.sqrt(rows)
-    left, rotated = left[:, kept], present @ left[:, kept]
-    residual = present - rotated @ left.T
-    error, degrees_of_freedom = (
-        np.square(residual).sum(axis=1),
-        rows - sample.nuisance.size - int(kept.sum()),
-    )
-
-    # Row c of `loading` turns the rotated targets into coefficient c. Dropping a source's lags
-    # adds to the error exactly the part of a target that lies in the span of their rows.
-    loading = (right[kept].T / singular[kept]).reshape(channels, longest, -1)[:, :count]
-    spans = np.linalg.qr(loading.swapaxes(1, 2)).Q  # (source, direction, lag)
-    score = (rotated @ spans).swapaxes(0, 1)  # (target, source, lag)
-    explained = np.square(score).sum(axis=2)
-    if robust:
-        leverage = (np.square(left).sum(axis=1) + sample.nuisance.leverage).clip(max=0.9)
-        variance = np.square(residual / (1 - leverage)) + 1e-20
-        for source, span in enumerate(spans):
-            own = left @ span
-            covariance = np.stack([(variance * column) @ own for column in own.T], axis=1)
-            solved = np.linalg.solve(covariance, score[:, source, :, None])[..., 0]
-            wald = (solved * score[:, source]).sum(axis=1)
-            explained[:, source] = np.minimum(
-                explained[:, source], wald * error / degrees_of_freedom
-            )
-
-    explained /= sample.nuisance.inflation
-    error = np.where(error > RANK_TOLERANCE**2 * rows, error, np.nan)[:, None]
-    in_null_space = np.square(right[~kept]).sum(axis=0).reshape(channels, -1)[:, :count].sum(axis=1)
-    explained[:, in_null_space > RANK_TOLERANCE] = np.nan
-    z = as_normal(degrees_of_freedom * np.log1p(explained / error), count)
-    return f_tail(explained, count, error, degrees_of_freedom), z

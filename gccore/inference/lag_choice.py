@@ -5,11 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, special
+from scipy import special
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline
+from gccore.inference.gram import best_lag
 from gccore.inference.greedy import LENIENCE, TargetModel
 from gccore.inference.sample import Sample
 from gccore.inference.terms import Inputs, Term
@@ -19,7 +20,6 @@ from gccore.runtime.parts import Progress
 SHORTEST = 3  # by terms, which is for a model that shrinks the lags that it does not need
 LEVEL = 0.01  # that any target takes any term by chance
 HINT_LEVEL = 0.2  # that one target does
-OWN_LEVEL = 1e-4  # by BIC, of all the channels' own weights at one lag
 LEAST_TERM_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
 MOST_BIC_VALUES, MOST_GREEDY_VALUES = 15_000_000, 1_500_000  # rows × channels × lags
 MOST_TERMS_TRIED = 12
@@ -35,31 +35,16 @@ class _Need(NamedTuple):
 def by_bic(data: Standardised, longest: int) -> int:
     """The lag with the least BIC, or a longer one at which a few coefficients clearly matter.
 
-    A whole lag's BIC charges for channels² coefficients, and so overlooks a sparse one. A lag too
-    short makes false edges.
+    A lag too short makes false edges. Data that are not to be cleaned get the BIC's own.
     """
-    channels = len(data.nodes)
-    most = MOST_BIC_VALUES // (channels * longest)
-    sample = Sample.evenly(data, longest, most, linear=True)
-    both = sample.nuisance.remove(sample.at(sample.values, np.r_[1 : longest + 1, 0]))
-    columns = both.swapaxes(0, 1).reshape(-1, len(sample.rows))
-    rows = len(sample.rows) - sample.nuisance.size
-    gram = columns @ columns.T + 1e-9 * rows * np.eye(len(columns))
-    triangle = linalg.cholesky(gram)
-    present, single_cost = triangle[:, -channels:], np.log(rows) + 2 * np.log(channels**2 * longest)
-    bics, sparse = [], 1
-    for lag in range(1, longest + 1):
-        used, last = lag * channels, slice((lag - 1) * channels, lag * channels)
-        if lag > 1 and rows < 2 * (used + channels):
-            break
-        errors = present[used:].T @ present[used:]
-        bics.append(rows * np.linalg.slogdet(errors)[1] + np.log(rows) * used * channels)
-        inverse = np.linalg.inv(triangle[last, last])
-        gains = np.square(inverse @ present[last]) / np.square(inverse).sum(axis=1)[:, None]
-        evidence = (rows - used) * np.log1p(gains / errors.diagonal())
-        if evidence.max() > single_cost or special.chdtrc(channels, evidence.trace()) < OWN_LEVEL:
-            sparse = lag
-    return max(int(np.argmin(bics)) + 1, sparse)
+    channels, sample = len(data.nodes), for_criteria(data, longest)
+    rows = len(sample.rows) - sample.nuisance.size * data.clean
+    return best_lag(sample.gram(longest), channels, rows, lambda rows, _: np.log(rows), data.clean)
+
+
+def for_criteria(data: Standardised, longest: int) -> Sample:
+    """The rows on which all the lags up to `longest` are compared."""
+    return Sample.evenly(data, longest, MOST_BIC_VALUES // (len(data.nodes) * longest), linear=True)
 
 
 def by_terms(data: Standardised, longest: int) -> int:

@@ -5,7 +5,7 @@ the other. Such a term is added while it clearly improves some channel's forecas
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import fft, sparse
@@ -32,6 +32,14 @@ class Kind:
     name: str
     per_trial: bool = False  # each trial has a column of its own
     flexible: bool = False  # it has columns enough to follow a random walk
+    # Of the one that was found: its period in ticks, or the first rows after its shifts.
+    period: float | None = field(default=None, compare=False)
+    shifts: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def word(self) -> str:
+        """Its name without the article."""
+        return self.name.removeprefix("a ").removeprefix("an ")
 
 
 TREND = Kind("a trend")
@@ -110,9 +118,12 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
     """own is (channel, lag from 0, row); known is (column, row), always removed.
 
     A term is added if its p-value, times the number of terms and channels tried, is below `level`.
+    At a level of 0, none is looked for.
     """
     rows = own.shape[-1]
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
+    if not level:
+        return nuisance
     watched = _watched(own)
     for _ in range(MOST_NUISANCES):
         watched = nuisance.remove(watched)
@@ -196,17 +207,19 @@ def _candidates(
     surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
     before, running = np.arange(1, rows), leading.cumsum()[:-1]
     shift = (np.square(running) / (before * (rows - before))).argmax()
-    yield LEVEL_SHIFT, (np.arange(rows) > shift)[None] * 1.0, rows
+    yield replace(LEVEL_SHIFT, shifts=(shift + 1,)), (np.arange(rows) > shift)[None] * 1.0, rows
     there_and_back = np.array([[running.argmin()], [running.argmax()]])
-    yield LEVEL_SHIFT, (np.arange(rows) > there_and_back) * 1.0, rows**2
+    twice = replace(LEVEL_SHIFT, shifts=tuple(np.sort(there_and_back.ravel()) + 1))
+    yield twice, (np.arange(rows) > there_and_back) * 1.0, rows**2
 
     on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
     on_grid[:, tick] = surprise
     size = fft.next_fast_len(8 * on_grid.shape[1], real=True)
     power = np.square(np.abs(fft.rfft(on_grid, size)))
-    phase = 2 * np.pi * power.max(axis=0).argmax() / size * tick
+    peak = power.max(axis=0).argmax()
+    phase, cycle = 2 * np.pi * peak / size * tick, replace(CYCLE, period=size / max(peak, 1))
     wave = np.array([np.sin(phase), np.cos(phase)])
-    yield CYCLE, np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
+    yield cycle, np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
 
     # The squared sums over a period's phases add up to the autocovariances at its multiples.
     periods = np.arange(2, min(LONGEST_SEASON, rows // 3) + 1)
@@ -214,7 +227,7 @@ def _candidates(
     between = np.array([2 * echo[:, ::period].sum(axis=1) - echo[:, 0] for period in periods])
     if len(periods):
         period = periods[as_normal(between.max(axis=1) * periods / rows, periods).argmax()]
-        yield SEASON, _grouping(tick % period), len(periods)
+        yield replace(SEASON, period=period), _grouping(tick % period), len(periods)
 
 
 def _grouping(keys: Array, slope: Array | None = None) -> sparse.csr_array:

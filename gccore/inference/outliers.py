@@ -1,6 +1,7 @@
 """Samples at which several channels jump at once, as in a movement artefact."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import stats
@@ -8,6 +9,7 @@ from scipy import stats
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.data.slicing import moment
 from gccore.inference.algebra import residuals
 
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
@@ -34,12 +36,16 @@ class OutlierScreen:
         )
         return cleaned if cleaned and cleaned.count_rows(max_lag) >= enough else self.data
 
-    def count(self, max_lag: int) -> int:
-        """How many samples `cleaned` leaves out."""
-        return self.data.count_rows(0) - self.cleaned(max_lag).count_rows(0)
+    def removed(self, max_lag: int) -> list[dict[str, Any]]:
+        """Each sample that `cleaned` leaves out."""
+        series = self.data.series
+        gone = (series.history() >= 0) & (self.cleaned(max_lag).series.history() < 0)
+        return [{"kind": "outlier"} | moment(series, at) for at in np.flatnonzero(gone).tolist()]
 
     @shared_property
     def _without_outliers(self) -> Standardised | None:
+        if not self.data.clean or self.data.count_rows(1) < FEWEST_ROWS:
+            return None
         series, lagged = self.data.series, self.data.lagged(1)
         rows, channels = lagged.rows, lagged.values.shape[1]
         count = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
@@ -61,7 +67,7 @@ class OutlierScreen:
             f"Several channels jump at once in {events} place(s), which were left out as outliers."
         )
         cleaned = replace(series, values=values, notes=(*series.notes, note))
-        return Standardised(cleaned, self.data.covariates)
+        return replace(self.data, series=cleaned)
 
 
 def _follow_a_pulse(jumps: Array, shared: Array) -> bool:

@@ -37,7 +37,7 @@ class ReversibleTest(EdgeTest):
         return np.asarray((forwards.p_values <= fdr) & np.isfinite(forwards.z))
 
     def _reversed_data(self) -> Standardised:
-        return Standardised(slicing.reversed_in_time(self.data.series), self.data.covariates)
+        return replace(self.data, series=slicing.reversed_in_time(self.data.series))
 
     @shared_property
     def _backwards(self) -> EdgeTest:

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
+from gccore.data.series import Series
+from gccore.data.slicing import moment
 from gccore.inference import nuisance
 from gccore.inference.splines import curves
 
@@ -41,7 +44,8 @@ class Sample:
     ) -> "Sample":
         """Those rows, which are in order. labels (row,) take the place of the series' own.
 
-        Unless the test is `linear`, it always allows for a trend, and for curves of the covariates.
+        Unless the test is `linear`, it allows for curves of the covariates, and always for a trend
+        if the data may be cleaned.
         """
         series, lagged = data.series, data.lagged(history)
         trial = np.searchsorted(series.trial_starts, rows, "right") - 1
@@ -58,12 +62,30 @@ class Sample:
         if not linear:
             if 0 < len(known) < len(rows) / 40:
                 known = np.vstack([known, *curves(known, 5)])
-            known = np.vstack([known, (rows - rows.mean()) / rows.std()])
+            if data.clean:
+                known = np.vstack([known, (rows - rows.mean()) / rows.std()])
         values = np.ascontiguousarray(lagged.values.T)
         own = values.take(rows - np.arange(history + 1)[:, None], axis=1)
-        level = LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL
+        level = (LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL) * data.clean
         return cls(values, rows, nuisance.find(own, known, calendar, level), stride)
 
     def at(self, variables: Array, lags: Array | range) -> Array:
         """(..., sample) as (..., lag, row), where lag 0 is the present."""
         return np.asarray(variables.take(self.rows - np.asarray(lags)[:, None], axis=-1))
+
+    def gram(self, longest: int) -> Array:
+        """Of lags 1 to `longest` and then the present, lag by lag, outside the nuisance."""
+        both = self.nuisance.remove(self.at(self.values, np.r_[1 : longest + 1, 0]))
+        columns = both.swapaxes(0, 1).reshape(-1, len(self.rows))
+        return np.asarray(columns @ columns.T)
+
+    def removed(self, series: Series) -> list[dict[str, Any]]:
+        """Each term of the nuisance, with its period in samples or its time, if it has one."""
+        entries: list[dict[str, Any]] = []
+        for kind in self.nuisance.kinds:
+            entry: dict[str, Any] = {"kind": kind.word}
+            if kind.period:
+                entry["period"] = round(float(kind.period * self.stride), 3)
+            shifts = [entry | moment(series, int(self.rows[row])) for row in kind.shifts]
+            entries += shifts or [entry]
+        return entries

@@ -12,6 +12,7 @@ from gccore.data.lagged import FEWEST_ROWS
 from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.inference.edge_test import Evidence, Hypothesis, too_few
 from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.intervals import Estimate, saturation
 from gccore.inference.reversal import ReversibleTest
 from gccore.inference.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.inference.terms import Inputs
@@ -23,6 +24,7 @@ BLOCK_SHARES = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
 SOURCES_AT_ONCE = 32
+FINDINGS = 9  # of each pair, as `_Scores.of_target` lists them
 MOST_INPUT_VALUES = 3_000_000  # rows × channels × lags; past this, the rows are thinned
 
 
@@ -41,9 +43,18 @@ class ScoreTest(ReversibleTest):
             return scores.of_target(target, hypothesis.pairs[at], leaks[target])
 
         evidence = self._on(inputs.sample, hypothesis)
-        for at, found in zip(asked, map_on_cores(of_target, asked, progress), strict=True):
-            evidence.p_values[at], evidence.z[at], evidence.lags[at], evidence.signs[at] = found
-        return replace(evidence, method=replace(evidence.method, zero_sum=bool(leaks.any())))
+        found = np.full((FINDINGS, *hypothesis.pairs.shape), np.nan)
+        found[:, asked] = np.swapaxes(map_on_cores(of_target, asked, progress), 0, 1)
+        p_values, z, lags, signs, *estimate, bent = found
+        return replace(
+            evidence,
+            p_values=p_values,
+            z=z,
+            lags=lags,
+            signs=signs,
+            method=replace(evidence.method, zero_sum=bool(leaks.any())),
+            measures=Estimate(*estimate).as_strengths() | {"bent": bent},
+        )
 
     def _reversed_test(self) -> "ScoreTest":
         return ScoreTest(self._reversed_data(), self.max_lag, self.diagnosis)
@@ -72,11 +83,12 @@ class _Scores:
         self.used_lags = np.r_[self.lags - 1, inputs.lags]
 
     def of_target(self, target: int, wanted: Array, leak: float) -> Array:
-        """The p-values, z, lags and signs, as (4, source), of the sources that are `wanted`.
+        """(finding, source), for the sources that are `wanted`.
 
-        `leak` is as for TargetModel.
+        The findings are the p-value, z, lag and sign; the four fields of an Estimate of the
+        strength; and whether the target's model is bent. `leak` is as for TargetModel.
         """
-        found = np.full((4, len(wanted)), np.nan)
+        found = np.full((FINDINGS, len(wanted)), np.nan)
         model = TargetModel(self.inputs, target, self.own_lags, leak)
         if model.error <= FIXED * self.inputs.rows or model.degrees_of_freedom < 5:
             return found
@@ -85,11 +97,31 @@ class _Scores:
                 model.total - model.error, self.own_lags, model.error, model.degrees_of_freedom
             )
         model.grow(LENIENCE)
+        found[-1] = model.is_bent()
         sources = np.flatnonzero(wanted & (np.arange(len(wanted)) != target))
         for null, tested in self._null_models(model, sources):
             if null.error > FIXED * self.inputs.rows:
-                found[:, tested] = self._against(null, tested)
+                *test, linear = self._against(null, tested)
+                found[:4, tested] = test
+                found[4:-1, tested] = self._strength(null, model, linear)
         return found
+
+    def _strength(self, null: TargetModel, model: TargetModel, linear: Array) -> Array:
+        """The fields of an Estimate, as (field, source).
+
+        A source that the model took has what the error gains without it. For any other, that is
+        what its lines would take off, which the chi-square `linear` tells.
+        """
+        spare = max(model.degrees_of_freedom, 1)
+        if null is model:
+            raw, count, slope = np.log1p(linear / spare), len(self.lags), 1.0
+        else:
+            error = max(model.error, FIXED * self.inputs.rows)
+            raw = np.full(1, max(np.log(null.error / error), 1e-12))
+            count = max(model.size - null.size, 1)
+            by_row = np.square(null.residual) / null.error - np.square(model.residual) / error
+            slope = max(by_row @ by_row * spare / (4 * raw[0]), saturation(raw)[0])
+        return np.array(np.broadcast_arrays(raw, count / spare, 1 / spare, slope))
 
     def _null_models(
         self, model: TargetModel, sources: Array
@@ -101,7 +133,8 @@ class _Scores:
         for source in sources[taken]:
             yield model.without(source, LENIENCE), np.array([source])
 
-    def _against(self, null: TargetModel, sources: Array) -> tuple[Array, Array, Array, Array]:
+    def _against(self, null: TargetModel, sources: Array) -> tuple[Array, ...]:
+        """The p-values, z, lags and signs, and the chi-square of all the lines."""
         residual = null.residual
         variance = np.square(residual) / (1 - null.leverage.clip(max=0.9))  # of each row's error
         variance *= self.inputs.sample.nuisance.inflation
@@ -143,6 +176,7 @@ class _Scores:
             np.max([*z.values()], axis=(0, 2)),
             self.lags[best[1]],
             signs,
+            blocks["first_lags"][0][:, -1],
         )
 
     def _blocks(

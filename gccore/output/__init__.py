@@ -4,6 +4,7 @@ from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save,
 from gccore.output.exports.graphs import to_networkx
 from gccore.output.exports.prose import comparison
 from gccore.output.exports.report import notebook_summary
+from gccore.output.exports.summaries import summaries
 from gccore.output.exports.tables import to_pandas, write_simulation
 from gccore.output.figures.catalog import draw
 from gccore.output.selection import Selection
@@ -22,6 +23,7 @@ __all__ = [
     "notebook_summary",
     "preview",
     "save",
+    "summaries",
     "to_networkx",
     "to_pandas",
     "write",

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 from pydantic import ConfigDict, Field
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
 from gccore.data.series import find_name
@@ -23,7 +24,7 @@ class Selection(Options):
     fdr: float | None = Field(default=None, gt=0, lt=1, description="Call the edges at this rate")
     window: int | None = Field(default=None, ge=0, description="Counted from 0")
     state: str | None = Field(default=None, description="By name")
-    source: str | None = Field(default=None, description="With target: the edge to follow in time")
+    source: str | None = Field(default=None, description="With target: the edge to show")
     target: str | None = None
 
     def refuse_all_but(self, taken: tuple[str, ...], name: str) -> None:
@@ -55,17 +56,36 @@ class Selection(Options):
             graphs = [graph for graph in graphs if graph.name == name]
         return graphs[0] if len(graphs) == 1 else calling.by_majority(graphs)
 
-    def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
+    def channel(self, result: Result, name: str) -> int:
+        return find_name(name, result.channels, "The edge", "channels")
+
+    def pair(self, result: Result, weights: Array) -> tuple[int, int]:
+        """The target and the source. What is not selected is that of the greatest weight."""
+        among = np.ones(weights.shape, dtype=bool)
+        if self.target:
+            among[np.arange(len(among)) != self.channel(result, self.target)] = False
+        if self.source:
+            among[:, np.arange(len(among)) != self.channel(result, self.source)] = False
+        if among.sum() > 1:
+            np.fill_diagonal(among, False)
+        target, source = np.argwhere(among)[weights[among].argmax()]
+        return int(target), int(source)
+
+    def places(self, result: Result, spell: Callable[[object], str], of_several: str) -> list[str]:
+        """The window and the state in words. `of_several` leads "windows" if none is selected."""
         places = []
         if self.window is not None:
             places.append(span(_windows(result)[self.window].window))
         elif result.graph.windows:
-            places.append("Called in most windows")
+            places.append(f"{of_several} windows")
         if self.state is not None:
             places.append(f"State {spell(self.state)}")
         elif result.state_names():
-            places.append("Called in most states")
-        return ", ".join([*places, rule(result)])
+            places.append(f"{of_several} states")
+        return places
+
+    def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
+        return ", ".join([*self.places(result, spell, "Called in most"), rule(result)])
 
     def largest_score(self, result: Result) -> float:
         """The top of the scale. All graphs share it, and one wild window does not set it."""

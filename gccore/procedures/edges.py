@@ -1,15 +1,20 @@
 """Testing a graph's edges, calling them, and saying what the user should know about them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.inference.edge_test import Hypothesis
+from gccore.data.lagged import Standardised
+from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis
+from gccore.inference.f_test import FTest
+from gccore.inference.responses import responses
 from gccore.inference.reversal import ReversibleTest
 from gccore.procedures import edge_notes
 from gccore.procedures.classifying import JudgedEdges, joined
+from gccore.procedures.measuring import Measured
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import false_shares
@@ -18,6 +23,7 @@ from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
+MOST_RESPONSES = 500  # of the strongest edges of a graph
 FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
@@ -30,6 +36,7 @@ class TestedEdges:
     measures: dict[str, Array]  # each (target, source), with NaN where there is no value
     method: Method
     notes: list[str]
+    removed: list[dict[str, Any]] = field(default_factory=list)
 
 
 def run_edge_test(
@@ -44,14 +51,24 @@ def run_edge_test(
         recipe.fdr,
         lambda done: progress(FORWARD_SHARE + (1 - FORWARD_SHARE) * done),
     )
-    measures = {
-        "p_values": evidence.p_values,
-        "lags": evidence.lags,
-        "signs": evidence.signs,
-        "time_reversal": passes,
-    }
-    rows, notes = test.data.count_rows(recipe.max_lag), [*test.diagnosis.notes, *evidence.notes]
-    return TestedEdges(test.name, rows, measures, evidence.method, notes)
+    return _tested(test, evidence, {"time_reversal": passes})
+
+
+def run_block_test(test: FTest, recipe: Recipe) -> TestedEdges:
+    """Test each block on each other as a whole, so that channels cannot hide behind their like."""
+    return _tested(test, test.of_blocks(recipe.groups, recipe.open_pairs, recipe.lags), {})
+
+
+def _tested(test: EdgeTest, evidence: Evidence, more: dict[str, Array]) -> TestedEdges:
+    measures = {"p_values": evidence.p_values, "lags": evidence.lags, "signs": evidence.signs}
+    return TestedEdges(
+        test.name,
+        test.data.count_rows(test.max_lag),
+        measures | evidence.measures | more,
+        evidence.method,
+        [*test.diagnosis.notes, *evidence.notes],
+        evidence.removed,
+    )
 
 
 def with_edges(
@@ -59,19 +76,17 @@ def with_edges(
     recipe: Recipe,
     tests: Sequence[TestedEdges],
     judged: Sequence[JudgedEdges],
-    outliers: int,
+    outliers: list[dict[str, Any]],
     keep_signs: bool = False,
 ) -> Graph:
     """The graph with its tests and called edges. `tests` cover all the targets, in order.
 
-    So does `judged`, unless the classifier was not asked. outliers counts the samples that were
+    So does `judged`, unless the classifier was not asked. outliers are the samples that were
     left out first. Unless `keep_signs`, a pair whose test shows an effect takes that test's lag and
     sign.
     """
     blank = np.full(graph.scores.shape, np.nan)
-    found = {
-        name: np.concatenate([test.measures[name] for test in tests]) for name in tests[0].measures
-    }
+    found = _whole(tests)
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
     if not keep_signs:
         shown = (p_values <= recipe.fdr) & np.isfinite(lags)
@@ -81,7 +96,7 @@ def with_edges(
         )
     if tested := int(np.isfinite(p_values[~np.eye(len(blank), dtype=bool)]).sum()):
         graph = graph.with_measures(
-            **{k: v for k, v in found.items() if k not in ("lags", "signs")}
+            **{k: v for k, v in found.items() if k not in ("lags", "signs", "bent")}
         )
     graph = graph.with_derived_measures()
 
@@ -104,12 +119,65 @@ def with_edges(
         if recipe.call_by == "probability":
             notes.append("The runs are too short for the classifier, so the test called the edges.")
         notes += edge_notes.on_tests(graph, recipe, tests[0].rows, tested, plain=not notes)
+    removed = next((test.removed for test in tests if test.method.test), [])
     method = next((test.method for test in tests if test.method.test), Method())
     return replace(
         graph,
         notes=list(dict.fromkeys([*graph.notes, *notes])),
-        method=replace(method, outliers=outliers, horizon=judged[0].horizon if judged else None),
+        method=replace(
+            method, outliers=len(outliers), horizon=judged[0].horizon if judged else None
+        ),
+        listings=graph.listings | {"removed": [*outliers, *removed]},
     )
+
+
+def with_strengths(
+    graph: Graph, recipe: Recipe, data: Standardised, tests: Sequence[TestedEdges], linear: Measured
+) -> Graph:
+    """The graph of `with_edges`, with its strengths, its spectra and its edges' responses.
+
+    The linear strength is the surer. The test's own replaces it where the target's model is clearly
+    bent and reaches the edge's lag, or where there is no linear one.
+    """
+    blank = np.full(graph.scores.shape, np.nan)
+    straight, lags = linear.measures.get("strengths", blank), graph.measures.get("lags", blank)
+    bent = (_whole(tests).get("bent", blank) == 1) & ~(lags > recipe.max_lag)
+    curved = (bent | np.isnan(straight)) & np.isfinite(graph.measures.get("strengths", blank))
+    measures = {
+        name: np.where(curved, graph.measures.get(name, blank), values)
+        for name, values in linear.measures.items()
+    }
+    listings = graph.listings
+    if not recipe.blocks:
+        leading = np.zeros(blank.shape, dtype=int)
+        for edge in graph.edges[:MOST_RESPONSES]:
+            pair = recipe.nodes.index(edge["target"]), recipe.nodes.index(edge["source"])
+            leading[pair] = edge["lag"] or 1
+        listings = listings | {"responses": [*responses(data, recipe.max_lag, leading)]}
+    graph = graph.with_measures(**measures, **({"linear_strengths": straight} if measures else {}))
+    return replace(
+        graph.with_derived_measures(),
+        spectrum=linear.spectrum,
+        bands=linear.bands,
+        listings=listings,
+        notes=[*graph.notes, *linear.notes],
+    )
+
+
+def _whole(tests: Sequence[TestedEdges]) -> dict[str, Array]:
+    """Each measure that any of the tests gave, over all their targets."""
+    known = {name: values for test in tests for name, values in test.measures.items()}
+    return {
+        name: np.concatenate(
+            [
+                test.measures.get(
+                    name, np.full((len(test.measures["p_values"]), *like.shape[1:]), np.nan)
+                )
+                for test in tests
+            ]
+        )
+        for name, like in known.items()
+    }
 
 
 def _with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested: Array) -> Graph:

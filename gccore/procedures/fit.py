@@ -11,6 +11,7 @@ import torch
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
 from gccore.inference.outliers import OutlierScreen
+from gccore.procedures.measuring import Frequencies
 from gccore.results.result import Result
 from gccore.runtime.parallel import run_stages
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
@@ -34,7 +35,8 @@ class Fit(ABC, Generic[ItsRecipe]):
         """The series has been prepared. `resolve` is the model's."""
         self.series, self.settings, self.resolve = series, settings, resolve
         self.recipe = resolve(settings, series.outline())
-        self.outliers = OutlierScreen(Standardised(series, settings.covariates))
+        self.outliers = OutlierScreen(Standardised(series, settings.covariates, settings.clean))
+        self.frequencies = Frequencies(self.outliers.data, self.recipe)
         self._variants: dict[str, Self] = {}
         self._lock = threading.Lock()
 
@@ -79,6 +81,7 @@ class Fit(ABC, Generic[ItsRecipe]):
             if (key := json.dumps(chosen, sort_keys=True)) not in self._variants:
                 self._variants[key] = self._with_settings(self.settings.with_chosen(chosen))
                 self._variants[key].outliers = self.outliers
+                self._variants[key].frequencies = self.frequencies
             return self._variants[key]
 
     def _with_settings(self, settings: Settings) -> Self:

@@ -9,12 +9,21 @@ import torch
 
 from gccore.base.sharing import shared_property
 from gccore.inference.diagnostics import Diagnosis, diagnose
+from gccore.inference.f_test import FTest
 from gccore.inference.reversal import ReversibleTest
 from gccore.inference.sample import MOST_NONLINEAR_ROWS
 from gccore.inference.score_test import ScoreTest
-from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
-from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
+from gccore.procedures.blocks import judgement_of_blocks, scores_of_blocks
+from gccore.procedures.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
+from gccore.procedures.edges import (
+    TestedEdges,
+    run_block_test,
+    run_edge_test,
+    with_edges,
+    with_strengths,
+)
 from gccore.procedures.fit import Fit, ItsRecipe
+from gccore.procedures.measuring import Measured, measure
 from gccore.procedures.procedure import USUAL_LAG
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
@@ -38,7 +47,7 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     def next_parts(self, finished: Finished) -> list[AnyPart]:
         """As `plan`, once the lag is known. A model with parts of its own adds them."""
-        return [] if found_by(RunEdgeTest, finished) else self.test_parts()
+        return [] if found_by(MeasureEffects, finished) else self.test_parts()
 
     def choose_test(self, diagnosis: Diagnosis) -> ReversibleTest:
         return ScoreTest(self.data, self.recipe.max_lag, diagnosis)
@@ -49,21 +58,41 @@ class OneGraphFit(Fit[ItsRecipe]):
         cost = rows * len(recipe.nodes) * recipe.max_lag
         return max(FEWEST_TEST_TARGETS, int(TEST_PART_COST / cost))
 
+    @property
+    def needs_channel_tests(self) -> bool:
+        """Whether the model itself uses them. Blocks have their own."""
+        return False
+
+    @shared_property
+    def f_test(self) -> FTest:
+        recipe = self.recipe
+        errors = None if recipe.errors == "auto" else recipe.errors
+        return FTest(self.data, recipe.max_lag, self._diagnosis, errors)
+
+    @shared_property
+    def _diagnosis(self) -> Diagnosis:
+        return diagnose(self.data, self.recipe.max_lag)
+
     @shared_property
     def edge_test(self) -> ReversibleTest:
-        return self.choose_test(diagnose(self.data, self.recipe.max_lag))
+        return self.choose_test(self._diagnosis)
 
     def test_parts(self) -> list[AnyPart]:
         count = len(self.recipe.nodes)
         ranges: dict[type[RunEdgeTest | Classify], list[tuple[int, int]]] = {}
         if can_classify(self.data, self.recipe):
             ranges[Classify] = target_ranges(self.recipe)
-        ranges[RunEdgeTest] = cut(0, count, self.targets_per_test_part())
-        share = TEST_SHARE / count / len(ranges)
+        if not self.recipe.blocks or self.needs_channel_tests:
+            ranges[RunEdgeTest] = cut(0, count, self.targets_per_test_part())
+        whole: list[type[AnyPart]] = [MeasureEffects, *[TestBlocks] * bool(self.recipe.blocks)]
+        share = TEST_SHARE / (len(ranges) + len(whole))
         return [
-            kind(share=share * (stop - start), start=start, stop=stop)
-            for kind, some in ranges.items()
-            for start, stop in some
+            *(kind(share=share) for kind in whole),
+            *(
+                kind(share=share * (stop - start) / count, start=start, stop=stop)
+                for kind, some in ranges.items()
+                for start, stop in some
+            ),
         ]
 
     def plan(self, finished: Finished) -> list[AnyPart]:
@@ -80,12 +109,18 @@ class OneGraphFit(Fit[ItsRecipe]):
             notes.append(
                 f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
             )
-        tests, outliers = found_by(RunEdgeTest, finished), fit.outliers.count(recipe.max_lag)
-        graph, judged = replace(result.graph, notes=notes), found_by(Classify, finished)
+        tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
+        if recipe.blocks:
+            result, tests = scores_of_blocks(result, recipe), found_by(TestBlocks, finished)
+            judged = [judgement_of_blocks(joined(judged), recipe.groups)] if judged else []
+        graph, outliers = replace(result.graph, notes=notes), fit.outliers.removed(recipe.max_lag)
+        graph = with_edges(graph, recipe, tests, judged, outliers, keep_signs=self.has_own_signs)
+        (linear,) = found_by(MeasureEffects, finished)
+        found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
         return replace(
             result,
-            graph=with_edges(graph, recipe, tests, judged, outliers, keep_signs=self.has_own_signs),
-            settings=recipe.used() | result.settings | {"edge_test": tests[0].test},
+            graph=with_strengths(graph, recipe, data, tests, linear),
+            settings=recipe.used() | result.settings | found,
         )
 
 
@@ -115,6 +150,20 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
 
     def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> JudgedEdges:
         return classify(fit.data, fit.recipe, np.arange(self.start, self.stop))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestBlocks(Part[OneGraphFit[Any], TestedEdges]):
+    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> TestedEdges:
+        return run_block_test(fit.f_test, fit.recipe)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureEffects(Part[OneGraphFit[Any], Measured]):
+    """Find the linear strengths, the spectra and the bands."""
+
+    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> Measured:
+        return measure(fit.data, fit.recipe, fit.frequencies, progress)
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

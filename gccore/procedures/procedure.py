@@ -7,15 +7,15 @@ once. The work itself is its Fit's.
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from math import ceil
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.preparation.settings import Preparation
 from gccore.data.series import Outline
-from gccore.settings import views
-from gccore.settings.recipe import Recipe
+from gccore.settings import spectra, views
+from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 from gccore.settings.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,9 +25,11 @@ ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 
 COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
     {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"},
-    {"call_by", "max_delay"},
+    {"call_by", "max_delay", "spectrum", "bands", "spectrum_order", "clean"},
 )
-VIEW_SETTINGS = frozenset(views.WITHOUT_VIEWS)
+# Those of every model that fits one graph at a time.
+VIEW_SETTINGS = frozenset({*views.WITHOUT_VIEWS, "blocks"})
+MOST_SPECTRUM_VALUES = 10_000_000  # graphs × pairs × frequencies
 USUAL_LAG = 5
 LONGEST_LAG_TRIED, MOST_INPUTS_TRIED = 10, 6_000  # the second is channels × lags
 
@@ -86,17 +88,20 @@ class Procedure(ABC, Generic[ItsRecipe]):
         lags = sorted(set(settings.lags or range(1, max_lag + 1)))
         if lags[-1] > max_lag:
             raise InputError(f"lags has {lags[-1]}, which is past max_lag={max_lag}.")
-        common = {
+        nodes = _nodes(outline, settings.covariates)
+        common: dict[str, Any] = {
             "max_lag": max_lag,
             "lags": lags,
             "step": settings.step or settings.window,
-            "nodes": _nodes(outline, settings.covariates),
+            "nodes": nodes,
             "lag_is_open": lag_is_open,
             "call_by": call_by,
             "longest_delay": max_lag if settings.limits_lags() else delay,
             "only_its_lags": settings.limits_lags(),
+            "longest_order": delay,
             "taken": self.settings,
         }
+        common |= _by_frequency(settings, outline, nodes)
         recipe = self.complete(Recipe.of(settings.given() | common), view.rows(max_lag))
         recipe.priors.check()
         self.check(recipe, outline)
@@ -138,6 +143,24 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     if len(nodes) < 2:
         raise InputError(f"A graph needs 2 channels besides the covariates, not {len(nodes)}.")
     return nodes
+
+
+def _by_frequency(settings: Settings, outline: Outline, nodes: tuple[str, ...]) -> dict[str, Any]:
+    """The recipe's blocks, its count of graphs, and whether it has a spectrum."""
+    blocks = settings.blocks and spectra.named_blocks(settings.blocks, nodes)
+    graphs = views.count_views(settings, outline)
+    values = graphs * len(blocks or nodes) ** 2 * FEWEST_FREQUENCIES
+    if settings.bands:
+        spectra.check_bands(settings.bands, outline.sampling_rate)
+    if (settings.spectrum or settings.bands) and values > MOST_SPECTRUM_VALUES:
+        raise InputError(
+            f"Spectra and bands take at most {MOST_SPECTRUM_VALUES // FEWEST_FREQUENCIES:,} pairs "
+            f"over all graphs, not {values // FEWEST_FREQUENCIES:,}. Keep fewer channels, join "
+            "them in blocks, or raise step."
+        )
+    usual = bool(outline.sampling_rate or settings.bands) and values <= USUAL_SPECTRUM_VALUES
+    spectrum = usual if settings.spectrum is None else settings.spectrum
+    return {"blocks": blocks, "graphs": graphs, "spectrum": spectrum}
 
 
 def _longest_delay(settings: Settings, outline: Outline, limits: Limits) -> int:

@@ -1,5 +1,6 @@
 """A result with a graph for each state, and the edges that differ between them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,8 @@ from gccore.data.series import Series
 from gccore.inference.diagnostics import diagnose
 from gccore.inference.difference_test import DifferenceTest
 from gccore.inference.edge_test import Hypothesis
+from gccore.inference.intervals import unequal
+from gccore.procedures.blocks import least_p_values
 from gccore.procedures.fit import Fit
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
@@ -34,10 +37,11 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     pairs = recipe.priors.allowed(targets) & (targets[:, None] != targets)
     evidence = test.run(Hypothesis(targets, pairs, recipe.lags), progress)
     compared = test.comparable & np.isfinite(evidence.p_values).any()
+    p_values = evidence.p_values
     return Comparison(
-        evidence.p_values,
+        least_p_values(p_values, recipe.groups) if recipe.blocks else p_values,
         np.array(names)[compared].tolist(),
-        replace(evidence.method, outliers=fit.outliers.count(recipe.max_lag)),
+        replace(evidence.method, outliers=len(fit.outliers.removed(recipe.max_lag))),
         [*evidence.notes, *test.notes_on_omissions()],
     )
 
@@ -52,19 +56,11 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
             return state
         return state.with_measures(contrast=np.maximum(state.scores - np.mean(others, axis=0), 0))
 
-    p_values = comparison.p_values
-    q_values = benjamini_hochberg(p_values)
-    differences: list[dict[str, Any]] = [
-        {
-            "source": whole.channels[source],
-            "target": whole.channels[target],
-            "scores": {state.name: float(state.scores[target, source]) for state in fitted},
-            "p_value": float(p_values[target, source]),
-            "q_value": float(q_values[target, source]),
-        }
-        for target, source in np.argwhere(q_values <= whole.settings["fdr"])
-    ]
-    differences.sort(key=lambda difference: difference["p_value"])
+    differences = [*_differences(whole, fitted, comparison.p_values)]
+    if banded := [state for state in fitted if state.bands]:
+        differences = [{"band": None} | difference for difference in differences]
+        differences += _by_band(whole, banded)
+    compared = comparison.compared or len(banded) > 1
     graph = replace(
         whole.graph,
         states=[*map(with_contrast, states)],
@@ -74,9 +70,55 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
     return replace(
         whole,
         graph=graph,
-        differences=differences if comparison.compared else None,
+        differences=differences if compared else None,
         not_compared=[str(state.name) for state in states if state.name not in comparison.compared],
     )
+
+
+def _differences(
+    whole: Result, states: list[Graph], p_values: Array, band: int | None = None
+) -> Iterator[dict[str, Any]]:
+    """The pairs that differ, surest first. `band` picks from a last axis of p_values."""
+    q_values = benjamini_hochberg(p_values)
+    if band is not None:
+        p_values, q_values = p_values[:, :, band], q_values[:, :, band]
+    strengths = [
+        (state.measures if band is None else (state.bands or [])[band].measures).get("strengths")
+        for state in states
+    ]
+    pairs = [*map(tuple, np.argwhere(q_values <= whole.settings["fdr"]))]
+    for pair in sorted(pairs, key=p_values.__getitem__):
+        yield {
+            "source": whole.channels[pair[1]],
+            "target": whole.channels[pair[0]],
+            "scores": {state.name: float(state.scores[pair]) for state in states},
+            "strengths": {
+                state.name: float(values[pair])
+                for state, values in zip(states, strengths, strict=True)
+                if values is not None and np.isfinite(values[pair])
+            },
+            "p_value": float(p_values[pair]),
+            "q_value": float(q_values[pair]),
+        }
+
+
+def _by_band(whole: Result, states: list[Graph]) -> Iterator[dict[str, Any]]:
+    """The pairs whose strength in a band differs. All the bands are one family of tests."""
+    if len(states) < 2:
+        return
+    blank = np.full(whole.scores.shape, np.nan)
+    strengths, errors = (
+        np.array(
+            [
+                np.dstack([it.measures.get(name, blank) for it in state.bands or ()])
+                for state in states
+            ]
+        )
+        for name in ("strengths", "strength_errors")
+    )
+    p_values = unequal(strengths, errors)
+    for at, band in enumerate(states[0].bands or ()):
+        yield from ({"band": band.name} | it for it in _differences(whole, states, p_values, at))
 
 
 def label_notes(series: Series) -> list[str]:

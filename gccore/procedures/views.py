@@ -55,7 +55,12 @@ class ViewsFit(Fit[Recipe]):
         piece = self._piece(view)
         if piece.outline().rows(self.recipe.max_lag) < FEWEST_ROWS:
             return None
-        return self._inner(piece, self.settings.model_copy(update=WITHOUT_VIEWS), self.resolve)
+        settings = self.settings.model_copy(
+            update=WITHOUT_VIEWS | {"spectrum": self.recipe.spectrum}
+        )
+        inner = self._inner(piece, settings, self.resolve)
+        inner.frequencies = self.frequencies
+        return inner
 
     def plan(self, finished: Finished) -> list[AnyPart]:
         if found_by(FitViews, finished):
@@ -127,6 +132,8 @@ class ViewsFit(Fit[Recipe]):
         """The settings that all views share, as far as they are known yet."""
         chosen = {"max_lag": max(found_by(ChoosePilotLag, finished), default=self._longest_lag)}
         pilots = found_by(FitPilot, finished)
+        if orders := [order for pilot in pilots if (order := pilot.settings["spectrum_order"])]:
+            chosen["spectrum_order"] = max(orders)
         return chosen | (self._inner.shared_settings(pilots) if pilots else {})
 
     @shared_property

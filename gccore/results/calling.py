@@ -8,19 +8,23 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.results.graph import Graph, Link
 from gccore.results.measures import false_shares
+from gccore.results.spectra import Band
 
 
 def at_rate(graph: Graph, fdr: float) -> Graph:
     """Call the pairs whose q-value is `fdr` or less, in this graph and in each that it holds."""
     q_values = graph.measures.get("q_values")
     called = None if q_values is None else q_values <= fdr
-    return replace(
+    graph = replace(
         graph,
+        bands=graph.bands and [band.at_rate(fdr) for band in graph.bands],
         called=called,
         links=None if called is None else _links(graph, called, fdr),
         windows=graph.windows and [at_rate(window, fdr) for window in graph.windows],
         states=graph.states and [at_rate(state, fdr) for state in graph.states],
     )
+    inner = [each.bands for each in graph.windows or graph.states or () if each.bands]
+    return replace(graph, bands=[*map(Band.mean_of, zip(*inner, strict=True))]) if inner else graph
 
 
 def _links(graph: Graph, called: Array, fdr: float) -> list[Link] | None:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.results.measures import MEASURES, edge_columns
+from gccore.results.measures import LISTINGS, MEASURES, edge_columns
 from gccore.results.method import Method
+from gccore.results.spectra import Band, Spectrum, mean_where_known
 
 Edge = dict[str, Any]  # source, target, and a value for each of `edge_columns`
 Link = dict[str, Any]  # two channels, and the probability and q_value of their connection
@@ -46,6 +47,9 @@ class Graph:
     windows: "list[Graph] | None" = None
     states: "list[Graph] | None" = None
     links: list[Link] | None = None  # pairs that are connected, in a direction that is not settled
+    spectrum: Spectrum | None = None
+    bands: list[Band] | None = None
+    listings: dict[str, Any] = field(default_factory=dict)  # each is named in LISTINGS
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -57,12 +61,19 @@ class Graph:
     def mean_of(cls, graphs: Sequence["Graph"]) -> "Graph":
         """The measures that can be averaged, over the graphs that were fitted. It calls no edge."""
         means = {
-            name: np.mean(known, axis=0)
+            name: mean_where_known(known)
             for name, measure in MEASURES.items()
             if measure.averaged
             and (known := [graph.measures[name] for graph in graphs if name in graph.measures])
         }
-        return cls(graphs[0].channels, means)
+        spectra = [graph.spectrum for graph in graphs if graph.spectrum]
+        bands = zip(*(graph.bands for graph in graphs if graph.bands), strict=True)
+        return cls(
+            graphs[0].channels,
+            means,
+            spectrum=Spectrum.mean_of(spectra) if spectra else None,
+            bands=[*map(Band.mean_of, bands)] or None,
+        )
 
     @property
     def fitted(self) -> bool:
@@ -76,9 +87,10 @@ class Graph:
         return replace(self, measures=self.measures | measures)
 
     def with_derived_measures(self) -> "Graph":
+        """With each that it lacks, and that follows from those that it has."""
         measures = dict(self.measures)
         for name, measure in MEASURES.items():
-            if measure.derive and measures.keys() >= {*measure.needs}:
+            if measure.derive and name not in measures and measures.keys() >= {*measure.needs}:
                 measures[name] = measure.derive(*(measures[needed] for needed in measure.needs))
         return replace(self, measures=measures)
 
@@ -149,8 +161,17 @@ class Graph:
             place
             | measures
             | {"edges": [*self.edges], "links": self.links, "notes": [*self.notes]}
+            | self.by_frequency()
+            | {name: self.listings.get(name) for name in LISTINGS}
             | present
         )
+
+    def by_frequency(self) -> dict[str, Any]:
+        """Its keys `spectrum` and `bands`, as `to_dict` has them."""
+        return {
+            "spectrum": self.spectrum and dict(vars(self.spectrum)),
+            "bands": self.bands and [band.to_dict(self.channels) for band in self.bands],
+        }
 
 
 def as_dicts(graphs: list[Graph] | None) -> list[dict[str, Any]] | None:

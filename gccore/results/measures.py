@@ -39,10 +39,11 @@ class Measure:
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
-    """The q-values over the tested pairs of (target, source). Self-edges get none."""
+    """The q-values over the tested pairs of (target, source, ...). Self-edges get none."""
     from scipy import stats  # it takes long to load, and the API has no other use for it
 
-    tested = np.isfinite(p_values) & ~np.eye(len(p_values), dtype=bool)
+    tested = np.isfinite(p_values)
+    tested[np.diag_indices(len(tested))] = False
     adjusted = np.full(p_values.shape, np.nan)
     if tested.any():
         adjusted[tested] = stats.false_discovery_control(p_values[tested], method="bh")
@@ -58,6 +59,15 @@ def false_shares(probabilities: Array) -> Array:
     shares = np.r_[1.0, np.cumsum(1 - ordered) / np.arange(1, len(ordered) + 1)]
     as_likely = np.searchsorted(-ordered, -probabilities, "right") * (probabilities > 0.5)
     return np.where(np.isnan(probabilities), np.nan, shares[as_likely])
+
+
+def _with_interval(name: str, description: str) -> dict[str, Measure]:
+    axes = (*PAIR, "step")
+    return {
+        name: Measure(description, axes),
+        f"{name}_low": Measure("The lower end of its 95% interval", axes, everywhere=False),
+        f"{name}_high": Measure("Its upper end", axes, everywhere=False),
+    }
 
 
 MEASURES = {
@@ -97,10 +107,34 @@ MEASURES = {
         averaged=True,
     ),
     "link_probabilities": Measure("The chance that either acts directly on the other"),
+    "strengths": Measure(
+        "Granger causality in nats: the log of the forecast's error without the source over that "
+        "with it",
+        column=Column("strength", "Strength"),
+        averaged=True,
+    ),
+    "strengths_low": Measure(
+        "The lower end of the strength's 95% interval", column=Column("strength_low", "Low")
+    ),
+    "strengths_high": Measure("Its upper end", column=Column("strength_high", "High")),
+    "strength_errors": Measure("The strength's standard error"),
+    "linear_strengths": Measure(
+        "The strength in a linear model", column=Column("linear_strength", "Linear"), averaged=True
+    ),
+    "statistics": Measure("The F statistic of the test"),
+    "degrees_of_freedom": Measure("Of its numerator and denominator", axes=(*PAIR, "side")),
+    "coefficients": Measure("Those of least squares, in the data's units", axes=(*PAIR, "lag")),
+    "standard_errors": Measure("Of the coefficients", axes=(*PAIR, "lag")),
+    "intercepts": Measure("Each equation's constant", axes=("target",), everywhere=False),
+    "intercept_errors": Measure("Their standard errors", axes=("target",), everywhere=False),
+    **_with_interval("impulse_responses", "The target after a shock to the source, from step 0"),
+    **_with_interval("variance_shares", "The source's shocks' share of the forecast's error"),
     "lag_scores": Measure("How much each lag matters", axes=("target", "lag"), averaged=True),
     "weights": Measure("A state's weight over time", axes=("sample",), everywhere=False),
     "contrast": Measure("A state's scores, less the other states' mean", everywhere=False),
 }
+# What else a graph can hold. Each is kept just as JSON has it; docs/results.md has their keys.
+LISTINGS = ("responses", "removed", "lag_criteria", "whiteness", "stability")
 
 
 def edge_columns() -> list[tuple[str, Measure, Column]]:

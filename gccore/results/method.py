@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 class Method:
     test: str | None = None  # the name of the EdgeTest, or None if no pair could be tested
     hc3: bool = False  # its errors allowed for a changing variance
+    # Those of the F test: classical, hc3, hac, or cautious for the less sure of the first two.
+    errors: str | None = None
+    hac_lags: int | None = None
     extra_lag: bool = False  # one more lag was conditioned on, for a unit root
     zero_sum: bool = False  # it allowed for channels that sum to a constant
     nuisances: list[str] = field(default_factory=list)  # what it found, and removed first

@@ -15,7 +15,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.results import calling, storage
 from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
-from gccore.results.measures import MEASURES, PAIR
+from gccore.results.measures import LISTINGS, MEASURES, PAIR
 from gccore.settings.settings import Settings
 
 
@@ -78,14 +78,26 @@ class Result:
     def states(self) -> list[dict[str, Any]] | None:
         return as_dicts(self.graph.states)
 
-    def __getattr__(self, name: str) -> Array | None:
-        """Every other measure, such as `p_values`. It is None where the fit gave none."""
+    @cached_property
+    def spectrum(self) -> dict[str, Any] | None:
+        spectrum: dict[str, Any] | None = self.graph.by_frequency()["spectrum"]
+        return spectrum
+
+    @cached_property
+    def bands(self) -> list[dict[str, Any]] | None:
+        bands: list[dict[str, Any]] | None = self.graph.by_frequency()["bands"]
+        return bands
+
+    def __getattr__(self, name: str) -> Any:
+        """Every other measure or listing, such as `p_values`. It is None where there is none."""
+        if name in LISTINGS:
+            return self.graph.listings.get(name)
         if name not in MEASURES:
             raise AttributeError(f"A Result has no {name!r}.", name=name, obj=self)
         return self.graph.measures.get(name)
 
     def __dir__(self) -> list[str]:
-        return sorted({*super().__dir__(), *MEASURES})
+        return sorted({*super().__dir__(), *MEASURES, *LISTINGS})
 
     def __repr__(self) -> str:
         graph = self.graph

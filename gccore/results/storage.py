@@ -1,7 +1,7 @@
 """A graph as JSON holds it, and back. A key that a stored graph lacks is taken to be null."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 
 from gccore.base.arrays import Array, as_lists
 from gccore.results.graph import Graph, Window
-from gccore.results.measures import MEASURES
+from gccore.results.measures import LISTINGS, MEASURES
 from gccore.results.method import Method
+from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
 
 
 def to_json(key: str, value: Any) -> Any:
@@ -19,8 +20,10 @@ def to_json(key: str, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         whole = key in MEASURES and MEASURES[key].kind is not float
         return as_lists(value, int if whole else float)
-    if key in ("windows", "states") and value:
+    if key in ("windows", "states", "bands") and value:
         return [{name: to_json(name, item) for name, item in graph.items()} for graph in value]
+    if key == "spectrum" and value:
+        return {name: to_json(name, item) for name, item in value.items()}
     return value
 
 
@@ -30,13 +33,6 @@ def array_from_json(stored: Any) -> Array | None:
 
 def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
     """The edges are kept as a mask, since each of their values is in the measures too."""
-    arrays = {name: array_from_json(stored.get(name)) for name in MEASURES}
-    called = None
-    if edges := stored.get("edges"):
-        place = {name: at for at, name in enumerate(channels)}
-        called = np.zeros((len(channels), len(channels)), dtype=bool)
-        for edge in edges:
-            called[place[edge["target"]], place[edge["source"]]] = True
     window = None
     if "start" in stored:
         window = Window(**{field.name: stored[field.name] for field in fields(Window)})
@@ -46,8 +42,8 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
 
     return Graph(
         channels,
-        {name: values for name, values in arrays.items() if values is not None},
-        called,
+        _arrays(stored, MEASURES),
+        _called(channels, stored),
         stored.get("notes", []),
         Method(**stored["method"]) if stored.get("method") else None,
         stored.get("metrics", {}),
@@ -56,7 +52,35 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         inner("windows"),
         inner("states"),
         stored.get("links"),
+        _spectrum(stored["spectrum"]) if stored.get("spectrum") else None,
+        [_band(channels, band) for band in stored.get("bands") or ()] or None,
+        {name: stored[name] for name in LISTINGS if stored.get(name) is not None},
     )
+
+
+def _arrays(stored: Mapping[str, Any], names: Iterable[str]) -> dict[str, Array]:
+    return {name: np.array(stored[name], float) for name in names if stored.get(name) is not None}
+
+
+def _called(channels: list[str], stored: Mapping[str, Any]) -> Array | None:
+    if not (edges := stored.get("edges")):
+        return None
+    place = {name: at for at, name in enumerate(channels)}
+    called = np.zeros((len(channels), len(channels)), dtype=bool)
+    for edge in edges:
+        called[place[edge["target"]], place[edge["source"]]] = True
+    return called
+
+
+def _spectrum(stored: Mapping[str, Any]) -> Spectrum:
+    return Spectrum(
+        unit=stored["unit"], **_arrays(stored, ("frequencies", "values", "low", "high"))
+    )
+
+
+def _band(channels: list[str], stored: Mapping[str, Any]) -> Band:
+    measures, called = _arrays(stored, BAND_MEASURES), _called(channels, stored)
+    return Band(stored["name"], stored["low"], stored["high"], measures, called)
 
 
 def read_json(path: Path) -> Any:

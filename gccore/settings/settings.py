@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from gccore.base.options import Listed
 from gccore.data.preparation.settings import Preparation
+from gccore.settings.spectra import Bands, Blocks
 
 DEFAULT_MODEL = "auto"
 
@@ -60,6 +61,35 @@ class Settings(Preparation):
     )
     preset: Literal["paper"] | None = Field(
         default=None, description="The protocol of the model's own paper"
+    )
+
+    spectrum: bool | None = Field(
+        default=None,
+        description="Give each pair's strength by frequency. Unset, if it costs little",
+    )
+    bands: Bands | None = Field(
+        default=None, description="Call edges in bands, in Hz: alpha:8-13,beta:13-30, or eeg"
+    )
+    spectrum_order: int | None = Field(
+        default=None, ge=1, le=200, description="Lags of the autoregression behind the spectra"
+    )
+    blocks: Blocks | None = Field(
+        default=None, description="Sets of channels as the nodes: real:gdp+investment,prices:cpi"
+    )
+    clean: bool = Field(
+        default=True, description="false removes no outlier, season or trend, and adds no lag"
+    )
+    errors: Literal["auto", "classical", "hc3", "hac"] | None = Field(
+        default=None, description="The standard errors of the F test"
+    )
+    horizon: int | None = Field(
+        default=None, ge=1, le=1000, description="Steps of impulse responses and variance shares"
+    )
+    shock_order: Listed[str] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=2000,
+        description="A shock moves later channels at once, and not earlier ones",
     )
 
     device: str | None = Field(
@@ -119,6 +149,11 @@ class Settings(Preparation):
     def _in_any_case(cls, name: str) -> str:
         """Whether there is such a model is for the table of models to say."""
         return name.lower()
+
+    @field_validator("errors", mode="before")
+    @classmethod
+    def _errors_in_any_case(cls, name: Any) -> Any:
+        return name.lower() if isinstance(name, str) else name
 
     @field_validator("device")
     @classmethod

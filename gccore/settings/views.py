@@ -32,6 +32,10 @@ def list_views(recipe: Recipe, outline: Outline) -> list[View]:
     return [View(window, label) for window in windows for label in labels]
 
 
+def count_views(settings: Settings, outline: Outline) -> int:
+    return len(_starts(settings, outline)) * (len(outline.classes) or 1 if settings.by_label else 1)
+
+
 def largest_view(settings: Settings, outline: Outline) -> Outline:
     """What a window holds at best, which bounds its lag."""
     if settings.window is None:
@@ -65,13 +69,13 @@ def check_views(recipe: Recipe, outline: Outline) -> None:
             f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
             "The read option label names their column. For a continuous score, use 'redcliff'."
         )
-    views = len(_starts(recipe, outline)) * (classes if recipe.by_label else 1)
+    views = recipe.graphs
     if views > min(MOST_VIEWS, MOST_VIEW_PAIRS // len(recipe.nodes) ** 2):
         raise InputError(f"{views:,} graphs of this size are too many for one result. Raise step.")
 
 
-def _starts(recipe: Recipe, outline: Outline) -> range:
+def _starts(settings: Settings, outline: Outline) -> range:
     """Windows go on as far as half of the trials reach. With none, the series is taken once."""
-    if not (recipe.window and recipe.step):
+    if not settings.window:
         return range(1)
-    return range(0, outline.trial_length - recipe.window + 1, recipe.step)
+    return range(0, outline.trial_length - settings.window + 1, settings.step or settings.window)

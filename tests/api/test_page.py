@@ -90,7 +90,7 @@ def test_the_rate_and_the_window_change_the_table_as_they_change_the_result(serv
     assert sources.count() > 1
     page.locator(".edges").get_by_role("button", name="Score").click()
     expect(sources.last).to_have_text("=1+1")
-    page.get_by_label("over time").first.click()
+    page.get_by_label("in the figures").first.click()
     drawn(page, 3)
 
 

@@ -25,8 +25,9 @@ NAMES = ["=1+1", "<b>x</b>", "$a_b^$", "é&ü"]
 EDGES = {("=1+1", "<b>x</b>"), ("$a_b^$", "é&ü")}
 KINDS = {
     "one graph": {"model": "lekvar", "truth": sorted(EDGES)},
-    "windows": {"model": "var", "window": 200, "fdr": 1e-4},
-    "states": {"model": "redcliff", "restarts": 1},
+    "windows": {"model": "var", "window": 200, "fdr": 1e-4, "bands": {"$b^$": "0.1-0.2"}},
+    "states": {"model": "redcliff", "restarts": 1, "bands": "<b>:0.1-0.2"},
+    "textbook": {"model": "var", "fdr": 1e-4, "horizon": 3, "bands": "=b:0-0.3"},
     "states in windows": {"model": "var", "window": 400, "by_label": True, "fdr": 1e-4},
 }
 
@@ -52,7 +53,7 @@ def texts(svg):
 
 def test_names_stay_text_in_every_figure_and_in_the_report(saved):
     result, folder = saved
-    for name in figures.available(result):
+    for name in figures.unselected(result):
         shown = " ".join(texts((folder / f"{name}.svg").read_bytes()))
         if name in ("network", "matrix", "lags", "states", "windows"):
             assert all(channel in shown for channel in NAMES)
@@ -83,6 +84,41 @@ def test_other_programs_read_the_edges_the_right_way_round(saved):
             np.testing.assert_array_equal(arrays["scores"], result.scores)
             called = arrays["adjacency"].reshape(-1, 4, 4).any(axis=0)
             assert np.argwhere(called).tolist() == [[1, 0], [3, 2]]
+
+
+def test_the_tidy_tables_and_arrays_hold_what_the_result_does(saved):
+    result, folder = saved
+    place, graph = next(result.graphs())
+
+    def first(name):
+        table = pd.read_csv(folder / name).query("source == '$a_b^$' and target == 'é&ü'")
+        return table[(table[[*place]] == pd.Series(place, dtype=object)).all(axis=1)]
+
+    assert first("pairs.csv")["strength"].item() == pytest.approx(graph.measures["strengths"][3, 2])
+    if not graph.bands:
+        assert not (folder / "bands.csv").exists()
+        return
+    np.testing.assert_allclose(first("spectrum.csv")["value"], graph.spectrum.values[3, 2])
+    assert first("bands.csv")["called"].item()
+    arrays, led = loadmat(folder / "result.mat"), "graph_" * bool(place)
+    assert arrays[f"{led}band_adjacency"].reshape(-1, 4, 4)[0, 3, 2]
+    assert arrays[f"{led}spectrum_values"].shape[-1] == arrays["spectrum_frequencies"].size
+    if "coefficients" in graph.measures:
+        assert first("coefficients.csv")["coefficient"].tolist() == pytest.approx([0, -1], abs=0.2)
+
+
+def test_an_edges_figures_show_that_edge(saved):
+    result, _ = saved
+    where = {"window": 0} if result.windows else {}
+    where |= {"state": result.state_names()[0]} if result.state_names() else {}
+    edge = {"source": "=1+1", "target": "<b>x</b>"}
+    for name in {"spectrum", "time_frequency", "responses", "impulses"} & {
+        *figures.available(result)
+    }:
+        assert "=1+1 → <b>x</b>" in texts(result.plot(name, **where, **edge).to_bytes("svg"))
+    if where:
+        with pytest.raises(InputError, match="Select its window, its state or both"):
+            result.plot("responses")
 
 
 def test_a_saved_result_loads_whole(saved):

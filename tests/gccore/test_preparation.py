@@ -121,3 +121,39 @@ def test_average_referencing_makes_no_false_edges(model):
     result = gccore.fit((values - values.mean(axis=1, keepdims=True)).round(3), model=model)
     assert pairs(result) == [("x0", "x1")]
     assert "sum to a constant" in " ".join(result.notes)
+
+
+def test_each_channel_is_differenced_as_often_as_asked():
+    values = prepare(difference="A,c:2").values
+    np.testing.assert_allclose(values[1:, 0], np.diff(NOISE[:, 0]))
+    np.testing.assert_array_equal(values[:, 1], NOISE[:, 1])
+    np.testing.assert_allclose(values[2:, 2], np.diff(NOISE[:, 2], 2))
+    np.testing.assert_array_equal(prepare(difference={"a": 1, "c": 2}).values, values)
+    with pytest.raises(InputError, match="0, 1 or 2 times"):
+        prepare(difference="a:3")
+
+
+def test_counts_with_zeros_get_the_log_of_one_more():
+    counts = np.random.default_rng(0).poisson([1, 50], (100, 2)) * 1.0
+    series = prepare(Series(counts, ("rare", "common")), log=True)
+    np.testing.assert_allclose(series.values, np.log(counts + np.array([1, 0])))
+    assert "1 + x" in series.notes[-1] and "common" not in series.notes[-1]
+    with pytest.raises(InputError, match="'rare' have others"):
+        prepare(Series(counts / 2, ("rare", "common")), log=True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "gains"),
+    [
+        ({"band_pass": "4-20"}, [0, 1, 0]),
+        ({"band_pass": "-20 Hz"}, [1, 1, 0]),
+        ({"band_pass": [4, 0]}, [0, 1, 1]),
+        ({"notch": "10"}, [1, 0, 1]),
+    ],
+)
+def test_filters_keep_what_they_should_and_use_no_later_sample(settings, gains):
+    waves = np.sin(2 * np.pi * np.arange(1000)[:, None] / 100 * [1, 10, 40])
+    series = Series(waves, ("a", "b", "c"), sampling_rate=100.0)
+    values = prepare(series, **settings).values
+    np.testing.assert_allclose(values[500:].std(axis=0) * 2**0.5, gains, atol=0.02)
+    np.testing.assert_array_equal(prepare(series, stop_time=3, **settings).values, values[:300])

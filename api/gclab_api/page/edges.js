@@ -76,7 +76,7 @@ export function edgeTable(withState, follow) {
     heads.forEach((head, at) => (head.ariaSort = columns[at][1] === key ? (sign > 0 ? "ascending" : "descending") : null));
     const row = (edge) =>
       h("tr", {}, columns.map(([, column, spell]) => h(typeof edge[column] === "string" ? "td.name" : "td", {}, edge[column] == null ? "" : spell(edge[column]))),
-        follow && h("td", {}, h("button.quiet", { onclick: () => follow(edge), ariaLabel: `Follow ${arrow(edge)} over time` }, "Over time")));
+        follow && h("td", {}, h("button.quiet", { onclick: () => follow(edge), ariaLabel: `Show ${arrow(edge)} in the figures` }, "Show")));
     fill(body, edges.toSorted(order).slice(0, shown).map(row));
     more.hidden = edges.length <= shown;
     more.textContent = `Show more of the ${edges.length.toLocaleString("en")}`;

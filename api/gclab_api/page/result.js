@@ -6,7 +6,10 @@ import { figure } from "./figure.js";
 
 const RATES = [1e-6, 1e-5, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3];
 const ROOMY = 40; // channels, past which a figure takes the whole width
-const FILES = { "edges.csv": "Edges (CSV)", "scores.csv": "Scores (CSV)", "graph.graphml": "GraphML", "result.mat": "MATLAB", "result.npz": "NumPy", "result.json": "JSON" };
+const FILES = { "edges.csv": "Edges (CSV)", "scores.csv": "Scores (CSV)", "pairs.csv": "All pairs (CSV)", "graph.graphml": "GraphML", "result.mat": "MATLAB", "result.npz": "NumPy", "result.json": "JSON" };
+// The files that only some results have, each with the key that a graph then holds.
+const SOME_FILES = { "spectrum.csv": ["Spectra (CSV)", "spectrum"], "bands.csv": ["Bands (CSV)", "bands"], "coefficients.csv": ["Coefficients (CSV)", "coefficients"], "impulses.csv": ["Impulse responses (CSV)", "impulse_responses"] };
+const leaves = (found) => (found.windows ?? [found]).flatMap((graph) => graph.states ?? [graph]);
 
 function slider(name, texts, start, moved) {
   const output = h("strong", {}, texts[start]);
@@ -24,7 +27,7 @@ function span(window) {
 }
 
 function answer(found, rate) {
-  const graphs = (found.windows ?? [found]).flatMap((graph) => graph.states ?? [graph]).filter((graph) => graph.scores);
+  const graphs = leaves(found).filter((graph) => graph.scores);
   const edges = graphs.flatMap((graph) => called(found.channels, graph, rate));
   if (!edges.length) return graphs.some((graph) => graph.q_values) ? "No edge is called" : "No edge could be tested";
   if (graphs[0] === found) {
@@ -41,30 +44,46 @@ function figuresOf(job, found, follow) {
   const names = (found.windows?.[0] ?? found).states?.map((state) => state.name);
   const grid = (kind, ...made) => h(`div.grid.${found.channels.length > ROOMY ? "roomy" : kind}`, {}, made.flat().map((each) => each.element));
   const make = (name, caption, selectionOf) => ({ ...figure(job.id, name, caption), selectionOf });
-  const ofState = (state) => ({ fdr, window }) => {
+  const ofState = (state, key = "scores") => ({ fdr, window }) => {
     const whole = found.windows?.[window] ?? found;
-    return (whole.states?.find((each) => each.name === state) ?? whole).scores && { fdr, window, state };
+    const held = (whole.states?.find((each) => each.name === state) ?? whole)[key];
+    return held && held.length !== 0 && { fdr, window, state };
   };
+  // One for each state, shown where the graph has that key.
+  const perState = (name, caption, key, ofEdge) =>
+    (leaves(found).some((graph) => graph[key]) ? (names ?? [null]) : []).map((state) =>
+      make(name, state === null ? caption : `State ${state}. ${caption}`, (view) => {
+        const selection = ofState(state, key)(view);
+        return selection && (ofEdge ? { ...view, state } : selection);
+      }),
+    );
+  const bands = perState("bands", "Each band's edges. Width shows the strength.", "bands");
+  const spectra = perState("spectrum", "One pair's strength by frequency. Press Show beside an edge to choose it.", "spectrum", true);
+  const impulses = perState("impulses", "How each channel responds to a shock to each.", "impulse_responses");
   const networks = (names ?? [null]).map((state) => make("network", "Width shows the score, and colour the sign.", ofState(state)));
   const matrices = (names ?? [null]).map((state) => make("matrix", "From a column to a row. A dot marks a called edge.", ofState(state)));
   const courses = [
-    ...(found.windows ? (names ?? [null]).map((state) => make("windows", `${state === null ? "" : `State ${state}. `}Press Over time beside an edge to follow it.`, (view) => ({ ...view, state }))) : []),
+    ...(found.windows ? (names ?? [null]).map((state) => make("windows", `${state === null ? "" : `State ${state}. `}Press Show beside an edge to follow it.`, (view) => ({ ...view, state }))) : []),
+    ...(found.windows ? perState("time_frequency", "One pair's strength by time and frequency.", "spectrum", true) : []),
     ...(found.states?.[0].weights ? [make("weights", "How much of each forecast comes from each state.", () => ({}))] : []),
   ];
   const others = [
+    ...perState("spectra", "Every pair's strength by frequency, from a column to a row.", "spectrum"),
+    ...perState("responses", "How the strongest edges act.", "responses"),
     found.lag_scores && make("lags", "How much each lag matters.", () => ({})),
     found.path && make("path", "Scores and held-out error along the penalties.", (view) => ({ fdr: view.fdr })),
     found.kernel && make("kernel", "The curve through which every source acts.", () => ({})),
     found.curves && make("roc", "The scores against the truth.", () => ({})),
   ].filter(Boolean);
   const folded = h("details", { ontoggle: follow }, h("summary", {}, "More figures"), grid("pair", others));
-  const times = courses.map((each) => each.element);
+  const times = [...courses, ...spectra].map((each) => each.element);
+  const wide = [...bands, ...impulses].map((each) => each.element);
   return {
-    main: names ? [grid("states", networks), times, grid("states", matrices)] : [grid("pair", networks, matrices), times],
+    main: names ? [grid("states", networks), wide, times, grid("states", matrices)] : [grid("pair", networks, matrices), wide, times],
     folded,
     times,
     show(view) {
-      for (const each of [...networks, ...courses, ...matrices, ...(folded.open ? others : [])]) each.show(each.selectionOf(view));
+      for (const each of [...networks, ...bands, ...impulses, ...courses, ...spectra, ...matrices, ...(folded.open ? others : [])]) each.show(each.selectionOf(view));
     },
   };
 }
@@ -73,8 +92,8 @@ function figuresOf(job, found, follow) {
 function differences(found) {
   if (!found.differences) return h("p", {}, "The states were not compared. The notes say why.");
   const lines = found.differences.slice(0, 200).map((edge) => {
-    const scores = Object.entries(edge.scores).map(([state, score]) => `${score.toFixed(2)} in state ${state}`);
-    return `${arrow(edge)}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
+    const scores = Object.entries(edge.band ? edge.strengths : edge.scores).map(([state, score]) => `${score.toFixed(edge.band ? 3 : 2)} in state ${state}`);
+    return `${arrow(edge)}${edge.band ? ` in ${edge.band}` : ""}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
   });
   // A stored result of format 1 has this in its notes alone.
   if (!found.not_compared) return [bullets(lines), h("p.faint", {}, `${count(lines.length, "edge")} listed. The notes say if states were not compared.`)];
@@ -97,7 +116,7 @@ export async function result(main, job) {
     update(Object.assign(view, { source, target }));
     figures.times[0].scrollIntoView({ block: "center" });
   };
-  const table = edgeTable(Boolean((found.windows?.[0] ?? found).states), found.windows && follow);
+  const table = edgeTable(Boolean((found.windows?.[0] ?? found).states), (found.windows || found.spectrum) && follow);
 
   function update() {
     const whole = found.windows?.[view.window] ?? found;
@@ -130,8 +149,9 @@ export async function result(main, job) {
     figures.main,
     h("section.card", {}, h("h2", {}, "Edges"), caveat, table.element),
     (found.windows?.[0] ?? found).states && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences(found)),
+    found.links?.length > 0 && h("section.card", {}, h("h2", {}, "Linked, in a direction that is open"), bullets(found.links.slice(0, 200).map((link) => `${link.channels.join(" and ")}, with a probability of ${link.probability.toFixed(3)}`))),
     h("section.card", {}, h("h2", {}, "Notes"), notes),
-    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
+    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text)), Object.entries(SOME_FILES).map(([name, [text, key]]) => leaves(found).some((graph) => graph[key]) && save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
     figures.folded,
   );
   update();

@@ -25,7 +25,7 @@ from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, State
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
-NAMING_SETTINGS = ("channels", "covariates", "log", "events")
+NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events")
 log = logging.getLogger(__name__)
 
 

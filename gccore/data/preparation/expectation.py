@@ -3,6 +3,7 @@
 It errs on the side of more rows, so a job that is refused on it could never have worked.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from math import ceil
 
@@ -10,10 +11,11 @@ import numpy as np
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.preparation.settings import Preparation
+from gccore.data.preparation.settings import MOST_DIFFERENCES, Preparation
 from gccore.data.series import Outline, find_name
 
 ALL = "*"
+LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 
 
 def expected(
@@ -23,10 +25,9 @@ def expected(
     logged = logged_channels(outline, how, names)
     ranged = how.start_time is not None or how.stop_time is not None
     if not ranged and (wrong := [name for name in logged if name in outline.not_positive]):
-        raise InputError(
-            f"log needs values above 0, and {listed(wrong)} have others. Name the channels to take "
-            "it of, as log=a,b."
-        )
+        raise no_logarithm(wrong)
+    _check_filters(how, outline.sampling_rate)
+    lost = max(differences(outline, how, names))
     if ranged:
         _check_range(outline, how)
     stretches, factor = outline.stretches, how.downsample or 1
@@ -35,9 +36,7 @@ def expected(
     outline = replace(
         outline,
         channels=names,
-        stretches=[
-            (max(ceil(length / factor) - how.difference, 0), count) for length, count in stretches
-        ],
+        stretches=[(max(ceil(length / factor) - lost, 0), count) for length, count in stretches],
         trial_length=ceil(outline.trial_length / factor),
         sampling_rate=outline.sampling_rate and outline.sampling_rate / factor,
     )
@@ -87,6 +86,30 @@ def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -
     return [name for name in _named(given, [*outline.channels], "log") if name in kept]
 
 
+def no_logarithm(channels: Iterable[str]) -> InputError:
+    return InputError(
+        f"log needs values above 0, or counts, and {listed(channels)} have others. Name the "
+        "channels to take it of, as log=a,b."
+    )
+
+
+def differences(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[int]:
+    """How many times each channel that is kept is differenced."""
+    if isinstance(how.difference, int):
+        return [how.difference] * len(kept)
+    times: dict[str, int] = {}
+    for entry in how.difference:
+        name, colon, count = entry.rpartition(":")
+        if not colon or entry in outline.channels:
+            name, count = entry, "1"
+        if count.strip() not in map(str, range(MOST_DIFFERENCES + 1)):
+            raise InputError(f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.")
+        times |= dict.fromkeys(
+            _named([name.strip()], [*outline.channels], "difference"), int(count)
+        )
+    return [times.get(name, 0) for name in kept]
+
+
 def event_names(outline: Outline, how: Preparation) -> list[str]:
     """The events that give trials. With no tmax, only those that have a duration can."""
     names = asked_events(outline, how)
@@ -123,6 +146,16 @@ def _named(given: list[str], names: list[str], setting: str, what: str = "channe
     if given == [ALL]:
         return names
     return list(dict.fromkeys(names[find_name(name, names, setting, what)] for name in given))
+
+
+def _check_filters(how: Preparation, rate: float | None) -> None:
+    for name, frequencies in (("band_pass", how.band_pass), ("notch", how.notch)):
+        if frequencies and not rate:
+            raise InputError(f"{name} is in Hz, so it needs the read option sampling_rate.")
+        if frequencies and rate and max(frequencies) >= rate / 2:
+            raise InputError(f"{name} must lie below {rate / 2:g} Hz, half the sampling rate.")
+        if rate and any(0 < hertz < LOWEST_CYCLES * rate for hertz in frequencies or ()):
+            raise InputError(f"{name} cannot be as low as that, at a rate of {rate:g} Hz.")
 
 
 def _check_range(outline: Outline, how: Preparation) -> None:

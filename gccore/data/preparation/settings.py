@@ -7,7 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from gccore.base.errors import InputError
-from gccore.base.options import Listed, Options
+from gccore.base.options import Listed, Options, as_range
+
+MOST_DIFFERENCES = 2
 
 
 def _as_time(value: Any) -> Any:
@@ -32,6 +34,7 @@ def _seconds(text: str) -> float:
     return moment.replace(tzinfo=UTC).timestamp()  # the data's times are those of their own clock
 
 
+Hertz = Annotated[float, Field(ge=0)]
 Time = Annotated[float | str, BeforeValidator(_as_time)]
 
 
@@ -46,12 +49,21 @@ class Preparation(Options):
     )
     stop_time: Time | None = Field(default=None, description="Up to, but without, this time")
     log: Annotated[bool | Listed[str], Field(union_mode="left_to_right")] = Field(
-        default=False, description="Take the log: true, or of these channels"
+        default=False,
+        description="Take the log, of 1 + x for counts with zeros: true, or of these channels",
+    )
+    notch: Listed[Annotated[float, Field(gt=0)]] | None = Field(
+        default=None, min_length=1, max_length=20, description="Filter out these frequencies, in Hz"
+    )
+    band_pass: Annotated[tuple[Hertz, Hertz], BeforeValidator(as_range)] | None = Field(
+        default=None, description="Keep these frequencies, in Hz: 1-40, or 1- or -40 for one side"
     )
     downsample: int | None = Field(
         default=None, ge=2, le=10_000, description="Filter, and keep one sample in this many"
     )
-    difference: int = Field(default=0, ge=0, le=2, description="Take differences, this many times")
+    difference: Annotated[int | Listed[str], Field(union_mode="left_to_right")] = Field(
+        default=0, description="Take differences: 1 or 2 times, or of these channels, as a,b:2"
+    )
     events: Listed[str] | None = Field(
         default=None, min_length=1, description="Cut labelled trials around these events; * is all"
     )
@@ -70,6 +82,20 @@ class Preparation(Options):
     @classmethod
     def _once_if_true(cls, times: Any) -> Any:
         return {"true": 1, "false": 0}.get(str(times).lower(), times)
+
+    @field_validator("difference")
+    @classmethod
+    def _at_most_twice(cls, times: int | list[str]) -> int | list[str]:
+        if isinstance(times, int) and not 0 <= times <= MOST_DIFFERENCES:
+            raise ValueError("Take differences 0, 1 or 2 times, or name the channels.")
+        return times
+
+    @field_validator("band_pass")
+    @classmethod
+    def _upwards(cls, band: tuple[float, float] | None) -> tuple[float, float] | None:
+        if band and (not any(band) or 0 < band[1] <= band[0]):
+            raise ValueError("Give the lower frequency and then the higher, as 1-40.")
+        return band
 
     @field_validator("events", mode="before")
     @classmethod

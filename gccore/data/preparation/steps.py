@@ -1,6 +1,5 @@
 """Preparing a series."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +7,18 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
-from gccore.data.preparation.expectation import ALL, expected, kept_channels, logged_channels
+from gccore.data.preparation import filters
+from gccore.data.preparation.expectation import (
+    ALL,
+    differences,
+    expected,
+    kept_channels,
+    logged_channels,
+    no_logarithm,
+)
 from gccore.data.preparation.settings import Preparation
 from gccore.data.preparation.trials import around_events
-from gccore.data.series import Series, Span
-
-# A lower cut-off, as a share of the new Nyquist frequency, would leave a band with no signal in
-# it, and that defeats any Granger test.
-FILTER_ORDER, CUT_OFF = 8, 0.9
+from gccore.data.series import Series, Span, has_no_logarithm
 
 
 def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
@@ -28,12 +31,15 @@ def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
     series = _selected(series, how, names)
     if logged := logged_channels(outline, how, names):
         series = _logarithm(series, np.isin(names, logged))
+    if how.notch or how.band_pass:
+        series = replace(series, values=filters.filtered(series, filters.as_asked(series, how)))
     if how.downsample:
         series = _downsampled(series, how.downsample)
-    for _ in range(how.difference):
+    times = np.array(differences(outline, how, names))
+    for done in range(times.max()):
         steps = np.diff(series.values, axis=0, prepend=np.nan)
         steps[[*series.trial_starts, *series.gaps]] = np.nan
-        series = replace(series, values=steps)
+        series = replace(series, values=np.where(done < times, steps, series.values))
     if how.events:
         series = around_events(series, how)
     return _detrended(series) if how.detrend else series
@@ -114,29 +120,18 @@ def _within(series: Series, how: Preparation) -> Series:
 
 
 def _logarithm(series: Series, which: Array) -> Series:
-    if (wrong := which & (series.values <= 0).any(axis=0)).any():
-        raise InputError(
-            f"log needs values above 0, and {listed(np.array(series.channels)[wrong])} have "
-            "others. Name the channels to take it of, as log=a,b."
-        )
-    return replace(series, values=np.log(series.values, out=series.values.copy(), where=which))
-
-
-def _stretches(series: Series) -> Iterator[slice]:
-    history = series.history()
-    for last in np.flatnonzero((history >= 0) & np.r_[history[1:] <= 0, True]):
-        yield slice(last - history[last], last + 1)
+    if (wrong := which & has_no_logarithm(series.values)).any():
+        raise no_logarithm(np.array(series.channels)[wrong])
+    counts, notes = which & (series.values == 0).any(axis=0), series.notes
+    if counts.any():
+        names = listed(np.array(series.channels)[counts])
+        notes = (*notes, f"The log is that of 1 + x for the counts with zeros: {names}.")
+    values = series.values + counts
+    return replace(series, values=np.log(values, out=values, where=which), notes=notes)
 
 
 def _downsampled(series: Series, factor: int) -> Series:
-    """The filter is causal, so no sample takes in its own future. Each stretch starts it afresh."""
-    from scipy import signal  # it takes long to load, and most fits have no filter
-
-    sections = signal.butter(FILTER_ORDER, CUT_OFF / factor, output="sos")
-    smooth = np.full_like(series.values, np.nan)
-    for stretch in _stretches(series):
-        first = series.values[stretch.start]
-        smooth[stretch] = signal.sosfilt(sections, series.values[stretch] - first, axis=0) + first
+    smooth = filters.filtered(series, filters.against_aliasing(factor))
     samples = np.flatnonzero(_in_trial(series) % factor == 0)
     rate = series.sampling_rate and series.sampling_rate / factor
     after_missing = np.flatnonzero(series.history() == 0).tolist()

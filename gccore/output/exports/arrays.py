@@ -7,7 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.output.exports.tables import to_pandas
-from gccore.results.measures import MEASURES
+from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 
@@ -37,7 +37,12 @@ def _arrays(result: Result) -> dict[str, Array]:
         for key in ("channels", "axes", "notes", "not_compared")
         if (texts := getattr(result, key)) is not None
     }
-    arrays |= result.graph.measures
+    arrays |= _of_graph(result.graph)
+    if spectrum := result.graph.spectrum:
+        arrays["spectrum_frequencies"] = spectrum.frequencies
+    if bands := result.graph.bands:
+        arrays["band_names"] = np.array([band.name for band in bands], dtype=str)
+        arrays["band_limits"] = np.array([(band.low, band.high) for band in bands])
     if result.inflow is not None and result.outflow is not None:
         arrays |= {"inflow": result.inflow, "outflow": result.outflow}
     for key, column in to_pandas(result).items():
@@ -52,10 +57,24 @@ def _arrays(result: Result) -> dict[str, Array]:
         return arrays
     places, graphs = zip(*result.graphs(), strict=True)
     arrays |= {f"graph_{key}": np.array([place[key] for place in places]) for key in places[0]}
-    for name in MEASURES:
-        if known := [graph.measures[name] for graph in graphs if name in graph.measures]:
-            blank = np.full(known[0].shape, np.nan)
-            arrays[f"graph_{name}"] = np.array(
-                [graph.measures.get(name, blank) for graph in graphs]
-            )
+    each = [*map(_of_graph, graphs)]
+    for name, like in {name: it for ours in each for name, it in ours.items()}.items():
+        blank = np.full(like.shape, np.nan)
+        arrays[f"graph_{name}"] = np.array([ours.get(name, blank) for ours in each])
+    return arrays
+
+
+def _of_graph(graph: Graph) -> dict[str, Array]:
+    """Its measures, its spectrum, and its bands stacked on a first axis."""
+    arrays = dict(graph.measures)
+    for name in ("values", "low", "high") if graph.spectrum else ():
+        if (values := getattr(graph.spectrum, name)) is not None:
+            arrays[f"spectrum_{name}"] = values
+    if bands := graph.bands:
+        blank = np.full(graph.scores.shape, np.nan)
+        for name in dict.fromkeys(name for band in bands for name in band.measures):
+            arrays[f"band_{name}"] = np.array([band.measures.get(name, blank) for band in bands])
+        arrays["band_adjacency"] = np.array(
+            [blank > 0 if it.called is None else it.called for it in bands]
+        )
     return arrays

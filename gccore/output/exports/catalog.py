@@ -6,9 +6,10 @@ from functools import partial
 from pathlib import Path
 
 from gccore.base.errors import InputError, listed
-from gccore.output.exports import arrays, graphs, report, tables
+from gccore.output.exports import arrays, effects, graphs, report, tables
 from gccore.output.figures import catalog as figures
 from gccore.output.selection import Selection
+from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 
@@ -18,6 +19,7 @@ class Export:
     write: Callable[[Result, Selection], Iterable[bytes]]
     stored: bool = False  # it is made with the result, and not on request
     takes: tuple[str, ...] = ("fdr",)  # of a Selection's keys
+    applies: Callable[[Result], object] = lambda result: True
 
 
 def _whole(
@@ -32,17 +34,33 @@ def _figure(name: str, form: str, result: Result, selection: Selection) -> Itera
     return [figures.draw(result, name, selection).to_bytes(form)]
 
 
+def _tidy(table: effects.Table, has: Callable[[Graph], object]) -> Export:
+    """A table that a result has if any of its graphs `has` what it lists."""
+    return Export(
+        CSV,
+        partial(_whole, partial(tables.as_csv, table)),
+        applies=lambda result: any(has(graph) for _, graph in result.graphs()),
+    )
+
+
 RESULT_FILE, CSV = "result.json", "text/csv; charset=utf-8"
 EXPORTS = {
     RESULT_FILE: Export("application/json", partial(_whole, Result.json_pieces), stored=True),
     "edges.csv": Export(CSV, partial(_whole, tables.edges), stored=True),
     "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
+    "pairs.csv": _tidy(effects.pairs, lambda graph: True),
+    "spectrum.csv": _tidy(effects.spectrum, lambda graph: graph.spectrum),
+    "bands.csv": _tidy(effects.bands, lambda graph: graph.bands),
+    "coefficients.csv": _tidy(effects.coefficients, lambda graph: "coefficients" in graph.measures),
+    "impulses.csv": _tidy(effects.impulses, lambda graph: "impulse_responses" in graph.measures),
     "result.npz": Export("application/zip", partial(_whole, arrays.npz)),
     "result.mat": Export("application/x-matlab-data", partial(_whole, arrays.mat)),
     "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),
     "report.html": Export("text/html; charset=utf-8", partial(_whole, report.html)),
     **{
-        f"{name}.{form}": Export(media_type, partial(_figure, name, form), takes=kind.takes)
+        f"{name}.{form}": Export(
+            media_type, partial(_figure, name, form), takes=kind.takes, applies=kind.applies
+        )
         for name, kind in figures.FIGURES.items()
         for form, media_type in (("png", "image/png"), ("svg", "image/svg+xml"))
     },
@@ -50,8 +68,7 @@ EXPORTS = {
 
 
 def names_for(result: Result) -> list[str]:
-    absent = figures.FIGURES.keys() - figures.available(result)
-    return [name for name in EXPORTS if name.partition(".")[0] not in absent]
+    return [name for name, export in EXPORTS.items() if export.applies(result)]
 
 
 def write(result: Result, name: str, selection: Selection, path: Path) -> None:
@@ -64,12 +81,20 @@ def save(result: Result, path: Path) -> list[str]:
     """Every file into a folder, or one file in the format of its ending. Returns their names."""
     if path.is_dir() or not path.suffix:
         path.mkdir(parents=True, exist_ok=True)
-        for name in (names := names_for(result)):
+        needing = figures.FIGURES.keys() - figures.unselected(result)
+        names = [
+            name
+            for name in names_for(result)
+            if name.endswith(".csv") or Path(name).stem not in needing
+        ]
+        for name in names:
             write(result, name, Selection(), path / name)
         return names
     alike = [name for name in EXPORTS if name.endswith(path.suffix.lower())]
     if not alike:
         endings = dict.fromkeys(Path(name).suffix for name in EXPORTS)
         raise InputError(f"Save to a folder, or to a file that ends in {listed(endings)}.")
+    if path.name in alike and path.name not in names_for(result):
+        raise InputError(f"This result has no {path.name}. It has {listed(names_for(result), 40)}.")
     write(result, path.name if path.name in alike else alike[0], Selection(), path)
     return [path.name]

@@ -13,6 +13,8 @@ from gccore.results.result import Result
 
 TESTS = {
     "F": "a conditional F test",
+    "hc3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors",
+    "hac": "a conditional Wald test with Newey-West (HAC) errors",
     "HC3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors or the classical "
     "test, whichever gave the larger p-value",
     "score": "a robust score test against a non-linear model of the target without that source",
@@ -20,14 +22,15 @@ TESTS = {
 
 
 def paragraph(result: Result) -> str:
-    return " ".join([*_fit(result), *_edges(result), *_differences(result)])
+    return " ".join([*_fit(result), *_edges(result), *_effects(result), *_differences(result)])
 
 
 def _fit(result: Result) -> Iterator[str]:
     used, about = result.settings, result.provenance
+    nodes = "blocks" if "blocks" in used else "channels"
     trials = f" in {about['n_trials']} trials" if about["n_trials"] > 1 else ""
     yield (
-        f"Granger causality among {len(result.channels)} channels was estimated with gclab "
+        f"Granger causality among {len(result.channels)} {nodes} was estimated with gclab "
         f"{about['versions']['gclab']} (model {used['model']}, seed {used['seed']}), from "
         f"{about['n_rows']:,} usable samples{trials}."
     )
@@ -38,6 +41,9 @@ def _fit(result: Result) -> Iterator[str]:
     model = MODELS.get(used["model"])
     wording = model.wording if model else f"the model {used['model']}"
     yield (f"Each channel was standardised, and forecast from {past} of all channels by {wording}.")
+    if blocks := used.get("blocks"):
+        members = [f"{name} ({', '.join(channels)})" for name, channels in blocks]
+        yield f"The nodes were the blocks {_and(members)}, given any other channels."
     if used.get("covariates"):
         yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
     if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
@@ -106,13 +112,13 @@ def _edges(result: Result) -> Iterator[str]:
 def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> Iterator[str]:
     used = result.settings
     done = [graph.method for graph in tested if graph.method]
-    if removed := Counter(name for method in done for name in _removed(method)):
+    if removed := Counter(name for method in done for name in _removed(method, result)):
         terms = [
             f"{name} ({where(count).strip()})" if where(count) else name
             for name, count in removed.items()
         ]
         yield f"Before testing, these were regressed out: {_and(terms)}."
-    tests = Counter("HC3" if method.hc3 else str(method.test) for method in done)
+    tests = Counter(map(_test_name, done))
     how = ", and by ".join(
         TESTS.get(name, f"the {name} test") + where(count) for name, count in tests.items()
     )
@@ -133,12 +139,54 @@ def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> 
         yield f"The test used {bound}one sample in {max(strides)}{where(len(strides))}."
 
 
+def _test_name(method: Method) -> str:
+    if method.errors in ("hc3", "hac"):
+        return str(method.errors)
+    return "HC3" if method.hc3 else str(method.test)
+
+
+def _effects(result: Result) -> Iterator[str]:
+    used, graphs = result.settings, [graph for _, graph in result.graphs()]
+    if linear := [graph.measures for graph in graphs if "linear_strengths" in graph.measures]:
+        yield (
+            "Strength is Geweke's conditional measure in nats, less its bias, derived from one "
+            "autoregression by the state-space method (Barnett and Seth, 2015). Its 95% interval "
+            "rests on a jackknife over pieces of the series."
+        )
+        if any(not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear):
+            yield (
+                "Where a target's forecast was clearly non-linear, or the linear measure could not "
+                "be had, it is from sparse spline models with and without the source."
+            )
+    if result.graph.spectrum or result.graph.bands:
+        yield f"Spectra are that measure by frequency, at order {used['spectrum_order']}."
+    if bands := result.graph.bands:
+        named = _and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+        yield (
+            f"Their means in {named} were tested against a generalised chi-square (Gutknecht and "
+            "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
+        )
+        if any("net_strengths" in band.measures for it in graphs for band in it.bands or ()):
+            yield (
+                "Where sensors could be mixed, the net strength also had to exceed that of the "
+                "reversed series (Haufe et al., 2013), by a t test over pieces of the series."
+            )
+    if any("impulse_responses" in graph.measures for graph in graphs):
+        first = f", starting with {_and(used['shock_order'])}" if "shock_order" in used else ""
+        yield (
+            f"Shocks were identified by a Cholesky factor in the channels' order{first}. The "
+            "intervals of their responses are from 1,000 draws of the flat-prior posterior."
+        )
+
+
 def _differences(result: Result) -> Iterator[str]:
-    if result.differences is not None and result.graph.method:
+    if result.differences is not None and result.graph.bands:
+        yield "Strengths in bands were compared between the states by Cochran's Q on their roots."
+    if result.differences is not None and (method := result.graph.method) and method.test:
         yield (
             "Each source's effect was compared between the states by a Wald test with HC3 errors, "
-            f"after regressing out {_and(_removed(result.graph.method))}, with Benjamini-Hochberg "
-            "control over the pairs."
+            f"after regressing out {_and(_removed(method, result)) or 'the mean'}, with "
+            "Benjamini-Hochberg control over the pairs."
         )
     if result.not_compared and result.differences is not None:
         yield f"Too few samples were left to compare state {_and(result.not_compared)}."
@@ -146,17 +194,20 @@ def _differences(result: Result) -> Iterator[str]:
         yield "The states were not compared."
 
 
-def _removed(method: Method) -> list[str]:
+def _removed(method: Method, result: Result) -> list[str]:
     """Every test but the F test allows for a straight line, whether or not it finds one."""
-    return list(dict.fromkeys(["a trend"] * (method.test != "F") + method.nuisances))
+    always = method.test != "F" and result.settings.get("clean", True)
+    return list(dict.fromkeys(["a trend"] * always + method.nuisances))
 
 
 def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _preparation(used: dict[str, Any]) -> list[str]:
     logged = f" in {', '.join(used['log'])}" if isinstance(used.get("log"), list) else ""
+    times, (low, high) = used.get("difference"), used.get("band_pass", (0, 0))
+    differenced = f" in {', '.join(times)}" if isinstance(times, list) else " twice" * (times == 2)
     ranged = "start_time" in used or "stop_time" in used
     steps = [
         text
@@ -168,10 +219,20 @@ def _preparation(used: dict[str, Any]) -> list[str]:
             ),
             (used.get("log"), f"log-transformed{logged}"),
             (
+                used.get("notch"),
+                f"notched at {_and([f'{it:g}' for it in used.get('notch', ())])} Hz",
+            ),
+            (
+                used.get("band_pass"),
+                f"filtered to {low:g} to {high:g} Hz (causal Butterworth)"
+                if high
+                else f"high-passed at {low:g} Hz (causal Butterworth)",
+            ),
+            (
                 used.get("downsample"),
                 f"downsampled by {used.get('downsample')} after a causal Butterworth filter",
             ),
-            (used.get("difference"), "differenced" + " twice" * (used.get("difference") == 2)),
+            (used.get("difference"), f"differenced{differenced}"),
             (
                 used.get("events"),
                 f"cut into trials from {used.get('tmin', 0)} s after each event's onset to "

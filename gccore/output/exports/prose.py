@@ -35,7 +35,7 @@ def comparison(result: Result) -> str | None:
         return None
     if result.differences is None:
         return "The states were not compared. The notes say why."
-    count = len(result.differences)
+    count = len({(it["source"], it["target"]) for it in result.differences})  # in any band
     if result.not_compared is None:  # a stored result of format 1 has this in its notes alone
         return f"{count} differing edge(s) are listed. The notes say if states were not compared."
     found = f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}"

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from gccore.output.exports import methods, prose
+from gccore.output.exports.summaries import summaries
 from gccore.output.figures import catalog as figures
 from gccore.output.selection import Selection, rule, span
 from gccore.results.measures import edge_columns
@@ -38,6 +39,7 @@ def html(result: Result) -> bytes:
             _contents(result, _shown(result), REPORT_EDGES),
             methods=methods.paragraph(result),
             command=prose.command(result),
+            summaries=[*summaries(result)],
         )
         .encode()
     )
@@ -46,7 +48,7 @@ def html(result: Result) -> bytes:
 def _shown(result: Result) -> list[str]:
     """The mean of several states is the graph of none of them."""
     means = ("network", "matrix") if result.graph.states or result.settings.get("by_label") else ()
-    return [name for name in figures.available(result) if name not in means]
+    return [name for name in figures.unselected(result) if name not in means]
 
 
 def notebook_summary(result: Result) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.data.series import Series
+from gccore.output.exports import effects
 from gccore.results.measures import edge_columns
 from gccore.results.result import Result
 
@@ -33,6 +34,10 @@ def _column_types() -> dict[str, str]:
     """Each measure's key in an edge, and a type of pandas' that allows for a missing value."""
     types = {float: "float", int: "Int64", bool: "boolean"}
     return {column.key: types[measure.kind] for _, measure, column in edge_columns()}
+
+
+def as_csv(table: effects.Table, result: Result) -> Iterator[str]:
+    return map(_line, table(result))
 
 
 def scores(result: Result) -> Iterator[str]:

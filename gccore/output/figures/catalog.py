@@ -17,20 +17,44 @@ class Kind:
     caption: str
     applies: Callable[[Result], object] = lambda result: True
     takes: tuple[str, ...] = ("fdr", "window", "state")  # of a Selection's keys
+    of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
 
 
+OF_AN_EDGE = tuple(Selection.model_fields)
 FIGURES = {
     "network": Kind("The called edges. Width shows the score, and colour the sign."),
     "matrix": Kind("Every pair's score, from a column to a row. A dot marks a called edge."),
     "windows": Kind(
         "Edges' scores, window by window.",
         lambda result: result.graph.windows,
-        tuple(Selection.model_fields),
+        OF_AN_EDGE,
     ),
     "states": Kind("Each state's called edges.", Result.state_names),
     "weights": Kind(
         "Each state's weight over time.",
         lambda result: result.graph.states and "weights" in result.graph.states[0].measures,
+    ),
+    "bands": Kind("Each band's called edges. Width shows the strength.", lambda it: it.graph.bands),
+    "spectrum": Kind("One pair's strength by frequency.", lambda it: it.graph.spectrum, OF_AN_EDGE),
+    "spectra": Kind(
+        "Every pair's strength by frequency, from a column to a row.", lambda it: it.graph.spectrum
+    ),
+    "time_frequency": Kind(
+        "One pair's strength by time and frequency.",
+        lambda result: result.graph.windows and result.graph.spectrum,
+        OF_AN_EDGE,
+    ),
+    "responses": Kind(
+        "How the strongest edges act: the effect of the source's value, and each lag's weight.",
+        lambda result: any(graph.listings.get("responses") for _, graph in result.graphs()),
+        OF_AN_EDGE,
+        of_one_graph=True,
+    ),
+    "impulses": Kind(
+        "How each channel responds to a shock to each, of the first six.",
+        lambda result: any("impulse_responses" in graph.measures for _, graph in result.graphs()),
+        OF_AN_EDGE,
+        of_one_graph=True,
     ),
     "lags": Kind(
         "How much each lag matters to each channel's forecast.",
@@ -44,7 +68,7 @@ FIGURES = {
 
 def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
     """The function for each row of FIGURES. They are apart because they load matplotlib."""
-    from gccore.output.figures import curves, grids, network, time_courses
+    from gccore.output.figures import curves, effects, grids, network, spectra, time_courses
 
     return {
         "network": network.network,
@@ -52,6 +76,12 @@ def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
         "windows": time_courses.windows,
         "states": network.states,
         "weights": time_courses.weights,
+        "bands": network.bands,
+        "spectrum": spectra.spectrum,
+        "spectra": spectra.spectra,
+        "time_frequency": spectra.time_frequency,
+        "responses": effects.responses,
+        "impulses": effects.impulses,
         "lags": grids.lags,
         "path": curves.path,
         "kernel": curves.kernel,
@@ -63,10 +93,19 @@ def available(result: Result) -> list[str]:
     return [name for name, kind in FIGURES.items() if kind.applies(result)]
 
 
+def unselected(result: Result) -> list[str]:
+    """Those that it has which can be drawn with nothing selected."""
+    several = result.graph.windows or result.graph.states
+    return [name for name in available(result) if not (several and FIGURES[name].of_one_graph)]
+
+
 def draw(result: Result, name: str, selection: Selection) -> "Figure":
     if name not in available(result):
         raise InputError(
             f"This result has no figure {name[:40]!r}. It has {listed(available(result), 20)}."
         )
     selection.refuse_all_but(FIGURES[name].takes, name)
+    graph = selection.graph(result, must_be_fitted=False) if FIGURES[name].of_one_graph else None
+    if graph and all(graph is not leaf for _, leaf in result.graphs()):
+        raise InputError(f"{name} is of one graph. Select its window, its state or both.")
     return _drawers()[name](selection.recalled(result), selection)

@@ -1,7 +1,6 @@
 """Figures of how the fit went."""
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from gccore.output.figures.style import BLUE, GREY, Figure
@@ -15,7 +14,7 @@ def path(result: Result, selection: Selection) -> Figure:
     assert result.path
     penalties, has_scores = result.path["penalties"], result.path["scores"] is not None
     figure, steps = Figure(6, 3 + 2 * has_scores), np.arange(len(penalties))
-    *above, below = _plain(figure, 1 + has_scores, 1, sharex=True)
+    *above, below = figure.plain(1 + has_scores, 1, sharex=True)
     for axes in above:
         scores, called = np.array(result.path["scores"], dtype=float), result.graph.adjacency()
         for passes, colour in ((False, "#bbbbbb"), (True, BLUE)):
@@ -59,7 +58,7 @@ def path(result: Result, selection: Selection) -> Figure:
 
 def kernel(result: Result, selection: Selection) -> Figure:
     assert result.kernel
-    (axes,) = _plain(figure := Figure(4.5, 3.4), 1, 1)
+    (axes,) = (figure := Figure(4.5, 3.4)).plain(1, 1)
     axes.axhline(0, color="#dddddd", linewidth=1)
     axes.plot(result.kernel["x"], result.kernel["y"], color=BLUE, linewidth=2)
     axes.set(xlabel="source (standard deviations)", ylabel="kernel (its sign is arbitrary)")
@@ -69,7 +68,7 @@ def kernel(result: Result, selection: Selection) -> Figure:
 def roc(result: Result, selection: Selection) -> Figure:
     curves, metrics = result.curves, result.metrics
     assert curves
-    left, right = _plain(figure := Figure(7, 3.7), 1, 2)
+    left, right = (figure := Figure(7, 3.7)).plain(1, 2)
     left.plot([0, 1], [0, 1], ":", color=GREY)
     left.plot(curves["false_positive_rate"], curves["recall"], color=BLUE, clip_on=False)
     left.set(
@@ -83,10 +82,3 @@ def roc(result: Result, selection: Selection) -> Figure:
     for axes in (left, right):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), aspect="equal")
     return figure
-
-
-def _plain(figure: Figure, down: int, across: int, sharex: bool = False) -> list[Axes]:
-    panels = list(figure.subplots(down, across, sharex=sharex, squeeze=False).ravel())
-    for axes in panels:
-        axes.spines[["top", "right"]].set_visible(False)
-    return panels

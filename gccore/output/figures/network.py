@@ -1,5 +1,6 @@
 """The called edges as arrows: on a head if the channels are electrodes, and otherwise on a ring."""
 
+from collections.abc import Mapping
 from math import ceil
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Circle, FancyArrowPatch
 
 from gccore.base.arrays import Array
+from gccore.base.errors import InputError
 from gccore.output.figures import scalp
 from gccore.output.figures.style import (
     BLUE,
@@ -47,7 +49,26 @@ def states(result: Result, selection: Selection) -> Figure:
     return _panels(result, graphs, selection.largest_score(result))
 
 
-def _panels(result: Result, graphs: dict[str, list[Edge] | None], largest: float) -> Figure:
+def bands(result: Result, selection: Selection) -> Figure:
+    """An arrow's width is its strength in that band, which has no sign."""
+    graph = selection.graph(result)
+    graphs: dict[str, list[Edge]] = {}
+    if not graph.bands:
+        raise InputError("That graph had too few rows for bands.")
+    for band in graph.bands:
+        edges = [
+            it | {"score": it["strength"] or 0, "sign": None} for it in band.edges(graph.channels)
+        ]
+        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}"] = edges
+    largest = max((edge["score"] for edges in graphs.values() for edge in edges), default=0)
+    figure = _panels(result, graphs, largest or 1, with_signs=False)
+    figure.suptitle(selection.title(result, label), fontsize=10)
+    return figure
+
+
+def _panels(
+    result: Result, graphs: Mapping[str, list[Edge] | None], largest: float, with_signs: bool = True
+) -> Figure:
     """They share their layout and scale. A graph that was not fitted has None for its edges."""
     on_head = scalp.positions(result.channels)
     most = MOST_ARROWS if len(result.channels) <= MOST_NODES else MOST_NODES // 2
@@ -100,7 +121,7 @@ def _panels(result: Result, graphs: dict[str, list[Edge] | None], largest: float
     if keys := [
         Line2D([], [], color=colour, linewidth=2, label=word)
         for sign, (colour, word) in SIGNS.items()
-        if sign in signs
+        if sign in signs and with_signs
     ]:
         figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure

@@ -8,6 +8,7 @@ from os.path import commonprefix
 
 import matplotlib as mpl
 from matplotlib import figure
+from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from gccore.base.text import printable
@@ -21,6 +22,27 @@ MOST_TICKS, LONGEST_NAME = 100, 24
 class Figure(figure.Figure):
     def __init__(self, width: float, height: float) -> None:
         super().__init__(figsize=(width, height), layout="constrained")
+
+    @classmethod
+    def cells(cls, channels: Sequence[str]) -> tuple["Figure", Axes]:
+        """With a cell for each pair, from a column to a row, centred on whole numbers."""
+        count, names = len(channels), [*labels(channels).values()]
+        side = min(2.5 + 0.55 * count, 11)
+        figure = cls(side + room(channels) + 0.5, side + room(channels) + 0.6)
+        axes, rules = figure.subplots(), [at - 0.5 for at in range(count)]
+        for lines in (axes.hlines, axes.vlines):
+            lines(rules, -0.5, count - 0.5, color="#dddddd", linewidth=0.5)
+        name_ticks(axes.xaxis, names, rotation=90 * (count * room(channels) > 0.8 * side))
+        name_ticks(axes.yaxis, names)
+        axes.set(xlim=(-0.5, count - 0.5), ylim=(count - 0.5, -0.5), xlabel="from", ylabel="to")
+        return figure, axes
+
+    def plain(self, down: int, across: int, sharex: bool = False) -> list[Axes]:
+        """Panels, row by row, with no frame at the top or the right."""
+        panels = list(self.subplots(down, across, sharex=sharex, squeeze=False).ravel())
+        for axes in panels:
+            axes.spines[["top", "right"]].set_visible(False)
+        return panels
 
     def to_bytes(self, form: str) -> bytes:
         """png or svg. An SVG keeps its text as text."""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.series import find_name
 from gccore.output.figures.style import SERIES, SHADES, Figure, label, labels, name_ticks
 from gccore.output.selection import Selection
 from gccore.results.graph import Graph
@@ -24,18 +23,14 @@ def windows(result: Result, selection: Selection) -> Figure:
     pairs = [divmod(int(at), len(blank)) for at in order]
     lines = pairs[:LINES]
     if selection.source and selection.target:
-        target, source = (
-            find_name(name, result.channels, "The edge", "channels")
-            for name in (selection.target, selection.source)
-        )
-        lines = [(target, source)]
+        lines = [selection.pair(result, weight)]
 
     short = labels(result.channels)
 
     def name(target: int, source: int) -> str:
         return f"{short[result.channels[source]]} → {short[result.channels[target]]}"
 
-    times, unit = _middles(result.graph.windows or [])
+    times, unit = middles(result.graph.windows or [])
     figure = Figure(9, 3.4 + 0.2 * len(pairs))
     above, below = figure.subplots(2, sharex=True, height_ratios=[2.6, 0.2 * len(pairs)])
     drawn = []
@@ -76,12 +71,12 @@ def windows(result: Result, selection: Selection) -> Figure:
     return figure
 
 
-def _middles(graphs: list[Graph]) -> tuple[Array, str]:
+def middles(graphs: list[Graph]) -> tuple[Array, str]:
     windows = [graph.window for graph in graphs if graph.window]
     spans = [[window.start_time, window.stop_time] for window in windows]
     if any(None in span for span in spans):
-        middles = [(window.start + window.stop) / 2 for window in windows]
-        return np.array(middles), "sample, at each window's middle"
+        samples = [(window.start + window.stop) / 2 for window in windows]
+        return np.array(samples), "sample, at each window's middle"
     dated = isinstance(spans[0][0], str)
     starts, stops = np.array(spans, "datetime64[s]" if dated else float).T
     return starts + (stops - starts) / 2, "time, at each window's middle"

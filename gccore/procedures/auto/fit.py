@@ -30,6 +30,10 @@ class AutoFit(OneGraphFit[TrainingRecipe]):
     def choose_lag(self) -> int:
         return lag_choice.by_terms(self.data, self.recipe.max_lag)
 
+    @property
+    def needs_channel_tests(self) -> bool:
+        return self.recipe.screens_sources
+
     def next_parts(self, finished: Finished) -> list[AnyPart]:
         # The test shares the cores better with the networks, but screening needs it first.
         tests, early = self.test_parts(), self.recipe.screens_sources

@@ -1,6 +1,6 @@
 """The fit of `redcliff`: its factors, then a test of each state's edges and of their differences.
 
-TrainFactors -> RunStateTest, ClassifyState, CompareStates
+TrainFactors -> RunStateTest, ClassifyState, MeasureState, CompareStates
 """
 
 from dataclasses import dataclass, replace
@@ -20,8 +20,9 @@ from gccore.inference.score_test import ScoreTest
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures import states
 from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
-from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
+from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges, with_strengths
 from gccore.procedures.fit import Fit
+from gccore.procedures.measuring import Measured, measure
 from gccore.procedures.redcliff import factors, history
 from gccore.procedures.redcliff.factors import Factors
 from gccore.procedures.redcliff.protocol import FactorProtocol
@@ -64,7 +65,7 @@ class RedcliffFit(Fit[TrainingRecipe]):
 
     def of_state(self, state: int, runs: Runs | None) -> Standardised:
         ours = slicing.only(self.series, self.state_of_samples(runs) == state)
-        return Standardised(ours, self.recipe.covariates)
+        return replace(self.outliers.data, series=ours)
 
     def plan(self, finished: Finished) -> list[AnyPart]:
         if not (restarts := found_by(TrainFactors, finished)):
@@ -74,14 +75,14 @@ class RedcliffFit(Fit[TrainingRecipe]):
             return []
         found = Factors.mean_of(restarts)
         count, runs = len(found.scores), None if self.labels else self._runs(found)
-        share = (1 - FACTOR_SHARE) / (2 * count + 1)
-        kinds = RunStateTest, ClassifyState
+        share = (1 - FACTOR_SHARE) / (3 * count + 1)
+        kinds = RunStateTest, ClassifyState, MeasureState
         tests = [kind(share=share, state=at, runs=runs) for kind in kinds for at in range(count)]
         return [*tests, CompareStates(share=share, count=count, runs=runs)]
 
     def combine(self, finished: Finished) -> Result:
         recipe, found = self.recipe, Factors.mean_of(found_by(TrainFactors, finished))
-        count, graphs = len(found.scores), []
+        count, graphs, runs = len(found.scores), [], None if self.labels else self._runs(found)
         for at, test in enumerate(found_by(RunStateTest, finished)):
             weights = np.full(len(self.series.values), np.nan)
             weights[found.rows] = found.weights[at].round(3)
@@ -93,7 +94,10 @@ class RedcliffFit(Fit[TrainingRecipe]):
             }
             graph = Graph(list(recipe.nodes), measures, name=self.names(count)[at])
             judged = found_by(ClassifyState, finished)[at]
-            graphs.append(with_edges(graph, recipe, [test], judged, test.method.outliers))
+            screen = OutlierScreen(self.of_state(at, runs))
+            graph = with_edges(graph, recipe, [test], judged, screen.removed(recipe.max_lag))
+            linear, data = found_by(MeasureState, finished)[at], screen.cleaned(recipe.max_lag)
+            graphs.append(with_strengths(graph, recipe, data, [test], linear))
         notes = [
             *self.data.series.notes,
             *states.label_notes(self.series),
@@ -144,12 +148,10 @@ class RunStateTest(Part[RedcliffFit, TestedEdges]):
         if (rows := ours.count_rows(lag)) < FEWEST_ROWS:
             note = f"Only {rows} usable rows belong to this graph: too few to test."
             return TestedEdges(ScoreTest.name, rows, {}, Method(), [note])
-        outliers = OutlierScreen(ours)
-        data = outliers.cleaned(lag)
+        data = OutlierScreen(ours).cleaned(lag)
         test = ScoreTest(data, lag, diagnose(data, lag))
         found = run_edge_test(test, recipe, np.arange(len(recipe.nodes)), progress)
-        method = replace(found.method, outliers=outliers.count(lag))
-        return replace(found, method=method, notes=[*data.series.notes, *found.notes])
+        return replace(found, notes=[*data.series.notes, *found.notes])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +167,21 @@ class ClassifyState(Part[RedcliffFit, list[JudgedEdges]]):
             return []
         data = OutlierScreen(ours).cleaned(recipe.max_lag)
         return [classify(data, recipe, np.arange(*some)) for some in target_ranges(recipe)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeasureState(Part[RedcliffFit, Measured]):
+    """Find one state's linear strengths, spectra and bands, from its own samples."""
+
+    state: int
+    runs: Runs | None
+
+    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> Measured:
+        recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
+        if ours.count_rows(recipe.max_lag) < FEWEST_ROWS:
+            return Measured()
+        data = OutlierScreen(ours).cleaned(recipe.max_lag)
+        return measure(data, recipe, fit.frequencies, progress)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,16 @@
 """Where the fit of `var` departs from that of the paper's other models."""
 
+from dataclasses import dataclass, replace
+
+import torch
+
 from gccore.inference import lag_choice
 from gccore.inference.diagnostics import Diagnosis
-from gccore.inference.f_test import FTest
 from gccore.inference.reversal import ReversibleTest
 from gccore.procedures.paper.fit import GridFit
+from gccore.procedures.var.tables import Tables, tabulate
+from gccore.results.result import Result
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 
 class VARFit(GridFit):
@@ -17,7 +23,31 @@ class VARFit(GridFit):
         """Only the score test can allow for channels that sum to a constant."""
         if diagnosis.leaks.any():
             return super().choose_test(diagnosis)
-        return FTest(self.data, self.recipe.max_lag, diagnosis)
+        return self.f_test
 
     def targets_per_test_part(self) -> int:
         return len(self.recipe.nodes)  # one regression serves them all
+
+    def test_parts(self) -> list[AnyPart]:
+        """A pilot, which has a rate of 0, needs no tables."""
+        return [*super().test_parts(), *[Tabulate(share=0.0)] * (self.recipe.fdr > 0)]
+
+    def combine(self, finished: Finished) -> Result:
+        result = super().combine(finished)
+        for tables in found_by(Tabulate, finished):
+            graph = result.graph.with_measures(**tables.measures)
+            notes, listings = [*graph.notes, *tables.notes], graph.listings | tables.listings
+            result = replace(result, graph=replace(graph, notes=notes, listings=listings))
+        return result
+
+    def longest_lag_tried(self) -> int:
+        if self.recipe.only_its_lags:
+            return self.recipe.max_lag
+        unset = self.settings.model_copy(update={"max_lag": None})
+        return max(self.resolve(unset, self.series.outline()).max_lag, self.recipe.max_lag)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulate(Part[VARFit, Tables]):
+    def run(self, fit: VARFit, device: torch.device, progress: Progress) -> Tables:
+        return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())

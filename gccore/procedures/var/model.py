@@ -2,18 +2,23 @@
 
 from typing import TYPE_CHECKING
 
+from gccore.base.errors import InputError
+from gccore.data.series import Outline
 from gccore.networks.recipe import TrainingRecipe
-from gccore.procedures.paper.models import PaperModel
+from gccore.procedures.paper.models import PAPER_SETTINGS, PaperModel
 
 if TYPE_CHECKING:
     from gccore.networks.families.network import Network
     from gccore.procedures.var.fit import VARFit
+
+MOST_IMPULSE_VALUES = 50_000  # channels² × steps in one graph; each is drawn a thousand times
 
 
 class VAR(PaperModel):
     wording = "a sparse vector autoregression"
     can_choose_lag = True
     usual_call_by = "test"
+    own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order"}
 
     def fit_class(self) -> "type[VARFit]":
         from gccore.procedures.var.fit import VARFit
@@ -27,3 +32,19 @@ class VAR(PaperModel):
 
     def input_units(self, hidden_units: int) -> int:
         return 1
+
+    def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
+        super().check(recipe, outline)
+        if not recipe.horizon:
+            if recipe.shock_order:
+                raise InputError("shock_order is that of impulse responses. Set horizon too.")
+            return
+        if recipe.blocks:
+            raise InputError("Impulse responses are of channels. Leave out horizon, or blocks.")
+        values = len(recipe.nodes) ** 2 * (recipe.horizon + 1)
+        if values > MOST_IMPULSE_VALUES or values * recipe.graphs > 20 * MOST_IMPULSE_VALUES:
+            raise InputError(
+                f"Impulse responses take at most {MOST_IMPULSE_VALUES:,} channels² × steps a "
+                "graph, and 20 times that in all. Lower horizon, or keep fewer channels."
+            )
+        recipe.shock_places()  # for its refusal

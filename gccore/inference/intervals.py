@@ -1,0 +1,70 @@
+"""From an estimate of Granger causality to its 95% interval.
+
+The estimate is nearly a scaled, non-central chi-square. So it is biased upwards, and its square
+root is close to normal, with a variance that changes little with the truth (Sankaran 1959).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from gccore.base.arrays import Array
+
+Z = float(special.ndtri(0.975))
+TINY = 1e-30
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """The arrays broadcast against each other. With no effect, `raw` is `scale` times a χ²."""
+
+    raw: Array
+    bias: Array  # its mean if there is no effect
+    scale: Array
+    slope: Array  # what its variance gains for each nat of the truth, over 4 × scale
+
+    @property
+    def value(self) -> Array:
+        return np.asarray(np.maximum(self.raw - self.bias, 0))
+
+    def variance(self, truth: Array) -> Array:
+        return np.asarray(self.scale * (4 * self.slope * truth + 2 * self.bias))
+
+    def interval(self) -> tuple[Array, Array]:
+        return self._bound(-Z), self._bound(Z)
+
+    def as_strengths(self) -> dict[str, Array]:
+        """By the names that a graph has for them."""
+        low, high = self.interval()
+        return {
+            "strengths": self.value,
+            "strengths_low": low,
+            "strengths_high": high,
+            "strength_errors": np.sqrt(self.variance(self.value)),
+        }
+
+    def _bound(self, z: float) -> Array:
+        """A raw estimate below the bias is taken as equal to it, so that no interval is empty."""
+        root, bound = np.sqrt(np.maximum(self.raw, self.bias)), self.value
+        for _ in range(3):
+            of_root = self.variance(bound) / (4 * (bound + self.bias) + TINY)
+            moved = np.maximum(root + z * np.sqrt(of_root), 0)
+            bound = np.maximum(moved**2 + of_root - self.bias, 0)
+        return bound
+
+
+def saturation(nats: Array) -> Array:
+    """The slope of an effect that is alike at all frequencies: 1 if weak, and less if strong."""
+    return np.asarray(special.exprel(-np.maximum(nats, 0)))
+
+
+def unequal(values: Array, errors: Array) -> Array:
+    """The p-value that strengths (group, ...) with those standard errors are all the same.
+
+    It is Cochran's Q on the square roots, shifted so that they stay straight near 0.
+    """
+    shifted = values + errors.mean(axis=0) + TINY
+    roots, weights = np.sqrt(shifted), 4 * shifted / (np.square(errors) + TINY)
+    mean = (weights * roots).sum(axis=0) / weights.sum(axis=0)
+    return np.asarray(special.chdtrc(len(values) - 1, (weights * (roots - mean) ** 2).sum(axis=0)))

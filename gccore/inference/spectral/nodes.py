@@ -1,0 +1,79 @@
+"""The nodes of a graph as sets of channels, where channels may be linear functions of each other.
+
+After an average reference, or the removal of a component, the other channels give away any one that
+is hidden, and no source would have any strength. So what is hidden is the source's own direction
+within the space that the data span, and the targets lose their share of it. For an average
+reference, that is to reference the other channels to their own mean.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+
+# Of a channel's direction, or of any in a block: with less within the span, it is no source.
+LEAST_OWN, LEAST_OF_BLOCK = 0.7, 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Nodes:
+    groups: Sequence[Array]  # the channels of each
+    kept: Array  # the channels that are modelled, of which none is a function of the rest
+    readout: Array  # (channel, kept): every standardised channel, from those
+
+    @property
+    def dependent(self) -> bool:
+        """Whether a channel that varies is a function of the others."""
+        return int(self.readout.any(axis=1).sum()) > len(self.kept)
+
+    @shared_property
+    def projector(self) -> Array:
+        """(channel, channel): onto the space that the data span."""
+        if len(self.kept) == len(self.readout):
+            return np.eye(len(self.kept))
+        basis = np.linalg.qr(self.readout).Q
+        return np.asarray(basis @ basis.T)
+
+    @shared_property
+    def targets(self) -> list[tuple[Array, Array]]:
+        """For each size of node: the places of those nodes, and their channels (node, member)."""
+        return [*_by_size([group[self.readout[group].any(axis=1)] for group in self.groups])]
+
+    @shared_property
+    def sources(self) -> list[tuple[Array, Array]]:
+        """The same, of those that can be told from the other channels."""
+        found = []
+        for places, members in self.targets:
+            own = self.projector[members[:, :, None], members[:, None]]
+            apart = np.einsum("nmm->nm", own).mean(axis=1) > LEAST_OWN
+            if (apart := apart & (np.linalg.eigvalsh(own)[:, 0] > LEAST_OF_BLOCK)).any():
+                found.append((places[apart], members[apart]))
+        return found
+
+    @shared_property
+    def means(self) -> Array:
+        """(channel, node): what takes the mean over each node's channels."""
+        means = np.zeros((len(self.readout), len(self.groups)))
+        for places, members in self.targets:
+            means[members, places[:, None]] = 1 / members.shape[1]
+        return means
+
+    def directions(self, sources: Array) -> Array:
+        """(source, kept, member): how each member moves the channels that are modelled."""
+        return np.asarray(self.projector[sources][:, :, self.kept].mT)
+
+    def shares(self, targets: Array, sources: Array) -> Array:
+        """(source, target, the target's member, the source's): what is taken off each target."""
+        between = self.projector[targets[None, :, :, None], sources[:, None, None]]
+        own = self.projector[sources[:, :, None], sources[:, None]]
+        return np.asarray(between @ np.linalg.inv(own)[:, None])
+
+
+def _by_size(groups: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+    sizes = np.array([*map(len, groups)])
+    for size in np.unique(sizes[sizes > 0]):
+        places = np.flatnonzero(sizes == size)
+        yield places, np.array([groups[place] for place in places.tolist()])

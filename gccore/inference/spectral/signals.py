@@ -1,0 +1,148 @@
+"""The samples that an autoregression is fitted to, and the order that they call for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from gccore.base.arrays import Array
+from gccore.data.lagged import FEWEST_ROWS, Standardised, ranks_by_value
+from gccore.inference.gram import best_lag, lagged_gram, past_first
+from gccore.inference.sample import Sample
+from gccore.inference.spectral.nodes import Nodes
+
+# With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
+NUISANCE_LAGS, NUISANCE_SHARE = (8, 4, 2), 0.85  # the first that leaves that share of the rows
+NUISANCE_ROWS = 100_000  # that are searched at once
+MARGIN = 1  # lags past the criterion's choice
+VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's schedule itself
+DEPENDENT = 1e-4  # of the variance of its steps; with room for a file that keeps few digits
+MOST_INPUTS, MOST_STATES = 2000, 300  # channels × order, and the largest group × order
+KEPT_ROWS = 0.6  # the share that the longest order tried must leave
+SPARE_ROWS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    values: Array  # (sample, channel), standardised, of the channels that `nodes` keeps
+    history: Array  # (sample,): how many run unbroken before each
+    nodes: Nodes
+    stride: int = 1  # the samples are one in so many of the series'
+    floor: float = 0.0  # the variance of white noise that is taken to be added to each channel
+
+    @classmethod
+    def of(cls, data: Standardised, groups: Sequence[Array]) -> "Signals":
+        """Without what the clock explains, and without channels that the others determine.
+
+        groups are places among the data's nodes. The covariates become channels, one sample early,
+        so that they count from lag 0.
+        """
+        values, history = _without_nuisance(replace(data, covariates=()))
+        if data.covariates:
+            values[:-1, ~data.is_node] = values[1:, ~data.is_node]
+            history = np.where(np.r_[history[1:] <= 0, True], -1, history)
+        values, history = values[history >= 0], history[history >= 0]
+        kept, values = _independent(values, history), values - values.mean(axis=0)
+        spread = np.sqrt(np.square(values).mean(axis=0))
+        values /= np.where(spread > 1e-9, spread, np.inf)
+        readout, rest = np.eye(len(spread))[:, kept], np.setdiff1d(np.arange(len(spread)), kept)
+        if len(rest):
+            steps = np.diff(values, axis=0)[history[1:] > 0]
+            readout[rest] = np.linalg.lstsq(steps[:, kept], steps[:, rest])[0].T
+        channels = np.flatnonzero(data.is_node)
+        nodes = Nodes([channels[group] for group in groups], kept, readout)
+        return cls(np.ascontiguousarray(values[:, kept]), history, nodes)
+
+    @property
+    def channels(self) -> int:
+        return int(self.values.shape[1])
+
+    def thinned(self, stride: int, floor: float) -> "Signals":
+        """For a series with nothing above some frequency. floor is as in HeldBand.
+
+        An empty band would let a fit forecast the rest almost exactly, so noise is to fill it.
+        """
+        kept = self.history % stride == 0
+        history = self.history[kept] // stride
+        return Signals(self.values[kept], history, self.nodes, stride, floor / stride)
+
+    def rows(self, order: int) -> Array:
+        return np.flatnonzero(self.history >= order)
+
+    def gram(self, order: int, rows: Array | None = None) -> Array:
+        """As `lagged_gram`, with the floor."""
+        rows = self.rows(order) if rows is None else rows
+        gram = lagged_gram(self.values, rows, order)
+        np.einsum("acac->ac", gram)[:] += self.floor * len(rows)
+        return gram
+
+    def affords(self, order: int) -> bool:
+        """Whether the rows leave the innovations a covariance of full rank."""
+        needed = self.channels * (order + 1) + SPARE_ROWS
+        return (
+            self.channels > 1
+            and bool(self.nodes.sources)
+            and len(self.rows(order)) >= max(needed, FEWEST_ROWS)
+        )
+
+    def longest_order(self, delay: int) -> int:
+        """The longest worth trying, for effects up to `delay` samples late. It is at least 1."""
+        channels, largest_group = max(self.channels, 1), max(map(len, self.nodes.groups))
+        longest = min(delay, MOST_INPUTS // channels, MOST_STATES // largest_group)
+        orders = np.arange(longest + 2)
+        rows = len(self.history) - np.searchsorted(np.sort(self.history), orders)
+        enough = (rows >= 3 * channels * (orders + 1)) & (rows >= KEPT_ROWS * rows[1])
+        return max(int(enough[: longest + 1].sum()) - 1, 1)
+
+    def best_order(self, longest: int) -> int:
+        """By the AIC, corrected for few rows (Hurvich and Tsai 1993), and then a little more.
+
+        An order too low biases a spectrum, and one too high only widens its interval.
+        """
+        channels = self.channels
+
+        def charge(rows: int, used: int) -> float:
+            return 2 * rows / max(rows - used - channels - 1, 1)
+
+        gram, rows = past_first(self.gram(longest)), len(self.rows(longest))
+        return min(best_lag(gram, channels, rows, charge) + MARGIN, longest)
+
+
+def _without_nuisance(data: Standardised) -> tuple[Array, Array]:
+    """The values and their history. What is removed is what the F test would remove."""
+    values, history = data.lagged(0).values.copy(), data.series.history()
+    enough = NUISANCE_SHARE * data.count_rows(0)
+    lags = next((it for it in NUISANCE_LAGS if data.count_rows(it) >= enough), NUISANCE_LAGS[-1])
+    rows = data.lagged(lags).rows
+    if not data.clean or len(rows) < max(FEWEST_ROWS, data.count_rows(0) / 2):
+        return values, history
+    rest, found = values.copy(), False
+    for some in np.array_split(rows, 1 + len(rows) // NUISANCE_ROWS):
+        nuisance = Sample.of_rows(data, lags, some, 1, linear=True).nuisance
+        rest[some], found = nuisance.remove(values[some].T).T, found or bool(nuisance.kinds)
+    left, before = rest[rows].var(axis=0), values[rows].var(axis=0)
+    if not found or (left < VANISHED * before).any():
+        return values, history
+    return rest, np.maximum(history - lags, -1)
+
+
+def _independent(values: Array, history: Array) -> Array:
+    """The places of a largest set of channels of which none is a linear function of the rest.
+
+    Steps are compared, since levels that wander can be nearly alike by chance. The choice follows
+    from the values, and not from the channels' order.
+    """
+    rows = np.flatnonzero(history >= 1)
+    steps = values[rows] - values[rows - 1]
+    steps -= steps.sum(axis=0) / max(len(rows), 1)
+    sizes = np.sqrt(np.square(steps).sum(axis=0))
+    order = np.argsort(ranks_by_value(values, rows))
+    order = order[sizes[order] > 1e-9 * len(rows) ** 0.5]
+    if not 0 < len(order) < len(rows):
+        return np.sort(order)
+    scaled = steps[:, order] / sizes[order]
+    likeness = scaled.T @ scaled
+    np.fill_diagonal(likeness, 1)
+    _, pivots, rank, _ = linalg.lapack.dpstrf(likeness, DEPENDENT)
+    return np.sort(order[pivots[:rank] - 1])

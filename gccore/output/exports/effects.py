@@ -1,0 +1,110 @@
+"""Tidy tables of every pair: its measures, its spectrum, its bands and its coefficients.
+
+Each is a header and then rows. With windows or states, a row starts with where it belongs.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array, as_lists
+from gccore.results.graph import Graph
+from gccore.results.measures import edge_columns
+from gccore.results.result import Result
+from gccore.results.spectra import BAND_MEASURES
+
+Row = list[Any]
+Table = Callable[[Result], Iterator[Row]]
+
+
+def _table(header: Sequence[str], rows: Callable[[Graph], Iterable[Row]]) -> Table:
+    def table(result: Result) -> Iterator[Row]:
+        for number, (place, graph) in enumerate(result.graphs()):
+            if not number:
+                yield [*place, *header]
+            yield from ([*place.values(), *row] for row in (rows(graph) if graph.fitted else ()))
+
+    return table
+
+
+def _cells(graph: Graph, arrays: Sequence[Array], along: Sequence[Any] = ()) -> Iterator[Row]:
+    """The source, the target, the place on any third axis, and a value from each array.
+
+    A row with no value is left out.
+    """
+    for source, name in enumerate(graph.channels):
+        for target, ours in enumerate(as_lists(np.stack([it[:, source] for it in arrays], -1))):
+            ends = name, graph.channels[target]
+            rows = zip(([it] for it in along), ours, strict=True) if along else [([], ours)]
+            yield from ([*ends, *at, *row] for at, row in rows if row.count(None) < len(row))
+
+
+def _along(key: str, first: int, names: Sequence[str]) -> Callable[[Graph], Iterable[Row]]:
+    """The rows of measures that have a third axis, which counts from `first`."""
+
+    def rows(graph: Graph) -> Iterable[Row]:
+        if key not in graph.measures:
+            return ()
+        arrays = [graph.measures[name] for name in names]
+        return _cells(graph, arrays, range(first, first + arrays[0].shape[2]))
+
+    return rows
+
+
+def pairs(result: Result) -> Iterator[Row]:
+    """Called or not, with each column of an edge and the F test's."""
+
+    def rows(graph: Graph) -> Iterator[Row]:
+        place, called = {name: at for at, name in enumerate(graph.channels)}, graph.adjacency()
+        test = np.full((*called.shape, 3), np.nan)
+        if "statistics" in graph.measures:
+            test = np.dstack([graph.measures[it] for it in ("statistics", "degrees_of_freedom")])
+        for edge in graph.ranked():
+            pair = place[edge["target"]], place[edge["source"]]
+            yield [*edge.values(), *as_lists(test[pair]), bool(called[pair])]
+
+    keys = [column.key for _, _, column in edge_columns()]
+    header = ["source", "target", *keys, "statistic", "df_numerator", "df_denominator", "called"]
+    return _table(header, rows)(result)
+
+
+def _spectrum_rows(graph: Graph) -> Iterable[Row]:
+    if (found := graph.spectrum) is None or found.low is None or found.high is None:
+        return ()
+    return _cells(graph, [found.values, found.low, found.high], found.frequencies.tolist())
+
+
+def _band_rows(graph: Graph) -> Iterator[Row]:
+    blank = np.full(graph.scores.shape, np.nan)
+    for band in graph.bands or ():
+        called = {(edge["source"], edge["target"]) for edge in band.edges(graph.channels)}
+        arrays = [band.measures.get(name, blank) for name, key in BAND_MEASURES.items() if key]
+        for row in _cells(graph, arrays):
+            yield [band.name, band.low, band.high, *row, (row[0], row[1]) in called]
+
+
+def _coefficient_rows(graph: Graph) -> Iterator[Row]:
+    yield from _along("coefficients", 1, ("coefficients", "standard_errors"))(graph)
+    if "intercepts" in graph.measures:
+        constants = np.column_stack(
+            [graph.measures[it] for it in ("intercepts", "intercept_errors")]
+        )
+        for target, values in zip(graph.channels, as_lists(constants), strict=True):
+            yield ["(constant)", target, None, *values]
+
+
+_IMPULSES = [
+    f"{it}{end}" for it in ("impulse_responses", "variance_shares") for end in ("", "_low", "_high")
+]
+spectrum = _table(["source", "target", "frequency", "value", "low", "high"], _spectrum_rows)
+bands = _table(
+    ["band", "low", "high", "source", "target", *filter(None, BAND_MEASURES.values()), "called"],
+    _band_rows,
+)
+coefficients = _table(
+    ["source", "target", "lag", "coefficient", "standard_error"], _coefficient_rows
+)
+impulses = _table(
+    ["source", "target", "step", *_IMPULSES], _along("impulse_responses", 0, _IMPULSES)
+)

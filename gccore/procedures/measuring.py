@@ -1,0 +1,210 @@
+"""Measuring a graph's pairs: how strong each is, over all frequencies, at each, and in bands."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import ceil
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.errors import listed
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import Standardised
+from gccore.data.preparation.filters import notch_width
+from gccore.inference.spectral.effects import Effects
+from gccore.inference.spectral.held_band import HeldBand, held_band
+from gccore.inference.spectral.nodes import Nodes
+from gccore.inference.spectral.signals import Signals
+from gccore.results.measures import benjamini_hochberg
+from gccore.results.spectra import Band, Spectrum
+from gccore.runtime.parts import Progress
+from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
+
+ROUND_STEPS = np.array([1, 2, 2.5, 5])
+MOST_FREQUENCIES = 500
+FEWEST_BAND_POINTS, MOST_BAND_POINTS = 8, 64
+DECIMALS = 6  # of a spectrum, which is the bulk of a result
+
+
+class Frequencies:
+    """Those of a whole series. Its windows and states share them, so as to be comparable."""
+
+    def __init__(self, data: Standardised, recipe: Recipe) -> None:
+        self._data, self._recipe = data, recipe
+        self.rate = data.series.sampling_rate or 1.0
+        self.unit = "Hz" if data.series.sampling_rate else "cycles per sample"
+
+    @shared_property
+    def held(self) -> HeldBand:
+        """What the spectrum shows, within what the user's own filters let through."""
+        found, recipe = held_band(self._data), self._recipe
+        low, high = (edge / self.rate for edge in recipe.band_pass or (0, 0))
+        notches = [
+            ((at - notch_width(at) / 2) / self.rate, (at + notch_width(at) / 2) / self.rate)
+            for at in recipe.notch or ()
+        ]
+        return replace(
+            found,
+            low=low or found.low,
+            high=min(high or 0.5, found.high),
+            holes=(*found.holes, *notches),
+        )
+
+    @shared_property
+    def grid(self) -> Array:
+        """Round steps up to the highest frequency fitted; 1 Hz or less, if there is room."""
+        top = self.rate / 2 / self.held.stride
+        room = min(USUAL_SPECTRUM_VALUES / self._recipe.pairs_in_all, MOST_FREQUENCIES)
+        widest = min(top / FEWEST_FREQUENCIES, max(1, top / room))
+        steps = ROUND_STEPS * 10 ** np.floor(np.log10(widest))
+        step = steps[steps <= widest * (1 + 1e-9)].max()
+        return np.array([float(f"{at * step:.12g}") for at in range(int(top / step + 1e-9) + 1)])
+
+    def within(self, low: float, high: float, order: int) -> Array:
+        """Points to take a band's mean over, in cycles per sample. There may be none."""
+        start, stop = max(low / self.rate, self.held.low), min(high / self.rate, self.held.high)
+        count = np.clip(
+            ceil(6 * (stop - start) * self.held.stride * order),
+            FEWEST_BAND_POINTS,
+            MOST_BAND_POINTS,
+        )
+        points = start + (stop - start) * (np.arange(count) + 0.5) / count
+        return np.asarray(points[self.held.holds(points) & (start < stop)])
+
+    def notes(self) -> Iterator[str]:
+        held = self.held
+        if held.low or held.high < 0.5:
+            yield (
+                f"The data hold {self._span(held.low, held.high)}, so spectra and bands show no "
+                "more." + f" They use one sample in {held.stride}." * (held.stride > 1)
+            )
+        if holes := [self._span(*hole) for hole in held.holes if hole[0] < held.high][:5]:
+            yield f"Spectra and bands leave out a notch or hum, at {', '.join(holes)}."
+
+    def _span(self, low: float, high: float) -> str:
+        return f"{low * self.rate:.3g} to {high * self.rate:.3g} {self.unit}"
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    """The linear effects among a graph's nodes."""
+
+    measures: dict[str, Array] = field(default_factory=dict)  # each (target, source)
+    order: int | None = None  # that of the spectrum, if one was chosen
+    spectrum: Spectrum | None = None
+    bands: list[Band] | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def measure(
+    data: Standardised, recipe: Recipe, frequencies: Frequencies, progress: Progress
+) -> Measured:
+    """The strengths and the spectrum share one model, unless the user has fixed the lags."""
+    whole, held = Signals.of(data, recipe.groups), frequencies.held
+    notes = [*_on_dependence(whole.nodes, recipe.names)]
+    by_frequency = recipe.spectrum or recipe.bands
+    own = fixed = None
+    if recipe.only_its_lags or not recipe.clean:
+        fixed = Effects(whole.thinned(1, held.floor * recipe.clean), recipe.max_lag)
+    if not recipe.clean and not recipe.spectrum_order:
+        own = fixed
+    elif by_frequency or fixed is None:
+        own = _of_its_own_order(whole.thinned(held.stride, held.floor), recipe)
+    fixed, own = (it if it and it.signals.affords(it.order) else None for it in (fixed or own, own))
+    if not recipe.fdr:  # a pilot, of which only the order is used
+        return Measured(order=own.order if own else None)
+    if fixed is None or (by_frequency and own is None):
+        notes.append(
+            "The rows are too few for an autoregression of all the channels, which "
+            f"{'spectra and ' * bool(by_frequency)}linear strengths need."
+        )
+    found = Measured(notes=notes, order=own.order if own else None)
+    if fixed:
+        found.measures.update(_where(recipe.open_pairs, fixed.strengths().as_strengths()))
+    if own is None or not by_frequency:
+        return found
+    progress(0.3)
+    notes += frequencies.notes()
+    return replace(
+        found,
+        spectrum=_spectrum(own, frequencies, recipe) if recipe.spectrum else None,
+        bands=_bands(own, frequencies, recipe, notes, progress) if recipe.bands else None,
+    )
+
+
+def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[str]:
+    if nodes.dependent:
+        yield (
+            "Some channels are linear functions of the others, as after average referencing. So a "
+            "source's linear strengths and spectra are measured with its share taken off the rest."
+        )
+    sources = {place for places, _ in nodes.sources for place in places.tolist()}
+    if absent := [name for place, name in enumerate(names) if place not in sources]:
+        yield (
+            f"No linear strength or spectrum is given from {listed(absent)}: each is constant, or "
+            "cannot be told from the channels that it is a function of."
+        )
+
+
+def _of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
+    """An order that was asked for is lowered only as far as the rows make it."""
+    delay = recipe.spectrum_order or max(recipe.longest_order // signals.stride, 20)
+    longest = signals.longest_order(delay)
+    if recipe.spectrum_order or longest == 1:
+        return Effects(signals, longest)
+    return Effects(signals, signals.best_order(longest))
+
+
+def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe) -> Spectrum:
+    cycles, allowed = frequencies.grid / frequencies.rate, recipe.open_pairs
+    shown, arrays = (
+        frequencies.held.holds(cycles),
+        np.full((3, *allowed.shape, len(cycles)), np.nan),
+    )
+    if shown.any():
+        estimate = effects.spectrum(cycles[shown])
+        arrays[..., shown] = estimate.value, *estimate.interval()
+    arrays[:, ~allowed] = np.nan
+    return Spectrum(frequencies.grid, frequencies.unit, *arrays.round(DECIMALS))
+
+
+def _bands(
+    effects: Effects, frequencies: Frequencies, recipe: Recipe, notes: list[str], progress: Progress
+) -> list[Band]:
+    """An edge's q-value is the larger of that within its band, and that over all the bands.
+
+    So the rate holds for each band, and for a paper that reports them all. This adds to `notes`.
+    """
+    asked = recipe.bands or []
+    points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
+    filled, arrays = [each for each in points if len(each)], {}
+    if filled:
+        estimate, p_values = effects.bands(filled)
+        arrays = estimate.as_strengths() | {"p_values": p_values}
+        if effects.signals.floor or effects.shows_mixing():
+            net, backwards = effects.against_reversal(filled, progress)
+            arrays |= {"net_strengths": net, "p_values": np.maximum(p_values, backwards)}
+            why = "are filtered" if effects.signals.floor else "share their innovations"
+            notes.append(
+                f"The channels {why}, so a band's edge must also beat its reverse by more than in "
+                "reversed time. Mixed sensors then call nothing, but neither does an even loop."
+            )
+        arrays = _where(recipe.open_pairs[:, :, None], arrays)
+        arrays["q_values"] = benjamini_hochberg(arrays["p_values"])
+    bands, places = [], iter(range(len(filled)))
+    for (name, low, high), each in zip(asked, points, strict=True):
+        if len(each):
+            at = next(places)
+            measures = {key: values[:, :, at] for key, values in arrays.items()}
+            own = benjamini_hochberg(measures["p_values"])
+            measures["q_values"] = np.maximum(measures["q_values"], own)
+        else:
+            blank = np.full(recipe.open_pairs.shape, np.nan)
+            measures = dict.fromkeys(("strengths", "p_values", "q_values"), blank)
+            notes.append(f"Band {listed([name])} lies outside what the data hold, and is empty.")
+        bands.append(Band(name, low, high, measures).at_rate(recipe.fdr))
+    return bands
+
+
+def _where(allowed: Array, measures: dict[str, Array]) -> dict[str, Array]:
+    return {name: np.where(allowed, values, np.nan) for name, values in measures.items()}

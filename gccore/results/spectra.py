@@ -1,0 +1,79 @@
+"""A graph by frequency: the spectrum of each pair, and a graph for each band."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from gccore.base.arrays import Array
+
+# A band's measures, each (target, source), with their keys in one of its edges.
+BAND_MEASURES = {
+    "strengths": "strength",
+    "strengths_low": "strength_low",
+    "strengths_high": "strength_high",
+    "strength_errors": None,
+    "net_strengths": "net_strength",  # less that of reversed time; only where the sensors mix
+    "p_values": "p_value",
+    "q_values": "q_value",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """The arrays are (target, source, frequency), in nats, with NaN where the data hold nothing."""
+
+    frequencies: Array
+    unit: str  # of the frequencies
+    values: Array
+    low: Array | None = None  # the 95% interval, at each frequency by itself
+    high: Array | None = None
+
+    @classmethod
+    def mean_of(cls, spectra: Sequence[Self]) -> Self:
+        values = mean_where_known([spectrum.values for spectrum in spectra])
+        return cls(spectra[0].frequencies, spectra[0].unit, values)
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    name: str
+    low: float
+    high: float
+    measures: dict[str, Array]  # named in BAND_MEASURES
+    called: Array | None = None  # (target, source): true for each edge
+
+    @classmethod
+    def mean_of(cls, bands: Sequence[Self]) -> Self:
+        """The mean strengths, and the edges that most of them call."""
+        strengths = mean_where_known([band.measures["strengths"] for band in bands])
+        calls = sum(band.called.astype(int) for band in bands if band.called is not None)
+        called = np.broadcast_to(2 * calls > len(bands), strengths.shape)
+        return replace(bands[0], measures={"strengths": strengths}, called=called)
+
+    def at_rate(self, fdr: float) -> Self:
+        q_values = self.measures.get("q_values")
+        return self if q_values is None else replace(self, called=q_values <= fdr)
+
+    def edges(self, channels: Sequence[str]) -> list[dict[str, Any]]:
+        """Strongest first."""
+        edges = []
+        for target, source in [] if self.called is None else np.argwhere(self.called):
+            edge: dict[str, Any] = {"source": channels[source], "target": channels[target]}
+            for name, key in BAND_MEASURES.items():
+                value = self.measures[name][target, source] if name in self.measures else np.nan
+                edge |= {key: float(value) if np.isfinite(value) else None} if key else {}
+            edges.append(edge)
+        return sorted(edges, key=lambda edge: -(edge["strength"] or 0))
+
+    def to_dict(self, channels: Sequence[str]) -> dict[str, Any]:
+        measures = {name: self.measures.get(name) for name in BAND_MEASURES}
+        about = {"name": self.name, "low": self.low, "high": self.high}
+        return about | measures | {"edges": self.edges(channels)}
+
+
+def mean_where_known(arrays: Sequence[Array]) -> Array:
+    """As NumPy's nanmean, without stacking them, and with no warning where none is known."""
+    counts = sum(np.isfinite(array).astype(int) for array in arrays)
+    return np.asarray(sum(map(np.nan_to_num, arrays)) / np.where(counts, counts, np.nan))
