@@ -157,7 +157,7 @@ def differences(gain: float, seeds: range) -> dict[str, float]:
             measured(as_recording(run(rng, *it)), bands="alpha", spectrum=False, spectrum_order=4)
             for it in ((chain(), 4000), (changed, 1500))
         ]
-        keys = ("strengths", "strength_errors")
+        keys = ("strengths", "strength_biases", "strength_errors")
         p_values.append(
             unequal(*(np.array([it.bands[0].measures[key] for it in both]) for key in keys))
         )

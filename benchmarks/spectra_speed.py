@@ -81,7 +81,9 @@ def print_reference(path: Path) -> None:
     with np.load(path) as saved:
         epochs, hertz, theirs = saved["X"], saved["hertz"], saved["gc"]
     read = {"sampling_rate": 100, "axes": "trials,time,channels"}
-    ours = gccore.fit(epochs, read=read, model="var", blocks="a:x0+x1,b:x2+x3").spectrum
+    ours = gccore.fit(
+        epochs, read=read, model="var", max_lag=LAGS, blocks="a:x0+x1,b:x2+x3"
+    ).spectrum
     frequencies, values = by_mne(epochs, ([[0, 1]], [[2, 3]]), 100)
     spectra = {
         "MATLAB": theirs,

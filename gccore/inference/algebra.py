@@ -19,7 +19,8 @@ def orthonormal(variables: Array) -> Array:
 def outside(variables: Array, basis: Array) -> Array:
     """What is left of the variables outside an orthonormal basis."""
     flat = variables.reshape(-1, variables.shape[-1])
-    return np.asarray(flat - (flat @ basis.T) @ basis).reshape(variables.shape)
+    inside = np.dot(flat @ basis.T, basis)  # `@` is several times slower for a basis of one
+    return np.asarray(np.subtract(flat, inside, out=inside)).reshape(variables.shape)
 
 
 def residuals(present: Array, past: Array) -> Array:

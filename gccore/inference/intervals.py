@@ -25,28 +25,30 @@ class Estimate:
     slope: Array  # what its variance gains for each nat of the truth, over 4 × scale
 
     @property
-    def value(self) -> Array:
+    def unbiased(self) -> Array:
         return np.asarray(np.maximum(self.raw - self.bias, 0))
 
     def variance(self, truth: Array) -> Array:
         return np.asarray(self.scale * (4 * self.slope * truth + 2 * self.bias))
 
     def interval(self) -> tuple[Array, Array]:
-        return self._bound(-Z), self._bound(Z)
+        """It allows for the bias, but always reaches up to the estimate itself."""
+        return self._bound(-Z), np.maximum(self._bound(Z), self.raw)
 
     def as_strengths(self) -> dict[str, Array]:
         """By the names that a graph has for them."""
         low, high = self.interval()
         return {
-            "strengths": self.value,
+            "strengths": self.raw,
             "strengths_low": low,
             "strengths_high": high,
-            "strength_errors": np.sqrt(self.variance(self.value)),
+            "strength_biases": self.bias,
+            "strength_errors": np.sqrt(self.variance(self.unbiased)),
         }
 
     def _bound(self, z: float) -> Array:
         """A raw estimate below the bias is taken as equal to it, so that no interval is empty."""
-        root, bound = np.sqrt(np.maximum(self.raw, self.bias)), self.value
+        root, bound = np.sqrt(np.maximum(self.raw, self.bias)), self.unbiased
         for _ in range(3):
             of_root = self.variance(bound) / (4 * (bound + self.bias) + TINY)
             moved = np.maximum(root + z * np.sqrt(of_root), 0)
@@ -59,12 +61,12 @@ def saturation(nats: Array) -> Array:
     return np.asarray(special.exprel(-np.maximum(nats, 0)))
 
 
-def unequal(values: Array, errors: Array) -> Array:
-    """The p-value that strengths (group, ...) with those standard errors are all the same.
+def unequal(strengths: Array, biases: Array, errors: Array) -> Array:
+    """The p-value that strengths (group, ...), less their biases, are all the same.
 
     It is Cochran's Q on the square roots, shifted so that they stay straight near 0.
     """
-    shifted = values + errors.mean(axis=0) + TINY
+    shifted = np.maximum(strengths - biases, 0) + errors.mean(axis=0) + TINY
     roots, weights = np.sqrt(shifted), 4 * shifted / (np.square(errors) + TINY)
     mean = (weights * roots).sum(axis=0) / weights.sum(axis=0)
-    return np.asarray(special.chdtrc(len(values) - 1, (weights * (roots - mean) ** 2).sum(axis=0)))
+    return np.asarray(special.chdtrc(len(roots) - 1, (weights * (roots - mean) ** 2).sum(axis=0)))

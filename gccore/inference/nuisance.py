@@ -6,6 +6,7 @@ the other. Such a term is added while it clearly improves some channel's forecas
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy import fft, sparse
@@ -131,7 +132,7 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
         before, filters = _autoregress(gram, rows)
         surprise = (filters[:, None] @ watched)[:, 0]
         flat = watched.reshape(-1, rows)
-        by_row = np.ascontiguousarray(flat.T)
+        by_row = cache(partial(np.ascontiguousarray, flat.T))  # for sparse terms
         best, best_z = None, -np.inf
         for kind, term, tried in _candidates(surprise, watched[0, 0], calendar):
             if kind in nuisance.kinds and tried == 1:
@@ -142,7 +143,8 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
             degrees_of_freedom = rows - nuisance.size - added - own.shape[1]
             if not added or degrees_of_freedom < (1 - MOST_REMOVED_SHARE) * rows:
                 continue
-            taken = (directions @ by_row).T.reshape(*gram.shape[:2], added)
+            taken = flat @ directions.T if dense else (directions @ by_row()).T
+            taken = taken.reshape(*gram.shape[:2], added)
             directly = np.square(filters[:, None] @ taken).sum(axis=(1, 2))
             # Fitting the own lags again shows a term that they had stood in for. But a series that
             # wanders then seems to gain from any smooth term, so that gain is discounted. A drift
@@ -214,7 +216,7 @@ def _candidates(
 
     on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
     on_grid[:, tick] = surprise
-    size = fft.next_fast_len(8 * on_grid.shape[1], real=True)
+    size = 8 * fft.next_fast_len(on_grid.shape[1], real=True)
     power = np.square(np.abs(fft.rfft(on_grid, size)))
     peak = power.max(axis=0).argmax()
     phase, cycle = 2 * np.pi * peak / size * tick, replace(CYCLE, period=size / max(peak, 1))
@@ -223,7 +225,7 @@ def _candidates(
 
     # The squared sums over a period's phases add up to the autocovariances at its multiples.
     periods = np.arange(2, min(LONGEST_SEASON, rows // 3) + 1)
-    echo = fft.irfft(power, size)[:, : on_grid.shape[1]]
+    echo = fft.irfft(power[:, ::4], size // 4)[:, : on_grid.shape[1]]
     between = np.array([2 * echo[:, ::period].sum(axis=1) - echo[:, 0] for period in periods])
     if len(periods):
         period = periods[as_normal(between.max(axis=1) * periods / rows, periods).argmax()]

@@ -11,6 +11,7 @@ from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.data.slicing import moment
 from gccore.inference import nuisance
+from gccore.inference.gram import lagged_gram, past_first
 from gccore.inference.splines import curves
 
 # How clearly a nuisance must show. A linear test stays the textbook's unless there is no doubt.
@@ -75,6 +76,8 @@ class Sample:
 
     def gram(self, longest: int) -> Array:
         """Of lags 1 to `longest` and then the present, lag by lag, outside the nuisance."""
+        if self.nuisance.size == self.stride == 1:  # only the mean, so no row need be formed
+            return past_first(lagged_gram(self.values.T, self.rows, longest))
         both = self.nuisance.remove(self.at(self.values, np.r_[1 : longest + 1, 0]))
         columns = both.swapaxes(0, 1).reshape(-1, len(self.rows))
         return np.asarray(columns @ columns.T)

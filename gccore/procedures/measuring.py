@@ -22,6 +22,7 @@ from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Re
 
 ROUND_STEPS = np.array([1, 2, 2.5, 5])
 MOST_FREQUENCIES = 500
+USUAL_ORDER = 20  # is tried, however short the delays are: a spectrum's shape needs it
 FEWEST_BAND_POINTS, MOST_BAND_POINTS = 8, 64
 DECIMALS = 6  # of a spectrum, which is the bulk of a result
 
@@ -147,12 +148,13 @@ def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[str]:
 
 
 def _of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
-    """An order that was asked for is lowered only as far as the rows make it."""
-    delay = recipe.spectrum_order or max(recipe.longest_order // signals.stride, 20)
+    """It reaches at least as far as the lags that the user has set, if the rows allow that."""
+    least = ceil(recipe.max_lag / signals.stride) * recipe.only_its_lags
+    delay = recipe.spectrum_order or max(recipe.longest_order // signals.stride, USUAL_ORDER, least)
     longest = signals.longest_order(delay)
     if recipe.spectrum_order or longest == 1:
         return Effects(signals, longest)
-    return Effects(signals, signals.best_order(longest))
+    return Effects(signals, max(signals.best_order(longest), min(least, longest)))
 
 
 def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe) -> Spectrum:
@@ -163,7 +165,7 @@ def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe) -> Spe
     )
     if shown.any():
         estimate = effects.spectrum(cycles[shown])
-        arrays[..., shown] = estimate.value, *estimate.interval()
+        arrays[..., shown] = estimate.raw, *estimate.interval()
     arrays[:, ~allowed] = np.nan
     return Spectrum(frequencies.grid, frequencies.unit, *arrays.round(DECIMALS))
 

@@ -107,16 +107,16 @@ def _by_band(whole: Result, states: list[Graph]) -> Iterator[dict[str, Any]]:
     if len(states) < 2:
         return
     blank = np.full(whole.scores.shape, np.nan)
-    strengths, errors = (
+    arrays = (
         np.array(
             [
                 np.dstack([it.measures.get(name, blank) for it in state.bands or ()])
                 for state in states
             ]
         )
-        for name in ("strengths", "strength_errors")
+        for name in ("strengths", "strength_biases", "strength_errors")
     )
-    p_values = unequal(strengths, errors)
+    p_values = unequal(*arrays)
     for at, band in enumerate(states[0].bands or ()):
         yield from ({"band": band.name} | it for it in _differences(whole, states, p_values, at))
 

@@ -117,6 +117,7 @@ MEASURES = {
         "The lower end of the strength's 95% interval", column=Column("strength_low", "Low")
     ),
     "strengths_high": Measure("Its upper end", column=Column("strength_high", "High")),
+    "strength_biases": Measure("What the strength would be on average, were there no effect"),
     "strength_errors": Measure("The strength's standard error"),
     "linear_strengths": Measure(
         "The strength in a linear model", column=Column("linear_strength", "Linear"), averaged=True

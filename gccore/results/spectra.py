@@ -13,6 +13,7 @@ BAND_MEASURES = {
     "strengths": "strength",
     "strengths_low": "strength_low",
     "strengths_high": "strength_high",
+    "strength_biases": None,
     "strength_errors": None,
     "net_strengths": "net_strength",  # less that of reversed time; only where the sensors mix
     "p_values": "p_value",

@@ -44,6 +44,9 @@ def test_the_examples_run_and_find_what_they_say(tmp_path):
     ]
     assert Result.load(tmp_path / "genes").metrics["aupr"] > 0.9
     assert "Real GDP → Employment" in (tmp_path / "economy.html").read_text()
+    alpha = Result.load(tmp_path / "bands").bands[2]["edges"]
+    assert ("F7", "T3") in [(edge["source"], edge["target"]) for edge in alpha]
+    assert Result.load(tmp_path / "table").impulse_responses.shape == (4, 4, 13)
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -68,7 +68,7 @@ def test_a_fitted_spectrum_peaks_where_and_as_high_as_it_should(long):
     assert values.max() == pytest.approx(truth.max(), rel=0.15)
     assert result.strengths_low[1, 0] < strength < result.strengths_high[1, 0]
     assert np.trapezoid(values, hertz) / hertz[-1] == pytest.approx(
-        result.strengths[1, 0], rel=0.01
+        result.strengths[1, 0], rel=1e-3
     )
     assert (result.spectrum["low"] <= result.spectrum["high"])[~np.eye(4, dtype=bool)].all()
     assert result.strengths[2, 0] < 1e-3

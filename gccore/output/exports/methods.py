@@ -149,9 +149,9 @@ def _effects(result: Result) -> Iterator[str]:
     used, graphs = result.settings, [graph for _, graph in result.graphs()]
     if linear := [graph.measures for graph in graphs if "linear_strengths" in graph.measures]:
         yield (
-            "Strength is Geweke's conditional measure in nats, less its bias, derived from one "
+            "Strength is Geweke's conditional measure in nats, derived from one "
             "autoregression by the state-space method (Barnett and Seth, 2015). Its 95% interval "
-            "rests on a jackknife over pieces of the series."
+            "allows for its bias, and rests on a jackknife over pieces of the series."
         )
         if any(not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear):
             yield (
