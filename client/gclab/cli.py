@@ -144,17 +144,16 @@ def simulate(
 ) -> None:
     """Write a simulated series, and its true edges beside it."""
     from gccore.base import DEFAULT_LIMITS, InputError
-    from gccore.evaluation import SYSTEMS
+    from gccore.evaluation import find_system
     from gccore.output import write_simulation
 
-    if system not in SYSTEMS:
-        raise InputError(f"Unknown system {system!r}. Choose from {', '.join(SYSTEMS)}.")
+    make = find_system(system)
     DEFAULT_LIMITS.check_size(samples or 0, channels or 20)
     path = out or Path(f"{system}.csv")
     if path.suffix.lower() != ".csv":
         raise InputError("--out must name a file that ends in .csv.")
     sizes = {key: size for key, size in [("samples", samples), ("channels", channels)] if size}
-    series, truth = SYSTEMS[system](seed=seed, **sizes)
+    series, truth = make(seed=seed, **sizes)
     truth_path = path.with_name(f"{path.stem}-truth.{'csv' if truth.ndim == 2 else 'npy'}")
     for existing in filter(Path.exists, () if force else (path, truth_path)):
         raise InputError(f"{existing} exists. Choose another --out, or use --force.")

@@ -15,7 +15,7 @@ from pathlib import Path
 import uvicorn
 
 from gccore.base import GclabError
-from gccore.evaluation import SYSTEMS
+from gccore.evaluation import find_system
 from gccore.output import write_simulation
 from gclab.client import Client
 from gclab_api.app import create_app
@@ -104,7 +104,7 @@ def _greet(config: Config, url: str, token: str, demo: bool) -> None:
 def _queue_example(client: Client) -> None:
     with tempfile.TemporaryDirectory() as folder:
         path, truth = Path(folder) / "simulated example.csv", Path(folder) / "truth.csv"
-        write_simulation(*SYSTEMS["eeg"](2000), path, truth)
+        write_simulation(*find_system("eeg")(2000), path, truth)
         client.submit(client.upload(path)["id"], truth=truth)
 
 

@@ -1,7 +1,7 @@
 """Systems with a known graph, and how well a result matches one."""
 
 from gccore.evaluation.edge_set import EdgeSet, Pair
-from gccore.evaluation.simulate import SYSTEMS
+from gccore.evaluation.simulate import find_system
 from gccore.evaluation.truth import NOT_A_MATRIX, Truth, as_matrix
 
-__all__ = ["NOT_A_MATRIX", "SYSTEMS", "EdgeSet", "Pair", "Truth", "as_matrix"]
+__all__ = ["NOT_A_MATRIX", "EdgeSet", "Pair", "Truth", "as_matrix", "find_system"]

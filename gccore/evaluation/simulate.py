@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -146,6 +147,29 @@ SYSTEMS: dict[str, Callable[..., tuple[Series, Array]]] = {
     "genes": examples.genes,
     "economy": examples.economy,
 }
+
+
+def find_system(name: str) -> Callable[..., tuple[Series, Array]]:
+    """One of SYSTEMS, or a draw from the classifier's prior, as `prior` or `prior-FAMILY`."""
+    if name.partition("-")[0] == "prior":
+        return partial(_from_the_prior, name.partition("-")[2])
+    if name not in SYSTEMS:
+        raise InputError(f"Unknown system {name!r}. Choose from {', '.join(SYSTEMS)}, prior.")
+    return SYSTEMS[name]
+
+
+def _from_the_prior(
+    family: str, samples: int | None = None, channels: int = 10, seed: int = 0
+) -> tuple[Series, Array]:
+    from gccore.classifier.prior.catalog import FAMILIES, draw_system  # it loads numba
+
+    if family and family not in FAMILIES:
+        raise InputError(f"The prior has no family {family!r}. It has {', '.join(FAMILIES)}.")
+    if samples or not 4 <= channels <= 100:
+        raise InputError("The prior draws its own number of samples, for 4 to 100 channels.")
+    system = draw_system(np.random.default_rng(seed), channels, family or None)
+    starts = tuple(range(0, len(system.values), system.length))
+    return replace(_series(system.values), trial_starts=starts), system.edges
 
 
 def _series(values: Array) -> Series:

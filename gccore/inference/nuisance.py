@@ -4,14 +4,16 @@ Two channels that share a trend, a season, an offset or an evoked response each 
 the other. Such a term is added while it clearly improves some channel's forecast from its own past.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from typing import Self
 
 import numpy as np
 from scipy import fft, sparse
 
 from gccore.base.arrays import Array
+from gccore.data.series import Series
 from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
 from gccore.inference.splines import curves
 
@@ -33,8 +35,8 @@ class Kind:
     name: str
     per_trial: bool = False  # each trial has a column of its own
     flexible: bool = False  # it has columns enough to follow a random walk
-    # Of the one that was found: its period in ticks, or the first rows after its shifts.
-    period: float | None = field(default=None, compare=False)
+    # Of the one that was found: its period, or the first tick after each of its shifts.
+    period: float = field(default=0, compare=False)
     shifts: tuple[int, ...] = field(default=(), compare=False)
 
     @property
@@ -54,6 +56,7 @@ LABEL_RESPONSE = Kind("each label's evoked response")
 LEVEL_SHIFT = Kind("a shift in level")
 CYCLE = Kind("a cycle")
 SEASON = Kind("a season")
+KNOTS = {SLOW_DRIFT: 6, WANDERING_DRIFT: 16}
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,40 @@ class Calendar:
     time_in_trial: Array
     label: Array
 
+    @classmethod
+    def of(cls, series: Series, rows: Array, stride: int = 1, labels: Array | None = None) -> Self:
+        """labels (row,) take the place of the series' own."""
+        trial = np.searchsorted(series.trial_starts, rows, "right") - 1
+        if labels is None:
+            classed = series.labels is not None and not series.outline().scored
+            labels = np.asarray(series.labels)[rows] if classed else np.zeros(len(rows))
+        time_in_trial = rows - np.array(series.trial_starts)[trial]
+        return cls(rows // stride, trial, time_in_trial, np.unique(labels, return_inverse=True)[1])
+
+    def term(self, kind: Kind) -> Array | sparse.csr_array:
+        """Its columns, as (column, row)."""
+        time = (self.tick - self.tick.mean()) / self.tick.std()
+        if kind in KNOTS:
+            return np.vstack([time, curves(time, KNOTS[kind])])
+        if kind == TREND:
+            return np.asarray(time[None])
+        if kind == LEVEL_SHIFT:
+            return np.asarray((self.tick >= np.array(kind.shifts)[:, None]) * 1.0)
+        if kind == CYCLE:
+            phase = 2 * np.pi * (self.tick - self.tick.min()) / kind.period
+            wave = np.array([np.sin(phase), np.cos(phase)])
+            return np.vstack([wave, wave * time])  # times t, for a frequency slightly off
+        if kind == SEASON:
+            return _grouping(self.tick % kind.period)
+        keys = {
+            TRIAL_OFFSET: self.trial,
+            TRIAL_DRIFT: self.trial,
+            EVOKED_RESPONSE: self.time_in_trial,
+            LABEL_OFFSET: self.label,
+            LABEL_RESPONSE: self.time_in_trial * (self.label.max() + 1) + self.label,
+        }
+        return _grouping(keys[kind], slope=time if kind == TRIAL_DRIFT else None)
+
 
 @dataclass(frozen=True, eq=False)
 class Nuisance:
@@ -72,6 +109,14 @@ class Nuisance:
     groupings: tuple[sparse.csr_array, ...] = ()  # each (group, row), with orthonormal rows
     kinds: tuple[Kind, ...] = ()
     per_trial: int = 0  # how many of its columns belong to single trials
+
+    @classmethod
+    def of(cls, kinds: Iterable[Kind], calendar: Calendar) -> "Nuisance":
+        """Terms that were found in some rows, for other rows."""
+        nuisance = cls(orthonormal(np.ones((1, len(calendar.tick)))))
+        for kind in kinds:
+            nuisance = nuisance.including(kind, calendar.term(kind))
+        return nuisance
 
     @property
     def names(self) -> list[str]:
@@ -134,9 +179,10 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
         flat = watched.reshape(-1, rows)
         by_row = cache(partial(np.ascontiguousarray, flat.T))  # for sparse terms
         best, best_z = None, -np.inf
-        for kind, term, tried in _candidates(surprise, watched[0, 0], calendar):
+        for kind, tried in _candidates(surprise, watched[0, 0], calendar):
             if kind in nuisance.kinds and tried == 1:
                 continue
+            term = calendar.term(kind)
             dense = isinstance(term, np.ndarray)
             directions = orthonormal(nuisance.remove(term)) if dense else term
             added = directions.shape[0]
@@ -186,42 +232,34 @@ def _watched(own: Array) -> Array:
     return np.concatenate([np.tensordot(axes[:, :1].T, own, 1), own])
 
 
-def _candidates(
-    surprise: Array, leading: Array, calendar: Calendar
-) -> Iterator[tuple[Kind, Array | sparse.csr_array, int]]:
-    """Each term's kind, its columns, and how many like it were looked through to find it."""
+def _candidates(surprise: Array, leading: Array, calendar: Calendar) -> Iterator[tuple[Kind, int]]:
+    """Each term's kind, and how many like it were looked through to find it."""
     tick, rows = calendar.tick - calendar.tick.min(), len(calendar.tick)
-    time = (tick - tick.mean()) / tick.std()
-    yield TREND, time[None], 1
-    yield SLOW_DRIFT, np.vstack([time, curves(time, 6)]), 1
-    yield WANDERING_DRIFT, np.vstack([time, curves(time, 16)]), 1
-    if np.ptp(calendar.trial):
-        yield TRIAL_OFFSET, _grouping(calendar.trial), 1
-        if rows >= SHORT_TRIAL * len(np.unique(calendar.trial)):
-            yield TRIAL_DRIFT, _grouping(calendar.trial, slope=time), 1
-        yield EVOKED_RESPONSE, _grouping(calendar.time_in_trial), 1
-    if np.ptp(calendar.label):
-        yield LABEL_OFFSET, _grouping(calendar.label), 1
-    if np.ptp(calendar.label) and np.ptp(calendar.trial):
-        cell = calendar.time_in_trial * (calendar.label.max() + 1) + calendar.label
-        yield LABEL_RESPONSE, _grouping(cell), 1
+    trials, labels = bool(np.ptp(calendar.trial)), bool(np.ptp(calendar.label))
+    possible = {
+        TREND: True,
+        SLOW_DRIFT: True,
+        WANDERING_DRIFT: True,
+        TRIAL_OFFSET: trials,
+        TRIAL_DRIFT: trials and rows >= SHORT_TRIAL * len(np.unique(calendar.trial)),
+        EVOKED_RESPONSE: trials,
+        LABEL_OFFSET: labels,
+        LABEL_RESPONSE: trials and labels,
+    }
+    yield from ((kind, 1) for kind, applies in possible.items() if applies)
 
     surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
     before, running = np.arange(1, rows), leading.cumsum()[:-1]
     shift = (np.square(running) / (before * (rows - before))).argmax()
-    yield replace(LEVEL_SHIFT, shifts=(shift + 1,)), (np.arange(rows) > shift)[None] * 1.0, rows
-    there_and_back = np.array([[running.argmin()], [running.argmax()]])
-    twice = replace(LEVEL_SHIFT, shifts=tuple(np.sort(there_and_back.ravel()) + 1))
-    yield twice, (np.arange(rows) > there_and_back) * 1.0, rows**2
+    for lasts in ([shift], sorted([running.argmin(), running.argmax()])):  # or there and back
+        firsts = tuple(calendar.tick[np.array(lasts) + 1].tolist())
+        yield replace(LEVEL_SHIFT, shifts=firsts), rows ** len(lasts)
 
     on_grid = np.zeros((len(surprise), tick.max() + 1), dtype=np.float32)
     on_grid[:, tick] = surprise
     size = 8 * fft.next_fast_len(on_grid.shape[1], real=True)
     power = np.square(np.abs(fft.rfft(on_grid, size)))
-    peak = power.max(axis=0).argmax()
-    phase, cycle = 2 * np.pi * peak / size * tick, replace(CYCLE, period=size / max(peak, 1))
-    wave = np.array([np.sin(phase), np.cos(phase)])
-    yield cycle, np.vstack([wave, wave * time]), rows  # times t, for a frequency slightly off
+    yield replace(CYCLE, period=size / max(int(power.max(axis=0).argmax()), 1)), rows
 
     # The squared sums over a period's phases add up to the autocovariances at its multiples.
     periods = np.arange(2, min(LONGEST_SEASON, rows // 3) + 1)
@@ -229,7 +267,7 @@ def _candidates(
     between = np.array([2 * echo[:, ::period].sum(axis=1) - echo[:, 0] for period in periods])
     if len(periods):
         period = periods[as_normal(between.max(axis=1) * periods / rows, periods).argmax()]
-        yield replace(SEASON, period=period), _grouping(tick % period), len(periods)
+        yield replace(SEASON, period=int(period)), len(periods)
 
 
 def _grouping(keys: Array, slope: Array | None = None) -> sparse.csr_array:

@@ -48,16 +48,9 @@ class Sample:
         Unless the test is `linear`, it allows for curves of the covariates, and always for a trend
         if the data may be cleaned.
         """
-        series, lagged = data.series, data.lagged(history)
-        trial = np.searchsorted(series.trial_starts, rows, "right") - 1
-        if labels is None:
-            classed = series.labels is not None and not series.outline().scored
-            labels = np.asarray(series.labels)[rows] if classed else np.zeros(len(rows))
-        calendar = nuisance.Calendar(
-            tick=rows // stride,
-            trial=trial,
-            time_in_trial=rows - np.array(series.trial_starts)[trial],
-            label=np.unique(labels, return_inverse=True)[1],
+        lagged, calendar = (
+            data.lagged(history),
+            nuisance.Calendar.of(data.series, rows, stride, labels),
         )
         known = lagged.conditions(rows).T
         if not linear:
@@ -89,6 +82,6 @@ class Sample:
             entry: dict[str, Any] = {"kind": kind.word}
             if kind.period:
                 entry["period"] = round(float(kind.period * self.stride), 3)
-            shifts = [entry | moment(series, int(self.rows[row])) for row in kind.shifts]
+            shifts = [entry | moment(series, tick * self.stride) for tick in kind.shifts]
             entries += shifts or [entry]
         return entries

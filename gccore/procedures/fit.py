@@ -8,9 +8,11 @@ from typing import Any, Generic, Self, TypeVar
 
 import torch
 
+from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
 from gccore.inference.outliers import OutlierScreen
+from gccore.inference.steady import steady
 from gccore.procedures.measuring import Frequencies
 from gccore.results.result import Result
 from gccore.runtime.parallel import run_stages
@@ -62,8 +64,18 @@ class Fit(ABC, Generic[ItsRecipe]):
 
     @property
     def data(self) -> Standardised:
-        """What models and tests work on: the series without its shared outliers."""
+        """What tests and the classifier work on: the series without its shared outliers."""
         return self.outliers.cleaned(self.recipe.max_lag)
+
+    @shared_property
+    def steady_data(self) -> Standardised:
+        """Those without what the clock explains, for scores and strengths."""
+        return steady(self.data)
+
+    @property
+    def training_data(self) -> Standardised:
+        """A paper's protocol takes the series as it is."""
+        return self.data if self.recipe.preset else self.steady_data
 
     def run(self, part: Part[Any, Found], device: torch.device, progress: Progress) -> Found:
         return part.run(self.given(part.chosen), device, progress)

@@ -100,7 +100,7 @@ class Measured:
 def measure(
     data: Standardised, recipe: Recipe, frequencies: Frequencies, progress: Progress
 ) -> Measured:
-    """The strengths and the spectrum share one model, unless the user has fixed the lags."""
+    """The data are `steady`. Strengths and spectrum share a model, unless the lags are fixed."""
     whole, held = Signals.of(data, recipe.groups), frequencies.held
     notes = [*_on_dependence(whole.nodes, recipe.names)]
     by_frequency = recipe.spectrum or recipe.bands
@@ -183,10 +183,11 @@ def _bands(
     if filled:
         estimate, p_values = effects.bands(filled)
         arrays = estimate.as_strengths() | {"p_values": p_values}
-        if effects.signals.floor or effects.shows_mixing():
+        filtered = effects.signals.floor or frequencies.held.holes
+        if filtered or effects.shows_mixing():
             net, backwards = effects.against_reversal(filled, progress)
             arrays |= {"net_strengths": net, "p_values": np.maximum(p_values, backwards)}
-            why = "are filtered" if effects.signals.floor else "share their innovations"
+            why = "are filtered or hold hum" if filtered else "share their innovations"
             notes.append(
                 f"The channels {why}, so a band's edge must also beat its reverse by more than in "
                 "reversed time. Mixed sensors then call nothing, but neither does an even loop."

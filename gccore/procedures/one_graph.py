@@ -163,7 +163,7 @@ class MeasureEffects(Part[OneGraphFit[Any], Measured]):
     """Find the linear strengths, the spectra and the bands."""
 
     def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> Measured:
-        return measure(fit.data, fit.recipe, fit.frequencies, progress)
+        return measure(fit.steady_data, fit.recipe, fit.frequencies, progress)
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

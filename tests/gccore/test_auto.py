@@ -76,3 +76,15 @@ def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
     variance[2:4] = regression.FIRST_OWN_VARIANCE
     exact = torch.linalg.solve(gram[:6, :6] + torch.diag(0.5 / variance), gram[:6, 7])
     torch.testing.assert_close(mean[1].flatten(), exact)
+
+
+@pytest.mark.parametrize("model", ["auto", "cmlp_s"])
+@pytest.mark.parametrize("shared", ["trend", "offsets"])
+def test_a_shared_trend_or_offset_does_not_outscore_a_weak_edge(model, shared):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(20, 60, 4))
+    values[:, 1:, 1] += 0.25 * values[:, :-1, 0]
+    trend = np.linspace(0, 12, 1200).reshape(20, 60, 1)
+    values[:, :, 2:] += trend if shared == "trend" else 3 * rng.normal(size=(20, 1, 1))
+    edge = next(gccore.fit(values, model=model, call_by="test").graph.strongest())
+    assert (edge["source"], edge["target"]) == ("x0", "x1")

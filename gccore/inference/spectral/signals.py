@@ -9,14 +9,9 @@ from scipy import linalg
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Standardised, ranks_by_value
 from gccore.inference.gram import best_lag, lagged_gram, past_first
-from gccore.inference.sample import Sample
 from gccore.inference.spectral.nodes import Nodes
 
-# With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
-NUISANCE_LAGS, NUISANCE_SHARE = (8, 4, 2), 0.85  # the first that leaves that share of the rows
-NUISANCE_ROWS = 100_000  # that are searched at once
 MARGIN = 1  # lags past the criterion's choice
-VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's schedule itself
 DEPENDENT = 1e-4  # of the variance of its steps; with room for a file that keeps few digits
 MOST_INPUTS, MOST_STATES = 2000, 300  # channels × order, and the largest group × order
 KEPT_ROWS = 0.6  # the share that the longest order tried must leave
@@ -33,12 +28,13 @@ class Signals:
 
     @classmethod
     def of(cls, data: Standardised, groups: Sequence[Array]) -> "Signals":
-        """Without what the clock explains, and without channels that the others determine.
+        """Of channels of which none is a function of the rest.
 
         groups are places among the data's nodes. The covariates become channels, one sample early,
         so that they count from lag 0.
         """
-        values, history = _without_nuisance(replace(data, covariates=()))
+        whole = replace(data, covariates=()) if data.covariates else data
+        values, history = whole.lagged(0).values.copy(), data.series.history()
         if data.covariates:
             values[:-1, ~data.is_node] = values[1:, ~data.is_node]
             history = np.where(np.r_[history[1:] <= 0, True], -1, history)
@@ -107,24 +103,6 @@ class Signals:
 
         gram, rows = past_first(self.gram(longest)), len(self.rows(longest))
         return min(best_lag(gram, channels, rows, charge) + MARGIN, longest)
-
-
-def _without_nuisance(data: Standardised) -> tuple[Array, Array]:
-    """The values and their history. What is removed is what the F test would remove."""
-    values, history = data.lagged(0).values.copy(), data.series.history()
-    enough = NUISANCE_SHARE * data.count_rows(0)
-    lags = next((it for it in NUISANCE_LAGS if data.count_rows(it) >= enough), NUISANCE_LAGS[-1])
-    rows = data.lagged(lags).rows
-    if not data.clean or len(rows) < max(FEWEST_ROWS, data.count_rows(0) / 2):
-        return values, history
-    rest, found = values.copy(), False
-    for some in np.array_split(rows, 1 + len(rows) // NUISANCE_ROWS):
-        nuisance = Sample.of_rows(data, lags, some, 1, linear=True).nuisance
-        rest[some], found = nuisance.remove(values[some].T).T, found or bool(nuisance.kinds)
-    left, before = rest[rows].var(axis=0), values[rows].var(axis=0)
-    if not found or (left < VANISHED * before).any():
-        return values, history
-    return rest, np.maximum(history - lags, -1)
 
 
 def _independent(values: Array, history: Array) -> Array:

@@ -86,7 +86,7 @@ class Regress(Part[AutoFit, Regression]):
     fold: int | None
 
     def run(self, fit: AutoFit, device: torch.device, progress: Progress) -> Regression:
-        lagged = fit.data.lagged(fit.recipe.max_lag)
+        lagged = fit.training_data.lagged(fit.recipe.max_lag)
         fitted, held_out = split_rows(fit, lagged, self.fold or 0)
         split = lagged.rows if self.fold is None else fitted, held_out
         with devices.using(device):

@@ -17,6 +17,7 @@ from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised
 from gccore.inference.diagnostics import diagnose
 from gccore.inference.outliers import OutlierScreen
 from gccore.inference.score_test import ScoreTest
+from gccore.inference.steady import steady
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures import states
 from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
@@ -181,7 +182,7 @@ class MeasureState(Part[RedcliffFit, Measured]):
         if ours.count_rows(recipe.max_lag) < FEWEST_ROWS:
             return Measured()
         data = OutlierScreen(ours).cleaned(recipe.max_lag)
-        return measure(data, recipe, fit.frequencies, progress)
+        return measure(steady(data), recipe, fit.frequencies, progress)
 
 
 @dataclass(frozen=True, kw_only=True)

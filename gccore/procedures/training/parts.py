@@ -23,7 +23,7 @@ class Train(Part[Fit[TrainingRecipe], Trained]):
     fold: int
 
     def run(self, fit: Fit[TrainingRecipe], device: torch.device, progress: Progress) -> Trained:
-        lagged = fit.data.lagged(fit.recipe.max_lag)
+        lagged = fit.training_data.lagged(fit.recipe.max_lag)
         seed, split = fit.recipe.seed_of(self.restart, self.fold), self._split(fit, lagged)
         return train_members(self.members, fit.recipe, lagged, split, seed, device, progress)
 
