@@ -110,7 +110,9 @@ class Analysis:
             outline = replace(self._fit.series.outline(), channels=self.series.channels)
             result = metrics.scored(result, _aligned(truth, outline, self._fit.recipe))
         unread = [name for name in self.series.columns if name not in self.series.channels]
-        removed = [{"kind": "channel", "channel": name} for name in unread]
+        removed = [
+            {"kind": "channel", "channel": name} for name in unread if not self.settings.channels
+        ]
         removed += result.graph.listings.get("removed", [])
         return replace(
             result,

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy import signal
+from scipy import linalg, signal
 
 from gccore.base.arrays import Array
 from gccore.base.errors import listed
-from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised
+from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised, ranks_by_value
 from gccore.inference.algebra import residuals
 
 MOST_OWN_LAGS = 20  # own lags
@@ -44,7 +44,7 @@ def diagnose(data: Standardised, max_lag: int) -> Diagnosis:
         return Diagnosis(max_lag + 1, none, _constant_channels(data), none * 0.0, [])
     own_lags, filtered = _own_memory(data, max_lag + 1)
     wandering = _twice_integrated(data) & ~filtered
-    constant, zero_sum = _constant_channels(data), _zero_sum_channels(data)
+    constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
     troubles = [
         (filtered, "No edge of {} was tested: " + FILTERED),
         (
@@ -99,7 +99,7 @@ def _dependent_channels(data: Standardised, left: float = DEPENDENT) -> Array:
     return np.asarray(involved & ~_constant_channels(data))
 
 
-def _zero_sum_channels(data: Standardised) -> Array:
+def zero_sum_channels(data: Standardised) -> Array:
     """(channel,): true for those whose sum is constant, as after average referencing."""
     values = data.series.values[
         np.flatnonzero(data.series.history() >= 0)[:: 1 + len(data.series.values) // 5000]
@@ -111,6 +111,27 @@ def _zero_sum_channels(data: Standardised) -> Array:
         among = ~_constant_channels(data)
     values = values[:, among] / np.abs(values).max(initial=np.finfo(float).tiny)
     return np.asarray(among & (values.sum(axis=1).var() < ZERO_SUM * values.var(axis=0).sum()))
+
+
+def independent_channels(values: Array, history: Array) -> Array:
+    """The places of a largest set of channels of which none is a linear function of the rest.
+
+    Steps are compared, since levels that wander can be nearly alike by chance. The choice follows
+    from the values, and not from the channels' order.
+    """
+    rows = np.flatnonzero(history >= 1)
+    steps = values[rows] - values[rows - 1]
+    steps -= steps.sum(axis=0) / max(len(rows), 1)
+    sizes = np.sqrt(np.square(steps).sum(axis=0))
+    order = np.argsort(ranks_by_value(values, rows))
+    order = order[sizes[order] > 1e-9 * len(rows) ** 0.5]
+    if not 0 < len(order) < len(rows):
+        return np.sort(order)
+    scaled = steps[:, order] / sizes[order]
+    likeness = scaled.T @ scaled
+    np.fill_diagonal(likeness, 1)
+    _, pivots, rank, _ = linalg.lapack.dpstrf(likeness, ZERO_SUM)
+    return np.sort(order[pivots[:rank] - 1])
 
 
 def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:

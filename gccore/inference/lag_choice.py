@@ -10,6 +10,7 @@ from scipy import special
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline
+from gccore.inference.diagnostics import independent_channels
 from gccore.inference.gram import best_lag
 from gccore.inference.greedy import LENIENCE, TargetModel
 from gccore.inference.sample import Sample
@@ -39,7 +40,13 @@ def by_bic(data: Standardised, longest: int) -> int:
     """
     channels, sample = len(data.nodes), for_criteria(data, longest)
     rows = len(sample.rows) - sample.nuisance.size * data.clean
-    return best_lag(sample.gram(longest), channels, rows, lambda rows, _: np.log(rows), data.clean)
+    gram = sample.gram(longest)
+    # Where channels are functions of each other, no one coefficient has a value. So each direction
+    # that the data lack is taken to hold noise of its own.
+    if lacking := channels - len(independent_channels(sample.values.T, data.series.history())):
+        empty = np.linalg.eigh(gram[-channels:, -channels:])[1][:, :lacking]
+        gram += np.kron(np.eye(longest + 1), rows * empty @ empty.T)
+    return best_lag(gram, channels, rows, lambda rows, _: np.log(rows), data.clean)
 
 
 def for_criteria(data: Standardised, longest: int) -> Sample:

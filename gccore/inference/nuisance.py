@@ -24,6 +24,9 @@ SWEEPS = 6  # of alternating projections; one is exact for a balanced design
 WANDERING = 5  # about how much more than its due a random walk gains from a smooth term
 SHORT_TRIAL_BIAS = 3  # tuned on trials of 25 samples with offsets, seeds 0 to 49
 SHORT_TRIAL = 12  # usable rows
+# What a trial's drift must gain for each column, in errors' variances. A channel that a rhythm
+# drives has slow surprises, and those gave up to 1.7 in trials of 20 samples with no drift.
+LEAST_DRIFT = 2.5
 PERSISTENT = 0.7  # the sum of the own lags' weights
 MOST_WATCHED = 32  # channels; with more, their leading components are watched instead
 
@@ -203,6 +206,8 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
                 # A mean of so few rows always seems to help; trust it only behind a long memory.
                 discount = discount * (filters.sum(axis=1) < 1 - PERSISTENT)
             gain = np.maximum(directly, (before - after) * discount)
+            if kind is TRIAL_DRIFT:
+                gain = gain * (gain / added > LEAST_DRIFT * (before - gain) / degrees_of_freedom)
             p_value = (
                 f_tail(gain, added, before - gain, degrees_of_freedom).min() * tried * len(watched)
             )

@@ -18,7 +18,7 @@ VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's
 
 
 def steady(data: Standardised) -> Standardised:
-    """Less the terms that the F test would remove. It has the same samples, in other units.
+    """Less the terms that the F test would remove. It has the same samples and units.
 
     Nothing is removed if a channel is nothing but such terms, since that channel is a stimulus.
     """
@@ -38,5 +38,6 @@ def steady(data: Standardised) -> Standardised:
             rest[samples] = nuisance.remove(rest[samples].T).T
     if rest is None or (rest.var(axis=0) < VANISHED * lagged.values.var(axis=0)).any():
         return data
-    rest[series.history() < 0] = np.nan
+    means, units = whole.units
+    rest = np.where((series.history() >= 0)[:, None], rest * units + means, np.nan)
     return replace(data, series=replace(series, values=rest))

@@ -12,11 +12,11 @@ from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.preparation.filters import notch_width
 from gccore.inference.spectral.effects import Effects
-from gccore.inference.spectral.held_band import HeldBand, held_band
+from gccore.inference.spectral.held_band import HeldBand, can_tell_its_band, held_band
 from gccore.inference.spectral.nodes import Nodes
 from gccore.inference.spectral.signals import Signals
 from gccore.results.measures import benjamini_hochberg
-from gccore.results.spectra import Band, Spectrum
+from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 
@@ -79,7 +79,13 @@ class Frequencies:
                 f"The data hold {self._span(held.low, held.high)}, so spectra and bands show no "
                 "more." + f" They use one sample in {held.stride}." * (held.stride > 1)
             )
-        if holes := [self._span(*hole) for hole in held.holes if hole[0] < held.high][:5]:
+        spans: list[list[float]] = []
+        for start, stop in sorted(held.holes):
+            if spans and start <= spans[-1][1]:
+                spans[-1][1] = max(spans[-1][1], stop)
+            elif held.low < stop and start < held.high:
+                spans.append([start, stop])
+        if holes := [self._span(*span) for span in spans[:5]]:
             yield f"Spectra and bands leave out a notch or hum, at {', '.join(holes)}."
 
     def _span(self, low: float, high: float) -> str:
@@ -104,6 +110,12 @@ def measure(
     whole, held = Signals.of(data, recipe.groups), frequencies.held
     notes = [*_on_dependence(whole.nodes, recipe.names)]
     by_frequency = recipe.spectrum or recipe.bands
+    if recipe.band_pass and not held.floor and not can_tell_its_band(data):
+        why = (
+            "After band_pass, linear strengths and spectra need unbroken runs of 64 samples or "
+            "more, and these are shorter. Leave the filter out: bands need none."
+        )
+        return Measured(notes=[why])
     own = fixed = None
     if recipe.only_its_lags or not recipe.clean:
         fixed = Effects(whole.thinned(1, held.floor * recipe.clean), recipe.max_lag)
@@ -119,6 +131,8 @@ def measure(
             "The rows are too few for an autoregression of all the channels, which "
             f"{'spectra and ' * bool(by_frequency)}linear strengths need."
         )
+    if own and own.order < (recipe.spectrum_order or 0):
+        notes.append(f"The rows allow a spectrum_order of only {own.order}.")
     found = Measured(notes=notes, order=own.order if own else None)
     if fixed:
         found.measures.update(_where(recipe.open_pairs, fixed.strengths().as_strengths()))
@@ -126,6 +140,11 @@ def measure(
         return found
     progress(0.3)
     notes += frequencies.notes()
+    if recipe.clean and not recipe.spectrum_order and own.signals.ends_at(own.order):
+        notes.append(
+            f"The rows allow an order of only {own.order}, so the spectra may be too smooth, and "
+            "off by more than their intervals say. Longer unbroken runs would help."
+        )
     return replace(
         found,
         spectrum=_spectrum(own, frequencies, recipe) if recipe.spectrum else None,
@@ -203,7 +222,7 @@ def _bands(
             measures["q_values"] = np.maximum(measures["q_values"], own)
         else:
             blank = np.full(recipe.open_pairs.shape, np.nan)
-            measures = dict.fromkeys(("strengths", "p_values", "q_values"), blank)
+            measures = {key: blank for key in BAND_MEASURES if key != "net_strengths"}
             notes.append(f"Band {listed([name])} lies outside what the data hold, and is empty.")
         bands.append(Band(name, low, high, measures).at_rate(recipe.fdr))
     return bands

@@ -53,6 +53,11 @@ class Band:
         called = np.broadcast_to(2 * calls > len(bands), strengths.shape)
         return replace(bands[0], measures={"strengths": strengths}, called=called)
 
+    @property
+    def measured(self) -> bool:
+        """False if it lies outside what the data hold."""
+        return bool(np.isfinite(self.measures["strengths"]).any())
+
     def at_rate(self, fdr: float) -> Self:
         q_values = self.measures.get("q_values")
         return self if q_values is None else replace(self, called=q_values <= fdr)

@@ -59,3 +59,10 @@ def test_heavy_tails_get_the_robust_test():
 def test_the_lag_is_that_of_the_bic():
     values = simulate.var(2000, channels=3, lags=(1, 4))[0].values
     assert gccore.fit(values, **QUICK).settings["max_lag"] == VAR(values).select_order(10).bic == 4
+
+
+def test_an_average_reference_does_not_hide_the_lag():
+    values = np.random.default_rng(0).normal(size=(4000, 12))
+    values[3:, 1] += 0.5 * values[:-3, 0]
+    result = gccore.fit(values - values.mean(axis=1, keepdims=True), **QUICK)
+    assert [(it["source"], it["target"], it["lag"]) for it in result.edges] == [("x0", "x1", 3)]

@@ -42,7 +42,7 @@ def test_the_spectrum_equals_that_of_the_whole_state_space_and_averages_to_the_s
     weights = chain()
     weights[0, 0, 1] = -0.1
     model = Autoregression(weights.swapaxes(0, 1), NOISE)
-    members = Nodes([*map(np.array, groups)], np.arange(4), np.eye(4))
+    members = Nodes([*map(np.array, groups)], np.eye(4))
     spectra = geweke.spectra(model, members, CYCLES)
     strengths = geweke.strengths(model, members)
     for target, source in np.argwhere(~np.eye(len(groups), dtype=bool)):
@@ -54,9 +54,7 @@ def test_the_spectrum_equals_that_of_the_whole_state_space_and_averages_to_the_s
 
 def test_a_path_through_a_third_channel_has_no_strength_at_any_frequency():
     model = Autoregression(chain().swapaxes(0, 1), NOISE)
-    spectra = geweke.spectra(
-        model, Nodes([*np.arange(4)[:, None]], np.arange(4), np.eye(4)), CYCLES
-    )
+    spectra = geweke.spectra(model, Nodes([*np.arange(4)[:, None]], np.eye(4)), CYCLES)
     assert spectra[2, 0].max() < 1e-12 < 0.1 < min(spectra[1, 0].max(), spectra[2, 1].max())
 
 
@@ -199,12 +197,25 @@ def test_a_covariate_and_a_forbidden_pair_are_honoured():
 def test_after_an_average_reference_the_driver_still_leads_whatever_the_channels_order():
     values = np.random.default_rng(0).normal(size=(4000, 10))
     values[2:, 3] += 0.6 * values[:-2, 7]
+    values[:, 5] *= 5
     values -= values.mean(axis=1, keepdims=True)
     ours, turned = (measured(as_recording(it.round(4))) for it in (values, values[:, ::-1]))
     strengths = np.sort(ours.measures["strengths"][~np.eye(10, dtype=bool)])
     assert ours.measures["strengths"][3, 7] == strengths[-1] > 0.2 > 0.02 > strengths[-2]
     assert_allclose(ours.spectrum.values, turned.spectrum.values[::-1, ::-1], atol=1e-4)
     assert any("average referencing" in note for note in ours.notes)
+
+
+def test_short_trials_of_a_rhythm_have_no_drift_removed(long):
+    result = gccore.fit(long[:8000].reshape(-1, 20, 4), max_lag=3, fdr=1e-3, **QUICK)
+    assert not any("trial" in it["kind"] for it in result.removed)
+    assert np.argwhere(result.adjacency()).tolist() == [[1, 0], [2, 1]]
+
+
+def test_a_filter_over_broken_runs_gives_no_spectrum_and_says_why(long):
+    holes = np.where(np.random.default_rng(0).random((4000, 4)) < 0.02, np.nan, long[:4000])
+    result = gccore.fit(as_recording(holes), band_pass="1-40", **QUICK)
+    assert result.spectrum is None and "Leave the filter out" in " ".join(result.notes)
 
 
 @pytest.mark.parametrize(

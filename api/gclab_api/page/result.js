@@ -138,7 +138,7 @@ export async function result(main, job) {
   fill(
     main,
     title,
-    h("p.faint", {}, job.dataset_name, `, ${count(channels.length, "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel ${settings.call_by === "probability" ? "probably acts directly on" : "helps to forecast"} another. `, job.dataset_id && h("a", { href: `#/datasets/${job.dataset_id}` }, "Change the settings")),
+    h("p.faint", {}, job.dataset_name, `, ${count(channels.length, settings.blocks ? "block" : "channel")}, model ${settings.model}, lags up to ${settings.max_lag}. An edge says that one channel ${settings.call_by === "probability" ? "probably acts directly on" : "helps to forecast"} another. `, job.dataset_id && h("a", { href: `#/datasets/${job.dataset_id}` }, "Change the settings")),
     h(
       "section.card",
       { onchange: () => history.replaceState({ ...history.state, fdr: view.fdr, window: view.window }, "") },

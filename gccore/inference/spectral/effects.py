@@ -18,6 +18,7 @@ from gccore.runtime.parts import Progress
 
 MIXING_LEVEL = 0.01  # at which innovations that are correlated are taken as a sign of mixing
 FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 32, 5  # a piece should be so many orders long
+MOST_TEST_PIECES = 48  # a t test of few pieces has no small p-values
 PIECES_BY_SIZE = 3000  # pieces × channels × order
 NUDGE = 1e-3  # the step of a derivative, as a share of one piece
 
@@ -74,14 +75,15 @@ class Effects:
             strengths = self._in_bands(Autoregression.of_gram(gram, len(self._rows)), cycles, means)
             return np.asarray(strengths - strengths.swapaxes(0, 1))
 
-        count = len(self._pieces)
+        pieces = self._cut(MOST_TEST_PIECES)
+        count = len(pieces)
         even = (self._gram + _reversed(self._gram)) / 2
 
         def leaning(rows: Array, _: Progress) -> Array:
             piece = self.signals.gram(self.order, rows)
             return net(even + NUDGE * (piece - _reversed(piece)))
 
-        leans = map_on_cores(leaning, [self._rows[it] for it in self._pieces], progress) - net(even)
+        leans = map_on_cores(leaning, [self._rows[it] for it in pieces], progress) - net(even)
         t = leans.mean(axis=0) / (leans.std(axis=0, ddof=1) + TINY) * np.sqrt(count)
         difference = net(self._gram) - net(_reversed(self._gram))
         p_values = special.stdtr(count - 1, -t)
@@ -152,9 +154,11 @@ class Effects:
     @shared_property
     def _pieces(self) -> list[Array]:
         """Places among the rows. Each costs as much as the measure, so large models have fewer."""
-        rows, size = len(self._rows), self.signals.channels * self.order
-        count = min(rows // (PIECE_ORDERS * self.order), PIECES_BY_SIZE // size, MOST_PIECES)
-        return np.array_split(np.arange(rows), max(count, FEWEST_PIECES))
+        return self._cut(min(PIECES_BY_SIZE // (self.signals.channels * self.order), MOST_PIECES))
+
+    def _cut(self, most: int) -> list[Array]:
+        count = min(len(self._rows) // (PIECE_ORDERS * self.order), most)
+        return np.array_split(np.arange(len(self._rows)), max(count, FEWEST_PIECES))
 
     @shared_property
     def _nudged(self) -> list[Autoregression]:
@@ -179,7 +183,7 @@ class Effects:
         Only the source's own part counts, since the other channels explain the rest.
         """
         nodes = self.signals.nodes
-        own = np.square(self._innovations @ self.model.precision @ nodes.projector[nodes.kept])
+        own = np.square(self._innovations @ self.model.precision @ nodes.inverse)
         own = own / (own.mean(axis=0) + TINY) @ nodes.means
         lately = ndimage.uniform_filter1d(own, self.order, 0, origin=(self.order - 1) // 2)
         energy = np.square(self._standard_innovations) @ nodes.means

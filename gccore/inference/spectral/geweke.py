@@ -40,7 +40,7 @@ class Hidden:
         by_state = np.tensordot(model.coefficients, directions, (2, 1)).swapaxes(1, 2)
 
         def times(matrix: Array, columns: Array) -> Array:
-            """One product for all the sources, from (kept, source, ...) to (source, row, ...)."""
+            """One product for all the sources, from (row, source, ...) to (source, row, ...)."""
             return np.tensordot(matrix, columns, 1).reshape(len(matrix), count, -1).swapaxes(0, 1)
 
         output = by_state.reshape(len(by_state), count, -1).swapaxes(0, 1)

@@ -52,13 +52,25 @@ def held_band(data: Standardised) -> HeldBand:
     return HeldBand(float(low), float(high), holes, stride, float(floor))
 
 
+def can_tell_its_band(data: Standardised) -> bool:
+    return _segment(data) > 0
+
+
+def _segment(data: Standardised) -> int:
+    """The longest of which the runs have enough, or 0."""
+    length = LONGEST_SEGMENT
+    while length >= SHORTEST_SEGMENT:
+        if data.count_rows(length) >= max(3 * length, data.count_rows(1) / 5):
+            return length
+        length //= 2
+    return 0
+
+
 def _decibels(data: Standardised) -> Array | None:
     """(frequency,): Welch's spectrum of the median channel. None if the runs are too short."""
-    outline, values = data.series.outline(), data.lagged(0).values
-    length = LONGEST_SEGMENT
-    while outline.rows(length) < max(3 * length, outline.rows(1) / 5):
-        if (length := length // 2) < SHORTEST_SEGMENT:
-            return None
+    if not (length := _segment(data)):
+        return None
+    values = data.lagged(0).values
     history = data.series.history()
     ends = np.flatnonzero((history >= length - 1) & ((history + 1) % (length // 4) == 0))
     ends = ends[:: 1 + len(ends) // max(MOST_VALUES // (length * values.shape[1]), 8)]

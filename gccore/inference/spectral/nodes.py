@@ -21,21 +21,24 @@ LEAST_OWN, LEAST_OF_BLOCK = 0.7, 0.02
 @dataclass(frozen=True, eq=False)
 class Nodes:
     groups: Sequence[Array]  # the channels of each
-    kept: Array  # the channels that are modelled, of which none is a function of the rest
-    readout: Array  # (channel, kept): every standardised channel, from those
+    # (channel, modelled): every channel from those that are modelled, of which none is a function
+    # of the rest.
+    readout: Array
 
     @property
     def dependent(self) -> bool:
         """Whether a channel that varies is a function of the others."""
-        return int(self.readout.any(axis=1).sum()) > len(self.kept)
+        return int(self.readout.any(axis=1).sum()) > self.readout.shape[1]
+
+    @shared_property
+    def inverse(self) -> Array:
+        """(modelled, channel): how each channel's own direction moves those that are modelled."""
+        return np.linalg.pinv(self.readout) if self.dependent else self.readout.T
 
     @shared_property
     def projector(self) -> Array:
         """(channel, channel): onto the space that the data span."""
-        if len(self.kept) == len(self.readout):
-            return np.eye(len(self.kept))
-        basis = np.linalg.qr(self.readout).Q
-        return np.asarray(basis @ basis.T)
+        return np.asarray(self.readout @ self.inverse)
 
     @shared_property
     def targets(self) -> list[tuple[Array, Array]]:
@@ -62,8 +65,8 @@ class Nodes:
         return means
 
     def directions(self, sources: Array) -> Array:
-        """(source, kept, member): how each member moves the channels that are modelled."""
-        return np.asarray(self.projector[sources][:, :, self.kept].mT)
+        """(source, modelled, member): how each member moves the channels that are modelled."""
+        return np.asarray(self.inverse.T[sources].mT)
 
     def shares(self, targets: Array, sources: Array) -> Array:
         """(source, target, the target's member, the source's): what is taken off each target."""

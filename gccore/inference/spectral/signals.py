@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import linalg
 
 from gccore.base.arrays import Array
-from gccore.data.lagged import FEWEST_ROWS, Standardised, ranks_by_value
+from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.inference.diagnostics import independent_channels, zero_sum_channels
 from gccore.inference.gram import best_lag, lagged_gram, past_first
 from gccore.inference.spectral.nodes import Nodes
 
 MARGIN = 1  # lags past the criterion's choice
-DEPENDENT = 1e-4  # of the variance of its steps; with room for a file that keeps few digits
 MOST_INPUTS, MOST_STATES = 2000, 300  # channels × order, and the largest group × order
 KEPT_ROWS = 0.6  # the share that the longest order tried must leave
 SPARE_ROWS = 10
@@ -20,7 +19,7 @@ SPARE_ROWS = 10
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    values: Array  # (sample, channel), standardised, of the channels that `nodes` keeps
+    values: Array  # (sample, channel), standardised, of the channels that are modelled
     history: Array  # (sample,): how many run unbroken before each
     nodes: Nodes
     stride: int = 1  # the samples are one in so many of the series'
@@ -39,15 +38,18 @@ class Signals:
             values[:-1, ~data.is_node] = values[1:, ~data.is_node]
             history = np.where(np.r_[history[1:] <= 0, True], -1, history)
         values, history = values[history >= 0], history[history >= 0]
-        kept, values = _independent(values, history), values - values.mean(axis=0)
+        kept, values = independent_channels(values, history), values - values.mean(axis=0)
         spread = np.sqrt(np.square(values).mean(axis=0))
         values /= np.where(spread > 1e-9, spread, np.inf)
         readout, rest = np.eye(len(spread))[:, kept], np.setdiff1d(np.arange(len(spread)), kept)
         if len(rest):
             steps = np.diff(values, axis=0)[history[1:] > 0]
             readout[rest] = np.linalg.lstsq(steps[:, kept], steps[:, rest])[0].T
+            if (summed := zero_sum_channels(whole)).any():  # these share a unit, which then matters
+                units = (whole.units[1] * spread)[summed]
+                readout[summed] *= (units / units.mean())[:, None]
         channels = np.flatnonzero(data.is_node)
-        nodes = Nodes([channels[group] for group in groups], kept, readout)
+        nodes = Nodes([channels[group] for group in groups], readout)
         return cls(np.ascontiguousarray(values[:, kept]), history, nodes)
 
     @property
@@ -91,6 +93,11 @@ class Signals:
         enough = (rows >= 3 * channels * (orders + 1)) & (rows >= KEPT_ROWS * rows[1])
         return max(int(enough[: longest + 1].sum()) - 1, 1)
 
+    def ends_at(self, order: int) -> bool:
+        """Whether the rows, and no limit on the cost, forbid a longer order."""
+        affordable = self.channels * (order + 1) <= MOST_INPUTS
+        return affordable and self.longest_order(order + 1) <= order
+
     def best_order(self, longest: int) -> int:
         """By the AIC, corrected for few rows (Hurvich and Tsai 1993), and then a little more.
 
@@ -103,24 +110,3 @@ class Signals:
 
         gram, rows = past_first(self.gram(longest)), len(self.rows(longest))
         return min(best_lag(gram, channels, rows, charge) + MARGIN, longest)
-
-
-def _independent(values: Array, history: Array) -> Array:
-    """The places of a largest set of channels of which none is a linear function of the rest.
-
-    Steps are compared, since levels that wander can be nearly alike by chance. The choice follows
-    from the values, and not from the channels' order.
-    """
-    rows = np.flatnonzero(history >= 1)
-    steps = values[rows] - values[rows - 1]
-    steps -= steps.sum(axis=0) / max(len(rows), 1)
-    sizes = np.sqrt(np.square(steps).sum(axis=0))
-    order = np.argsort(ranks_by_value(values, rows))
-    order = order[sizes[order] > 1e-9 * len(rows) ** 0.5]
-    if not 0 < len(order) < len(rows):
-        return np.sort(order)
-    scaled = steps[:, order] / sizes[order]
-    likeness = scaled.T @ scaled
-    np.fill_diagonal(likeness, 1)
-    _, pivots, rank, _ = linalg.lapack.dpstrf(likeness, DEPENDENT)
-    return np.sort(order[pivots[:rank] - 1])

@@ -52,6 +52,7 @@ def _bands(result: Result) -> Iterator[Summary]:
                 for edge in edges
             ]
             count = f": {len(edges) or 'no'} edge{'s' * (len(edges) != 1)}"
+            count = count if band.measured else ": outside what the data hold"
             yield _cut(title + count, ["From", "To", "Strength (95% interval)", "q"], rows)
 
 
@@ -105,7 +106,7 @@ def _removal(entry: Mapping[str, Any]) -> list[str]:
         where = f"every {entry['period']:g} samples"
     elif "sample" in entry:
         where = f"sample {entry['sample']}" + f" of trial {entry['trial']}" * (entry["trial"] > 0)
-        where += "" if entry["time"] is None else f", at {entry['time']}"
+        where += "" if entry["time"] is None else f", at time {entry['time']}"
     return [entry["kind"], where]
 
 

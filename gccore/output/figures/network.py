@@ -52,15 +52,17 @@ def states(result: Result, selection: Selection) -> Figure:
 def bands(result: Result, selection: Selection) -> Figure:
     """An arrow's width is its strength in that band, which has no sign."""
     graph = selection.graph(result)
-    graphs: dict[str, list[Edge]] = {}
+    graphs: dict[str, list[Edge] | None] = {}
     if not graph.bands:
         raise InputError("That graph had too few rows for bands.")
     for band in graph.bands:
         edges = [
             it | {"score": it["strength"] or 0, "sign": None} for it in band.edges(graph.channels)
         ]
-        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}"] = edges
-    largest = max((edge["score"] for edges in graphs.values() for edge in edges), default=0)
+        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}"] = (
+            edges if band.measured else None
+        )
+    largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
     figure = _panels(result, graphs, largest or 1, with_signs=False)
     figure.suptitle(selection.title(result, label), fontsize=10)
     return figure

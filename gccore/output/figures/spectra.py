@@ -13,7 +13,6 @@ from gccore.results.result import Result
 from gccore.results.spectra import Spectrum
 
 MOST_IN_GRID = 20
-BAND_SHADE = "#f0f0f0"
 
 
 def spectrum(result: Result, selection: Selection) -> Figure:
@@ -22,8 +21,8 @@ def spectrum(result: Result, selection: Selection) -> Figure:
     found, names = _of(graph), [*labels(result.channels).values()]
     target, source = selection.pair(result, _weights(graph))
     (axes,) = (figure := Figure(6.5, 3.8)).plain(1, 1)
-    for band in (graph.bands or [])[::2]:
-        axes.axvspan(band.low, band.high, color=BAND_SHADE, zorder=0)
+    for edge in sorted({edge for band in graph.bands or () for edge in (band.low, band.high)}):
+        axes.axvline(edge, color="#bbbbbb", linestyle=":", linewidth=0.8, zorder=0)
     lines = []
     for pair, colour in (((target, source), BLUE), ((source, target), "#999999")):
         lines += axes.plot(found.frequencies, found.values[pair], color=colour, linewidth=1.6)
@@ -35,6 +34,7 @@ def spectrum(result: Result, selection: Selection) -> Figure:
     axes.set(xlim=_held(found), ylim=(0, None), xlabel=f"frequency ({found.unit})")
     axes.set_ylabel("Granger causality (nats)")
     shaded = ["Shaded: the 95% interval"] * (found.low is not None)
+    shaded += ["Dotted: the bands' limits"] * bool(graph.bands)
     axes.set_title(
         ". ".join([*selection.places(result, label, "Mean over the"), *shaded]), fontsize=10
     )
