@@ -9,7 +9,7 @@ import torch
 from scipy.special import expit, logit
 
 from gccore.base.arrays import Array
-from gccore.classifier import weights
+from gccore.classifier import familiarity, weights
 from gccore.classifier.evidence.gathering import Features, gather
 from gccore.classifier.evidence.timing import Timing
 from gccore.classifier.network import CONDITIONS
@@ -17,6 +17,7 @@ from gccore.classifier.recording import Recording
 
 MOST_VALUES = 8_000_000  # samples × channels that are read at once
 HARMLESS = logit(0.8)  # a pair with these odds is seldom called, even beside many that are sure
+PER_DOUBLING = 4.0  # off the log odds, for each doubling of the distance past the familiar
 FLUKES = 0.025  # of the likely edges; so many may turn up between shifted channels by chance
 
 
@@ -29,6 +30,7 @@ class Judgement:
     timing: Timing
     conditions: dict[str, float]  # the probability of each of CONDITIONS
     doubt: float  # by which the check on shifted channels lowered every log odds
+    strangeness: float  # by which they were lowered for a recording unlike any in the prior
 
 
 def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Judgement:
@@ -39,7 +41,9 @@ def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Ju
     recording = recording.at_most(MOST_VALUES // recording.channels)
     look = partial(gather, horizon=horizon, max_lag=max_lag)
     features = look(recording)
-    edges, links, conditions = _log_odds(features)
+    edges, links, conditions, summary = _log_odds(features)
+    strangeness = PER_DOUBLING * max(float(np.log2(familiarity.load().distance(summary))), 0.0)
+    rarity = rarity + strangeness
     doubt = _doubt(recording, look, features, edges, links)
     return Judgement(
         expit(edges - doubt - rarity),
@@ -47,16 +51,17 @@ def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Ju
         features.timing,
         dict(zip(CONDITIONS, expit(conditions).tolist(), strict=True)),
         doubt,
+        strangeness,
     )
 
 
 def _log_odds(features: Features) -> list[Array]:
     inputs = (torch.from_numpy(each).float()[None] for each in (features.pairs, features.channels))
     with torch.no_grad():
-        edges, links, conditions = (each[0].double().numpy() for each in weights.load()(*inputs))
+        edges, links, *rest = (each[0].double().numpy() for each in weights.load()(*inputs))
     for odds in (edges, links):
         np.fill_diagonal(odds, -np.inf)
-    return [edges, links, conditions]
+    return [edges, links, *rest]
 
 
 def _doubt(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import silu
+from torch.nn.functional import avg_pool2d, max_pool2d, silu
 
 # What it also learns to tell of a recording. The names are those of the prior.
 CONDITIONS = (
@@ -25,6 +25,16 @@ class Logits(NamedTuple):
     edges: Tensor  # (recording, target, source): that the source acts directly on the target
     links: Tensor  # the same and symmetric: that either acts directly on the other
     conditions: Tensor  # (recording, condition)
+    summaries: Tensor  # (recording, unit): no logits, but the mean state that those are told from
+
+
+def _pooled(state: Tensor, window: tuple[int, int]) -> Tensor:
+    """(recording, channel, 2 × unit): the mean and the largest over each row, or each column.
+
+    Pooling it as an image gives the same as `mean` and `amax`, and trains a third faster.
+    """
+    image = state.permute(0, 3, 1, 2)
+    return torch.cat([pool(image, window) for pool in (avg_pool2d, max_pool2d)], 1).flatten(2).mT
 
 
 class Layer(nn.Module):
@@ -33,7 +43,9 @@ class Layer(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.norm = nn.LayerNorm(WIDTH)
-        self.pair = nn.Linear(2 * WIDTH + 3 * PATHS, WIDTH)
+        self.pair = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.reverse = nn.Linear(WIDTH, WIDTH, bias=False)
+        self.paths = nn.Linear(3 * PATHS, WIDTH, bias=False)
         self.channel = nn.Linear(5 * WIDTH, 2 * WIDTH)
         self.legs = nn.Linear(WIDTH, 2 * PATHS)
         self.out = nn.Linear(WIDTH, WIDTH)
@@ -41,16 +53,16 @@ class Layer(nn.Module):
     def forward(self, state: Tensor, others: Tensor) -> Tensor:
         """state is (recording, target, source, unit). others is 0 on the diagonal, and else 1."""
         seen = self.norm(state) * others
-        inward, outward = seen.mean(dim=2), seen.mean(dim=1)
-        everywhere = inward.mean(dim=1, keepdim=True).expand_as(inward)
-        summary = torch.cat([inward, outward, seen.amax(dim=2), seen.amax(dim=1), everywhere], -1)
+        inward, outward = _pooled(seen, (1, len(others))), _pooled(seen, (len(others), 1))
+        everywhere = inward[..., :WIDTH].mean(dim=1, keepdim=True).expand(-1, len(others), -1)
+        summary = torch.cat([inward, outward, everywhere], dim=-1)
         as_target, as_source = self.channel(summary).chunk(2, dim=-1)
         legs = (torch.sigmoid(self.legs(seen) + USUAL_ODDS) * others).permute(0, 3, 1, 2)
         first, second = legs.contiguous().chunk(2, dim=1)
         # A chain through a third channel, a shared source, and a shared target.
         paths = torch.cat([first @ second, first @ second.mT, first.mT @ second], dim=1)
         paths = torch.log1p(4 * paths).permute(0, 2, 3, 1)
-        hidden = self.pair(torch.cat([seen, seen.transpose(1, 2), paths], dim=-1))
+        hidden = self.pair(seen) + self.reverse(seen).transpose(1, 2) + self.paths(paths)
         change: Tensor = self.out(silu(hidden + as_target[:, :, None] + as_source[:, None]))
         return state + change
 
@@ -74,12 +86,13 @@ class Classifier(nn.Module):
 
     def forward(self, pairs: Tensor, channels: Tensor) -> Logits:
         """The arguments are those of `Features`, with a first axis for the recording."""
-        others = 1 - torch.eye(pairs.shape[1]).to(pairs)[:, :, None]
         as_target, as_source = self.channels(channels).chunk(2, dim=-1)
         hidden = self.pairs(torch.cat([pairs, pairs.abs()], dim=-1))
         state = self.entry(silu(hidden + as_target[:, :, None] + as_source[:, None]))
+        others = 1 - torch.eye(pairs.shape[1]).to(state)[:, :, None]
         for layer in self.layers:
             state = layer(state, others)
         edges, links = self.odds(silu(self.exit(state))).float().unbind(dim=-1)
-        conditions = self.conditions((state * others).mean(dim=(1, 2))).float()
-        return Logits(edges + USUAL_ODDS, links + links.mT + USUAL_ODDS, conditions + USUAL_ODDS)
+        summaries = (state * others).mean(dim=(1, 2))
+        conditions = self.conditions(summaries).float() + USUAL_ODDS
+        return Logits(edges + USUAL_ODDS, links + links.mT + USUAL_ODDS, conditions, summaries)

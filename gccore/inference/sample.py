@@ -11,6 +11,7 @@ from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.data.slicing import moment
 from gccore.inference import nuisance
+from gccore.inference.calendar import Calendar
 from gccore.inference.gram import lagged_gram, past_first
 from gccore.inference.splines import curves
 
@@ -50,7 +51,7 @@ class Sample:
         """
         lagged, calendar = (
             data.lagged(history),
-            nuisance.Calendar.of(data.series, rows, stride, labels),
+            Calendar.of(data.series, rows, stride, labels),
         )
         known = lagged.conditions(rows).T
         if not linear:

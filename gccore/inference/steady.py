@@ -8,7 +8,8 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.data.lagged import FEWEST_ROWS, Standardised
-from gccore.inference.nuisance import Calendar, Nuisance
+from gccore.inference.calendar import Calendar
+from gccore.inference.nuisance import Nuisance
 from gccore.inference.sample import Sample
 
 # With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.

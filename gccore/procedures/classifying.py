@@ -26,6 +26,7 @@ class JudgedEdges:
     measures: dict[str, Array]  # each (target, source), with NaN where there is no value
     conditions: dict[str, float]  # what the classifier saw in the recording, and how surely
     doubt: float  # as in Judgement
+    strangeness: float
     horizon: int  # the longest delay that it looked for
     rows: int
 
@@ -84,7 +85,9 @@ def classify(data: Standardised, recipe: Recipe, targets: Array) -> JudgedEdges:
         "signs_at_once": spread(found.timing.signs_at_once, np.nan),
     }
     looked = min(len(lags), recipe.longest_delay)
-    return JudgedEdges(measures, found.conditions, found.doubt, looked, data.count_rows(1))
+    return JudgedEdges(
+        measures, found.conditions, found.doubt, found.strangeness, looked, data.count_rows(1)
+    )
 
 
 def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
@@ -96,6 +99,7 @@ def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
         measures | {"link_probabilities": np.minimum(links, links.T)},
         {key: float(np.mean([it.conditions[key] for it in pieces])) for key in first.conditions},
         max(piece.doubt for piece in pieces),
+        max(piece.strangeness for piece in pieces),
         first.horizon,
         first.rows,
     )

@@ -50,6 +50,11 @@ def on_probabilities(graph: Graph, recipe: Recipe, judged: JudgedEdges) -> Itera
             "where there can be none. So these data are unlike those that it knows, and all its "
             f"odds were divided by {np.exp(judged.doubt):,.0f}."
         )
+    if judged.strangeness > NOTABLE_DOUBT:
+        yield (
+            "These data are unlike nearly all that the classifier was trained on, so all its odds "
+            f"were divided by {np.exp(judged.strangeness):,.0f}."
+        )
     if links := graph.links:
         named = ", ".join(" and ".join(link["channels"]) for link in links[:MOST_NAMED])
         yield (

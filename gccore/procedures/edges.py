@@ -7,14 +7,11 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.lagged import Standardised
 from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis
 from gccore.inference.f_test import FTest
-from gccore.inference.responses import responses
 from gccore.inference.reversal import ReversibleTest
 from gccore.procedures import edge_notes
 from gccore.procedures.classifying import JudgedEdges, joined
-from gccore.procedures.measuring import Measured
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import false_shares
@@ -23,7 +20,6 @@ from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
-MOST_RESPONSES = 500  # of the strongest edges of a graph
 FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
@@ -86,7 +82,7 @@ def with_edges(
     sign.
     """
     blank = np.full(graph.scores.shape, np.nan)
-    found = _whole(tests)
+    found = over_all_targets(tests)
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
     if not keep_signs:
         shown = (p_values <= recipe.fdr) & np.isfinite(lags)
@@ -131,40 +127,7 @@ def with_edges(
     )
 
 
-def with_strengths(
-    graph: Graph, recipe: Recipe, data: Standardised, tests: Sequence[TestedEdges], linear: Measured
-) -> Graph:
-    """The graph of `with_edges`, with its strengths, its spectra and its edges' responses.
-
-    The linear strength is the surer. The test's own replaces it where the target's model is clearly
-    bent and reaches the edge's lag, or where there is no linear one.
-    """
-    blank = np.full(graph.scores.shape, np.nan)
-    straight, lags = linear.measures.get("strengths", blank), graph.measures.get("lags", blank)
-    bent = (_whole(tests).get("bent", blank) == 1) & ~(lags > recipe.max_lag)
-    curved = (bent | np.isnan(straight)) & np.isfinite(graph.measures.get("strengths", blank))
-    measures = {
-        name: np.where(curved, graph.measures.get(name, blank), values)
-        for name, values in linear.measures.items()
-    }
-    listings = graph.listings
-    if not recipe.blocks:
-        leading = np.zeros(blank.shape, dtype=int)
-        for edge in graph.edges[:MOST_RESPONSES]:
-            pair = recipe.nodes.index(edge["target"]), recipe.nodes.index(edge["source"])
-            leading[pair] = edge["lag"] or 1
-        listings = listings | {"responses": [*responses(data, recipe.max_lag, leading)]}
-    graph = graph.with_measures(**measures, **({"linear_strengths": straight} if measures else {}))
-    return replace(
-        graph.with_derived_measures(),
-        spectrum=linear.spectrum,
-        bands=linear.bands,
-        listings=listings,
-        notes=[*graph.notes, *linear.notes],
-    )
-
-
-def _whole(tests: Sequence[TestedEdges]) -> dict[str, Array]:
+def over_all_targets(tests: Sequence[TestedEdges]) -> dict[str, Array]:
     """Each measure that any of the tests gave, over all their targets."""
     known = {name: values for test in tests for name, values in test.measures.items()}
     return {

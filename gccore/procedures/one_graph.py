@@ -20,11 +20,11 @@ from gccore.procedures.edges import (
     run_block_test,
     run_edge_test,
     with_edges,
-    with_strengths,
 )
 from gccore.procedures.fit import Fit, ItsRecipe
 from gccore.procedures.measuring import Measured, measure
 from gccore.procedures.procedure import USUAL_LAG
+from gccore.procedures.strengths import with_strengths
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 

@@ -138,7 +138,7 @@ def test_a_page_that_was_left_does_not_come_back_with_its_user(service, page, us
     page.get_by_role("link", name="API").click()
     page.get_by_role("link", name="gclab").click()
     hand_over("sign out", service, page, first, second)
-    page.evaluate("history.go(-2)")
+    page.evaluate("void setTimeout(() => history.go(-2), 50)")  # leaving at once loses the reply
     page.wait_for_timeout(300)
     at_home(page)
     assert "datasets/" not in page.url

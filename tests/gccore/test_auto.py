@@ -6,7 +6,8 @@ import torch
 
 import gccore
 from gccore.evaluation import simulate
-from gccore.procedures.auto import model, regression
+from gccore.inference import hierarchical
+from gccore.procedures.auto import model
 
 
 @pytest.mark.parametrize(
@@ -67,15 +68,15 @@ def test_trials_and_missing_values(driven):
 
 
 def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
-    monkeypatch.setattr(regression, "EVIDENCE_ROUNDS", 1)
-    monkeypatch.setattr(regression, "SWEEPS_PER_ROUND", 50)
-    columns = torch.randn(40, 3 * 2 + 3, generator=torch.Generator().manual_seed(0)).double()
-    gram, mask = columns.T @ columns, torch.ones(3, 3, 2, dtype=torch.bool)
-    mean, _ = regression.posterior(gram, 40, mask, torch.ones(3, 3), [2, 0, 1], lambda done: None)
-    variance = torch.full((6,), regression.FIRST_VARIANCE / 3).double()
-    variance[2:4] = regression.FIRST_OWN_VARIANCE
-    exact = torch.linalg.solve(gram[:6, :6] + torch.diag(0.5 / variance), gram[:6, 7])
-    torch.testing.assert_close(mean[1].flatten(), exact)
+    monkeypatch.setattr(hierarchical, "EVIDENCE_ROUNDS", 1)
+    monkeypatch.setattr(hierarchical, "SWEEPS_PER_ROUND", 50)
+    columns = np.random.default_rng(0).normal(size=(40, 3 * 2 + 3))
+    gram, mask = columns.T @ columns, np.ones((3, 3, 2), dtype=bool)
+    mean = hierarchical.posterior(gram, 40, mask, np.ones((3, 3)), np.array([2, 0, 1])).mean
+    variance = np.full(6, hierarchical.FIRST_VARIANCE / 3)
+    variance[2:4] = hierarchical.FIRST_OWN_VARIANCE
+    exact = np.linalg.solve(gram[:6, :6] + np.diag(0.5 / variance), gram[:6, 7])
+    np.testing.assert_allclose(mean[1].ravel(), exact)
 
 
 @pytest.mark.parametrize("model", ["auto", "cmlp_s"])

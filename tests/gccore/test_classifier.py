@@ -9,7 +9,7 @@ import gccore
 from benchmarks import recordings, systems
 from benchmarks.classifier import probabilities
 from gccore import InputError, Result
-from gccore.classifier import judgement, screening, weights
+from gccore.classifier import familiarity, judgement, screening, weights
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import Standardised
 from gccore.output.exports.methods import paragraph
@@ -176,13 +176,22 @@ def test_a_classifier_that_finds_edges_in_shifted_channels_calls_none(monkeypatc
     honest = judgement._log_odds
 
     def credulous(features):
-        edges, links, conditions = honest(features)
-        return [edges + 12, links + 12, conditions]
+        edges, links, *rest = honest(features)
+        return [edges + 12, links + 12, *rest]
 
     monkeypatch.setattr(judgement, "_log_odds", credulous)
     found = fit(systems.plain(np.random.default_rng(0)))
     assert len(found["edges"]) <= 1
     assert "shifted apart" in " ".join(found["notes"])
+
+
+def test_data_unlike_the_prior_lower_the_odds_and_say_so(monkeypatch):
+    usual = fit(delayed(2, 300))
+    assert "unlike" not in " ".join(usual["notes"]) and usual["edges"]
+    known = familiarity.load()
+    monkeypatch.setattr(familiarity, "load", lambda: known._replace(whitening=30 * known.whitening))
+    found = fit(delayed(2, 300))
+    assert found["edges"] == [] and "unlike nearly all" in " ".join(found["notes"])
 
 
 def test_calling_nothing_is_explained():

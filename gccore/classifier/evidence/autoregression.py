@@ -10,6 +10,8 @@ from gccore.base.arrays import Array
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import correlation, partial_correlation, squashed
 from gccore.inference.algebra import as_normal
+from gccore.inference.gram import lagged_gram
+from gccore.inference.hierarchical import posterior
 
 
 class Autoregression(NamedTuple):
@@ -30,13 +32,8 @@ class Moments:
 
     @classmethod
     def of(cls, runs: Runs, order: int) -> "Moments":
-        size = (order + 1) * runs.channels
-        gram, sums, rows = np.zeros((size, size)), np.zeros(size), 0
-        for some, lagged in runs.chunks(order):
-            flat = lagged.reshape(len(some), size)
-            gram, sums, rows = gram + flat.T @ flat, sums + flat.sum(axis=0), rows + len(some)
-        gram -= np.outer(sums, sums) / max(rows, 1)
-        return cls(gram.reshape(2 * (order + 1, runs.channels)), max(rows, 1))
+        rows = runs.rows(order)
+        return cls(lagged_gram(runs.values, rows, order), max(len(rows), 1))
 
     @property
     def order(self) -> int:
@@ -140,28 +137,37 @@ def levels(moments: Moments) -> list[Array]:
 
 
 def shrunk(moments: Moments) -> list[Array]:
-    """Ridge regressions of what each target's own past leaves. They suit many weak candidates.
-
-    The last lets each source have its own prior variance, learned from all its targets, which
-    finds hubs.
-    """
+    """Ridge regressions of what each target's own past leaves. They suit many weak candidates."""
     channels, rows, filters = moments.channels, moments.rows, moments.own_filters()
     past = moments.flat()[channels:, channels:]
     cross = np.einsum("asbt,bt->ast", moments.gram[1:], filters).reshape(-1, channels)
     left = np.einsum("at,tab,bt->t", filters, moments.own, filters).clip(1e-9) / rows
     cross, found = cross / np.sqrt(left), []
-    others = np.tile(~np.eye(channels, dtype=bool), (moments.order, 1))
-    ridge = np.full(len(past), 0.3 * rows + 5.0 * channels)
-    for penalty in (0.05 * rows + channels, rows + 10.0 * channels, None, None):
-        ridges = ridge if penalty is None else np.full(len(past), penalty)
-        inverse = np.linalg.inv(past + np.diag(ridges))
-        weights, covariance = inverse @ cross, inverse - inverse * ridges @ inverse
+    for ridge in (0.05 * rows + channels, rows + 10.0 * channels):
+        inverse = np.linalg.inv(past + ridge * np.eye(len(past)))
+        weights, covariance = inverse @ cross, inverse - ridge * inverse @ inverse
         z = weights / np.sqrt(covariance.diagonal().clip(1e-30))[:, None]
         blocks = covariance.reshape(2 * (moments.order, channels))
         summed = weights.reshape(moments.order, channels, -1).sum(axis=0)
         summed = summed / np.sqrt(np.einsum("asbs->s", blocks).clip(1e-30))[:, None]
-        found.append([*z.reshape(moments.order, channels, -1)[:2], summed])
-        if penalty is None:
-            excess = ((np.square(z) * others).sum(axis=1) + 3) / (channels + 2)
-            ridge = ridge / excess.clip(0.3, 5) ** 2
-    return [squashed(z.T) for fit in (found[0], found[1], found[3]) for z in fit]
+        found += [*z.reshape(moments.order, channels, -1)[:2], summed]
+    return [squashed(z.T) for z in found]
+
+
+def with_hubs(moments: Moments) -> list[Array]:
+    """The Bayesian regression of `auto`, in which a source learns from all its targets."""
+    channels, order = moments.channels, moments.order
+    by_source = np.arange(channels)[:, None] + channels * np.arange(1, order + 1)
+    columns = np.r_[by_source.ravel(), :channels]
+    mask, sweep = np.ones((channels, channels, order), bool), np.argsort(moments.own[:, 0, 1])
+    gram = moments.flat()[np.ix_(columns, columns)]
+    fit = posterior(gram, moments.rows, mask, np.ones((channels, channels)), sweep)
+    sizes = np.linalg.norm(fit.mean, axis=2) + 1e-9
+    usual = np.median(sizes[~np.eye(channels, dtype=bool)])
+    return [
+        np.log(sizes / usual) / 2,
+        np.log(sizes + 1e-4) / 2 + 2,
+        squashed(fit.mean.sum(axis=2) * np.sqrt(moments.rows / fit.noise)[:, None]),
+        np.log(fit.by_edge),
+        np.tile(np.log(fit.by_source / np.median(fit.by_source)), (channels, 1)),
+    ]

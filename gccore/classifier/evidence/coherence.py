@@ -3,13 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import binned, correlation, partial_correlation
 
 LONGEST_SEGMENT, SEGMENTS_AT_ONCE = 128, 1024
+LINE_BANDS = 256  # in which a narrow line is looked for
 
 
 class Spectrum(NamedTuple):
@@ -58,3 +59,13 @@ class Spectrum(NamedTuple):
 
     def _by_lag(self, coherency: Array) -> list[Array]:
         return binned(fft.irfft(coherency, axis=0)[: len(coherency) - 1] * self.rows**0.5)
+
+
+def narrow_line(runs: Runs) -> Array:
+    """(channel,): how far each stands above its neighbouring bands, where most channels do."""
+    power = np.square(np.abs(fft.rfft(runs.values.T.astype(np.float32))))
+    width = max(power.shape[1] // LINE_BANDS, 3)
+    bands = power[:, : power.shape[1] // width * width].reshape(len(power), -1, width)
+    level = np.log(bands.mean(axis=2) + 1e-12)
+    above = level - ndimage.median_filter(level, (1, 11), mode="nearest")
+    return np.asarray(above[:, above.mean(axis=0).argmax()] / 2)

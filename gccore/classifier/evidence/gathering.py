@@ -7,7 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.classifier.evidence import autoregression, clock, shapes, sparse_fits
 from gccore.classifier.evidence.autoregression import Moments
-from gccore.classifier.evidence.coherence import Spectrum
+from gccore.classifier.evidence.coherence import Spectrum, narrow_line
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import binned, correlation, squashed
 from gccore.classifier.evidence.selection import Columns, Selected
@@ -55,6 +55,11 @@ def gather(recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0)
         singles.append(np.log(fit.errors.diagonal().clip(1e-8)) / 4)
     pairs += [np.arcsinh(3 * fits[0].weights[0]), *squashed(fits[1].z)]
     pairs += autoregression.shrunk(moments.up_to(2))
+    pairs += autoregression.with_hubs(moments.up_to(SHORTEST_ORDER))
+    ranked = Moments.of(runs.normal_scores(), min(order, sparse_fits.LINE_LAGS))
+    add_fit(sparse_fits.linear(ranked))
+    fit = ranked.regress()
+    pairs += [fit.wald, fit.partial]
 
     unmixing = moments.unmixing(fits[-1].errors)
     unmixed = moments.mixed(unmixing)
@@ -92,7 +97,7 @@ def gather(recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0)
     lead = correlation(moments.flat()).reshape(moments.gram.shape)[0]
     pairs += [squashed(2 * (lead[:, lag] - lead[:, lag].T) * count**0.5) for lag in (1, 3)]
     singles += [lead[:, lag].diagonal() for lag in (1, 2, 3, order)]
-    singles += [*shapes.of_channels(runs), *shapes.of_channels(surprise)]
+    singles += [*shapes.of_channels(runs), *shapes.of_channels(surprise), narrow_line(runs)]
 
     energies = np.abs(np.linalg.eigvalsh(correlation(fits[-1].errors)))
     whole = [

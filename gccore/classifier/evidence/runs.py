@@ -1,13 +1,11 @@
 """A series as unbroken runs of samples, and the other series that are made from one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from gccore.base.arrays import Array
-
-VALUES_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +42,6 @@ class Runs:
         """(row, lag from 0, channel)"""
         return np.asarray(self.values.take(rows[:, None] - np.arange(lag + 1), axis=0))
 
-    def chunks(self, lag: int) -> Iterator[tuple[Array, Array]]:
-        """All the rows, and `lagged` of them, a few at a time so that memory stays small."""
-        rows = self.rows(lag)
-        for some in np.array_split(rows, 1 + len(rows) * self.channels * lag // VALUES_AT_ONCE):
-            yield some, self.lagged(some, lag)
-
     def filtered(self, weights: Array) -> "Runs":
         """Each channel through its own filter, (lag from 0, channel), then standardised."""
         order, total = len(weights) - 1, weights[0] * self.values
@@ -59,6 +51,14 @@ class Runs:
 
     def steps(self) -> "Runs":
         return self.filtered(np.array([[1.0], [-1.0]]))
+
+    def normal_scores(self) -> "Runs":
+        """Each value replaced by the normal one of the same rank, which undoes a sensor's curve."""
+        present, scores = self.history >= 0, np.zeros(self.values.shape)
+        for channel, column in enumerate(self.values[present].T):
+            _, places, ties = np.unique(column, return_inverse=True, return_counts=True)
+            scores[present, channel] = ndtri((ties.cumsum() - ties / 2) / len(column))[places]
+        return Runs.standardised(scores, self.history)
 
     def coarser(self, factor: int) -> "Runs":
         """The mean of each `factor` samples in a row."""

@@ -49,17 +49,17 @@ class Condition(NamedTuple):
 
 
 FAMILIES = {
-    "delays": Family(delays.draw, 0.47, 0.66),
-    "flows": Family(flows.draw, 0.07, 0.4),
-    "turbulence": Family(turbulence.draw, 0.05, 0.1),
-    "populations": Family(populations.draw, 0.02, 0.05),
-    "genes": Family(genes.draw, 0.09, 0.03),
-    "rivers": Family(rivers.draw, 0.06, 0.1),
-    "haemodynamics": Family(haemodynamics.draw, 0.07, 0.25),
+    "delays": Family(delays.draw, 0.47, 0.62),
+    "flows": Family(flows.draw, 0.06, 0.4),
+    "turbulence": Family(turbulence.draw, 0.035, 0.1),
+    "populations": Family(populations.draw, 0.025, 0.05),
+    "genes": Family(genes.draw, 0.1, 0.03),
+    "rivers": Family(rivers.draw, 0.05, 0.1),
+    "haemodynamics": Family(haemodynamics.draw, 0.095, 0.15),
     "instants": Family(instants.draw, 0.02, 0.2),
-    "spikes": Family(spikes.draw, 0.03, 0.03),
+    "spikes": Family(spikes.draw, 0.035, 0.03),
     "markets": Family(markets.draw, 0.04, 0.1),
-    "scalp": Family(scalp.draw, 0.08, 0.2),
+    "scalp": Family(scalp.draw, 0.07, 0.2),
 }
 # In the order in which they are applied.
 CONDITIONS = {
@@ -73,15 +73,18 @@ CONDITIONS = {
     "season": Condition(clock.season, 0.08),
     "trial effects": Condition(trials.trial_effects, 0.4),
     "average reference": Condition(mixing.average_reference, 0.04),
+    "background": Condition(sensors.background, 0.07),
     "noise": Condition(sensors.noise, 0.4),
-    "counts": Condition(sensors.counts, 0.06),
+    "counts": Condition(sensors.counts, 0.09),
     "skew": Condition(sensors.skew, 0.04),
     "filter": Condition(filters.band_pass, 0.17),
     "running totals": Condition(sampling.running_totals, 0.035),
     "interpolation": Condition(sampling.interpolation, 0.03),
+    "holes": Condition(sampling.holes, 0.05),
     "rounding": Condition(sensors.rounding, 0.05),
 }
 HIDDEN_SHARE = 0.22  # of systems, which have nodes that are not recorded
+PLAIN_MAPS = 0.15  # of plain systems; the rest are of the family "delays"
 HIDDEN_DRIVER = "hidden driver"
 
 
@@ -92,6 +95,23 @@ def draw_system(rng: Generator, channels: int, family: str | None = None) -> Sys
         name = family or names[rng.choice(len(names), p=[it.share for it in FAMILIES.values()])]
         with suppress(UnstableError):
             return _recorded(rng, _observed(rng, FAMILIES[name], channels), FAMILIES[name])
+
+
+def draw_plain_system(rng: Generator, channels: int) -> System:
+    """One that is recorded whole and as it is, like those that people try a tool on."""
+    while True:
+        with suppress(UnstableError):
+            graph = draw_graph(rng, channels)
+            if chance(rng, 0.3):  # a lone edge
+                graph = np.zeros_like(graph)
+                graph[1, 0] = True
+            if chance(rng, PLAIN_MAPS):
+                system = populations.draw(rng, graph)
+            else:
+                system = delays.draw(rng, graph, memory=float(chance(rng, 0.55)))
+            np.fill_diagonal(system.edges, False)
+            if system.values.std(axis=0).min() > 1e-9:
+                return system
 
 
 def _observed(rng: Generator, family: Family, channels: int) -> System:

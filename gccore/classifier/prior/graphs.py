@@ -6,13 +6,18 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 from gccore.classifier.prior.draws import chance, log_uniform
 
-EDGELESS_SHARE = 0.14
+EDGELESS_SHARE, LONE_SHARE = 0.13, 0.09  # the second have one edge, or a few
 
 
 def draw_graph(rng: Generator, nodes: int) -> Array:
     """(target, source), with no self-edges."""
     if chance(rng, EDGELESS_SHARE):
         return np.zeros((nodes, nodes), dtype=bool)
+    if chance(rng, LONE_SHARE):
+        graph = np.zeros((nodes, nodes), dtype=bool)
+        for _ in range(rng.choice([1, 1, 2, 3])):
+            graph[tuple(rng.choice(nodes, 2, replace=False))] = True
+        return graph
     kind = rng.choice(6, p=[0.32, 0.24, 0.16, 0.08, 0.12, 0.08])
     if kind == 4:
         graph = _tree(rng, nodes)
@@ -23,6 +28,17 @@ def draw_graph(rng: Generator, nodes: int) -> Array:
     if chance(rng, 0.1):
         graph |= graph.T & (rng.random(graph.shape) < rng.random())
     return graph
+
+
+def regulated(rng: Generator, nodes: int) -> Array:
+    """Only some nodes are sources, and a few of those have most of the edges, as among genes."""
+    reach = (rng.random(nodes) < rng.uniform(0.15, 0.9)) * rng.gamma(
+        rng.uniform(0.7, 3), size=nodes
+    )
+    affinity = (reach + 1e-3) * log_uniform(rng, 0.4, 2.5, (nodes, 1))
+    order = np.log(reach + 1e-3) + rng.normal(0, 0.7, nodes)  # most edges run from large to small
+    affinity *= np.where(order[:, None] < order, 1, rng.uniform(0, 0.4)) * (1 - np.eye(nodes))
+    return _by_affinity(rng, affinity + 1e-9 * (1 - np.eye(nodes)), 0.9, min(1.5 + nodes / 20, 6))
 
 
 def _affinity(rng: Generator, nodes: int, kind: int) -> Array:
@@ -42,8 +58,9 @@ def _affinity(rng: Generator, nodes: int, kind: int) -> Array:
     return np.asarray(affinity * (place[:, None] != place))
 
 
-def _by_affinity(rng: Generator, affinity: Array) -> Array:
-    edges = log_uniform(rng, 0.3, 3) * len(affinity)
+def _by_affinity(rng: Generator, affinity: Array, fewest: float = 0.3, most: float = 3) -> Array:
+    """With about that many edges for each node."""
+    edges = log_uniform(rng, fewest, most) * len(affinity)
     chances = np.minimum(affinity / affinity.sum() * edges, 0.8)
     return np.asarray(rng.random(affinity.shape) < chances)
 

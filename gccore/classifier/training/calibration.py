@@ -10,7 +10,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from gccore.base.arrays import Array
-from gccore.classifier.network import USUAL_ODDS, Classifier
+from gccore.classifier.network import USUAL_ODDS, Classifier, Logits
 from gccore.classifier.training.corpus import Shard
 
 RANGES = (*pairwise(np.linspace(0, 1, 11)), (0.99, 1))
@@ -39,12 +39,24 @@ def calibration(network: Classifier, shards: Sequence[Path]) -> Iterator[str]:
             yield f"| {low:.2g} to {high:.2g} | {within.sum():,} | {figures} |"
 
 
+def summaries(network: Classifier, shards: Sequence[Path]) -> Array:
+    """(recording, unit)"""
+    return np.vstack([_logits(network, Shard.load(it)).summaries.double() for it in shards])
+
+
+def _logits(network: Classifier, shard: Shard) -> Logits:
+    with torch.no_grad():
+        found: Logits = network(
+            *(torch.from_numpy(it).float() for it in (shard.pairs, shard.channels))
+        )
+    return found
+
+
 def _odds_and_truths(network: Classifier, shards: Sequence[Path]) -> list[tuple[Array, Array]]:
     """Of every pair: as an edge, and then as a link."""
     found = []
     for shard in map(Shard.load, shards):
-        with torch.no_grad():
-            odds = network(*(torch.from_numpy(it).float() for it in (shard.pairs, shard.channels)))
+        odds = _logits(network, shard)
         others, edges = ~np.eye(shard.edges.shape[1], dtype=bool), shard.edges
         arrays = odds.edges.numpy(), edges, odds.links.numpy(), edges | edges.swapaxes(1, 2)
         found.append([array[:, others].ravel() for array in arrays])

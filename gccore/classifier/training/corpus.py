@@ -14,14 +14,16 @@ from threadpoolctl import threadpool_limits
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.gathering import USUAL_HORIZON, gather
 from gccore.classifier.network import CONDITIONS
-from gccore.classifier.prior.catalog import draw_system
+from gccore.classifier.prior.catalog import draw_plain_system, draw_system
 from gccore.classifier.prior.system import System
 from gccore.classifier.recording import Recording
 
 # How often a shard has each number of channels.
 SIZES = {2: 2, 3: 3, 4: 4, 5: 7, 6: 7, 8: 11, 10: 20, 12: 11, 15: 10, 20: 13, 26: 4, 32: 5, 48: 2}
-WIDE, WIDE_SHARE = 96, 0.008  # a network this large comes in short recordings, as genes do
+WIDE, WIDE_SHARE = (64, 100), 0.025  # a network this large comes in short recordings, as genes do
 CHANNELS_PER_SHARD = 640  # over all its recordings
+# Shards from this number on hold plain systems, with one of these numbers of channels.
+FIRST_PLAIN, PLAIN_SIZES = 900_000, (2, 3, 3, 3, 4, 4, 5, 6)
 HORIZONS = (USUAL_HORIZON,) * 8 + (64, 110)
 
 
@@ -56,10 +58,12 @@ def make_shard(seed: int, number: int) -> Shard:
     rng, shares = np.random.default_rng([seed, number]), np.array([*SIZES.values()])
     channels, family = int(rng.choice([*SIZES], p=shares / shares.sum())), None
     if rng.random() < WIDE_SHARE:
-        channels, family = WIDE, "genes"
+        channels, family = int(rng.choice(WIDE)), "genes"
+    if plain := number >= FIRST_PLAIN:
+        channels = int(rng.choice(PLAIN_SIZES))
     examples: list[tuple[Array, ...]] = []
     while len(examples) < min(CHANNELS_PER_SHARD // channels, 128):
-        system = draw_system(rng, channels, family)
+        system = draw_plain_system(rng, channels) if plain else draw_system(rng, channels, family)
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
             features = gather(as_recording(system), int(rng.choice(HORIZONS)))
             conditions = np.array([name in system.conditions for name in CONDITIONS])

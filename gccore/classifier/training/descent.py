@@ -13,17 +13,26 @@ from gccore.classifier.training.corpus import Shard
 
 BATCHES_PER_SHARD = 2
 RATE, DECAY, WARM_UP = 2e-3, 0.1, 200  # the last is in steps
+POLISHING_RATE = 1.5e-4
 LINK_WEIGHT, CONDITION_WEIGHT = 0.2, 0.1  # in the loss, where the edges of one channel have 1
 STEPS_PER_CHECKPOINT = 1000
 
 
 def train(
-    shards: Sequence[Path], epochs: int, seed: int, checkpoint: Path
+    shards: Sequence[Path],
+    epochs: int,
+    seed: int,
+    checkpoint: Path,
+    start: Classifier | None = None,
 ) -> Iterator[tuple[float, float, Classifier]]:
-    """At each checkpoint, give the share that is done, the recent loss and the network."""
+    """At each checkpoint, give the share that is done, the recent loss and the network.
+
+    A network that is given as the start is only polished, at a lower rate.
+    """
     torch.manual_seed(seed)
     first = Shard.load(shards[0])
-    network = Classifier(first.pairs.shape[-1], first.channels.shape[-1])
+    rate = RATE if start is None else POLISHING_RATE
+    network = start or Classifier(first.pairs.shape[-1], first.channels.shape[-1])
     optimisers = _optimisers(network)
     holders: list[Classifier | torch.optim.Optimizer] = [network, *optimisers]
     rng, batches = np.random.default_rng(seed), len(shards) * BATCHES_PER_SHARD
@@ -43,7 +52,7 @@ def train(
         torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = RATE * min((step + 1) / WARM_UP, 1 - step / len(order))
+                group["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / len(order))
             optimiser.step()
         losses.append(loss.item())
         if (step + 1) % STEPS_PER_CHECKPOINT == 0 or step + 1 == len(order):

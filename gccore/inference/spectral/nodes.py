@@ -28,7 +28,7 @@ class Nodes:
     @property
     def dependent(self) -> bool:
         """Whether a channel that varies is a function of the others."""
-        return int(self.readout.any(axis=1).sum()) > self.readout.shape[1]
+        return bool(self.readout.any(axis=1).sum() > self.readout.shape[1])
 
     @shared_property
     def inverse(self) -> Array:

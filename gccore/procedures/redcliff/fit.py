@@ -21,12 +21,13 @@ from gccore.inference.steady import steady
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures import states
 from gccore.procedures.classifying import JudgedEdges, can_classify, classify, target_ranges
-from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges, with_strengths
+from gccore.procedures.edges import TestedEdges, run_edge_test, with_edges
 from gccore.procedures.fit import Fit
 from gccore.procedures.measuring import Measured, measure
 from gccore.procedures.redcliff import factors, history
 from gccore.procedures.redcliff.factors import Factors
 from gccore.procedures.redcliff.protocol import FactorProtocol
+from gccore.procedures.strengths import with_strengths
 from gccore.procedures.training.grid import error_metrics
 from gccore.procedures.training.parts import split_rows
 from gccore.results.graph import Graph

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from gccore.classifier.prior.draws import chance
+from gccore.classifier.prior.draws import chance, log_uniform
 from gccore.classifier.prior.system import System, UnstableError
 
 
@@ -34,4 +34,15 @@ def interpolation(rng: Generator, system: System) -> System:
     time, nodes = np.arange(len(values)), values.shape[1]
     for node in rng.choice(nodes, rng.integers(1, max(nodes // 2, 1) + 1), replace=False):
         values[:, node] = np.interp(time, time[::step], values[::step, node])
+    return system.recorded_as(values)
+
+
+def holes(rng: Generator, system: System) -> System:
+    """Scattered values were missing, and each was forecast from its channel's last."""
+    values = system.values.copy()
+    memory = (values[1:] * values[:-1]).mean(axis=0)
+    shares = log_uniform(rng, 0.01, 0.2) * rng.uniform(0, 1.5, values.shape[1])
+    at, node = np.nonzero(rng.random(values[1:].shape) < shares)
+    for _ in range(5):  # for holes of several samples
+        values[at + 1, node] = memory[node] * values[at, node]
     return system.recorded_as(values)

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
+from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import log_uniform
 from gccore.classifier.prior.system import System
 
@@ -10,6 +11,12 @@ from gccore.classifier.prior.system import System
 def noise(rng: Generator, system: System) -> System:
     sizes = log_uniform(rng, 0.01, 1) * log_uniform(rng, 0.7, 1.4, system.values.shape[1])
     return system.recorded_as(system.values + sizes * rng.standard_normal(system.values.shape))
+
+
+def background(rng: Generator, system: System) -> System:
+    """Each sensor also hears activity of its own, which has a memory and drives nothing."""
+    own = draws.draw_background(rng, *system.values.shape)
+    return system.recorded_as(system.values + log_uniform(rng, 0.2, 1.3) * own)
 
 
 def counts(rng: Generator, system: System) -> System:

@@ -15,10 +15,12 @@ LONGEST_DELAYS = (1, 1, 1, 2, 3, 3, 3, 5, 5, 5, 8, 12, 20, 32, 40)
 TARGET, SOURCE, DELAY, SHAPE, PARTNER, PARTNER_DELAY = range(6)  # the columns of a table of terms
 
 
-def draw(rng: Generator, graph: Array) -> System:
+def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
+    """With a memory of 0, no node has one of its own."""
     trials, length = draws.draw_size(rng, 60, 9000)
     samples, nodes, graph = trials * length + BURN_IN, len(graph), graph.copy()
     memories, shocks = draws.draw_memories(rng, nodes), draws.draw_shocks(rng, samples, nodes)
+    memories *= memory
     if chance(rng, 0.15):  # shocks that are shared within a sample
         loadings = rng.normal(rng.random(), 0.5, (rng.integers(1, 3), nodes))
         shocks += (
@@ -33,9 +35,12 @@ def draw(rng: Generator, graph: Array) -> System:
     alone = draws.remembering(memories, shocks[:2000]).std(axis=0) + 1e-9
     if chance(rng, 0.3):  # weights in proportion to the target's size, and not to its shocks
         weights *= np.sqrt(alone[terms[:, TARGET]])
+    gates = _gates(rng, samples)
     for _ in range(16):
         values = shocks.copy()
-        if _run(values, memories, terms, weights, alone) and _settles(values[BURN_IN:], alone):
+        if _run(values, memories, terms, weights, alone, gates) and _settles(
+            values[BURN_IN:], alone
+        ):
             return System(values[BURN_IN:], graph, trials)
         weights *= 0.8
     raise UnstableError
@@ -65,6 +70,15 @@ def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array
     return terms, weights
 
 
+def _gates(rng: Generator, samples: int) -> Array:
+    """(sample, state): by how much the effects of each state are multiplied. Mostly by 1."""
+    if not chance(rng, 0.1):
+        return np.ones((samples, 1))
+    noise = rng.standard_normal((samples, rng.integers(1, 4)))
+    slow = draws.standard(draws.smoothed(noise, log_uniform(rng, 10, 300)))
+    return np.asarray(0.7 * (1 + np.tanh(slow * log_uniform(rng, 0.5, 5))))
+
+
 def _stimulus(rng: Generator, samples: int) -> Array:
     """What an experimenter sets: blocks on a fixed schedule, blocks at random, or a few pulses."""
     time, kind = np.arange(samples), rng.integers(3)
@@ -84,7 +98,9 @@ def _settles(values: Array, alone: Array) -> bool:
 
 
 @kernel
-def _run(values: Array, memories: Array, terms: Array, weights: Array, scales: Array) -> bool:
+def _run(
+    values: Array, memories: Array, terms: Array, weights: Array, scales: Array, gates: Array
+) -> bool:
     """Turn shocks into the series, in place. False if it runs away."""
     nodes = values.shape[1]
     for now in range(45, len(values)):
@@ -97,7 +113,9 @@ def _run(values: Array, memories: Array, terms: Array, weights: Array, scales: A
             if partner != NO_PARTNER:
                 other = values[now - terms[at, PARTNER_DELAY], partner] / scales[partner]
                 push *= min(max(other, -3.0), 3.0)
-            values[now, terms[at, TARGET]] += weights[at] * push
+            values[now, terms[at, TARGET]] += (
+                weights[at] * push * gates[now, source % gates.shape[1]]
+            )
         if abs(values[now, now % nodes]) > 1e6:
             return False
     return True

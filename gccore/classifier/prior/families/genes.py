@@ -6,6 +6,7 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
+from gccore.classifier.prior.graphs import regulated
 from gccore.classifier.prior.system import System
 from gccore.runtime.jit import kernel
 
@@ -13,9 +14,11 @@ STEPS_PER_SAMPLE = 5
 
 
 def draw(rng: Generator, graph: Array) -> System:
+    if graph.any() and chance(rng, 0.4 if len(graph) < 20 else 0.75):
+        graph = regulated(rng, len(graph))
     (targets, sources), genes = np.nonzero(graph), len(graph)
     length, count = int(log_uniform(rng, 10, 40)), len(targets)
-    trials = max(int(log_uniform(rng, 3, 12 + genes)), -(-60 // length))
+    trials = max(int(log_uniform(rng, 3 + genes / 8, 12 + genes)), -(-60 // length))
     pairs = np.column_stack([targets, sources])
     strengths = draws.draw_signs(rng, count, 0.55) * log_uniform(rng, 2, 8)
     # For each edge: its strength, and the threshold and steepness of its Hill function.
@@ -32,7 +35,7 @@ def draw(rng: Generator, graph: Array) -> System:
     rest = _run(np.full((1, genes), 0.5), still, still + basal, rates, pairs, hills, 0.15)[0, -1]
 
     starts, shape = np.tile(rest, (trials, 1)), (trials, length * STEPS_PER_SAMPLE, genes)
-    drive, touched = np.full(shape, basal), rng.random(starts.shape) < rng.uniform(0.15, 0.9)
+    drive, touched = np.full(shape, basal), rng.random(starts.shape) < rng.uniform(0.15, 1.2)
     if chance(rng, 0.55):  # a treatment changes some genes' transcription, and may be lifted
         lasts = int(shape[1] * rng.choice([0.3, 0.5, 0.5, 1]))
         drive[:, :lasts] += (touched * rng.normal(0, rng.uniform(1.5, 4), starts.shape))[:, None]
@@ -41,7 +44,10 @@ def draw(rng: Generator, graph: Array) -> System:
             0.001, 1
         )
     kicks = rng.standard_normal(shape) * log_uniform(rng, 0.005, 0.15) * step**0.5
-    values = _run(starts, kicks, drive, rates, pairs, hills, step)[:, ::STEPS_PER_SAMPLE]
+    values = _run(starts, kicks, drive, rates, pairs, hills, step)
+    # Samples are even, or ever further apart.
+    times = np.linspace(0, 1, length) ** (rng.uniform(1.2, 2) if chance(rng, 0.1) else 1)
+    values = values[:, (times * (length - 1) * STEPS_PER_SAMPLE).round().astype(int)]
     values = values.reshape(-1, genes)
     error = log_uniform(rng, 0.01, 0.1) * (1 if chance(rng, 0.5) else 0.3 + 1.5 * values)
     values = values + error * rng.standard_normal(values.shape)

@@ -1,36 +1,90 @@
-"""fMRI: neural effects far quicker than a sample, seen through a slow blood response."""
+"""fMRI: neural effects far quicker than a sample, seen through a slow blood response.
+
+The response is the balloon model (Friston et al. 2000), with its constants drawn about the usual.
+Trials are runs or subjects, so each may have its own strengths and its own response.
+"""
+
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from gccore.base.arrays import Array
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform, standard
 from gccore.classifier.prior.families.instants import draw_coupling
 from gccore.classifier.prior.system import System
+from gccore.runtime.jit import kernel
 
-BURN_IN = 60
+BURN_IN, LONGEST_STEP = 20, 0.34  # in samples; in seconds
+# The decay of the signal to the vessels, the flow's feedback, the transit time, and the efficacy.
+USUAL_CONSTANTS = np.array([0.65, 0.41, 1.4, 0.4])
 
 
 def draw(rng: Generator, graph: Array) -> System:
-    trials, length = draws.draw_size(rng, 100, 30_000 if len(graph) <= 12 else 10_000, 0.4)
-    regions, samples = len(graph), trials * length + BURN_IN
-    coupling = draw_coupling(rng, graph, positive=0.9)
-    # Each region's own input switches between down and up, and is up for less of the time.
-    drive = standard(draws.smoothed(rng.standard_normal((samples, regions)), rng.uniform(0.1, 3)))
-    drive = standard(np.tanh((drive - rng.uniform(0, 1.4)) * log_uniform(rng, 0.35, 4)))
-    spread = np.linalg.inv(np.eye(regions) - coupling)
-    activity = drive * log_uniform(rng, 0.8, 1.25, regions) @ spread.T
-    passed_on = drive @ (spread @ coupling).T  # which arrives a small part of a sample late
-    activity -= log_uniform(rng, 0.01, 0.3) * np.diff(passed_on, axis=0, prepend=0)
+    trials, length = draws.draw_size(rng, 100, 30_000 if len(graph) <= 12 else 12_000, 0.55)
+    interval = rng.uniform(0.7, 3.4) if chance(rng, 0.8) else log_uniform(rng, 0.2, 1)  # seconds
+    every, regions = int(np.ceil(interval / LONGEST_STEP)), len(graph)
+    step, samples = interval / every, trials * length + BURN_IN
+    inputs = _inputs(rng, samples * every, regions, step)
+    if chance(rng, 0.3):  # some of each input reaches other regions too
+        inputs += inputs @ ((rng.random(graph.shape) < 1 / regions) * rng.uniform(0.05, 0.3))
 
-    width, variety, time = log_uniform(rng, 0.12, 1.2), rng.uniform(0, 0.3), np.arange(28) + 0.5
-    undershoot, blood = rng.uniform(0, 0.35) * chance(rng, 0.6), []
-    for column in activity.T:
-        scaled = time / (width * np.exp(0.5 * variety * rng.standard_normal()))
-        response = scaled**2 * (np.exp(-scaled) - undershoot / 16 * np.exp(-scaled / 2.5))
-        blood.append(draws.delayed(np.convolve(column, response)[:samples], variety * rng.random()))
-    values = standard(np.column_stack(blood)[BURN_IN:])
-    values -= rng.uniform(0, 0.15) * np.sqrt(1 + values**2)  # the response saturates
-    values += log_uniform(rng, 0.02, 0.7) * rng.standard_normal(values.shape)
+    coupling, delay = draw_coupling(rng, graph, positive=0.9), log_uniform(rng, 0.02, 0.4) / step
+    unlike = rng.uniform(0, 0.3, 2) * [chance(rng, 0.7), chance(rng, 0.8)]
+    starts = np.r_[0, BURN_IN + length * np.arange(1, trials), samples] * every
+    for start, stop in pairwise(starts):
+        ours = coupling * (1 + unlike[0] * rng.uniform(-1, 0.6, graph.shape))
+        spread = np.linalg.inv(np.eye(regions) - ours)
+        activity = inputs[start:stop] @ spread.T
+        passed_on = activity @ (spread @ ours).T  # which arrives a little late
+        change = np.diff(passed_on, axis=0, prepend=passed_on[:1])
+        inputs[start:stop] = activity - min(delay, 1) * change
+    constants = USUAL_CONSTANTS * log_uniform(rng, 0.7, 1.4, 4)
+    constants[3] *= log_uniform(rng, 0.15, 2.5) / inputs.std()
+    # A region's response is its own in every trial, or differs only by chance from one to the next.
+    variety = rng.standard_normal((trials if chance(rng, 0.6) else 1, regions, 4)) * unlike[1]
+    constants = constants * np.exp(variety.clip(-0.5, 0.5)) * np.ones((trials, 1, 1))
+    values = standard(_balloon(inputs, starts, constants, step)[::every][BURN_IN:])
+    values += log_uniform(rng, 0.03, 0.8) * rng.standard_normal(values.shape)
+    if chance(rng, 0.5):  # drifts are usually filtered out
+        sections = signal.butter(2, interval / rng.uniform(50, 125), "highpass", output="sos")
+        values = signal.sosfiltfilt(sections, values, axis=0)
     return System(values, graph, trials)
+
+
+def _inputs(rng: Generator, steps: int, regions: int, step: float) -> Array:
+    """Each region's own, from 0 to 1: bursts that are on for less than half the time, or noise."""
+    burst, shape = log_uniform(rng, 1, 10) / step, (steps, regions)
+    if chance(rng, 0.25):
+        wandering = standard(draws.smoothed(rng.standard_normal(shape), burst / 2))
+        return np.asarray((1 + np.tanh((wandering - rng.random()) * log_uniform(rng, 0.3, 2))) / 2)
+    rest = burst * log_uniform(rng, 1, 8)
+    spells = rng.exponential(size=(int(1.5 * steps / (burst + rest)) + 20, 2, regions))
+    switches = np.cumsum((spells * [[rest], [burst]]).reshape(-1, regions), axis=0)
+    on = [np.searchsorted(times, np.arange(steps)) % 2 for times in switches.T]
+    return np.asarray(np.column_stack(on) * log_uniform(rng, 0.85, 1.2, regions))
+
+
+@kernel
+def _balloon(activity: Array, starts: Array, constants: Array, step: float) -> Array:
+    """The BOLD signal at each step. constants is (trial, region, constant)."""
+    bold, regions = np.empty(activity.shape), activity.shape[1]
+    push, flow = np.zeros(regions), np.ones(regions)
+    volume, deoxygenated = np.ones(regions), np.ones(regions)
+    for trial in range(len(constants)):
+        for now in range(starts[trial], starts[trial + 1]):
+            for at in range(regions):
+                ours, rate = constants[trial, at], step / constants[trial, at, 2]
+                drive = ours[3] * activity[now, at] - ours[1] * (flow[at] - 1)
+                push[at] += step * (drive - ours[0] * push[at])
+                flow[at] = max(flow[at] + step * push[at], 0.2)
+                used = flow[at] * (1 - np.exp(-0.45 / flow[at])) / 0.3624
+                # The outflow is the volume cubed. It is taken implicitly, which is stable.
+                drained = rate * volume[at] ** 2
+                volume[at] += (rate * flow[at] - drained * volume[at]) / (1 + 3 * drained)
+                deoxygenated[at] = (deoxygenated[at] + rate * used) / (1 + drained)
+                ratio = deoxygenated[at] / volume[at]
+                bold[now, at] = -2.5 * deoxygenated[at] - 2 * ratio - 0.5 * volume[at]
+    return bold

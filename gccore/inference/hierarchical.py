@@ -1,0 +1,146 @@
+"""A hierarchical Bayesian regression of every channel on the past of all, from a Gram matrix alone.
+
+A coefficient's prior variance is the product of a factor for its source, which finds hubs, one for
+its lag and feature, and one for its edge. MacKay's evidence updates learn them and the noise.
+The posterior is taken as independent between sources, so a round costs one product with the Gram.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.runtime.jit import kernel
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress, cut
+
+# Tuned on VAR(3) at T=100 and 200, seeds 0 to 5, and on DREAM3.
+EVIDENCE_ROUNDS, SWEEPS_PER_ROUND = 16, 4
+SOURCE_COUNTS, EDGE_COUNTS = 2.0, 3.0  # pseudo-counts that hold those factors to 1
+FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
+UNPENALISED_VARIANCE = 10.0
+SOURCES_PER_GROUP, TARGETS_AT_ONCE = 16, 128
+
+
+class Posterior(NamedTuple):
+    mean: Array  # (target, source, feature)
+    noise: Array  # (target,): its variance
+    by_source: Array  # (source,): the factors of the prior variance that were learned
+    by_edge: Array  # (target, source)
+
+
+def posterior(
+    gram: Array,
+    rows: int,
+    mask: Array,
+    weights: Array,
+    order: Array,
+    progress: Progress = lambda share: None,
+) -> Posterior:
+    """gram is that of the features, source by source, followed by the targets; all standardised.
+
+    mask is shaped like the mean, and weights (target, source) scales each edge's prior precision.
+    The sources are swept in `order`.
+    """
+    channels, _, width = mask.shape
+    own, free = np.eye(channels, dtype=bool)[:, :, None], (weights == 0)[:, :, None]
+    pooled, precision = mask & ~own & ~free, np.where(free, 1, weights[:, :, None] ** 2)
+    by_source, by_edge = np.ones(channels), np.ones((channels, channels))
+    by_lag = np.full(width, FIRST_VARIANCE / channels)
+    by_own_lag = np.full(width, FIRST_OWN_VARIANCE)
+    mean, noise = np.zeros(mask.shape), np.full(channels, 0.5)
+    for done in range(EVIDENCE_ROUNDS):
+        variance = np.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
+        variance = np.where(free, UNPENALISED_VARIANCE, variance / precision)
+        ridge = noise[:, None, None] / np.maximum(variance * mask, 1e-30)
+        settled, error = _update_means(gram, mean, ridge, mask, order)
+        noise = np.maximum(error / np.maximum(rows - settled.sum(axis=(1, 2)), rows / 10), 1e-8)
+
+        used = np.square(mean) * ridge / noise[:, None, None]  # of each prior variance
+        by_own_lag = by_own_lag * _ratio(used * own, settled * own, (0, 1), 1e-3)
+        used, settled = used * pooled, settled * pooled
+        change = _ratio(used, settled, (0, 1), 1e-3)
+        by_lag, used = by_lag * change, used / change
+        updated = _ratio(used * by_source[:, None], settled, (0, 2), SOURCE_COUNTS)
+        by_source, used = updated, used * (by_source / updated)[:, None]
+        by_edge = _ratio(used * by_edge[:, :, None], settled, (2,), EDGE_COUNTS)
+        progress((done + 1) / EVIDENCE_ROUNDS)
+    return Posterior(mean, noise, by_source, by_edge)
+
+
+def own_past(gram: Array, mask: Array, noise: Array) -> Array:
+    """The mean of a ridge regression on each target's own features alone."""
+    own, mean = np.arange(len(mask)), np.zeros(mask.shape)
+    ridge = noise[:, None] / np.maximum(FIRST_OWN_VARIANCE * mask[own, own], 1e-30)
+    cross = gram[mask[0].size :, : mask[0].size].reshape(mask.shape)[own, own]
+    mean[own, own] = (_inverse(gram, len(mask), ridge) * cross[:, None]).sum(axis=2)
+    return mean
+
+
+def _update_means(
+    gram: Array, mean: Array, ridge: Array, mask: Array, order: Array
+) -> tuple[Array, Array]:
+    """Sweep the sources, changing `mean` in place.
+
+    Returns how far the data, and not the prior, have settled each coefficient, from 0 to 1; and
+    each target's error.
+    """
+    channels, _, width = mask.shape
+    features = gram[:-channels, :-channels]
+    groups = np.array_split(order, -(-channels // SOURCES_PER_GROUP))
+
+    def sweep(span: tuple[int, int], _: Progress | None = None) -> tuple[Array, Array]:
+        ours = slice(*span)
+        flat, cross = mean[ours].reshape(-1, len(features)), gram[-channels:, :-channels][ours]
+        inverse = _inverse(gram, channels, ridge[ours])
+        settled = np.maximum(1 - np.einsum("tsff->tsf", inverse) * ridge[ours], 0)
+        inverse *= mask[ours, :, :, None]
+        for group in groups * SWEEPS_PER_ROUND:  # one large product serves a group
+            columns = (group[:, None] * width + np.arange(width)).ravel()
+            theirs = features[columns]
+            left, among = cross.take(columns, 1) - flat @ theirs.T, theirs.take(columns, 1)
+            _sweep_group(flat, left, among, inverse, group)
+        explained = ((2 * cross - flat @ features) * flat).sum(axis=1)
+        return settled, gram.diagonal()[-channels:][ours] - explained
+
+    if channels <= TARGETS_AT_ONCE:  # a thread would cost more than the work
+        return sweep((0, channels))
+    settled, error = zip(*map_on_cores(sweep, cut(0, channels, TARGETS_AT_ONCE)), strict=True)
+    return np.concatenate(settled), np.concatenate(error)
+
+
+@kernel
+def _sweep_group(mean: Array, left: Array, among: Array, inverse: Array, group: Array) -> None:
+    """Refit each source of a group in turn, and pass its change on to the others.
+
+    mean is (target, column) for all the sources. left (target, column) has the products of the
+    group's columns with the errors, and among is their Gram matrix.
+    """
+    width = inverse.shape[-1]
+    alone = np.empty(width)  # the products with the errors, were the source left out
+    for target in range(len(mean)):
+        for place, source in enumerate(group):
+            first, start = place * width, source * width
+            for row in range(width):
+                total = left[target, first + row]
+                for other in range(width):
+                    total += among[first + row, first + other] * mean[target, start + other]
+                alone[row] = total
+            for row in range(width):
+                change = -mean[target, start + row]
+                for other in range(width):
+                    change += inverse[target, source, row, other] * alone[other]
+                mean[target, start + row] += change
+                for column in range(len(among)):
+                    left[target, column] -= change * among[first + row, column]
+
+
+def _inverse(gram: Array, channels: int, ridge: Array) -> Array:
+    """Of each source's own block of the Gram matrix, under each ridge (..., source, feature)."""
+    width = ridge.shape[-1]
+    blocks = np.einsum("sasb->sab", gram[:-channels, :-channels].reshape(2 * (channels, width)))
+    return np.linalg.inv(blocks + (ridge + 1e-12 * blocks.max())[..., None] * np.eye(width))
+
+
+def _ratio(used: Array, settled: Array, over: tuple[int, ...], pseudo_counts: float) -> Array:
+    return np.asarray((used.sum(over) + pseudo_counts) / (settled.sum(over) + pseudo_counts))
