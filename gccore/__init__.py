@@ -4,6 +4,7 @@ from gccore.analysis import combine, fit, plan, run
 from gccore.base.errors import FitError, GclabError, InputError
 from gccore.base.version import __version__
 from gccore.data.series import Series
+from gccore.output import compare
 from gccore.readers import read
 from gccore.results.result import Result
 from gccore.settings.settings import Settings
@@ -17,6 +18,7 @@ __all__ = [
     "Settings",
     "__version__",
     "combine",
+    "compare",
     "fit",
     "plan",
     "read",

@@ -14,14 +14,18 @@ import numpy as np
 
 from gccore import readers
 from gccore.base.arrays import Array
+from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
+from gccore.data.design import StudyOutline, outline_from_json
 from gccore.data.preparation.expectation import expected
 from gccore.data.preparation.steps import prepared
 from gccore.data.series import Outline, Series
+from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
 from gccore.procedures.catalog import MODELS, find_model, resolve
+from gccore.procedures.study.scope import find_scope
 from gccore.results.result import Result
 from gccore.runtime import records
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
@@ -31,6 +35,7 @@ from gccore.settings.views import has_views
 
 if TYPE_CHECKING:
     from gccore.procedures.fit import Fit
+    from gccore.procedures.study.fit import StudyFit
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -44,6 +49,7 @@ __all__ = [
     "find_model",
     "fit",
     "load_models",
+    "outline_from_json",
     "part_from_json",
     "plan",
     "run",
@@ -75,14 +81,18 @@ Outcomes = Sequence[tuple[AnyPart, Outcome[Any]]]
 
 
 class Analysis:
-    """One series as it was read, under one set of settings.
+    """One series or study as it was read, under one set of settings.
 
     It keeps what the parts have in common, such as the prepared series. A process that runs several
     parts of a fit should therefore keep its Analysis between them.
     """
 
-    def __init__(self, series: Series, settings: Settings, limits: Limits = DEFAULT_LIMITS) -> None:
-        self.series, self.settings, self.limits = series, settings, limits
+    def __init__(self, series: Data, settings: Settings, limits: Limits = DEFAULT_LIMITS) -> None:
+        self.series, self.settings, self.limits = (
+            readers.by_subject(series, limits),
+            settings,
+            limits,
+        )
 
     def plan(self, finished: Outcomes = ()) -> list[AnyPart]:
         """The next stage's parts, given all those before. At the end there are none."""
@@ -107,7 +117,7 @@ class Analysis:
         if truth is not None:
             from gccore.evaluation import metrics  # scikit-learn takes long to load
 
-            outline = replace(self._fit.series.outline(), channels=self.series.channels)
+            outline = replace(self._fit.outline, channels=self.series.channels)
             result = metrics.scored(result, _aligned(truth, outline, self._fit.recipe))
         unread = [name for name in self.series.columns if name not in self.series.channels]
         removed = [
@@ -118,15 +128,23 @@ class Analysis:
             result,
             graph=replace(result.graph, listings=result.graph.listings | {"removed": removed}),
             settings=result.settings | self.settings.preparation().asked(),
-            provenance=self._provenance(finished, result.settings["max_lag"]),
+            provenance=self._provenance(finished, result.settings["max_lag"]) | result.provenance,
         )
 
     @shared_property
-    def _fit(self) -> "Fit[Any]":
+    def _fit(self) -> "Fit[Any] | StudyFit":
+        from gccore.procedures.study.fit import StudyFit
+
+        if isinstance(self.series, Series):
+            return self._fit_of(self.series, self.settings)
+        model = find_model(self.settings.model)
+        return StudyFit(self.series, self.settings, model, self.limits, self._fit_of)
+
+    def _fit_of(self, series: Series, settings: Settings) -> "Fit[Any]":
         from gccore.procedures.views import ViewsFit
 
-        settings, fit_class = self.settings, find_model(self.settings.model).fit_class()
-        series = prepared(self.series, settings.preparation(), settings.covariates)
+        fit_class = find_model(settings.model).fit_class()
+        series = prepared(series, settings.preparation(), settings.covariates)
         within_limits = partial(resolve, limits=self.limits)
         if has_views(settings):
             return ViewsFit(series, settings, within_limits, fit_class)
@@ -135,7 +153,7 @@ class Analysis:
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         import torch
 
-        series, outcomes = self._fit.series, [outcome for _, outcome in finished]
+        outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
         return {
             "versions": {
                 "gclab": __version__,
@@ -145,8 +163,8 @@ class Analysis:
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
             "seed": self.settings.seed,
             "data_sha256": self.series.digest(),
-            "n_trials": len(series.trial_starts),
-            "n_rows": series.outline().rows(max_lag),
+            "n_trials": outline.n_trials,
+            "n_rows": outline.rows(max_lag),
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
             **self.series.origin,
             "given": self.settings.model_dump(
@@ -159,8 +177,17 @@ def check(
     settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
 ) -> None:
     """Refuse a fit that cannot work. The outline is of the series as it was read."""
-    after = expected(outline, settings.preparation(), settings.covariates, limits)
-    recipe = resolve(settings, after, limits)
+    if isinstance(outline, StudyOutline):
+        scope = find_scope(find_model(settings.model), settings, outline, limits)
+        after, recipe = scope.whole, resolve(scope.settings, scope.typical or scope.whole, limits)
+    elif settings.compare or settings.adjust_for:
+        raise InputError(
+            "compare and adjust_for name traits of subjects, and the data have no subjects. To "
+            "compare labels within one recording, set by_label=true."
+        )
+    else:
+        after = expected(outline, settings.preparation(), settings.covariates, limits)
+        recipe = resolve(settings, after, limits)
     if truth is not None:
         _aligned(truth, replace(after, channels=outline.channels), recipe)
 
@@ -175,10 +202,11 @@ def find_device(name: str | None = None) -> tuple[str, str]:
 
 def load_models() -> None:
     """Load the code of every model's fit, and with it their kinds of part. It takes seconds."""
-    from gccore.procedures import views  # noqa: F401
+    import gccore.procedures.study.fit  # noqa: F401
 
     for model in MODELS.values():
         model.fit_class()
+        model.subject_fit_class(Settings())
 
 
 def part_from_json(stored: dict[str, Any]) -> AnyPart:
@@ -191,6 +219,8 @@ def fit(
     data: Any,
     *,
     labels: Any = None,
+    subjects: Any = None,
+    participants: Any = None,
     truth: Any = None,
     read: Mapping[str, Any] | None = None,
     progress: Progress = lambda done: None,
@@ -198,8 +228,9 @@ def fit(
 ) -> Result:
     """Fit in this process.
 
-    data is an array, a frame, a path, MNE's Raw or Epochs, a Series, or a list of them as trials.
+    data is an array, a frame, a path, MNE's Raw or Epochs, a Series, a folder, or a list of them.
     labels go with an array, one per sample or trial, or with a list, one per recording.
+    subjects are one per recording or trial, or one for all; participants is a table of them.
     truth is a [target][source] matrix, a list of (source, target) names, or a file of either.
     read holds the read options; the other keywords are Settings.
     """
@@ -208,7 +239,9 @@ def fit(
     asked, known = Settings.parse(settings), readers.as_truth(truth)
     find_model(asked.model)  # a wrong name is refused before a large file is read
     asked = asked.model_copy(update={"device": find_device(asked.device)[0]})
-    analysis = Analysis(readers.read(data, read, labels=labels), asked)
+    analysis = Analysis(
+        readers.read_data(data, read, DEFAULT_LIMITS, labels, subjects, participants), asked
+    )
     check(asked, analysis.series.outline(), known)
     finished = run_stages(analysis.plan, lambda it, told: analysis.run(it, None, told), progress)
     return analysis.combine(finished, known)

@@ -3,7 +3,7 @@
 from gccore.base.arrays import Array
 from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.base.options import Listed, Options, explain, refuse_unknown
+from gccore.base.options import Listed, Options, as_list, explain, refuse_unknown
 from gccore.base.text import printable
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "Limits",
     "Listed",
     "Options",
+    "as_list",
     "explain",
     "listed",
     "printable",

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from gccore.base.errors import InputError
 
+SERIES_IN_A_STUDY = 20
+
 
 @dataclass(frozen=True)
 class Limits:
@@ -22,6 +24,11 @@ class Limits:
                 f"The data have more than {self.values:,} values, which is the limit. "
                 "Downsample them, or keep a shorter stretch."
             )
+
+    def check_study(self, values: int) -> None:
+        """A study is fitted a subject at a time, so it may be larger than one series."""
+        if values > (most := SERIES_IN_A_STUDY * self.values):
+            raise InputError(f"The study has more than {most:,} values, which is the limit.")
 
 
 DEFAULT_LIMITS = Limits()

@@ -15,6 +15,8 @@ from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
 
+Traits = Mapping[str, Mapping[str, str]]  # what is known of each subject, such as its group or age
+
 
 class Span(NamedTuple):
     """The samples that an event with a duration covers, up to but without `stop`."""
@@ -60,6 +62,25 @@ class Outline:
         """How many samples have `lag` unbroken samples before them."""
         return sum(max(length - lag, 0) * count for length, count in self.stretches)
 
+    def describe(self) -> dict[str, Any]:
+        return {
+            "channels": list(self.channels),
+            "n_trials": self.n_trials,
+            "n_samples": self.samples,
+            "sampling_rate": self.sampling_rate,
+            "labels": list(self.classes[:100]),
+            "events": dict(sorted(self.events.items())),
+        }
+
+    def respelled(self, usual: Mapping[str, str]) -> "Outline":
+        """With those spellings for its labels and events."""
+        return replace(
+            self,
+            classes=[usual.get(name, name) for name in self.classes],
+            events={usual.get(name, name): count for name, count in self.events.items()},
+            durations={usual.get(name, name): each for name, each in self.durations.items()},
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Series:
@@ -82,6 +103,9 @@ class Series:
     spans: tuple[Span, ...] = ()
     channel_notes: tuple[ChannelNote, ...] = ()  # the parts of those `notes` that list channels
     auxiliary: tuple[str, ...] = ()  # channels that reading leaves out, unless they are asked for
+    subjects: tuple[str, ...] = ()  # of each trial, if they are known
+    subjects_are_named: bool = True  # false if each only stands for the recording that it came from
+    traits: Traits = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -136,15 +160,11 @@ class Series:
 
     def with_one_spelling(self) -> "Series":
         """Labels, or events, that are one word in several spellings take the commonest."""
-        labels, in_labels = self.labels, {}
-        if labels is not None and len(labels):
-            begins = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
-            lengths = np.diff(begins, append=len(labels))
-            names, which = np.unique(labels[begins], return_inverse=True)
+        in_labels = {}
+        if self.labels is not None and len(self.labels):
+            names, which, lengths = _runs(self.labels)
             counts = np.bincount(which, lengths).astype(int).tolist()
-            if in_labels := respellings(dict(zip(map(str, names), counts, strict=True))):
-                usual = np.array([in_labels.get(name, name) for name in names])
-                labels = np.repeat(usual[which], lengths)
+            in_labels = respellings(dict(zip(map(str, names), counts, strict=True)))
         called = [name for _, name in self.events] + [span.name for span in self.spans]
         in_events = respellings(Counter(called))
         if not (changed := in_labels | in_events):
@@ -153,24 +173,22 @@ class Series:
             "Names that differ only in case, Unicode form, spaces or a full stop are one: "
             f"{listed(f'{rare} = {usual}' for rare, usual in changed.items())}."
         )
+        return replace(self.respelled(in_labels, in_events), notes=(*self.notes, note))
+
+    def respelled(self, in_labels: Mapping[str, str], in_events: Mapping[str, str]) -> "Series":
+        labels = self.labels
+        if labels is not None and in_labels:
+            names, which, lengths = _runs(labels)
+            labels = np.repeat(np.array([in_labels.get(it, it) for it in names])[which], lengths)
         return replace(
             self,
             labels=labels,
             events=tuple(dict.fromkeys((at, in_events.get(n, n)) for at, n in self.events)),
             spans=tuple(s._replace(name=in_events.get(s.name, s.name)) for s in self.spans),
-            notes=(*self.notes, note),
         )
 
     def describe(self) -> dict[str, Any]:
-        return {
-            "channels": list(self.channels),
-            "n_trials": len(self.trial_starts),
-            "n_samples": len(self.values),
-            "sampling_rate": self.sampling_rate,
-            "labels": class_names(self.labels)[0][:100],
-            "events": dict(sorted(Counter(name for _, name in self.events).items())),
-            "notes": list(self.notes),
-        }
+        return self.outline().describe() | {"notes": list(self.notes)}
 
     def digest(self) -> str:
         """A hash of all that a fit depends on, which leaves out the notes and the files' names."""
@@ -200,7 +218,7 @@ class Series:
         np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
 
     @classmethod
-    def load(cls, path: Path) -> "Series":
+    def load(cls, path: Path | IO[bytes]) -> "Series":
         with np.load(path) as saved:
             fields: dict[str, Any] = {
                 key: tuple(value) if isinstance(value, list) else value
@@ -219,6 +237,13 @@ class Series:
                 **fields,
             )
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
+
+
+def _runs(labels: Array) -> tuple[Array, Array, Array]:
+    """The distinct labels; and of each run of one label, which it is and how long."""
+    begins = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
+    names, which = np.unique(labels[begins], return_inverse=True)
+    return names, which, np.diff(begins, append=len(labels))
 
 
 def has_no_logarithm(values: Array) -> Array:

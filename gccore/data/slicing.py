@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.series import Series
+from gccore.data.series import Series, Span
 
 
 def window(series: Series, start: int, stop: int) -> Series:
@@ -28,6 +28,49 @@ def window(series: Series, start: int, stop: int) -> Series:
 def only(series: Series, chosen: Array) -> Series:
     """The other samples become missing, so that no row reaches across a change of state."""
     return replace(series, values=np.where(chosen[:, None], series.values, np.nan), notes=())
+
+
+def at_samples(series: Series, samples: Array, step: int = 1) -> Series:
+    """Those samples, in order, which follow each other unbroken where they are `step` apart."""
+    trial = np.searchsorted(series.trial_starts, samples, "right")
+    run = np.searchsorted(series.gaps, samples, "right")
+    begins = np.diff(trial, prepend=-1) != 0
+    jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
+    events, spans = _moved(series, samples, step)
+    return replace(
+        series,
+        values=series.values[samples],
+        trial_starts=tuple(np.flatnonzero(begins).tolist()),
+        gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
+        labels=None if series.labels is None else series.labels[samples],
+        times=None if series.times is None else series.times[samples],
+        events=events,
+        spans=spans,
+    )
+
+
+def _moved(
+    series: Series, samples: Array, step: int
+) -> tuple[tuple[tuple[int, str], ...], tuple[Span, ...]]:
+    """The events and spans, counted in the samples that are kept.
+
+    A span keeps those that lay in it, and its event stays at its start. Any other event goes to
+    the nearest sample.
+    """
+    spans, lasting = [], set()
+    for span in series.spans:
+        start, stop = np.searchsorted(samples, [span.start, span.stop]).tolist()
+        if start < stop:
+            spans.append(Span(start, stop, span.name))
+            lasting.add((span.start, span.name))
+    earliest = [at if (at, name) in lasting else at - step // 2 for at, name in series.events]
+    places = np.searchsorted(samples, earliest).clip(max=len(samples) - 1)
+    events = tuple(
+        (int(place), name)
+        for place, (at, name) in zip(places, series.events, strict=True)
+        if abs(samples[place] - at) < step
+    )
+    return events, tuple(spans)
 
 
 def reversed_in_time(series: Series) -> Series:

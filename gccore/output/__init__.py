@@ -1,11 +1,12 @@
 """A result as files, figures and words. matplotlib and networkx load only when they are used."""
 
-from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, write
+from gccore.output.comparing import compare
+from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, tidy, write
 from gccore.output.exports.graphs import to_networkx
 from gccore.output.exports.prose import comparison
 from gccore.output.exports.report import notebook_summary
 from gccore.output.exports.summaries import summaries
-from gccore.output.exports.tables import to_pandas, write_simulation
+from gccore.output.exports.tables import to_pandas, write_example_study, write_simulation
 from gccore.output.figures.catalog import draw
 from gccore.output.selection import Selection
 from gccore.output.thinning import preview
@@ -16,6 +17,7 @@ __all__ = [
     "MEASURES",
     "RESULT_FILE",
     "Selection",
+    "compare",
     "comparison",
     "draw",
     "edge_columns",
@@ -24,8 +26,10 @@ __all__ = [
     "preview",
     "save",
     "summaries",
+    "tidy",
     "to_networkx",
     "to_pandas",
     "write",
+    "write_example_study",
     "write_simulation",
 ]

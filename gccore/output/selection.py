@@ -1,6 +1,7 @@
 """Which part of a result a figure or a file shows, and at what false discovery rate."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -26,6 +27,8 @@ class Selection(Options):
     state: str | None = Field(default=None, description="By name")
     source: str | None = Field(default=None, description="With target: the edge to show")
     target: str | None = None
+    band: str | None = Field(default=None, description="By name, for a study's dots")
+    subject: str | None = Field(default=None, description="Show this subject's own graph")
 
     def refuse_all_but(self, taken: tuple[str, ...], name: str) -> None:
         """A file that passed over a selection would seem to show what it does not."""
@@ -38,6 +41,16 @@ class Selection(Options):
             has = f"{count} windows, counted from 0" if count else "no windows"
             raise InputError(f"The result has {has}.")
         return result if self.fdr is None else result.at_fdr(self.fdr)
+
+    def of_subject(self, result: Result) -> Result:
+        """The subject's own graphs as a result, if one is selected."""
+        if self.subject is None:
+            return result
+        if not (graphs := result.graph.subjects):
+            raise InputError("This result has no subjects.")
+        at = find_name(self.subject, [str(it.name) for it in graphs], "subject", "subjects")
+        own = Result(replace(graphs[at], name=None), settings=result.settings)
+        return replace(own, provenance=result.provenance)
 
     def graph(self, result: Result, must_be_fitted: bool = True) -> Graph:
         """The graph of the window and the state that are selected."""
@@ -73,7 +86,7 @@ class Selection(Options):
 
     def places(self, result: Result, spell: Callable[[object], str], of_several: str) -> list[str]:
         """The window and the state in words. `of_several` leads "windows" if none is selected."""
-        places = []
+        places = [] if self.subject is None else [spell(self.subject)]
         if self.window is not None:
             places.append(span(_windows(result)[self.window].window))
         elif result.graph.windows:
@@ -93,7 +106,7 @@ class Selection(Options):
         graphs = [graph for _, graph in result.graphs()]
         if self.window is None and result.graph.windows:
             graphs = [result.graph]
-        tops = [graph.scores[between].max() for graph in graphs if graph.fitted]
+        tops = [np.nanmax(graph.scores[between]) for graph in graphs if graph.fitted]
         return max(float(np.quantile(tops, 0.9, method="higher")), LEAST_SCALE)
 
 

@@ -105,7 +105,7 @@ def with_edges(
         )
     elif judged:
         whole = joined(judged)
-        graph = calling.at_rate(_with_probabilities(graph, whole, recipe, lags), recipe.fdr)
+        graph = calling.at_rate(with_probabilities(graph, whole, recipe, lags), recipe.fdr)
         graph = replace(
             graph, notes=[*edge_notes.on_probabilities(graph, recipe, whole), *graph.notes]
         )
@@ -143,7 +143,7 @@ def over_all_targets(tests: Sequence[TestedEdges]) -> dict[str, Array]:
     }
 
 
-def _with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested: Array) -> Graph:
+def with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested: Array) -> Graph:
     """A likely edge takes the classifier's lag and sign, unless the test saw it and reached it.
 
     tested holds the test's lags.

@@ -63,6 +63,10 @@ class Fit(ABC, Generic[ItsRecipe]):
         return {}
 
     @property
+    def outline(self) -> Outline:
+        return self.series.outline()
+
+    @property
     def data(self) -> Standardised:
         """What tests and the classifier work on: the series without its shared outliers."""
         return self.outliers.cleaned(self.recipe.max_lag)

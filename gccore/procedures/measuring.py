@@ -30,14 +30,17 @@ DECIMALS = 6  # of a spectrum, which is the bulk of a result
 class Frequencies:
     """Those of a whole series. Its windows and states share them, so as to be comparable."""
 
-    def __init__(self, data: Standardised, recipe: Recipe) -> None:
-        self._data, self._recipe = data, recipe
+    def __init__(self, data: Standardised, recipe: Recipe, held: HeldBand | None = None) -> None:
+        """held is given where other series, such as other subjects', have decided it."""
+        self._data, self._recipe, self._given = data, recipe, held
         self.rate = data.series.sampling_rate or 1.0
         self.unit = "Hz" if data.series.sampling_rate else "cycles per sample"
 
     @shared_property
     def held(self) -> HeldBand:
         """What the spectrum shows, within what the user's own filters let through."""
+        if self._given:
+            return self._given
         found, recipe = held_band(self._data), self._recipe
         low, high = (edge / self.rate for edge in recipe.band_pass or (0, 0))
         notches = [

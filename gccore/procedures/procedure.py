@@ -28,7 +28,7 @@ COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
     {"call_by", "max_delay", "spectrum", "bands", "spectrum_order", "clean"},
 )
 # Those of every model that fits one graph at a time.
-VIEW_SETTINGS = frozenset({*views.WITHOUT_VIEWS, "blocks"})
+VIEW_SETTINGS = frozenset({*views.WITHOUT_VIEWS, "blocks", "compare", "adjust_for"})
 MOST_SPECTRUM_VALUES = 10_000_000  # graphs × pairs × frequencies
 USUAL_LAG = 5
 LONGEST_LAG_TRIED, MOST_INPUTS_TRIED = 10, 6_000  # the second is channels × lags
@@ -51,6 +51,10 @@ class Procedure(ABC, Generic[ItsRecipe]):
     @abstractmethod
     def fit_class(self) -> "type[Fit[ItsRecipe]]":
         """Import it here, and not at the top of the file, since it loads torch."""
+
+    def subject_fit_class(self, settings: Settings) -> "type[Fit[ItsRecipe]]":
+        """The kind of fit that each subject of a study gets."""
+        return self.fit_class()
 
     def complete(self, recipe: Recipe, rows: int) -> ItsRecipe:
         """Fill in the model's own settings, for graphs that are fitted to that many rows."""
@@ -137,7 +141,7 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     if unknown := [name for name in covariates if name not in outline.channels]:
         raise InputError(
             f"covariates names {listed(unknown)}, but the channels are {listed(outline.channels)}. "
-            "The dataset's notes say what was left out."
+            "The dataset's notes say what was left out. For a trait of subjects, use adjust_for."
         )
     nodes = tuple(name for name in outline.channels if name not in covariates)
     if len(nodes) < 2:

@@ -46,7 +46,7 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     )
 
 
-def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> Result:
+def with_contrasts(states: list[Graph]) -> list[Graph]:
     """Each state gains its contrast: its scores less the others' mean, where that is positive."""
     fitted = [state for state in states if state.fitted]
 
@@ -56,6 +56,11 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
             return state
         return state.with_measures(contrast=np.maximum(state.scores - np.mean(others, axis=0), 0))
 
+    return [*map(with_contrast, states)]
+
+
+def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> Result:
+    fitted = [state for state in states if state.fitted]
     differences = [*_differences(whole, fitted, comparison.p_values)]
     if banded := [state for state in fitted if state.bands]:
         differences = [{"band": None} | difference for difference in differences]
@@ -63,7 +68,7 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
     compared = comparison.compared or len(banded) > 1
     graph = replace(
         whole.graph,
-        states=[*map(with_contrast, states)],
+        states=with_contrasts(states),
         method=comparison.method,
         notes=[*whole.notes, *comparison.notes],
     )

@@ -52,7 +52,7 @@ class ViewsFit(Fit[Recipe]):
 
     def fit_of(self, view: View) -> Fit[Any] | None:
         """The model's fit of one view, or None if that has too few rows."""
-        piece = self._piece(view)
+        piece = view.of(self.series)
         if piece.outline().rows(self.recipe.max_lag) < FEWEST_ROWS:
             return None
         settings = self.settings.model_copy(
@@ -105,20 +105,12 @@ class ViewsFit(Fit[Recipe]):
     def _with_settings(self, settings: Settings) -> Self:
         return type(self)(self.series, settings, self.resolve, self._inner)
 
-    def _piece(self, view: View) -> Series:
-        piece = self.series
-        if view.window is not None:
-            piece = slicing.window(piece, view.window.start, view.window.stop)
-        if view.label is not None:
-            piece = slicing.only(piece, np.asarray(piece.labels == view.label))
-        return piece
-
     def _pilots(self, max_lag: int) -> list[int]:
         """A view with enough rows from the middle of each third of them."""
         pilots = []
         for start, stop in cut(0, len(self.views), -(-len(self.views) // PILOTS)):
             for at in sorted(range(start, stop), key=lambda at: abs(2 * at - start - stop)):
-                if self._piece(self.views[at]).outline().rows(max_lag) >= FEWEST_ROWS:
+                if self.views[at].of(self.series).outline().rows(max_lag) >= FEWEST_ROWS:
                     pilots.append(at)
                     break
         if not pilots:
@@ -170,16 +162,17 @@ class ViewsFit(Fit[Recipe]):
             notes.append("The states were not compared: that is done only in a fit with no window.")
         if left := outline.trial_length - max(self.views[-1].window or [0]) - 1:
             notes.append(f"The last {left} samples fill no whole window, and were not used.")
-        blank = np.full(whole.scores.shape, np.nan)
-        scores = np.array([window.measures.get("scores", blank) for window in windows])
-        between = scores * (1 - np.eye(len(blank)))
-        return replace(
-            whole,
-            graph=replace(whole.graph, windows=windows, notes=notes),
-            inflow=between.sum(axis=2),
-            outflow=between.sum(axis=1),
-            not_compared=list(outline.classes) if by_label else None,
-        )
+        graph = replace(whole.graph, windows=windows, notes=notes)
+        not_compared = list(outline.classes) if by_label else None
+        return with_flows(replace(whole, graph=graph, not_compared=not_compared))
+
+
+def with_flows(result: Result) -> Result:
+    """With the sums of the scores into and out of each channel, in each of its windows."""
+    blank = np.full(result.scores.shape, np.nan)
+    scores = np.array([it.measures.get("scores", blank) for it in result.graph.windows or ()])
+    between = scores * (1 - np.eye(len(blank)))
+    return replace(result, inflow=between.sum(axis=2), outflow=between.sum(axis=1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -226,6 +219,4 @@ class CompareLabels(Part[ViewsFit, states.Comparison]):
 def _fit_view(fit: ViewsFit, view: View, device: torch.device, progress: Progress) -> Result | None:
     if (inner := fit.fit_of(view)) is None:
         return None
-    result = inner.complete(device, progress)
-    # The scores along the path are the bulk of a result, and no view keeps them.
-    return replace(result, path=result.path and result.path | {"scores": None})
+    return inner.complete(device, progress).lightened()

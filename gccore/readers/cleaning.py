@@ -124,10 +124,10 @@ def clean(series: Series) -> Series:
     shared = {key for key, count in Counter(glances).items() if count > 1}
     seen: dict[bytes, str] = {}
     for at in np.flatnonzero(keep) if len(complete) > 1 else ():
-        if glances[at] in shared or _is_constant(glance[:, at]):
+        if glances[at] in shared or is_constant(glance[:, at]):
             cells = np.where(present[:, at], values[:, at], np.inf)
             first = seen.setdefault(hashlib.sha256(cells.data).digest(), names[at])
-            if _is_constant(values[complete, at]):
+            if is_constant(values[complete, at]):
                 why["constant"].append(names[at])
                 keep[at] = False
             elif first != names[at]:
@@ -145,7 +145,7 @@ def clean(series: Series) -> Series:
     return series if whole else with_missing_count(series)
 
 
-def _is_constant(values: Array) -> bool:
+def is_constant(values: Array) -> bool:
     return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values[0])))
 
 

@@ -24,7 +24,10 @@ class ReadOptions(Options):
     time: str | None = Field(default=None, description="The time column")
     trial: Listed[str] = Field(default=[], description="The columns that name each row's trial")
     label: str | None = Field(
-        default=None, description="The column of labels; for a zip, 'file' takes the files' names"
+        default=None, description="The column of labels; 'file' takes the files' names"
+    )
+    subject: str | None = Field(
+        default=None, description="The column of subjects; or 'file', 'folder' or 'trial'"
     )
     missing: Listed[str] = Field(default=[], description="More values that mean missing")
     sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")

@@ -22,6 +22,7 @@ def at_rate(graph: Graph, fdr: float) -> Graph:
         links=None if called is None else _links(graph, called, fdr),
         windows=graph.windows and [at_rate(window, fdr) for window in graph.windows],
         states=graph.states and [at_rate(state, fdr) for state in graph.states],
+        subjects=graph.subjects and [at_rate(subject, fdr) for subject in graph.subjects],
     )
     inner = [each.bands for each in graph.windows or graph.states or () if each.bands]
     return replace(graph, bands=[*map(Band.mean_of, zip(*inner, strict=True))]) if inner else graph

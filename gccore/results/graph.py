@@ -42,7 +42,7 @@ class Graph:
     notes: list[str] = field(default_factory=list)
     method: Method | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
-    name: str | None = None  # if it is a state's
+    name: str | None = None  # if it is a state's or a subject's
     window: Window | None = None  # if it is a window's
     windows: "list[Graph] | None" = None
     states: "list[Graph] | None" = None
@@ -50,6 +50,7 @@ class Graph:
     spectrum: Spectrum | None = None
     bands: list[Band] | None = None
     listings: dict[str, Any] = field(default_factory=dict)  # each is named in LISTINGS
+    subjects: "list[Graph] | None" = None  # of a study; each has the subject's name
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -140,6 +141,12 @@ class Graph:
             for state in window.states or [window]:
                 yield place | ({} if state.name is None else {"state": state.name}), state
 
+    def of_subjects(self) -> Iterator[tuple[Place, "Graph"]]:
+        """As `leaves`, in each of its subjects."""
+        for subject in self.subjects or ():
+            for place, graph in replace(subject, name=None).leaves():
+                yield {"subject": subject.name} | place, graph
+
     def to_dict(self) -> dict[str, Any]:
         """With the keys that it has in JSON, and its measures as arrays."""
         place = asdict(self.window) if self.window else {}
@@ -155,6 +162,7 @@ class Graph:
             "metrics": self.metrics,
             "windows": as_dicts(self.windows),
             "states": as_dicts(self.states),
+            "subjects": as_dicts(self.subjects),
         }
         present = {key: value for key, value in optional.items() if value}
         return (

@@ -122,6 +122,13 @@ MEASURES = {
     "linear_strengths": Measure(
         "The strength in a linear model", column=Column("linear_strength", "Linear"), averaged=True
     ),
+    "subject_shares": Measure(
+        "The share of a study's subjects whose own graph calls the edge",
+        column=Column("share", "Subjects", "{:.0%}".format),
+    ),
+    "couplings": Measure(
+        "In a study, the signed linear effect at the pair's usual lags", everywhere=False
+    ),
     "statistics": Measure("The F statistic of the test"),
     "degrees_of_freedom": Measure("Of its numerator and denominator", axes=(*PAIR, "side")),
     "coefficients": Measure("Those of least squares, in the data's units", axes=(*PAIR, "lag")),

@@ -18,6 +18,8 @@ from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
 from gccore.results.measures import LISTINGS, MEASURES, PAIR
 from gccore.settings.settings import Settings
 
+POPULATION, THESE_RECORDINGS = "the population", "these recordings"  # what a study holds for
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result:
@@ -37,6 +39,8 @@ class Result:
     curves: dict[str, list[float]] | None = None  # against a truth
     settings: dict[str, Any] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
+    study: dict[str, Any] | None = None  # its unit, its subjects, and what the result holds for
+    contrasts: list[dict[str, Any]] | None = None  # of a study, with every pair's effect
 
     @property
     def channels(self) -> list[str]:
@@ -63,6 +67,11 @@ class Result:
         return self.graph.notes
 
     @property
+    def is_of_a_population(self) -> bool:
+        """Whether its edges and differences were tested over subjects."""
+        return bool(self.study and self.study["holds_for"] == POPULATION)
+
+    @property
     def method(self) -> dict[str, Any] | None:
         return asdict(self.graph.method) if self.graph.method else None
 
@@ -77,6 +86,10 @@ class Result:
     @cached_property
     def states(self) -> list[dict[str, Any]] | None:
         return as_dicts(self.graph.states)
+
+    @cached_property
+    def subjects(self) -> list[dict[str, Any]] | None:
+        return as_dicts(self.graph.subjects)
 
     @cached_property
     def spectrum(self) -> dict[str, Any] | None:
@@ -130,7 +143,8 @@ class Result:
             return self
         note = (
             f"The edges were called again at a rate of {fdr:g}. The other notes, the signs, the "
-            "check in reversed time, F1 and the differences between states are from the fit, at "
+            "check in reversed time, F1, the shares of subjects and the differences are from the "
+            "fit, at "
             f"{before:g}."
         )
         given = self.provenance.get("given", {}) | {"fdr": fdr}
@@ -141,6 +155,10 @@ class Result:
             settings=self.settings | {"fdr": fdr, "threshold": None},
             provenance=self.provenance | {"given": given},
         )
+
+    def lightened(self) -> "Result":
+        """Without the scores along its path, which are its bulk, and which no view keeps."""
+        return replace(self, path=self.path and self.path | {"scores": None})
 
     def to_dict(self) -> dict[str, Any]:
         return dict(self._json_items())
@@ -170,7 +188,8 @@ class Result:
             raise InputError(f"{str(path)!r} is not a gclab result, as .json or .npz.") from None
 
     def _json_items(self) -> Iterator[tuple[str, Any]]:
-        always: dict[str, Any] = {"method": None, "metrics": {}, "windows": None, "states": None}
+        always: dict[str, Any] = {"method": None, "metrics": {}}
+        always |= dict.fromkeys(("windows", "states", "subjects"))
         graph = self.graph.to_dict()
         graph |= {key: value for key, value in always.items() if key not in graph}
         own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
@@ -180,11 +199,11 @@ class Result:
     # These conveniences are the only code in gccore that imports from a layer above its own.
     # pyproject.toml lists them.
 
-    def to_pandas(self) -> Any:
-        """The called edges as a DataFrame; with windows or states, those of each in turn."""
+    def to_pandas(self, table: str = "edges") -> Any:
+        """The called edges as a DataFrame, or another tidy table by its file's name: subjects."""
         from gccore import output
 
-        return output.to_pandas(self)
+        return output.to_pandas(self) if table == "edges" else output.tidy(self, table)
 
     def to_networkx(self) -> Any:
         """The called edges, each from its source to its target."""
@@ -193,7 +212,7 @@ class Result:
         return output.to_networkx(self)
 
     def plot(self, name: str = "network", **selection: Any) -> Any:
-        """A matplotlib Figure. The keywords are fdr, window, state, source and target."""
+        """A matplotlib Figure. The keywords are those of a Selection, such as fdr."""
         from gccore import output
 
         return output.draw(self, name, output.Selection.parse(selection))

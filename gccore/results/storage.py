@@ -20,7 +20,7 @@ def to_json(key: str, value: Any) -> Any:
     if isinstance(value, np.ndarray):
         whole = key in MEASURES and MEASURES[key].kind is not float
         return as_lists(value, int if whole else float)
-    if key in ("windows", "states", "bands") and value:
+    if key in ("windows", "states", "subjects", "bands") and value:
         return [{name: to_json(name, item) for name, item in graph.items()} for graph in value]
     if key == "spectrum" and value:
         return {name: to_json(name, item) for name, item in value.items()}
@@ -55,6 +55,7 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         _spectrum(stored["spectrum"]) if stored.get("spectrum") else None,
         [_band(channels, band) for band in stored.get("bands") or ()] or None,
         {name: stored[name] for name in LISTINGS if stored.get(name) is not None},
+        inner("subjects"),
     )
 
 

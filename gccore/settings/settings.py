@@ -99,6 +99,15 @@ class Settings(Preparation):
     window: int | None = Field(default=None, ge=2, description="Samples in each window")
     step: int | None = Field(default=None, ge=1, description="Samples between windows' starts")
     by_label: bool = Field(default=False, description="Fit one graph for each label")
+    compare: Listed[str] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=10,
+        description="Traits of a study's subjects to test: groups, or a score such as age",
+    )
+    adjust_for: Listed[str] | None = Field(
+        default=None, min_length=1, max_length=20, description="Traits that the contrasts allow for"
+    )
     n_states: int | None = Field(default=None, ge=1, le=20, description="Factors of redcliff")
     neural_weight: float | None = Field(
         default=None, ge=0, le=1, description="The network's share of auto's scores"

@@ -5,9 +5,12 @@ A view is a piece of a series that gets a graph of its own: a window, a label's 
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from gccore.base.errors import InputError, listed
+from gccore.data import slicing
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline
+from gccore.data.series import Outline, Series
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
@@ -19,6 +22,14 @@ WITHOUT_VIEWS = {"window": None, "step": None, "by_label": False}
 class View:
     window: range | None  # the samples of each trial
     label: str | None
+
+    def of(self, series: Series) -> Series:
+        if self.window is not None:
+            series = slicing.window(series, self.window.start, self.window.stop)
+        if self.label is not None:
+            chosen = np.broadcast_to(series.labels == self.label, len(series.values))
+            series = slicing.only(series, chosen)
+        return series
 
 
 def has_views(settings: Settings) -> bool:

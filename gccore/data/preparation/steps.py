@@ -18,7 +18,8 @@ from gccore.data.preparation.expectation import (
 )
 from gccore.data.preparation.settings import Preparation
 from gccore.data.preparation.trials import around_events
-from gccore.data.series import Series, Span, has_no_logarithm
+from gccore.data.series import Series, has_no_logarithm
+from gccore.data.slicing import at_samples
 
 
 def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
@@ -66,49 +67,6 @@ def _in_trial(series: Series) -> Array:
     return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
 
 
-def _at_samples(series: Series, samples: Array, step: int = 1) -> Series:
-    """Those samples, in order, which follow each other unbroken where they are `step` apart."""
-    trial = np.searchsorted(series.trial_starts, samples, "right")
-    run = np.searchsorted(series.gaps, samples, "right")
-    begins = np.diff(trial, prepend=-1) != 0
-    jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
-    events, spans = _moved(series, samples, step)
-    return replace(
-        series,
-        values=series.values[samples],
-        trial_starts=tuple(np.flatnonzero(begins).tolist()),
-        gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
-        labels=None if series.labels is None else series.labels[samples],
-        times=None if series.times is None else series.times[samples],
-        events=events,
-        spans=spans,
-    )
-
-
-def _moved(
-    series: Series, samples: Array, step: int
-) -> tuple[tuple[tuple[int, str], ...], tuple[Span, ...]]:
-    """The events and spans, counted in the samples that are kept.
-
-    A span keeps those that lay in it, and its event stays at its start. Any other event goes to
-    the nearest sample.
-    """
-    spans, lasting = [], set()
-    for span in series.spans:
-        start, stop = np.searchsorted(samples, [span.start, span.stop]).tolist()
-        if start < stop:
-            spans.append(Span(start, stop, span.name))
-            lasting.add((span.start, span.name))
-    earliest = [at if (at, name) in lasting else at - step // 2 for at, name in series.events]
-    places = np.searchsorted(samples, earliest).clip(max=len(samples) - 1)
-    events = tuple(
-        (int(place), name)
-        for place, (at, name) in zip(places, series.events, strict=True)
-        if abs(samples[place] - at) < step
-    )
-    return events, tuple(spans)
-
-
 def _within(series: Series, how: Preparation) -> Series:
     times = _in_trial(series) if series.times is None else series.times
     low, high = how.time_range(series.dated)
@@ -116,7 +74,7 @@ def _within(series: Series, how: Preparation) -> Series:
     samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
     if not len(samples):
         raise InputError("No sample lies between start_time and stop_time.")
-    return _at_samples(series, samples)
+    return at_samples(series, samples)
 
 
 def _logarithm(series: Series, which: Array) -> Series:
@@ -146,7 +104,7 @@ def _downsampled(series: Series, factor: int) -> Series:
         sampling_rate=rate,
         gaps=tuple(after_missing),
     )
-    return _at_samples(broken, samples, factor)
+    return at_samples(broken, samples, factor)
 
 
 def _detrended(series: Series) -> Series:

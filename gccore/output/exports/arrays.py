@@ -1,13 +1,14 @@
 """A result for NumPy and MATLAB. Every matrix is (target, source)."""
 
 import io
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.output.exports.tables import to_pandas
-from gccore.results.graph import Graph
+from gccore.results.graph import Graph, Place
 from gccore.results.result import Result
 
 
@@ -53,14 +54,21 @@ def _arrays(result: Result) -> dict[str, Array]:
             else column.to_numpy(float, na_value=np.nan)
         )
     arrays["adjacency"] = result.adjacency()
-    if not (result.graph.windows or result.graph.states):
-        return arrays
-    places, graphs = zip(*result.graphs(), strict=True)
-    arrays |= {f"graph_{key}": np.array([place[key] for place in places]) for key in places[0]}
+    if result.graph.windows or result.graph.states:
+        arrays |= _stacked("graph", result.graphs())
+    return arrays | (
+        _stacked("subject", result.graph.of_subjects()) if result.graph.subjects else {}
+    )
+
+
+def _stacked(prefix: str, placed: Iterable[tuple[Place, Graph]]) -> dict[str, Array]:
+    """The graphs' places and arrays, on a first axis."""
+    places, graphs = zip(*placed, strict=True)
+    arrays = {f"{prefix}_{key}": np.array([place[key] for place in places]) for key in places[0]}
     each = [*map(_of_graph, graphs)]
     for name, like in {name: it for ours in each for name, it in ours.items()}.items():
         blank = np.full(like.shape, np.nan)
-        arrays[f"graph_{name}"] = np.array([ours.get(name, blank) for ours in each])
+        arrays[f"{prefix}_{name}"] = np.array([ours.get(name, blank) for ours in each])
     return arrays
 
 

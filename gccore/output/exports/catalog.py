@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
+
 from gccore.base.errors import InputError, listed
-from gccore.output.exports import arrays, effects, graphs, report, tables
+from gccore.output.exports import arrays, effects, graphs, report, studies, tables
 from gccore.output.figures import catalog as figures
 from gccore.output.selection import Selection
 from gccore.results.graph import Graph
@@ -20,6 +22,7 @@ class Export:
     stored: bool = False  # it is made with the result, and not on request
     takes: tuple[str, ...] = ("fdr",)  # of a Selection's keys
     applies: Callable[[Result], object] = lambda result: True
+    table: effects.Table | None = None  # its rows, if it is a tidy table
 
 
 def _whole(
@@ -34,13 +37,12 @@ def _figure(name: str, form: str, result: Result, selection: Selection) -> Itera
     return [figures.draw(result, name, selection).to_bytes(form)]
 
 
-def _tidy(table: effects.Table, has: Callable[[Graph], object]) -> Export:
-    """A table that a result has if any of its graphs `has` what it lists."""
-    return Export(
-        CSV,
-        partial(_whole, partial(tables.as_csv, table)),
-        applies=lambda result: any(has(graph) for _, graph in result.graphs()),
-    )
+def _tidy(table: effects.Table, applies: Callable[[Result], object]) -> Export:
+    return Export(CSV, partial(_whole, partial(tables.as_csv, table)), applies=applies, table=table)
+
+
+def _in_any_graph(has: Callable[[Graph], object]) -> Callable[[Result], bool]:
+    return lambda result: any(has(graph) for _, graph in result.graphs())
 
 
 RESULT_FILE, CSV = "result.json", "text/csv; charset=utf-8"
@@ -48,11 +50,17 @@ EXPORTS = {
     RESULT_FILE: Export("application/json", partial(_whole, Result.json_pieces), stored=True),
     "edges.csv": Export(CSV, partial(_whole, tables.edges), stored=True),
     "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
-    "pairs.csv": _tidy(effects.pairs, lambda graph: True),
-    "spectrum.csv": _tidy(effects.spectrum, lambda graph: graph.spectrum),
-    "bands.csv": _tidy(effects.bands, lambda graph: graph.bands),
-    "coefficients.csv": _tidy(effects.coefficients, lambda graph: "coefficients" in graph.measures),
-    "impulses.csv": _tidy(effects.impulses, lambda graph: "impulse_responses" in graph.measures),
+    "pairs.csv": _tidy(effects.pairs, _in_any_graph(lambda graph: True)),
+    "spectrum.csv": _tidy(effects.spectrum, _in_any_graph(lambda graph: graph.spectrum)),
+    "bands.csv": _tidy(effects.bands, _in_any_graph(lambda graph: graph.bands)),
+    "coefficients.csv": _tidy(
+        effects.coefficients, _in_any_graph(lambda graph: "coefficients" in graph.measures)
+    ),
+    "impulses.csv": _tidy(
+        effects.impulses, _in_any_graph(lambda graph: "impulse_responses" in graph.measures)
+    ),
+    "subjects.csv": _tidy(studies.subjects, lambda result: result.graph.subjects),
+    "contrasts.csv": _tidy(studies.contrasts, lambda result: result.contrasts),
     "result.npz": Export("application/zip", partial(_whole, arrays.npz)),
     "result.mat": Export("application/x-matlab-data", partial(_whole, arrays.mat)),
     "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),
@@ -69,6 +77,17 @@ EXPORTS = {
 
 def names_for(result: Result) -> list[str]:
     return [name for name, export in EXPORTS.items() if export.applies(result)]
+
+
+def tidy(result: Result, name: str) -> pd.DataFrame:
+    """The table of the file with that name, such as "pairs"."""
+    known = {Path(it).stem: table for it in names_for(result) if (table := EXPORTS[it].table)}
+    if name not in known:
+        raise InputError(
+            f"This result has no table {name[:40]!r}. It has {listed(['edges', *known])}."
+        )
+    header, *rows = known[name](result)
+    return pd.DataFrame(rows, columns=header)
 
 
 def write(result: Result, name: str, selection: Selection, path: Path) -> None:

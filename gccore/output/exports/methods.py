@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gccore.base.text import with_and
+from gccore.output.exports import study_methods
 from gccore.procedures.catalog import MODELS
 from gccore.results.graph import Graph
 from gccore.results.method import Method
@@ -22,7 +24,20 @@ TESTS = {
 
 
 def paragraph(result: Result) -> str:
-    return " ".join([*_fit(result), *_edges(result), *_effects(result), *_differences(result)])
+    opening = [*_fit(result), *(study_methods.on_subjects(result) if result.study else ())]
+    if result.is_of_a_population:
+        return " ".join([*opening, *_cleaning(result), *study_methods.on_the_population(result)])
+    return " ".join([*opening, *_edges(result), *_effects(result), *_differences(result)])
+
+
+def _cleaning(result: Result) -> Iterator[str]:
+    """What was taken out of the subjects' recordings."""
+    done = [graph.method for _, graph in result.graph.of_subjects() if graph.method]
+    if count := sum(method.outliers > 0 for method in done):
+        yield f"Outliers that channels shared were left out of {count} of {len(done)} fits."
+    if removed := Counter(name for method in done for name in method.nuisances):
+        terms = [f"{name} (in {count} of {len(done)} fits)" for name, count in removed.items()]
+        yield f"These were regressed out: {with_and(terms)}."
 
 
 def _fit(result: Result) -> Iterator[str]:
@@ -37,13 +52,15 @@ def _fit(result: Result) -> Iterator[str]:
     yield from _preparation(used)
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
     if len(used["lags"]) < used["max_lag"]:
-        past = f"lag{'s' * (len(used['lags']) > 1)} {_and([*map(str, used['lags'])])}"
+        past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
     model = MODELS.get(used["model"])
     wording = model.wording if model else f"the model {used['model']}"
+    if result.is_of_a_population and used.get("family_weights", {}).get("neural") == 0:
+        wording = "a hierarchical Bayesian regression"
     yield (f"Each channel was standardised, and forecast from {past} of all channels by {wording}.")
     if blocks := used.get("blocks"):
         members = [f"{name} ({', '.join(channels)})" for name, channels in blocks]
-        yield f"The nodes were the blocks {_and(members)}, given any other channels."
+        yield f"The nodes were the blocks {with_and(members)}, given any other channels."
     if used.get("covariates"):
         yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
     if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
@@ -54,7 +71,8 @@ def _fit(result: Result) -> Iterator[str]:
             f"samples, {used['step']} apart."
         )
     if result.state_names():
-        found = "" if used.get("labelled", True) else ", which were found from the data"
+        found = f" ({with_and(result.state_names())})" * result.is_of_a_population
+        found += "" if used.get("labelled", True) else ", which were found from the data"
         yield f"A graph was fitted to each of the states{found}."
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
@@ -117,7 +135,7 @@ def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> 
             f"{name} ({where(count).strip()})" if where(count) else name
             for name, count in removed.items()
         ]
-        yield f"Before testing, these were regressed out: {_and(terms)}."
+        yield f"Before testing, these were regressed out: {with_and(terms)}."
     tests = Counter(map(_test_name, done))
     how = ", and by ".join(
         TESTS.get(name, f"the {name} test") + where(count) for name, count in tests.items()
@@ -161,7 +179,7 @@ def _effects(result: Result) -> Iterator[str]:
     if result.graph.spectrum or result.graph.bands:
         yield f"Spectra are that measure by frequency, at order {used['spectrum_order']}."
     if bands := result.graph.bands:
-        named = _and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+        named = with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
         yield (
             f"Their means in {named} were tested against a generalised chi-square (Gutknecht and "
             "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
@@ -172,7 +190,7 @@ def _effects(result: Result) -> Iterator[str]:
                 "reversed series (Haufe et al., 2013), by a t test over pieces of the series."
             )
     if any("impulse_responses" in graph.measures for graph in graphs):
-        first = f", starting with {_and(used['shock_order'])}" if "shock_order" in used else ""
+        first = f", starting with {with_and(used['shock_order'])}" if "shock_order" in used else ""
         yield (
             f"Shocks were identified by a Cholesky factor in the channels' order{first}. The "
             "intervals of their responses are from 1,000 draws of the flat-prior posterior."
@@ -185,11 +203,11 @@ def _differences(result: Result) -> Iterator[str]:
     if result.differences is not None and (method := result.graph.method) and method.test:
         yield (
             "Each source's effect was compared between the states by a Wald test with HC3 errors, "
-            f"after regressing out {_and(_removed(method, result)) or 'the mean'}, with "
+            f"after regressing out {with_and(_removed(method, result)) or 'the mean'}, with "
             "Benjamini-Hochberg control over the pairs."
         )
     if result.not_compared and result.differences is not None:
-        yield f"Too few samples were left to compare state {_and(result.not_compared)}."
+        yield f"Too few samples were left to compare state {with_and(result.not_compared)}."
     elif result.not_compared:
         yield "The states were not compared."
 
@@ -198,10 +216,6 @@ def _removed(method: Method, result: Result) -> list[str]:
     """Every test but the F test allows for a straight line, whether or not it finds one."""
     always = method.test != "F" and result.settings.get("clean", True)
     return list(dict.fromkeys(["a trend"] * always + method.nuisances))
-
-
-def _and(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def _preparation(used: dict[str, Any]) -> list[str]:
@@ -220,7 +234,7 @@ def _preparation(used: dict[str, Any]) -> list[str]:
             (used.get("log"), f"log-transformed{logged}"),
             (
                 used.get("notch"),
-                f"notched at {_and([f'{it:g}' for it in used.get('notch', ())])} Hz",
+                f"notched at {with_and([f'{it:g}' for it in used.get('notch', ())])} Hz",
             ),
             (
                 used.get("band_pass"),

@@ -53,6 +53,7 @@ def _shown(result: Result) -> list[str]:
 
 def notebook_summary(result: Result) -> str:
     shown = "windows" if result.graph.windows else "states" if result.graph.states else "network"
+    shown = "differences" if result.differences and result.contrasts else shown
     return _template("summary.html").render(_contents(result, [shown], NOTEBOOK_EDGES))
 
 
@@ -73,7 +74,11 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
         "rule": rule(result),
         "comparison": prose.comparison(result),
         "count": count,
-        "columns": [column for _, _, column in edge_columns()],
+        "columns": [
+            column
+            for name, _, column in edge_columns()
+            if any(name in graph.measures for _, graph in graphs)
+        ],
         "places": list(_place(graphs[0][0], spans)),
         "edges": edges or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)],
         "notes": [

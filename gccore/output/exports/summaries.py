@@ -19,7 +19,8 @@ class Summary(NamedTuple):
 
 
 def summaries(result: Result) -> Iterator[Summary]:
-    """A fit in windows has too many graphs for any but the first two kinds."""
+    """A fit in windows has too many graphs for any but the first three kinds."""
+    yield from _contrasts(result)
     yield from _bands(result)
     if removed := result.graph.listings.get("removed"):
         yield _cut("Removed before the fit", ["What", "Where"], [*map(_removal, removed)])
@@ -38,6 +39,25 @@ def _cut(title: str, header: list[str], rows: list[list[str]]) -> Summary:
     return Summary(title + more, header, rows[:MOST_ROWS])
 
 
+def _contrasts(result: Result) -> Iterator[Summary]:
+    """A study's differences, by contrast."""
+    places = {"band": "Band"} if result.graph.bands else {}
+    places |= {"start": "From sample"} if result.graph.windows else {}
+    sizes = {it["contrast"]: it["n_subjects"] for it in result.contrasts or ()}
+    for name, size in sizes.items():
+        rows = [
+            [it["source"], it["target"]]
+            + [str("all" if it[key] is None else it[key]) for key in places]
+            + [it["direction"], f"{it['measure']} {_with_interval(it, 'effect')}"]
+            + [_number(it["q_value"], 2)]
+            for it in result.differences or ()
+            if it["contrast"] == name
+        ]
+        title = f"{name} (n = {size}): {len(rows) or 'no'} difference{'s' * (len(rows) != 1)}"
+        header = ["From", "To", *places.values(), "Direction", "Effect (95% interval)", "q"]
+        yield _cut(title, header, rows)
+
+
 def _bands(result: Result) -> Iterator[Summary]:
     whole = result.graph
     unit = f" {whole.spectrum.unit}" if whole.spectrum else ""
@@ -48,7 +68,12 @@ def _bands(result: Result) -> Iterator[Summary]:
             edges = band.edges(graph.channels)
             title = f"Band {band.name} ({band.low:g} to {band.high:g}{unit}){where}"
             rows = [
-                [edge["source"], edge["target"], _strength(edge), _number(edge["q_value"], 2)]
+                [
+                    edge["source"],
+                    edge["target"],
+                    _with_interval(edge, "strength"),
+                    _number(edge["q_value"], 2),
+                ]
                 for edge in edges
             ]
             count = f": {len(edges) or 'no'} edge{'s' * (len(edges) != 1)}"
@@ -110,9 +135,9 @@ def _removal(entry: Mapping[str, Any]) -> list[str]:
     return [entry["kind"], where]
 
 
-def _strength(edge: Mapping[str, Any]) -> str:
-    low, high = _number(edge["strength_low"]), _number(edge["strength_high"])
-    return _number(edge["strength"]) + f" ({low} to {high})" * bool(low)
+def _with_interval(entry: Mapping[str, Any], key: str) -> str:
+    low, high = _number(entry[f"{key}_low"]), _number(entry[f"{key}_high"])
+    return _number(entry[key]) + f" ({low} to {high})" * bool(low)
 
 
 def _number(value: float | None, digits: int = 3) -> str:

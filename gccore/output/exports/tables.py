@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +48,28 @@ def scores(result: Result) -> Iterator[str]:
 
 def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
     """The series, and its truth as an edge list or, with states, an array."""
-    names, frame = series.channels, pd.DataFrame(series.values, columns=series.channels)
+    _write_series(series, path)
+    _write_truth(series.channels, truth, truth_path)
+
+
+def write_example_study(
+    recordings: Iterable[tuple[str, dict[str, str], Series]],
+    truth: Array,
+    folder: Path,
+    truth_path: Path,
+) -> None:
+    """Each recording under its name, with a table of participants made of their rows."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for name, row, series in recordings:
+        _write_series(series, folder / f"{name}.csv")
+        rows.append(row)
+    pd.DataFrame(rows).drop_duplicates().to_csv(folder / "participants.tsv", sep="\t", index=False)
+    _write_truth(series.channels, truth, truth_path)
+
+
+def _write_series(series: Series, path: Path) -> None:
+    frame = pd.DataFrame(series.values, columns=series.channels)
     if series.times is not None:
         frame.insert(
             0,
@@ -62,6 +83,9 @@ def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path)
     if series.events:
         frame["event"] = pd.Series(dict(series.events))
     frame.to_csv(path, index=False)
+
+
+def _write_truth(names: Sequence[str], truth: Array, truth_path: Path) -> None:
     if truth.ndim == 3:
         np.save(truth_path, truth)
         return

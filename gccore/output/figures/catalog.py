@@ -16,12 +16,22 @@ if TYPE_CHECKING:
 class Kind:
     caption: str
     applies: Callable[[Result], object] = lambda result: True
-    takes: tuple[str, ...] = ("fdr", "window", "state")  # of a Selection's keys
+    takes: tuple[str, ...] = ("fdr", "window", "state", "subject")  # of a Selection's keys
     of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
 
 
-OF_AN_EDGE = tuple(Selection.model_fields)
+OF_AN_EDGE = (*Kind.takes, "source", "target")
 FIGURES = {
+    "differences": Kind(
+        "The edges that differ over the subjects. Width shows how sure each is.",
+        lambda result: result.contrasts,
+        ("fdr", "window"),
+    ),
+    "subjects": Kind(
+        "One edge, with a dot for each subject. A black bar marks a mean.",
+        lambda result: result.graph.subjects,
+        ("fdr", "window", "source", "target", "band"),
+    ),
     "network": Kind("The called edges. Width shows the score, and colour the sign."),
     "matrix": Kind("Every pair's score, from a column to a row. A dot marks a called edge."),
     "windows": Kind(
@@ -68,9 +78,19 @@ FIGURES = {
 
 def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
     """The function for each row of FIGURES. They are apart because they load matplotlib."""
-    from gccore.output.figures import curves, effects, grids, network, spectra, time_courses
+    from gccore.output.figures import (
+        curves,
+        effects,
+        grids,
+        network,
+        spectra,
+        studies,
+        time_courses,
+    )
 
     return {
+        "differences": studies.differences,
+        "subjects": studies.subjects,
         "network": network.network,
         "matrix": grids.matrix,
         "windows": time_courses.windows,
@@ -100,6 +120,11 @@ def unselected(result: Result) -> list[str]:
 
 
 def draw(result: Result, name: str, selection: Selection) -> "Figure":
+    result = (
+        selection.of_subject(result)
+        if name in FIGURES and "subject" in FIGURES[name].takes
+        else result
+    )
     if name not in available(result):
         raise InputError(
             f"This result has no figure {name[:40]!r}. It has {listed(available(result), 20)}."

@@ -25,7 +25,8 @@ from gccore.output.selection import Selection
 from gccore.results.graph import Edge
 from gccore.results.result import Result
 
-SIGNS = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
+Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
+SIGNS: Colours = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
 MOST_ARROWS, MOST_NODES = 200, 120
 CROWDED = 40  # past this many channels, a ring shows only those that have an edge
 UPRIGHT = 12  # past this many, their names point outwards
@@ -34,7 +35,7 @@ STATES_ACROSS = 3
 
 def network(result: Result, selection: Selection) -> Figure:
     graph = selection.graph(result)
-    return _panels(
+    return panels(
         result, {selection.title(result, label): graph.edges}, selection.largest_score(result)
     )
 
@@ -46,7 +47,7 @@ def states(result: Result, selection: Selection) -> Figure:
         title = ours.title(result, label) if result.graph.windows else f"State {label(name)}"
         graph = ours.graph(result, must_be_fitted=False)
         graphs[title] = graph.edges if graph.fitted else None
-    return _panels(result, graphs, selection.largest_score(result))
+    return panels(result, graphs, selection.largest_score(result))
 
 
 def bands(result: Result, selection: Selection) -> Figure:
@@ -63,13 +64,13 @@ def bands(result: Result, selection: Selection) -> Figure:
             edges if band.measured else None
         )
     largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
-    figure = _panels(result, graphs, largest or 1, with_signs=False)
+    figure = panels(result, graphs, largest or 1, signs={None: (GREY, "")})
     figure.suptitle(selection.title(result, label), fontsize=10)
     return figure
 
 
-def _panels(
-    result: Result, graphs: Mapping[str, list[Edge] | None], largest: float, with_signs: bool = True
+def panels(
+    result: Result, graphs: Mapping[str, list[Edge] | None], largest: float, signs: Colours = SIGNS
 ) -> Figure:
     """They share their layout and scale. A graph that was not fitted has None for its edges."""
     on_head = scalp.positions(result.channels)
@@ -93,19 +94,19 @@ def _panels(
     figure = Figure(
         max(2 * radius * side * across + 0.2, 4.2), (radius * (top + bottom) + 0.6) * down + 0.4
     )
-    panels = figure.subplots(down, across, squeeze=False).ravel()
-    for axes in panels:
+    all_axes = figure.subplots(down, across, squeeze=False).ravel()
+    for axes in all_axes:
         axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")
         axes.set_axis_off()
-    for axes, (title, edges) in zip(panels, shown.items(), strict=False):
+    for axes, (title, edges) in zip(all_axes, shown.items(), strict=False):
         places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
         for edge in reversed(edges):
             _arrow(
                 axes,
                 places[edge["source"]],
                 places[edge["target"]],
-                edge,
-                largest,
+                signs[edge["sign"]][0],
+                min(edge["score"] / largest, 1),
                 size,
                 min(1, (20 / len(edges)) ** 0.35),
             )
@@ -119,11 +120,11 @@ def _panels(
             0 < len(nodes) < len(result.channels)
         )
         axes.set_title(f"{title}\n{'not fitted' if graphs[title] is None else said}", fontsize=10)
-    signs = {edge["sign"] for edges in shown.values() for edge in edges}
+    used = {edge["sign"] for edges in shown.values() for edge in edges}
     if keys := [
         Line2D([], [], color=colour, linewidth=2, label=word)
-        for sign, (colour, word) in SIGNS.items()
-        if sign in signs and with_signs
+        for sign, (colour, word) in signs.items()
+        if sign in used and word
     ]:
         figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
     return figure
@@ -184,13 +185,12 @@ def _arrow(
     axes: Axes,
     source: Array,
     target: Array,
-    edge: Edge,
-    largest: float,
+    colour: str,
+    strength: float,
     size: float,
     boldness: float,
 ) -> None:
     """Bent, so that the two directions between a pair stay apart."""
-    strength = min(edge["score"] / largest, 1)
     arrow = FancyArrowPatch(
         (source[0], source[1]),
         (target[0], target[1]),
@@ -198,7 +198,7 @@ def _arrow(
         connectionstyle="arc3,rad=0.15",
         mutation_scale=8 + 7 * strength * boldness,
         linewidth=0.5 + 2.3 * strength * boldness,
-        color=SIGNS[edge["sign"]][0],
+        color=colour,
         alpha=0.5 + 0.45 * strength,
         shrinkA=size / 2,
         shrinkB=size / 2 + 1,

@@ -6,24 +6,27 @@ from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures.procedure import VIEW_SETTINGS
 from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel, scaled
 from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
 
 if TYPE_CHECKING:
     from gccore.networks.families.network import Network
     from gccore.procedures.auto.fit import AutoFit
+    from gccore.procedures.fit import Fit
 
 # Tuned on Lorenz-96 at T=250, seeds 0 to 3. The penalties are in units of a target's noise.
 AUTO_UNITS, AUTO_PENALTIES = 16, (0.35, 0.16, 0.075, 0.035, 0.012)
 AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
 AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
+NETWORK_SETTINGS = frozenset(
+    {"hidden_units", "activation", "penalty", "alpha", "neural_weight"}
+).union(TRAINING_SETTINGS - {"unpenalised", "edge_weights"})
 
 
 class Auto(NetworkModel):
     wording = (
         "a sparse neural network and a hierarchical Bayesian regression, weighed by held-out error"
     )
-    own_settings = VIEW_SETTINGS.union(
-        TRAINING_SETTINGS, {"hidden_units", "activation", "penalty", "alpha", "neural_weight"}
-    )
+    own_settings = VIEW_SETTINGS | TRAINING_SETTINGS | NETWORK_SETTINGS
     can_choose_lag = True
     most_inputs = 6_000  # the regression's Gram matrix grows with their square
 
@@ -31,6 +34,13 @@ class Auto(NetworkModel):
         from gccore.procedures.auto.fit import AutoFit
 
         return AutoFit
+
+    def subject_fit_class(self, settings: Settings) -> "type[Fit[TrainingRecipe]]":
+        """With no networks, unless the user has set something that only they use."""
+        from gccore.procedures.auto.subject_fit import RegressionFit
+
+        given = settings.model_dump(exclude_defaults=True)
+        return RegressionFit if NETWORK_SETTINGS.isdisjoint(given) else self.fit_class()
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.sparse import Sparse

@@ -4,6 +4,7 @@ import gzip
 import re
 import shutil
 import zipfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from gccore.base.errors import InputError
@@ -30,7 +31,7 @@ def check(path: Path) -> None:
 
 
 def unzip(path: Path, folder: Path) -> dict[str, Path]:
-    """Each file by its name in the archive, in natural order: run2 before run10."""
+    """Each file by its name in the archive, in natural order."""
     files: dict[str, Path] = {}
     places: dict[str, Path] = {}
     with zipfile.ZipFile(path) as archive:
@@ -43,12 +44,12 @@ def unzip(path: Path, folder: Path) -> dict[str, Path]:
                 with archive.open(member) as packed, (place / name).open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
                 files[f"{inside}/{name}".lstrip("/")] = place / name
-    return {
-        name: files[name]
-        for name in sorted(
-            files, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
-        )
-    }
+    return {name: files[name] for name in in_natural_order(files)}
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """run2 comes before run10."""
+    return sorted(names, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 
 def _members(path: Path, archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

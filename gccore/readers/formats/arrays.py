@@ -2,6 +2,7 @@
 
 import math
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Annotated, Any
 
@@ -31,6 +32,9 @@ class _Description(BaseModel):
     spans: tuple[Span, ...] = ()
     channel_notes: tuple[ChannelNote, ...] = ()
     auxiliary: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
+    subjects_are_named: bool = True
+    traits: dict[str, dict[str, str]] = {}
 
 
 def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
@@ -52,7 +56,7 @@ def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
                 {key: load(key) for key in ("X", "labels", "times") if key in members},
                 limits,
             )
-        others = [name for name in members if name != "labels"]
+        others = [name for name in members if name not in ("labels", "subjects")]
         if options.variable:
             named = [
                 others[find_name(name, others, "variable", "arrays")] for name in options.variable
@@ -64,9 +68,35 @@ def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
                 "The archive has no array 'X'. Name one with the read option variable: "
                 f"{listed(others) or 'it has none'}."
             )
-        return array_to_series(
-            load(named[0]), options, limits, load("labels") if "labels" in members else None
+        labels = load("labels") if "labels" in members else None
+        if "subjects" not in members:
+            return array_to_series(load(named[0]), options, limits, labels)
+        options = options.model_copy(
+            update={"subject": None} if options.subject == "subjects" else {}
         )
+        series = _with_subjects(
+            array_to_series(load(named[0]), options, limits, labels), load("subjects")
+        )
+        names = load("channels").ravel() if "channels" in members else np.empty(0)
+        if names.dtype.kind in "US" and len(names) == len(series.channels):
+            channels = tuple(names.astype(str).tolist())
+            series = replace(series, channels=channels, columns=channels)
+        return series
+
+
+def _with_subjects(series: Series, given: Array) -> Series:
+    """One for all, one per trial, or one per sample. A new subject begins a new trial."""
+    names, starts = _as_text(given), np.array(series.trial_starts)
+    if len(names) == len(series.values):
+        starts = np.union1d(starts, np.flatnonzero(names[1:] != names[:-1]) + 1)
+        names = names[starts]
+    if len(names) not in (1, len(starts)) or (names == "").any():
+        raise InputError(
+            f"'subjects' has {np.count_nonzero(names != '')} names. Give one for each of the "
+            f"{len(starts)} trials."
+        )
+    subjects = np.broadcast_to(names, starts.shape).tolist()
+    return replace(series, trial_starts=tuple(starts.tolist()), subjects=tuple(subjects))
 
 
 def save_series(series: Series, path: Path) -> None:
@@ -91,6 +121,7 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     )
     if (
         not ordered
+        or len(about.subjects) not in (0, len(about.trial_starts))
         or max(places) >= len(values)
         or not all(0 <= span.start < span.stop <= len(values) for span in about.spans)
         or any(
@@ -136,8 +167,10 @@ def array_to_series(data: Any, options: ReadOptions, limits: Limits, labels: Any
             f"The array has shape {values.shape}. "
             "Give time × channels, or trials × time × channels."
         )
-    if options.time or options.trial or options.label:
-        raise InputError("An array has no named columns, so time, trial and label do not apply.")
+    if options.time or options.trial or options.label or options.subject:
+        raise InputError(
+            "An array has no named columns, so time, trial, label and subject do not apply."
+        )
     axes = AXES[-values.ndim :]
     if options.axes is not None:
         if sorted(options.axes) != sorted(axes):
@@ -178,6 +211,11 @@ def _sample_labels(labels: Array, shape: tuple[int, ...]) -> Array:
             f"'labels' has shape {labels.shape}. Give one per sample, {shape}, or one-hot along "
             "a last axis."
         )
+    return _as_text(labels)
+
+
+def _as_text(labels: Array) -> Array:
+    """Flat, with 3.0 as "3" and NaN as empty."""
     if labels.dtype.kind != "f":
         return labels.ravel().astype(str)
     distinct, which = np.unique(labels.ravel(), return_inverse=True)

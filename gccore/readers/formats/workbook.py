@@ -43,6 +43,15 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
     return layout.table_of(rows, options.model_copy(update={"decimal": mark}), limits, notes)
 
 
+def rows_of_first_sheet(path: Path) -> list[list[str]]:
+    if zipfile.is_zipfile(path):
+        archives.check(path)
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        return [
+            [_spell(cell, ".") for cell in row] for row in book.get_sheet_by_index(0).to_python()
+        ]
+
+
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]

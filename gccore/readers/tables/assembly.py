@@ -1,6 +1,7 @@
 """From a table to a series."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -80,7 +81,24 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
     )
+    if roles.subject:
+        series = _with_subjects(series, roles.subject, roles.traits, line.order[line.starts])
     return with_events(with_channel_notes(series, *left_out), events)
+
+
+def _with_subjects(series: Series, column: Column, traits: list[Column], firsts: Array) -> Series:
+    """firsts are the rows at which the trials begin. An empty cell continues the one above."""
+    names = column.text().replace("", None).ffill().bfill()
+    known = pd.DataFrame({each.name: each.text().replace("", None) for each in traits})
+    rows = known.groupby(names).first().to_dict("index") if traits else {}
+    return replace(
+        series,
+        subjects=tuple(names.iloc[firsts]),
+        traits={
+            subject: {name: value for name, value in row.items() if pd.notna(value)}
+            for subject, row in rows.items()
+        },
+    )
 
 
 def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Roles]:
@@ -95,7 +113,10 @@ def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Ro
     roles = find_roles(table, for_now)
     if wide := long_form.widened(table, roles, options.variable, limits):
         trial = [name for name in options.trial if name not in wide.gone]
-        rest = options.model_copy(update={"channels": None, "exclude": [], "trial": trial})
+        subject = None if options.subject in wide.gone else options.subject
+        rest = options.model_copy(
+            update={"channels": None, "exclude": [], "trial": trial, "subject": subject}
+        )
         return wide, find_roles(wide, rest)
     return table, roles if for_now == options else find_roles(table, options)
 
@@ -130,6 +151,7 @@ def _notes(table: Table, roles: Roles) -> Iterator[str]:
     for what, columns in {
         "Taken as time or a row count, not as channels": roles.keepers,
         "Taken as naming the trials": roles.trials,
+        "Taken as traits of the subjects": roles.traits,
         "Taken as labels": [roles.label] if roles.label else [],
         "Taken as events, not as a channel": roles.triggers,
     }.items():

@@ -57,7 +57,7 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
         values[0],
         [*keys, *clocks],
         bool(clocks),
-        [roles.label] if roles.label else [],
+        [*filter(None, [roles.label]), *roles.traits * (names is not roles.subject)],
         limits,
     )
 

@@ -13,11 +13,13 @@ from gccore.readers.options import ReadOptions
 from gccore.readers.tables.clock import Clock, find_clock, repeats
 from gccore.readers.tables.table import Column, Table
 
+_NUMBERED = r"( ?(id|code|no|nr|num|number|idx|index|name))?"
+SUBJECT_NAME = re.compile(rf"(sub|subj|subjects?|participant|patient|animal|mouse|rat){_NUMBERED}")
 _TRIAL_NAME = re.compile(
-    r"(trial|epoch|sweep|block|replicate|rep|run|session|subject|participant|patient|animal|firm"
-    r"|mouse|rat|well|country|entity|id)( ?(id|code|no|nr|num|number|idx|index))?"
+    rf"(trial|epoch|sweep|block|replicate|rep|run|session|firm|well|country|entity|id){_NUMBERED}"
+    rf"|{SUBJECT_NAME.pattern}"
 )
-_LABEL_NAME = re.compile(r"labels?|condition|state|class")
+LABEL_NAME = re.compile(r"labels?|condition|state|class")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Roles:
     label: Column | None
     triggers: list[Column]
     text: list[Column]
+    subject: Column | None  # it is among the trials too
+    traits: list[Column]  # those with one value for each subject, such as its group or age
 
 
 def find_roles(table: Table, options: ReadOptions) -> Roles:
@@ -38,18 +42,24 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     time = table.column(options.time, "time") if options.time else None
     trials = [table.column(name, "trial") for name in options.trial]
     label = table.column(options.label, "label") if options.label else None
+    subject = table.column(options.subject, "subject") if options.subject else None
     filled = [c for c in table.columns if c.name or len(c.words) or np.isfinite(c.numbers).any()]
 
     def free(*taken: Column | None) -> list[Column]:
-        used = {*excluded, *wanted, *trials, label, *taken}
+        used = {*excluded, *wanted, *trials, label, subject, *taken}
         return [column for column in filled if column not in used]
 
     trials = trials or [c for c in free(time) if _TRIAL_NAME.fullmatch(c.key) and groups_rows(c)]
+    subject = subject or next(
+        (c for c in (*trials, *free(time)) if SUBJECT_NAME.fullmatch(c.key) and groups_rows(c)),
+        None,
+    )
+    trials = [*dict.fromkeys([subject, *trials])] if subject else trials
     label = label or next(
         (
             c
             for c in free(time)
-            if _LABEL_NAME.fullmatch(c.key) and (has_few_values(c) or "label" in c.key)
+            if LABEL_NAME.fullmatch(c.key) and (has_few_values(c) or "label" in c.key)
         ),
         None,
     )
@@ -58,9 +68,25 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     if label and not (trials or options.label) and clock and repeats(clock):
         trials, label = [label], None  # a "state" for each of which the same years come round
     trials = trials or [column for column in free(*keepers, *triggers) if _numbers_blocks(column)]
-    text = [column for column in free(*keepers, *triggers) if column.is_text]
-    channels = [c for c in filled if c in wanted] if wanted else free(*keepers, *triggers, *text)
-    return Roles(channels, clock, list(dict.fromkeys(keepers)), trials, label, triggers, text)
+    traits = _one_for_each(subject, free(*keepers, *triggers)) if subject else []
+    text = [column for column in free(*keepers, *triggers, *traits) if column.is_text]
+    others = free(*keepers, *triggers, *text, *traits)
+    channels = [c for c in filled if c in wanted] if wanted else others
+    keepers = list(dict.fromkeys(keepers))
+    return Roles(channels, clock, keepers, trials, label, triggers, text, subject, traits)
+
+
+def _one_for_each(subject: Column, columns: list[Column]) -> list[Column]:
+    """Those whose value never changes within a subject, where there are several subjects."""
+    whose = trial_numbers([subject])
+
+    def is_trait(column: Column) -> bool:
+        cells = column.text().replace("", None) if column.is_text else pd.Series(column.numbers)
+        if not column.name or cells.iloc[:2].nunique() > 1 + (whose[0] != whose[1]):
+            return False  # as for nearly every channel, at no cost
+        return bool(cells.groupby(whose).nunique().max() == 1)
+
+    return [*filter(is_trait, columns)] if whose.any() else []
 
 
 def has_few_values(column: Column) -> bool:

@@ -28,8 +28,12 @@ class Column:
 
     @property
     def key(self) -> str:
-        """The name's words in lower case: "Time_(s)" gives "time s"."""
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name)
+        return self.key_of(self.name)
+
+    @staticmethod
+    def key_of(name: str) -> str:
+        """A name's words in lower case: "Time_(s)" gives "time s"."""
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
         return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
     @cached_property

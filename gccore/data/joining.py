@@ -1,0 +1,75 @@
+"""Several series as the trials of one, and some trials of one as a series."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.data.notes import without_missing_count
+from gccore.data.series import Series, Span
+
+
+def shared_channels(pieces: Sequence[Series]) -> list[str]:
+    shared = set(pieces[0].channels).intersection(*(piece.channels for piece in pieces))
+    return [name for name in pieces[0].channels if name in shared]
+
+
+def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
+    """Channels are matched by name. One that a piece lacks is missing there."""
+    first = pieces[0]
+    offsets = np.cumsum([0, *(len(piece.values) for piece in pieces)]).tolist()
+    placed = list(zip(pieces, offsets, strict=False))
+    times = [piece.times for piece in pieces if piece.times is not None]
+    timed = len(times) == len(pieces) and all(piece.dated == first.dated for piece in pieces)
+    labels = None
+    if any(piece.labels is not None for piece in pieces):
+        own = [np.full(len(p.values), "") if p.labels is None else p.labels for p in pieces]
+        labels = np.concatenate(own)
+    return Series(
+        np.concatenate([_columns(piece, channels) for piece in pieces]),
+        tuple(channels),
+        trial_starts=tuple(at + start for piece, at in placed for start in piece.trial_starts),
+        gaps=tuple(at + gap for piece, at in placed for gap in piece.gaps),
+        sampling_rate=next((piece.sampling_rate for piece in pieces if piece.sampling_rate), None),
+        labels=labels,
+        notes=tuple(dict.fromkeys(note for p in pieces for note in without_missing_count(p).notes)),
+        channel_notes=tuple(dict.fromkeys(note for p in pieces for note in p.channel_notes)),
+        columns=tuple(dict.fromkeys([*first.columns, *channels])),
+        origin=first.origin,
+        times=np.concatenate(times) if timed else None,
+        dated=first.dated and timed,
+        events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),
+        spans=tuple(
+            Span(at + start, at + stop, name)
+            for piece, at in placed
+            for start, stop, name in piece.spans
+        ),
+    )
+
+
+def trials(series: Series, first: int, end: int) -> Series:
+    """Trials `first` up to, but without, `end`. They keep no count of missing values."""
+    start, stop = series.trial_starts[first], (*series.trial_starts, len(series.values))[end]
+    return replace(
+        series,
+        values=series.values[start:stop],
+        trial_starts=tuple(at - start for at in series.trial_starts[first:end]),
+        gaps=tuple(at - start for at in series.gaps if start < at < stop),
+        labels=None if series.labels is None else series.labels[start:stop],
+        times=None if series.times is None else series.times[start:stop],
+        events=tuple((at - start, name) for at, name in series.events if start <= at < stop),
+        spans=tuple(
+            Span(max(span.start - start, 0), min(span.stop, stop) - start, span.name)
+            for span in series.spans
+            if span.start < stop and start < span.stop
+        ),
+        subjects=series.subjects[first:end],
+    )
+
+
+def _columns(series: Series, channels: Sequence[str]) -> Array:
+    place = {name: at for at, name in enumerate(series.channels)}
+    values = series.values[:, [place.get(name, 0) for name in channels]]
+    values[:, [name not in place for name in channels]] = np.nan
+    return values

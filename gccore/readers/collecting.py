@@ -1,0 +1,275 @@
+"""Building a study from its recordings, with no more than one of them in memory."""
+
+import hashlib
+import io
+import json
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+import numpy as np
+
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data import joining
+from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, together
+from gccore.data.labels import respellings
+from gccore.data.notes import without_missing_count
+from gccore.data.series import Outline, Series, Traits
+from gccore.data.study import Manifest, Study
+from gccore.readers.cleaning import is_constant
+from gccore.readers.participants import matched
+from gccore.readers.tables.dates import DAY
+from gccore.readers.tables.timeline import GAP
+
+HELD_BYTES = 1 << 24  # a larger study goes to the disk
+MOST_OWN_NOTES = 10  # of those that only some subjects have
+RATE_SLACK = 1.01
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """What is remembered of one that has been written."""
+
+    member: str
+    subject: str
+    outline: Outline  # of its usable channels
+    channels: tuple[str, ...]
+    days: float | None  # between its samples, if it has dates
+    notes: tuple[str, ...]
+    digest: str
+
+
+class Collector:
+    """Use it in a `with` block, so that a study that is not finished leaves nothing open."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._file = limits, SpooledTemporaryFile(HELD_BYTES)  # noqa: SIM115
+        self._archive, self._finished = zipfile.ZipFile(self._file, "w"), False
+        self._pieces: list[_Piece] = []
+        self._values: Counter[str] = Counter()
+        self._total = 0
+        self.named = True
+        self.traits: dict[str, Mapping[str, str]] = {}
+        self.left_out: dict[str, str] = {}
+
+    def __enter__(self) -> "Collector":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._finished:
+            self._archive.close()
+            self._file.close()
+
+    def add(self, series: Series) -> None:
+        """It must have a subject for each trial."""
+        self.named &= series.subjects_are_named
+        self.traits |= {name: ours for name, ours in series.traits.items() if ours}
+        series, first = replace(without_missing_count(series), traits={}), 0
+        for subject, run in groupby(series.subjects):
+            end = first + len([*run])
+            self._add(subject, replace(joining.trials(series, first, end), subjects=(), origin={}))
+            first = end
+
+    def finish(self, traits: Traits, notes: Sequence[str], origin: Mapping[str, Any]) -> Study:
+        """traits are by the names that a table of participants has for the subjects."""
+        same = respellings(Counter(piece.subject for piece in self._pieces))
+        self._pieces = [
+            replace(it, subject=same.get(it.subject, it.subject)) for it in self._pieces
+        ]
+        channel_spellings = self._spell_channels_alike()
+        self._keep_to_one_rate()
+        channels = self._channels()
+        spellings = respellings(Counter(name for it in self._pieces for name in _names(it.outline)))
+        subjects = {
+            name: together([it.outline.respelled(spellings) for it in ours])
+            for name, ours in self._by_subject().items()
+        }
+        if len(subjects) < 2 and self.left_out:
+            raise self._first_failure()
+        known, unknown = matched(traits, [*subjects])
+        columns = [*dict.fromkeys(name for it in self._pieces for name in it.outline.columns)]
+        outline = StudyOutline(
+            **vars(replace(together([*subjects.values()]), channels=channels, columns=columns)),
+            subjects=subjects,
+            lacking={
+                name: lacking
+                for name, has in self._usable().items()
+                if (lacking := [channel for channel in channels if channel not in has])
+            },
+            traits={
+                name: ours
+                for name in subjects
+                if (ours := {**self.traits.get(name, {}), **known.get(name, {})})
+            },
+            named=self.named,
+            left_out=self.left_out,
+        )
+        about = [[(it.subject, it.digest) for it in self._pieces], outline.traits, self.named]
+        manifest = Manifest(
+            outline,
+            [(it.member, it.subject) for it in self._pieces],
+            [*notes, *self._notes(outline, spellings | channel_spellings, unknown)],
+            hashlib.sha256(json.dumps(about).encode()).hexdigest(),
+            origin,
+            spellings,
+            channel_spellings,
+        )
+        self._finished = True
+        return Study.finish(self._file, self._archive, manifest)
+
+    def _add(self, subject: str, piece: Series) -> None:
+        self._values[subject] += piece.values.size
+        self._total += piece.values.size
+        self._limits.check_size(self._values[subject], 1)
+        self._limits.check_study(self._total)
+        piece.save(saved := io.BytesIO())
+        self._archive.writestr(zipfile.ZipInfo(member := str(len(self._pieces))), saved.getbuffer())
+        present = np.isfinite(piece.values)
+        usable = [
+            at
+            for at, count in enumerate(present.sum(axis=0))
+            if 2 * count > present.any(axis=1).sum()
+            and not is_constant(piece.values[present[:, at], at])
+        ]
+        names = tuple(piece.channels[at] for at in usable)
+        outline = replace(piece, values=piece.values[:, usable], channels=names).outline()
+        timed = piece.dated and piece.times is not None and len(piece.times) > 1
+        days = float(np.nanmedian(np.diff(np.asarray(piece.times)))) / DAY if timed else None
+        self._pieces.append(
+            _Piece(member, subject, outline, piece.channels, days, piece.notes, piece.digest())
+        )
+
+    def _by_subject(self) -> dict[str, list[_Piece]]:
+        found: dict[str, list[_Piece]] = {}
+        for piece in self._pieces:
+            found.setdefault(piece.subject, []).append(piece)
+        return found
+
+    def _usable(self) -> dict[str, set[str]]:
+        """The channels that each subject has in all of its pieces."""
+        return {
+            name: set.intersection(*({*it.outline.channels} for it in ours))
+            for name, ours in self._by_subject().items()
+        }
+
+    def _leave_out(self, reasons: Mapping[str, str]) -> None:
+        self.left_out |= reasons
+        self._pieces = [piece for piece in self._pieces if piece.subject not in reasons]
+        if not self._pieces:
+            raise self._first_failure()
+
+    def _first_failure(self) -> InputError:
+        name, why = next(iter(self.left_out.items()))
+        return InputError(f"In {name[:100]!r}: {why}")
+
+    def _spell_channels_alike(self) -> dict[str, str]:
+        """Unless one recording has both spellings, which are then two channels."""
+        headers = {it.outline.columns for it in self._pieces}
+        found = respellings(Counter(name for it in self._pieces for name in it.outline.columns))
+        for columns in headers if found else ():
+            counts = Counter(found.get(name, name) for name in columns)
+            found = {rare: usual for rare, usual in found.items() if counts[usual] < 2}
+
+        def spelt(names: Iterable[str]) -> tuple[str, ...]:
+            return tuple(found.get(name, name) for name in names)
+
+        for at, it in enumerate(self._pieces if found else ()):
+            lists = ("channels", "columns", "not_positive")
+            renamed: dict[str, Any] = {key: spelt(getattr(it.outline, key)) for key in lists}
+            outline = replace(it.outline, **renamed)
+            self._pieces[at] = replace(it, outline=outline, channels=spelt(it.channels))
+        return found
+
+    def _keep_to_one_rate(self) -> None:
+        """A lag is a number of samples, so it must be the same time in all."""
+        days = [piece.days for piece in self._pieces if piece.days]
+        if days and max(days) > GAP * min(days):
+            raise InputError(
+                f"The recordings' steps differ, from {min(days):g} to {max(days):g} days."
+            )
+        rates = {it: rate for it in range(len(self._pieces)) if (rate := self._rate(it))}
+        if not rates or max(rates.values()) <= RATE_SLACK * min(rates.values()):
+            return
+        usual = float(np.quantile([*rates.values()], 0.5, method="lower"))
+        odd = {at: it for at, it in rates.items() if max(it / usual, usual / it) > RATE_SLACK}
+        if not self.named or 3 * len(odd) > len(rates):
+            low, high = min(rates.values()), max(rates.values())
+            raise InputError(f"The sampling rates differ, from {low:g} to {high:g} Hz.")
+        self._leave_out(
+            {
+                self._pieces[
+                    at
+                ].subject: f"It is sampled at {rate:g} Hz, and the rest at {usual:g}."
+                for at, rate in odd.items()
+            }
+        )
+
+    def _rate(self, at: int) -> float | None:
+        return self._pieces[at].outline.sampling_rate
+
+    def _channels(self) -> list[str]:
+        """Those that half of the subjects have. A subject with under half of them is left out."""
+        by_subject, first = self._by_subject(), self._pieces[0]
+        if len(by_subject) < 2 or (not self.named and len(by_subject) < FEWEST_SUBJECTS):
+            for number, piece in enumerate(self._pieces, start=1):
+                if odd := {*piece.outline.columns} ^ {*first.outline.columns}:
+                    raise _unlike(f"Recordings 1 and {number}", sorted(odd))
+        counts = Counter(
+            name
+            for ours in by_subject.values()
+            for name in dict.fromkeys(name for it in ours for name in it.channels)
+        )
+        channels = [name for name, count in counts.items() if 2 * count >= len(by_subject)]
+        self._limits.check_size(0, len(channels))
+        if len(channels) < 2:
+            raise _unlike("The recordings", [name for name in counts if name not in channels])
+        had = {name: len(has.intersection(channels)) for name, has in self._usable().items()}
+        self._leave_out(
+            {
+                name: f"Only {count} of the {len(channels)} channels are there, and vary."
+                for name, count in had.items()
+                if count < max(2, len(channels) / 2)
+            }
+        )
+        return channels
+
+    def _notes(
+        self, outline: StudyOutline, spellings: Mapping[str, str], unknown: list[str]
+    ) -> Iterator[str]:
+        """A note that most subjects have is given once. Any other names those that have it."""
+        whose: dict[str, dict[str, None]] = {}
+        for piece in self._pieces:
+            for note in piece.notes:
+                whose.setdefault(note, {})[piece.subject] = None
+        most = len(outline.subjects) / 2 if len(outline.subjects) >= FEWEST_SUBJECTS else 0
+        yield from (note for note, names in whose.items() if len(names) > most)
+        own = [f"In {listed(names)}: {note}" for note, names in whose.items() if len(names) <= most]
+        yield from own[:MOST_OWN_NOTES]
+        if len(own) > MOST_OWN_NOTES:
+            yield f"There are {len(own) - MOST_OWN_NOTES} more notes on single recordings."
+        if spellings:
+            pairs = (f"{rare} = {usual}" for rare, usual in spellings.items())
+            yield f"Names that the recordings spell in different ways are one: {listed(pairs)}."
+        read = dict.fromkeys(name for piece in self._pieces for name in piece.channels)
+        if rare := [name for name in read if name not in {*outline.channels}]:
+            yield f"Left out, as under half of the {outline.unit}s have them: {listed(rare)}."
+        if unknown:
+            yield f"The table of participants has no row for {listed(unknown)}."
+        for name, why in self.left_out.items():
+            yield f"{listed([name])} is left out. {why}"
+
+
+def _names(outline: Outline) -> list[str]:
+    return [*outline.classes, *outline.events, *outline.durations]
+
+
+def _unlike(which: str, odd: list[str]) -> InputError:
+    return InputError(
+        f"{which} have different channels: {listed(odd)} are in only some. Choose the shared ones "
+        "with the read option channels."
+    )

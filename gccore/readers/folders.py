@@ -1,0 +1,65 @@
+"""Which of the files in a folder or an archive are recordings."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from gccore.base.errors import InputError, listed
+from gccore.readers.formats.archives import MOST_MEMBERS, in_natural_order
+from gccore.readers.formats.catalog import TEXT, format_of, main_ending
+from gccore.readers.naming import BIDS_SUBJECT, without_ending
+
+_ABOUT = re.compile(
+    r"(?i)read_?me|licen[cs]e|changes|changelog|notes?|info|metadata.*|.*[-_]truth"
+    r"|.*_(events|channels|electrodes|optodes|scans|sessions|physio|stim|beh|confounds.*)"
+)
+_PARTICIPANTS = re.compile(r"(?i)participants?|subjects|demographics")
+_ASIDE = {"derivatives", "sourcedata", "code", "stimuli", "phenotype"}  # of a BIDS dataset
+
+
+@dataclass(frozen=True)
+class Contents:
+    recordings: dict[str, Path]  # by their names within the folder
+    participants: Path | None
+    notes: list[str]
+
+
+def files_in(folder: Path) -> dict[str, Path]:
+    """By their names within it. Hidden ones are passed over, as are results that gclab saved."""
+    files = {}
+    for place, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
+        if {"result.json", "report.html"} <= {*names}:
+            continue
+        for path in (Path(place, name) for name in names if not name.startswith((".", "~$"))):
+            files[path.relative_to(folder).as_posix()] = path
+        if len(files) > 10 * MOST_MEMBERS:
+            raise InputError(
+                f"The folder has over {10 * MOST_MEMBERS:,} files. Name a smaller one."
+            )
+    return {name: files[name] for name in in_natural_order(files)}
+
+
+def contents(files: Mapping[str, Path], what: str) -> Contents:
+    """what is "folder" or "archive"."""
+    stems = {name: without_ending(PurePosixPath(name).name) for name in files}
+    kinds = {name: PurePosixPath(name.lower().removesuffix(".gz")).suffix for name in files}
+    known = [name for name, kind in kinds.items() if kind and format_of(kind)]
+    tables = [name for name in known if _PARTICIPANTS.fullmatch(stems[name])]
+    known = [name for name in known if name not in tables and not _ABOUT.fullmatch(stems[name])]
+    known = [name for name in known if _ASIDE.isdisjoint(name.split("/")[:-1])] or known
+    if 2 * len(of_subjects := [*filter(BIDS_SUBJECT.search, known)]) > len(known):
+        known = of_subjects
+    # Text beside another format describes it.
+    recordings = [name for name in known if kinds[name] not in TEXT.endings] or known
+    if not recordings:
+        raise InputError(f"The {what} has no recording. It holds {listed(files) or 'nothing'}.")
+    tables = sorted(tables, key=lambda name: name.count("/"))[:1]
+    notes = [f"Read from the {what}: {listed([*recordings])}."]
+    used = {*recordings, *tables}
+    if others := [name for name in files if name not in used and not main_ending(kinds[name])]:
+        notes.append(f"Passed over: {listed(others)}.")
+    table = files[tables[0]] if tables else None
+    return Contents({name: files[name] for name in recordings}, table, notes)

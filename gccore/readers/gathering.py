@@ -1,0 +1,127 @@
+"""Several recordings as one dataset: a study, or a series if they are all one subject's."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, islice
+from typing import Any
+
+import numpy as np
+
+from gccore.base.errors import GclabError, InputError
+from gccore.base.limits import Limits
+from gccore.data.design import FEWEST_SUBJECTS
+from gccore.data.labels import folded
+from gccore.data.series import Series
+from gccore.data.study import Data, Study
+from gccore.readers.cleaning import clean
+from gccore.readers.collecting import Collector
+from gccore.readers.naming import without_ending
+from gccore.readers.roster import Roster
+
+
+def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Limits) -> Data:
+    """Each is read only when its turn comes. Where subjects are named, one may fail."""
+    with Collector(limits) as collector:
+        origin: dict[str, Any] = {}
+        naming, collector.left_out = _Naming(roster), dict(roster.left_out)
+        for at, read in enumerate(recordings):
+            try:
+                data = read()
+            except InputError as error:
+                collector.left_out[roster.names[at] or f"recording {at + 1}"] = excused(
+                    error, at, roster, len(collector.left_out)
+                )
+                continue
+            origin = origin or dict(data.origin)
+            if len(recordings) == 1 and isinstance(data, Series) and not naming.says_more(data):
+                return replace(data, notes=(*roster.notes, *data.notes))
+            for piece in data.pieces() if isinstance(data, Study) else [data]:
+                collector.add(naming.named(piece, at))
+        naming.finish()
+        asked = {key: value for key, value in roster.origin.items() if value}
+        study = collector.finish(roster.traits, [*roster.notes, *naming.notes], origin | asked)
+    outline = study.outline()
+    if len(outline.subjects) < (FEWEST_SUBJECTS, 2)[outline.named]:
+        limits.check_size(outline.samples, len(outline.channels))
+        pooled = clean(study.pooled())  # they will be fitted as one, so that must be possible
+        if len(outline.subjects) < 2:  # it keeps its subject, in case it is joined to others
+            subjects = (*outline.subjects,) * outline.n_trials * outline.named
+            return replace(pooled, subjects=subjects, traits=outline.traits)
+    return study
+
+
+def by_subject(data: Data, limits: Limits) -> Data:
+    """A series whose trials have subjects, as a study. Anything else is as it was."""
+    has_subjects = isinstance(data, Series) and len({*data.subjects}) > 1
+    return gather([lambda: data], Roster([""]), limits) if has_subjects else data
+
+
+def excused(error: GclabError, at: int, roster: Roster, failures: int) -> str:
+    """Why a recording is left out. It raises that instead, if the study cannot go on without it."""
+    whose = roster.subjects or ()
+    if len(whose) == len(roster.names) and len({*whose}) > 2 and 2 * (failures + 1) < len(whose):
+        return str(error)
+    if len(roster.names) == 1 and not roster.notes:
+        raise error
+    raise InputError(f"In {roster.names[at][:100] or at + 1!r}: {error}") from None
+
+
+class _Naming:
+    """Gives each piece its subjects and its label, in the order in which they are read."""
+
+    def __init__(self, roster: Roster) -> None:
+        self._roster, self._trials, self._units = roster, 0, dict[tuple[int, str], str]()
+        self._taken: set[str] = set()
+        self._per_trial: Iterator[str] | None = None
+        if roster.by_trial:
+            self._per_trial = map(str, count(1))
+        elif roster.subjects and len(roster.subjects) != len(roster.names):
+            self._per_trial = iter(roster.subjects)
+        self.notes: dict[str, None] = {}
+
+    def says_more(self, series: Series) -> bool:
+        """Whether a lone recording is anything but that series as it stands."""
+        roster = self._roster
+        if roster.traits and not (roster.subjects or series.subjects or self._per_trial):
+            raise InputError("A table of participants needs subjects, and the data name none.")
+        several = len({*series.subjects}) > 1
+        return bool(several or roster.labels or self._per_trial or roster.subjects or roster.traits)
+
+    def named(self, piece: Series, at: int) -> Series:
+        roster, trials = self._roster, len(piece.trial_starts)
+        self._trials += trials
+        if roster.labels and not (roster.labels_are_guessed and piece.labels is not None):
+            piece = replace(piece, labels=np.full(len(piece.values), roster.labels[at]))
+            if roster.labels_are_guessed:
+                where = "name or folder" if roster.subjects else "folder"
+                self.notes[f"Each recording's {where} is its label."] = None
+        says_whose = bool(piece.subjects) and piece.subjects_are_named
+        if self._per_trial:
+            subjects = (*islice(self._per_trial, trials), *["?"] * trials)[:trials]
+        elif roster.subjects and not (roster.subjects_are_guessed and says_whose):
+            subjects = (roster.subjects[at],) * trials
+        elif says_whose:
+            return piece
+        else:
+            units = tuple(self._unit(at, name) for name in piece.subjects or [""] * trials)
+            return replace(piece, subjects=units, subjects_are_named=False)
+        return replace(piece, subjects=subjects, subjects_are_named=True)
+
+    def finish(self) -> None:
+        roster = self._roster
+        if self._per_trial and roster.subjects and len(roster.subjects) != self._trials:
+            files = f"each of the {len(roster.names)} recordings, or for " * (len(roster.names) > 1)
+            raise InputError(
+                f"subjects has {len(roster.subjects)} names. Give one for {files}each of the "
+                f"{self._trials} trials, or one name for all."
+            )
+
+    def _unit(self, at: int, own_name: str) -> str:
+        """A name for a recording that is nobody's. No two are alike, even if their files are."""
+        if (at, own_name) not in self._units:
+            name = own_name or without_ending(self._roster.names[at])
+            while not name or folded(name) in self._taken:
+                name = f"{name or 'recording'} {len(self._units) + 1}"
+            self._units[at, own_name] = name
+            self._taken.add(folded(name))
+        return self._units[at, own_name]

@@ -1,0 +1,146 @@
+"""A table of participants, such as BIDS's participants.tsv: a row for each subject or file."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gccore.base.errors import InputError, listed
+from gccore.data.labels import folded
+from gccore.data.series import Traits
+from gccore.readers.damage import damage_refused
+from gccore.readers.tables.cells import MISSING
+from gccore.readers.tables.roles import SUBJECT_NAME
+from gccore.readers.tables.table import Column
+from gccore.readers.tables.text import Text
+
+MOST_BYTES, MOST_CHARACTERS = 1 << 23, 255  # of the file, and of a cell
+_FILE_NAME = re.compile(r"(file|recording) ?(name|path)?|path")
+_PREFIX = re.compile(r"^(sub(j|ject)?|participant|s|pp?)[-_ ]?(?=\d)|^sub-")
+_WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
+
+Rows = list[dict[str, str]]  # by column; a cell that is missing is not there
+
+
+def read_participants(given: Any) -> Rows:
+    """From a path, a frame, columns by their names, or each subject's own traits by its name."""
+    if given is None:
+        return []
+    if isinstance(given, str | os.PathLike):
+        return _records(_cells(Path(given)))
+    if isinstance(given, Mapping) and all(isinstance(it, Mapping) for it in given.values()):
+        given = pd.DataFrame.from_dict(dict(given), "index", object).rename_axis("subject")
+    try:
+        frame = pd.DataFrame(given)
+    except (ValueError, TypeError):
+        raise InputError("participants must be a file, a frame, or a dict of columns.") from None
+    if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.reset_index(allow_duplicates=True)
+    cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
+    return _records([[*map(as_name, row)] for row in [[*frame.columns], *cells]])
+
+
+def as_name(value: Any) -> str:
+    """A subject's number is a name, so 3.0 is "3"."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    return f"{value:.15g}" if isinstance(value, float) else str(value).strip()
+
+
+def column_like(rows: Rows, pattern: re.Pattern[str]) -> str | None:
+    names = dict.fromkeys(name for row in rows for name in row)
+    return next((name for name in names if pattern.fullmatch(Column.key_of(name))), None)
+
+
+def file_column(rows: Rows) -> str | None:
+    return column_like(rows, _FILE_NAME)
+
+
+def subject_column(rows: Rows) -> str:
+    """The one that is named so, or else the first."""
+    return column_like(rows, SUBJECT_NAME) or next(iter(rows[0]))
+
+
+def traits_of(rows: Rows) -> Traits:
+    """With several rows for a subject, a column counts only if no subject has two values in it."""
+    if not rows:
+        return {}
+    key, traits, varying = subject_column(rows), dict[str, dict[str, str]](), set()
+    for row in (row for row in rows if key in row):
+        ours = traits.setdefault(row[key], {})
+        varying |= {name for name, value in row.items() if ours.setdefault(name, value) != value}
+    idle = {key, file_column(rows), *varying}
+    return {
+        subject: {name: value for name, value in ours.items() if name not in idle}
+        for subject, ours in traits.items()
+    }
+
+
+def matched(traits: Traits, subjects: Sequence[str]) -> tuple[Traits, list[str]]:
+    """The traits by the subjects' own names, and the subjects that the table lacks.
+
+    `sub-01`, `S01` and `1` are one subject, unless the table has more than one of them.
+    """
+    if not traits:
+        return {}, []
+    loosely: dict[str, list[str]] = {}
+    for name in traits:
+        loosely.setdefault(subject_key(name), []).append(name)
+    rows = {
+        name: name if name in traits else alike[0]
+        for name in subjects
+        if name in traits or len(alike := loosely.get(subject_key(name), [])) == 1
+    }
+    if not rows:
+        raise InputError(
+            f"The table of participants names {listed(traits, 4)}, but the subjects are "
+            f"{listed(subjects, 4)}. Give it a column named subject, with those names."
+        )
+    known = {name: traits[row] for name, row in rows.items()}
+    return known, [name for name in subjects if name not in rows]
+
+
+def subject_key(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _PREFIX.sub("", folded(name)))
+
+
+def _cells(path: Path) -> list[list[str]]:
+    if not path.is_file():
+        raise InputError(f"There is no table of participants at {str(path)!r}.")
+    if not 0 < path.stat().st_size <= MOST_BYTES:
+        raise InputError(f"The table of participants is empty, or over {MOST_BYTES:,} bytes.")
+    with damage_refused(path.suffix):
+        if path.suffix.lower() in _WORKBOOKS:
+            from gccore.readers.formats.workbook import rows_of_first_sheet
+
+            return rows_of_first_sheet(path)
+        text = Text.open(path, None)
+        return [cells for _, cells in (*text.split(text.head), *text.later_rows())]
+
+
+def _records(table: Iterable[list[str]]) -> Rows:
+    """The header is the first row that is as full as any, so a title is passed over."""
+    rows = [[cell.strip()[:MOST_CHARACTERS] for cell in row] for row in table if any(row)]
+    sizes = [sum(map(bool, row)) for row in rows]
+    first = next((at for at, size in enumerate(sizes) if size >= max(max(sizes) - 1, 2)), None)
+    if first is None or first + 1 == len(rows):
+        raise InputError(
+            "The table of participants needs a header, and a row for each subject with its name "
+            "and something about it."
+        )
+    header = [name or "subject" * (not at) for at, name in enumerate(rows[first])]
+    return [
+        found
+        for row in rows[first + 1 :]
+        if (
+            found := {
+                name: cell
+                for name, cell in zip(header, row, strict=False)
+                # "none" or "-" may well be a group, as of those who had no drug.
+                if name and cell.lower() not in MISSING - {"none", "-"}
+            }
+        )
+    ]

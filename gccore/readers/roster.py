@@ -1,0 +1,129 @@
+"""Whose each of several recordings is, and of which condition, from all that the user gave."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from gccore.base.errors import InputError, listed
+from gccore.data.labels import folded
+from gccore.data.series import Traits
+from gccore.readers import naming, participants
+from gccore.readers.options import ReadOptions
+from gccore.readers.tables.roles import LABEL_NAME
+
+FROM_NAMES = ("file", "folder", "trial")  # what the read option subject may be, beside a column
+
+
+@dataclass(frozen=True)
+class Roster:
+    names: Sequence[str]  # of the recordings: a path within their folder, or empty for an object
+    subjects: Sequence[str] | None = None  # one for each recording, or for each trial
+    labels: Sequence[str] | None = None
+    # What the recordings' names suggest counts only for those that do not say so themselves.
+    subjects_are_guessed: bool = False
+    labels_are_guessed: bool = False
+    by_trial: bool = False  # each trial is a subject
+    traits: Traits = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    left_out: Mapping[str, str] = field(default_factory=dict)  # others that failed, and why
+    origin: Mapping[str, Any] = field(default_factory=dict)  # how to ask for the same again
+
+
+def as_names(given: Any, what: str) -> list[str] | None:
+    """A list of subjects or labels. One alone is a list of one."""
+    if given is None:
+        return None
+    if np.ndim(values := np.asarray(given, dtype=object).squeeze()) > 1:
+        raise InputError(f"Give {what} as a flat list, not with shape {values.shape}.")
+    return [*map(participants.as_name, np.atleast_1d(values).tolist())]
+
+
+def for_one_file(options: ReadOptions) -> ReadOptions:
+    """Without what bears on the files' names."""
+    names = {"label": options.label == "file", "subject": options.subject in FROM_NAMES}
+    return options.model_copy(update={key: None for key, is_ours in names.items() if is_ours})
+
+
+def roster(
+    names: Sequence[str],
+    options: ReadOptions,
+    labels: Any = None,
+    subjects: Any = None,
+    table: Any = None,
+    in_folder: bool = False,
+) -> Roster:
+    """What the user says comes first, then a table of participants, and then the names."""
+    rows, said = participants.read_participants(table), as_names(subjects, "subjects")
+    found = Roster(
+        names,
+        said * len(names) if said and len(said) == 1 else said,
+        as_names(labels, "labels"),
+        by_trial=options.subject == "trial",
+        traits=participants.traits_of(rows),
+    )
+    if found.labels is not None and len(found.labels) != len(names):
+        raise InputError(f"Give one label for each of the {len(names)} datasets.")
+    if said is not None and not all(name and name != "nan" for name in said or [""]):
+        raise InputError("A subject's name is empty. Give one for each file, or for each trial.")
+    origin = {"files": [*filter(None, names)], "labels": found.labels, "subjects": said}
+    found = replace(found, origin=origin)
+    if not all(names):
+        return found
+    stems = [naming.without_ending(PurePosixPath(name).name) for name in names]
+    asked = {"file": stems, "folder": naming.folders_of(names)}.get(options.subject or "")
+    if asked and not all(asked):
+        raise InputError(
+            "With subject=folder, each subject's files must be in a folder of its own."
+        )
+    of_table = _by_file(names, rows)
+    return _with_guesses(
+        replace(
+            found,
+            subjects=found.subjects or asked or of_table.get("subjects"),
+            labels=found.labels or (stems if options.label == "file" else of_table.get("labels")),
+        ),
+        in_folder,
+    )
+
+
+def _by_file(names: Sequence[str], rows: participants.Rows) -> dict[str, list[str]]:
+    """The subjects and labels of a table that has a row for each file."""
+    if not (column := participants.file_column(rows)):
+        return {}
+
+    def keys(path: str) -> list[str]:
+        whole = naming.without_ending(folded(path).replace("\\", "/"))
+        return [whole, whole.rpartition("/")[2]]
+
+    rows = [row for row in rows if column in row]
+    by_key = {keys(row[column])[at]: row for at in (1, 0) for row in rows}
+    ours = [next((by_key[key] for key in keys(name) if key in by_key), {}) for name in names]
+    subject, label = participants.subject_column(rows), participants.column_like(rows, LABEL_NAME)
+    if unlisted := [name for name, row in zip(names, ours, strict=True) if subject not in row]:
+        raise InputError(f"The table of participants gives no subject for {listed(unlisted)}.")
+    labels = {"labels": [row.get(label, "") for row in ours]} if label else {}
+    return {"subjects": [row[subject] for row in ours]} | labels
+
+
+def _with_guesses(found: Roster, in_folder: bool) -> Roster:
+    names, subjects = found.names, found.subjects
+    if len(names) < 2:
+        return found
+    if subjects is None and (subjects := naming.subjects_in(names, found.traits)):
+        found = replace(found, subjects=subjects, subjects_are_guessed=True)
+    labels = groups = None
+    if subjects and len(subjects) == len(names) and (found.subjects_are_guessed or in_folder):
+        labels, groups = naming.factors_in(names, subjects)
+    if in_folder and len({*(subjects or ())}) < 2 and not labels:
+        folders = naming.folders_of(names)
+        labels = folders if len({*folders}) > 1 and not found.subjects_are_guessed else None
+    if subjects and groups and (labels or found.labels):
+        known = participants.matched(found.traits, subjects)[0]
+        pairs = zip(subjects, groups, strict=True)
+        found = replace(found, traits={it: {"group": by, **known.get(it, {})} for it, by in pairs})
+    if found.labels is None and (labels := labels or groups):
+        return replace(found, labels=labels, labels_are_guessed=True)
+    return found

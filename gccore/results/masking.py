@@ -1,0 +1,48 @@
+"""A graph that says nothing of some of its nodes, as for the channels that a subject lacks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.results.graph import Graph
+from gccore.results.measures import MEASURES, PAIR
+
+
+def without_nodes(graph: Graph, absent: Array) -> Graph:
+    """absent is (node,). They keep their places, with NaN for every measure."""
+    if not absent.any():
+        return graph
+    names, kept = {*np.array(graph.channels)[absent].tolist()}, ~(absent | absent[:, None])
+
+    def blanked(values: Array, axes: tuple[str, ...] = PAIR) -> Array:
+        mask = kept if axes[:2] == PAIR else ~absent
+        return np.asarray(np.where(mask.T, values.T, np.nan).T)
+
+    def called(mask: Array | None) -> Array | None:
+        return None if mask is None else mask & kept
+
+    spectrum = graph.spectrum
+    if spectrum:
+        low, high = (None if it is None else blanked(it) for it in (spectrum.low, spectrum.high))
+        spectrum = replace(spectrum, values=blanked(spectrum.values), low=low, high=high)
+    bands = graph.bands and [
+        replace(
+            band,
+            measures={name: blanked(values) for name, values in band.measures.items()},
+            called=called(band.called),
+        )
+        for band in graph.bands
+    ]
+    responses = graph.listings.get("responses", ())
+    return replace(
+        graph,
+        measures={name: blanked(it, MEASURES[name].axes) for name, it in graph.measures.items()},
+        called=called(graph.called),
+        links=graph.links and [it for it in graph.links if names.isdisjoint(it["channels"])],
+        spectrum=spectrum,
+        bands=bands,
+        metrics={},
+        listings=graph.listings
+        | {"responses": [it for it in responses if names.isdisjoint((it["source"], it["target"]))]},
+    )
