@@ -5,11 +5,12 @@ import resource
 import sys
 import time
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from gccore import Series, readers
+from gccore import readers
 from gccore.base import Limits
 from gccore.output import preview
 from gccore.readers import ReadOptions
@@ -23,12 +24,7 @@ FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
 def parse(order: dict[str, Any]) -> dict[str, Any]:
     limits = Limits(**order["limits"])
     if "join" in order:
-        loaded = {path: Series.load(Path(path)) for path in set(order["join"])}
-        pieces = [loaded[path] for path in order["join"]]
-        # Matching the channels of thousands of pieces takes seconds, so the size is checked first.
-        shared = set.intersection(*(set(piece.channels) for piece in loaded.values()))
-        limits.check_size(sum(len(piece.values) for piece in pieces), len(shared))
-        series = readers.join_trials(pieces, limits, order["labels"])
+        series = _joined(order, limits)
     else:
         _cap_work(Path(order["upload"]).stat().st_size)
         options = ReadOptions.parse(order["options"])
@@ -40,6 +36,17 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
         "description": series.describe() | {"preview_blob": thinned},
         "outline": asdict(series.outline()),
     }
+
+
+def _joined(order: dict[str, Any], limits: Limits) -> readers.Data:
+    paths, names, _ = zip(*order["join"], strict=True)
+    said = order["labels"], order["subjects"], order["participants"]
+    whose = readers.roster(names, ReadOptions(), *said)
+    whose = replace(whose, notes=order["notes"], left_out=order["left_out"])
+    if len(paths) == 1 and not order["source"]:  # a dataset of several files knows them itself
+        whose = replace(whose, origin={**whose.origin, "files": None})
+    whose = replace(whose, origin=order["source"] or whose.origin)
+    return readers.gather([partial(readers.load, Path(path)) for path in paths], whose, limits)
 
 
 def _cap_work(size: int) -> None:

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gclab import admin, display
+from gclab import admin, display, lists
+from gclab.lists import Json, Tags
 from gclab_store.exiting import without_teardown
 
 if TYPE_CHECKING:
@@ -26,7 +26,12 @@ app.add_typer(admin.user, name="user")
 
 DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
 Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Files = Annotated[list[Path], typer.Argument(help="One recording, several, or a folder of them.")]
+Labels = Annotated[str | None, typer.Option(help="One for each file, as a,b,c.")]
+Subjects = Annotated[str | None, typer.Option(help="One for each file or trial, or one for all.")]
+Participants = Annotated[
+    Path | None, typer.Option(help="A table of the subjects' groups and scores.")
+]
 Out = Annotated[Path | None, typer.Option(help="A folder for the report, figures and tables.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from 'gclab jobs'.")]
 
@@ -87,19 +92,23 @@ def workers() -> None:
 
 @app.command()
 def fit(
-    files: Annotated[list[Path], typer.Argument(help="Several are trials of one dataset.")],
+    files: Files,
     model: Annotated[str | None, typer.Option(help="Such as var or cmlp.")] = None,
     assignments: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting.")
     ] = None,
     read: Read = None,
-    labels: Annotated[str | None, typer.Option(help="One for each file, as a,b,c.")] = None,
+    labels: Labels = None,
+    subjects: Subjects = None,
+    participants: Participants = None,
+    name: Annotated[str | None, typer.Option(help="For the job, in the service's lists.")] = None,
+    tags: Tags = None,
     truth: Annotated[Path | None, typer.Option(help="An edge list or matrix to score on.")] = None,
     out: Out = None,
     as_json: Json = False,
     local: Annotated[bool, typer.Option("--local", help="Fit here, with no service.")] = False,
 ) -> None:
-    """Fit a recording, and print its edges."""
+    """Fit a recording or a study, and print its edges."""
     from gccore import Settings
     from gccore.analysis import find_model
     from gccore.readers import as_truth
@@ -109,18 +118,32 @@ def fit(
     known, options = as_truth(truth), _pairs(read, "--read")
     if out:
         out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
-    fitter = _fit_here if local else _fit_on_service
-    _show(
-        fitter(files, options, labels.split(",") if labels else None, known, settings), out, as_json
-    )
+    design = _design(labels, subjects, participants)
+    if local:
+        found = _fit_here(files, options, design, known, settings)
+    else:
+        found = _fit_on_service(
+            files, options, design, known, settings | {"name": name, "tags": tags}
+        )
+    _show(found, out, as_json)
 
 
 @app.command()
-def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None:
-    """Show how a file is read, with no service."""
+def inspect(
+    files: Files,
+    read: Read = None,
+    labels: Labels = None,
+    subjects: Subjects = None,
+    participants: Participants = None,
+    as_json: Json = False,
+) -> None:
+    """Show how a file or a study is read, with no service."""
     from gccore import readers
 
-    dataset = {"name": files[0].name, **readers.read(files, _pairs(read, "--read")).describe()}
+    data = readers.read_data(
+        files, _pairs(read, "--read"), **_design(labels, subjects, participants)
+    )
+    dataset = {"name": files[0].resolve().name, **data.describe()}
     if as_json:
         print(json.dumps(dataset, indent=2))
         return
@@ -130,12 +153,13 @@ def inspect(files: list[Path], read: Read = None, as_json: Json = False) -> None
         display.show("Labels: " + ", ".join(dataset["labels"]))
     if events := dataset["events"]:
         display.show("Events: " + ", ".join(f"{name} ({count})" for name, count in events.items()))
+    display.subjects(dataset)
     display.notes(dataset["notes"])
 
 
 @app.command()
 def simulate(
-    system: Annotated[str, typer.Argument(help="Such as eeg, genes, economy, var or lorenz96.")],
+    system: Annotated[str, typer.Argument(help="Such as eeg, genes, economy, study or var.")],
     out: Annotated[Path | None, typer.Option(help="A .csv to write; SYSTEM.csv if not.")] = None,
     samples: Annotated[int | None, typer.Option(min=1)] = None,
     channels: Annotated[int | None, typer.Option(min=2)] = None,
@@ -147,8 +171,11 @@ def simulate(
     from gccore.evaluation import find_system
     from gccore.output import write_simulation
 
-    make = find_system(system)
     DEFAULT_LIMITS.check_size(samples or 0, channels or 20)
+    if system == "study":
+        _simulate_study(out or Path(system), samples, channels, seed, force)
+        return
+    make = find_system(system)
     path = out or Path(f"{system}.csv")
     if path.suffix.lower() != ".csv":
         raise InputError("--out must name a file that ends in .csv.")
@@ -161,29 +188,8 @@ def simulate(
     print(path, truth_path, sep="\n")
 
 
-@app.command()
-def jobs(limit: Annotated[int, typer.Option(min=1)] = 20, as_json: Json = False) -> None:
-    """List your jobs, newest first."""
-    from gclab.client import Client
-
-    found = list(islice(Client().jobs(), limit))
-    if as_json:
-        print(json.dumps(found, indent=2))
-        return
-    display.table(
-        ["id", "state", "progress", "model", "dataset", "submitted (UTC)", "note"],
-        (
-            [
-                *(job["id"], job["state"], f"{job['progress']:.0%}", job["settings"]["model"]),
-                *(
-                    job["dataset_name"],
-                    display.minute(job["created_at"]),
-                    job["error"] or job["waiting_for"] or "",
-                ),
-            ]
-            for job in found
-        ),
-    )
+for command in (lists.jobs, lists.datasets, lists.rename, lists.compare):
+    app.command()(command)
 
 
 @app.command()
@@ -233,17 +239,46 @@ def _pairs(items: list[str] | None, flag: str) -> dict[str, Any]:
     return pairs
 
 
+def _simulate_study(
+    folder: Path, samples: int | None, channels: int | None, seed: int, force: bool
+) -> None:
+    from gccore.base import InputError
+    from gccore.evaluation import EXAMPLE, example_study
+    from gccore.output import write_example_study
+
+    truth_path = folder.resolve().with_name(f"{folder.resolve().name}-truth.csv")
+    if channels not in (None, EXAMPLE.channels):
+        raise InputError(f"That system always has {EXAMPLE.channels} channels.")
+    for existing in filter(Path.exists, () if force else (folder, truth_path)):
+        raise InputError(f"{existing} exists. Choose another --out, or use --force.")
+    write_example_study(
+        example_study(samples or 1000, seed=seed), EXAMPLE.truth(), folder, truth_path
+    )
+    print(folder, truth_path, sep="\n")
+
+
+def _design(labels: str | None, subjects: str | None, participants: Path | None) -> dict[str, Any]:
+    """A list may be JSON, for names that hold commas."""
+    from gccore.base import as_list
+
+    lists = {"labels": labels, "subjects": subjects}
+    given = {
+        key: as_list(it) if it.startswith("[") else it.split(",") for key, it in lists.items() if it
+    }
+    return given | {"participants": participants}
+
+
 def _fit_here(
     files: list[Path],
     options: dict[str, Any],
-    labels: list[str] | None,
+    design: dict[str, Any],
     truth: Any,
     settings: dict[str, Any],
 ) -> "Result":
     import gccore
 
-    series = gccore.read(files, options, labels=labels)
-    display.say(display.size({"name": files[0].name, **series.describe()}))
+    series = gccore.readers.read_data(files, options, **design)
+    display.say(display.size({"name": files[0].resolve().name, **series.describe()}))
     with display.progress_bar("Fitting") as progress:
         return gccore.fit(series, truth=truth, progress=progress, **settings)
 
@@ -251,14 +286,14 @@ def _fit_here(
 def _fit_on_service(
     files: list[Path],
     options: dict[str, Any],
-    labels: list[str] | None,
+    design: dict[str, Any],
     truth: Any,
     settings: dict[str, Any],
 ) -> "Result":
     from gclab.client import Client
 
     client = Client()
-    dataset = client.upload(files, options, labels)
+    dataset = client.upload(files, options, **design)
     display.say(display.size(dataset))
     job_id = client.submit(dataset["id"], truth=truth, **settings)["id"]
     display.say(f"Job {job_id} is queued.")

@@ -1,21 +1,18 @@
 """The HTTP API from Python."""
 
-import json
 import logging
 import math
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
 
-from gccore import Result, Settings
+from gccore import Result, Settings, compare
 from gccore.analysis import find_model
 from gccore.base import GclabError, InputError
-from gccore.readers import ReadOptions, as_file, as_truth, recordings
+from gccore.readers import ReadOptions, as_truth, list_recordings
+from gclab import uploading
 from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
@@ -53,15 +50,20 @@ class Client:
         data: Any,
         *,
         labels: Any = None,
+        subjects: Any = None,
+        participants: Any = None,
+        name: str | None = None,
+        tags: Iterable[str] | None = None,
         truth: Any = None,
         read: Mapping[str, Any] | None = None,
         progress: Callable[[float], None] = lambda done: None,
         **settings: Any,
     ) -> Result:
-        """Upload, queue a fit and wait for it. The arguments are those of `gccore.fit`."""
+        """Upload, queue a fit and wait for it. It is as `gccore.fit`, but names the job too."""
         find_model(Settings.parse(settings).model)  # refuse a slip before the upload, not after
         known = as_truth(truth)
-        job = self.submit(self.upload(data, read, labels)["id"], truth=known, **settings)
+        dataset = self.upload(data, read, labels, subjects=subjects, participants=participants)
+        job = self.submit(dataset["id"], truth=known, name=name, tags=tags, **settings)
         return self.wait(job["id"], progress)
 
     def upload(
@@ -70,25 +72,18 @@ class Client:
         read: Mapping[str, Any] | None = None,
         labels: Any = None,
         idempotency_key: str | None = None,
+        *,
+        subjects: Any = None,
+        participants: Any = None,
+        name: str | None = None,
+        tags: Iterable[str] | None = None,
     ) -> Json:
-        """A path, an array, a frame or an MNE object as a dataset; a list of them as its trials."""
+        """What `gccore.read` takes, as one dataset. A folder or a list goes a file at a time."""
         options = ReadOptions.parse(read)
-        pieces: list[Json] = []
-        several = len(given := recordings(data, labels)) > 1
-        try:
-            for recording in given:
-                pieces.append(
-                    self._upload_one(recording, options, None if several else idempotency_key)
-                )
-            if not several:
-                return pieces[0]
-            names = None if labels is None else [*map(str, labels)]
-            body = {"ids": [piece["id"] for piece in pieces], "labels": names}
-            return self._json("POST", "datasets/join", json=body, key=idempotency_key)
-        finally:
-            for piece in pieces if several else ():
-                with suppress(ServiceError):
-                    self.delete_dataset(piece["id"])
+        given, whose = list_recordings(data, options, labels, subjects, participants)
+        return uploading.upload(
+            self._connection, given, whose, options, _naming(name, tags), idempotency_key
+        )
 
     def submit(
         self,
@@ -97,6 +92,8 @@ class Client:
         truth: Any = None,
         time_limit: float | None = None,
         idempotency_key: str | None = None,
+        name: str | None = None,
+        tags: Iterable[str] | None = None,
         **settings: Any,
     ) -> Json:
         """Queue a fit. With the same dataset and key, it returns the job that is there already."""
@@ -109,7 +106,7 @@ class Client:
             "truth": known and known.model_dump(),
             "time_limit": time_limit,
         }
-        return self._json("POST", "jobs", json=body, key=idempotency_key)
+        return self._json("POST", "jobs", json=body | _naming(name, tags), key=idempotency_key)
 
     def submit_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Json | GclabError]:
         """Each request holds the keywords of `submit`. At the quota, it waits for earlier ones.
@@ -159,18 +156,43 @@ class Client:
     def job(self, job_id: str) -> Json:
         return self._json("GET", _path("jobs", job_id))
 
-    def jobs(self) -> Iterator[Json]:
-        """From the newest."""
-        return self._items("jobs")
+    def jobs(self, **filters: Any) -> Iterator[Json]:
+        """From the newest. The filters are state, model, dataset_id, tag and search."""
+        return self._items("jobs", **filters)
 
-    def datasets(self) -> Iterator[Json]:
-        return self._items("datasets")
+    def datasets(self, **filters: Any) -> Iterator[Json]:
+        """The filters are tag and search."""
+        return self._items("datasets", **filters)
+
+    def change_job(
+        self, job_id: str, name: str | None = None, tags: Iterable[str] | None = None
+    ) -> Json:
+        """Rename it, or replace its tags."""
+        return self._json("PATCH", _path("jobs", job_id), json=_naming(name, tags))
+
+    def change_dataset(
+        self, dataset_id: str, name: str | None = None, tags: Iterable[str] | None = None
+    ) -> Json:
+        return self._json("PATCH", _path("datasets", dataset_id), json=_naming(name, tags))
+
+    def compare(self, *jobs: str | Json) -> Any:
+        """Their edges side by side, as `gccore.compare` gives them. It waits for each."""
+        found = [self.job(job if isinstance(job, str) else job["id"]) for job in jobs]
+        names = [job["name"] for job in found]
+        return compare(
+            {
+                job["name"]
+                if job["name"] and names.count(job["name"]) == 1
+                else job["id"]: self.wait(job["id"])
+                for job in found
+            }
+        )
 
     def result(self, job_id: str) -> Result:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))
 
     def file(self, job_id: str, name: str, **selection: Any) -> bytes:
-        """The keywords are fdr, window, state, source and target."""
+        """The keywords are fdr, window, state, subject, band, source and target."""
         return self._connection.request(
             "GET", _path("jobs", job_id, "files", name), params=selection
         ).content
@@ -225,26 +247,21 @@ class Client:
             pause = min(1.1 * pause, LONGEST_POLL_SECONDS)
         return job
 
-    def _upload_one(self, recording: Any, options: ReadOptions, key: str | None) -> Json:
-        with tempfile.TemporaryDirectory() as folder:
-            path = as_file(recording, Path(folder))
-            # A list goes as JSON, since a name may hold a comma.
-            given = {
-                key: json.dumps(value) if isinstance(value, list) else value
-                for key, value in options.model_dump(exclude_defaults=True).items()
-            }
-            query = {"filename": path.name, **given}
-            return self._json("POST", "datasets", params=query, file=path, key=key)
-
-    def _items(self, path: str) -> Iterator[Json]:
-        page = self._json("GET", path)
+    def _items(self, path: str, **filters: Any) -> Iterator[Json]:
+        query = {key: value for key, value in filters.items() if value is not None}
+        page = self._json("GET", path, params=query)
         yield from page["items"]
         while page["next"]:
-            page = self._json("GET", path, params={"cursor": page["next"]})
+            page = self._json("GET", path, params=query | {"cursor": page["next"]})
             yield from page["items"]
 
     def _json(self, method: str, path: str, **how: Any) -> Json:
         return dict(self._connection.request(method, path, **how).json())
+
+
+def _naming(name: str | None, tags: Iterable[str] | None) -> Json:
+    given = {"name": name, "tags": tags if isinstance(tags, str | None) else [*tags]}
+    return {key: value for key, value in given.items() if value is not None}
 
 
 def _failure(job: Json) -> ServiceError | None:

@@ -63,7 +63,43 @@ def size(dataset: dict[str, Any]) -> str:
     return (
         f"{dataset['name']}: {len(dataset['channels'])} channels, {dataset['n_samples']} samples, "
         f"{trials} trial{'s' * (trials != 1)}" + (f", {rate:g} Hz" if rate else "")
+    ) + (f". {dataset['design']}" if dataset.get("design") else "")
+
+
+def subjects(dataset: dict[str, Any]) -> None:
+    if not (rows := dataset.get("subjects")):
+        return
+    traits = [*dict.fromkeys(name for row in rows for name in row["traits"])]
+    table(
+        ["subject", "trials", "samples", "labels", *traits, "lacks"],
+        (
+            [row["name"], row["n_trials"], row["n_samples"], ", ".join(row["labels"])]
+            + [row["traits"].get(name, "") for name in traits]
+            + [", ".join(row["lacks"])]
+            for row in rows
+        ),
     )
+
+
+def side_by_side(edges: Any) -> None:
+    """A frame from `gccore.compare`. A run's cell has its q-value, and * if it calls the edge."""
+    keys = [*edges.columns[: edges.columns.get_loc("shared")]]
+    runs = [*edges.select_dtypes("boolean").columns.drop("shared", errors="ignore")]
+    rows = edges.astype(object).where(edges.notna(), None).to_dict("records")
+
+    def cell(row: dict[str, Any], run: str) -> str:
+        q_value = row[f"{run}: q_value"]
+        mark = "n/a" if row[run] is None else "*" if row[run] else "-"
+        return mark + ("" if q_value is None else f" q={q_value:.2g}")
+
+    for shared, title in ((True, "Called in every run"), (False, "Called only in some, marked *")):
+        ours = [row for row in rows if row["shared"] == shared]
+        print(f"{title}: {len(ours)} edge{'s' * (len(ours) != 1)}.")
+        if ours:
+            lines = ([*map(row.get, keys), *(cell(row, run) for run in runs)] for row in ours)
+            table([*keys, *runs], islice(lines, MOST_EDGES))
+        if len(ours) > MOST_EDGES:
+            print(f"And {len(ours) - MOST_EDGES} more, which --json gives.")
 
 
 @contextmanager
@@ -88,7 +124,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 def result(found: "Result") -> None:
-    from gccore.output import summaries
+    from gccore.output import comparison, summaries
 
     if found.windows:
         _windows(found)
@@ -96,6 +132,8 @@ def result(found: "Result") -> None:
         _states(found)
     else:
         _one_graph(found)
+    if found.contrasts:
+        print(f"\n{printable(comparison(found))}")
     for summary in summaries(found):
         print(f"\n{printable(summary.title)}")
         if summary.rows:
@@ -136,6 +174,8 @@ def _states(found: "Result") -> None:
         )
         if state["edges"]:
             _edge_table(state["edges"][:MOST_EDGES])
+    if found.contrasts:  # the summaries have them
+        return
     print(f"\n{printable(comparison(found))}")
     if differences := (found.differences or [])[:MOST_EDGES]:
         banded = bool(found.graph.bands)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from sqlalchemy import delete as delete_rows
-from sqlalchemy import exists, select
+from sqlalchemy import exists, func, select
 
 from gccore.base import GclabError
 from gclab_store import owned, users
@@ -31,7 +32,7 @@ def add(store: Store, dataset: Dataset) -> Dataset:
     dataset.stored_bytes = folder.size()
     with store.database.write() as session:
         if earlier := owned.made_before(
-            session, dataset, "name", "options", "upload_blob", "description"
+            session, dataset, "filename", "options", "upload_blob", "description"
         ):
             return earlier
         dataset.user = session.get_one(User, dataset.user_id)
@@ -47,27 +48,31 @@ def series_path(store: Store, dataset: Dataset) -> Path:
     return store.dataset_folder(dataset.id).path / dataset.series_blob
 
 
-def series_paths(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[str]:
-    """The series file of each, in order. It is one query, however many there are."""
-    query = select(Dataset.id, Dataset.series_blob).where(
+class Stored(NamedTuple):
+    path: str  # of its series or study
+    name: str  # its file's, or else its own
+    values: int
+
+
+def stored(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[Stored]:
+    """Each of them, in order. It is one query, however many there are."""
+    name = func.coalesce(Dataset.filename, Dataset.name)
+    query = select(Dataset.id, Dataset.series_blob, name, Dataset.description).where(
         Dataset.id.in_({*filter(is_id, dataset_ids)}), Dataset.visible_to(user_id)
     )
     with store.database.read() as session:
-        paths = {
-            dataset_id: str(store.dataset_folder(dataset_id).path / blob)
-            for dataset_id, blob in session.execute(query)
+        found = {
+            dataset_id: Stored(
+                str(store.dataset_folder(dataset_id).path / blob),
+                name,
+                about["n_samples"] * len(about["channels"]),
+            )
+            for dataset_id, blob, name, about in session.execute(query)
         }
     for dataset_id in dataset_ids:
-        if dataset_id not in paths:
+        if dataset_id not in found:
             raise owned.missing(Dataset, dataset_id)
-    return [paths[dataset_id] for dataset_id in dataset_ids]
-
-
-def share(store: Store, user_id: str, dataset_id: str, shared: bool) -> Dataset:
-    with store.database.write() as session:
-        dataset = owned.find(session, Dataset, user_id, dataset_id, own=True)
-        dataset.shared = shared
-    return dataset
+    return [found[dataset_id] for dataset_id in dataset_ids]
 
 
 def delete(store: Store, user_id: str, dataset_id: str) -> None:

@@ -12,7 +12,7 @@ from sqlalchemy import bindparam, delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from gccore import Settings
-from gccore.analysis import Outline, check
+from gccore.analysis import check, outline_from_json
 from gccore.evaluation import Truth
 from gclab_store import datasets, owned, totals, turns, users
 from gclab_store.errors import ConflictError
@@ -32,12 +32,16 @@ def submit(
     truth: Truth | None = None,
     time_limit: float | None = None,
     idempotency_key: str | None = None,
+    name: str | None = None,
+    tags: Sequence[str] | None = None,
 ) -> Job:
     """Queue a job, or refuse one that cannot work. A repeated key returns the job that it made."""
     job = Job(
         id=new_id(),
         user_id=user_id,
         idempotency_key=idempotency_key,
+        name=name,
+        tags=tags or (),
         dataset_id=dataset_id,
         settings=settings.model_dump(mode="json", exclude_defaults=True)
         | {"model": settings.model},
@@ -49,7 +53,7 @@ def submit(
     with store.database.read() as session:
         if earlier := _repeated(session, job):
             return earlier
-        outline = Outline(**owned.find(session, Dataset, user_id, dataset_id).outline)
+        outline = outline_from_json(owned.find(session, Dataset, user_id, dataset_id).outline)
     check(settings, outline, truth, store.config.limits)
     with store.database.write() as session:
         if earlier := _repeated(session, job):

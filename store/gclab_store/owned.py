@@ -1,14 +1,15 @@
 """Finding and listing the rows that a user may see."""
 
-from typing import TypeVar
+from collections.abc import Iterable
+from typing import Any, TypeVar
 
-from sqlalchemy import select, tuple_
+from sqlalchemy import ColumnElement, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from gccore.base import InputError
 from gclab_store.errors import ConflictError, ForbiddenError, NotFoundError
 from gclab_store.store import Store
-from gclab_store.tables import Owned, is_id
+from gclab_store.tables import Dataset, Job, Owned, is_id
 
 Row = TypeVar("Row", bound=Owned)
 KEY_REUSED = "This Idempotency-Key came with a different request. Use a new one."
@@ -44,11 +45,39 @@ def made_before(session: Session, row: Row, *alike: str) -> Row | None:
     return earlier
 
 
+def change(store: Store, table: type[Row], user_id: str, row_id: str, **columns: Any) -> Row:
+    """Only its owner may."""
+    with store.database.write() as session:
+        row = find(session, table, user_id, row_id, own=True)
+        for name, value in columns.items():
+            setattr(row, name, value)
+        if isinstance(row, Dataset) and "name" in columns:  # other users' jobs keep what they saw
+            ours = update(Job).filter_by(dataset_id=row.id, user_id=user_id)
+            session.execute(ours.values(dataset_name=row.name))
+    return row
+
+
+def matching(
+    table: type[Owned], tags: Iterable[str], search: str | None
+) -> list[ColumnElement[bool]]:
+    """That a row has each tag, and has each word of the search in some name or tag."""
+    found = [table.tag_lines.icontains(f"\n{tag}\n", autoescape=True) for tag in tags]
+    return found + [
+        or_(*(column.icontains(word, autoescape=True) for column in table.searched()))
+        for word in (search or "").split()
+    ]
+
+
 def page(
-    store: Store, table: type[Row], user_id: str, limit: int, cursor: str | None
+    store: Store,
+    table: type[Row],
+    user_id: str,
+    limit: int,
+    cursor: str | None,
+    conditions: Iterable[ColumnElement[bool]] = (),
 ) -> tuple[list[Row], str | None]:
     """Rows from the newest, and the cursor of the next page."""
-    query = select(table).where(table.visible_to(user_id))
+    query = select(table).where(table.visible_to(user_id), *conditions)
     if cursor:
         created_at, _, row_id = cursor.partition("_")
         if not (

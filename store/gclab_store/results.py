@@ -35,6 +35,7 @@ def summarise(result: Result) -> dict[str, Any]:
     return {
         "n_channels": len(result.channels),
         "n_edges": sum(len(graph.edges) for _, graph in result.graphs()),
+        "n_differences": None if result.differences is None else len(result.differences),
         "seconds": result.provenance["seconds"],
     }
 

@@ -3,6 +3,7 @@
 import re
 import secrets
 import time
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import Any, ClassVar
 
@@ -16,6 +17,7 @@ from sqlalchemy import (
     MetaData,
     String,
     false,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
@@ -41,9 +43,13 @@ def new_id() -> str:
     return secrets.token_hex(ID_LENGTH // 2)
 
 
-def is_id(text: str) -> bool:
+def is_id(given: str) -> bool:
     """Checked before a query, since PostgreSQL raises on text with a NUL."""
-    return re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", text) is not None
+    return re.fullmatch(f"[0-9a-f]{{{ID_LENGTH}}}", given) is not None
+
+
+def tags_in(lines: str) -> list[str]:
+    return [tag for tag in lines.split("\n") if tag]
 
 
 def _zero(*kind: Any) -> Mapped[Any]:
@@ -99,6 +105,21 @@ class Owned(Base):
     created_at: Mapped[float] = mapped_column(default=time.time)
     stored_bytes: Mapped[int] = _zero(BigInteger)
     idempotency_key: Mapped[str | None]
+    # Each tag between two newlines, which no tag holds. So both databases can search for one.
+    tag_lines: Mapped[str] = mapped_column(default="", server_default=text("''"))
+
+    @property
+    def tags(self) -> list[str]:
+        return tags_in(self.tag_lines)
+
+    @tags.setter
+    def tags(self, tags: Iterable[str]) -> None:
+        self.tag_lines = "".join(f"\n{tag}\n" for tag in dict.fromkeys(tags))
+
+    @classmethod
+    def searched(cls) -> list[Any]:
+        """The columns of text that a search looks in."""
+        return [cls.tag_lines]
 
     @classmethod
     def visible_to(cls, user_id: str) -> ColumnElement[bool]:
@@ -113,6 +134,7 @@ class Dataset(Owned):
     )
 
     name: Mapped[str]
+    filename: Mapped[str | None]  # as it was uploaded, which gives its format
     upload_blob: Mapped[str | None]  # none for a dataset joined from others
     series_blob: Mapped[str]
     options: Mapped[dict[str, Any]]
@@ -121,6 +143,10 @@ class Dataset(Owned):
     shared: Mapped[bool] = _no()
     deleted: Mapped[bool] = _no(index=True)  # and kept only for its unfinished jobs
     user: Mapped[User] = relationship(lazy="joined")
+
+    @classmethod
+    def searched(cls) -> list[Any]:
+        return [cls.name, cls.filename, cls.tag_lines]
 
     @classmethod
     def visible_to(cls, user_id: str) -> ColumnElement[bool]:
@@ -138,6 +164,7 @@ class Job(Owned):
     dataset_id: Mapped[str | None] = mapped_column(
         ForeignKey("datasets.id", ondelete="SET NULL"), index=True
     )
+    name: Mapped[str | None]
     dataset_name: Mapped[str]
     settings: Mapped[dict[str, Any]]
     truth: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
@@ -152,6 +179,10 @@ class Job(Owned):
     lag_limit: Mapped[int] = mapped_column(server_default="200")  # so that all workers use one
     spent: Mapped[float] = _zero()  # seconds of workers' time
     round: Mapped[int] = _zero()  # see turns.py
+
+    @classmethod
+    def searched(cls) -> list[Any]:
+        return [cls.name, cls.dataset_name, cls.tag_lines]
 
 
 class PartRow(Base):

@@ -14,7 +14,7 @@ from tests.service import Service
 ROOT = Path(__file__).parents[2]
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("examples", "models", "changing", "service")),
+    *(f"docs/{name}.md" for name in ("examples", "models", "changing", "studies", "service")),
 ]
 
 
@@ -42,6 +42,11 @@ def test_the_examples_run_and_find_what_they_say(tmp_path):
     assert ("C3", "C4") in [
         (each["source"], each["target"]) for each in Result.load(tmp_path / "task").differences
     ]
+    assert {it["kind"] for it in Result.load(tmp_path / "paper").differences} == {
+        "conditions",
+        "groups",
+        "slope",
+    }
     assert Result.load(tmp_path / "genes").metrics["aupr"] > 0.9
     assert "Real GDP → Employment" in (tmp_path / "economy.html").read_text()
     alpha = Result.load(tmp_path / "bands").bands[2]["edges"]

@@ -8,7 +8,7 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from gccore import Series, Settings
+from gccore import Settings, readers
 from gccore.analysis import Analysis, Outcome, find_device, load_models, part_from_json
 from gccore.base import DEFAULT_LIMITS, GclabError
 from gccore.evaluation import Truth
@@ -38,7 +38,7 @@ class _LastJob:
             self.forget()  # before the next series takes its own memory
         last = self._analysis
         if last is None or (last.settings, last.limits) != (settings, limits):
-            last = Analysis(last.series if last else Series.load(work.series), settings, limits)
+            last = Analysis(last.series if last else readers.load(work.series), settings, limits)
         self._path, self._analysis = work.series, last
         return last
 

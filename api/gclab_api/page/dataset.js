@@ -4,7 +4,7 @@ import { acting, bullets, count, fill, h, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
 import { fresh } from "./upload.js";
 
-const USUAL = ["model", "max_lag", "fdr", "channels", "window", "step", "by_label", "n_states"];
+const USUAL = ["model", "max_lag", "fdr", "channels", "window", "step", "by_label", "compare", "n_states"];
 
 function svg(tag, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -92,9 +92,9 @@ export async function dataset(main, signal, id) {
     "section.card",
     {},
     h("h2", {}, "How it was read"),
-    bullets([...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
+    bullets([...(found.design ? [found.design] : []), ...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
     own && !found.joined && (await rereadForm(found)),
-    traces(preview, found.n_samples),
+    traces(preview, preview.n_samples ?? found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),
   );
   fill(main, h("h1", {}, found.name), h("p.faint", {}, facts.join(", ")), await fitForm(found), reading, own && ownersControls(found));

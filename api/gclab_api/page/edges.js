@@ -40,6 +40,7 @@ const BY_KEY = {
   score: (value) => value.toFixed(3),
   sign: (value) => (value > 0 ? "+" : "−"),
   q_value: small,
+  share: (value) => `${Math.round(100 * value)}%`,
   probability: (value) => value.toFixed(3),
   passes_time_reversal: (value) => (value ? "passes" : "fails"),
 };
@@ -53,8 +54,8 @@ const allColumns = () => [
 ];
 
 // `follow`, if given, is told of an edge that the user picks.
-export function edgeTable(withState, follow) {
-  const columns = allColumns().slice(withState ? 0 : 1);
+export function edgeTable(withState, withSubjects, follow) {
+  const columns = allColumns().filter(([, key]) => (key !== "state" || withState) && (key !== "share" || withSubjects));
   let [edges, key, sign, shown] = [[], "score", -1, PAGE];
   const heads = columns.map(([title, column]) => {
     const sort = () => {

@@ -3,7 +3,7 @@ import { get, post, request } from "./api.js";
 import { acting, count, fill, h, poll, problemLine, when } from "./dom.js";
 import { begin } from "./upload.js";
 
-const FORMATS = "CSV, TSV, Excel, Parquet, NumPy, MATLAB, EDF, BDF, EEGLAB, or a zip. Several files become trials.";
+const FORMATS = "CSV, TSV, Excel, Parquet, NumPy, MATLAB, EDF, BDF, EEGLAB, or a zip. Several files become one dataset.";
 
 function dropZone() {
   const picker = h("input", { type: "file", multiple: true, ariaLabel: "Choose files", onchange: () => begin([...picker.files]) });
@@ -29,7 +29,7 @@ function jobCells(job, line) {
     else if (confirm(`Delete this fit of ${job.dataset_name}, with its result?`)) await request("DELETE", `jobs/${job.id}`);
   };
   return [
-    h("a", { href: `#/jobs/${job.id}` }, job.dataset_name),
+    h("a", { href: `#/jobs/${job.id}` }, job.name ?? job.dataset_name),
     [model, ...Object.entries(others).map(([name, value]) => `${name}=${value}`)].join(", "),
     outcome(job),
     when(job.created_at),

@@ -27,6 +27,10 @@ function span(window) {
 }
 
 function answer(found, rate) {
+  if (found.contrasts) {
+    const [first] = found.differences;
+    return first ? `${arrow(first)}${first.band ? ` in ${first.band}` : ""}: ${first.direction}` : "No edge differs";
+  }
   const graphs = leaves(found).filter((graph) => graph.scores);
   const edges = graphs.flatMap((graph) => called(found.channels, graph, rate));
   if (!edges.length) return graphs.some((graph) => graph.q_values) ? "No edge is called" : "No edge could be tested";
@@ -76,14 +80,18 @@ function figuresOf(job, found, follow) {
     found.curves && make("roc", "The scores against the truth.", () => ({})),
   ].filter(Boolean);
   const folded = h("details", { ontoggle: follow }, h("summary", {}, "More figures"), grid("pair", others));
-  const times = [...courses, ...spectra].map((each) => each.element);
-  const wide = [...bands, ...impulses].map((each) => each.element);
+  const study = [
+    found.contrasts && make("differences", "The edges that differ over the subjects.", ({ fdr, window }) => ({ fdr, window })),
+    found.subjects && make("subjects", "One edge, with a dot for each subject. Press Show beside an edge to choose it.", (view) => view),
+  ].filter(Boolean);
+  const times = [...study.slice(-1), ...courses, ...spectra].map((each) => each.element);
+  const wide = [...study.slice(0, -1), ...bands, ...impulses].map((each) => each.element);
   return {
     main: names ? [grid("states", networks), wide, times, grid("states", matrices)] : [grid("pair", networks, matrices), wide, times],
     folded,
     times,
     show(view) {
-      for (const each of [...networks, ...bands, ...impulses, ...courses, ...spectra, ...matrices, ...(folded.open ? others : [])]) each.show(each.selectionOf(view));
+      for (const each of [...networks, ...study, ...bands, ...impulses, ...courses, ...spectra, ...matrices, ...(folded.open ? others : [])]) each.show(each.selectionOf(view));
     },
   };
 }
@@ -91,6 +99,10 @@ function figuresOf(job, found, follow) {
 // "None" is said only of states that were compared.
 function differences(found) {
   if (!found.differences) return h("p", {}, "The states were not compared. The notes say why.");
+  if (found.contrasts) {
+    const said = (edge) => `${arrow(edge)}${edge.band ? ` in ${edge.band}` : ""}${edge.start === undefined ? "" : `, from sample ${edge.start}`}: ${edge.direction}. ${edge.contrast}, ${edge.measure} ${edge.effect.toPrecision(2)} (${edge.effect_low.toPrecision(2)} to ${edge.effect_high.toPrecision(2)}), q = ${small(edge.q_value)}`;
+    return found.differences.length ? bullets(found.differences.slice(0, 200).map(said)) : h("p.faint", {}, `None over the ${count(found.subjects.length, found.study.unit)}, at ${found.settings.fdr}.`);
+  }
   const lines = found.differences.slice(0, 200).map((edge) => {
     const scores = Object.entries(edge.band ? edge.strengths : edge.scores).map(([state, score]) => `${score.toFixed(edge.band ? 3 : 2)} in state ${state}`);
     return `${arrow(edge)}${edge.band ? ` in ${edge.band}` : ""}, q = ${small(edge.q_value)}: ${scores.join(", ")}`;
@@ -116,7 +128,7 @@ export async function result(main, job) {
     update(Object.assign(view, { source, target }));
     figures.times[0].scrollIntoView({ block: "center" });
   };
-  const table = edgeTable(Boolean((found.windows?.[0] ?? found).states), (found.windows || found.spectrum) && follow);
+  const table = edgeTable(Boolean((found.windows?.[0] ?? found).states), Boolean(found.subjects), (found.windows || found.spectrum || found.subjects) && follow);
 
   function update() {
     const whole = found.windows?.[view.window] ?? found;
@@ -148,10 +160,10 @@ export async function result(main, job) {
     ),
     figures.main,
     h("section.card", {}, h("h2", {}, "Edges"), caveat, table.element),
-    (found.windows?.[0] ?? found).states && h("section.card", {}, h("h2", {}, "Edges that differ between the states"), differences(found)),
+    (found.contrasts || (found.windows?.[0] ?? found).states) && h("section.card", {}, h("h2", {}, found.contrasts ? "Edges that differ" : "Edges that differ between the states"), differences(found)),
     found.links?.length > 0 && h("section.card", {}, h("h2", {}, "Linked, in a direction that is open"), bullets(found.links.slice(0, 200).map((link) => `${link.channels.join(" and ")}, with a probability of ${link.probability.toFixed(3)}`))),
     h("section.card", {}, h("h2", {}, "Notes"), notes),
-    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text)), Object.entries(SOME_FILES).map(([name, [text, key]]) => leaves(found).some((graph) => graph[key]) && save(name, text))), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
+    h("section.card", {}, h("h2", {}, "Download"), h("div.row", {}, save("report.html", "Report", "button.main"), Object.entries(FILES).map(([name, text]) => save(name, text)), Object.entries(SOME_FILES).map(([name, [text, key]]) => leaves(found).some((graph) => graph[key]) && save(name, text)), found.subjects && save("subjects.csv", "Subjects (CSV)"), found.contrasts && save("contrasts.csv", "Contrasts (CSV)")), line, h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit.", (found.windows || found.states) && " These files cover every window or state; Scores holds their mean.")),
     figures.folded,
   );
   update();

@@ -13,13 +13,13 @@ export function begin(files) {
   else location.hash = "#/upload";
 }
 
-async function send(files, options, labels, progress) {
+async function send(files, options, design, progress) {
   const pieces = [];
   try {
     for (const file of files) {
       pieces.push(await upload(file, options, (done) => progress((pieces.length + done) / files.length)));
     }
-    return files.length > 1 ? await post("datasets/join", { ids: pieces.map((piece) => piece.id), labels }) : pieces[0];
+    return files.length > 1 ? await post("datasets/join", { ids: pieces.map((piece) => piece.id), ...design }) : pieces[0];
   } finally {
     if (files.length > 1) for (const piece of pieces) await request("DELETE", `datasets/${piece.id}`);
   }
@@ -31,9 +31,11 @@ export async function uploading(main, signal) {
   const [line, bar, status] = [problemLine(), h("progress", { ariaLabel: "Progress" }), h("span", { role: "status" })];
   const several = files.length > 1;
   const labels = files.map(() => h("input", { type: "text" }));
+  const subjects = files.map((file) => h("input", { type: "text", ariaLabel: `Subject of file ${files.indexOf(file) + 1}` }));
   const labelling = several && [
-    h("p", {}, "These become the trials of one dataset. To compare conditions, give each file its label."),
+    h("p", {}, "These become one dataset. To compare conditions, give each file its label."),
     h("div.fields", {}, files.map((file, at) => h("label", {}, file.name, labels[at]))),
+    h("details", {}, h("summary", {}, "Subjects"), h("p", {}, "Names such as sub-01_task-rest are understood. Otherwise each file counts as one subject, unless you say whose it is."), h("div.fields", {}, files.map((file, at) => h("div", {}, h("small", {}, file.name), subjects[at])))),
   ];
   const folded = h("details", {}, h("summary", {}, "Read options"), fields(await schema("ReadOptions")));
   const go = h("button.main", {}, several ? "Read them" : "Try again");
@@ -41,10 +43,10 @@ export async function uploading(main, signal) {
   const working = h("p.row", { hidden: true }, bar, status);
   const form = h("form.card", {}, working, line, options);
   form.onsubmit = acting(line, async () => {
-    const named = labels.map((input) => input.value.trim());
+    const typed = (inputs) => (inputs.some((input) => input.value.trim()) ? inputs.map((input) => input.value.trim()) : null);
     working.hidden = false;
     try {
-      const dataset = await send(files, filledIn(form), named.some(Boolean) ? named : null, (done) => {
+      const dataset = await send(files, filledIn(form), { labels: typed(labels), subjects: typed(subjects) }, (done) => {
         status.textContent = done < 1 ? "Uploading…" : "Reading…";
         if (done < 1) bar.value = done;
         else bar.removeAttribute("value");

@@ -13,7 +13,8 @@ from pydantic import BaseModel, Field, field_validator
 from gccore.base import Options
 from gccore.readers import ReadOptions
 from gclab_api.bodies import check_names
-from gclab_api.context import LINE, Call, Caller, Key, Limit, Page
+from gclab_api.context import LINE, Call, Caller, Key, Page
+from gclab_api.naming import Filters, Name, Naming, QueryTags, one_key_for_a_list
 from gclab_api.parsing import parse
 from gclab_api.route import Route
 from gclab_store import datasets, owned, users
@@ -23,19 +24,25 @@ from gclab_store.tables import Dataset
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=Route)
 WRITE_BYTES = 1 << 20
-MOST_JOINED = 10_000
+MOST_JOINED, BYTES_PER_VALUE = 10_000, 8
 RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
+
+# A label is copied for every sample, so a long one would fill the parser's memory.
+Word = Annotated[str, Field(max_length=255)]
 
 
 class DatasetOut(BaseModel):
     id: str
     name: str
+    tags: list[str]
     channels: list[str]
     n_trials: int
     n_samples: int
     sampling_rate: float | None
     labels: list[str] = []
     events: dict[str, int] = {}
+    design: str | None = Field(default=None, description="Of a study, in words")
+    subjects: list[dict[str, Any]] = []
     notes: list[str]
     options: dict[str, Any]
     created_at: datetime
@@ -49,6 +56,7 @@ class DatasetOut(BaseModel):
         return cls.model_validate(
             vars(dataset)
             | dataset.description
+            | {"tags": dataset.tags}
             | {"owner": dataset.user.name, "joined": dataset.upload_blob is None}
         )
 
@@ -57,28 +65,50 @@ class UploadQuery(ReadOptions):
     filename: str = Field(
         min_length=1, max_length=255, pattern=LINE, description="Its ending gives the format"
     )
+    name: Name | None = Field(default=None, description="The file's, unless it is given")
+    tags: QueryTags = Field(default=[])
 
-    @field_validator("variable", "channels", "exclude", "trial", "missing", "axes", mode="before")
-    @classmethod
-    def _one_key_for_a_list(cls, given: Any) -> Any:
-        """A query gives "a,b" as a list of one."""
-        return given[0] if isinstance(given, list) and len(given) == 1 else given
+    _lists = field_validator(
+        "variable", "channels", "exclude", "trial", "missing", "axes", mode="before"
+    )(one_key_for_a_list)
 
 
 class Reread(Options):
     options: ReadOptions
 
 
-class Sharing(Options):
-    shared: bool
+class Change(Naming):
+    shared: bool | None = Field(default=None, description="With every user of the service")
 
 
-class Join(Options):
+class Source(Options):
+    """What the user gave, where that was a folder or had a table of participants."""
+
+    files: list[Word] = Field(default=[], max_length=MOST_JOINED, fail_fast=True)
+    labels: list[Word] | None = None
+    subjects: list[Word] | None = None
+    participants: Word | None = None
+    read: dict[str, Any] | None = None
+
+
+class Join(Naming):
     ids: list[str] = Field(min_length=1, max_length=MOST_JOINED, fail_fast=True)
-    # A label is copied for every sample, so a long one would fill the parser's memory.
-    labels: list[Annotated[str, Field(max_length=255)]] | None = Field(
-        default=None, max_length=MOST_JOINED, fail_fast=True
+    labels: list[Word] | None = Field(default=None, max_length=MOST_JOINED, fail_fast=True)
+    subjects: list[Word] | None = Field(
+        default=None,
+        fail_fast=True,
+        description="One for each dataset, one for each trial, or one for all",
     )
+    participants: dict[Word, dict[Word, Word]] | None = Field(
+        default=None, description="Each subject's traits, such as its group and age"
+    )
+    notes: list[Annotated[str, Field(max_length=2000)]] = Field(
+        default=[], max_length=MOST_JOINED, fail_fast=True, description="To keep with the dataset"
+    )
+    left_out: dict[Word, Annotated[str, Field(max_length=2000)]] = Field(
+        default={}, description="Recordings that could not be read, and why"
+    )
+    source: Source | None = Field(default=None, description="For the command that repeats a fit")
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})
@@ -86,20 +116,33 @@ async def upload(
     call: Call, request: Request, query: Annotated[UploadQuery, Query()], key: Key = None
 ) -> DatasetOut:
     """The file is the raw body, and read options are query keys."""
-    options = query.model_dump(exclude_defaults=True, exclude={"filename"})
+    options = query.model_dump(exclude_defaults=True, exclude={"filename", "name", "tags"})
     with datasets.new_folder(call.store) as folder:
         blob = await _receive(call, request, folder)
-        return await _read(call, request, folder, query.filename, blob, options, key)
+        naming = {"name": query.name or query.filename, "tags": query.tags}
+        return await _read(call, request, folder, query.filename, blob, options, key, naming)
 
 
 @router.post("/join", status_code=201)
 async def join(call: Call, request: Request, body: Join, key: Key = None) -> DatasetOut:
-    """A new dataset whose trials are those of several others."""
-    paths = await run_in_threadpool(datasets.series_paths, call.store, call.user_id, body.ids)
-    name = f"{(await _get(call, body.ids[0])).name} and {len(paths) - 1} more"
+    """A new dataset of several others. Each is its own unit, unless subjects say whose they are."""
+    pieces = await run_in_threadpool(datasets.stored, call.store, call.user_id, body.ids)
+    user, values = (
+        await run_in_threadpool(users.get, call.store, call.user_id),
+        sum(it.values for it in pieces),
+    )
+    call.store.config.limits.check_study(values)
+    users.require_room(user, call.store.config, BYTES_PER_VALUE * values)
+    name = pieces[0].name + f" and {len(pieces) - 1} more" * (len(pieces) > 1)
+    order = body.model_dump(exclude={"ids", "name", "tags"}) | {"join": pieces}
+    columns: dict[str, Any] = {
+        "name": name,
+        "options": {},
+        "idempotency_key": key,
+        **body.columns(),
+    }
     with datasets.new_folder(call.store) as folder, _unless_deleted(call, body.ids):
-        order = {"join": paths, "labels": body.labels}
-        return await _add(call, request, folder, order, name=name, options={}, idempotency_key=key)
+        return await _add(call, request, folder, order, **columns)
 
 
 @router.post("/{dataset_id}/reread", status_code=201)
@@ -109,19 +152,23 @@ async def reread(
     """A new dataset: the same upload, read with other options."""
     check_names(body.options, ReadOptions.model_fields, call.store.config.limits)
     old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
-    if old.upload_blob is None:
+    if old.upload_blob is None or old.filename is None:
         raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
     with datasets.new_folder(call.store) as folder:
         kept = call.store.dataset_folder(old.id).path / old.upload_blob
         with _unless_deleted(call, [old.id]):
             await run_in_threadpool(shutil.copy, kept, folder.path)
         options = body.options.model_dump(exclude_defaults=True)
-        return await _read(call, request, folder, old.name, old.upload_blob, options, key)
+        naming = {"name": old.name, "tags": old.tags}
+        return await _read(
+            call, request, folder, old.filename, old.upload_blob, options, key, naming
+        )
 
 
 @router.get("")
-def list_datasets(call: Call, limit: Limit = 50, cursor: str | None = None) -> Page[DatasetOut]:
-    rows, after = owned.page(call.store, Dataset, call.user_id, limit, cursor)
+def list_datasets(call: Call, query: Annotated[Filters, Query()]) -> Page[DatasetOut]:
+    wanted = owned.matching(Dataset, query.tag, query.search)
+    rows, after = owned.page(call.store, Dataset, call.user_id, query.limit, query.cursor, wanted)
     return Page(items=[DatasetOut.of(row) for row in rows], next=after)
 
 
@@ -142,9 +189,10 @@ def get_preview(call: Call, dataset_id: str) -> Response:
 
 
 @router.patch("/{dataset_id}")
-def share(call: Call, dataset_id: str, body: Sharing) -> DatasetOut:
+def change(call: Call, dataset_id: str, body: Change) -> DatasetOut:
     """Every user may see, join and fit a shared dataset. Their jobs stay their own."""
-    return DatasetOut.of(datasets.share(call.store, call.user_id, dataset_id, body.shared))
+    columns = body.model_dump(exclude_none=True)
+    return DatasetOut.of(owned.change(call.store, Dataset, call.user_id, dataset_id, **columns))
 
 
 @router.delete("/{dataset_id}", status_code=204)
@@ -163,7 +211,7 @@ def _unless_deleted(call: Caller, dataset_ids: list[str]) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
-        datasets.series_paths(call.store, call.user_id, dataset_ids)
+        datasets.stored(call.store, call.user_id, dataset_ids)
         raise
 
 
@@ -190,6 +238,7 @@ async def _read(
     blob: str,
     options: dict[str, Any],
     key: str | None,
+    naming: dict[str, Any],
 ) -> DatasetOut:
     order = {"upload": str(folder.path / blob), "name": name, "options": options}
     return await _add(
@@ -197,7 +246,8 @@ async def _read(
         request,
         folder,
         order,
-        name=name,
+        **naming,
+        filename=name,
         options=options,
         upload_blob=blob,
         idempotency_key=key,

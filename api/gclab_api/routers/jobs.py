@@ -1,7 +1,7 @@
 """Jobs and their results."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -12,17 +12,18 @@ from pydantic import BaseModel, ConfigDict, Field
 
 import gccore
 from gccore.analysis import DEFAULT_MODEL, MODELS
-from gccore.base import Options, listed
+from gccore.base import listed
 from gccore.evaluation import Truth
 from gccore.output import EXPORTS, RESULT_FILE, Selection
 from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
-from gclab_api.context import Call, Key, Limit, Page
+from gclab_api.context import Call, Key, Page
 from gclab_api.large_truth import MOST_CELLS, MOST_EDGES, MOST_NAMES
+from gclab_api.naming import Filters, Naming, Tag
 from gclab_api.route import Route
 from gclab_store import jobs, owned, results, workers
 from gclab_store.errors import NotFoundError
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Job, State
+from gclab_store.tables import ACTIVE, Job, State, tags_in
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
 NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events")
@@ -37,7 +38,7 @@ class Settings(gccore.Settings):
     )
 
 
-class JobIn(Options):
+class JobIn(Naming):
     dataset_id: str
     settings: Settings = Field(
         default=Settings(), description=f"Up to {MOST_PLAIN_BYTES:,} bytes as JSON"
@@ -55,6 +56,8 @@ class JobOut(BaseModel):
     model_config = ConfigDict(from_attributes=True)
 
     id: str
+    name: str | None
+    tags: list[str] = []
     state: State
     progress: float
     error: str | None
@@ -69,8 +72,25 @@ class JobOut(BaseModel):
     waiting_for: str | None = Field(default=None, description="Set if no live worker can run it")
 
 
+class JobFilters(Filters):
+    state: list[State] = Field(default=[], description="It must be in one of them")
+    model: Tag | None = None
+    dataset_id: Tag | None = None
+
+    def conditions(self) -> Iterator[Any]:
+        yield from owned.matching(Job, self.tag, self.search)
+        if self.state:
+            yield Job.state.in_(self.state)
+        if self.model:
+            yield Job.settings["model"].as_string() == self.model.lower()
+        if self.dataset_id:
+            yield Job.dataset_id == self.dataset_id
+
+
 def _shown(store: Store, rows: Collection[Any]) -> list[JobOut]:
     shown = [JobOut.model_validate(row) for row in rows]
+    for row, job in zip(rows, shown, strict=True):
+        job.tags = tags_in(row.tag_lines)
     if any(job.state in ACTIVE for job in shown):
         devices = {worker.device for worker in workers.alive(store)}
         for row, job in zip(rows, shown, strict=True):
@@ -105,9 +125,16 @@ def submit(call: Call, body: JobIn, key: Key = None) -> JobOut:
 
 
 @router.get("")
-def list_jobs(call: Call, limit: Limit = 50, cursor: str | None = None) -> Page[JobOut]:
-    rows, after = owned.page(call.store, Job, call.user_id, limit, cursor)
+def list_jobs(call: Call, query: Annotated[JobFilters, Query()]) -> Page[JobOut]:
+    conditions = query.conditions()
+    rows, after = owned.page(call.store, Job, call.user_id, query.limit, query.cursor, conditions)
     return Page(items=_shown(call.store, rows), next=after)
+
+
+@router.patch("/{job_id}")
+def rename(call: Call, job_id: str, body: Naming) -> JobOut:
+    job = owned.change(call.store, Job, call.user_id, job_id, **body.columns())
+    return _shown(call.store, [job])[0]
 
 
 @router.post("/{job_id}/cancel")
