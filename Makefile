@@ -19,7 +19,7 @@ install: .venv/installed .venv/kernels
 
 # numba does not notice an edit to a file that a kernel only imports, so any edit clears its cache.
 .venv/kernels: $(wildcard gccore/networks/fused/*.py) gccore/networks/optimiser.py \
-		gccore/networks/penalties.py gccore/runtime/jit.py | .venv/installed
+		gccore/networks/penalties.py gccore/base/jit.py | .venv/installed
 	find gccore -name '*.nb[ci]' -delete
 	touch $@
 

@@ -15,7 +15,7 @@ import numpy as np
 import gccore
 from benchmarks.cells import cell, print_table
 
-SHUFFLES = 40
+SHUFFLES = 30
 
 
 def population(path: Path) -> dict[str, Any]:

@@ -90,13 +90,23 @@ def side_by_side(edges: Any) -> None:
     def cell(row: dict[str, Any], run: str) -> str:
         q_value = row[f"{run}: q_value"]
         mark = "n/a" if row[run] is None else "*" if row[run] else "-"
-        return mark + ("" if q_value is None else f" q={q_value:.2g}")
+        mark += "" if q_value is None else f" q={q_value:.2g}"
+        return mark + ("" if (effect := row.get(f"{run}: effect")) is None else f", {effect:+.2g}")
 
-    for shared, title in ((True, "Called in every run"), (False, "Called only in some, marked *")):
+    for shared, title in (
+        (True, "Called in every run"),
+        (False, "Not shared, with * where called"),
+    ):
         ours = [row for row in rows if row["shared"] == shared]
         print(f"{title}: {len(ours)} edge{'s' * (len(ours) != 1)}.")
         if ours:
-            lines = ([*map(row.get, keys), *(cell(row, run) for run in runs)] for row in ours)
+            lines = (
+                [
+                    *("" if row[key] is None else row[key] for key in keys),
+                    *(cell(row, run) for run in runs),
+                ]
+                for row in ours
+            )
             table([*keys, *runs], islice(lines, MOST_EDGES))
         if len(ours) > MOST_EDGES:
             print(f"And {len(ours) - MOST_EDGES} more, which --json gives.")

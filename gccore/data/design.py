@@ -80,10 +80,12 @@ def outline_from_json(stored: Mapping[str, Any]) -> Outline:
 def together(outlines: Sequence[Outline]) -> Outline:
     """Of several series, laid end to end. It names no channels."""
     stretches: Counter[int] = Counter()
+    filled: Counter[int] = Counter()
     events: Counter[str] = Counter()
     durations: dict[str, Counter[int]] = {}
     for each in outlines:
         stretches.update({it[0]: it[1] for it in each.stretches})
+        filled.update({it[0]: it[1] for it in each.when_filled().stretches})
         events.update(each.events)
         for name, counted in each.durations.items():
             durations.setdefault(name, Counter()).update({it[0]: it[1] for it in counted})
@@ -105,4 +107,5 @@ def together(outlines: Sequence[Outline]) -> Outline:
         events=dict(events),
         not_positive=[*dict.fromkeys(name for each in outlines for name in each.not_positive)],
         durations={name: sorted(counts.items()) for name, counts in durations.items()},
+        filled_stretches=None if filled == stretches else sorted(filled.items()),
     )

@@ -39,6 +39,7 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
         origin=first.origin,
         times=np.concatenate(times) if timed else None,
         dated=first.dated and timed,
+        uneven=timed and any(piece.uneven for piece in pieces),
         events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),
         spans=tuple(
             Span(at + start, at + stop, name)

@@ -12,6 +12,11 @@ from gccore.base.arrays import Array
 
 MOST_CLASSES = 20  # numbers with more distinct values than this are a score
 
+_CONTROL = re.compile(
+    r"(pre|before|base(line)?|rest(ing)?|controls?|ctrl|placebo|sham|vehicle|saline|wt|wild ?type"
+    r"|hc|healthy)(?![a-z])"
+)
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -29,6 +34,11 @@ def folded(name: str) -> str:
     """What is left of a name without its letter case, its Unicode form and any extra spaces."""
     plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
     return " ".join(plain.split())
+
+
+def is_control(name: str) -> bool:
+    """Whether it is named like what others are compared with, such as a baseline or a placebo."""
+    return bool(_CONTROL.match(folded(name)))
 
 
 def respellings(counts: Mapping[str, int]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """A series in standard units, its lagged rows, and which of them are held out from training."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,6 +53,37 @@ class Standardised:
     series: Series
     covariates: Sequence[str] = ()
     clean: bool = True  # outliers, and what the clock explains, may be taken out of it
+    unseen: Array | None = None  # (sample, channel): true where a value was filled in, if any was
+    only_rows: Array | None = None  # (sample,): true for those that may be rows, if not all may
+
+    def with_holes_filled(self) -> "Standardised":
+        """Unless they cost few rows, which are then better left out."""
+        series = self.series
+        if not self.clean or series.outline().filled_stretches is None:
+            return self
+        from gccore.data.filling import filled  # numba takes long to load
+
+        whole = filled(series)
+        return replace(
+            self, series=whole, unseen=np.isnan(series.values) & np.isfinite(whole.values)
+        )
+
+    def with_holes(self) -> "Standardised":
+        """As it was seen, for what is only right on complete rows."""
+        if self.unseen is None:
+            return self
+        values = np.where(self.unseen, np.nan, self.series.values)
+        return replace(self, series=replace(self.series, values=values), unseen=None)
+
+    def shares_seen(self) -> Array:
+        """(target, source): of the rows, those where the target and the source's last were seen.
+
+        A filled value neither takes an effect nor has one, so a strength falls by about this.
+        """
+        if self.unseen is None:
+            return np.ones(2 * [len(self.nodes)])
+        rows, seen = self.lagged(1).rows, (~self.unseen[:, self.is_node]).astype(np.float32)
+        return np.asarray(seen[rows].T @ seen[rows - 1] / max(len(rows), 1), dtype=float)
 
     @shared_property
     def is_node(self) -> Array:
@@ -69,11 +100,23 @@ class Standardised:
         return means[self.is_node], spreads[self.is_node]
 
     def count_rows(self, max_lag: int) -> int:
-        return self.series.outline().rows(max_lag)
+        if self.only_rows is None:
+            return self.series.outline().rows(max_lag)
+        return int(self.is_row(max_lag).sum())
+
+    def is_row(self, max_lag: int) -> Array:
+        """(sample,)"""
+        has_past = self.series.history() >= max_lag
+        return has_past if self.only_rows is None else has_past & self.only_rows
 
     def lagged(self, max_lag: int) -> Lagged:
-        rows = np.flatnonzero(self.series.history() >= max_lag)
-        return Lagged(*self._scaled[:2], rows, max_lag)
+        return Lagged(*self._scaled[:2], np.flatnonzero(self.is_row(max_lag)), max_lag)
+
+    def on_rows(self, rows: Array) -> "Standardised":
+        """Its rows are only those that are true in (sample,). The two share their values."""
+        fewer = replace(self, only_rows=rows)
+        vars(fewer)["_scaled"] = self._scaled
+        return fewer
 
     @shared_property
     def _scaled(self) -> tuple[Array, Array, Array, Array]:

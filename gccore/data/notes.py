@@ -45,13 +45,13 @@ def without_missing_count(series: Series) -> Series:
     """Take that note away, before the samples that it counts are changed.
 
     It is found by making it again. A stored dataset that joins several files may have one for each
-    of them too, so each trial's is made as well.
+    of them too, so each trial's is made as well. A stored note may go on after the count.
     """
     incomplete, starts = _incomplete(series), series.trial_starts
     counts = np.add.reduceat(incomplete, starts, dtype=int).tolist()
     lengths = np.diff([*starts, len(incomplete)]).tolist()
     stale = {*map(_missing_count, [sum(counts), *counts], [len(incomplete), *lengths])}
-    return replace(series, notes=tuple(note for note in series.notes if note not in stale))
+    return replace(series, notes=tuple(it for it in series.notes if not it.startswith((*stale,))))
 
 
 def _incomplete(series: Series) -> Array:
@@ -59,7 +59,4 @@ def _incomplete(series: Series) -> Array:
 
 
 def _missing_count(incomplete: int, samples: int) -> str:
-    return (
-        f"{incomplete} of {samples} samples have a missing value. The rows that touch them are "
-        "left out; nothing is interpolated."
-    )
+    return f"{incomplete} of {samples} samples have a missing value."

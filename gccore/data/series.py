@@ -15,6 +15,10 @@ from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
 
+# Holes are filled only if the rows with this long a past would otherwise fall below that share.
+USUAL_PAST, HARMLESS_SHARE = 10, 0.85
+LONGEST_SHARED_HOLE = 3  # samples; a longer one in every channel is a break in the recording
+
 Traits = Mapping[str, Mapping[str, str]]  # what is known of each subject, such as its group or age
 
 
@@ -57,6 +61,14 @@ class Outline:
     not_positive: Sequence[str] = ()  # the channels with a value of 0 or less, but for counts
     # For each event that has durations, their (length in samples, how many).
     durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
+    # The stretches once the holes are filled, if they cost enough rows for that to be done.
+    filled_stretches: Sequence[Sequence[int]] | None = None
+
+    def when_filled(self, clean: bool = True) -> "Outline":
+        """Data that are not to be cleaned keep their holes."""
+        if self.filled_stretches is None or not clean:
+            return self
+        return replace(self, stretches=self.filled_stretches, filled_stretches=None)
 
     def rows(self, lag: int) -> int:
         """How many samples have `lag` unbroken samples before them."""
@@ -106,6 +118,7 @@ class Series:
     subjects: tuple[str, ...] = ()  # of each trial, if they are known
     subjects_are_named: bool = True  # false if each only stands for the recording that it came from
     traits: Traits = field(default_factory=dict)
+    uneven: bool = False  # its steps in `times` differ, and none of them is a gap
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -124,18 +137,36 @@ class Series:
     def outline(self) -> Outline:
         return self._outline
 
+    def fillable(self) -> Array:
+        """(sample,): true if it has two channels, or lies in a short hole between such samples."""
+        live = np.isfinite(self.values).sum(axis=1) >= min(2, len(self.channels))
+        begins = np.zeros(len(live), dtype=bool)
+        begins[[*self.trial_starts, *self.gaps]] = True
+        known, run = np.flatnonzero(live), np.cumsum(begins)
+        short = (np.diff(known) <= LONGEST_SHARED_HOLE + 1) & (np.diff(run[known]) == 0)
+        for step in range(1, LONGEST_SHARED_HOLE + 1):
+            live[np.minimum(known[:-1] + step, known[1:])[short]] = True
+        return np.asarray(live)
+
     @shared_property
     def _history(self) -> Array:
-        complete = np.asarray(np.isfinite(self.values).all(axis=1))
+        return self._history_of(np.asarray(np.isfinite(self.values).all(axis=1)))
+
+    def _history_of(self, complete: Array) -> Array:
         begins = np.r_[True, ~complete[:-1]]
         begins[[*self.trial_starts, *self.gaps]] = True
         return np.where(complete, since(begins), -1)
 
+    def _filled_stretches(self) -> list[tuple[int, int]] | None:
+        if (history := self.history()).min(initial=0) >= 0:
+            return None
+        filled = self._history_of(self.fillable())
+        past = min(USUAL_PAST, filled.max() // 3 + 1)
+        costly = (history >= past).sum() < HARMLESS_SHARE * (filled >= past).sum()
+        return _stretches(filled) if costly else None
+
     @shared_property
     def _outline(self) -> Outline:
-        history = self.history()
-        last = (history >= 0) & np.r_[history[1:] <= 0, True]
-        stretches = sorted(Counter((history[last] + 1).tolist()).items())
         lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
         timed = self.times is not None and np.isfinite(self.times).any()
         times = self.times if timed else np.array([0, lengths[-1] - 1]) / (self.sampling_rate or 1)
@@ -145,7 +176,7 @@ class Series:
         return Outline(
             self.channels,
             self.columns,
-            stretches,
+            _stretches(self.history()),
             len(lengths),
             int(lengths[len(lengths) // 2]),
             *class_names(self.labels),
@@ -156,6 +187,7 @@ class Series:
             events=dict(Counter(name for _, name in self.events)),
             not_positive=np.array(self.channels)[has_no_logarithm(self.values)].tolist(),
             durations={name: sorted(counts.items()) for name, counts in durations.items()},
+            filled_stretches=self._filled_stretches(),
         )
 
     def with_one_spelling(self) -> "Series":
@@ -203,6 +235,7 @@ class Series:
             "labels": None if self.labels is None else self.labels.tolist(),
             "events": self.events,
             "spans": self.spans,
+            "uneven": self.uneven,
         }
         digest = hashlib.sha256(json.dumps(about, default=np.generic.item).encode())
         for numbers in (self.values, self.times):
@@ -237,6 +270,11 @@ class Series:
                 **fields,
             )
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
+
+
+def _stretches(history: Array) -> list[tuple[int, int]]:
+    last = (history >= 0) & np.r_[history[1:] <= 0, True]
+    return sorted(Counter((history[last] + 1).tolist()).items())
 
 
 def _runs(labels: Array) -> tuple[Array, Array, Array]:

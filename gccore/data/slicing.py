@@ -27,7 +27,9 @@ def window(series: Series, start: int, stop: int) -> Series:
 
 def only(series: Series, chosen: Array) -> Series:
     """The other samples become missing, so that no row reaches across a change of state."""
-    return replace(series, values=np.where(chosen[:, None], series.values, np.nan), notes=())
+    changes = (np.flatnonzero(np.diff(chosen)) + 1).tolist()  # so that they are no holes to fill
+    values = np.where(chosen[:, None], series.values, np.nan)
+    return replace(series, values=values, gaps=tuple(sorted({*series.gaps, *changes})), notes=())
 
 
 def at_samples(series: Series, samples: Array, step: int = 1) -> Series:

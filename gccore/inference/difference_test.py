@@ -41,12 +41,15 @@ class DifferenceTest(EdgeTest):
     ) -> None:
         """state is (sample,): a place in `names`, or -1 where the state is not known."""
         super().__init__(data, max_lag, diagnosis)
-        self._names = np.array(names)
-        self._state = np.where(data.series.history() >= diagnosis.own_lags, state, -1)
+        self._names, self._labels = np.array(names), state
+        self._state = np.where(data.is_row(diagnosis.own_lags), state, -1)
         self._counts = np.bincount(self._state[self._state >= 0], minlength=len(names))
         self._inputs = len(data.nodes) * max_lag
         self._needed = max(FEWEST_ROWS, int(np.ceil(ROWS_FOR_SLOPES * self._inputs)))
         self.comparable = self._counts >= self._needed  # (state,)
+
+    def on(self, data: Standardised) -> "DifferenceTest":
+        return DifferenceTest(data, self.max_lag, self.diagnosis, self._labels, [*self._names])
 
     def notes_on_omissions(self) -> list[str]:
         """Which states and channels are left out of the comparison, and why."""

@@ -8,10 +8,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.errors import listed
+from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.inference.diagnostics import Diagnosis
+from gccore.inference.own_rows import own_rows
 from gccore.inference.sample import Sample
 from gccore.results.method import Method
+from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 
@@ -62,8 +66,67 @@ class EdgeTest(ABC):
         """Test the pairs that can be tested. A channel that cannot is no source and no target."""
         testable = ~self.diagnosis.untestable
         pairs = hypothesis.pairs & testable & testable[hypothesis.targets, None]
-        return self._guarded(
-            replace(hypothesis, pairs=pairs), lambda it: self._evidence(it, progress)
+        hypothesis = replace(hypothesis, pairs=pairs)
+        if self.data.unseen is None:
+            return self._guarded(hypothesis, lambda it: self._evidence(it, progress))
+        found = self._guarded(hypothesis, lambda it: self._on_own_rows(it, progress))
+        rows = (self._own_rows & self.data.is_row(self.max_lag)).sum(axis=1)
+        return replace(
+            found,
+            method=replace(found.method, filled=int(self.data.unseen.sum())),
+            measures=found.measures | {"target_rows": rows[hypothesis.targets]},
+        )
+
+    @abstractmethod
+    def on(self, data: Standardised) -> "EdgeTest":
+        """The same test on other data, with the choices that it made on its own."""
+
+    def can_repeat(self) -> bool:
+        """Whether it costs little enough to be run for each target by itself."""
+        return True
+
+    @shared_property
+    def _own_rows(self) -> Array:
+        return own_rows(self.data, self.max_lag)
+
+    def _on_own_rows(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
+        """Each target by itself, where holes were filled. One with too few rows is not tested."""
+        if not self.can_repeat():
+            return self._evidence(hypothesis, progress)
+
+        def of_target(at: int, told: Progress) -> Evidence:
+            ours = Hypothesis(hypothesis.targets[[at]], hypothesis.pairs[[at]], hypothesis.lags)
+            test = self.on(self.data.on_rows(self._own_rows[ours.targets[0]]))
+            return test._guarded(ours, lambda it: test._evidence(it, told))
+
+        found = map_on_cores(of_target, range(len(hypothesis.targets)), progress)
+        if not (tested := [each for each in found if each.method.test]):
+            return found[0]
+        p_values, z, lags, signs = (
+            np.concatenate([getattr(each, key) for each in found])
+            for key in ("p_values", "z", "lags", "signs")
+        )
+        measures = {
+            name: np.concatenate([each.measures.get(name, like * np.nan) for each in found])
+            for name, like in tested[0].measures.items()
+        }
+        names = np.array(self.data.nodes)[hypothesis.targets]
+        short = [
+            name
+            for name, each in zip(names, found, strict=True)
+            if each.notes and not each.method.test
+        ]
+        notes = tested[0].notes + [f"Too few rows to test the edges into {listed(short)}."] * bool(
+            short
+        )
+        return replace(
+            tested[0],
+            p_values=p_values,
+            z=z,
+            lags=lags,
+            signs=signs,
+            measures=measures,
+            notes=notes,
         )
 
     def _guarded(self, hypothesis: Hypothesis, test: Callable[[Hypothesis], Evidence]) -> Evidence:

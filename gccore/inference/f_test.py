@@ -24,6 +24,7 @@ CLUSTERING_Z = 5.0
 HEAVY_KURTOSIS = 6.0  # twice a normal's
 MOST_LAGGED_VALUES = 50_000_000  # rows × channels × lags; past this, the rows are thinned
 MOST_COEFFICIENTS = 5_000  # of one target
+MOST_REPEATED_WORK = 2e11  # targets × rows × coefficients²: about half a minute
 SPARE_ROWS = 5  # beyond the coefficients
 
 
@@ -115,9 +116,15 @@ class FTest(ReversibleTest):
         """All of them, since that costs no more than one."""
         return np.full(forwards.z.shape, forwards.method.test is not None)
 
-    def _reversed_test(self) -> "FTest":
+    def on(self, data: Standardised) -> "FTest":
         extra_lag, errors = self.corrections
-        return FTest(self._reversed_data(), self.max_lag, self.diagnosis, errors, extra_lag)
+        return FTest(data, self.max_lag, self.diagnosis, errors, extra_lag)
+
+    def can_repeat(self) -> bool:
+        nodes = len(self.data.nodes)
+        inputs = nodes * self.max_lag
+        rows = min(self.data.count_rows(self.max_lag), MOST_LAGGED_VALUES / inputs)
+        return nodes * (rows + 3 * inputs) * inputs**2 <= MOST_REPEATED_WORK
 
     @shared_property
     def _longer(self) -> LeastSquares:

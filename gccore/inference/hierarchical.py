@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.runtime.jit import kernel
+from gccore.base.jit import kernel
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress, cut
 

@@ -28,6 +28,10 @@ class Estimate:
     def unbiased(self) -> Array:
         return np.asarray(np.maximum(self.raw - self.bias, 0))
 
+    def over(self, share: Array) -> "Estimate":
+        """What it would be, if only that share of the rows bore on it and the rest on nothing."""
+        return Estimate(self.raw / share, self.bias / share, self.scale / share, self.slope)
+
     def variance(self, truth: Array) -> Array:
         return np.asarray(self.scale * (4 * self.slope * truth + 2 * self.bias))
 

@@ -6,7 +6,7 @@ As NumPy calls they are so short that targets on two cores would spend their tim
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.runtime.jit import helper, kernel
+from gccore.base.jit import helper, kernel
 
 
 @helper

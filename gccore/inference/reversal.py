@@ -4,7 +4,6 @@ Sources that are mixed within a sample look the same forwards and backwards. A d
 not, so an edge passes if it is clearly weaker with time running backwards.
 """
 
-from abc import abstractmethod
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.data import slicing
-from gccore.data.lagged import Standardised
 from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis
 from gccore.runtime.parts import Progress
 
@@ -36,13 +34,7 @@ class ReversibleTest(EdgeTest):
         """The pairs that could be called. To check the others would only take time."""
         return np.asarray((forwards.p_values <= fdr) & np.isfinite(forwards.z))
 
-    def _reversed_data(self) -> Standardised:
-        return replace(self.data, series=slicing.reversed_in_time(self.data.series))
-
     @shared_property
     def _backwards(self) -> EdgeTest:
-        return self._reversed_test()
-
-    @abstractmethod
-    def _reversed_test(self) -> EdgeTest:
-        """The same test on `_reversed_data`, with the choices that it made forwards."""
+        series = slicing.reversed_in_time(self.data.series)
+        return self.on(replace(self.data, series=series, unseen=None))

@@ -8,7 +8,7 @@ from scipy import special
 
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
-from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.inference.edge_test import Evidence, Hypothesis, too_few
 from gccore.inference.greedy import LENIENCE, TargetModel
@@ -56,8 +56,8 @@ class ScoreTest(ReversibleTest):
             measures=Estimate(*estimate).as_strengths() | {"bent": bent},
         )
 
-    def _reversed_test(self) -> "ScoreTest":
-        return ScoreTest(self._reversed_data(), self.max_lag, self.diagnosis)
+    def on(self, data: Standardised) -> "ScoreTest":
+        return ScoreTest(data, self.max_lag, self.diagnosis)
 
     @shared_property
     def _prepared(self) -> tuple[Inputs, Array]:

@@ -1,9 +1,12 @@
 """Several results side by side: the edges that they share, and those that they do not."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.results.result import Result
 
@@ -13,6 +16,7 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
 
     Each result has a column of its own name that says whether it calls the edge, and two more for
     its q-value and strength. Those are empty where it lacks a channel, or that window or state.
+    A study's differences have rows too, which are shared only if their effects have the same sign.
     """
     named = (
         dict(results)
@@ -21,40 +25,60 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
     )
     if len(named) < 2:
         raise InputError("Give two results or more to compare.")
-    graphs = {
-        name: {tuple(place.items()): graph for place, graph in result.graphs() if graph.fitted}
-        for name, result in named.items()
-    }
     if not set.intersection(*(set(result.channels) for result in named.values())):
         raise InputError("The results have no channel in common, so no edge can be compared.")
-    if not set.intersection(*map(set, graphs.values())):
-        raise InputError(
-            "The results have no window or state in common, so no graph can be compared."
-        )
+    found = {name: dict(_findings(result)) for name, result in named.items()}
+    if not set.intersection(*map(set, found.values())):
+        raise InputError("The results have no window, state or contrast in common to compare.")
     called = dict.fromkeys(
-        (place, edge["source"], edge["target"])
-        for ours in graphs.values()
-        for place, graph in ours.items()
-        for edge in graph.edges
+        (place, result.channels[source], result.channels[target])
+        for name, result in named.items()
+        for place, ours in found[name].items()
+        for target, source in np.argwhere(ours["called"])
     )
-    places = {
-        name: {it: at for at, it in enumerate(result.channels)} for name, result in named.items()
-    }
+    places = {name: {it: at for at, it in enumerate(named[name].channels)} for name in named}
     rows = []
     for place, source, target in called:
         row = dict(place) | {"source": source, "target": target}
-        for name, ours in graphs.items():
-            if (graph := ours.get(place)) and {source, target} <= places[name].keys():
-                pair = places[name][target], places[name][source]
-                row[name] = graph.called is not None and bool(graph.called[pair])
-                for key, measure in (("q_value", "q_values"), ("strength", "strengths")):
-                    if measure in graph.measures:
-                        row[f"{name}: {key}"] = graph.measures[measure][pair]
-        rows.append(row | {"shared": all(row.get(name) for name in named)})
+        for name in (
+            it for it in named if place in found[it] and {source, target} <= places[it].keys()
+        ):
+            pair = places[name][target], places[name][source]
+            row |= {
+                name + f": {key}" * (key != "called"): it[pair]
+                for key, it in found[name][place].items()
+            }
+        signs = {
+            np.sign(it) for name in named if np.isfinite(it := row.get(f"{name}: effect", np.nan))
+        }
+        rows.append(row | {"shared": all(row.get(name) for name in named) and len(signs) < 2})
     keys = dict.fromkeys(key for place, *_ in called for key, _ in place)
-    numbers = [f"{name}: {key}" for name in named for key in ("q_value", "strength")]
+    kinds = ["q_value", "strength", *["effect"] * ("contrast" in keys)]
+    numbers = [f"{name}: {key}" for name in named for key in kinds]
     table = pd.DataFrame(rows, columns=[*keys, "source", "target", "shared", *named, *numbers])
     table = table.astype(
         {"shared": bool} | dict.fromkeys(named, "boolean") | dict.fromkeys(numbers, float)
     )
     return table.sort_values("shared", ascending=False, kind="stable", ignore_index=True)
+
+
+def _findings(result: Result) -> Iterator[tuple[tuple[tuple[str, Any], ...], dict[str, Array]]]:
+    """Each graph and each contrast, after its place, as matrices."""
+    for place, graph in result.graphs():
+        if graph.fitted:
+            names = {"q_value": "q_values", "strength": "strengths"}
+            measures = {
+                key: graph.measures[it] for key, it in names.items() if it in graph.measures
+            }
+            yield tuple(place.items()), {"called": graph.adjacency()} | measures
+    for it in result.contrasts or ():
+        q_values, effects = (np.array(it[key], dtype=float) for key in ("q_values", "effects"))
+        where = tuple(
+            (key, it[key])
+            for key in ("start", "stop", "contrast", "band")
+            if it.get(key) is not None
+        )
+        yield (
+            where,
+            {"called": q_values <= result.settings["fdr"], "q_value": q_values, "effect": effects},
+        )

@@ -8,7 +8,6 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.classifier import screening
 from gccore.classifier.evidence.gathering import USUAL_HORIZON
-from gccore.classifier.holes import with_holes_filled
 from gccore.classifier.judgement import judge
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import FEWEST_ROWS, Standardised
@@ -16,6 +15,7 @@ from gccore.runtime.parts import cut
 from gccore.settings.recipe import Recipe
 
 ROW_LAGS = 4  # its shortest regressions need rows with so long a past
+UNEVEN_PAST, FEWEST_UNEVEN_ROWS = 20, 100
 UNSURE = 0.9
 
 
@@ -34,6 +34,8 @@ class JudgedEdges:
 def can_classify(data: Standardised, recipe: Recipe) -> bool:
     """Whether it is asked to, and the runs are long enough. A rate of 0 calls nothing anyway."""
     asked = recipe.call_by == "probability" and recipe.threshold is None and recipe.fdr > 0
+    if data.series.uneven and data.count_rows(UNEVEN_PAST) < FEWEST_UNEVEN_ROWS:
+        return False  # in a short course, what a step's length says is most of what there is
     return asked and data.count_rows(ROW_LAGS) >= max(FEWEST_ROWS, data.count_rows(1) / 4)
 
 
@@ -46,7 +48,7 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
 def classify(data: Standardised, recipe: Recipe, targets: Array) -> JudgedEdges:
     """Covariates are judged as channels, so that they can explain a pair, and are then dropped."""
     recording, horizon, nodes = (
-        Recording.of(with_holes_filled(data)),
+        Recording.of(data),
         _horizon(recipe),
         len(recipe.nodes),
     )

@@ -1,11 +1,12 @@
 """What the user should know about the edges of a graph, by the way in which they were called."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 from scipy import stats
 
+from gccore.base.arrays import Array
 from gccore.procedures.classifying import JudgedEdges, target_ranges
 from gccore.results.graph import Graph
 from gccore.settings.recipe import Recipe
@@ -17,7 +18,7 @@ LIKELY = 0.75  # a condition is named from this probability on
 NOTABLE_DOUBT = 1.0  # in log odds
 FEW_ROWS_PER_CHANNEL = 50
 SURE_P = 1e-9
-MOST_NAMED = 3
+MOST_NAMED, MOST_COUNTED = 3, 20
 
 # For each condition that the classifier tells: what it is, and what would help.
 SEEN = {
@@ -132,6 +133,18 @@ def on_tests(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) 
             "later still, raise max_lag."
         )
     return notes
+
+
+def on_holes(filled: int, names: Sequence[str], rows: Array) -> str:
+    order = np.argsort(rows, kind="stable")[:MOST_COUNTED]
+    counts = ", ".join(f"{names[at]} {rows[at]:,.0f}" for at in order)
+    rest = f", and the rest up to {rows.max():,.0f}, as target_rows has it" * (
+        len(rows) > len(order)
+    )
+    return (
+        f"{filled:,} missing values were filled, each from its own channel's past; nothing is "
+        f"interpolated. Each target was tested on the rows where it was seen: {counts}{rest}."
+    )
 
 
 def _lags_tried(recipe: Recipe, longest: int) -> str:

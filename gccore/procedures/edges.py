@@ -115,6 +115,9 @@ def with_edges(
         if recipe.call_by == "probability":
             notes.append("The runs are too short for the classifier, so the test called the edges.")
         notes += edge_notes.on_tests(graph, recipe, tests[0].rows, tested, plain=not notes)
+    if "target_rows" in found:
+        filled = max(test.method.filled for test in tests)
+        notes.insert(0, edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
     removed = next((test.removed for test in tests if test.method.test), [])
     method = next((test.method for test in tests if test.method.test), Method())
     return replace(

@@ -4,6 +4,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Generic, Self, TypeVar
 
 import torch
@@ -11,6 +12,7 @@ import torch
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
+from gccore.data.uneven import evened
 from gccore.inference.outliers import OutlierScreen
 from gccore.inference.steady import steady
 from gccore.procedures.measuring import Frequencies
@@ -22,6 +24,11 @@ from gccore.settings.settings import Settings
 
 ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 Found = TypeVar("Found")
+
+
+def for_models(data: Standardised) -> Standardised:
+    """They count lags in samples, so uneven steps are evened out for them."""
+    return replace(data, series=evened(data.series)) if data.series.uneven else data
 
 
 class Fit(ABC, Generic[ItsRecipe]):
@@ -36,9 +43,7 @@ class Fit(ABC, Generic[ItsRecipe]):
     ) -> None:
         """The series has been prepared. `resolve` is the model's."""
         self.series, self.settings, self.resolve = series, settings, resolve
-        self.recipe = resolve(settings, series.outline())
-        self.outliers = OutlierScreen(Standardised(series, settings.covariates, settings.clean))
-        self.frequencies = Frequencies(self.outliers.data, self.recipe)
+        self.recipe = resolve(settings, self.outline)
         self._variants: dict[str, Self] = {}
         self._lock = threading.Lock()
 
@@ -64,7 +69,23 @@ class Fit(ABC, Generic[ItsRecipe]):
 
     @property
     def outline(self) -> Outline:
-        return self.series.outline()
+        """Of the series as the models get it, with its holes filled."""
+        return self.series.outline().when_filled(self.settings.clean)
+
+    @shared_property
+    def whole(self) -> Standardised:
+        """With its holes filled, at its real steps."""
+        return Standardised(
+            self.series, self.settings.covariates, self.settings.clean
+        ).with_holes_filled()
+
+    @shared_property
+    def outliers(self) -> OutlierScreen:
+        return OutlierScreen(for_models(self.whole))
+
+    @shared_property
+    def frequencies(self) -> Frequencies:
+        return Frequencies(self.outliers.data, self.recipe)
 
     @property
     def data(self) -> Standardised:
@@ -96,6 +117,7 @@ class Fit(ABC, Generic[ItsRecipe]):
         with self._lock:
             if (key := json.dumps(chosen, sort_keys=True)) not in self._variants:
                 self._variants[key] = self._with_settings(self.settings.with_chosen(chosen))
+                self._variants[key].whole = self.whole
                 self._variants[key].outliers = self.outliers
                 self._variants[key].frequencies = self.frequencies
             return self._variants[key]

@@ -6,7 +6,7 @@ from math import ceil
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, by_block
 from gccore.base.errors import listed
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
@@ -24,6 +24,7 @@ ROUND_STEPS = np.array([1, 2, 2.5, 5])
 MOST_FREQUENCIES = 500
 USUAL_ORDER = 20  # is tried, however short the delays are: a spectrum's shape needs it
 FEWEST_BAND_POINTS, MOST_BAND_POINTS = 8, 64
+LEAST_SEEN = 0.05  # of the rows; a pair that shares fewer has no strength
 DECIMALS = 6  # of a spectrum, which is the bulk of a result
 
 
@@ -136,9 +137,11 @@ def measure(
         )
     if own and own.order < (recipe.spectrum_order or 0):
         notes.append(f"The rows allow a spectrum_order of only {own.order}.")
-    found = Measured(notes=notes, order=own.order if own else None)
+    found, seen = Measured(notes=notes, order=own.order if own else None), _seen(data, recipe)
     if fixed:
-        found.measures.update(_where(recipe.open_pairs, fixed.strengths().as_strengths()))
+        found.measures.update(
+            _where(recipe.open_pairs, fixed.strengths().over(seen).as_strengths())
+        )
     if own is None or not by_frequency:
         return found
     progress(0.3)
@@ -150,9 +153,16 @@ def measure(
         )
     return replace(
         found,
-        spectrum=_spectrum(own, frequencies, recipe) if recipe.spectrum else None,
-        bands=_bands(own, frequencies, recipe, notes, progress) if recipe.bands else None,
+        spectrum=_spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None,
+        bands=_bands(own, frequencies, recipe, seen, notes, progress) if recipe.bands else None,
     )
+
+
+def _seen(data: Standardised, recipe: Recipe) -> Array:
+    """(target, source) among the nodes: what is left of a strength where holes were filled."""
+    seen, sizes = data.shares_seen(), np.array([*map(len, recipe.groups)])
+    seen = by_block(seen, recipe.groups, np.add) / np.outer(sizes, sizes)
+    return np.where(seen > LEAST_SEEN, seen, np.nan)
 
 
 def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[str]:
@@ -179,21 +189,26 @@ def _of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
     return Effects(signals, max(signals.best_order(longest), min(least, longest)))
 
 
-def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe) -> Spectrum:
+def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe, seen: Array) -> Spectrum:
     cycles, allowed = frequencies.grid / frequencies.rate, recipe.open_pairs
     shown, arrays = (
         frequencies.held.holds(cycles),
         np.full((3, *allowed.shape, len(cycles)), np.nan),
     )
     if shown.any():
-        estimate = effects.spectrum(cycles[shown])
+        estimate = effects.spectrum(cycles[shown]).over(seen[:, :, None])
         arrays[..., shown] = estimate.raw, *estimate.interval()
     arrays[:, ~allowed] = np.nan
     return Spectrum(frequencies.grid, frequencies.unit, *arrays.round(DECIMALS))
 
 
 def _bands(
-    effects: Effects, frequencies: Frequencies, recipe: Recipe, notes: list[str], progress: Progress
+    effects: Effects,
+    frequencies: Frequencies,
+    recipe: Recipe,
+    seen: Array,
+    notes: list[str],
+    progress: Progress,
 ) -> list[Band]:
     """An edge's q-value is the larger of that within its band, and that over all the bands.
 
@@ -204,7 +219,7 @@ def _bands(
     filled, arrays = [each for each in points if len(each)], {}
     if filled:
         estimate, p_values = effects.bands(filled)
-        arrays = estimate.as_strengths() | {"p_values": p_values}
+        arrays = estimate.over(seen[:, :, None]).as_strengths() | {"p_values": p_values}
         filtered = effects.signals.floor or frequencies.held.holes
         if filtered or effects.shows_mixing():
             net, backwards = effects.against_reversal(filled, progress)

@@ -13,6 +13,7 @@ from gccore.inference.f_test import FTest
 from gccore.inference.reversal import ReversibleTest
 from gccore.inference.sample import MOST_NONLINEAR_ROWS
 from gccore.inference.score_test import ScoreTest
+from gccore.inference.step_test import StepTest
 from gccore.procedures.blocks import judgement_of_blocks, scores_of_blocks
 from gccore.procedures.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
 from gccore.procedures.edges import (
@@ -75,6 +76,8 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     @shared_property
     def edge_test(self) -> ReversibleTest:
+        if self.series.uneven:
+            return StepTest(self.whole, 1, self._diagnosis)
         return self.choose_test(self._diagnosis)
 
     def test_parts(self) -> list[AnyPart]:

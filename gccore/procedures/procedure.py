@@ -145,7 +145,11 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
         )
     nodes = tuple(name for name in outline.channels if name not in covariates)
     if len(nodes) < 2:
-        raise InputError(f"A graph needs 2 channels besides the covariates, not {len(nodes)}.")
+        rest = " besides the covariates" if covariates else ""
+        way_out = " Give it with other dated files, and they are joined by date." * (
+            len(outline.columns) == 1
+        )
+        raise InputError(f"A graph needs 2 channels{rest}, and there is {len(nodes)}.{way_out}")
     return nodes
 
 

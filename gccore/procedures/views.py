@@ -48,12 +48,12 @@ class ViewsFit(Fit[Recipe]):
 
     @shared_property
     def views(self) -> list[View]:
-        return list_views(self.recipe, self.series.outline())
+        return list_views(self.recipe, self.outline)
 
     def fit_of(self, view: View) -> Fit[Any] | None:
         """The model's fit of one view, or None if that has too few rows."""
         piece = view.of(self.series)
-        if piece.outline().rows(self.recipe.max_lag) < FEWEST_ROWS:
+        if self._rows(piece, self.recipe.max_lag) < FEWEST_ROWS:
             return None
         settings = self.settings.model_copy(
             update=WITHOUT_VIEWS | {"spectrum": self.recipe.spectrum}
@@ -105,12 +105,15 @@ class ViewsFit(Fit[Recipe]):
     def _with_settings(self, settings: Settings) -> Self:
         return type(self)(self.series, settings, self.resolve, self._inner)
 
+    def _rows(self, piece: Series, max_lag: int) -> int:
+        return piece.outline().when_filled(self.recipe.clean).rows(max_lag)
+
     def _pilots(self, max_lag: int) -> list[int]:
         """A view with enough rows from the middle of each third of them."""
         pilots = []
         for start, stop in cut(0, len(self.views), -(-len(self.views) // PILOTS)):
             for at in sorted(range(start, stop), key=lambda at: abs(2 * at - start - stop)):
-                if self.views[at].of(self.series).outline().rows(max_lag) >= FEWEST_ROWS:
+                if self._rows(self.views[at].of(self.series), max_lag) >= FEWEST_ROWS:
                     pilots.append(at)
                     break
         if not pilots:
@@ -135,7 +138,7 @@ class ViewsFit(Fit[Recipe]):
         if self.recipe.by_label and series.labels is not None:
             changes = np.flatnonzero(series.labels[1:] != series.labels[:-1]) + 1
             series = replace(series, gaps=(*series.gaps, *changes.tolist()))
-        return self.resolve(self.settings, series.outline()).max_lag
+        return self.resolve(self.settings, series.outline().when_filled(self.recipe.clean)).max_lag
 
     def _notes(self, fitted: list[Result]) -> list[str]:
         """What holds in every view, and how many were not fitted. The rest stay with their view."""

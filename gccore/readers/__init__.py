@@ -92,7 +92,7 @@ def list_recordings(
             replace(whose, notes=found.notes, origin=origin),
         )
     else:
-        given = recordings(data, labels)
+        given = recordings(data, labels, options)
         labels = labels if len(given) > 1 else None  # a lone array holds its own
         for_names = options if len(given) > 1 else ReadOptions()
         whose = roster(_names(given), for_names, labels, subjects, participants)

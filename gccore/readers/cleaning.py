@@ -1,13 +1,13 @@
 """Leave out what would spoil a fit, and say so."""
 
-import hashlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.notes import (
     speaking_only_of,
     with_channel_notes,
@@ -15,11 +15,34 @@ from gccore.data.notes import (
     without_missing_count,
 )
 from gccore.data.series import ChannelNote, Series, find_name
+from gccore.readers.copies import find_copies
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.cells import Spelling
 
 FEWEST_PLACEHOLDERS, GLANCED_SAMPLES = 50, 1000
-SENTINELS = (-99, -200, -999, -9999, -99999, -999.9, -99.99, -999.99, 999, 9999, 99999)
+LEAST_SHARE = 0.15  # of the fullest channel's values
+ONE_SERIES = (
+    "There is one series, and a graph needs two. Give it with other files, to be joined by date."
+)
+SMALL_SENTINELS = (-1, -9, -9.9, -9.99)  # these may be values too, and so must stand further out
+SENTINELS = (
+    *SMALL_SENTINELS,
+    -99,
+    -99.9,
+    -9999.9,
+    -9999.99,
+    -32768,
+    -200,
+    -999,
+    -9999,
+    -99999,
+    -999.9,
+    -99.99,
+    -999.99,
+    999,
+    9999,
+    99999,
+)
 
 
 def chosen(names: list[str], options: ReadOptions) -> Array:
@@ -93,6 +116,12 @@ def _sentinel(values: Array) -> float | None:
         if len(rest) and (spread := rest.std()):
             repeats = len(values) - len(rest) > 1
             far = np.abs(rest - code).min() > (3 if repeats else 10) * spread
+            if code in SMALL_SENTINELS:
+                return (
+                    float(code)
+                    if far and repeats and rest.min() > 0 and len(np.unique(rest)) > 4
+                    else None
+                )
             if far or (repeats and code < 0 <= rest.min()):
                 return float(code)
     return None
@@ -110,43 +139,59 @@ def _placeholders(values: Array) -> int:
 
 def clean(series: Series) -> Series:
     """Leave out channels that are mostly missing, constant or copies; give labels one spelling."""
-    values, names = series.values, np.array(series.channels, dtype=object)
-    present = np.isfinite(values)
-    whole = bool(present.all())
-    counts = np.full(len(names), len(values)) if whole else np.count_nonzero(present, axis=0)
-    keep = counts > counts.max(initial=0) / 2
-    why = {"mostly missing": names[~keep].tolist(), "constant": [], "copies": []}
-    complete = np.arange(len(values)) if whole else np.flatnonzero(present[:, keep].all(axis=1))
-    glance = values[
-        complete[:: 1 + len(complete) // GLANCED_SAMPLES]
-    ]  # spares most channels a full pass
-    glances = [column.tobytes() for column in glance.T]
-    shared = {key for key, count in Counter(glances).items() if count > 1}
-    seen: dict[bytes, str] = {}
-    for at in np.flatnonzero(keep) if len(complete) > 1 else ():
-        if glances[at] in shared or is_constant(glance[:, at]):
-            cells = np.where(present[:, at], values[:, at], np.inf)
-            first = seen.setdefault(hashlib.sha256(cells.data).digest(), names[at])
-            if is_constant(values[complete, at]):
-                why["constant"].append(names[at])
-                keep[at] = False
-            elif first != names[at]:
-                why["copies"].append(f"{names[at]} = {first}")
-                keep[at] = False
+    names, (sparse, constant) = np.array(series.channels, dtype=object), unusable(series.values)
+    keep = ~(sparse | constant)
+    among = np.flatnonzero(keep)
+    pairs = (
+        find_copies(series.values if keep.all() else series.values[:, keep]) if len(among) else ()
+    )
+    copies = {among[copy]: among[original] for copy, original in pairs}
+    keep[[*copies]] = False
+    why = {
+        "mostly missing": names[sparse].tolist(),
+        "constant": names[constant].tolist(),
+        "copies": [f"{names[it]} = {names[copies[it]]}" for it in copies],
+    }
     series = with_channel_notes(
         _keep(series, names[keep].tolist()),
         *(ChannelNote(f"Left out, as {reason}:", tuple(which)) for reason, which in why.items()),
     )
-    if keep.sum() < 2:
+    if keep.sum() < 2 - series.dated:
         raise InputError(
             " ".join([f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes])
         )
-    series = series.with_one_spelling()
-    return series if whole else with_missing_count(series)
+    if keep.sum() == 1:
+        series = replace(series, notes=tuple(dict.fromkeys([*series.notes, ONE_SERIES])))
+    return with_missing_count(series.with_one_spelling())
 
 
-def is_constant(values: Array) -> bool:
-    return bool(np.ptp(values) <= 4 * np.spacing(np.abs(values[0])))
+def unusable(values: Array) -> tuple[Array, Array]:
+    """Each (channel,): those that are mostly missing, and those of the rest that are constant.
+
+    A channel that covers part of the time is kept. One that is seen only now and then is not, since
+    it has no steps from one sample to the next.
+    """
+    present = np.isfinite(values)
+    counts = (
+        np.full(present.shape[1], len(values))
+        if present.all()
+        else np.count_nonzero(present, axis=0)
+    )
+    sparse = counts <= counts.max(initial=0) / 2
+    for at in np.flatnonzero(
+        sparse & (counts >= max(LEAST_SHARE * counts.max(initial=0), FEWEST_ROWS))
+    ):
+        sparse[at] = 3 * np.count_nonzero(present[1:, at] & present[:-1, at]) < counts[at]
+    constant, glance = np.zeros_like(sparse), values[:: 1 + len(values) // GLANCED_SAMPLES]
+    # The glance spares most channels a pass over all their values.
+    for at in np.flatnonzero(~sparse & (counts > 1)):
+        constant[at] = _is_constant(glance[:, at]) and _is_constant(values[:, at])
+    return sparse, constant
+
+
+def _is_constant(values: Array) -> bool:
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    return bool(np.isnan(low) or high - low <= 4 * np.spacing(np.abs(low)))
 
 
 def _keep(series: Series, channels: list[str]) -> Series:

@@ -21,7 +21,7 @@ from gccore.data.labels import respellings
 from gccore.data.notes import without_missing_count
 from gccore.data.series import Outline, Series, Traits
 from gccore.data.study import Manifest, Study
-from gccore.readers.cleaning import is_constant
+from gccore.readers.cleaning import unusable
 from gccore.readers.participants import matched
 from gccore.readers.tables.dates import DAY
 from gccore.readers.tables.timeline import GAP
@@ -129,13 +129,7 @@ class Collector:
         self._limits.check_study(self._total)
         piece.save(saved := io.BytesIO())
         self._archive.writestr(zipfile.ZipInfo(member := str(len(self._pieces))), saved.getbuffer())
-        present = np.isfinite(piece.values)
-        usable = [
-            at
-            for at, count in enumerate(present.sum(axis=0))
-            if 2 * count > present.any(axis=1).sum()
-            and not is_constant(piece.values[present[:, at], at])
-        ]
+        usable = np.flatnonzero(~np.logical_or(*unusable(piece.values))).tolist()
         names = tuple(piece.channels[at] for at in usable)
         outline = replace(piece, values=piece.values[:, usable], channels=names).outline()
         timed = piece.dated and piece.times is not None and len(piece.times) > 1

@@ -8,12 +8,13 @@ from typing import Any
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
+from gccore.data.series import Series
 from gccore.data.study import Data, Study
 from gccore.readers import folders
 from gccore.readers.cleaning import clean, select
 from gccore.readers.damage import damage_refused
 from gccore.readers.formats import archives
-from gccore.readers.formats.catalog import FORMATS, format_of, main_ending
+from gccore.readers.formats.catalog import FORMATS, TEXT, format_of, main_ending
 from gccore.readers.gathering import gather
 from gccore.readers.options import ReadOptions
 from gccore.readers.roster import Roster, for_one_file, roster
@@ -48,25 +49,38 @@ def _read(path: Path, name: str, options: ReadOptions, limits: Limits, origin: O
         raise InputError(
             f"A {suffix} file is part of a recording. Give its {main} file, or a zip of them all."
         )
-    if suffix == ".fif":
-        raise InputError(
-            "A .fif file is not read. Open it with MNE, and give gclab the Raw or Epochs."
-        )
-    if (form := format_of(suffix)) is None:
-        endings = " ".join(ending for known in FORMATS for ending in known.endings if ending)
-        raise InputError(
-            f"Files ending in {suffix[:20]!r} are not read. Use {endings} .gz or .zip."
-        )
+    form = format_of(suffix) or TEXT
     if options.sheet and not form.has_sheets:
         raise InputError("Only a workbook has sheets. Leave the read option sheet out.")
     reader = form.reader()
     if options.subject == "trial":
         options = options.model_copy(update={"subject": None})
-    with damage_refused(suffix):
-        found = reader(path, options, limits)
+    try:
+        with damage_refused(suffix):
+            found = reader(path, options, limits)
+    except InputError as error:
+        if format_of(suffix):
+            raise
+        endings = " ".join(ending for known in FORMATS[1:] for ending in known.endings)
+        raise InputError(
+            f"A file ending in {suffix[:20]!r} is read as a table of text. {error} The other "
+            f"formats end in {endings} .gz or .zip."
+        ) from None
     if isinstance(found, Table):
         found = table_to_series(found, options, limits)
-    return clean(select(found, options))
+    return clean(_named_after(Path(name).stem, select(found, options)))
+
+
+def _named_after(stem: str, series: Series) -> Series:
+    """A file's only series often has no name of its own, and needs one beside other files'."""
+    if len(series.channels) == 1 and series.channels[0].lower() in (
+        "value",
+        "values",
+        "x0",
+        "obs_value",
+    ):
+        return replace(series, channels=(stem,), columns=(stem,))
+    return series
 
 
 def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits, origin: Origin) -> Data:

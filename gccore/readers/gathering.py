@@ -1,7 +1,8 @@
-"""Several recordings as one dataset: a study, or a series if they are all one subject's."""
+"""Several recordings as one dataset: a study, or else one series."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -15,12 +16,23 @@ from gccore.data.series import Series
 from gccore.data.study import Data, Study
 from gccore.readers.cleaning import clean
 from gccore.readers.collecting import Collector
+from gccore.readers.dated import are_side_by_side, joined_by_date
 from gccore.readers.naming import without_ending
 from gccore.readers.roster import Roster
 
 
 def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Limits) -> Data:
     """Each is read only when its turn comes. Where subjects are named, one may fail."""
+    if len(recordings) > 1 and not (roster.subjects or roster.labels):
+        read_one = partial(_read_or_refuse, recordings, roster)
+        first, second = read_one(0), read_one(1)
+        if are_side_by_side(first, second):
+            pieces = [first, second, *map(read_one, range(2, len(recordings)))]
+            names = [name or str(at + 1) for at, name in enumerate(roster.names)]
+            return replace(
+                joined_by_date(pieces, names, limits), origin=_origin(first.origin, roster)
+            )
+        recordings = [lambda: first, lambda: second, *recordings[2:]]
     with Collector(limits) as collector:
         origin: dict[str, Any] = {}
         naming, collector.left_out = _Naming(roster), dict(roster.left_out)
@@ -38,8 +50,8 @@ def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Lim
             for piece in data.pieces() if isinstance(data, Study) else [data]:
                 collector.add(naming.named(piece, at))
         naming.finish()
-        asked = {key: value for key, value in roster.origin.items() if value}
-        study = collector.finish(roster.traits, [*roster.notes, *naming.notes], origin | asked)
+        notes = [*roster.notes, *naming.notes]
+        study = collector.finish(roster.traits, notes, _origin(origin, roster))
     outline = study.outline()
     if len(outline.subjects) < (FEWEST_SUBJECTS, 2)[outline.named]:
         limits.check_size(outline.samples, len(outline.channels))
@@ -48,6 +60,17 @@ def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Lim
             subjects = (*outline.subjects,) * outline.n_trials * outline.named
             return replace(pooled, subjects=subjects, traits=outline.traits)
     return study
+
+
+def _read_or_refuse(recordings: Sequence[Callable[[], Data]], roster: Roster, at: int) -> Data:
+    try:
+        return recordings[at]()
+    except InputError as error:
+        raise InputError(f"In {roster.names[at][:100] or at + 1!r}: {error}") from None
+
+
+def _origin(first: Mapping[str, Any], roster: Roster) -> dict[str, Any]:
+    return {**first, **{key: value for key, value in roster.origin.items() if value}}
 
 
 def by_subject(data: Data, limits: Limits) -> Data:

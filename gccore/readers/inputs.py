@@ -2,6 +2,7 @@
 
 import os
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,9 @@ from gccore.data.series import Series
 from gccore.readers.formats.arrays import as_labels, as_numbers, save_series
 from gccore.readers.formats.electrophysiology import brainvision_companions, from_mne, is_mne
 from gccore.readers.formats.frames import flattened
+from gccore.readers.formats.labelled import as_frame, is_xarray
+from gccore.readers.options import ReadOptions
+from gccore.readers.signals import distinct
 
 
 def is_frame(data: Any) -> bool:
@@ -29,8 +33,16 @@ class Labelled:
     labels: Any
 
 
-def recordings(data: Any, labels: Any = None) -> list[Any]:
+def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
     """A list of files, frames or 2-D arrays is one recording each; anything else is one."""
+    if isinstance(data, list | tuple) and data and all(isinstance(it, pd.Series) for it in data):
+        data = _side_by_side(data)
+    elif isinstance(data, pd.Series):
+        data = _side_by_side([data])
+    elif is_xarray(data):
+        data = as_frame(data, options, DEFAULT_LIMITS)
+    elif isinstance(data, list | tuple) and data and is_xarray(data[0]):
+        data = [as_frame(each, options, DEFAULT_LIMITS) for each in data]
     whole = (str, os.PathLike, Series, pd.DataFrame)
     first = data[0] if isinstance(data, list | tuple) and data else None
     if (
@@ -46,6 +58,15 @@ def recordings(data: Any, labels: Any = None) -> list[Any]:
             "labels go with an array. In a table, name their column with the read option label."
         )
     return [data if labels is None else Labelled(data, labels)]
+
+
+def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
+    """Each is a channel, and they are matched by their index."""
+    if any(not it.index.is_unique and not it.index.equals(columns[0].index) for it in columns):
+        raise InputError("The Series are matched by their index, which must not repeat a value.")
+    names = distinct("" if it.name is None else str(it.name) for it in columns)
+    alike = all(it.index.equals(columns[0].index) for it in columns)
+    return pd.concat(columns, axis=1, keys=names, sort=not alike)
 
 
 def as_file(data: Any, folder: Path) -> Path:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from gccore.data.design import FEWEST_SUBJECTS
@@ -18,10 +18,16 @@ BIDS_SUBJECT = _token(r"sub-[a-z0-9]+")
 _SUBJECTS = [
     BIDS_SUBJECT,
     _token(r"(?:sub|subj|subject|participant|patient|control|animal|mouse|rat)[-_ ]?\d+"),
-    _token(r"(?:s|p|pp|vp|id)\d+"),
+    re.compile(r"(?i)(?<![a-z0-9])(?:s|p|pp|vp|id)\d+(?=r\d|[^a-z0-9]|$)"),
 ]
 _CONDITIONS = [_token(rf"{key}-([a-z0-9]+)") for key in ("cond(?:ition)?", "task", "ses", "acq")]
-_REPETITION = _token(r"(?:run|trial|rep|block|take|epoch|part|split|r)[-_ ]?\d+|\d+")
+_REPETITION = _token(r"(?:run|trial|rep|block|take|epoch|part|split|r)[-_ ]?\d+")
+_NUMBER = _token(r"\d+")
+# A folder with such a name holds people of its own, even if another has the same numbers.
+_GROUP = re.compile(
+    r"(?i)(patient|control|case|group|cohort|site|healthy|young|old|male|female|adult|child|mutant)"
+    r"(s|er|ren)?[-_ ]?\w?|wt|ko|hc|ctrl|wild[-_ ]?type|knock[-_ ]?out"
+)
 _ENDING = re.compile(r"(?i)(\.[a-z0-9]+)(\.gz)?$")
 
 
@@ -37,7 +43,7 @@ def subjects_in(paths: Sequence[str], listed_names: Collection[str] = ()) -> lis
     stems = [*map(without_ending, paths)]
     for pattern in _SUBJECTS:
         if all(found := [pattern.findall(stem) for stem in stems]):
-            return [each[-1] for each in found]
+            return _told_apart([each[-1] for each in found], stems)
     keys = {*map(subject_key, listed_names)}
     words = [
         [it for it in (*stem.split("/"), *re.split(r"[/_ .-]", stem)) if subject_key(it) in keys]
@@ -48,8 +54,19 @@ def subjects_in(paths: Sequence[str], listed_names: Collection[str] = ()) -> lis
     # A folder for each of many people, with the same few files in each.
     folders, names = zip(*(stem.rpartition("/")[::2] for stem in stems), strict=True)
     many = len({*folders}) >= max(FEWEST_SUBJECTS, len({*names}) + 1)
-    worded = any(_REPETITION.sub("", name).strip("_- ") for name in names)
+    worded = any(_NUMBER.sub("", _REPETITION.sub("", name)).strip("_- ") for name in names)
     return folders_of(paths) if many and worded and len({*names}) > 1 else None
+
+
+def _told_apart(subjects: list[str], paths: Sequence[str]) -> list[str]:
+    """Groups often number their subjects each from 1. Those then take their folder's name too."""
+    steps = [path.split("/")[:-1] for path in paths]
+    for depth in range(min(map(len, steps))):
+        folders = [ours[depth] for ours in steps]
+        shared = len({*zip(folders, subjects, strict=True)}) > len({*subjects})
+        if shared and any(map(_GROUP.fullmatch, folders)):
+            return [*map("/".join, zip(folders, subjects, strict=True))]
+    return subjects
 
 
 def folders_of(paths: Sequence[str]) -> list[str]:
@@ -59,33 +76,42 @@ def folders_of(paths: Sequence[str]) -> list[str]:
 def factors_in(
     paths: Sequence[str], subjects: Sequence[str]
 ) -> tuple[list[str] | None, list[str] | None]:
-    """Each path's condition, which changes within subjects, and its group, which does not."""
+    """Each path's condition, which changes within subjects, and its group, which does not.
+
+    Several factors, such as a session and a task, make one condition of each combination.
+    """
+    own = [subject.rpartition("/")[2] for subject in subjects]
     rests = [
-        _token(re.escape(subject)).sub("", without_ending(path))
-        for path, subject in zip(paths, subjects, strict=True)
+        re.sub(rf"(?<![a-zA-Z0-9]){re.escape(name)}(?!\d)", "", without_ending(path))
+        for path, name in zip(paths, own, strict=True)
     ]
-    conditions, groups, count = None, None, len({*subjects})
-    for levels in _candidates(rests, keyed_only=count == 1):
+    keyed = [["".join(it.findall(rest)[-1:]) for rest in rests] for it in _CONDITIONS]
+    steps = [[*reversed(rest.split("/")), "", "", ""] for rest in rests]
+    folders = [_levels([ours[up] for ours in steps]) for up in (3, 2, 1)]
+    stems = [] if any(map(any, keyed)) else [_levels([ours[0] for ours in steps])]
+    prefixes = [name.rstrip("0123456789-_ ") for name in own]
+    conditions, groups, count = [""] * len(paths), None, len({*subjects})
+    for levels in [*keyed, *folders, *stems, prefixes] if count > 1 else keyed:
         whose = defaultdict(set)
         for level, subject in zip(levels, subjects, strict=True):
             whose[level].add(subject)
         shared = sum(len(names) >= min(count, 2) for names in whose.values())
         if len(whose) < 2 or "" in whose or 2 * shared < len(whose):
             continue
-        if sum(map(len, whose.values())) > count:
-            conditions = conditions or levels
-        else:
+        if sum(map(len, whose.values())) == count:
             groups = groups or levels
-    return conditions, groups
+        elif len({*zip(conditions, levels, strict=True)}) > len({*conditions}):  # a further factor
+            conditions = [" ".join(filter(None, it)) for it in zip(conditions, levels, strict=True)]
+    return conditions if any(conditions) else None, groups
 
 
-def _candidates(paths: Sequence[str], keyed_only: bool) -> Iterator[list[str]]:
-    """BIDS's keys, the folders from the nearest up, and what is left of the files' names."""
-    for pattern in _CONDITIONS:
-        yield ["".join(pattern.findall(path)[-1:]) for path in paths]
-    steps = [[*reversed(path.split("/")), "", "", ""] for path in paths]
-    for up in () if keyed_only else (1, 2, 3, 0):
-        yield _differing([_REPETITION.sub("", ours[up]) for ours in steps])
+def _levels(names: Sequence[str]) -> list[str]:
+    """A number counts runs, as in rest_1, unless only it differs after a word, as in dose_5."""
+    names = [_REPETITION.sub("", name) for name in names]
+    bare = [_NUMBER.sub("", name) for name in names]
+    if any(levels := _differing(bare)) or not any(it.strip("_-. ") for it in bare):
+        return levels
+    return [name.strip("_-. ") for name in names]
 
 
 def _differing(names: Sequence[str]) -> list[str]:

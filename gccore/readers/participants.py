@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gccore.base.errors import InputError, listed
@@ -18,6 +19,7 @@ from gccore.readers.tables.table import Column
 from gccore.readers.tables.text import Text
 
 MOST_BYTES, MOST_CHARACTERS = 1 << 23, 255  # of the file, and of a cell
+UNNAMED = "(first column)"
 _FILE_NAME = re.compile(r"(file|recording) ?(name|path)?|path")
 _PREFIX = re.compile(r"^(sub(j|ject)?|participant|s|pp?)[-_ ]?(?=\d)|^sub-")
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
@@ -38,6 +40,7 @@ def read_participants(given: Any) -> Rows:
     except (ValueError, TypeError):
         raise InputError("participants must be a file, a frame, or a dict of columns.") from None
     if frame.index.name or not isinstance(frame.index, pd.RangeIndex):
+        frame = frame.rename_axis([it or UNNAMED for it in frame.index.names])
         frame = frame.reset_index(allow_duplicates=True)
     cells = frame.astype(object).where(frame.notna(), "").to_numpy().tolist()
     return _records([[*map(as_name, row)] for row in [[*frame.columns], *cells]])
@@ -60,19 +63,41 @@ def file_column(rows: Rows) -> str | None:
 
 
 def subject_column(rows: Rows) -> str:
-    """The one that is named so, or else the first."""
-    return column_like(rows, SUBJECT_NAME) or next(iter(rows[0]))
+    """The one that is named so, or one with a different word in each row, or else the first.
+
+    So a count of the rows is the last choice: it would match any subjects that have numbers.
+    """
+    names = [
+        it for it in dict.fromkeys(name for row in rows for name in row) if it != file_column(rows)
+    ]
+    cells = {name: [row.get(name, "") for row in rows] for name in names}
+    worded = [
+        name
+        for name, ours in cells.items()
+        if all(re.search(r"[^\W\d]", it) for it in ours) and len({*ours}) > 0.8 * len(ours)
+    ]
+    coded = [name for name in worded if all(re.search(r"\d", it) for it in cells[name])]
+    first_is_a_count = all(it.isdecimal() for it in cells[names[0]]) and {
+        *np.diff([*map(int, cells[names[0]])])
+    } == {1}
+    return column_like(rows, SUBJECT_NAME) or [*coded * first_is_a_count, *names][0]
 
 
 def traits_of(rows: Rows) -> Traits:
-    """With several rows for a subject, a column counts only if no subject has two values in it."""
+    """With several rows for most subjects, a column that changes within them is no trait."""
     if not rows:
         return {}
-    key, traits, varying = subject_column(rows), dict[str, dict[str, str]](), set()
+    key, traits, varying = subject_column(rows), dict[str, dict[str, str]](), dict[str, str]()
     for row in (row for row in rows if key in row):
         ours = traits.setdefault(row[key], {})
-        varying |= {name for name, value in row.items() if ours.setdefault(name, value) != value}
-    idle = {key, file_column(rows), *varying}
+        varying |= {name: row[key] for name, it in row.items() if ours.setdefault(name, it) != it}
+    counts = {name for name in varying if len({row.get(name) for row in rows}) == len(rows)}
+    if len(rows) < 1.5 * len(traits) and (odd := [it for it in varying if it not in counts]):
+        raise InputError(
+            f"The table of participants has two values of {odd[0]!r} for {varying[odd[0]]!r}. "
+            "Keep one row for each subject."
+        )
+    idle = {key, file_column(rows), UNNAMED, *varying}
     return {
         subject: {name: value for name, value in ours.items() if name not in idle}
         for subject, ours in traits.items()
@@ -131,7 +156,7 @@ def _records(table: Iterable[list[str]]) -> Rows:
             "The table of participants needs a header, and a row for each subject with its name "
             "and something about it."
         )
-    header = [name or "subject" * (not at) for at, name in enumerate(rows[first])]
+    header = [name or UNNAMED * (not at) for at, name in enumerate(rows[first])]
     return [
         found
         for row in rows[first + 1 :]

@@ -137,6 +137,12 @@ MEASURES = {
     "intercept_errors": Measure("Their standard errors", axes=("target",), everywhere=False),
     **_with_interval("impulse_responses", "The target after a shock to the source, from step 0"),
     **_with_interval("variance_shares", "The source's shocks' share of the forecast's error"),
+    "target_rows": Measure(
+        "Where holes were filled, the rows that each target was tested on",
+        axes=("target",),
+        kind=int,
+        everywhere=False,
+    ),
     "lag_scores": Measure("How much each lag matters", axes=("target", "lag"), averaged=True),
     "weights": Measure("A state's weight over time", axes=("sample",), everywhere=False),
     "contrast": Measure("A state's scores, less the other states' mean", everywhere=False),

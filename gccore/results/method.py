@@ -15,4 +15,5 @@ class Method:
     nuisances: list[str] = field(default_factory=list)  # what it found, and removed first
     stride: int = 1  # it used one row in this many
     outliers: int = 0  # the samples that were left out before the fit
+    filled: int = 0  # the missing values that were forecast from their channel's past
     horizon: int | None = None  # the longest delay that the classifier looked for, if it was asked

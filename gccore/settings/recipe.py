@@ -93,7 +93,7 @@ class Recipe(Settings):
 
     def used(self) -> dict[str, Any]:
         """The settings that bear on the model's fit, as JSON has them."""
-        idle = {"device", "compare", "adjust_for", *Preparation.model_fields}
+        idle = {"device", "compare", "adjust_for", *Preparation.model_fields} - {"clean"}
         if self.penalty != "sparse_group":
             idle.add("alpha")
         optional = ("max_delay", "bands", "blocks", "horizon", "shock_order")

@@ -76,9 +76,6 @@ class Settings(Preparation):
     blocks: Blocks | None = Field(
         default=None, description="Sets of channels as the nodes: real:gdp+investment,prices:cpi"
     )
-    clean: bool = Field(
-        default=True, description="false removes no outlier, season or trend, and adds no lag"
-    )
     errors: Literal["auto", "classical", "hc3", "hac"] | None = Field(
         default=None, description="The standard errors of the F test"
     )

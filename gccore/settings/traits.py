@@ -10,11 +10,13 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.design import StudyOutline
-from gccore.data.labels import folded, respellings
+from gccore.data.labels import folded, is_control, respellings
 from gccore.data.series import find_name
 
 FEWEST_IN_GROUP, MOST_LEVELS = 3, 10
-_NAMES_GROUPS = re.compile(r"(?i).*(group|site|cohort|arm|genotype|diagnosis|centre|center).*")
+_NAMES_GROUPS = re.compile(
+    r"(?i).*(group|site|cohort|arm|genotype|diagnosis|centre|center|scanner|batch).*"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +27,12 @@ class Trait:
 
     @classmethod
     def of_groups(cls, name: str, cells: Sequence[str]) -> "Trait":
-        """An empty cell is not known. Spellings of one word are one group."""
+        """An empty cell is not known. Spellings of a word are one group. Controls come first."""
         usual = respellings(Counter(filter(None, cells)))
         cells = [usual.get(cell, cell) for cell in cells]
-        levels = sorted({*cells} - {""}, key=lambda it: (_number(it) or 0, folded(it)))
+        levels = sorted(
+            {*cells} - {""}, key=lambda it: (not is_control(it), _number(it) or 0, folded(it))
+        )
         return cls(name, levels, np.array([levels.index(it) if it else np.nan for it in cells]))
 
     def large_levels(self) -> list[int]:

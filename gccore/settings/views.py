@@ -78,7 +78,8 @@ def check_views(recipe: Recipe, outline: Outline) -> None:
     if recipe.by_label and (classes < 2 or outline.scored):
         raise InputError(
             f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
-            "The read option label names their column. For a continuous score, use 'redcliff'."
+            "The read option label names their column; for several files, give labels, or a table "
+            "of participants. For a continuous score, use 'redcliff'."
         )
     views = recipe.graphs
     if views > min(MOST_VIEWS, MOST_VIEW_PAIRS // len(recipe.nodes) ** 2):

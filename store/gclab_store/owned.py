@@ -16,7 +16,10 @@ KEY_REUSED = "This Idempotency-Key came with a different request. Use a new one.
 
 
 def missing(table: type[Owned], row_id: str) -> NotFoundError:
-    return NotFoundError(f"There is no {table.__name__.lower()} {row_id[:40]!r}.")
+    return NotFoundError(
+        f"There is no {table.__name__.lower()} {row_id[:40]!r}."
+        + " Give its id." * (not is_id(row_id))
+    )
 
 
 def find(session: Session, table: type[Row], user_id: str, row_id: str, own: bool = False) -> Row:

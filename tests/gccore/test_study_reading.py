@@ -58,6 +58,46 @@ def test_a_folder_of_groups_above_conditions_is_a_trait(tmp_path):
     assert design(folder_of(tmp_path, names))["p3"] == (["post", "pre"], {"group": "b"})
 
 
+@pytest.mark.parametrize(
+    "pattern, sides, last",
+    [
+        (
+            "{a}/S0{n}/{b}.csv",
+            ("controls", "patients"),
+            {"patients/S02": (["post", "pre"], {"group": "patients"})},
+        ),
+        (
+            "sub-{n}_ses-{b}_task-{a}.csv",
+            "xy",
+            {"sub-2": (["x post", "x pre", "y post", "y pre"], {})},
+        ),
+        ("rat{n}_dose_{a}.csv", (5, 10), {"rat2": (["dose_10", "dose_5"], {})}),
+        ("rat{n}_{b}_{a}.csv", (1, 2), {"rat2": (["post", "pre"], {})}),
+        ("{a}0{n}.csv", ("control", "patient"), {"patient02": (["patient"], {})}),
+        ("S00{n}R0{a}.csv", (1, 2), {"S002": ([], {})}),
+    ],
+)
+def test_every_factor_in_the_names_is_kept(tmp_path, pattern, sides, last):
+    names = {pattern.format(a=a, n=n, b=b) for a in sides for n in (1, 2) for b in ("pre", "post")}
+    assert design(folder_of(tmp_path, sorted(names))).items() >= last.items()
+
+
+def test_a_count_of_rows_is_not_taken_for_the_subjects(tmp_path):
+    folder = folder_of(tmp_path, [f"sub-0{n}.csv" for n in (1, 2, 3)])
+    table = {"No": [1, 2, 3], "Code": ["sub-03", "sub-01", "sub-02"], "group": [*"xyy"]}
+    assert design(folder, participants=table)["sub-03"][1]["group"] == "x"
+    with pytest.raises(InputError, match="two values of 'group' for '1'"):
+        read_data(folder, participants={"subject": [1, 2, 3, 1], "group": [*"xyyy"]})
+
+
+def test_groups_may_number_their_subjects_alike():
+    frame = pd.concat(
+        [noise(n).assign(genotype=["WT", "KO"][n // 2], mouse=n % 2) for n in range(4)]
+    )
+    found = design(frame.reset_index(drop=True))
+    assert len(found) == 4 and found["KO/1"] == ([], {"genotype": "KO"})
+
+
 def test_a_bids_folder_has_its_table_read_and_its_other_tables_passed_over(tmp_path):
     names = [f"sub-0{n}/sub-0{n}_{kind}.tsv" for n in (1, 2) for kind in ("timeseries", "events")]
     folder = folder_of(tmp_path, [*names, "derivatives/sub-01_timeseries.csv"])

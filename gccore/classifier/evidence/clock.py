@@ -8,10 +8,10 @@ import numpy as np
 from scipy import fft, sparse
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.classifier.evidence.autoregression import Moments
 from gccore.classifier.evidence.runs import Runs
 from gccore.inference.algebra import as_normal
-from gccore.runtime.jit import kernel
 
 CLEAR = 5.0  # the z at which a grouping is taken to be real
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400

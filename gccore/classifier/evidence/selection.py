@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.classifier.evidence.scales import squashed
-from gccore.runtime.jit import kernel
 
 MOST_COLUMNS_CHOSEN = 30
 FAMILIAR = 3.5  # comes off a column's cost for each of its channels that the model has already

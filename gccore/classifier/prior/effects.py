@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 
 from gccore.base.arrays import Array
+from gccore.base.jit import helper
 from gccore.classifier.prior.draws import chance
-from gccore.runtime.jit import helper
 
 SHAPES = 8  # the first is a straight line
 NO_PARTNER = -1

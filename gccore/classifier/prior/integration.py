@@ -3,8 +3,8 @@
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.jit import helper, kernel
 from gccore.classifier.prior.effects import NO_PARTNER, effect
-from gccore.runtime.jit import helper, kernel
 
 TARGET, SOURCE, SHAPE, PARTNER = range(4)  # the columns of a table of terms
 

@@ -21,6 +21,7 @@ LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 def expected(
     outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
 ) -> Outline:
+    outline = outline.when_filled(how.clean)
     names = kept_channels(outline, how, covariates)
     logged = logged_channels(outline, how, names)
     ranged = how.start_time is not None or how.stop_time is not None

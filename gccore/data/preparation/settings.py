@@ -77,6 +77,10 @@ class Preparation(Options):
         description="Seconds from an event to its trial's end; by default, the event's duration",
     )
     detrend: bool = Field(default=False, description="Remove a straight line from each trial")
+    clean: bool = Field(
+        default=True,
+        description="false fills no hole, removes no outlier, season or trend, and adds no lag",
+    )
 
     @field_validator("difference", mode="before")
     @classmethod

@@ -6,6 +6,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
+from gccore.data.lagged import Standardised
 from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
 from gccore.data.preparation import filters
 from gccore.data.preparation.expectation import (
@@ -20,11 +21,13 @@ from gccore.data.preparation.settings import Preparation
 from gccore.data.preparation.trials import around_events
 from gccore.data.series import Series, has_no_logarithm
 from gccore.data.slicing import at_samples
+from gccore.data.uneven import with_dropped_samples
 
 
 def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
     """The series after each step that was asked for. The covariates are always kept."""
-    if not how.asked():
+    series = with_dropped_samples(series) if how.clean else series
+    if not how.asked().keys() - {"clean"}:
         return series
     outline = series.outline()
     expected(outline, how, covariates)  # for its refusals
@@ -32,10 +35,8 @@ def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
     series = _selected(series, how, names)
     if logged := logged_channels(outline, how, names):
         series = _logarithm(series, np.isin(names, logged))
-    if how.notch or how.band_pass:
-        series = replace(series, values=filters.filtered(series, filters.as_asked(series, how)))
-    if how.downsample:
-        series = _downsampled(series, how.downsample)
+    if how.notch or how.band_pass or how.downsample:
+        series = _through_filters(series, how)
     times = np.array(differences(outline, how, names))
     for done in range(times.max()):
         steps = np.diff(series.values, axis=0, prepend=np.nan)
@@ -44,6 +45,22 @@ def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
     if how.events:
         series = around_events(series, how)
     return _detrended(series) if how.detrend else series
+
+
+def _through_filters(series: Series, how: Preparation) -> Series:
+    """A filter starts afresh at each break. So holes are filled for it, and then opened again."""
+    data = Standardised(series, clean=how.clean).with_holes_filled()
+    series = replace(data.series, gaps=series.gaps)
+    if how.notch or how.band_pass:
+        series = replace(series, values=filters.filtered(series, filters.as_asked(series, how)))
+    if how.downsample:  # a sample that is kept draws on many, of which few were filled
+        long_holes = (
+            None
+            if data.unseen is None
+            else data.unseen & np.roll(data.unseen, 1, 0) & np.roll(data.unseen, how.downsample, 0)
+        )
+        return _downsampled(series, how.downsample, long_holes)
+    return replace(data, series=series).with_holes().series
 
 
 def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Series:
@@ -88,8 +105,10 @@ def _logarithm(series: Series, which: Array) -> Series:
     return replace(series, values=np.log(values, out=values, where=which), notes=notes)
 
 
-def _downsampled(series: Series, factor: int) -> Series:
+def _downsampled(series: Series, factor: int, holes: Array | None) -> Series:
     smooth = filters.filtered(series, filters.against_aliasing(factor))
+    if holes is not None:
+        smooth[holes] = np.nan
     samples = np.flatnonzero(_in_trial(series) % factor == 0)
     rate = series.sampling_rate and series.sampling_rate / factor
     after_missing = np.flatnonzero(series.history() == 0).tolist()
@@ -109,14 +128,18 @@ def _downsampled(series: Series, factor: int) -> Series:
 
 def _detrended(series: Series) -> Series:
     """Less a straight line through each trial."""
-    values, complete = series.values.copy(), series.history() >= 0
+    values = series.values.copy()
     timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
     clock = series.times if timed and series.times is not None else np.arange(len(values))
     for start, stop in zip(
         series.trial_starts, [*series.trial_starts[1:], len(values)], strict=True
     ):
-        if len(rows := start + np.flatnonzero(complete[start:stop])):
-            time = clock[rows] - clock[rows].mean()
-            centred = values[rows] - values[rows].mean(axis=0)
-            values[rows] = centred - np.outer(time, time @ centred / (time @ time or 1))
+        seen = np.isfinite(values[start:stop])
+        count = seen.sum(axis=0).clip(1)
+        time, centred = (
+            np.where(seen, it - np.where(seen, it, 0).sum(axis=0) / count, 0)
+            for it in (clock[start:stop, None] - clock[start], values[start:stop])
+        )
+        slopes = (time * centred).sum(axis=0) / np.square(time).sum(axis=0).clip(1e-300)
+        values[start:stop] = np.where(seen, centred - time * slopes, np.nan)
     return replace(series, values=values)

@@ -25,6 +25,9 @@ Cells = Sequence[Sequence[SubjectEffects | None]]  # [subject][condition]
 # the likeliest and the most powerful.
 SLOPE_WORTHS, BEND_WORTH, STRENGTH_WORTH, LAGS_WORTH = (1.0, 0.3), 0.5, 0.1, 0.1
 LEAST_ACTIVITY = 0.01  # of an aspect whose energy is that of noise
+# A signed effect's variance is at least this share of that within its cell. Otherwise a small
+# group of short recordings is too often close together by chance. With more, power would be lost.
+LEAST_VARIANCE = 0.5
 ACTIVE_Z = 2.5  # where the activity is a half
 
 
@@ -36,12 +39,17 @@ class Aspect:
     # What the values would be multiplied by, as logs, were the channels' scales read another way.
     # A louder source and a higher gain look the same, but only one leaves the coupling as it was.
     other_readings: Sequence[Array] = ()
-    variances: Array | None = None  # within each cell; given where the values are skewed
+    variances: Array | None = None  # the least that each cell's value is taken to have
     lags: Array | None = None  # (target, source): the place of the largest among the fit's lags
 
     @property
     def signed(self) -> bool:
-        return self.variances is None
+        return self.name != "strength"
+
+    def read_as(self, reading: Array) -> "Aspect":
+        factor = np.exp(reading.clip(-50, 50))
+        variances = None if self.variances is None else self.variances * factor**2
+        return replace(self, values=self.values * factor, variances=variances)
 
 
 def stacked(cells: Cells, take: Callable[[SubjectEffects], Array | None]) -> Array | None:
@@ -140,15 +148,13 @@ def _profiles(
     root = np.linalg.cholesky(noise)
     white = np.einsum("sab,nctsb->tsnca", np.linalg.inv(root), values)
     flat = np.nan_to_num(white).reshape(*count.shape, -1, lags)
-    precision = np.nan_to_num(usual / (sizes + 1e-300)).reshape(-1, len(usual)).T * flat.any(
-        axis=-1
-    )
+    relative = sizes / noise.trace(axis1=1, axis2=2)  # (subject, condition, source): its variance
+    precision = np.nan_to_num(1 / (relative + 1e-300)).reshape(-1, len(noise)).T * flat.any(axis=-1)
     mean = np.einsum("tsn,tsna->tsa", precision, flat) * with_mean
+    flat = flat * np.sqrt(precision)[..., None]  # so that short recordings do not decide alone
     # With no effect, this is a standard normal at each lag. Its square then counts for as much as
     # the cells' energy, whose spread is the root of their number.
-    mean /= np.sqrt(
-        (precision * (usual / noise.trace(axis1=1, axis2=2))[:, None]).sum(-1) + 1e-300
-    )[..., None]
+    mean /= np.sqrt(precision.sum(axis=-1, keepdims=True) + 1e-300)
     emphasis = np.sqrt(count)[..., None, None] * mean[..., None] * mean[..., None, :]
     axes = np.linalg.eigh(flat.mT @ flat + emphasis)[1]
     for rank, worth in enumerate(worths[:lags], start=1):
@@ -161,7 +167,8 @@ def _profiles(
         by_chance = np.sqrt(count) + np.sqrt(lags - rank)
         z = (np.linalg.norm(flat @ axis[..., None], axis=(-2, -1)) - by_chance) / 0.6
         z = np.maximum(z, (np.abs((mean * axis).sum(axis=-1)) - np.sqrt(lags)) / 0.7)
-        yield Aspect(name, scores, worth * _activity(z), lags=peak)
+        variances = LEAST_VARIANCE * np.square(profile).sum(axis=-1) * relative[:, :, None]
+        yield Aspect(name, scores, worth * _activity(z), variances=variances, lags=peak)
 
 
 def _in_the_steadier_units(slopes: list[Aspect], to_raw: Array) -> list[Aspect]:
@@ -178,7 +185,4 @@ def _in_the_steadier_units(slopes: list[Aspect], to_raw: Array) -> list[Aspect]:
     sizes = np.log(np.abs(slopes[0].values) + 1e-12)
     if variety(sizes + to_raw) >= variety(sizes):
         return [replace(slope, other_readings=[to_raw]) for slope in slopes]
-    return [
-        replace(slope, values=slope.values * np.exp(to_raw), other_readings=[-to_raw])
-        for slope in slopes
-    ]
+    return [replace(slope.read_as(to_raw), other_readings=[-to_raw]) for slope in slopes]

@@ -59,8 +59,14 @@ class SubjectEffects:
         )
 
 
-def subject_effects(fit: LeastSquares, lags: list[int], units: Array) -> SubjectEffects:
-    """Of those lags, given all of the fit's. units are the channels' standard deviations."""
+def subject_effects(
+    fit: LeastSquares, lags: list[int], units: Array, seen: Array
+) -> SubjectEffects:
+    """Of those lags, given all of the fit's. units are the channels' standard deviations.
+
+    seen is each one's share of values that were not filled in. A filled value has no innovation and
+    takes no effect, so both are scaled up again, or holes would pass for a difference.
+    """
     sample, (channels, longest), at = fit.sample, fit.fixed.shape, np.array(lags) - 1
     residual, spare, bends = fit.residual, fit.degrees_of_freedom, None
     if spare >= (2 * ROWS_PER_TERM - 1) * channels * longest:
@@ -73,6 +79,8 @@ def subject_effects(fit: LeastSquares, lags: list[int], units: Array) -> Subject
         bends = weights.reshape(channels, channels, longest)[:, :, at], own[:, at][:, :, at]
     covariance = residual @ residual.T / spare
     noise = np.sqrt(covariance.diagonal().clip(1e-12))
+    correlations, seen = covariance / np.outer(noise, noise), seen.clip(0.01)
+    noise = noise / np.sqrt(seen)
     loading = fit.loading[:, at] * noise[:, None, None]
     present = sample.nuisance.remove(sample.values[:, sample.rows])
     present = (present / present.std(axis=1, keepdims=True).clip(1e-9)).clip(
@@ -80,12 +88,12 @@ def subject_effects(fit: LeastSquares, lags: list[int], units: Array) -> Subject
     )
     return SubjectEffects(
         Coefficients(
-            np.tensordot(fit.along / noise[:, None], loading, (1, 2)), loading @ loading.mT
+            np.tensordot(fit.along / (noise * seen)[:, None], loading, (1, 2)), loading @ loading.mT
         ),
-        bends and Coefficients(bends[0] / noise[:, None, None], bends[1]),
+        bends and Coefficients(bends[0] / (noise * seen)[:, None, None], bends[1]),
         spare,
         np.log(noise * units),
         np.log(units),
-        covariance / np.outer(noise, noise),
+        correlations,
         present @ np.square(present).T / fit.rows,
     )

@@ -22,6 +22,7 @@ class Estimates(NamedTuple):
     effects: Array
     errors: Array
     degrees_of_freedom: Array
+    subjects: Array  # how many it rests on
 
     @property
     def p_above_zero(self) -> Array:
@@ -59,12 +60,12 @@ class Model:
     def fit(self, effects: Array, variances: Array | None = None) -> Estimates:
         """effects is (subject, ...), with NaN where a subject lacks one.
 
-        variances are those within each subject. The answer is never surer than they allow, which a
-        skewed effect needs: a few subjects may all happen to lie close together, below its mean.
+        variances are those within each subject. The answer is never surer than they allow, since a
+        few subjects may all happen to lie close together. Of a skewed effect, they often do.
         """
         flat = effects.reshape(len(effects), -1)
         known = np.isfinite(flat) & self._members[:, None]
-        found = np.full((3, flat.shape[1]), np.nan)
+        found = np.full((4, flat.shape[1]), np.nan)
         packed = np.ascontiguousarray(np.packbits(known, axis=0).T)
         _, firsts, pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), True, True)
         for number, first in enumerate(firsts):
@@ -76,8 +77,9 @@ class Model:
             if variances is not None:
                 within = variances.reshape(flat.shape)[subjects][:, columns]
                 variance = np.fmax(variance, np.square(influence) @ within)
-            found[:, columns] = influence @ ours, np.sqrt(variance + 1e-300), degrees_of_freedom
-        return Estimates(*found.reshape(3, *effects.shape[1:]))
+            found[3, columns] = len(ours)
+            found[:3, columns] = influence @ ours, np.sqrt(variance + 1e-300), degrees_of_freedom
+        return Estimates(*found.reshape(4, *effects.shape[1:]))
 
     def _influence(self, subjects: Array) -> Array | None:
         """What turns those subjects' effects into the coefficient. None if they do not fix it."""

@@ -61,9 +61,8 @@ def difference(aspect: Aspect, contrast: Contrast) -> Tested:
             overall = Contrast(np.abs(contrast.conditions), contrast.model)
             follows |= overall.estimate(reading).p_values < SCALE_LEVEL
         if follows.any():
-            factor = np.exp(reading.clip(-50, 50))
-            variances = None if aspect.variances is None else aspect.variances * factor**2
-            other = contrast.estimate(aspect.values * factor, variances)
+            read = aspect.read_as(reading)
+            other = contrast.estimate(read.values, read.variances)
             agreed = np.where(other.effects * found.effects > 0, other.p_values, 1)
             p_values = np.where(follows, np.maximum(p_values, agreed), p_values)
     return Tested.of(found, p_values, aspect.weights)

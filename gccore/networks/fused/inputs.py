@@ -3,8 +3,8 @@
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.networks.fused.lanes import NARROW, WIDTH, add_product, as_lanes, gather_sums, splat
-from gccore.runtime.jit import kernel
 
 LINE = 16  # floats in a cache line
 

@@ -16,7 +16,7 @@ from numba.core.imputils import impl_ret_borrowed
 from numba.extending import lower_builtin, models, register_model, type_callable
 from numba.np.arrayobj import populate_array
 
-from gccore.runtime.jit import Kernel, helper
+from gccore.base.jit import Kernel, helper
 
 WIDTH = 32  # four AVX2 registers: enough independent work to hide an addition's latency
 NARROW = 8  # of a running sum, so that a network's worth of them stays in the first cache

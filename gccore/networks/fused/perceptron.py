@@ -3,6 +3,7 @@
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.jit import helper, kernel
 from gccore.networks.fused.lanes import (
     NARROW,
     WIDTH,
@@ -14,7 +15,6 @@ from gccore.networks.fused.lanes import (
     splat,
     tanh,
 )
-from gccore.runtime.jit import helper, kernel
 
 ACTIVATION_CODES = ("relu", "sigmoid", "silu", "tanh")
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.jit import helper, kernel
 from gccore.networks.optimiser import BETA1, BETA2
 from gccore.networks.penalties import TINY
-from gccore.runtime.jit import helper, kernel
 
 _F: Any = np.float32  # a bare number would turn the arithmetic to double precision
 

@@ -81,6 +81,8 @@ def names_for(result: Result) -> list[str]:
 
 def tidy(result: Result, name: str) -> pd.DataFrame:
     """The table of the file with that name, such as "pairs"."""
+    if name == "differences" and result.differences is not None:
+        return pd.json_normalize(result.differences)
     known = {Path(it).stem: table for it in names_for(result) if (table := EXPORTS[it].table)}
     if name not in known:
         raise InputError(

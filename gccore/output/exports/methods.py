@@ -20,6 +20,7 @@ TESTS = {
     "HC3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors or the classical "
     "test, whichever gave the larger p-value",
     "score": "a robust score test against a non-linear model of the target without that source",
+    "step": "a t test in a linear model in continuous time, with each step at its real length",
 }
 
 
@@ -87,6 +88,11 @@ def _edges(result: Result) -> Iterator[str]:
     def where(count: int) -> str:
         return "" if count == len(graphs) else f" in {count} of the {len(graphs)} graphs"
 
+    if count := sum(method.filled > 0 for method in methods):
+        yield (
+            "Missing values were forecast from their own channel's past, and each target was "
+            f"tested on the samples where it was observed{where(count)}."
+        )
     if outliers := [method.outliers for method in methods if method.outliers]:
         amount = f"{sum(outliers):,}" if len(graphs) == 1 else f"at most {max(outliers):,} a graph"
         yield (
@@ -213,8 +219,8 @@ def _differences(result: Result) -> Iterator[str]:
 
 
 def _removed(method: Method, result: Result) -> list[str]:
-    """Every test but the F test allows for a straight line, whether or not it finds one."""
-    always = method.test != "F" and result.settings.get("clean", True)
+    """The non-linear tests allow for a straight line, whether or not they find one."""
+    always = method.test not in ("F", "step") and result.settings.get("clean", True)
     return list(dict.fromkeys(["a trend"] * always + method.nuisances))
 
 

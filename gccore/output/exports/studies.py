@@ -13,6 +13,7 @@ from gccore.results.result import Result
 ALL_FREQUENCIES = "all"  # in the column `band`
 _VALUES = ["strength", "unbiased_strength", "coupling", "probability", "q_value", "called"]
 _OF_A_CONTRAST = {
+    "n_subjects": "subject_counts",
     "measure": "measures",
     "effect": "effects",
     "effect_low": "effects_low",
@@ -54,9 +55,9 @@ def _rows(graph: Graph) -> Iterator[Row]:
 def contrasts(result: Result) -> Iterator[Row]:
     """Called or not."""
     window = ["start", "stop"] * bool(result.graph.windows)
-    yield ["contrast", "kind", "n_subjects", *window, "source", "target", "band", *_OF_A_CONTRAST]
+    yield ["contrast", "kind", *window, "source", "target", "band", *_OF_A_CONTRAST]
     for it in result.contrasts or ():
-        where = [it[key] for key in ("contrast", "kind", "n_subjects", *window)]
+        where = [it[key] for key in ("contrast", "kind", *window)]
         for source, target in np.argwhere(np.isfinite(np.array(it["q_values"], float)).T).tolist():
             ends = result.channels[source], result.channels[target]
             values = [it[key][target][source] for key in _OF_A_CONTRAST.values()]

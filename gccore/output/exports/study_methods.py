@@ -23,6 +23,8 @@ def on_subjects(result: Result) -> Iterator[str]:
         )
         return
     yield f"Each of {count} {unit}s was fitted alone, at the same lags, and counted once."
+    if lacking := len(study["lacking"].keys() & {*study["subjects"]}):
+        yield f"Of them, {lacking} lacked some channel, and counted only for the other pairs."
     if study["left_out"]:
         yield f"Left out, as unusable: {with_and([*study['left_out']])}."
 

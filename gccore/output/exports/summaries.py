@@ -48,7 +48,8 @@ def _contrasts(result: Result) -> Iterator[Summary]:
         rows = [
             [it["source"], it["target"]]
             + [str("all" if it[key] is None else it[key]) for key in places]
-            + [it["direction"], f"{it['measure']} {_with_interval(it, 'effect')}"]
+            + [it["direction"] + f" (n = {it['n_subjects']})" * (it["n_subjects"] != size)]
+            + [f"{it['measure']} {_with_interval(it, 'effect')}"]
             + [_number(it["q_value"], 2)]
             for it in result.differences or ()
             if it["contrast"] == name

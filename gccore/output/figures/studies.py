@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.data.labels import is_control
 from gccore.data.series import find_name
 from gccore.output.figures.effects import ZERO
 from gccore.output.figures.network import Colours, panels
@@ -57,6 +58,7 @@ def subjects(result: Result, selection: Selection) -> Figure:
     }
     names, conditions = ([*dict.fromkeys(key[at] for key in cells)] for at in (0, 1))
     conditions = [it for it in result.state_names() if it in conditions] or conditions
+    conditions.sort(key=lambda name: not is_control(name))
     blank = (np.nan, np.nan)
     values = np.array([[cells.get((it, state), blank) for state in conditions] for it in names])
     measures = ["strength less its bias (nats)", "coupling"][

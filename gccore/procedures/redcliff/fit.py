@@ -66,7 +66,7 @@ class RedcliffFit(Fit[TrainingRecipe]):
         return self.labels.classes if self.labels else np.repeat(*np.array(runs).T)
 
     def of_state(self, state: int, runs: Runs | None) -> Standardised:
-        ours = slicing.only(self.series, self.state_of_samples(runs) == state)
+        ours = slicing.only(self.outliers.data.series, self.state_of_samples(runs) == state)
         return replace(self.outliers.data, series=ours)
 
     def plan(self, finished: Finished) -> list[AnyPart]:

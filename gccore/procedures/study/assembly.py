@@ -177,10 +177,13 @@ class Assembly:
         elif all(cell.effects and not cell.effects.bends for cell in cells):
             yield "The rows allow the tests over subjects to see only linear effects."
         for question in asked:
+            others = [it.name for key in ("compare", "adjust_for") for it in self._traits(key)]
+            others = [name for name in others if name != question.trait]
+            adjusted = f", or cannot be told apart from {listed(others)}" * bool(others)
             if question not in answered:
                 yield (
                     f"{listed([question.name])} was not tested: it has too few {unit}s with enough "
-                    "rows, or cannot be told from what it is adjusted for."
+                    f"rows{adjusted}."
                 )
             elif question.kind != "groups" and question.subjects < len(self._subjects):
                 yield (

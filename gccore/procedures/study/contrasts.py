@@ -29,7 +29,7 @@ class Answer:
     aspects: Sequence[Aspect]
     joined: Joined
     leading: Array  # (target, source): the place among `aspects` of the one that is reported
-    effects: Array  # (3, target, source): its effect, and the ends of the interval
+    effects: Array  # (4, target, source): its effect, the ends of the interval, and its subjects
 
     def place(self) -> dict[str, Any]:
         bands = self.found.recipe.bands
@@ -56,11 +56,13 @@ def answers(
             if not found.recipe.blocks:
                 other = (both.p_values <= found.recipe.fdr) & ~(tests[0].p_values <= CLEAR_P)
                 leading = np.where(other | np.isnan(tests[0].p_values), both.leading, 0)
-            effects = np.full((3, *leading.shape), np.nan)
+            effects = np.full((4, *leading.shape), np.nan)
             for at in np.unique(leading):
                 estimates = tests[at].estimates
                 effects = np.where(
-                    leading == at, [estimates.effects, *estimates.interval()], effects
+                    leading == at,
+                    [estimates.effects, *estimates.interval(), estimates.subjects],
+                    effects,
                 )
             yield Answer(question, found, window, band, ours, both, leading, effects)
 
@@ -81,10 +83,11 @@ def report(
         names = np.array([aspect.name for aspect in answer.aspects], dtype=object)[answer.leading]
         names[np.isnan(ours)] = None
         matrices = {"p_values": answer.joined.p_values, "q_values": ours}
-        matrices |= zip(("effects", "effects_low", "effects_high"), answer.effects, strict=True)
+        matrices |= zip(("effects", "effects_low", "effects_high"), answer.effects[:3], strict=True)
         contrasts.append(
             answer.place()
             | {"n_subjects": answer.question.subjects, "sides": [*answer.question.sides]}
+            | {"subject_counts": as_lists(np.where(np.isnan(ours), np.nan, answer.effects[3]), int)}
             | {"measures": names.tolist()}
             | {
                 key: as_lists(np.where(np.isfinite(ours), it, np.nan))
@@ -103,7 +106,7 @@ def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[s
     by_aspect = [_means(aspect.values, sides) for aspect in answer.aspects]
     for pair in map(tuple, np.argwhere(q_values <= fdr)):
         aspect, means = answer.aspects[answer.leading[pair]], by_aspect[answer.leading[pair]]
-        effect, low, high = as_lists(answer.effects[:, pair[0], pair[1]])
+        effect, low, high, count = as_lists(answer.effects[:, pair[0], pair[1]])
         change, words = _change(
             answer.question, aspect, effect or 0, [it[pair] for it in means.values()]
         )
@@ -118,6 +121,7 @@ def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[s
             "effect": effect,
             "effect_low": low,
             "effect_high": high,
+            "n_subjects": count and int(count),
             "scores": _at(scores, pair),
             "strengths": {name: max(it, 0) for name, it in _at(by_aspect[-1], pair).items()},
             "p_value": float(answer.joined.p_values[pair]),

@@ -127,6 +127,7 @@ class StudyFit:
             "holds_for": THESE_RECORDINGS if too_few else POPULATION,
             "subjects": [*outline.subjects] if too_few else [*cells],
             "left_out": {**outline.left_out, **left_out},
+            "lacking": {name: [*channels] for name, channels in outline.lacking.items()},
             "traits": {name: dict(ours) for name, ours in outline.traits.items()},
         }
         rows = sum(cell.rows for ours in cells.values() for cell in ours)

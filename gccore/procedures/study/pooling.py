@@ -9,7 +9,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from gccore.classifier.holes import with_holes_filled
 from gccore.data import slicing
 from gccore.data.joining import concatenated
 from gccore.data.lagged import Standardised
@@ -32,9 +31,11 @@ def room_for(subjects: Sequence[str], channels: int) -> tuple[list[str], int]:
 
 def excerpt(data: Standardised, samples: int) -> Series:
     """Its first complete samples, in standard units."""
-    data = replace(with_holes_filled(data), covariates=())
+    data = replace(data, covariates=())
     lagged = data.lagged(0)
-    series = replace(data.series, values=lagged.values, times=None, events=(), spans=())
+    series = replace(
+        data.series, values=lagged.values, times=None, uneven=False, events=(), spans=()
+    )
     return slicing.at_samples(series, lagged.rows[:samples])
 
 

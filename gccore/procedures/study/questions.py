@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.data.labels import is_control
 from gccore.inference.study.second_level import Model
 from gccore.inference.study.testing import Contrast
 from gccore.settings.traits import Trait
@@ -59,12 +60,13 @@ def questions(
     else:
         level = fitted / counts.clip(1)[:, None]
         if labels:
-            places = np.where(counts == 1, fitted.argmax(axis=1), np.nan)
-            factors.insert(0, Trait("label", [*labels], places))
+            own = [labels[it.argmax()] if it.sum() == 1 else "" for it in fitted]
+            factors.insert(0, Trait.of_groups("label", own))
     design = _Design(fitted, [*factors, *adjusters])
     betweens = [between for trait in factors for between in _betweens(trait)]
     found = [design.between(level, between) for between in betweens]
-    for first, second in combinations(range(len(labels)), 2) if paired else ():
+    order = sorted(range(len(labels)), key=lambda at: not is_control(labels[at]))
+    for first, second in combinations(order, 2) if paired else ():
         found += design.within({labels[first]: first, labels[second]: second}, betweens)
     for one, other in combinations(betweens * bool(labels and not paired), 2):
         if one.trait is factors[0] and other.trait is not factors[0]:
@@ -99,7 +101,7 @@ class _Design:
         """The second condition less the first, and how that differs between subjects."""
         weights, name = np.zeros(self.fitted.shape), " − ".join([*pair][::-1])
         weights[:, [*pair.values()]] = -1, 1
-        only = {label: np.arange(weights.shape[1]) == at for label, at in pair.items()}
+        only = {label: np.arange(len(weights.T)) == at for label, at in pair.items()}
         contrast, cells = self._contrast(weights, [])
         sides = {label: cells & its for label, its in only.items()}
         yield Question("conditions", name, contrast, sides, (*pair,))

@@ -26,6 +26,8 @@ from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 from gccore.settings.views import WITHOUT_VIEWS, View
 
+LEAST_SEEN = 0.2  # of a channel's rows, for its effects to count
+
 
 @dataclass(frozen=True, eq=False)
 class Cell:
@@ -66,7 +68,10 @@ class Subject:
         ):
             return None
         piece = view.of(self.series)
-        if piece.outline().rows(chosen.get("max_lag", 1)) < FEWEST_ROWS:
+        if (
+            piece.outline().when_filled(self._settings.clean).rows(chosen.get("max_lag", 1))
+            < FEWEST_ROWS
+        ):
             return None
         return self._fit_class(piece, self._settings.with_chosen(chosen), self._resolve)
 
@@ -111,8 +116,11 @@ def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:
 
 
 def _effects(fit: OneGraphFit[Any], lacking: Array) -> SubjectEffects | None:
+    seen, unseen = np.ones(len(lacking)), fit.data.unseen
     try:
-        found = subject_effects(fit.f_test.plain, fit.recipe.lags, fit.data.units[1])
+        if unseen is not None:
+            seen = 1 - unseen[fit.f_test.plain.sample.rows][:, fit.data.is_node].mean(axis=0)
+        found = subject_effects(fit.f_test.plain, fit.recipe.lags, fit.data.units[1], seen)
     except UntestableError:
         return None
-    return found.without(lacking)
+    return found.without(lacking | (seen < LEAST_SEEN))

@@ -44,10 +44,21 @@ class VARFit(GridFit):
         if self.recipe.only_its_lags:
             return self.recipe.max_lag
         unset = self.settings.model_copy(update={"max_lag": None})
-        return max(self.resolve(unset, self.series.outline()).max_lag, self.recipe.max_lag)
+        return max(self.resolve(unset, self.outline).max_lag, self.recipe.max_lag)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tabulate(Part[VARFit, Tables]):
     def run(self, fit: VARFit, device: torch.device, progress: Progress) -> Tables:
-        return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())
+        if fit.data.unseen is None:
+            return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())
+        # A filled value takes no effect, and so would shrink every coefficient.
+        complete = fit.f_test.on(fit.data.with_holes())
+        found = tabulate(complete, fit.recipe, fit.recipe.max_lag)
+        rows = f"the {complete.data.count_rows(fit.recipe.max_lag):,} rows that have no hole"
+        note = (
+            f"The coefficients are of {rows}."
+            if found.listings
+            else f"There are no coefficients: {rows} are too few."
+        )
+        return replace(found, notes=[note, *found.notes])

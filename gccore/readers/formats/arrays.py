@@ -34,6 +34,7 @@ class _Description(BaseModel):
     auxiliary: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
     subjects_are_named: bool = True
+    uneven: bool = False
     traits: dict[str, dict[str, str]] = {}
 
 
@@ -121,6 +122,7 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     )
     if (
         not ordered
+        or (about.uneven and times is None)
         or len(about.subjects) not in (0, len(about.trial_starts))
         or max(places) >= len(values)
         or not all(0 <= span.start < span.stop <= len(values) for span in about.spans)

@@ -1,17 +1,15 @@
 """The table of file formats. docs/extending.md shows how to add one.
 
-A reader whose library takes long to load is imported only when a file needs it.
+A reader is imported only when a file needs it, since some libraries take long to load.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 
 from gccore.base.limits import Limits
 from gccore.data.series import Series
-from gccore.readers.formats.arrays import read_numpy
-from gccore.readers.formats.electrophysiology import read_brainvision
-from gccore.readers.formats.frames import read_parquet
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.table import Table
 
@@ -27,39 +25,36 @@ class Format:
     companions: tuple[str, ...] = ()  # the endings of files that belong with its last ending's
 
 
-def _delimited() -> Reader:
-    from gccore.readers.formats.delimited import read_delimited
-
-    return read_delimited
+def _from(module: str, name: str) -> Callable[[], Reader]:
+    return lambda: getattr(import_module(f"gccore.readers.formats.{module}"), name)
 
 
-def _workbook() -> Reader:
-    from gccore.readers.formats.workbook import read_workbook
-
-    return read_workbook
-
-
-def _matlab() -> Reader:
-    from gccore.readers.formats.matlab import read_matlab
-
-    return read_matlab
-
-
-def _edf() -> Reader:
-    from gccore.readers.formats.edf import read_edf
-
-    return read_edf
-
-
-TEXT = Format(("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d"), _delimited)
+# A file with an ending that no format has is tried as text too, unless it lies in a folder.
+TEXT = Format(
+    ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d", ".data", ".rdb", ".asc", ".prn"),
+    _from("delimited", "read_delimited"),
+)
 FORMATS = [
     TEXT,
-    Format((".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"), _workbook, has_sheets=True),
-    Format((".parquet", ".pq"), lambda: read_parquet),
-    Format((".npy", ".npz"), lambda: read_numpy),
-    Format((".mat", ".set"), _matlab, companions=(".fdt",)),
-    Format((".edf", ".bdf"), _edf),
-    Format((".vhdr",), lambda: read_brainvision, companions=(".eeg", ".vmrk")),
+    Format(
+        (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
+        _from("workbook", "read_workbook"),
+        has_sheets=True,
+    ),
+    Format((".parquet", ".pq"), _from("frames", "read_parquet")),
+    Format((".npy", ".npz"), _from("arrays", "read_numpy")),
+    Format((".mat", ".set"), _from("matlab", "read_matlab"), companions=(".fdt",)),
+    Format((".edf", ".bdf"), _from("edf", "read_edf")),
+    Format(
+        (".vhdr",), _from("electrophysiology", "read_brainvision"), companions=(".eeg", ".vmrk")
+    ),
+    Format((".fif",), _from("electrophysiology", "read_fif")),
+    Format((".xdf",), _from("xdf", "read_xdf")),
+    Format((".nwb",), _from("nwb", "read_nwb")),
+    Format((".h5", ".hdf5", ".hdf"), _from("hdf5", "read_hdf5")),
+    Format((".nc", ".nc4", ".cdf"), _from("labelled", "read_netcdf")),
+    Format((".dta",), _from("statistics", "read_stata")),
+    Format((".rds", ".rdata", ".rda"), _from("statistics", "read_r")),
 ]
 
 

@@ -13,17 +13,19 @@ from gccore.readers.options import ReadOptions
 from gccore.readers.tables import layout
 from gccore.readers.tables.body import Body
 from gccore.readers.tables.table import Column, Table
-from gccore.readers.tables.text import COMMENT, Text
+from gccore.readers.tables.text import COMMENT, LONG_LINE, Text
 
+SPACE = ord(" ")
 PIECES, SMALLEST_BYTES = 16, 1 << 16  # how a block with an odd line is cut, to find that line
 
 
 def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
     text = Text.open(path, options.encoding)
-    head, line = list(text.split(text.head)), len(text.head) + 1
+    head, line = text.glance(), len(text.head) + 1
     if layout.runs_across(head, options):
-        table = layout.table_across(head, text.later_rows(), options, limits)
+        table = layout.table_across(head, text.long_rows(), options, limits)
     else:
+        head = [*text.split(text.head)] if max(map(len, text.head)) >= LONG_LINE else head
         body = layout.start_body(head, options, limits)
         line_bytes = 1 + np.mean([len(row) for row in text.head[len(text.head) // 2 :]])
         body.reserve(int(min(1.3 * path.stat().st_size / line_bytes, limits.values / body.width)))
@@ -39,7 +41,9 @@ def _add(body: Body, text: Text, block: bytes, line: int) -> int:
     if not block[: 1 << 16].strip():  # before each blank line takes a whole row's memory
         body.allow_blanks(block.count(b"\n") - block.count(text.separator.encode()))
     with suppress(pa.ArrowInvalid):
-        return _add_regular(body, text.separator, block, line)
+        return _add_regular(
+            body, text.separator, _unpadded(block) if text.separator == " " else block, line
+        )
     if len(block) <= SMALLEST_BYTES or b"\n" not in block[:-1]:
         body.add_rows(text.split(lines := text.lines(block), line))
         return len(lines)
@@ -53,6 +57,18 @@ def _add(body: Body, text: Text, block: bytes, line: int) -> int:
         count += _add(body, text, block[start:stop], line + count)
         start = stop
     return count
+
+
+def _unpadded(block: bytes) -> bytes:
+    """With one space between cells and none around them, unless a cell is quoted."""
+    if b'"' in block:
+        return block
+    if b"\t" in block or b"\r" in block:
+        block = block.replace(b"\t", b" ").replace(b"\r\n", b"\n")
+    # A space stays only if a cell follows it, and then only if a cell came before it.
+    marks = np.frombuffer(block, np.uint8)
+    marks = marks[(marks != SPACE) | np.r_[marks[1:] > SPACE, False]]
+    return bytes(marks[(marks != SPACE) | np.r_[False, marks[:-1] > SPACE]].tobytes())
 
 
 def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:

@@ -1,4 +1,4 @@
-"""MNE's Raw and Epochs, and BrainVision files by way of MNE."""
+"""MNE's Raw and Epochs, and BrainVision and FIF files by way of MNE."""
 
 import re
 import tempfile
@@ -49,6 +49,25 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
     raw.annotations.rename(names, verbose="error")
     series = from_mne(raw, limits)
     return replace(series, notes=(*encoding_notes(encodings), *series.notes))
+
+
+def read_fif(path: Path, options: ReadOptions, limits: Limits) -> Series:
+    """Raw or Epochs. A split file names the next, which MNE would open wherever it lies."""
+    import mne
+    from mne._fiff.open import _get_next_fname, fiff_open
+
+    limits.check_size(path.stat().st_size // 8, 1)
+    file, tree, _ = fiff_open(path, verbose="error")
+    with file:
+        if _get_next_fname(file, path, tree):
+            raise InputError(
+                "The recording goes on in another file. Open it with MNE, and give gclab that."
+            )
+    if (kind := mne.what(path)) not in ("raw", "epochs"):
+        raise InputError(f"The file holds no Raw or Epochs. MNE takes it for: {kind}.")
+    if kind == "epochs":
+        return from_mne(mne.read_epochs(path, preload=False, verbose="error"), limits)
+    return from_mne(mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="error"), limits)
 
 
 def _in_utf_8(header: Path, folder: Path) -> tuple[Path, list[str]]:

@@ -1,241 +1,25 @@
-"""MAT-files, from version 5 to 7.3: finding the recording among their variables."""
+"""MAT-files, from version 5 to 7.3."""
 
 import math
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import permutations
 from pathlib import Path
-from typing import Any
 
 import h5py
-import numpy as np
 import pymatreader
 
-from gccore.base.arrays import Array
-from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Series, find_name
-from gccore.readers import signals
+from gccore.data.series import Series
 from gccore.readers.formats import toolboxes
-from gccore.readers.formats.arrays import array_to_series
+from gccore.readers.formats.hdf5 import check_hdf5
+from gccore.readers.formats.variables import from_variables
 from gccore.readers.options import ReadOptions
-from gccore.readers.tables.assembly import table_to_series
-from gccore.readers.tables.table import Column, Table
-
-DWARFS = 5  # a variable this many times the size of any other is the recording
-PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
-DEEPEST = 4
-_RATE = re.compile(r"(?i)(.*\.)?(fs|sr|srate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
-_TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
-_NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|electrode|roi|var)\w*")
-
-
-def _load(path: Path, limits: Limits) -> dict[str, Any]:
-    if h5py.is_hdf5(path):
-        _check_hdf5(path, limits)
-    else:
-        limits.check_size(sum(math.prod(shape) for _, shape, _ in pymatreader.whosmat(path)), 1)
-    return dict(pymatreader.read_mat(path))
 
 
 def read_matlab(path: Path, options: ReadOptions, limits: Limits) -> Series:
-    saved = _load(path, limits)
+    if h5py.is_hdf5(path):
+        check_hdf5(path, limits)
+    else:
+        limits.check_size(sum(math.prod(shape) for _, shape, _ in pymatreader.whosmat(path)), 1)
+    saved = dict(pymatreader.read_mat(path))
     if toolboxes.is_eeglab(saved):  # newer .set files have its fields at the top
         return toolboxes.from_eeglab(saved, path, limits)
-    variables = dict(_flattened(saved))
-    usable = {name: value for name, value in variables.items() if _size(value)}
-    if options.variable:
-        names = [
-            [*usable][find_name(name, [*usable], "variable", "variables")]
-            for name in options.variable
-        ]
-    else:
-        names = _choose(usable)
-    if not options.sampling_rate:
-        options = options.model_copy(update={"sampling_rate": _rate(variables)})
-    value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
-    if len(names) > 1:
-        if len({np.shape(usable[name]) for name in names}) > 1 or np.ndim(value) != 1:
-            raise InputError(
-                "Several variables must be vectors of one length, one for each channel."
-            )
-        series = _from_columns(
-            [name.rpartition(".")[2] for name in names],
-            [usable[name] for name in names],
-            options,
-            limits,
-        )
-    elif toolboxes.is_eeglab(value):
-        series = toolboxes.from_eeglab(value, path, limits)
-    elif toolboxes.is_fieldtrip(value):
-        series = toolboxes.from_fieldtrip(value, limits)
-    else:
-        series = _from_matrices(value, variables, options, limits)
-    rate = series.sampling_rate or options.sampling_rate
-    return replace(series, sampling_rate=rate, notes=(note, *series.notes))
-
-
-def _rate(variables: dict[str, Any]) -> float | None:
-    named = (np.asarray(value) for name, value in variables.items() if _RATE.fullmatch(name))
-    rates = {
-        float(rate)
-        for rate in named
-        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
-    }
-    return rates.pop() if len(rates) == 1 else None
-
-
-def _check_hdf5(path: Path, limits: Limits) -> None:
-    """HDF5 can point into any other file on this machine."""
-    total = 0
-
-    def check(name: str, link: Any) -> bool | None:
-        nonlocal total
-        if not isinstance(link, h5py.HardLink):
-            return True
-        if isinstance(item := file[name], h5py.Dataset):
-            total += item.size or 0
-            return bool(item.external or item.is_virtual) or None
-        return None
-
-    with h5py.File(path) as file:
-        if file.visititems_links(check):
-            raise InputError("The file points to data outside itself, which are not read.")
-    limits.check_size(total, 1)
-
-
-def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in sorted(struct.items()):
-        if isinstance(value, dict) and not (
-            toolboxes.is_eeglab(value) or toolboxes.is_fieldtrip(value)
-        ):
-            if prefix.count(".") < DEEPEST:
-                yield from _flattened(value, f"{prefix}{name}.")
-        elif not name.startswith("__"):
-            yield prefix + name, value
-
-
-def _size(value: Any) -> float:
-    """0 for what could not be a recording, or a channel of one."""
-    if isinstance(value, dict):
-        return np.inf
-    if isinstance(value, list):  # a cell for each trial
-        sizes = [
-            _size(trial) if isinstance(trial, np.ndarray) and trial.ndim == 2 else 0
-            for trial in value
-        ]
-        return sum(sizes) if all(sizes) else 0
-    numeric = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and 0 < value.ndim <= 3
-    return value.size if numeric else 0
-
-
-def _choose(usable: dict[str, Any]) -> list[str]:
-    """One variable, or the vectors of one length."""
-    vectors, groups = defaultdict(list), []
-    for name, value in usable.items():
-        if isinstance(value, np.ndarray) and value.ndim == 1:
-            vectors[len(value)].append(name)
-        else:
-            groups.append([name])
-    # Those as long as a side of a matrix tell its times or labels.
-    sides = {
-        side
-        for value in usable.values()
-        if isinstance(value, np.ndarray) and value.ndim > 1
-        for side in value.shape
-    }
-    groups += [names for length, names in vectors.items() if len(names) > 1 and length not in sides]
-    sizes = [sum(_size(usable[name]) for name in names) for names in groups]
-    if not groups:
-        raise InputError(
-            "The file has no matrix of real numbers, vectors of one length, or FieldTrip or EEGLAB "
-            "structure. Save a table or timetable with table2array, or as CSV."
-        )
-    rivals = [
-        names for names, size in zip(groups, sizes, strict=True) if DWARFS * size >= max(sizes)
-    ]
-    if len(rivals) > 1:
-        raise InputError(
-            "Say which variable to read with the read option variable: "
-            f"{listed(map(','.join, rivals), 30)}."
-        )
-    return rivals[0]
-
-
-def _from_matrices(
-    value: Any, variables: dict[str, Any], options: ReadOptions, limits: Limits
-) -> Series:
-    trials = value if isinstance(value, list) else [value]
-    shape = trials[0].shape
-    lists = [
-        [name.strip() for name in names]
-        for name, names in variables.items()
-        if _NAMES.fullmatch(name)
-        and isinstance(names, list | np.ndarray)
-        and np.ndim(np.array(names, object)) == 1
-        and all(isinstance(name, str) for name in names)
-        and len({*names}) == len(names)
-    ]
-    if len(shape) == 1:
-        raise InputError("That variable is one channel. Name several, as variable=a,b,c.")
-    clocks = {
-        len(times): (name.rpartition(".")[2], times)
-        for name, times in variables.items()
-        if _TIMES.fullmatch(name) and _size(times) and np.ndim(times) == 1
-    }
-    notes: tuple[str, ...] = ()
-    if options.axes is None:
-        axes, notes = _axes(shape, [*map(len, lists)], [*clocks])
-        options = options.model_copy(update={"axes": axes})
-    bare = ReadOptions(axes=options.axes)
-    pieces = [array_to_series(trial, bare, limits) for trial in trials]
-    count = len(pieces[0].channels)
-    names = next((candidate for candidate in lists if len(candidate) == count), [""] * count)
-    if len(shape) == 2 and len(pieces) == 1:  # it may have a column of times
-        beside = [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
-        names, columns = (
-            [*names, *(name for name, _ in beside)],
-            [*pieces[0].values.T, *(times for _, times in beside)],
-        )
-        series = _from_columns(names, columns, options, limits)
-    elif len(pieces) == 1:
-        series = replace(pieces[0], channels=signals.distinct(names), columns=())
-    else:
-        series = signals.from_trials([piece.values.T for piece in pieces], names, limits)
-    return replace(series, notes=notes + series.notes)
-
-
-def _axes(
-    shape: tuple[int, ...], named: list[int], timed: list[int]
-) -> tuple[list[str], tuple[str, ...]]:
-    """Their order, and any note. The lists are the lengths of the names and times beside it."""
-    for order in permutations(["time", "channels", "trials"][: len(shape)]):
-        size = dict(zip(order, shape, strict=True))
-        signs = (size["time"] in timed) + (size["channels"] in named)
-        if signs >= len(shape) - 1 and len({*shape}) == len(shape):
-            return list(order), ()
-    if len(shape) == 3 or max(shape) < PLAINLY_LONGER * min(shape):
-        example = (
-            "time,channels,trials" if len(shape) == 3 else "time,channels or axes=channels,time"
-        )
-        raise InputError(
-            f"The array is {' × '.join(map(str, shape))}, and the file does not say which axis is "
-            f"which. Give their order with the read option axes, such as axes={example}."
-        )
-    axes = ["channels", "time"] if shape[0] < shape[1] else ["time", "channels"]
-    return axes, (
-        "Its longer side was taken as time. If it is not, use the read option "
-        f"axes={axes[1]},{axes[0]}.",
-    )
-
-
-def _from_columns(
-    names: list[str], columns: list[Array], options: ReadOptions, limits: Limits
-) -> Series:
-    table = Table(
-        [Column(name, column.astype(float)) for name, column in zip(names, columns, strict=True)],
-        np.arange(len(columns[0])) + 1,
-    )
-    return table_to_series(table, options.model_copy(update={"variable": []}), limits)
+    return from_variables(saved, options, limits, path)

@@ -2,9 +2,11 @@
 
 import datetime
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gccore.base.errors import InputError, listed
@@ -13,10 +15,12 @@ from gccore.data.series import find_name
 from gccore.readers.formats import archives
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables import layout
+from gccore.readers.tables.body import Body
 from gccore.readers.tables.cells import Spelling, decimal_mark
-from gccore.readers.tables.table import Table
-from gccore.readers.tables.text import COMMENT, HEAD_LINES
+from gccore.readers.tables.table import Column, Table
+from gccore.readers.tables.text import COMMENT, HEAD_LINES, Row
 
+ROWS_AT_ONCE = 5000
 FEWEST_NUMBERS, LEAST_SHARE = 20, 0.25  # of a sheet's first cells, for it to count as data
 
 
@@ -34,13 +38,40 @@ def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
         for column in zip(*cells[:HEAD_LINES], strict=True)
     )
     mark = options.decimal or decimal_mark(typed)
-    spelled = ([_spell(cell, mark) for cell in row] for row in cells)
-    rows = (
-        (line, row if any(map(str.strip, row)) else [])
-        for line, row in enumerate(spelled, start=1)
-        if not (row and COMMENT.match(row[0]) and not any(row[1:]))
-    )
-    return layout.table_of(rows, options.model_copy(update={"decimal": mark}), limits, notes)
+    options = options.model_copy(update={"decimal": mark})
+    head = [*_rows(cells[:HEAD_LINES], 1, mark)]
+    if layout.runs_across(head, options):
+        return layout.table_across(head, _rows(cells, 1, mark), options, limits, notes)
+    body = layout.start_body(head, options, limits)
+    body.reserve(len(cells))
+    for start in range(HEAD_LINES, len(cells), ROWS_AT_ONCE):
+        some = cells[start : start + ROWS_AT_ONCE]
+        if columns := _plain_columns(some, body):
+            body.add(columns, np.arange(len(some)) + start + 1, [])
+        else:
+            body.add_rows(_rows(some, start + 1, mark))
+    return layout.finish(body, options, notes)
+
+
+def _rows(cells: list[list[Any]], first_line: int, mark: str) -> Iterator[Row]:
+    for line, row in enumerate(([_spell(cell, mark) for cell in it] for it in cells), first_line):
+        if not (row and COMMENT.match(row[0]) and not any(row[1:])):
+            yield line, row if any(map(str.strip, row)) else []
+
+
+def _plain_columns(rows: list[list[Any]], body: Body) -> list[Column] | None:
+    """Numbers need not be spelled and read again. None unless some column has one in every row."""
+    columns, whole = [], False
+    for cells in zip(*rows, strict=True):
+        if (kinds := {*map(type, cells)}) <= {float, int}:
+            columns.append(Column("", np.array(cells, dtype=float)))
+            whole = True
+        elif kinds <= {float, int, str} and not any(it for it in cells if type(it) is str):
+            columns.append(Column("", np.array([np.nan if it == "" else it for it in cells])))
+        else:
+            spelled = [_spell(cell, body.spelling.decimal) for cell in cells]
+            columns.append(Column("", *body.spelling.parse(spelled)))
+    return columns if whole and len(columns) == body.width else None
 
 
 def rows_of_first_sheet(path: Path) -> list[list[str]]:

@@ -2,110 +2,183 @@
 
 import re
 from collections.abc import Iterable
-from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.readers.tables.cells import Spelling
 from gccore.readers.tables.dates import parse_dates, parse_times_of_day
-from gccore.readers.tables.table import TOP_ROW
+from gccore.readers.tables.table import TOP_ROW, Column, Table
 from gccore.readers.tables.text import Row
 
 SAMPLE = 60  # cells of a row that are looked at
+MOST_DESCRIPTIONS = 30  # columns before the first time
 _WORDED = re.compile(
-    r"(?i)(?:zt|ct|tp?|time|day|d|week|h|hour)[ _]?(\d+(?:\.\d+)?)"
+    r"(?i)(?:zt|ct|tp?|time|day|d|week|h|hour|yr|year)[ _]?(\d+(?:\.\d+)?)"
+    r"|[xy]((?:18|19|20)\d\d)"  # R puts an X before a name that is a number
     r"|(\d+(?:\.\d+)?)[ _]?(?:h|hrs?|hours?|min|d|days?|weeks?|\[YR\d+\])"
 )
 _TIME = re.compile(r"(?i)(time|year|date|period|t|day|month|frame|sample)s?\b.*")
+_FLAGGED = r"^(-?[\d.]+|:) [a-z]{1,3} *$"  # Eurostat puts letters after a value: p for provisional
 
 
-def has_named_rows(head: list[Row], spelling: Spelling) -> bool:
-    """Whether each row of numbers starts with a name of its own, which is no date."""
-    names = pd.Series(
-        [cells[0].strip() for _, cells in head if _numbers(cells, spelling) > 1][1:], dtype=str
-    )
-    return all(map(spelling.is_text, names)) and are_names(names)
+def has_times_on_top(head: list[Row], spelling: Spelling) -> bool:
+    """Whether a row of times heads the columns, and no column of times the rows.
+
+    Dates on top can be nothing else. Plain numbers may name channels, so then the rows need names.
+    """
+    if (top := time_row(head, spelling)) is None:
+        return False
+    times = next(cells for line, cells in head if line == top)
+    rows = [cells for line, cells in head if line > top and _numbers(cells, spelling) > 1]
+    if len(rows) < 1:
+        return False
+    first = max(_first_time(times, spelling), 1)
+    sides = [
+        pd.Series([cells[at].strip() if at < len(cells) else "" for cells in rows], dtype=str)
+        for at in range(first)
+    ]
+    worded = [side for side in sides if any(map(spelling.is_text, side))]
+    if any(map(_are_times, worded)):
+        return False
+    last = _time(next(cell for cell in reversed(times) if cell.strip()))
+    named = len(rows) > 1 and bool(worded) and not pd.concat(sides, axis=1).duplicated().any()
+    return named or spelling.is_text(last)
 
 
 def are_names(cells: pd.Series) -> bool:
-    return (
-        len(cells) > 1
-        and cells.is_unique
-        and parse_dates(cells) is None
-        and parse_times_of_day(cells) is None
-    )
+    return len(cells) > 1 and cells.is_unique and not _are_times(cells)
 
 
 def time_row(head: list[Row], spelling: Spelling) -> int | None:
     """The line that holds years, dates or a count of samples, above the first of the series."""
     for line, cells in head:
-        filled = [_time(cell) for cell in cells[1:] if cell.strip()][-SAMPLE:]
-        times = np.array([spelling.number(cell) for cell in filled], dtype=float)
-        if len(filled) > 3 and np.isnan(times).mean() > 0.5:
-            dates = parse_dates(pd.Series(filled, dtype=str))
-            times = times if dates is None else dates
+        filled = [_time(cell) for cell in cells[1:][-20 * SAMPLE :] if cell.strip()][-SAMPLE:]
+        times = _as_times(filled, spelling)
         steps = np.diff(times[np.isfinite(times)])
-        if len(steps) > 2 and ((steps > 0).all() or (steps < 0).all()):
+        unbroken = len(steps) > 2 and np.isfinite(times[np.isfinite(times).argmax() :]).mean() > 0.8
+        if unbroken and ((steps > 0).all() or (steps < 0).all()):
             even = np.mean(np.abs(steps - np.median(steps)) <= 0.1 * np.abs(steps)) > 0.7
-            if even or _TIME.fullmatch(cells[0].strip()):
+            worded = all(map(_WORDED.fullmatch, map(str.strip, cells[-3:])))
+            if even or worded or spelling.is_text(filled[-1]) or _TIME.fullmatch(cells[0].strip()):
                 return line
         if _numbers(cells, spelling) > 3:
             break
     return None
 
 
-def turned(head: list[Row], rest: Iterable[Row], spelling: Spelling, limits: Limits) -> list[Row]:
-    """The same table with a series in each column, less its titles, footnotes and flags."""
-    top = time_row(head, spelling)
-    times = next(([*map(_time, cells)] for line, cells in head if line == top), None)
-    series = []
-    for line, cells in chain(head, rest):
-        marks = sum(
-            bool(cell.strip()) and not spelling.is_text(cell) for cell in cells[1:][:SAMPLE]
-        )
-        if line > (top or 0) and (marks > 1 or _numbers(cells[:1] + cells[:0:-1], spelling) > 1):
-            series.append(
-                [cells[0], *(_unflagged(cell) if " " in cell else cell for cell in cells[1:])]
-            )
-            limits.check_size(len(cells), len(series))
+def turned(
+    head: list[Row], rows: Iterable[tuple[int, Any]], spelling: Spelling, limits: Limits
+) -> Table:
+    """With a series in each column, less the titles, footnotes and flags.
+
+    rows are all of them, the head's too, with their cells as a list or in pyarrow.
+    """
+    top, times, first = time_row(head, spelling), None, None
+    series, descriptions = [], []
+    for line, given in rows:
+        cells = pa.array(given, pa.string())
+        start, end = cells[: SAMPLE + 1].to_pylist(), cells[-SAMPLE:].to_pylist()
+        marks = sum(bool(it.strip()) and not spelling.is_text(it) for it in start[1:])
+        if line == top:
+            times = cells.to_pylist()
+            first = _first_time(times, spelling)
+        elif line > (top or 0) and (marks > 1 or _numbers(["", *end], spelling) > 1):
+            if first is None:  # with no times, the first row shows where the numbers begin
+                first = [
+                    not spelling.is_text(it) and bool(at or it.strip())
+                    for at, it in enumerate(start)
+                ].index(True)
+            lacking = pa.array([""] * (len(times or ()) - len(cells)), pa.string())
+            cells = pa.concat_arrays([cells, lacking])[: len(times)] if times else cells
+            descriptions.append([it.strip() for it in cells[:first].to_pylist()])
+            series.append(_column(cells[first:], spelling))
+            limits.check_size(len(cells) - first, len(series))
     if not series:
         raise InputError("With axes=channels,time the rows must hold series, and none has numbers.")
-    if times is None and len({*map(len, series)}) > 1:
+    if len({len(column.numbers) for column in series}) > 1:
         raise InputError("With axes=channels,time every row must have the same number of values.")
-    width = len(times or series[0])
-    columns = [*zip(*((cells + [""] * width)[:width] for cells in series), strict=True)]
-    first = next(
-        (
-            at
-            for at, column in enumerate(columns)
-            if not any(map(spelling.is_text, column))
-            and (at or any(map(spelling.is_number, column)))
-        ),
-        1,
-    )
-    distinct = [column for column in columns[:first] if len({*column}) == len(column)]
-    naming = distinct[:1] or columns[:first]
-    names = [" ".join(words).strip() for words in zip(*naming, strict=True)] or [""] * len(series)
+    columns = [
+        Column(name, it.numbers, it.words)
+        for name, it in zip(_names(descriptions, spelling), series, strict=True)
+    ]
+    table = Table(columns, np.arange(len(columns[0].numbers)) + 1 + (first or 0))
     if times is None:
-        return list(enumerate([names, *map(list, columns[first:])], start=1))
-    name = times[0] if _TIME.fullmatch(times[0]) and times[0].lower() != "time" else TOP_ROW
-    body = [(at + 1, [times[at], *columns[at]]) for at in range(first, width) if times[at]]
-    return [(0, [name, *names]), *body]
+        return table
+    name = (
+        times[0].strip()
+        if _TIME.fullmatch(times[0].strip()) and times[0].strip().lower() != "time"
+        else TOP_ROW
+    )
+    clock = spelling.parse(times[first:])
+    if len(clock[1]):
+        clock = spelling.parse([*map(_time, times[first:])])
+    timed = np.flatnonzero([bool(cell.strip()) for cell in times[first:]])
+    return Table([Column(name, *clock), *columns], table.lines).at_rows(timed)
+
+
+def _column(cells: Any, spelling: Spelling) -> Column:
+    numbers, words = spelling.parse(cells)
+    if len(words) and words.str.match(_FLAGGED).any():
+        numbers, words = spelling.column(
+            pd.Series(cells, dtype=str).str.replace(_FLAGGED, r"\1", regex=True)
+        )
+    return Column("", numbers, words)
+
+
+def _names(descriptions: list[list[str]], spelling: Spelling) -> list[str]:
+    """The first column of words that tells the rows apart, or else the fewest that do together."""
+    columns = [*zip(*descriptions, strict=True)]
+    worded = [it for it in columns if any(map(spelling.is_text, it))] or columns
+    varied = [it for it in worded if len({*it}) > 1] or worded
+    choices = [[it] for it in varied if all(it)] + [
+        varied[:count] for count in range(2, len(varied) + 1)
+    ]
+    names = [""] * len(descriptions)
+    for choice in choices:
+        names = [" ".join(filter(None, words)) for words in zip(*choice, strict=True)]
+        if len({*names}) == len(names):
+            break
+    return names
+
+
+def _first_time(cells: list[str], spelling: Spelling) -> int:
+    """The place in a row of times where they begin. The columns before it describe the series."""
+    start = [*map(_time, cells[: MOST_DESCRIPTIONS + SAMPLE])]
+    times = np.isfinite(
+        _as_times(start, spelling, max((at for at, it in enumerate(start) if it), default=0))
+    )
+    return int(times.argmax())
+
+
+def _as_times(cells: list[str], spelling: Spelling, telling: int = -1) -> Array:
+    """Numbers, or dates if the cell at `telling` is text. Words such as "Lat" are NaN."""
+    times = np.array([spelling.number(cell) for cell in cells], dtype=float)
+    if len(cells) > 3 and spelling.is_text(cells[telling]):
+        dated = np.flatnonzero([bool(re.search(r"\d\d|\d\W\d", cell)) for cell in cells])
+        if (
+            len(dated) > 3
+            and (dates := parse_dates(pd.Series(cells, dtype=str).iloc[dated])) is not None
+        ):
+            times = np.full(len(cells), np.nan)
+            times[dated] = dates
+    return times
+
+
+def _are_times(cells: pd.Series) -> bool:
+    return parse_dates(cells) is not None or parse_times_of_day(cells) is not None
 
 
 def _numbers(cells: list[str], spelling: Spelling) -> int:
-    return sum(spelling.is_number(_unflagged(cell)) for cell in cells[1:][:SAMPLE])
+    return sum(spelling.is_number(re.sub(_FLAGGED, r"\1", it)) for it in cells[1 : SAMPLE + 1])
 
 
 def _time(cell: str) -> str:
     """Without the words around it: the World Bank's "1960 [YR1960]", or "ZT4", or "12h"."""
     found = _WORDED.fullmatch(cell.strip())
-    return found[1] or found[2] if found else cell.strip()
-
-
-def _unflagged(cell: str) -> str:
-    """Eurostat puts letters after a value, such as p for provisional."""
-    return re.sub(r"^(-?[\d.]+|:) [a-z]{1,3} *$", r"\1", cell)
+    return found[found.lastindex or 0] if found else cell.strip()

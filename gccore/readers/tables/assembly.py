@@ -1,5 +1,6 @@
 """From a table to a series."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
@@ -16,8 +17,12 @@ from gccore.readers.auxiliary import event_sources
 from gccore.readers.options import ReadOptions
 from gccore.readers.signals import Mark, with_events
 from gccore.readers.tables import long_form
+from gccore.readers.tables.across import are_names
 from gccore.readers.tables.clock import Clock, is_named_like_time
+from gccore.readers.tables.grid import unrolled
 from gccore.readers.tables.jitter import steadied
+from gccore.readers.tables.layout import which_way
+from gccore.readers.tables.long_form import CHANNEL_NAME
 from gccore.readers.tables.roles import (
     Roles,
     find_roles,
@@ -29,14 +34,22 @@ from gccore.readers.tables.table import Column, Table
 from gccore.readers.tables.timeline import lay_out
 from gccore.readers.tables.trimming import trimmed, without_untimed_ends
 
+_SAMPLE_NAME = re.compile(
+    r"(?i)(sample|s|t|tp|time(point)?|obs|row|frame|scan|vol(ume)?|tr|day|week|step)s?"
+    r"[-_ .]?(\d*|id|name)"
+)
+
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
     if table.stated_rate and not options.sampling_rate:
         options = options.model_copy(update={"sampling_rate": table.stated_rate})
-    table, roles = _wide(trimmed(table), options, limits)
+    table = trimmed(table)
+    table, roles = _wide((None if options.axes else unrolled(table)) or table, options, limits)
     if roles.clock and (timed := without_untimed_ends(table, roles.clock.times)):
         table, roles = _wide(timed, options, limits)
     _refuse_unknown_order(roles)
+    if not (options.axes or options.time):
+        _refuse_named_rows(table, roles)
     notes = [*table.notes, *_notes(table, roles)]
     left_out = [
         ChannelNote("Left out, as constant:", table.spares),
@@ -78,6 +91,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         notes=(*notes, *line.notes),
         times=times,
         dated=bool(clock and timing and clock.dated),
+        uneven=line.uneven and times is not None,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
     )
@@ -86,9 +100,12 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     return with_events(with_channel_notes(series, *left_out), events)
 
 
-def _with_subjects(series: Series, column: Column, traits: list[Column], firsts: Array) -> Series:
+def _with_subjects(
+    series: Series, columns: list[Column], traits: list[Column], firsts: Array
+) -> Series:
     """firsts are the rows at which the trials begin. An empty cell continues the one above."""
-    names = column.text().replace("", None).ffill().bfill()
+    first, *more = (column.text().replace("", None).ffill().bfill() for column in columns)
+    names = first.str.cat(more, sep="/") if more else first
     known = pd.DataFrame({each.name: each.text().replace("", None) for each in traits})
     rows = known.groupby(names).first().to_dict("index") if traits else {}
     return replace(
@@ -145,6 +162,23 @@ def _refuse_unknown_order(roles: Roles) -> None:
             "2020-12-31, or if the oldest row is first, leave the column out with the read "
             "option exclude."
         )
+
+
+def _refuse_named_rows(table: Table, roles: Roles) -> None:
+    """Where nothing keeps time and each row has a name of its own, the rows may be the series."""
+    timed = roles.trials or (roles.clock and not roles.clock.counter)
+    for column in [it for it in table.columns[:3] if it in roles.text][:1]:
+        names = column.text()
+        of_samples = (
+            _SAMPLE_NAME.fullmatch(column.key) or names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
+        )
+        suspect = (
+            CHANNEL_NAME.fullmatch(column.key)
+            or len(table.columns) > len(names)
+            or not (timed or of_samples)
+        )
+        if suspect and not (roles.clock and roles.clock.dated) and are_names(names):
+            raise which_way(len(names), len(table.columns), "a name on each row")
 
 
 def _notes(table: Table, roles: Roles) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """The rows below a table's header, gathered into columns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
@@ -54,7 +54,8 @@ class Body:
                     )
                 else:
                     kept.append((line, cells[:width] + [""] * (width - len(cells))))
-            columns = [*map(self._parse, zip(*(cells for _, cells in kept), strict=True))]
+            by_column = zip(*(cells for _, cells in kept), strict=True)
+            columns = [Column("", *self.spelling.parse(cells)) for cells in by_column]
             self.add(columns, np.array([line for line, _ in kept], dtype=int), after_blank)
 
     def add(self, columns: list[Column], lines: Array, after_blank: list[int]) -> None:
@@ -95,11 +96,3 @@ class Body:
             notes,
             storage=self._numbers,
         )
-
-    def _parse(self, cells: Sequence[str]) -> Column:
-        if self.spelling.decimal == "." and "_" not in "".join(cells):  # Python reads 1_2 as 12
-            try:
-                return Column("", np.array(cells, dtype=float))
-            except ValueError:
-                pass
-        return Column("", *self.spelling.column(pd.Series(cells, dtype=str)))

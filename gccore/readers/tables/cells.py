@@ -3,21 +3,29 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.readers.tables.table import no_words
 
 MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "nan", "nat", "<na>", "null", "none", "nd", "missing"}
-    | {"-", "--", "–", "—", ".", "..", "...", ":", "?"}
+    | {"-", "--", "–", "—", ".", "..", "...", ":", "?", "***", "****"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
-# Weather and buoy logs write this for missing. Among other words it may be a name, and is kept.
-MISSING_AMONG_NUMBERS = "MM"
+# What loggers and statistical offices write for missing. Among other words these may be names.
+MISSING_AMONG_NUMBERS = re.compile(
+    r"(?i)[^\w\s]+|_+|mm?|x+|n[./ ]?[acdrs]\.?|nil|\([a-z]{1,2}\)|\.[a-z]|-?nan(\(ind\))?|unknown"
+    r"|no ?data|not available"
+)
 _FULL_WIDTH = {0xFEE0 + ord(mark): mark for mark in "0123456789.,+-"}
 _DECORATION = str.maketrans({"−": "-", **dict.fromkeys("$€£¥%")}) | _FULL_WIDTH
 _GROUPING = "'\u2019 \u00a0\u202f"
@@ -55,6 +63,14 @@ class Spelling:
             return None
         return float(cell.translate(_TO_PLAIN[self.decimal]))
 
+    def parse(self, cells: Sequence[str]) -> tuple[Array, pd.Series]:
+        """As `column`, and far quicker where every cell is a plain number or empty."""
+        texts = pa.array(cells, pa.string())
+        for tidy in (pa.array, _without_blanks) if self.decimal == "." else ():
+            with suppress(pa.ArrowInvalid):
+                return tidy(texts).cast(pa.float64()).to_numpy(False, writable=True), no_words()
+        return self.column(pd.Series(texts, dtype=str))
+
     def column(self, cells: pd.Series) -> tuple[Array, pd.Series]:
         """The values, with NaN for text; and the text, by its row."""
         cells = cells.reset_index(drop=True).fillna("").str.strip()
@@ -72,6 +88,11 @@ class Spelling:
     def is_number(self, cell: str) -> bool:
         value = self.number(cell)
         return value is not None and not math.isnan(value)
+
+
+def _without_blanks(texts: Any) -> Any:
+    plain = compute.ascii_trim_whitespace(texts)
+    return compute.if_else(compute.equal(plain, ""), None, plain)
 
 
 def decimal_mark(columns: Iterable[Sequence[str]]) -> str:

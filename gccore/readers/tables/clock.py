@@ -8,7 +8,14 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.readers.tables.date_parts import Parts, date_parts, dates_of, period_of, time_of_day
+from gccore.readers.tables.date_parts import (
+    Parts,
+    date_parts,
+    dates_of,
+    period_of,
+    restating,
+    time_of_day,
+)
 from gccore.readers.tables.dates import DAY, parse_compact_times, parse_dates, parse_times_of_day
 from gccore.readers.tables.table import INDEX, TOP_ROW, Column
 
@@ -41,7 +48,14 @@ class Clock:
 
 
 def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
-    """The best clock, and every column that keeps time or counts rows."""
+    """The best clock, and every column that keeps time, counts rows, or follows from the dates."""
+    clock, keepers = _best_clock(columns, named)
+    if clock and clock.dated:
+        keepers += restating([it for it in columns if it not in keepers], clock.times)
+    return clock, keepers
+
+
+def _best_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
     clocks = [clock for column in columns if (clock := _as_clock(column, column is named))]
     keepers = [clock.column for clock in clocks]
     if named is not None:
@@ -183,6 +197,13 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
     if timed:
         unit = name and (name["unit"] or column.unit.strip("[]() ").lower() or column.key)
         return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))
+    if (
+        len(steps) > 3
+        and 1000 < values.min() < values.max() < 2200
+        and abs(usual) < 1
+        and (np.abs(steps / usual - 1) < 0.15).mean() > 0.9
+    ):
+        return Clock(column, column.numbers)  # years with a fraction, whose steps are rounded
     if len(steps) > 3 and even >= (0.7 if _COUNTER_NAME.fullmatch(column.key) else 0.9):
         # Counting down from a year, or from a spreadsheet's number for a day, is time all the same.
         return Clock(column, column.numbers, counter=not (usual < 0 and values.min() > 1800))

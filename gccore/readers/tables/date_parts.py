@@ -1,6 +1,7 @@
 """Dates that are split over columns: year, month and day, then hour, minute and second."""
 
 import re
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -32,9 +33,15 @@ _RANGES = {
     "second": (0, 60),
     "hour and minute": (0, 2400),
 }
+_LAYOUTS = (
+    ["year", "day of year", "month", "day", "hour", "minute", "second"],
+    ["year", "month", "day", "hour", "minute", "second"],
+    ["year", "day of year", "hour", "minute", "second"],
+)
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 _PLAIN_NAMES = {"year", "yr", "month", "mo", "mon", "quarter", "qtr", "week", "wk", "day"}
 _ZONE = re.compile(r" (utc|gmt|lst|local)$")  # as in "Hour (UTC)"
+ROUNDING = 0.015  # of a year or an hour that is written with a fraction
 CENTURY_TURNS = 69  # as in POSIX, a two-digit year from this one on is of the 1900s
 
 Parts = dict[str, Column]
@@ -106,17 +113,56 @@ def _could_be(part: str, column: Column) -> bool:
 
 def _by_value(columns: list[Column]) -> Parts:
     """Neighbouring columns that count years, months, days and so on, with time running one way."""
-    for first in range(len(columns) - 2):
+    for first, layout in product(range(len(columns) - 1), _LAYOUTS):
         parts: Parts = {}
-        for part, column in zip(["year", "month", "day", *_SECONDS], columns[first:], strict=False):
+        for part, column in zip(layout, columns[first:], strict=False):
             if not _holds(column, *_RANGES[part]):
                 break
             parts[part] = column
-            if "day" in parts and (dates := dates_of(parts)) is not None:
-                steps = np.diff(dates + time_of_day(parts)[0])
-                if len(steps) > 3 and max((steps > 0).mean(), (steps < 0).mean()) > 0.9:
-                    return parts
+            if len(parts) > 1 + (layout is _LAYOUTS[0]) and _keep_time(parts):
+                return parts
     return {}
+
+
+def _keep_time(parts: Parts) -> bool:
+    """A month alone must go round the year, and a day of the year be that of any date beside it."""
+    if {*parts} == {"year", "month"} and np.nanmax(parts["month"].numbers) not in (4, 12):
+        return False
+    if (dates := dates_of(parts)) is None or (
+        {"day of year", "month"} <= {*parts} and "day" not in parts
+    ):
+        return False
+    if (
+        "day of year" in parts
+        and np.nanmax(np.abs(_day_in_year(dates) - parts["day of year"].numbers)) > 0
+    ):
+        return False
+    steps = np.diff(dates + time_of_day(parts)[0])
+    return bool(len(steps) > 3 and max((steps > 0).mean(), (steps < 0).mean()) > 0.9)
+
+
+def _day_in_year(seconds: Array) -> Array:
+    return np.asarray(pd.to_datetime(seconds, unit="s").day_of_year, dtype=float)
+
+
+def restating(columns: list[Column], seconds: Array) -> list[Column]:
+    """Those that only repeat the dates, as their month or a year with a fraction would."""
+    rows = np.flatnonzero(np.isfinite(seconds))
+    if len(rows := np.union1d(rows[:50], rows[:: 1 + len(rows) // 200])) < 8:
+        return []
+    dates, hours = pd.to_datetime(seconds[rows], unit="s"), seconds[rows] % DAY / 3600
+    fields = [dates.year, dates.quarter, dates.month, dates.day, dates.hour, dates.minute, hours]
+    fields += [dates.day_of_year, dates.day_of_year + hours / 24, dates.isocalendar().week]
+    fields += [dates.day_of_week, (dates.day_of_week + 1) % 7]
+    known = np.array([1970 + seconds[rows] / (365.2425 * DAY), *fields], dtype=float)
+    known = known[np.ptp(known, axis=1) > 5 * ROUNDING]
+
+    def restates(column: Column) -> bool:
+        """It may count from 0 or from 1, or date a period by its middle."""
+        apart = column.numbers[rows] - known
+        return bool(((np.ptp(apart, axis=1) < ROUNDING) & (np.abs(apart[:, 0]) < 1.5)).any())
+
+    return [column for column in columns if not column.is_text and restates(column)]
 
 
 def _holds(column: Column, low: int, high: int, whole: bool = True) -> bool:

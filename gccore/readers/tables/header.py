@@ -37,6 +37,9 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
     full = (is_number | is_text).sum(axis=1) >= np.median((is_number | is_text)[later].sum(axis=1))
     first = int(np.argmax(~wordy & full & (numbers > 0)))
     above = [at for at in range(first) if words[at] and (is_text | is_number)[at].sum() > 1]
+    # A title or a note is seldom as wide as the table.
+    above = [at for at in above if abs(len(filled[at][1]) - width) <= 1] or above
+    above = [at for at in above if 2 * len(filled[at][1]) > width]
     if header is False or not above:
         if first and not padded[first - 1][1][0].strip() and is_number[first - 1, 1:].all():
             # pandas numbers the columns, and leaves the index's name empty.

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from itertools import islice, zip_longest
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
+from typing import Any
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
@@ -10,8 +12,7 @@ from gccore.readers.options import ReadOptions
 from gccore.readers.tables import across
 from gccore.readers.tables.body import Body
 from gccore.readers.tables.cells import MISSING, Spelling, decimal_mark
-from gccore.readers.tables.header import Header, find_header
-from gccore.readers.tables.long_form import CHANNEL_NAME
+from gccore.readers.tables.header import find_header
 from gccore.readers.tables.table import Table
 from gccore.readers.tables.text import HEAD_LINES, Row
 
@@ -25,7 +26,7 @@ def table_of(
 ) -> Table:
     head = list(islice(rest := iter(rows), HEAD_LINES))
     if runs_across(head, options):
-        return table_across(head, rest, options, limits, notes)
+        return table_across(head, chain(head, rest), options, limits, notes)
     body = start_body(head, options, limits)
     body.add_rows(rest)
     return finish(body, options, notes)
@@ -37,23 +38,19 @@ def runs_across(head: list[Row], options: ReadOptions) -> bool:
         raise InputError("A table's axes are time,channels or channels,time.")
     if options.axes or options.time:
         return options.axes == ACROSS
-    filled, spelling = _judged(head), spelling_of(head, options)
-    return across.has_named_rows(filled, spelling) and across.time_row(filled, spelling) is not None
+    return across.has_times_on_top(_judged(head), spelling_of(head, options))
 
 
 def table_across(
     head: list[Row],
-    rest: Iterable[Row],
+    rows: Iterable[tuple[int, Any]],
     options: ReadOptions,
     limits: Limits,
     notes: tuple[str, ...] = (),
 ) -> Table:
-    spelling = spelling_of(head, options)
-    (_, header), *rows = across.turned(head, rest, spelling, limits)
-    body = Body(Header(header if any(header) else []), len(header), spelling, limits)
-    body.add_rows(rows)
-    return body.table(
-        (*notes, "Each row was read as a channel.") if options.axes is None else notes
+    table = across.turned(head, rows, spelling_of(head, options), limits)
+    return replace(
+        table, notes=(*notes, *["Each row was read as a channel."] * (options.axes is None))
     )
 
 
@@ -70,12 +67,10 @@ def start_body(head: list[Row], options: ReadOptions, limits: Limits) -> Body:
 
 def finish(body: Body, options: ReadOptions, notes: tuple[str, ...] = ()) -> Table:
     table = body.table(notes)
-    first, wide = table.columns[0], body.width > len(table.lines)
-    if options.axes is None and wide and not any(column.name for column in table.columns):
-        raise _which_way(len(table.lines), body.width, "no header")
-    suspect = (wide or CHANNEL_NAME.fullmatch(first.key)) and not (options.axes or options.time)
-    if suspect and first.is_text and across.are_names(first.text()):
-        raise _which_way(len(table.lines), body.width, "a name on each row")
+    if options.axes or options.time:
+        return table
+    if body.width > len(table.lines) and not any(column.name for column in table.columns):
+        raise which_way(len(table.lines), body.width, "no header")
     return table
 
 
@@ -97,7 +92,7 @@ def _width(filled: list[Row]) -> int:
     return Counter(len(cells) for _, cells in reversed(filled)).most_common(1)[0][0]
 
 
-def _which_way(rows: int, width: int, sign: str) -> InputError:
+def which_way(rows: int, width: int, sign: str) -> InputError:
     return InputError(
         f"The table has {rows} rows, {width} columns and {sign}. If each row is a channel, use "
         "the read option axes=channels,time; if not, axes=time,channels."

@@ -57,7 +57,10 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
         values[0],
         [*keys, *clocks],
         bool(clocks),
-        [*filter(None, [roles.label]), *roles.traits * (names is not roles.subject)],
+        [
+            *filter(None, [roles.label]),
+            *(it for it in roles.traits if names not in roles.subject and it not in keys),
+        ],
         limits,
     )
 

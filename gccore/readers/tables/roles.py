@@ -15,10 +15,11 @@ from gccore.readers.tables.table import Column, Table
 
 _NUMBERED = r"( ?(id|code|no|nr|num|number|idx|index|name))?"
 SUBJECT_NAME = re.compile(rf"(sub|subj|subjects?|participant|patient|animal|mouse|rat){_NUMBERED}")
-_TRIAL_NAME = re.compile(
+TRIAL_NAME = re.compile(
     rf"(trial|epoch|sweep|block|replicate|rep|run|session|firm|well|country|entity|id){_NUMBERED}"
     rf"|{SUBJECT_NAME.pattern}"
 )
+_GROUP_NAME = re.compile(r"group|genotype|strain|cohort|diagnosis|sex|site")
 LABEL_NAME = re.compile(r"labels?|condition|state|class")
 
 
@@ -31,7 +32,7 @@ class Roles:
     label: Column | None
     triggers: list[Column]
     text: list[Column]
-    subject: Column | None  # it is among the trials too
+    subject: list[Column]  # those that name it together; they are among the trials too
     traits: list[Column]  # those with one value for each subject, such as its group or age
 
 
@@ -49,7 +50,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
         used = {*excluded, *wanted, *trials, label, subject, *taken}
         return [column for column in filled if column not in used]
 
-    trials = trials or [c for c in free(time) if _TRIAL_NAME.fullmatch(c.key) and groups_rows(c)]
+    trials = trials or [c for c in free(time) if TRIAL_NAME.fullmatch(c.key) and groups_rows(c)]
     subject = subject or next(
         (c for c in (*trials, *free(time)) if SUBJECT_NAME.fullmatch(c.key) and groups_rows(c)),
         None,
@@ -68,17 +69,29 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     if label and not (trials or options.label) and clock and repeats(clock):
         trials, label = [label], None  # a "state" for each of which the same years come round
     trials = trials or [column for column in free(*keepers, *triggers) if _numbers_blocks(column)]
-    traits = _one_for_each(subject, free(*keepers, *triggers)) if subject else []
+    # Groups often number their subjects each from 1, so a subject is known by both.
+    groups = [
+        c for c in free(*keepers) if subject and _GROUP_NAME.fullmatch(c.key) and has_few_values(c)
+    ]
+    numbered = [
+        c
+        for c in groups
+        if subject
+        and c.text().groupby(trial_numbers([subject])).nunique().max() > 1 + (c.text() == "").any()
+    ]
+    identity = [*numbered, subject] if subject else []
+    trials = [*dict.fromkeys([*identity, *trials])]
+    traits = _one_for_each(identity, [*numbered, *free(*keepers, *triggers)]) if subject else []
     text = [column for column in free(*keepers, *triggers, *traits) if column.is_text]
     others = free(*keepers, *triggers, *text, *traits)
     channels = [c for c in filled if c in wanted] if wanted else others
     keepers = list(dict.fromkeys(keepers))
-    return Roles(channels, clock, keepers, trials, label, triggers, text, subject, traits)
+    return Roles(channels, clock, keepers, trials, label, triggers, text, identity, traits)
 
 
-def _one_for_each(subject: Column, columns: list[Column]) -> list[Column]:
+def _one_for_each(subject: list[Column], columns: list[Column]) -> list[Column]:
     """Those whose value never changes within a subject, where there are several subjects."""
-    whose = trial_numbers([subject])
+    whose = trial_numbers(subject)
 
     def is_trait(column: Column) -> bool:
         cells = column.text().replace("", None) if column.is_text else pd.Series(column.numbers)
@@ -115,7 +128,12 @@ def groups_rows(column: Column) -> bool:
 def _numbers_blocks(column: Column) -> bool:
     """Whatever its name: a word for each block of rows, or a count of three or more blocks."""
     if column.is_text:
-        return has_few_values(column) and set(np.diff(trial_numbers([column])).tolist()) == {0, 1}
+        flag = len(column.words) < len(column.numbers) / 2 or column.words.nunique() < 2
+        return (
+            not flag
+            and has_few_values(column)
+            and set(np.diff(trial_numbers([column])).tolist()) == {0, 1}
+        )
     if column.numbers[0] not in (0, 1):
         return False
     steps = np.diff(column.numbers)

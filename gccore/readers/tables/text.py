@@ -8,6 +8,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import compute
 
 from gccore.base.errors import InputError
 from gccore.readers.decoding import UTF_8, Decoded, decode, encoding_notes
@@ -17,7 +21,7 @@ Row = tuple[int, list[str]]  # a line's number, and its cells
 
 HEAD_BYTES, BLOCK_BYTES = 1 << 20, 1 << 24
 HEAD_LINES = 200
-SAMPLE_CHARACTERS = 20_000
+SAMPLE_CHARACTERS, LONG_LINE = 20_000, 60_000
 SEPARATORS = ["\t", ";", ",", "|", " "]
 COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")
 _RATE = re.compile(
@@ -40,7 +44,8 @@ class Text:
     def open(cls, path: Path, encoding: str | None = None) -> "Text":
         start = _start(path, encoding)
         rest, guessed = _blocks(path, start), set() if encoding else {start.encoding}
-        head = _whole_cells([line.removeprefix("\ufeff") for line in _lines(next(rest), guessed)])
+        head = [line.removeprefix("\ufeff") for line in _lines(next(rest), guessed)]
+        head = _whole_cells(_without_comment_blocks(head))
         filled = [line for line in head[:HEAD_LINES] if line.strip() and not COMMENT.match(line)]
         separator = _separator(filled)
         return cls(_uncomment_header(head, separator), rest, separator, guessed)
@@ -62,6 +67,29 @@ class Text:
                     raise InputError(f"Line {number} cannot be read: {error}.") from None
                 yield number, cells if any(cell.strip() for cell in cells) else []
 
+    def glance(self) -> list[Row]:
+        """The head, with only the two ends of a line so long that it must be a series."""
+        ends = (
+            line
+            if len(line) < LONG_LINE or '"' in line[SAMPLE_CHARACTERS:]
+            else line[:SAMPLE_CHARACTERS].rpartition(self.separator)[0]
+            + self.separator
+            + line[-SAMPLE_CHARACTERS:].partition(self.separator)[2]
+            for line in self.head
+        )
+        return [*self.split(ends)]
+
+    def long_rows(self) -> Iterator[tuple[int, Any]]:
+        """Every row, where each is a series. A long one's cells are pyarrow's, which is quicker."""
+        lines = chain(self.head, chain.from_iterable(map(self.lines, self.rest)))
+        for number, line in enumerate(lines, start=1):
+            if len(line) < LONG_LINE or '"' in line or COMMENT.match(line):
+                yield from self.split([line], number)
+            elif self.separator == " ":
+                yield number, compute.ascii_split_whitespace(pa.array([line.strip()])).values
+            else:
+                yield number, compute.split_pattern(pa.array([line]), self.separator).values
+
     def later_rows(self) -> Iterator[Row]:
         return self.split(chain.from_iterable(map(self.lines, self.rest)), len(self.head) + 1)
 
@@ -77,7 +105,8 @@ def _lines(block: bytes, guessed: set[str]) -> list[str]:
     """A long file may be plain ASCII at its start, and show its encoding only further down."""
     decoded = decode(block)
     guessed.add(decoded.encoding)
-    return [line.decode() for line in decoded.text.encode().splitlines()]
+    text = block if decoded.encoding == UTF_8 and not decoded.mark_bytes else decoded.text.encode()
+    return [line.decode() for line in text.splitlines()]
 
 
 def _start(path: Path, encoding: str | None) -> Decoded:
@@ -123,10 +152,24 @@ def _blocks(path: Path, start: Decoded) -> Iterator[bytes]:
             yield file.read(size)
 
 
+def _without_comment_blocks(head: list[str]) -> list[str]:
+    """The lines from /* to */ become comments of the usual kind."""
+    start = None
+    for at, line in enumerate(head):
+        start = at if start is None and line.lstrip().startswith("/*") else start
+        if start is not None and "*/" in line:
+            head[start : at + 1], start = ["#"] * (at + 1 - start), None
+    return head
+
+
 def _whole_cells(head: list[str]) -> list[str]:
     """A quoted name may run over a few lines. Those that it leaves become comments."""
     for at in range(min(len(head), HEAD_LINES)):
-        if head[at].count('"') % 2 and re.search(r'(^|[,;\t|])"[^"]*$', head[at]):
+        if (
+            '"' in head[at]
+            and head[at].count('"') % 2
+            and re.search(r'(^|[,;\t|])"[^"]*$', head[at])
+        ):
             for end in range(at + 2, min(at + 50, len(head)) + 1):
                 if (joined := " ".join(head[at:end])).count('"') % 2 == 0:
                     head[at:end] = ["#"] * (end - at - 1) + [joined]
@@ -165,6 +208,9 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
     if not first or any(map(_is_word, data := _split(head[first], separator))):
         return head
     lines = [COMMENT.sub("", line, count=1).lstrip() for line in head[max(first - 2, 0) : first]]
+    lines = [
+        re.sub(rf"(?<=[\s{re.escape(separator)}])#(?=\d)", "", line) for line in lines
+    ]  # AFNI's
     *above, last = (_split(line, separator) for line in lines)
     if len(last) != len(data):
         return head
@@ -176,6 +222,6 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
 def _is_word(cell: str) -> bool:
     """Whether it has letters, other than an exponent's, an ISO date's or a code for missing."""
     cell = cell.strip()
-    if cell.lower() in MISSING or cell == MISSING_AMONG_NUMBERS:
+    if cell.lower() in MISSING or MISSING_AMONG_NUMBERS.fullmatch(cell):
         return False
     return bool(re.search(r"[a-df-z]", re.sub(r"(?<=\d)(T(?=\d)|Z$)", "", cell).lower()))

@@ -13,6 +13,7 @@ from gccore.readers.tables.table import Table
 
 GAP = 1.5  # steps; also lets months be evenly spaced
 LONGEST_MARKET_BREAK = 5 * DAY  # a weekend with a holiday on each side
+SHORT_COURSE = 30  # samples
 JITTER_SHARE = 0.02
 UNEVEN_SHARE = 0.2  # past this share of steps, a fault is how the file is made, not an accident
 
@@ -23,6 +24,7 @@ class Timeline:
     starts: Array  # (row,) in that order: true where a trial begins
     gaps: Array
     sampling_rate: float | None = None
+    uneven: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -103,16 +105,31 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
         longest, repeats = max(longest, 3 * np.quantile(forward, 0.99)), repeats & False
         forward = steps[known & ~back]
     jumps = known & (steps > longest)
-    if jumps.sum() > UNEVEN_SHARE * known.sum() and np.isclose(forward, step).mean() < 0.5:
-        line.notes.append(
-            f"Column {name!r} is unevenly spaced. The rows were taken as consecutive samples, so "
-            "a lag is a number of rows, not a fixed time."
-        )
+    if _is_uneven(steps[known & ~back & ~repeats], step, longest, np.median(lengths), options):
+        line.uneven, line.gaps[1:] = not clock.counter, repeats
+        line.notes.append(f"Column {name!r} is unevenly spaced. A lag is a number of rows.")
         return
     line.gaps[1:] = jumps | repeats
     if clock.seconds_per_unit and step and not (clock.dated and step >= DAY):
         even = forward[forward <= longest].mean()  # rounded times give uneven single steps
         line.sampling_rate = float(f"{1 / (even * clock.seconds_per_unit):.6g}")
+
+
+def _is_uneven(
+    steps: Array, step: float, longest: float, rows: float, options: ReadOptions
+) -> bool:
+    """Whether the steps differ by design, and not because an even series lost some samples.
+
+    rows are those of a usual trial. In a short course, to take a wide step as a gap would waste it.
+    """
+    if options.sampling_rate or not len(steps):
+        return False
+    odd = np.mean((steps > longest) | (steps < step / GAP**1.5))
+    if rows <= SHORT_COURSE and len(steps) > rows:
+        return bool(odd * rows >= 1)
+    least = np.quantile(steps, 0.1)
+    on_a_grid = np.mean(steps < 1.15 * least) >= 0.5
+    return bool(odd > UNEVEN_SHARE and (not on_a_grid or rows <= SHORT_COURSE))
 
 
 def _jumbled(dates: Array) -> bool:

@@ -35,9 +35,9 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
 
 
 def _without_missing_code(column: Column) -> Column:
-    """A column in which the code is the only word is one of numbers."""
-    words = column.words
-    if len(words) and words.iloc[0] == MISSING_AMONG_NUMBERS and words.nunique() == 1:
+    """A column whose only words are such codes is one of numbers."""
+    words, is_code = column.words, MISSING_AMONG_NUMBERS.fullmatch
+    if len(words) and is_code(words.iloc[0]) and all(map(is_code, words.unique())):
         return replace(column, words=no_words())
     return column
 

@@ -4,11 +4,11 @@ import numpy as np
 from numpy.random import Generator
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
 from gccore.classifier.prior.effects import NO_PARTNER, draw_shapes, effect
 from gccore.classifier.prior.system import System, UnstableError
-from gccore.runtime.jit import kernel
 
 BURN_IN = 250
 LONGEST_DELAYS = (1, 1, 1, 2, 3, 3, 3, 5, 5, 5, 8, 12, 20, 32, 40)

@@ -11,11 +11,11 @@ from numpy.random import Generator
 from scipy import signal
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform, standard
 from gccore.classifier.prior.families.instants import draw_coupling
 from gccore.classifier.prior.system import System
-from gccore.runtime.jit import kernel
 
 BURN_IN, LONGEST_STEP = 20, 0.34  # in samples; in seconds
 # The decay of the signal to the vessels, the flow's feedback, the transit time, and the efficacy.

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.random import Generator
 
 from gccore.base.arrays import Array
+from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
 from gccore.classifier.prior.system import System
-from gccore.runtime.jit import kernel
 
 LOGISTIC, RICKER, BLENDED = range(3)
 BURN_IN = 100

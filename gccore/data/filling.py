@@ -1,0 +1,87 @@
+"""Filling holes, each from its own channel's past.
+
+Dropping every row that touches a hole would leave few: 2% missing in 15 channels costs 60% of them.
+A filled value is the channel's forecast of itself. It holds nothing of the future, as an
+interpolation would, and nothing of any other channel, so it gives no edge that was not there.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gccore.base.arrays import Array, since
+from gccore.base.jit import kernel
+from gccore.data.series import Series
+
+MOST_LAGS, ROWS_PER_LAG, MOST_ROWS = 8, 10, 20_000
+# After a long hole, a channel that wanders may come back anywhere. A jump of this many standard
+# deviations of its innovations would outweigh all its other rows, so no lag reaches across it.
+LARGEST_SURPRISE = 5.0
+
+
+def filled(series: Series) -> Series:
+    """Every sample that is `fillable` is then complete, and every other is wholly missing."""
+    live, values = series.fillable(), np.array(series.values, order="F")
+    begins = np.r_[True, ~live[:-1]]
+    begins[[*series.trial_starts, *series.gaps]] = True
+    values[~live], elapsed, breaks = np.nan, np.where(live, since(begins), -1), set(series.gaps)
+    for column in values.T:
+        seen = np.isfinite(column)
+        if seen[live].all():
+            continue
+        if not seen.any() or not np.ptp(column[seen]):
+            column[live] = column[seen][0] if seen.any() else 0.0
+            continue
+        peak = np.abs(column[seen]).max()  # it keeps the squares of any unit in range
+        mean, spread = peak * (column[seen] / peak).mean(), peak * (column[seen] / peak).std()
+        standard = (column - mean) / spread
+        weights, noise = _autoregression(
+            standard, np.minimum(elapsed, since(~np.r_[False, seen[:-1]]))
+        )
+        surprises = _forecast(standard, elapsed, weights, np.nanmin(standard), np.nanmax(standard))
+        column[~seen] = (standard * spread + mean)[~seen]
+        back = np.flatnonzero(seen[1:] & ~seen[:-1] & (elapsed[1:] > 0)) + 1
+        breaks.update(back[np.abs(surprises[back]) > LARGEST_SURPRISE * noise].tolist())
+    return replace(series, values=values, gaps=tuple(sorted(breaks)))
+
+
+def _autoregression(values: Array, history: Array) -> tuple[Array, float]:
+    """The weights with the least BIC, and the innovations' standard deviation.
+
+    history counts the values that were seen, unbroken, before each.
+    """
+    seen, count = np.isfinite(values), np.count_nonzero(np.isfinite(values) & (history > 0))
+    for longest in range(MOST_LAGS, 0, -1):
+        rows = np.flatnonzero(seen & (history >= longest))
+        if len(rows) >= max(ROWS_PER_LAG * longest, count / 5):
+            break
+    else:
+        return np.zeros(0), 1.0
+    rows = rows[:: 1 + len(rows) // MOST_ROWS]
+    past, fits = values[rows[:, None] - np.arange(1, longest + 1)], []
+    for lags in range(1, longest + 1):
+        weights = np.linalg.lstsq(past[:, :lags], values[rows], 1e-6)[0]
+        error = np.square(values[rows] - past[:, :lags] @ weights).mean() + 1e-12
+        fits.append((np.log(error) + lags * np.log(len(rows)) / len(rows), weights, error**0.5))
+    return min(fits, key=lambda fit: fit[0])[1:]
+
+
+@kernel
+def _forecast(values: Array, elapsed: Array, weights: Array, low: float, high: float) -> Array:
+    """Fills `values` in place, and returns each one's error of forecast.
+
+    Before a run's start, its first value is taken to have held. With no past, the forecast is the
+    mean. It is kept within the channel's range, since a trend's weights would run away.
+    """
+    surprises = np.zeros(len(values))
+    for now in range(len(values)):
+        if elapsed[now] < 0:
+            continue
+        forecast = 0.0
+        for lag in range(1, len(weights) + 1 if elapsed[now] else 0):
+            forecast += weights[lag - 1] * values[now - min(lag, elapsed[now])]
+        if np.isnan(values[now]):
+            values[now] = min(max(forecast, low), high)
+        else:
+            surprises[now] = values[now] - forecast
+    return surprises

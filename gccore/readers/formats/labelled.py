@@ -1,0 +1,131 @@
+"""xarray's arrays and datasets, and NetCDF files by way of xarray."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import find_name
+from gccore.readers.formats.frames import flattened, frame_to_table
+from gccore.readers.options import ReadOptions
+from gccore.readers.tables.roles import TRIAL_NAME
+from gccore.readers.tables.table import Column, Table
+
+_TIME = re.compile(r"(valid )?times?|t|dates?|year|month|day|samples?|frames?|steps?|obs|index")
+
+
+def is_xarray(data: Any) -> bool:
+    """Told without loading xarray, which takes long."""
+    return type(data).__module__.startswith("xarray.") and hasattr(data, "dims")
+
+
+def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Table:
+    import h5py
+    import xarray
+
+    from gccore.readers.formats.hdf5 import check_hdf5
+
+    if is_hdf5 := h5py.is_hdf5(path):
+        check_hdf5(path, limits)
+    engine: Any = "h5netcdf" if is_hdf5 else "scipy"
+    with (
+        path.open("rb") as file,
+        xarray.open_dataset(file, engine=engine, decode_times=False) as raw,
+    ):
+        try:
+            dataset = xarray.decode_cf(raw, decode_timedelta=False)
+        except (
+            ValueError,
+            ImportError,
+        ):  # a model's calendar, or months since a date: steps will do
+            dataset = raw
+        frame = as_frame(dataset, options, limits)
+    rest = options.model_copy(update={"variable": []})
+    return frame_to_table(flattened(frame), rest, limits)
+
+
+def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
+    """A row for each time in each trial. Every other dimension is spread over the columns."""
+    if not hasattr(data, "data_vars"):
+        data = data.to_dataset(name=data.name or "x")
+    arrays = {
+        str(name): it for name, it in data.data_vars.items() if it.dtype.kind in "biuf" and it.ndim
+    }
+    if options.variable:
+        names = [
+            [*arrays][find_name(it, [*arrays], "variable", "variables")] for it in options.variable
+        ]
+        arrays = {name: arrays[name] for name in names}
+    time = _time_dimension(data, [*arrays.values()], options)
+    arrays = {
+        name: array
+        for name, array in arrays.items()
+        if time in array.dims and not name.endswith(("_bnds", "_bounds"))
+    }
+    dimensions = dict.fromkeys(it for array in arrays.values() for it in array.dims if it != time)
+    down = [
+        *(
+            it
+            for it in dimensions
+            if TRIAL_NAME.fullmatch(Column.key_of(str(it)).removesuffix("s"))
+        ),
+        time,
+    ]
+    rows = int(np.prod([data.sizes[it] for it in down]))
+    across = {name: [it for it in array.dims if it not in down] for name, array in arrays.items()}
+    limits.check_size(
+        rows, sum(int(np.prod([data.sizes[it] for it in ours])) for ours in across.values())
+    )
+    columns = {}
+    for name, array in arrays.items():
+        whole = array.expand_dims({it: data.sizes[it] for it in down if it not in array.dims})
+        values = whole.transpose(*down, *across[name]).to_numpy().reshape(rows, -1)
+        places = pd.MultiIndex.from_product([[name], *(_labels(data, it) for it in across[name])])
+        lead = (
+            len(arrays) == 1
+            and bool(across[name])
+            and all(it in data.coords for it in across[name])
+        )
+        for place, column in zip(places, values.T, strict=True):
+            columns[" ".join(map(str, place[lead:]))] = column
+    names = [
+        *(str(it).removesuffix("s") for it in down[:-1]),
+        options.time or _time_name(data, time),
+    ]
+    return pd.DataFrame(
+        columns, pd.MultiIndex.from_product([_labels(data, it) for it in down], names=names)
+    )
+
+
+def _time_name(data: Any, time: Any) -> str:
+    """A table's column named time is in seconds, so a count or another unit needs another name."""
+    if time not in data.coords:
+        return "sample"
+    unit = str(data[time].attrs.get("units", "s")).lower()
+    in_seconds = data[time].dtype.kind in "Mm" or (
+        str(time) in ("t", "time", "times") and re.match(r"s\b|sec", unit)
+    )
+    return "time" if in_seconds else "period"
+
+
+def _time_dimension(data: Any, arrays: list[Any], options: ReadOptions) -> Any:
+    names = [*dict.fromkeys(it for array in arrays for it in array.dims)]
+    if not names:
+        raise InputError("The file has no variable of numbers.")
+    if options.time:
+        return names[find_name(options.time, [*map(str, names)], "time", "dimensions")]
+    dated = [it for it in names if it in data.coords and data[it].dtype.kind in "Mm"]
+    named = [it for it in names if _TIME.fullmatch(Column.key_of(str(it)))]
+    for found in (dated, named, names):
+        if len(found) == 1:
+            return found[0]
+    raise InputError(f"Say which dimension is time with the read option time: {listed(names)}.")
+
+
+def _labels(data: Any, dimension: Any) -> Any:
+    values = data[dimension].to_numpy()
+    return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values

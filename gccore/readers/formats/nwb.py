@@ -1,0 +1,81 @@
+"""Neurodata Without Borders: one of the file's time series, with its trials as events."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import Series, find_name
+from gccore.readers import signals
+from gccore.readers.formats.hdf5 import check_hdf5
+from gccore.readers.options import ReadOptions
+from gccore.readers.tables.roles import LABEL_NAME
+from gccore.readers.tables.timeline import GAP
+
+
+def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
+    try:
+        import pynwb
+    except ImportError:
+        raise InputError(
+            "NWB files need the extra nwb. In gclab's folder, run: pip install '.[nwb]'"
+        ) from None
+    check_hdf5(path, Limits(values=2**62))  # only the series that is read must be of a size
+    with pynwb.NWBHDF5IO(path, "r") as file:
+        recording = file.read()
+        found = [
+            it
+            for it in recording.objects.values()
+            if isinstance(it, pynwb.TimeSeries)
+            and len(getattr(it.data, "shape", ())) == 2
+            and it.data.dtype.kind in "iuf"
+        ]
+        found.sort(key=lambda it: (-it.data.size, it.name))
+        if not (names := [*signals.distinct(it.name for it in found)]):
+            raise InputError(
+                "The file has no time series of several channels. Spike times are not read."
+            )
+        at = find_name(options.variable[0], names, "variable", "series") if options.variable else 0
+        series, times = _of_series(found[at], limits)
+        marks = [] if recording.trials is None else _trials(recording.trials, times)
+    note = f"Read the series {listed([names[at]])}."
+    if others := names[:at] + names[at + 1 :]:
+        note += f" The read option variable chooses another: {listed(others)}."
+    return signals.with_events(replace(series, notes=(note,)), marks)
+
+
+def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
+    """With each sample's time."""
+    limits.check_size(*found.data.shape)
+    times = np.asarray(found.get_timestamps()[:], dtype=float)
+    if len(times) != len(found.data) or len(times) < 2:
+        raise InputError(
+            f"{listed([found.name])} has {len(found.data)} samples, and {len(times)} times."
+        )
+    step, names = float(np.median(np.diff(times))), [""] * found.data.shape[1]
+    if (region := getattr(found, "electrodes", None) or getattr(found, "rois", None)) is not None:
+        table, rows = region.table, np.asarray(region.data[:])
+        column = next(
+            (it for it in ("label", "channel_name", "name") if it in table.colnames), None
+        )
+        known = np.asarray(table[column].data[:] if column else table.id.data[:])[rows]
+        names = known.tolist() if len(known) == len(names) else names
+    rate = found.rate or float(f"{1 / step:.6g}")
+    series = signals.from_trials([np.asarray(found.get_data_in_units()).T], names, limits, rate)
+    gaps = np.flatnonzero(np.abs(np.diff(times)) > GAP * step) + 1
+    return replace(series, gaps=tuple(gaps.tolist())), times
+
+
+def _trials(table: Any, times: Any) -> list[signals.Mark]:
+    """Each is named by its condition, if a column gives that."""
+    column = next(
+        (it for it in table.colnames if LABEL_NAME.fullmatch(it) or it == "trial_type"), None
+    )
+    starts, stops = (
+        np.searchsorted(times, table[it].data[:]).tolist() for it in ("start_time", "stop_time")
+    )
+    names = map(signals.spell, table[column].data[:]) if column else ["trial"] * len(starts)
+    return [*map(signals.Mark, starts, stops, names)]

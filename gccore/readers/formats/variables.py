@@ -1,0 +1,249 @@
+"""Finding the recording among a file's variables, as MAT, HDF5 and R files have them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gccore.base.arrays import Array
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import Limits
+from gccore.data.series import Series, find_name
+from gccore.readers import signals
+from gccore.readers.formats import toolboxes
+from gccore.readers.formats.arrays import array_to_series
+from gccore.readers.formats.frames import frame_to_table
+from gccore.readers.options import ReadOptions
+from gccore.readers.tables.assembly import table_to_series
+from gccore.readers.tables.table import Column, Table
+
+DWARFS = 5  # a variable this many times the size of any other is the recording
+PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
+DEEPEST = 4
+_RATE = re.compile(r"(?i)(.*\.)?(fs|sr|s?rate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
+_TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
+_NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|column|electrode|roi|var)\w*")
+
+
+def from_variables(
+    saved: dict[str, Any], options: ReadOptions, limits: Limits, path: Path | None = None
+) -> Series:
+    """A variable is an array, a list of matrices or names, a `flattened` frame, or a struct."""
+    variables = dict(_flattened(saved))
+    usable = {name: value for name, value in variables.items() if _size(value)}
+    if options.variable:
+        names = [
+            [*usable][find_name(name, [*usable], "variable", "variables")]
+            for name in options.variable
+        ]
+    else:
+        names = _choose(usable)
+    if not options.sampling_rate:
+        options = options.model_copy(update={"sampling_rate": _rate(variables)})
+    value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
+    if len(names) > 1:
+        series = _from_several({name: usable[name] for name in names}, variables, options, limits)
+    elif isinstance(value, pd.DataFrame):
+        options = options.model_copy(update={"variable": []})
+        series = table_to_series(frame_to_table(value, options, limits), options, limits)
+    elif path and toolboxes.is_eeglab(value):
+        series = toolboxes.from_eeglab(value, path, limits)
+    elif toolboxes.is_fieldtrip(value):
+        series = toolboxes.from_fieldtrip(value, limits)
+    else:
+        series = _from_matrices(value, variables, options, limits)
+    rate = series.sampling_rate or options.sampling_rate
+    return replace(series, sampling_rate=rate, notes=(note, *series.notes))
+
+
+def _from_several(
+    chosen: dict[str, Any], variables: dict[str, Any], options: ReadOptions, limits: Limits
+) -> Series:
+    """Each is a channel: a vector, or a matrix of its trials."""
+    names, arrays = [name.rpartition(".")[2] for name in chosen], [*chosen.values()]
+    if not all(
+        isinstance(it, np.ndarray) and it.shape == arrays[0].shape and it.ndim < 3 for it in arrays
+    ):
+        raise InputError(
+            "Several variables must be vectors or matrices of one shape, each a channel."
+        )
+    if arrays[0].ndim == 1:
+        return _from_columns(names, arrays, options, limits)
+    shape, note = arrays[0].shape, "Each is a channel, with a trial in each {}."
+    timed = [
+        len(it) for name, it in variables.items() if _TIMES.fullmatch(name) and np.ndim(it) == 1
+    ]
+    axes: list[Any] | None = options.axes and [it for it in options.axes if it != "channels"]
+    if (
+        not axes
+        and shape[0] != shape[1]
+        and (shape[0] in timed or shape[1] in timed or max(shape) >= 2 * min(shape))
+    ):
+        time_first = shape[0] in timed or (shape[1] not in timed and shape[0] > shape[1])
+        axes = ["time", "trials"] if time_first else ["trials", "time"]
+    if not axes or len(axes) != 2:
+        raise InputError(
+            f"{listed(names)} are each {shape[0]} × {shape[1]}. If they are channels, give the "
+            "read option axes=trials,time or axes=time,trials. To read one alone, give variable."
+        )
+    series = array_to_series(np.dstack(arrays), ReadOptions(axes=[*axes, "channels"]), limits)
+    note = note.format("row" if axes[0] == "trials" else "column")
+    return replace(series, channels=signals.distinct(names), columns=(), notes=(note,))
+
+
+def _rate(variables: dict[str, Any]) -> float | None:
+    named = (np.asarray(value) for name, value in variables.items() if _RATE.fullmatch(name))
+    rates = {
+        float(rate)
+        for rate in named
+        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
+    }
+    return rates.pop() if len(rates) == 1 else None
+
+
+def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in sorted(struct.items()):
+        if isinstance(value, dict) and not (
+            toolboxes.is_eeglab(value) or toolboxes.is_fieldtrip(value)
+        ):
+            if prefix.count(".") < DEEPEST:
+                yield from _flattened(value, f"{prefix}{name}.")
+        elif not name.startswith("__"):
+            yield prefix + name, value
+
+
+def _size(value: Any) -> float:
+    """0 for what could not be a recording, or a channel of one."""
+    if isinstance(value, dict):
+        return np.inf
+    if isinstance(value, pd.DataFrame):
+        return float(value.size)
+    if isinstance(value, list):  # a cell for each trial
+        sizes = [
+            _size(trial) if isinstance(trial, np.ndarray) and trial.ndim == 2 else 0
+            for trial in value
+        ]
+        return sum(sizes) if all(sizes) else 0
+    numeric = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and 0 < value.ndim <= 3
+    return value.size if numeric else 0
+
+
+def _choose(usable: dict[str, Any]) -> list[str]:
+    """One variable, the vectors of one length, or the only large matrices if they are alike."""
+    vectors, groups = defaultdict(list), []
+    for name, value in usable.items():
+        if isinstance(value, np.ndarray) and value.ndim == 1:
+            vectors[len(value)].append(name)
+        else:
+            groups.append([name])
+    # Those as long as a side of a matrix tell its times or labels.
+    sides = {
+        side
+        for value in usable.values()
+        if isinstance(value, np.ndarray) and value.ndim > 1
+        for side in value.shape
+    }
+    groups += [names for length, names in vectors.items() if len(names) > 1 and length not in sides]
+    sizes = [sum(_size(usable[name]) for name in names) for names in groups]
+    if not groups:
+        raise InputError(
+            "The file has no matrix of real numbers, vectors of one length, or FieldTrip or EEGLAB "
+            "structure. Save a table or timetable with table2array, or as CSV."
+        )
+    rivals = [
+        names for names, size in zip(groups, sizes, strict=True) if DWARFS * size >= max(sizes)
+    ]
+    large = [usable[name] for names in rivals for name in names]
+    if len(rivals) > 1 and all(
+        isinstance(it, np.ndarray) and it.ndim == 2 and it.shape == large[0].shape for it in large
+    ):
+        return [names[0] for names in rivals]
+    if len(rivals) > 1:
+        raise InputError(
+            "Say which variable to read with the read option variable: "
+            f"{listed(map(','.join, rivals), 30)}."
+        )
+    return rivals[0]
+
+
+def _from_matrices(
+    value: Any, variables: dict[str, Any], options: ReadOptions, limits: Limits
+) -> Series:
+    trials = value if isinstance(value, list) else [value]
+    shape = trials[0].shape
+    lists = [
+        [name.strip() for name in names]
+        for name, names in variables.items()
+        if _NAMES.fullmatch(name)
+        and isinstance(names, list | np.ndarray)
+        and np.ndim(np.array(names, object)) == 1
+        and all(isinstance(name, str) for name in names)
+        and len({*names}) == len(names)
+    ]
+    if len(shape) == 1:
+        raise InputError("That variable is one channel. Name several, as variable=a,b,c.")
+    clocks = {
+        len(times): (name.rpartition(".")[2], times)
+        for name, times in variables.items()
+        if _TIMES.fullmatch(name) and _size(times) and np.ndim(times) == 1
+    }
+    notes: tuple[str, ...] = ()
+    if options.axes is None:
+        axes, notes = _axes(shape, [*map(len, lists)], [*clocks])
+        options = options.model_copy(update={"axes": axes})
+    bare = ReadOptions(axes=options.axes)
+    pieces = [array_to_series(trial, bare, limits) for trial in trials]
+    count = len(pieces[0].channels)
+    names = next((candidate for candidate in lists if len(candidate) == count), [""] * count)
+    if len(shape) == 2 and len(pieces) == 1:  # it may have a column of times
+        beside = [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
+        names, columns = (
+            [*names, *(name for name, _ in beside)],
+            [*pieces[0].values.T, *(times for _, times in beside)],
+        )
+        series = _from_columns(names, columns, options, limits)
+    elif len(pieces) == 1:
+        series = replace(pieces[0], channels=signals.distinct(names), columns=())
+    else:
+        series = signals.from_trials([piece.values.T for piece in pieces], names, limits)
+    return replace(series, notes=notes + series.notes)
+
+
+def _axes(
+    shape: tuple[int, ...], named: list[int], timed: list[int]
+) -> tuple[list[str], tuple[str, ...]]:
+    """Their order, and any note. The lists are the lengths of the names and times beside it."""
+    for order in permutations(["time", "channels", "trials"][: len(shape)]):
+        size = dict(zip(order, shape, strict=True))
+        signs = (size["time"] in timed) + (size["channels"] in named)
+        if signs >= len(shape) - 1 and len({*shape}) == len(shape):
+            return list(order), ()
+    if len(shape) == 3 or max(shape) < PLAINLY_LONGER * min(shape):
+        example = (
+            "time,channels,trials" if len(shape) == 3 else "time,channels or axes=channels,time"
+        )
+        raise InputError(
+            f"The array is {' × '.join(map(str, shape))}, and the file does not say which axis is "
+            f"which. Give their order with the read option axes, such as axes={example}."
+        )
+    axes = ["channels", "time"] if shape[0] < shape[1] else ["time", "channels"]
+    return axes, (
+        "Its longer side was taken as time. If it is not, use the read option "
+        f"axes={axes[1]},{axes[0]}.",
+    )
+
+
+def _from_columns(
+    names: list[str], columns: list[Array], options: ReadOptions, limits: Limits
+) -> Series:
+    table = Table(
+        [Column(name, column.astype(float)) for name, column in zip(names, columns, strict=True)],
+        np.arange(len(columns[0])) + 1,
+    )
+    return table_to_series(table, options.model_copy(update={"variable": []}), limits)

@@ -1,0 +1,94 @@
+"""A grid with a row for each year and a column for each month or quarter, which is one series."""
+
+import calendar
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from gccore.readers.tables.table import Column, Table
+
+FEWEST_YEARS, MOST_YEARS = 2, 1500
+_MONTHS = [
+    rf"{name[:3]}\w*|(m|month )?0?{number}"
+    for number, name in enumerate(map(str.lower, calendar.month_name))
+    if number
+]
+_QUARTERS = [rf"(q|qtr ?|quarter ?){number}" for number in range(1, 5)]
+
+
+def unrolled(table: Table) -> Table | None:
+    """With a date and a value in each row. None if it is no such grid.
+
+    Other columns, such as each year's mean, and rows with no year are passed over.
+    """
+    for at, column in enumerate(table.columns[:3] if len(table.lines) < MOST_YEARS else ()):
+        is_year = (
+            (column.numbers.round() == column.numbers)
+            & (column.numbers > 1000)
+            & (column.numbers < 2200)
+        )
+        # Of two rows for one year, the first gives the range of the years.
+        rows = np.flatnonzero(is_year & (column.numbers != np.r_[column.numbers[1:], np.nan]))
+        years = column.numbers[rows].astype(int)
+        in_order = len(years) >= FEWEST_YEARS and np.median(np.abs(np.diff(years))) == 1
+        if (
+            in_order
+            and len(rows) > 0.8 * len(is_year) - 3
+            and (periods := _periods(table.columns[at + 1 :]))
+        ):
+            months = ((years[:, None] - 1970) * 12 + np.arange(0, 12, 12 // len(periods))).ravel()
+            order = np.argsort(months, kind="stable")
+            dates = np.datetime_as_string(months[order].astype("datetime64[M]"), "D")
+            cells = [period.at_rows(rows) for period in periods]
+            words = pd.concat(
+                [
+                    it.words.set_axis(it.words.index * len(cells) + place)
+                    for place, it in enumerate(cells)
+                ]
+            )
+            values = np.column_stack([it.numbers for it in cells]).ravel()[order]
+            note = (
+                f"Each row was read as a year of one series, with {len(periods)} values. "
+                "If the columns are channels, use the read option axes=time,channels."
+            )
+            columns = [
+                Column("date", np.full(len(dates), np.nan), pd.Series(dates, dtype=str)),
+                Column(
+                    "value", values, words.set_axis(np.argsort(order)[words.index]).sort_index()
+                ),
+            ]
+            lines = table.lines[rows].repeat(len(periods))[order]
+            return replace(
+                table,
+                columns=columns,
+                lines=lines,
+                after_blank=[],
+                notes=(*table.notes, note),
+                storage=None,
+            )
+    return None
+
+
+def _periods(columns: list[Column]) -> list[Column] | None:
+    """The columns of the months or the quarters. With no names, there must be twelve."""
+    for patterns in (_MONTHS, _QUARTERS):
+        for first in range(len(columns[:2])):
+            ours = columns[first : first + len(patterns)]
+            pairs = zip(patterns, ours, strict=False)
+            if len(ours) == len(patterns) and all(
+                re.fullmatch(it, column.key) for it, column in pairs
+            ):
+                return ours
+    if any(column.name for column in columns) or len(columns) not in (12, 13):
+        return None
+    months = np.column_stack([column.numbers for column in columns[:12]])
+    if len(columns) == 13:  # the last must be the year's mean or sum
+        known = np.isfinite(months.sum(axis=1) + columns[12].numbers)
+        if (
+            known.sum() < 3
+            or not np.corrcoef(months.sum(axis=1)[known], columns[12].numbers[known])[0, 1] > 0.99
+        ):
+            return None
+    return columns[:12]
