@@ -40,6 +40,8 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
 
 def _joined(order: dict[str, Any], limits: Limits) -> readers.Data:
     paths, names, _ = zip(*order["join"], strict=True)
+    if order["source"] and not order["source"]["files"]:
+        names = ("",) * len(paths)  # arrays and frames, whose files' names mean nothing
     said = order["labels"], order["subjects"], order["participants"]
     whose = readers.roster(names, ReadOptions(), *said)
     whose = replace(whose, notes=order["notes"], left_out=order["left_out"])

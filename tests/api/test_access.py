@@ -48,6 +48,7 @@ def test_no_route_shows_or_changes_another_users_data(service, routes, admin):
             ("POST", "/v1/datasets/join"): {"ids": [dataset]},
             ("POST", "/v1/datasets/{dataset_id}/reread"): {"options": {}},
             ("PATCH", "/v1/datasets/{dataset_id}"): {"shared": True},
+            ("PATCH", "/v1/jobs/{job_id}"): {"name": "mine"},
             ("POST", "/v1/tokens"): {"user": f"ada{admin}"},
             ("PATCH", "/v1/users/{name}"): {"quota_jobs": 0},
         }

@@ -64,7 +64,7 @@ def test_trials_and_missing_values(driven):
     values[::3, 9, 1] = np.nan
     result = gccore.fit(values, epochs=30, fdr=0.01)
     assert [(edge["source"], edge["target"]) for edge in result.edges] == [("x1", "x0")]
-    assert result.provenance["n_rows"] == 20 * 17 - 7 * 4
+    assert result.provenance["n_rows"] == 20 * 17  # the holes cost no rows
 
 
 def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):

@@ -73,7 +73,8 @@ def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
         before = Result.load(released / "results" / "states")
         for dataset in client.datasets():
             assert service.http.get(f"/v1/datasets/{dataset['id']}/preview").is_success
-            again = client.wait(client.submit(dataset["id"], **FITS["states"])["id"])
+            # With clean=false its holes are not filled, as they were not then.
+            again = client.wait(client.submit(dataset["id"], **FITS["states"], clean=False)["id"])
             assert [edge["target"] for edge in again.differences] == ["y"]
             if not dataset["joined"]:
                 np.testing.assert_allclose(again.scores, before.scores, atol=1e-4)

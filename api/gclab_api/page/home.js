@@ -3,7 +3,7 @@ import { get, post, request } from "./api.js";
 import { acting, count, fill, h, poll, problemLine, when } from "./dom.js";
 import { begin } from "./upload.js";
 
-const FORMATS = "CSV, TSV, Excel, Parquet, NumPy, MATLAB, EDF, BDF, EEGLAB, or a zip. Several files become one dataset.";
+const FORMATS = "Text, Excel, Parquet, Stata, R, NumPy, MATLAB, HDF5, NetCDF, EDF, BDF, EEGLAB, FIF, XDF, NWB, or a zip. Several files become one dataset.";
 
 function dropZone() {
   const picker = h("input", { type: "file", multiple: true, ariaLabel: "Choose files", onchange: () => begin([...picker.files]) });
