@@ -27,7 +27,7 @@ from gccore.evaluation.truth import Truth
 from gccore.procedures.catalog import MODELS, find_model, resolve
 from gccore.procedures.study.scope import find_scope
 from gccore.results.result import Result
-from gccore.runtime import records
+from gccore.runtime import records, slices
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
@@ -43,6 +43,7 @@ __all__ = [
     "Analysis",
     "Outcome",
     "Outline",
+    "Unfinished",
     "check",
     "combine",
     "find_device",
@@ -75,6 +76,22 @@ class Outcome(Generic[Found]):
         generic: Any = cls  # mypy cannot follow a type that is known only when this runs
         outcome: Outcome[Any] = records.load(generic[part.found_type()], path)
         return outcome
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A part at the end of a slice: all that the next one needs."""
+
+    saved: dict[str, Any]
+    seconds: float  # of all its slices so far
+
+    def save(self, file: IO[bytes]) -> None:
+        records.save(self, file)
+
+    @classmethod
+    def load(cls, path: Path) -> "Unfinished":
+        unfinished: Unfinished = records.load(cls, path)
+        return unfinished
 
 
 Outcomes = Sequence[tuple[AnyPart, Outcome[Any]]]
@@ -110,6 +127,23 @@ class Analysis:
             lambda it, told: fit.run(it, where, told), [part], progress
         )
         return Outcome(found, devices.describe(where), time.perf_counter() - began)
+
+    def run_slice(
+        self,
+        part: AnyPart,
+        seconds: float,
+        before: Unfinished | None = None,
+        device: str | None = None,
+        progress: Progress = lambda done: None,
+    ) -> Outcome[Any] | Unfinished:
+        """As `run`, but training stops after about so long. It uses up what came `before`."""
+        before, began = before or Unfinished({}, 0), time.perf_counter()
+        try:
+            with slices.slice_of(seconds, before.saved):
+                outcome = self.run(part, device, progress)
+        except slices.Paused:
+            return Unfinished(before.saved, before.seconds + time.perf_counter() - began)
+        return replace(outcome, seconds=before.seconds + outcome.seconds)
 
     def combine(self, finished: Outcomes, truth: Truth | None = None) -> Result:
         """Make the result. Only this step sees a truth."""

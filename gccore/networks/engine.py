@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -16,7 +17,7 @@ from gccore.networks.families.network import Params
 from gccore.networks.model import Members, Model
 from gccore.networks.recipe import TrainingRecipe
 from gccore.networks.sizing import Sizing
-from gccore.runtime import devices
+from gccore.runtime import devices, slices
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress, cut
 
@@ -69,6 +70,10 @@ def train_members(
     start, stop, sizing = members.start, members.stop, Sizing(recipe, len(split[0]))
 
     def train_block(block: tuple[int, int], report: Progress) -> Trained:
+        # A CPU and a GPU lay out their state differently, so each goes on from its own.
+        return slices.once(f"{device.type} {block}", Trained, partial(learn, block, report))
+
+    def learn(block: tuple[int, int], report: Progress) -> Trained:
         model = Model(recipe, block_of(members, block, recipe, device))
         params = model.start(seed, data)
         train(model, params, data, fitted, seed, report)
@@ -86,7 +91,8 @@ def train_members(
         elif sizing.network.shared:
             blocks = devices.halving(in_turn, start, stop, size, least=size)
         else:
-            size = devices.block_size(devices.free_bytes(device), sizing.member_bytes())
+            fitting = devices.block_size(devices.free_bytes(device), sizing.member_bytes())
+            size = slices.once("block size", int, lambda: fitting)
             blocks = devices.halving(in_turn, start, stop, size)
     return Trained.join(blocks)
 

@@ -39,6 +39,10 @@ class Adam:
         self.means = [torch.zeros_like(param) for param in self.params]
         self.squares = [torch.zeros_like(param) for param in self.params]
 
+    def state(self) -> list[Tensor]:
+        """All that a step changes."""
+        return [*self.params, *self.means, *self.squares]
+
     @torch.no_grad()
     def step(
         self, gradients: Sequence[Tensor], size: Tensor | float, epsilon: Tensor | float

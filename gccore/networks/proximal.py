@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from gccore.networks.batches import DeviceRows
+from gccore.networks.checkpoint import Checkpoint
 from gccore.networks.families.network import Params
 from gccore.networks.model import Model
 from gccore.networks.optimiser import per_member
@@ -35,9 +36,11 @@ def train(
     def objective(point: Params, error: Tensor, warm: float) -> Tensor:
         return pooled(error + warm * model.penalty(point, model.input_weight(point)))
 
-    step = model.members.learning_rate
+    step = model.members.learning_rate.clone()
     error, gradient = _error_and_gradient(model, params, data, rows)
-    for epoch in range(1, recipe.epochs + 1):
+    checkpoint = Checkpoint([step, error, *params.values(), *gradient.values()])
+    for epoch in range(checkpoint.first + 1, recipe.epochs + 1):
+        checkpoint.before(epoch - 1)
         warm = recipe.protocol.warmth(epoch / recipe.epochs)
         ahead = {key: p - per_member(step, p) * gradient[key] for key, p in params.items()}
         trial = model.shrink(ahead, warm * step)
@@ -48,13 +51,12 @@ def train(
         taken = gain >= SUFFICIENT_DECREASE * distance / step
         curvature = dot(move, {key: trial_gradient[key] - gradient[key] for key in params})
         longer = torch.where(curvature > 0, distance / curvature, 2 * step)
-        step = torch.where(taken, longer, step / 2).clamp(SHORTEST_STEP, LONGEST_STEP)
-        error = torch.where(taken, trial_error, error)
+        step.copy_(torch.where(taken, longer, step / 2).clamp(SHORTEST_STEP, LONGEST_STEP))
+        error.copy_(torch.where(taken, trial_error, error))
         for key, param in params.items():
-            params[key] = torch.where(per_member(taken, param), trial[key], param)
-            gradient[key] = torch.where(
-                per_member(taken, param), trial_gradient[key], gradient[key]
-            )
+            moved = per_member(taken, param)
+            param.copy_(torch.where(moved, trial[key], param))
+            gradient[key].copy_(torch.where(moved, trial_gradient[key], gradient[key]))
         progress(epoch / recipe.epochs)
 
 

@@ -1,6 +1,5 @@
 """Mini-batch Adam with the penalty in the loss (section 8), for a block of members at once."""
 
-from collections.abc import Iterator
 from itertools import repeat
 from math import ceil
 from typing import Protocol
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor
 
 from gccore.networks.batches import DeviceRows, Moments
+from gccore.networks.checkpoint import Checkpoint, Shuffled
 from gccore.networks.families.network import Params
 from gccore.networks.model import Model
 from gccore.networks.optimiser import Adam, Pace
@@ -19,6 +19,9 @@ from gccore.runtime.parts import Progress
 class Steps(Protocol):
     def step(self, rows: Tensor | None, pace: Pace) -> None:
         """One step on those rows, or with none, on the moments of all."""
+
+    def state(self) -> list[Tensor]:
+        """All that a step changes, which it does in place."""
 
     def finish(self) -> None:
         """Leave the fitted values in the parameters."""
@@ -31,13 +34,13 @@ def train(
     recipe, per_epoch = model.recipe, ceil(len(rows) / model.recipe.batch_size)
     total = recipe.epochs * per_epoch
     moments = data.moments(rows) if model.trains_on_moments else None
-    batches = (
-        repeat(None, total)
-        if moments
-        else shuffled(rows, recipe.epochs, per_epoch, torch.Generator().manual_seed(seed))
-    )
     steps = _steps(model, params, data, moments, ceil(len(rows) / per_epoch))
-    for step, batch in enumerate(batches):
+    shuffled = Shuffled(rows, recipe.epochs, per_epoch, torch.Generator().manual_seed(seed))
+    checkpoint = Checkpoint([*steps.state(), shuffled.state])
+    first = checkpoint.first
+    batches = repeat(None, total - first) if moments else shuffled.starting_at(first)
+    for step, batch in enumerate(batches, start=first):
+        checkpoint.before(step)
         done, protocol = step / total, recipe.protocol
         steps.step(batch, Pace.at(step + 1, protocol.decay(done), protocol.warmth(done)))
         progress((step + 1) / total)
@@ -56,18 +59,6 @@ def _steps(
     return AutogradSteps(model, params, data, moments)
 
 
-def shuffled(
-    rows: Tensor, epochs: int, per_epoch: int, generator: torch.Generator
-) -> Iterator[Tensor]:
-    """Batches of near-equal sizes: a small last one would make each epoch end on a noisy step.
-
-    The order is drawn on the CPU, so that every device sees the same batches.
-    """
-    for _ in range(epochs):
-        order = torch.randperm(len(rows), generator=generator, pin_memory=rows.is_cuda)
-        yield from rows[order.to(rows.device, non_blocking=True)].tensor_split(per_epoch)
-
-
 class AutogradSteps:
     """Steps straight from the equations in `Model`."""
 
@@ -81,6 +72,9 @@ class AutogradSteps:
 
     def step(self, rows: Tensor | None, pace: Pace) -> None:
         self._replay(self._descend, rows, *pace, self._model.turns_concave(pace.warmth))
+
+    def state(self) -> list[Tensor]:
+        return self._optimiser.state()
 
     def finish(self) -> None:
         for leaf in self._leaves:

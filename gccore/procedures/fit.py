@@ -5,6 +5,8 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
+from hashlib import sha256
 from typing import Any, Generic, Self, TypeVar
 
 import torch
@@ -17,6 +19,7 @@ from gccore.inference.outliers import OutlierScreen
 from gccore.inference.steady import steady
 from gccore.procedures.measuring import Frequencies
 from gccore.results.result import Result
+from gccore.runtime import slices
 from gccore.runtime.parallel import run_stages
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
 from gccore.settings.recipe import Recipe
@@ -107,8 +110,12 @@ class Fit(ABC, Generic[ItsRecipe]):
 
     def complete(self, device: torch.device, progress: Progress) -> Result:
         """Plan, run and combine, all in this process."""
-        finished = run_stages(self.plan, lambda part, told: self.run(part, device, told), progress)
-        return self.combine(finished)
+
+        def run(part: AnyPart, told: Progress) -> Any:
+            key = sha256(repr(part).encode()).hexdigest()
+            return slices.once(key, part.found_type(), partial(self.run, part, device, told))
+
+        return self.combine(run_stages(self.plan, run, progress))
 
     def given(self, chosen: Mapping[str, Any]) -> Self:
         """This fit with the settings that its earlier stages chose. The two share their data."""

@@ -8,6 +8,7 @@ only under the same lag and penalty, so a few pilot views choose those for all. 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -24,6 +25,7 @@ from gccore.procedures import states
 from gccore.procedures.fit import Fit
 from gccore.results.graph import Graph, Window
 from gccore.results.result import Result
+from gccore.runtime import slices
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 from gccore.settings.recipe import Recipe
@@ -192,6 +194,8 @@ class ChoosePilotLag(Part[ViewsFit, int]):
 class FitPilot(Part[ViewsFit, Result]):
     view: int
 
+    can_use_gpu = True
+
     def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> Result:
         # A pilot's edges are not used. At a rate of 0, none has to be checked in reversed time.
         result = _fit_view(fit.given({"fdr": 0.0}), fit.views[self.view], device, progress)
@@ -206,9 +210,14 @@ class FitViews(Part[ViewsFit, list[Result | None]]):
     start: int
     stop: int
 
+    can_use_gpu = True
+
     def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> list[Result | None]:
-        views = fit.views[self.start : self.stop]
-        return map_on_cores(lambda view, told: _fit_view(fit, view, device, told), views, progress)
+        def of_view(at: int, told: Progress) -> Result | None:
+            whole = partial(_fit_view, fit, fit.views[at], device, told)
+            return slices.once(f"view {at}", Result | None, whole)
+
+        return map_on_cores(of_view, range(self.start, self.stop), progress)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ The matrices here are too small to share out, and this way no result depends on 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
+from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
@@ -14,6 +15,7 @@ import torch
 from threadpoolctl import ThreadpoolController
 
 from gccore.runtime.parts import AnyPart, Finished, Progress
+from gccore.runtime.slices import Paused
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -57,21 +59,26 @@ class _Batch(Generic[Item, Answer]):
         self._helpers: list[threading.Thread] = []
         self.answers: dict[int, Answer] = {}
         self.failures: list[BaseException] = []
+        self.paused = False
 
     def drain(self) -> None:
         try:
             for at in self._waiting:
+                if self.paused:
+                    return
                 self._report(at, 0.0)
                 if at + 1 < len(self._items):
                     self.recruit()
                 self.answers[at] = self._work(self._items[at], partial(self._report, at))
                 self._report(at, 1.0)
+        except Paused:  # the items under way must go on, until they too can save their state
+            self.paused = True
         except BaseException as error:
             self.failures.append(error)
 
     def recruit(self) -> None:
         if self._cores.claim():
-            helper = threading.Thread(target=self._help, name="gccore")
+            helper = threading.Thread(target=copy_context().run, args=[self._help], name="gccore")
             helper.start()
             self._helpers.append(helper)
 
@@ -126,7 +133,12 @@ def map_on_cores(
                 batch.join()
         torch.set_num_threads(count)
     if batch.failures:
-        raise batch.failures[0]
+        try:
+            raise batch.failures[0]
+        finally:  # else a cycle through the traceback would keep the work's tensors and CUDA graphs
+            batch.failures.clear()
+    if batch.paused:
+        raise Paused
     return [batch.answers[at] for at in range(len(items))]
 
 

@@ -7,9 +7,10 @@ planned from what the parts of the earlier stages found.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_type_hints
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class Part(ABC, Generic[Whole, Found]):
     share: float  # of the whole fit, for progress
     chosen: dict[str, Any] = field(default_factory=dict)  # settings that earlier stages chose
 
+    can_use_gpu: ClassVar[bool] = False  # whether `run` has any use for its device
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         if _kinds.setdefault(cls.__name__, cls) is not cls:
@@ -46,6 +49,7 @@ class Part(ABC, Generic[Whole, Found]):
         """Compute this part. `fit` holds what it shares with the others."""
 
     @classmethod
+    @cache
     def found_type(cls) -> Any:
         return get_type_hints(cls.run)["return"]
 

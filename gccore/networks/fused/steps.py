@@ -108,6 +108,11 @@ class FusedSteps:
         concave = self._model.turns_concave(pace.warmth)
         update.advance(self._form, self._state, self._by_weight, self._by_held, *pace, concave)
 
+    def state(self) -> list[Tensor]:
+        state = self._state
+        changed = state.first, state.later, state.first_moments, state.later_moments
+        return [*map(torch.from_numpy, (*changed, state.energy, state.scale))]
+
     def finish(self) -> None:
         """Write the parameters back."""
         for names, flat in ((self._first, self._state.first), (self._later, self._state.later)):

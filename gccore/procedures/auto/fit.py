@@ -85,6 +85,8 @@ class Regress(Part[AutoFit, Regression]):
 
     fold: int | None
 
+    can_use_gpu = True
+
     def run(self, fit: AutoFit, device: torch.device, progress: Progress) -> Regression:
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
         fitted, held_out = split_rows(fit, lagged, self.fold or 0)

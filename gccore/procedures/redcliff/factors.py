@@ -16,15 +16,15 @@ from torch import Tensor
 from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged
 from gccore.networks.batches import DeviceRows
+from gccore.networks.checkpoint import Checkpoint, Shuffled
 from gccore.networks.families.network import Params, uniform
 from gccore.networks.model import Members, Model
 from gccore.networks.optimiser import Adam, Pace
 from gccore.networks.penalties import safe_sqrt
 from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.training import shuffled
 from gccore.procedures.redcliff import history, objective
 from gccore.procedures.redcliff.protocol import FactorProtocol, Weights
-from gccore.runtime import devices
+from gccore.runtime import devices, slices
 from gccore.runtime.parts import Progress
 
 MOST_GAIN = 30.0  # of an input's scale over its innovation's, so that a smooth channel stays tame
@@ -146,16 +146,18 @@ class FactorModel:
         leaves = [param.requires_grad_() for param in params.values()]
         optimiser = Adam(params, torch.tensor([rate], device=fitted.device))
         batches = math.ceil(len(fitted) / recipe.batch_size)
-        steps, best, kept, waited = recipe.epochs * batches, math.inf, leaves, 0
+        steps, kept = recipe.epochs * batches, [leaf.detach().clone() for leaf in leaves]
+        best, waited = torch.tensor(math.inf, dtype=torch.float64), torch.tensor(0)
         replay = devices.Replay(fitted.device)
+        shuffled = Shuffled(fitted, recipe.epochs, batches, self.generator)
+        checkpoint = Checkpoint([*optimiser.state(), *kept, best, waited, shuffled.state])
 
         def descend(at: Tensor, size: Tensor, epsilon: Tensor, warmed: Tensor) -> None:
             loss = self.loss(at, replace(weights, lags=warmed * weights.lags))
             optimiser.step(torch.autograd.grad(loss, leaves), size, epsilon)
 
-        for step, at in enumerate(
-            shuffled(fitted, recipe.epochs, batches, self.generator), start=1
-        ):
+        for step, at in enumerate(shuffled.starting_at(checkpoint.first), checkpoint.first + 1):
+            checkpoint.before(step - 1)
             warmed = recipe.protocol.warmth(step / steps) if warm else 1.0
             replay(
                 descend,
@@ -168,10 +170,13 @@ class FactorModel:
                     error = float(self.loss(held_out, weights))
                 waited += 1
                 if error < best:
-                    best, kept, waited = error, [leaf.detach().clone() for leaf in leaves], 0
+                    best.fill_(error)
+                    waited.zero_()
+                    for value, leaf in zip(kept, leaves, strict=True):
+                        value.copy_(leaf.detach())
                 if waited >= PATIENCE:
                     break
-        for leaf, value in zip(leaves, kept, strict=True):
+        for leaf, value in zip(leaves, kept if best < math.inf else leaves, strict=True):
             leaf.requires_grad_(False).copy_(value)
 
 
@@ -222,7 +227,15 @@ def _train(
         def report(done: float) -> None:
             progress(begin + (end - begin) * done)
 
-        model.train(params, weights, (fitted, held_out), rate, params is model.params, report)
+        def learn() -> list[Array]:
+            model.train(params, weights, (fitted, held_out), rate, params is model.params, report)
+            learnt = (*params.values(), model.generator.get_state())
+            return [each.cpu().numpy().copy() for each in learnt]
+
+        *values, shuffling = slices.once(f"stage at {begin}", list[Array], learn)
+        for param, value in zip(params.values(), values, strict=True):
+            param.copy_(torch.from_numpy(value))
+        model.generator.set_state(torch.from_numpy(shuffling))
 
     stage(model.state_params, replace(weights, forecast=0), rate, 0.0, 0.1)
     stage(model.params, weights, rate, 0.1, 0.55)

@@ -130,6 +130,8 @@ class RedcliffFit(Fit[TrainingRecipe]):
 class TrainFactors(Part[RedcliffFit, Factors]):
     restart: int
 
+    can_use_gpu = True
+
     def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> Factors:
         found = factors.train(*fit.inputs, fit.recipe, self.restart, device, progress)
         if not all(np.isfinite(array).all() for array in (found.scores, found.weights, found.mse)):

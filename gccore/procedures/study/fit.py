@@ -30,6 +30,7 @@ from gccore.procedures.study.assembly import Assembly, Panel
 from gccore.procedures.study.scope import SHORT_SHARE, find_scope, pooled_settings, why_too_few
 from gccore.procedures.study.subjects import Cell, Subject, with_held_band
 from gccore.results.result import POPULATION, THESE_RECORDINGS, Result
+from gccore.runtime import slices
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 from gccore.settings.recipe import Recipe
@@ -289,6 +290,8 @@ class ChooseSharedLag(Part[StudyFit, int | None]):
 class FitPilotSubject(Part[StudyFit, Pilot | None]):
     subject: str
 
+    can_use_gpu = True
+
     def run(self, fit: StudyFit, device: torch.device, progress: Progress) -> Pilot | None:
         with suppress(*FAILURES):
             subject = fit.subject(self.subject)
@@ -309,6 +312,8 @@ class FitSubject(Part[StudyFit, FittedSubject]):
     stop: int
     held: HeldBand
 
+    can_use_gpu = True
+
     def run(self, fit: StudyFit, device: torch.device, progress: Progress) -> FittedSubject:
         recipe = fit.recipe.model_copy(update={"graphs": fit.recipe.graphs * len(fit.scope.rows)})
 
@@ -318,9 +323,12 @@ class FitSubject(Part[StudyFit, FittedSubject]):
                 return subject.cell(at, fit.views[at], inner, device, told)
             return None
 
+        def once(at: int, told: Progress) -> Cell | None:
+            return slices.once(f"view {at}", Cell | None, partial(cell, at, told))
+
         try:
             subject = fit.subject(self.subject)
-            cells = map_on_cores(cell, range(self.start, self.stop), progress)
+            cells = map_on_cores(once, range(self.start, self.stop), progress)
         except FAILURES as error:
             return FittedSubject(self.subject, [], str(error))
         return FittedSubject(self.subject, [*filter(None, cells)])

@@ -22,6 +22,8 @@ class Train(Part[Fit[TrainingRecipe], Trained]):
     restart: int
     fold: int
 
+    can_use_gpu = True
+
     def run(self, fit: Fit[TrainingRecipe], device: torch.device, progress: Progress) -> Trained:
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
         seed, split = fit.recipe.seed_of(self.restart, self.fold), self._split(fit, lagged)
