@@ -118,6 +118,7 @@ class Series:
     subjects: tuple[str, ...] = ()  # of each trial, if they are known
     subjects_are_named: bool = True  # false if each only stands for the recording that it came from
     traits: Traits = field(default_factory=dict)
+    zone: float | None = None  # the seconds by which dated times are ahead of UTC, if the file says
     uneven: bool = False  # its steps in `times` differ, and none of them is a gap
 
     def __post_init__(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from gccore.classifier.evidence.gathering import USUAL_HORIZON
 from gccore.classifier.judgement import judge
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.procedures import hidden_paths
 from gccore.runtime.parts import cut
 from gccore.settings.recipe import Recipe
 
@@ -56,6 +58,8 @@ def classify(data: Standardised, recipe: Recipe, targets: Array) -> JudgedEdges:
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon)
     found = judge(recording.of_channels(channels), horizon, recipe.max_lag, rarity)
+    again = partial(judge, horizon=horizon, max_lag=recipe.max_lag, rarity=np.zeros((1, 1)))
+    found = hidden_paths.checked(found, data, channels, again)
 
     def spread(matrix: Array, otherwise: float) -> Array:
         """The targets come first among the channels that were judged."""

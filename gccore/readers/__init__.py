@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from gccore.readers import folders
 from gccore.readers.cleaning import clean, select
 from gccore.readers.files import read_file
 from gccore.readers.formats.arrays import array_to_series
+from gccore.readers.formats.catalog import format_of
 from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.gathering import by_subject, excused, gather
@@ -36,6 +38,7 @@ __all__ = [
     "gather",
     "list_recordings",
     "load",
+    "load_usual_formats",
     "read",
     "read_data",
     "read_file",
@@ -131,3 +134,11 @@ def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Data:
     elif not isinstance(data, Series):
         data = array_to_series(data, options, limits)
     return clean(select(data, options))
+
+
+def load_usual_formats() -> None:
+    """Load now what most files need, as a server does before it forks its readers."""
+    for ending in (".csv", ".npy", ".parquet"):
+        if form := format_of(ending):
+            form.reader()
+    import_module("clevercsv")

@@ -1,5 +1,6 @@
 """Leave out what would spoil a fit, and say so."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -25,24 +26,24 @@ ONE_SERIES = (
     "There is one series, and a graph needs two. Give it with other files, to be joined by date."
 )
 SMALL_SENTINELS = (-1, -9, -9.9, -9.99)  # these may be values too, and so must stand further out
-SENTINELS = (
-    *SMALL_SENTINELS,
-    -99,
-    -99.9,
-    -9999.9,
-    -9999.99,
-    -32768,
-    -200,
-    -999,
-    -9999,
-    -99999,
-    -999.9,
-    -99.99,
-    -999.99,
-    999,
-    9999,
-    99999,
-)
+OTHER_SENTINELS = (-200, -32768)
+_NINES = re.compile(r"-?99+(\.9+)?")
+HUGE = 1e20  # NetCDF and climate models fill with this, or more
+
+
+def has_calendar(series: Series) -> bool:
+    """Whether its times are dates or whole years, by which it can be joined with other files."""
+    years = series.times
+    if series.dated or years is None or series.sampling_rate:
+        return series.dated
+    return bool(((years > 1000) & (years < 2200) & (years % 1 == 0)).all())
+
+
+def _is_customary(code: float) -> bool:
+    """To seven digits, since it may have been stored in single precision."""
+    spelled = f"{code:.7g}"
+    listed_codes = (*SMALL_SENTINELS, *OTHER_SENTINELS)
+    return float(spelled) in listed_codes or abs(code) >= HUGE or bool(_NINES.fullmatch(spelled))
 
 
 def chosen(names: list[str], options: ReadOptions) -> Array:
@@ -61,7 +62,7 @@ def select(series: Series, options: ReadOptions) -> Series:
     extremes = zip(np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
     for at, (name, ends) in enumerate(zip(series.channels, extremes, strict=True)):
         column = values[:, at]
-        if not (codes or column[0] == 0 or np.isinf(ends).any() or {*ends} & {*SENTINELS}):
+        if not (codes or column[0] == 0 or any(map(_is_customary, ends))):
             continue
         missing = np.isinf(column) | np.isin(column, codes)
         if (code := _sentinel(column[~missing])) is not None:
@@ -111,18 +112,18 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
 def _sentinel(values: Array) -> float | None:
     """A customary code for missing, far outside the channel's other values; further if alone."""
     values = values[np.isfinite(values)]
-    for code in {values.min(initial=0), values.max(initial=0)}.intersection(SENTINELS):
+    for code in filter(_is_customary, (values.min(initial=0), values.max(initial=0))):
         rest = values[values != code]
-        if len(rest) and (spread := rest.std()):
+        if abs(code) >= HUGE:
+            if len(rest) and np.abs(rest).max() < abs(code) / 1e9:
+                return float(code)
+        elif len(rest) and np.abs(rest).max() < HUGE and (spread := rest.std()):
             repeats = len(values) - len(rest) > 1
             far = np.abs(rest - code).min() > (3 if repeats else 10) * spread
             if code in SMALL_SENTINELS:
-                return (
-                    float(code)
-                    if far and repeats and rest.min() > 0 and len(np.unique(rest)) > 4
-                    else None
-                )
-            if far or (repeats and code < 0 <= rest.min()):
+                if far and repeats and rest.min() > 0 and len(np.unique(rest)) > 4:
+                    return float(code)
+            elif far or (repeats and code < 0 <= rest.min()):
                 return float(code)
     return None
 
@@ -156,7 +157,7 @@ def clean(series: Series) -> Series:
         _keep(series, names[keep].tolist()),
         *(ChannelNote(f"Left out, as {reason}:", tuple(which)) for reason, which in why.items()),
     )
-    if keep.sum() < 2 - series.dated:
+    if keep.sum() < 2 - has_calendar(series):
         raise InputError(
             " ".join([f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes])
         )

@@ -67,9 +67,13 @@ def _is_copy(copy: Array, original: Array) -> bool:
 
 
 def _resolution(values: Array) -> float:
-    """The largest power of ten of which they are all multiples, or else 0."""
-    values = values[:: 1 + len(values) // GLANCED_SAMPLES]
-    for power in 10.0 ** np.arange(3, -7, -1):
-        if np.allclose(values / power, (values / power).round(), rtol=0, atol=1e-6):
-            return float(power)
-    return 0.0
+    """The most that they can have been rounded by: to a decimal place, or to a few digits."""
+    largest, values = np.abs(values).max(), values[:: 1 + len(values) // GLANCED_SAMPLES]
+
+    def are_multiples(of: Array | float) -> bool:
+        return bool(np.allclose(values / of, (values / of).round(), rtol=0, atol=1e-6))
+
+    magnitudes = 10 ** np.floor(np.log10(np.abs(np.r_[values, largest]) + (np.r_[values, 1] == 0)))
+    places = (power for power in 10.0 ** np.arange(3, -7, -1) if are_multiples(power))
+    digits = (step for step in (0.1, 0.01, 0.001) if are_multiples(magnitudes[:-1] * step))
+    return float(max(next(places, 0.0), next(digits, 0.0) * magnitudes[-1]))

@@ -11,7 +11,7 @@ from gccore.base.limits import Limits
 from gccore.data.notes import without_missing_count
 from gccore.data.series import Series
 from gccore.data.study import Data
-from gccore.readers.cleaning import ONE_SERIES, clean
+from gccore.readers.cleaning import ONE_SERIES, clean, has_calendar
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.assembly import table_to_series
@@ -33,6 +33,7 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
         raise InputError(
             f"The files are joined by date, but {listed(odd)} is not one run of dates."
         )
+    runs = [*map(_with_dates, runs)]
     days = [float(np.nanmedian(np.diff(np.asarray(it.times)))) / DAY for it in runs]
     if max(days) > GAP * min(days):
         fast, slow = (listed([names[days.index(it)]]) for it in (min(days), max(days)))
@@ -40,6 +41,7 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
             f"The files' steps differ: {min(days):.3g} days in {fast}, and {max(days):.3g} in "
             f"{slow}. Give them all at the longer step."
         )
+    runs = runs if min(days) > 0.9 else _in_one_zone(runs, names)
     frames = [_by_date(it, round(min(days) / MONTH)) for it in runs]
     limits.check_size(max(map(len, frames)), sum(frame.shape[1] for frame in frames))
     frame = pd.concat(frames, axis=1, sort=True)
@@ -51,14 +53,36 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
     table = frame_to_table(flattened(frame.rename_axis("date")), options, limits)
     whole = table_to_series(table, options, limits)
     own = [note for it in runs for note in without_missing_count(it).notes if note != ONE_SERIES]
-    notes = (f"Joined by date: {listed(names)}.", *own, *whole.notes)
+    gaps = [note for note in whole.notes if "'date'" not in note]  # no file has that column
+    notes = (f"Joined by date: {listed(names)}.", *own, *gaps)
     return clean(replace(whole, notes=tuple(dict.fromkeys(notes))))
 
 
 def _is_one_run(data: Data) -> bool:
     return (
-        isinstance(data, Series) and data.dated and len(data.trial_starts) == 1 < len(data.values)
+        isinstance(data, Series)
+        and has_calendar(data)
+        and len(data.trial_starts) == 1 < len(data.values)
     )
+
+
+def _with_dates(series: Series) -> Series:
+    if series.dated:
+        return series
+    years = (np.asarray(series.times) - 1970).astype(int).astype("datetime64[Y]")
+    return replace(series, times=years.astype("datetime64[s]").astype(float), dated=True)
+
+
+def _in_one_zone(runs: list[Series], names: Sequence[str]) -> list[Series]:
+    """That of the first. An hour's shift between two files would turn an edge round."""
+    naive = [name for name, it in zip(names, runs, strict=True) if it.zone is None]
+    if naive and any(it.zone for it in runs):
+        raise InputError(
+            f"The times in {listed(naive)} have no zone, and those of other files do. Give them "
+            "all with their offset, such as 2020-12-31T18:00-05:00, or all in one zone with none."
+        )
+    first = runs[0].zone or 0
+    return [replace(it, times=np.asarray(it.times) + first - (it.zone or 0)) for it in runs]
 
 
 def _by_date(series: Series, months: int) -> pd.DataFrame:

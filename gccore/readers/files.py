@@ -43,8 +43,10 @@ def _read(path: Path, name: str, options: ReadOptions, limits: Limits, origin: O
                 return _read_all(archives.unzip(path, Path(folder)), options, limits, origin)
             if Path(inner := name[: -len(suffix)]).suffix.lower() in (".gz", ".zip", ".tar"):
                 raise InputError("An archive within a .gz file is not read. Use a .zip file.")
-            archives.gunzip(path, Path(folder) / "unpacked")
-            return _read(Path(folder) / "unpacked", inner, options, limits, origin)
+            ending = Path(inner).suffix.lower()  # some libraries go by it
+            unpacked = Path(folder) / ("unpacked" + ending * bool(format_of(ending)))
+            archives.gunzip(path, unpacked)
+            return _read(unpacked, inner, options, limits, origin)
     if main := main_ending(suffix):
         raise InputError(
             f"A {suffix} file is part of a recording. Give its {main} file, or a zip of them all."

@@ -35,6 +35,8 @@ class Labelled:
 
 def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
     """A list of files, frames or 2-D arrays is one recording each; anything else is one."""
+    if isinstance(data, dict) and data and all(isinstance(it, pd.Series) for it in data.values()):
+        data = [column.rename(name) for name, column in data.items()]
     if isinstance(data, list | tuple) and data and all(isinstance(it, pd.Series) for it in data):
         data = _side_by_side(data)
     elif isinstance(data, pd.Series):
@@ -66,7 +68,24 @@ def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
         raise InputError("The Series are matched by their index, which must not repeat a value.")
     names = distinct("" if it.name is None else str(it.name) for it in columns)
     alike = all(it.index.equals(columns[0].index) for it in columns)
+    if not alike:
+        columns = [*map(_by_start_of_period, columns)]
+        if len({getattr(it.index, "tz", None) is None for it in columns}) > 1:
+            raise InputError("Some of the Series have a time zone, and some none. Give all one.")
     return pd.concat(columns, axis=1, keys=names, sort=not alike)
+
+
+def _by_start_of_period(column: pd.Series) -> pd.Series:
+    """A month may be a period, or be dated by its first day or by its last."""
+    if isinstance(column.index, pd.PeriodIndex):
+        return column.to_timestamp()
+    if isinstance(column.index, pd.DatetimeIndex) and len(column) > 1:
+        days = abs(column.index.diff().median().days)
+        for least, period in ((360, "Y"), (88, "Q"), (28, "M")):
+            starts = column.index.tz_localize(None).to_period(period).to_timestamp()
+            if days >= least and starts.is_unique:
+                return column.set_axis(starts)
+    return column
 
 
 def as_file(data: Any, folder: Path) -> Path:

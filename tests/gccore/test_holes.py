@@ -113,3 +113,10 @@ def test_an_uneven_course_uses_its_real_steps():
     assert sum(map(bool, found[:10])) <= 1 and sum(("a", "b") in it for it in found[10:]) >= 8
     in_days = gccore.fit(course(0.8, 0).eval("time = time / 24"), model="var")
     np.testing.assert_allclose(in_days.p_values, result.p_values)
+
+
+def test_a_mediator_that_starts_late_makes_no_direct_edge():
+    chain = Population(3, [Coupling(0, 1, 1, 0.8), Coupling(1, 2, 1, 0.8)])
+    values = chain.record(np.random.default_rng(0), 1000)
+    values[:600, 1] = np.nan
+    assert pairs(gccore.fit(values, epochs=2)) == {("x0", "x1"), ("x1", "x2")}

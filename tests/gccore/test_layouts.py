@@ -160,3 +160,81 @@ def test_padded_columns_past_the_first_lines_are_read_alike(tmp_path):
     values = RNG.normal(size=(3000, 3)).round(3)
     text = "   a     b     c\r\n" + "".join(f"{a:9}\t{b:9}{c:9}  \r\n" for a, b, c in values)
     np.testing.assert_array_equal(read(tmp_path, text.replace("\t", " ")).values, values)
+
+
+def test_files_in_two_zones_are_joined_by_the_instant(tmp_path):
+    hours = pd.date_range("2020", periods=60, freq="h", tz="UTC")
+    for at, (name, zone) in enumerate({"x": "UTC", "y": "Etc/GMT+5"}.items()):
+        pd.Series(VALUES[:, at], hours.tz_convert(zone), name=name).to_csv(tmp_path / f"{name}.csv")
+    assert np.array_equal(gccore.read(tmp_path).values, VALUES[:, :2])
+    pd.Series(VALUES[:, 2], hours.tz_localize(None), name="z").to_csv(tmp_path / "z.csv")
+    with pytest.raises(InputError, match="have no zone"):
+        gccore.read(tmp_path)
+
+
+def test_yearly_files_are_joined_and_a_count_beside_the_year_is_no_part_of_a_date(tmp_path):
+    counts = RNG.integers(1, 13, 60)
+    for name, values in (("storms", counts), ("warmth", VALUES[:, 0])):
+        pd.DataFrame({"Year": range(1950, 2010), name: values}).to_csv(
+            tmp_path / f"{name}.csv", index=False
+        )
+    assert np.array_equal(gccore.read(tmp_path).values, np.c_[counts, VALUES[:, 0]])
+
+
+def test_series_dated_by_a_months_end_its_start_or_its_period_are_matched():
+    indexes = MONTHS, MONTHS + pd.offsets.MonthEnd(), MONTHS.to_period()
+    given = {name: pd.Series(*it) for name, *it in zip("abc", VALUES.T, indexes, strict=True)}
+    assert np.array_equal(gccore.read(given).values, VALUES)
+
+
+@pytest.mark.parametrize("code", [99.0, 99.99, 9999.9, float(np.float32(999.9)), 9.969e36])
+def test_a_code_of_nines_or_a_huge_fill_is_missing(code):
+    values = VALUES.copy()
+    values[[5, 20], 1] = code
+    assert np.argwhere(np.isnan(gccore.read(values).values)).tolist() == [[5, 1], [20, 1]]
+
+
+def test_ages_before_the_present_are_read_from_the_oldest(tmp_path):
+    series = read(tmp_path, "age_calBP a b c\n" + lines(np.c_[100 * np.arange(60), VALUES]))
+    assert np.array_equal(series.values, VALUES[::-1])
+
+
+def test_years_of_two_digits_keep_their_order(tmp_path):
+    dates = [f"1/1/{year % 100:02}" for year in range(1950, 2010)]
+    series = read(tmp_path, "Date a b c\n" + lines(zip(dates, *VALUES.T, strict=True)))
+    assert np.array_equal(series.values, VALUES) and series.times[0] < 0
+
+
+def test_the_means_of_years_below_the_months_are_passed_over(tmp_path):
+    stamps = [*MONTHS[:55].strftime("%Y%m"), *range(1990, 1995)]
+    series = read(tmp_path, ",a,b,c\n" + lines(zip(stamps, *VALUES.T, strict=True), ","))
+    assert np.array_equal(series.values, VALUES[:55]) and len(series.trial_starts) == 1
+
+
+@pytest.mark.parametrize(
+    ("names", "first"),
+    [
+        ("Ene Feb Mar Abr May Jun Jul Ago Sep Oct Nov Dic", "1990-01"),
+        ("Oct Nov Dec Jan Feb Mar Apr May Jun Jul Aug Sep", "1989-10"),
+    ],
+)
+def test_a_grid_may_have_another_language_or_first_month(tmp_path, names, first):
+    series = read(
+        tmp_path, f"Year {names}\n" + lines(np.c_[1990:1995, VALUES[:, 0].reshape(5, 12)])
+    )
+    assert np.array_equal(series.values, VALUES[:, :1])
+    assert series.times[0] == pd.Timestamp(first).timestamp()
+
+
+def test_columns_that_name_a_time_and_a_replicate_give_trials_at_real_steps(tmp_path):
+    names = [f"{time}_rep{at}" for time in ("0min", "30min", "1h", "4h", "1d") for at in (1, 2, 3)]
+    rows = [["gene", *names], *([name, *it] for name, it in zip("abc", VALUES[:15].T, strict=True))]
+    series = read(tmp_path, lines(rows, "\t"))
+    assert series.uneven and series.times.tolist() == [0, 0.5, 1, 4, 24] * 3
+    assert np.array_equal(series.values[5:10], VALUES[1:15:3])
+
+
+def test_a_copy_that_is_rounded_to_three_digits_is_left_out():
+    flow = np.exp(6 + RNG.normal(size=200))
+    rounded = [[float(f"{value:.3g}") for value in it] for it in (flow, flow * 0.0283)]
+    assert gccore.read(np.c_[*rounded, RNG.normal(size=200)]).channels == ("x0", "x2")

@@ -64,7 +64,9 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
     arrays = {
         name: array
         for name, array in arrays.items()
-        if time in array.dims and not name.endswith(("_bnds", "_bounds"))
+        if time in array.dims
+        and not name.endswith(("_bnds", "_bounds"))
+        and (options.variable or "flag_meanings" not in array.attrs)  # a flag of quality
     }
     dimensions = dict.fromkeys(it for array in arrays.values() for it in array.dims if it != time)
     down = [
@@ -127,5 +129,10 @@ def _time_dimension(data: Any, arrays: list[Any], options: ReadOptions) -> Any:
 
 
 def _labels(data: Any, dimension: Any) -> Any:
-    values = data[dimension].to_numpy()
+    """Its coordinate, or else the names that a variable of text gives along it, as of stations."""
+    names = [
+        it for it in data.variables.values() if it.dims == (dimension,) and it.dtype.kind in "SUO"
+    ]
+    is_named = names and dimension not in data.coords and len({*names[0].values}) == names[0].size
+    values = (names[0] if is_named else data[dimension]).to_numpy()
     return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values

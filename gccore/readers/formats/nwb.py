@@ -41,10 +41,12 @@ def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
         at = find_name(options.variable[0], names, "variable", "series") if options.variable else 0
         series, times = _of_series(found[at], limits)
         marks = [] if recording.trials is None else _trials(recording.trials, times)
+        if (invalid := recording.invalid_times) is not None:
+            marks += [mark._replace(name="BAD") for mark in _trials(invalid, times)]
     note = f"Read the series {listed([names[at]])}."
     if others := names[:at] + names[at + 1 :]:
         note += f" The read option variable chooses another: {listed(others)}."
-    return signals.with_events(replace(series, notes=(note,)), marks)
+    return signals.with_marks(replace(series, notes=(note,)), marks)
 
 
 def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:

@@ -27,6 +27,7 @@ DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
 DEEPEST = 4
 _RATE = re.compile(r"(?i)(.*\.)?(fs|sr|s?rate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
+_TRIAL = re.compile(r"(?i)(.*\.)?(trial|epoch|run|rep(licate)?|session|block|sweep)_?\d+")
 _TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
 _NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|column|electrode|roi|var)\w*")
 
@@ -47,7 +48,10 @@ def from_variables(
     if not options.sampling_rate:
         options = options.model_copy(update={"sampling_rate": _rate(variables)})
     value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
-    if len(names) > 1:
+    if len(names) > 1 and all(_TRIAL.fullmatch(it) and np.ndim(usable[it]) == 2 for it in names):
+        trials = [usable[it] for it in sorted(names, key=lambda name: (len(name), name))]
+        series = _from_matrices(trials, variables, options, limits)
+    elif len(names) > 1:
         series = _from_several({name: usable[name] for name in names}, variables, options, limits)
     elif isinstance(value, pd.DataFrame):
         options = options.model_copy(update={"variable": []})
@@ -75,13 +79,21 @@ def _from_several(
         )
     if arrays[0].ndim == 1:
         return _from_columns(names, arrays, options, limits)
-    shape, note = arrays[0].shape, "Each is a channel, with a trial in each {}."
+    shape, note = (
+        arrays[0].shape,
+        "Each is a channel, with a trial in each {}. If not, use the read option axes={}.",
+    )
     timed = [
         len(it) for name, it in variables.items() if _TIMES.fullmatch(name) and np.ndim(it) == 1
     ]
     axes: list[Any] | None = options.axes and [it for it in options.axes if it != "channels"]
+    # Names for as many as one side has show that each matrix has channels of its own.
+    named = {
+        len(it) for name, it in variables.items() if _NAMES.fullmatch(name) and isinstance(it, list)
+    }
     if (
         not axes
+        and (len(names) in named or named.isdisjoint(shape))
         and shape[0] != shape[1]
         and (shape[0] in timed or shape[1] in timed or max(shape) >= 2 * min(shape))
     ):
@@ -93,7 +105,7 @@ def _from_several(
             "read option axes=trials,time or axes=time,trials. To read one alone, give variable."
         )
     series = array_to_series(np.dstack(arrays), ReadOptions(axes=[*axes, "channels"]), limits)
-    note = note.format("row" if axes[0] == "trials" else "column")
+    note = note.format("row" if axes[0] == "trials" else "column", ",".join(axes[::-1]))
     return replace(series, channels=signals.distinct(names), columns=(), notes=(note,))
 
 

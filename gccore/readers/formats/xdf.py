@@ -15,6 +15,7 @@ from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
 from gccore.readers.options import ReadOptions
 
+BREAK_SECONDS, BREAK_SAMPLES = 0.25, 10  # pyxdf would smooth away a dropout of several seconds
 GAP_STEPS = 2.5  # pyxdf has made the times even, but for the breaks
 
 
@@ -34,7 +35,11 @@ def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     log, damage = logging.getLogger("pyxdf"), _Damage()
     log.addHandler(damage)
     try:
-        streams, _ = pyxdf.load_xdf(path)
+        streams, _ = pyxdf.load_xdf(
+            path,
+            jitter_break_threshold_seconds=BREAK_SECONDS,
+            jitter_break_threshold_samples=BREAK_SAMPLES,
+        )
     finally:
         log.removeHandler(damage)
     if damage.found:
@@ -43,6 +48,8 @@ def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     if not (names := [*signals.distinct(_field(it["info"], "name") for it in even)]):
         raise InputError("The file has no stream of numbers with a sampling rate.")
     at = int(np.argmax([np.size(it["time_series"]) for it in even]))
+    if len(options.variable) > 1:
+        raise InputError("Streams have clocks of their own, so variable takes only one.")
     if options.variable:
         at = find_name(options.variable[0], names, "variable", "streams")
     series, marks = with_auxiliary(*_of_stream(even[at], limits))

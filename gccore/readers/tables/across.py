@@ -12,6 +12,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.readers.tables.cells import Spelling
+from gccore.readers.tables.courses import find_course
 from gccore.readers.tables.dates import parse_dates, parse_times_of_day
 from gccore.readers.tables.table import TOP_ROW, Column, Table
 from gccore.readers.tables.text import Row
@@ -48,7 +49,7 @@ def has_times_on_top(head: list[Row], spelling: Spelling) -> bool:
         return False
     last = _time(next(cell for cell in reversed(times) if cell.strip()))
     named = len(rows) > 1 and bool(worded) and not pd.concat(sides, axis=1).duplicated().any()
-    return named or spelling.is_text(last)
+    return named or spelling.is_text(last) or find_course(times) is not None
 
 
 def are_names(cells: pd.Series) -> bool:
@@ -58,6 +59,8 @@ def are_names(cells: pd.Series) -> bool:
 def time_row(head: list[Row], spelling: Spelling) -> int | None:
     """The line that holds years, dates or a count of samples, above the first of the series."""
     for line, cells in head:
+        if find_course(cells):
+            return line
         filled = [_time(cell) for cell in cells[1:][-20 * SAMPLE :] if cell.strip()][-SAMPLE:]
         times = _as_times(filled, spelling)
         steps = np.diff(times[np.isfinite(times)])
@@ -110,6 +113,10 @@ def turned(
     table = Table(columns, np.arange(len(columns[0].numbers)) + 1 + (first or 0))
     if times is None:
         return table
+    if course := find_course(times):
+        design = [Column("replicate", course.replicates), Column(TOP_ROW, course.times)]
+        whole = Table([*design[not np.ptp(course.replicates) :], *columns], table.lines)
+        return whole.at_rows(np.lexsort((course.times, course.replicates)))
     name = (
         times[0].strip()
         if _TIME.fullmatch(times[0].strip()) and times[0].strip().lower() != "time"
@@ -149,6 +156,8 @@ def _names(descriptions: list[list[str]], spelling: Spelling) -> list[str]:
 
 def _first_time(cells: list[str], spelling: Spelling) -> int:
     """The place in a row of times where they begin. The columns before it describe the series."""
+    if course := find_course(cells):
+        return course.first
     start = [*map(_time, cells[: MOST_DESCRIPTIONS + SAMPLE])]
     times = np.isfinite(
         _as_times(start, spelling, max((at for at, it in enumerate(start) if it), default=0))

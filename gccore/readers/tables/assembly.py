@@ -19,6 +19,7 @@ from gccore.readers.signals import Mark, with_events
 from gccore.readers.tables import long_form
 from gccore.readers.tables.across import are_names
 from gccore.readers.tables.clock import Clock, is_named_like_time
+from gccore.readers.tables.dates import zone_of
 from gccore.readers.tables.grid import unrolled
 from gccore.readers.tables.jitter import steadied
 from gccore.readers.tables.layout import which_way
@@ -91,6 +92,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         notes=(*notes, *line.notes),
         times=times,
         dated=bool(clock and timing and clock.dated),
+        zone=zone_of(clock.column.text()) if clock and clock.column.is_text else None,
         uneven=line.uneven and times is not None,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,

@@ -24,7 +24,7 @@ MISSING = frozenset(
 # What loggers and statistical offices write for missing. Among other words these may be names.
 MISSING_AMONG_NUMBERS = re.compile(
     r"(?i)[^\w\s]+|_+|mm?|x+|n[./ ]?[acdrs]\.?|nil|\([a-z]{1,2}\)|\.[a-z]|-?nan(\(ind\))?|unknown"
-    r"|no ?data|not available"
+    r"|no ?data|not available|ice|eqp|ssn"
 )
 _FULL_WIDTH = {0xFEE0 + ord(mark): mark for mark in "0123456789.,+-"}
 _DECORATION = str.maketrans({"−": "-", **dict.fromkeys("$€£¥%")}) | _FULL_WIDTH
@@ -55,6 +55,7 @@ class Spelling:
         if cell in self.missing or cell.lstrip("+-") in ("inf", "infinity"):
             return math.nan
         cell = cell.translate(_DECORATION).strip().removeprefix("'")
+        cell = cell[:-1] if cell.endswith(("*", "#")) else cell  # the mark of an estimate
         if cell.startswith("(") and cell.endswith(")"):  # an accountant's minus
             cell = "-" + cell[1:-1]
         elif cell.endswith("-"):

@@ -26,8 +26,13 @@ STRIDE = 64  # rows, over which a clock's jitter averages out
 SPREADSHEET_DAYS = 25_569, 54_789
 _TIME_NAME = re.compile(
     r"(elapsed |observation )?(t|times?|time ?(stamp|point|step)s?|date ?(time)?|zeit|datum|temps"
-    r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period)"
+    r"|tiempo|fecha|s|sec(ond)?s?|ms|minutes?|hours?|days?|weeks?|months?|quarter|years?|period"
+    r"|yr|yyyymm(dd)?)"
     r"( in)?( (?P<unit>s|secs?|seconds|ms|msec|milliseconds|min|minutes|h|hours|d|days|utc))?"
+)
+# An age before the present grows as time goes back.
+_AGE_NAME = re.compile(
+    r".*(age|years?|yrs?|ka|cal) ?(cal ?)?(bp|b2k)\b.*|.*\bage (ka|kyr|ma|myr)\b.*"
 )
 _COUNTER_NAME = re.compile(r"|unnamed 0|index|idx|id|n|no|row|obs|step|(sample|frame)s?( \w+)?")
 _SECONDS_PER = {
@@ -164,6 +169,9 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
         return None if counted is None else Clock(column, counted)
     if (dates := parse_compact_times(column.numbers)) is not None:
         return Clock(column, dates, 1.0, dated=True)
+    if _AGE_NAME.fullmatch(column.key) and abs(np.nanmean(np.sign(np.diff(column.numbers)))) > 0.9:
+        note = f"{column.name!r} counts back from the present, so its times are taken as negative."
+        return Clock(column, -column.numbers, note=note)
     named = named or column.name in (INDEX, TOP_ROW)
     if not (named or name or _may_count(column.numbers[:GLANCE])):
         return None

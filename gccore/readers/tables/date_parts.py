@@ -17,7 +17,7 @@ _NAMES = {
     "second": {"second", "sec", "ss", "s"},
     "hour and minute": {"hhmm", "hrmn", "time hhmm"},
     "year": {"year", "yr", "yyyy", "yy"},
-    "month": {"month", "mo", "mon", "mm", "mn"},
+    "month": {"month", "mo", "mon", "mm", "mn", "period"},
     "quarter": {"quarter", "qtr"},
     "week": {"week", "wk"},
     "day": {"day", "dy", "dd"},
@@ -54,7 +54,8 @@ def names_a_part(column: Column) -> bool:
 def date_parts(columns: list[Column]) -> Parts:
     """The columns that hold parts of a date, told by their names, or else by their values."""
     named = _by_name(columns)
-    return named if {"year", "month", "day"} <= named.keys() else _by_value(columns) or named
+    is_whole = {"year", "month", "day"} <= named.keys() or {"year", "week"} <= named.keys()
+    return named if is_whole else _by_value(columns) or named
 
 
 def dates_of(parts: Parts) -> Array | None:
@@ -104,6 +105,8 @@ def _by_name(columns: list[Column]) -> Parts:
 
 def _could_be(part: str, column: Column) -> bool:
     """A short name is not enough: "mm" may be rainfall, and "HR" a heart rate."""
+    if column.key == "period":  # a statistical office's M01 or Q1
+        return column.is_text and bool(re.fullmatch(r"[MQ]\d\d?", column.words.iloc[0]))
     if column.is_text:
         return part in ("month", "quarter", "week") and column.key in _PLAIN_NAMES
     if column.key in _PLAIN_NAMES or (part == "year" and _holds(column, 0, 99)):
@@ -137,6 +140,8 @@ def _keep_time(parts: Parts) -> bool:
         and np.nanmax(np.abs(_day_in_year(dates) - parts["day of year"].numbers)) > 0
     ):
         return False
+    if (np.diff(parts["year"].numbers) == 0).mean() < 0.4:
+        return False  # the year alone keeps time, so what follows it is a count of something
     steps = np.diff(dates + time_of_day(parts)[0])
     return bool(len(steps) > 3 and max((steps > 0).mean(), (steps < 0).mean()) > 0.9)
 

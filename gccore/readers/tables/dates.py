@@ -1,6 +1,7 @@
 """Dates and times of day, as seconds."""
 
 import re
+import time
 import warnings
 from contextlib import suppress
 
@@ -28,9 +29,29 @@ def parse_dates(text: pd.Series) -> Array | None:
     if sum(bool(re.match(_PERIOD, cell)) for cell in sample) > len(sample) / 2:
         return _periods(text)
     seconds = _calendar_dates(text, sample)
-    if seconds is None or not (zone := _ZONE.search(sample[0])):
+    return None if seconds is None else _in_one_century(seconds) + (zone_of(text) or 0)
+
+
+def zone_of(text: pd.Series) -> float | None:
+    """The seconds by which the first cell's clock is ahead of UTC, if it says."""
+    first = next(iter(_sample(text)), "")
+    if zone := _ZONE.search(first):
+        return int(f"{zone[1]}1") * (3600 * int(zone[2]) + 60 * int(zone[3]))
+    return 0 if re.search(r":\d\d(\.\d+)? ?(Z|UTC|GMT)$", first) else None
+
+
+def _in_one_century(seconds: Array) -> Array:
+    """A year of two digits may be put a century late, so that time seems to leap back by that."""
+    leaps = np.flatnonzero(np.abs(np.abs(np.diff(seconds)) / (365.25 * DAY) - 100) < 1.5)
+    if not len(leaps):
         return seconds
-    return seconds + int(f"{zone[1]}1") * (3600 * int(zone[2]) + 60 * int(zone[3]))
+    late = seconds > time.time()
+    if not late[leaps[0] : leaps[0] + 2].any():
+        return seconds
+    seconds = seconds.copy()
+    earlier = pd.to_datetime(seconds[late], unit="s") - pd.DateOffset(years=100)
+    seconds[late] = (earlier.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    return seconds
 
 
 def _periods(text: pd.Series) -> Array | None:

@@ -15,6 +15,7 @@ _MONTHS = [
     for number, name in enumerate(map(str.lower, calendar.month_name))
     if number
 ]
+_INITIALS = "jfmamjjasond"
 _QUARTERS = [rf"(q|qtr ?|quarter ?){number}" for number in range(1, 5)]
 
 
@@ -38,7 +39,8 @@ def unrolled(table: Table) -> Table | None:
             and len(rows) > 0.8 * len(is_year) - 3
             and (periods := _periods(table.columns[at + 1 :]))
         ):
-            months = ((years[:, None] - 1970) * 12 + np.arange(0, 12, 12 // len(periods))).ravel()
+            offsets = _first_month(periods) + np.arange(0, 12, 12 // len(periods))
+            months = ((years[:, None] - 1970) * 12 + offsets).ravel()
             order = np.argsort(months, kind="stable")
             dates = np.datetime_as_string(months[order].astype("datetime64[M]"), "D")
             cells = [period.at_rows(rows) for period in periods]
@@ -48,7 +50,15 @@ def unrolled(table: Table) -> Table | None:
                     for place, it in enumerate(cells)
                 ]
             )
-            values = np.column_stack([it.numbers for it in cells]).ravel()[order]
+            grid = np.column_stack([it.numbers for it in cells])
+            means = table.columns[table.columns.index(periods[-1]) + 1 :]
+            if (
+                len(means) > 1
+                and np.isnan([it.numbers[rows[-1]] for it in (periods[-1], *means)]).all()
+            ):
+                # In an unfinished year of padded columns, the seasons' means slide into the months.
+                grid[-1, np.flatnonzero(np.isfinite(grid[-1]))[-len(means) :]] = np.nan
+            values = grid.ravel()[order]
             note = (
                 f"Each row was read as a year of one series, with {len(periods)} values. "
                 "If the columns are channels, use the read option axes=time,channels."
@@ -81,6 +91,8 @@ def _periods(columns: list[Column]) -> list[Column] | None:
                 re.fullmatch(it, column.key) for it, column in pairs
             ):
                 return ours
+    if _turn(columns[:12]) is not None:
+        return columns[:12]
     if any(column.name for column in columns) or len(columns) not in (12, 13):
         return None
     months = np.column_stack([column.numbers for column in columns[:12]])
@@ -92,3 +104,20 @@ def _periods(columns: list[Column]) -> list[Column] | None:
         ):
             return None
     return columns[:12]
+
+
+def _turn(columns: list[Column]) -> int | None:
+    """The month, from 0, with which their initials begin. So names in many languages will do."""
+    initials = [column.key[:1] for column in columns]
+    for turn in range(12) if len(columns) == 12 else ():
+        if sum(a == b for a, b in zip(initials, (2 * _INITIALS)[turn:], strict=False)) >= 9:
+            return turn
+    return None
+
+
+def _first_month(periods: list[Column]) -> int:
+    """From January of the row's year. A water year begins in the autumn before."""
+    turn = _turn(periods) or 0
+    if turn == 11 and periods[0].key in ("djf", "decjan"):  # overlapping seasons, by their middle
+        return 0
+    return turn - 12 * (turn >= 9)

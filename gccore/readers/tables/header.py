@@ -70,7 +70,11 @@ def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], 
 
     best = max(
         range(len(rows)),
-        key=lambda at: (variety(rows[at]), all(rows[at][column] for column in numeric)),
+        key=lambda at: (
+            variety(rows[at]),
+            all(rows[at][column] for column in numeric),
+            not any(rows[at][column].isdecimal() for column in numeric),  # a logger's serial number
+        ),
     )
     names, units = rows[best], rows[best + 1] if best + 1 < len(rows) else []
     own = [names[at] for at in numeric if names[at]]

@@ -12,6 +12,7 @@ MOST_SECONDS = 0.1
 MOST_STEPS, FEWEST_SETBACKS = 25, 5  # in any unit, provided that it happens again and again
 MOST_SHARE = 0.05  # of the time that the rows cover; a new trial goes back by most of it
 MARGIN = 1.5  # jitter is as often late as early, so a jump this much larger is a true gap
+SLOWEST_PACKETS = 0.25  # seconds a sample; slower ones that come in bursts do so by design
 PACKET_STEP = 0.1  # of the usual step; the samples of one packet are stamped closer than this
 
 
@@ -35,8 +36,10 @@ def steadied(clock: Clock, trials: Array | None) -> Clock | None:
     if trials is not None:
         steps[np.diff(trials[order]) != 0] = np.nan
     onward, size = steps * np.sign(step), abs(step)
-    jitter = max(_jitter(times, onward, size, clock.seconds_per_unit), _packet_wait(onward, size))
-    if not jitter:
+    jitter = _jitter(times, onward, size, clock.seconds_per_unit)
+    if size * (clock.seconds_per_unit or 0) < SLOWEST_PACKETS:
+        jitter = max(jitter, _packet_wait(onward, size))
+    if not jitter or 3 * len(np.unique(times)) <= len(times):  # replicates share exact times
         return None
     steady = np.empty(len(times))
     steady[order] = _lines(times, np.r_[True, ~(np.abs(steps - step) <= MARGIN * jitter)])

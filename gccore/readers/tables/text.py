@@ -207,7 +207,10 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
     first = next((at for at, line in enumerate(head) if not COMMENT.match(line)), 0)
     if not first or any(map(_is_word, data := _split(head[first], separator))):
         return head
-    lines = [COMMENT.sub("", line, count=1).lstrip() for line in head[max(first - 2, 0) : first]]
+    end = first
+    while end > 1 and not COMMENT.sub("", head[end - 1], count=1).strip():  # an empty comment
+        end -= 1
+    lines = [COMMENT.sub("", line, count=1).lstrip() for line in head[max(end - 2, 0) : end]]
     lines = [
         re.sub(rf"(?<=[\s{re.escape(separator)}])#(?=\d)", "", line) for line in lines
     ]  # AFNI's
@@ -216,7 +219,7 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
         return head
     units = sum(bool(_UNIT.fullmatch(cell.strip())) for cell in last) > len(last) / 2
     count = 2 if above and len(above[0]) == len(data) and units else 1
-    return [*head[: first - count], *lines[-count:], *head[first:]]
+    return [*head[: end - count], *lines[-count:], *head[end:]]
 
 
 def _is_word(cell: str) -> bool:

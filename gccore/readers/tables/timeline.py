@@ -107,7 +107,7 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
     jumps = known & (steps > longest)
     if _is_uneven(steps[known & ~back & ~repeats], step, longest, np.median(lengths), options):
         line.uneven, line.gaps[1:] = not clock.counter, repeats
-        line.notes.append(f"Column {name!r} is unevenly spaced. A lag is a number of rows.")
+        line.notes.append(f"Column {name!r} is unevenly spaced.")
         return
     line.gaps[1:] = jumps | repeats
     if clock.seconds_per_unit and step and not (clock.dated and step >= DAY):
@@ -129,7 +129,9 @@ def _is_uneven(
         return bool(odd * rows >= 1)
     least = np.quantile(steps, 0.1)
     on_a_grid = np.mean(steps < 1.15 * least) >= 0.5
-    return bool(odd > UNEVEN_SHARE and (not on_a_grid or rows <= SHORT_COURSE))
+    wide = steps > GAP * least
+    has_slow_phase = (wide[1:] & wide[:-1]).sum() > 0.8 * wide.sum()
+    return bool(odd > UNEVEN_SHARE and (not on_a_grid or has_slow_phase or rows <= SHORT_COURSE))
 
 
 def _jumbled(dates: Array) -> bool:

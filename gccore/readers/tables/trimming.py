@@ -13,6 +13,14 @@ from gccore.readers.tables.date_parts import names_a_part
 from gccore.readers.tables.table import Column, Table, no_words
 
 MOST_UNTIMED = 20
+MOST_PERIODS = 100_000
+_YEAR = r"(18|19|20)\d\d"
+# How months, quarters and years are spelled, in a column of dates or in one beside the year.
+_FREQUENCIES = {
+    "months": rf"{_YEAR}(\W?M?(0[1-9]|1[0-2])|\W[A-Za-z]{{3}})|M(0[1-9]|1[0-2])",
+    "quarters": rf"{_YEAR}\W?Q[1-4]|Q0?[1-4]",
+    "years": rf"{_YEAR}|M13|Q05",
+}
 _SUMMARY = re.compile(
     r"(?i)(grand )?(totals?|sum|mean|average|avg|median|stdev|std|sd|sem|se|n|min|max|count)\W*"
 )
@@ -20,7 +28,7 @@ _SUMMARY = re.compile(
 
 def trimmed(table: Table) -> Table:
     table = replace(table, columns=[*map(_without_missing_code, table.columns)])
-    return _without_spares(_without_footer(table))
+    return _at_one_frequency(_without_spares(_without_footer(table)))
 
 
 def without_untimed_ends(table: Table, times: Array) -> Table | None:
@@ -32,6 +40,24 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
     line = table.lines[0 if timed[0] else timed[-1] + 1]
     note = f"Passed over {spare} line(s) with no time, from line {line}."
     return replace(table.at_rows(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
+
+
+def _at_one_frequency(table: Table) -> Table:
+    """Statistical offices put the means of quarters and years among the months, or below them."""
+    for column in table.columns[:4] if len(table.lines) < MOST_PERIODS else ():
+        if column is not table.columns[0] and column.key != "period":
+            continue
+        if not (len(column.words) or (column.numbers > 1800).all()):
+            continue
+        cells = column.text()
+        found = {name: cells.str.fullmatch(it).to_numpy() for name, it in _FREQUENCIES.items()}
+        kinds = [name for name, rows in found.items() if rows.sum() > 2]
+        if len(kinds) > 1 and sum(found.values()).mean() > 0.95:  # type: ignore[attr-defined]
+            others = f"{(~found[kinds[0]]).sum()} rows of {' and '.join(kinds[1:])}"
+            note = f"Read the {kinds[0]}, and passed over {others}."
+            kept = table.at_rows(np.flatnonzero(found[kinds[0]]))
+            return replace(kept, notes=(*table.notes, note), after_blank=[])
+    return table
 
 
 def _without_missing_code(column: Column) -> Column:
