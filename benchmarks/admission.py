@@ -21,7 +21,7 @@ from scipy import signal
 
 import gccore
 from benchmarks.cells import cell, print_table
-from gccore.analysis import MODELS, Analysis, Outcome
+from gccore.analysis import MODELS, Analysis, Machine, Outcome, check, using_cores
 from gccore.base import DEFAULT_LIMITS, InputError
 from gccore.data.series import Outline
 from gccore.runtime.parts import AnyPart
@@ -151,8 +151,8 @@ def run(seed: int) -> dict[str, Any]:
     return {"kinds": seconds, "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
 
-def in_a_child(seed: int, patience: float) -> dict[str, Any]:
-    with multiprocessing.get_context("fork").Pool(1) as pool:
+def in_a_child(seed: int, cores: int, patience: float) -> dict[str, Any]:
+    with using_cores(cores), multiprocessing.get_context("fork").Pool(1) as pool:
         try:
             return pool.apply_async(run, (seed,)).get(patience)
         except multiprocessing.TimeoutError:
@@ -162,8 +162,6 @@ def in_a_child(seed: int, patience: float) -> dict[str, Any]:
 
 
 def main() -> None:
-    from gccore.analysis import Machine, check
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(FIRST_SEED, FIRST_SEED + 200))
     parser.add_argument("--patience", type=float, default=600, help="seconds for one job")
@@ -179,7 +177,9 @@ def main() -> None:
         except InputError:
             ends["refused at once"] += 1
             continue
-        found = cell(f"admission/{seed}", partial(in_a_child, seed, given.patience))
+        found = cell(
+            f"admission/{seed}", partial(in_a_child, seed, cost.cores_on(machine), given.patience)
+        )
         ends[found.get("failed", "stopped" if "stopped" in found else "ran")] += 1
         if "kinds" in found:
             ratios.append(cost.seconds_on(machine) / sum(found["kinds"].values()))

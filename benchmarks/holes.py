@@ -117,7 +117,15 @@ def main() -> None:
             str(treated),
             *means(f"course {by} {treated}", partial(uneven, by, treated), 5 * runs),
         ]
-        for by, treated in ((1.6, False), (1.6, True), (0.8, False), (0.8, True), (0.4, False), (0, False), (0, True))
+        for by, treated in (
+            (1.6, False),
+            (1.6, True),
+            (0.8, False),
+            (0.8, True),
+            (0.4, False),
+            (0, False),
+            (0, True),
+        )
     )
     print_table("An uneven course", ["Coupling", "Treated", "g0 → g1 called", "A false edge"], rows)
 

@@ -18,7 +18,7 @@ from benchmarks.cells import print_table
 from benchmarks.service import running
 from gccore import Result
 from gccore.results.graph import Graph
-from gclab_store import results, work
+from gclab_store import leases, results, work
 from gclab_store.config import Config
 from gclab_store.store import Store
 from gclab_store.tables import Job, User, new_id
@@ -46,7 +46,10 @@ def fill(service: Service) -> tuple[list[str], str]:
         )
     )
     work.succeed(
-        store, work.claim(store, Identity("w", "w", "cpu"))[0], {}, [*results.pack(result)]
+        store,
+        leases.claim_next(store, Identity("w", "w", "cpu", 2**40, 1)),
+        {},
+        [*results.pack(result)],
     )
     with store.database.read() as session:
         common = {
@@ -54,6 +57,7 @@ def fill(service: Service) -> tuple[list[str], str]:
             "dataset_name": "a.csv",
             "settings": {},
             "state": "succeeded",
+            "finished_at": 0,
         }
     ids = [new_id() for _ in range(JOBS)]
     for start in range(0, JOBS, 5000):

@@ -5,6 +5,7 @@ Importing this module does not load torch. That happens when a fit starts.
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from gccore import readers
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.base.memory import memory_limit
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
 from gccore.data.design import StudyOutline, outline_from_json
@@ -24,10 +26,12 @@ from gccore.data.preparation.steps import prepared
 from gccore.data.series import Outline, Series
 from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
+from gccore.procedures import admission
 from gccore.procedures.catalog import MODELS, find_model, resolve
-from gccore.procedures.study.scope import find_scope
+from gccore.procedures.study.scope import find_scope, pooled_settings
 from gccore.results.result import Result
 from gccore.runtime import records, slices
+from gccore.runtime.costs import Cost, Machine
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
@@ -41,11 +45,14 @@ __all__ = [
     "DEFAULT_MODEL",
     "MODELS",
     "Analysis",
+    "Cost",
+    "Machine",
     "Outcome",
     "Outline",
     "Unfinished",
     "check",
     "combine",
+    "count_cores",
     "find_device",
     "find_model",
     "fit",
@@ -54,6 +61,7 @@ __all__ = [
     "part_from_json",
     "plan",
     "run",
+    "using_cores",
 ]
 
 Found = TypeVar("Found")
@@ -166,6 +174,10 @@ class Analysis:
         )
 
     @shared_property
+    def cost(self) -> Cost:
+        return check(self.settings, self.series.outline(), None, self.limits)
+
+    @shared_property
     def _fit(self) -> "Fit[Any] | StudyFit":
         from gccore.procedures.study.fit import StudyFit
 
@@ -209,11 +221,20 @@ class Analysis:
 
 def check(
     settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
-) -> None:
-    """Refuse a fit that cannot work. The outline is of the series as it was read."""
+) -> Cost:
+    """Refuse a fit that cannot work, or else estimate it. The outline is of the series as read."""
+    return admission.with_alternatives(partial(_check, outline, truth, limits), settings)
+
+
+def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Settings) -> Cost:
+    model = find_model(settings.model)
     if isinstance(outline, StudyOutline):
-        scope = find_scope(find_model(settings.model), settings, outline, limits)
+        scope = find_scope(model, settings, outline, limits)
         after, recipe = scope.whole, resolve(scope.settings, scope.typical or scope.whole, limits)
+        cost = admission.of_study(model, recipe, outline, scope) if scope.typical else Cost()
+        if scope.too_few:
+            pooled = resolve(pooled_settings(scope.settings), after, limits)
+            cost += admission.of_series(model, pooled, outline, after)
     elif settings.compare or settings.adjust_for:
         raise InputError(
             "compare and adjust_for name traits of subjects, and the data have no subjects. To "
@@ -222,8 +243,23 @@ def check(
     else:
         after = expected(outline, settings.preparation(), settings.covariates, limits)
         recipe = resolve(settings, after, limits)
+        cost = admission.of_series(model, recipe, outline, after)
     if truth is not None:
         _aligned(truth, replace(after, channels=outline.channels), recipe)
+    return cost
+
+
+def count_cores() -> int:
+    """Those that a fit may use."""
+    from gccore.runtime import parallel
+
+    return parallel.count_cores()
+
+
+def using_cores(count: int) -> AbstractContextManager[None]:
+    from gccore.runtime import parallel
+
+    return parallel.using_cores(count)
 
 
 def find_device(name: str | None = None) -> tuple[str, str]:
@@ -276,9 +312,16 @@ def fit(
     analysis = Analysis(
         readers.read_data(data, read, DEFAULT_LIMITS, labels, subjects, participants), asked
     )
-    check(asked, analysis.series.outline(), known)
-    finished = run_stages(analysis.plan, lambda it, told: analysis.run(it, None, told), progress)
-    return analysis.combine(finished, known)
+    cost, machine = (
+        check(asked, analysis.series.outline(), known),
+        Machine(memory_limit(), count_cores()),
+    )
+    cost.require(machine)
+    with using_cores(cost.cores_on(machine)):
+        finished = run_stages(
+            analysis.plan, lambda it, told: analysis.run(it, None, told), progress
+        )
+        return analysis.combine(finished, known)
 
 
 def plan(series: Series, settings: Settings, finished: Outcomes = ()) -> list[AnyPart]:

@@ -101,7 +101,7 @@ class Service:
         connection = (
             psycopg.connect(url) if url else sqlite3.connect(self.data_dir / "gclab.db", 30)
         )
-        with closing(connection):
+        with closing(connection), connection:
             return connection.execute(statement).fetchall()
 
     def as_user(self, name):

@@ -1,6 +1,5 @@
 """Puts the application together."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -16,30 +15,39 @@ from gclab_api.bodies import Bodies
 from gclab_api.context import bearer
 from gclab_api.guard import Guard
 from gclab_api.lookups import Lookups
+from gclab_api.parsing import Parsers
 from gclab_api.rendering import Renderers
 from gclab_api.route import Route
-from gclab_api.routers import access, datasets, jobs, models, operations
+from gclab_api.routers import access, datasets, jobs, models, operations, oversight
+from gclab_api.turns import Turns
+from gclab_store import disk, versions
 from gclab_store.broker import Broker
 from gclab_store.store import Store
 
 PAGE = Path(__file__).parent / "page"
 PAGE_POLICY = "default-src 'self'; img-src data: blob:; frame-ancestors 'none'"
+THREADS, THREADS_FOR_ONE = 32, 8  # for requests that are plain functions; the pool has 40
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     memory.tune()
+    app.state.broker.keep_sweeping()
     yield
-    await app.state.renderers.close()
+    app.state.renderers.close()
+    app.state.parsers.close()
 
 
 def create_app(store: Store, broker: Broker) -> FastAPI:
+    versions.announce(store)
+    disk.keep_reserve(store)
     # The schema and its manual are served below, by routes like any other.
     app = FastAPI(title="gclab", version=__version__, openapi_url=None, lifespan=_lifespan)
     app.router.route_class = Route
     app.state.store, app.state.broker = store, broker
     app.state.bodies = Bodies(store.files)
-    app.state.parsers = asyncio.Semaphore(store.config.parsers)
+    app.state.parsers = Parsers(store.config)
+    app.state.threads = Turns(THREADS, THREADS_FOR_ONE)
     app.state.statuses = Lookups(partial(jobs.statuses, store))
     app.state.readiness = Lookups(partial(operations.probe, store, broker), seconds=8)
     app.state.renderers = Renderers(store)
@@ -47,7 +55,7 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     problems.install(app)
 
     guarded = APIRouter(dependencies=[Depends(bearer)], responses=problems.RESPONSES)
-    for resource in (jobs, datasets, models, access):
+    for resource in (jobs, datasets, models, access, oversight):
         guarded.include_router(resource.router, prefix="/v1")
     guarded.include_router(operations.router)
     app.include_router(operations.public)

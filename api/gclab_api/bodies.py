@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -13,7 +13,8 @@ from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 
 from gccore.base import DEFAULT_LIMITS, GclabError, InputError, Limits, Options
-from gclab_api import large_truth
+from gclab_api import arrivals, large_truth
+from gclab_api.turns import Turns
 from gclab_store.errors import TooLargeError
 
 SMALL_BYTES = 1 << 12  # read at once, with no turn, so everyday requests never wait for large ones
@@ -29,13 +30,19 @@ class Bodies:
     """Large bodies arrive on the disk, so a slow sender holds nothing, and then take turns."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._turn = folder, asyncio.Lock()
+        self._folder, self._turns = folder, Turns(1)
 
     @asynccontextmanager
     async def read(self, request: Request, model: type[Options]) -> AsyncIterator[Options]:
         """Gives the validated body. A large one keeps its turn until the block ends."""
-        with SpooledTemporaryFile(HELD_BYTES, dir=str(self._folder)) as spool:
-            await _receive(request, spool)
+        async with AsyncExitStack() as stack:
+            hold = await stack.enter_async_context(arrivals.holding(request))
+            spool = stack.enter_context(SpooledTemporaryFile(HELD_BYTES, dir=str(self._folder)))  # noqa: SIM115
+            async for piece in arrivals.pieces(request, hold, HELD_BYTES, free=HELD_BYTES):
+                if len(piece) < HELD_BYTES:
+                    spool.write(piece)
+                else:
+                    await run_in_threadpool(spool.write, piece)
             if not JSON_TYPE.match(request.headers.get("content-type", "")):
                 raise InputError("Send the body as JSON, with 'Content-Type: application/json'.")
             if spool.tell() <= SMALL_BYTES:
@@ -43,16 +50,13 @@ class Bodies:
                 return
             if spool.tell() > MOST_PLAIN_BYTES and "truth" not in model.model_fields:
                 raise _too_large()
-            await self._await_turn(spool.tell())
-            try:
-                yield _raised(await run_in_threadpool(_outcome, spool, model))
-            finally:
-                self._turn.release()
+            await self._await_turn(stack, request.state.user_id, spool.tell())
+            yield _raised(await run_in_threadpool(_outcome, spool, model))
 
-    async def _await_turn(self, size: int) -> None:
+    async def _await_turn(self, stack: AsyncExitStack, user_id: str, size: int) -> None:
         try:
             async with asyncio.timeout(WAIT_AND_READ_SECONDS - size / READ_BYTES_PER_SECOND):
-                await self._turn.acquire()
+                await stack.enter_async_context(self._turns.of(user_id))
         except TimeoutError:
             why = "The service is busy with other large requests. Try again."
             raise HTTPException(503, why, {"Retry-After": "1"}) from None
@@ -67,16 +71,6 @@ def check_names(options: Options, keys: Iterable[str], limits: Limits) -> None:
                 f"{key} has {len(names):,} names, and the limit is {most:,}. Give each once, or "
                 "name the channels to keep."
             )
-
-
-async def _receive(request: Request, spool: IO[bytes]) -> None:
-    waiting = bytearray()
-    async for chunk in request.stream():
-        waiting += chunk
-        if len(waiting) > HELD_BYTES:
-            await run_in_threadpool(spool.write, waiting)
-            waiting.clear()
-    spool.write(waiting)
 
 
 def _outcome(spool: IO[bytes], model: type[Options]) -> Options | GclabError:

@@ -1,49 +1,105 @@
-"""How the API's child processes are started, capped, and heard."""
+"""The API's child processes, as the API sees them. `forking.py` is their own side.
+
+Loading the libraries takes a second or two. So one process for each kind of child loads them once,
+and forks a child whenever one is needed. Each then starts warm, and shares nothing with the last.
+"""
 
 import asyncio
 import json
 import os
-import resource
+import signal
+import socket
+import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from gccore.base import InputError
 from gclab_store.errors import TooLargeError
 
 Json = dict[str, Any]
+MOST_REPLY_BYTES = 2**30
+MOST_STARTS = 3
 
 
-async def start(module: str, memory: int, **environment: str) -> asyncio.subprocess.Process:
-    return await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", module, str(memory)),
-        env=os.environ | environment,
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        start_new_session=True,  # Ctrl-C is for the API to act on
-    )
+class Child:
+    """It takes and gives lines of JSON."""
+
+    def __init__(
+        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, pid: int
+    ) -> None:
+        self._reader, self._writer, self._pid = reader, writer, pid
+
+    @property
+    def has_ended(self) -> bool:
+        return self._reader.at_eof() or self._writer.is_closing()
+
+    async def ask(self, order: Json, seconds: float) -> Json:
+        """Raises the child's refusal, or TimeoutError, or ChildProcessError if it dies."""
+        line = b""
+        try:
+            async with asyncio.timeout(seconds):
+                with suppress(ConnectionError):
+                    self._writer.write(json.dumps(order).encode() + b"\n")
+                    line = await self._reader.readline()
+        finally:
+            if not line.endswith(b"\n"):
+                self.stop()
+        if not line.endswith(b"\n"):
+            raise ChildProcessError("The child died.")
+        return _heard(json.loads(line))
+
+    def stop(self) -> None:
+        if not self.has_ended:  # else its number may be another's by now
+            with suppress(ProcessLookupError):
+                os.kill(self._pid, signal.SIGKILL)
+        self._writer.close()
 
 
-def cap_memory(most: int) -> None:
-    with suppress(ValueError):  # the system's own cap is lower
-        resource.setrlimit(resource.RLIMIT_DATA, (most, most))
+class Nursery:
+    """The process that forks the children of one module. It ends with the API."""
+
+    def __init__(self, module: str, memory: int) -> None:
+        self._command = [sys.executable, "-P", "-m", module, str(memory)]
+        self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    async def child(self) -> Child:
+        for _ in range(MOST_STARTS):
+            if self._running is None or self._running[0].poll() is not None:
+                self._running = self._start()
+            (process, line), (ours, theirs) = self._running, socket.socketpair()
+            with theirs, suppress(ConnectionError):
+                socket.send_fds(line, [b"."], [theirs.fileno()])
+            reader, writer = await asyncio.open_unix_connection(sock=ours, limit=MOST_REPLY_BYTES)
+            with ExitStack() as unless_born, suppress(ConnectionError):
+                unless_born.callback(writer.close)
+                if pid := await reader.readline():
+                    unless_born.pop_all()
+                    return Child(reader, writer, int(pid))
+            process.kill()  # it has died, too lately for that to show
+            process.wait()
+        raise RuntimeError("No child could be started.")
+
+    def close(self) -> None:
+        if self._running is not None:
+            process, line = self._running
+            line.close()
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+
+    def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
+        if self._running is not None:
+            self._running[1].close()
+        line, theirs = socket.socketpair()
+        with theirs:  # in a session of its own, since Ctrl-C is for the API to act on
+            process = subprocess.Popen(
+                self._command, stdin=theirs.fileno(), stdout=sys.stderr, start_new_session=True
+            )
+        return process, line
 
 
-def answer(work: Callable[[Json], Json], order: Json) -> Json:
-    """In the child: its refusals as JSON, for `heard` to raise again."""
-    try:
-        return work(order)
-    except InputError as error:
-        return {"refused": str(error)}
-    except MemoryError:
-        return {"too_large": resource.getrlimit(resource.RLIMIT_DATA)[0]}
-    except OSError as error:
-        return {"errno": error.errno}
-
-
-def heard(output: bytes) -> Json:
-    reply: Json = json.loads(output)
+def _heard(reply: Json) -> Json:
     if "refused" in reply:
         raise InputError(reply["refused"])
     if "too_large" in reply:

@@ -1,8 +1,8 @@
-"""The child that reads a user's file under a cap on memory. It takes and gives JSON."""
+"""The child that reads a user's file under a cap on memory."""
 
 import json
 import resource
-import sys
+import tempfile
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -14,15 +14,14 @@ from gccore import readers
 from gccore.base import Limits
 from gccore.output import preview
 from gccore.readers import ReadOptions
-from gclab_api.children import answer, cap_memory
+from gclab_api.forking import serve
 from gclab_store.blobs import Folder
-from gclab_store.exiting import without_teardown
 
 FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
 
 
 def parse(order: dict[str, Any]) -> dict[str, Any]:
-    limits = Limits(**order["limits"])
+    limits, tempfile.tempdir = Limits(**order["limits"]), order["scratch"]
     if "join" in order:
         series = _joined(order, limits)
     else:
@@ -58,11 +57,6 @@ def _cap_work(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))
 
 
-def main() -> None:
-    cap_memory(int(sys.argv[1]))
-    print(json.dumps(answer(parse, json.load(sys.stdin))), flush=True)
-
-
 if __name__ == "__main__":
-    with without_teardown():
-        main()
+    readers.load_usual_formats()
+    serve(parse)

@@ -1,39 +1,43 @@
 """Runs the parser, a few at once and against the clock, so that no file can harm the API."""
 
-import asyncio
-import json
 from dataclasses import asdict
 from typing import Any
 
 from gccore.base import InputError
-from gclab_api import children
+from gclab_api.children import Nursery
+from gclab_api.turns import Turns
 from gclab_store.blobs import Folder
 from gclab_store.config import Config
 from gclab_store.errors import TooLargeError
 
 
-async def parse(
-    order: dict[str, Any], folder: Folder, config: Config, parsers: asyncio.Semaphore
-) -> dict[str, Any]:
-    """Write a series into `folder`, and return the dataset's columns that describe it."""
-    order = order | {"folder": str(folder.path), "limits": asdict(config.limits)}
-    (scratch := folder.path / "scratch").mkdir()  # for archives; here, it goes with a failed upload
-    async with parsers:
-        child = await children.start(
-            "gclab_api.parser", config.parser_memory_bytes, TMPDIR=str(scratch)
-        )
-        try:
-            async with asyncio.timeout(config.parser_seconds):
-                output, _ = await child.communicate(json.dumps(order).encode())
-        except TimeoutError:
-            raise TooLargeError(
-                f"Reading the file takes more than {config.parser_seconds:g} s. Save it as .npy."
-            ) from None
-        finally:
-            if child.returncode is None:
-                child.kill()
-                await child.wait()
-    if not output.endswith(b"\n"):  # a whole answer counts, however the child ended after it
-        raise InputError("The file could not be read. It may be damaged, or too large for memory.")
-    Folder(scratch).remove()
-    return children.heard(output)
+class Parsers:
+    def __init__(self, config: Config) -> None:
+        self._config, self._turns = config, Turns(config.parsers)
+        self._nursery = Nursery("gclab_api.parser", config.parser_memory_bytes)
+
+    async def parse(self, user_id: str, order: dict[str, Any], folder: Folder) -> dict[str, Any]:
+        """Write a series into `folder`, and return the dataset's columns that describe it."""
+        # For archives. Here, it goes with a failed upload.
+        (scratch := folder.path / "scratch").mkdir()
+        places = {"folder": str(folder.path), "scratch": str(scratch)}
+        order, seconds = order | places, self._config.parser_seconds
+        async with self._turns.of(user_id):
+            child = await self._nursery.child()
+            try:
+                parsed = await child.ask(order | {"limits": asdict(self._config.limits)}, seconds)
+            except TimeoutError:
+                raise TooLargeError(
+                    f"Reading the file takes more than {seconds:g} s. Save it as .npy."
+                ) from None
+            except ChildProcessError:
+                raise InputError(
+                    "The file could not be read. It may be damaged, or too large for memory."
+                ) from None
+            finally:
+                child.stop()
+        Folder(scratch).remove()
+        return parsed
+
+    def close(self) -> None:
+        self._nursery.close()

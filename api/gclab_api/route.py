@@ -23,15 +23,21 @@ class Route(APIRoute):
         ]
         model: Any = self.body_field and self.body_field.field_info.annotation
 
+        async def in_turn(request: Request) -> Response:
+            if iscoroutinefunction(self.endpoint):
+                return await handle(request)
+            async with request.app.state.threads.of(getattr(request.state, "user_id", "")):
+                return await handle(request)
+
         async def checked(request: Request) -> Response:
             refuse_unknown(request.query_params, keys, noun)
             if model is None:
-                return await handle(request)
+                return await in_turn(request)
             async with request.app.state.bodies.read(request, model) as body:
                 # A plain function works on the body in this process, so it is part of the body's
                 # turn. A coroutine waits for a child, perhaps for minutes, so it is not.
                 if not iscoroutinefunction(self.endpoint):
-                    return await handle(_Read(request, body))
+                    return await in_turn(_Read(request, body))
             return await handle(_Read(request, body))
 
         return checked

@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 app.add_typer(admin.token, name="token")
 app.add_typer(admin.user, name="user")
+app.add_typer(admin.queue, name="queue")
 
 DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
 Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
@@ -77,17 +78,17 @@ def migrate(data_dir: DataDir = None) -> None:
 
 
 @app.command()
-def workers() -> None:
-    """List the workers that are alive."""
-    from gclab.client import Client
+def move_database(data_dir: DataDir = None) -> None:
+    """Move everything from SQLite to the empty PostgreSQL database at GCLAB_DATABASE_URL."""
+    from gclab_store.config import load_config
+    from gclab_store.moving import move
 
-    display.table(
-        ["name", "device", "state"],
-        (
-            [each["name"], each["device"], "busy" if each["busy"] else "idle"]
-            for each in Client().workers()
-        ),
-    )
+    counts = move(load_config(data_dir))
+    moved = ", ".join(f"{name}: {counts[name]:,}" for name in ("users", "datasets", "jobs"))
+    print(f"Moved all {moved}. Keep GCLAB_DATABASE_URL set. The old file is now gclab.db.moved.")
+
+
+app.command()(admin.workers)
 
 
 @app.command()
@@ -198,7 +199,7 @@ def result(job_id: JobId, out: Out = None, as_json: Json = False) -> None:
     from gclab.client import Client
 
     with display.progress_bar("Fitting") as progress:
-        found = Client().wait(job_id, progress, display.say)
+        found = Client().wait(job_id, progress, display.say, progress.time_left)
     _show(found, out, as_json)
 
 
@@ -295,11 +296,12 @@ def _fit_on_service(
     client = Client()
     dataset = client.upload(files, options, **design)
     display.say(display.size(dataset))
-    job_id = client.submit(dataset["id"], truth=truth, **settings)["id"]
-    display.say(f"Job {job_id} is queued.")
+    job = client.submit(dataset["id"], truth=truth, **settings)
+    job_id, estimate = job["id"], display.duration(job["estimated_seconds"])
+    display.say(f"Job {job_id} is queued. It should take one worker about {estimate}.")
     try:
         with display.progress_bar("Fitting") as progress:
-            return client.wait(job_id, progress, display.say)
+            return client.wait(job_id, progress, display.say, progress.time_left)
     except KeyboardInterrupt:
         display.say(f"The job goes on. Use 'gclab result {job_id}' or 'gclab cancel {job_id}'.")
         raise

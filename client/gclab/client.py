@@ -146,9 +146,10 @@ class Client:
         job_id: str,
         progress: Callable[[float], None] = lambda done: None,
         stalled: Callable[[str], None] = log.warning,
+        time_left: Callable[[float | None], None] = lambda seconds: None,
     ) -> Result:
         """`stalled` is told if no worker that could run the job is alive."""
-        if failure := _failure(self._await_end(job_id, progress, stalled)):
+        if failure := _failure(self._await_end(job_id, progress, stalled, time_left)):
             raise failure
         progress(1.0)
         return self.result(job_id)
@@ -229,14 +230,24 @@ class Client:
         """`admin`, `quota_bytes` or `quota_jobs`."""
         return self._json("PATCH", _path("users", name), json=changes)
 
+    def all_jobs(self, state: Any = None, user: str | None = None) -> Iterator[Json]:
+        """For an admin: every job's owner, size and state, from the newest."""
+        return self._items("admin/jobs", state=state, user=user)
+
+    def cancel_any(self, job_id: str) -> Json:
+        """For an admin, whoever owns the job."""
+        return self._json("POST", _path("admin", "jobs", job_id, "cancel"))
+
     def _await_end(
         self,
         job_id: str,
         progress: Callable[[float], None] = lambda done: None,
         stalled: Callable[[str], None] = log.warning,
+        time_left: Callable[[float | None], None] = lambda seconds: None,
     ) -> Json:
         pause, tell_at = 0.02, time.monotonic() + STALLED_SECONDS
         while (job := self.job(job_id))["state"] in ("queued", "running"):
+            time_left(job["seconds_left"])
             progress(job["progress"])
             if not job["waiting_for"]:
                 tell_at = time.monotonic() + STALLED_SECONDS
@@ -266,7 +277,7 @@ def _naming(name: str | None, tags: Iterable[str] | None) -> Json:
 
 def _failure(job: Json) -> ServiceError | None:
     if job["state"] == "cancelled":
-        return ServiceError(f"Job {job['id']} was cancelled.")
+        return ServiceError(f"Job {job['id']} was cancelled. {job['error'] or ''}".strip())
     return (
         ServiceError(f"Job {job['id']} failed: {job['error']}")
         if job["state"] == "failed"

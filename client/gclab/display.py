@@ -113,24 +113,47 @@ def side_by_side(edges: Any) -> None:
 
 
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+def progress_bar(label: str) -> Iterator["Bar"]:
     """A bar on a terminal, and now and then a line in a log."""
-    if sys.stderr.isatty():
-        columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
-        with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-            task = bar.add_task(label, total=1.0)
-            yield lambda done: bar.update(task, completed=done)
+    if not sys.stderr.isatty():
+        yield Bar(label, None)
         return
-    shown, shown_at = -1, 0.0
+    columns = (*Progress.get_default_columns()[:3], TimeElapsedColumn())
+    with Progress(
+        *columns, "{task.fields[left]}", console=Console(stderr=True), transient=True
+    ) as drawn:
+        yield Bar(label, drawn)
 
-    def log(done: float) -> None:
-        nonlocal shown, shown_at
-        percent = round(100 * done)
-        if percent != shown and (percent == 100 or time.monotonic() - shown_at > LOG_SECONDS):
-            shown, shown_at = percent, time.monotonic()
-            say(f"{label}: {percent}%")
 
-    yield log
+class Bar:
+    """It is called with the share that is done."""
+
+    def __init__(self, label: str, drawn: Progress | None) -> None:
+        self._label, self._drawn, self._left = label, drawn, ""
+        self._shown, self._shown_at = -1, 0.0
+        if drawn:
+            self._task = drawn.add_task(label, total=1.0, left="")
+
+    def time_left(self, seconds: float | None) -> None:
+        self._left = time_left(seconds)
+
+    def __call__(self, done: float) -> None:
+        percent, is_due = round(100 * done), time.monotonic() - self._shown_at > LOG_SECONDS
+        if self._drawn:
+            self._drawn.update(self._task, completed=done, left=self._left)
+        elif percent != self._shown and (percent == 100 or is_due):
+            self._shown, self._shown_at = percent, time.monotonic()
+            say(f"{self._label}: {percent}%" + f", {self._left}" * bool(self._left and done < 1))
+
+
+def time_left(seconds: float | None) -> str:
+    return "" if seconds is None else f"about {duration(seconds)} left"
+
+
+def duration(seconds: float) -> str:
+    from gccore.base import spell_seconds
+
+    return spell_seconds(seconds)
 
 
 def result(found: "Result") -> None:

@@ -40,7 +40,9 @@ def jobs(
         "name": lambda job: job["name"] or "",
         "tags": lambda job: ",".join(job["tags"]),
         "settings": lambda job: _settings(job["settings"]),
-        "note": lambda job: job["error"] or job["waiting_for"] or "",
+        "note": lambda job: (
+            job["error"] or job["waiting_for"] or display.time_left(job["seconds_left"])
+        ),
     }
     _print([*islice(listed, limit)], rows, as_json)
 

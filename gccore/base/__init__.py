@@ -3,8 +3,9 @@
 from gccore.base.arrays import Array
 from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.base.memory import memory_limit
 from gccore.base.options import Listed, Options, as_list, explain, refuse_unknown
-from gccore.base.text import printable
+from gccore.base.text import printable, spell_seconds
 
 __all__ = [
     "DEFAULT_LIMITS",
@@ -17,6 +18,8 @@ __all__ = [
     "as_list",
     "explain",
     "listed",
+    "memory_limit",
     "printable",
     "refuse_unknown",
+    "spell_seconds",
 ]

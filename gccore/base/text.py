@@ -8,3 +8,11 @@ def printable(text: object) -> str:
 
 def with_and(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def spell_seconds(seconds: float) -> str:
+    """In the largest unit of which there are two."""
+    units = ((86_400, "day"), (3600, "hour"), (60, "minute"))
+    size, unit = next((it for it in units if seconds >= 2 * it[0]), (1, "second"))
+    count = max(round(seconds / size), 1)
+    return f"{count:,} {unit}" + "s" * (count > 1)

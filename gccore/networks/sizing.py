@@ -1,8 +1,8 @@
 """What members cost, and so how many of them make a block, and how many a part."""
 
 from math import ceil
+from typing import NamedTuple
 
-from gccore.networks.families.network import Network
 from gccore.networks.recipe import TrainingRecipe
 from gccore.runtime.parts import cut
 
@@ -14,12 +14,20 @@ BLOCK_ACTIVATIONS = 1_000_000  # tuned on the paper's grid: a larger block falls
 BLOCK_WEIGHTS = 250_000
 
 
+class Layout(NamedTuple):
+    """A network's flags of the same names. An estimate needs them, and cannot wait for torch."""
+
+    linear: bool = False
+    recurrent: bool = False
+    shared: bool = False
+
+
 class Sizing:
     """For the members of one recipe, each trained on `rows` rows."""
 
-    def __init__(self, recipe: TrainingRecipe, rows: int) -> None:
+    def __init__(self, recipe: TrainingRecipe, rows: int, layout: Layout | None = None) -> None:
         self._recipe, self._rows = recipe, rows
-        self.network: Network = recipe.build_network(recipe)
+        self.network: Layout = layout or recipe.build_network(recipe)
 
     def cpu_block(self) -> int:
         """How many members a CPU trains together."""

@@ -7,7 +7,7 @@ from gccore.output.exports.prose import comparison
 from gccore.output.exports.report import notebook_summary
 from gccore.output.exports.summaries import summaries
 from gccore.output.exports.tables import to_pandas, write_example_study, write_simulation
-from gccore.output.figures.catalog import draw
+from gccore.output.figures.catalog import draw, load_drawing
 from gccore.output.selection import Selection
 from gccore.output.thinning import preview
 from gccore.results.measures import MEASURES, edge_columns
@@ -21,6 +21,7 @@ __all__ = [
     "comparison",
     "draw",
     "edge_columns",
+    "load_drawing",
     "names_for",
     "notebook_summary",
     "preview",

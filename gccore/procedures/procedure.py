@@ -5,6 +5,7 @@ once. The work itself is its Fit's.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
@@ -14,6 +15,9 @@ from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.preparation.settings import Preparation
 from gccore.data.series import Outline
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
+from gccore.runtime.costs import Cost
 from gccore.settings import spectra, views
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 from gccore.settings.settings import Settings
@@ -63,6 +67,18 @@ class Procedure(ABC, Generic[ItsRecipe]):
     def check(self, recipe: ItsRecipe, outline: Outline) -> None:
         """Refuse what this model cannot fit, or could only at too great a cost."""
         return
+
+    def cost(self, recipe: ItsRecipe, size: Extent, outline: Outline) -> Cost:
+        """Of one graph. A model whose own parts cost much adds them."""
+        return estimates.edges(size)
+
+    def subject_cost(self, settings: Settings) -> Callable[[ItsRecipe, Extent, Outline], Cost]:
+        """That of `subject_fit_class`."""
+        return self.cost
+
+    def after_pilots(self, recipe: ItsRecipe) -> ItsRecipe:
+        """For an estimate: a window's or a subject's recipe, once the pilots have chosen."""
+        return recipe
 
     @property
     def settings(self) -> frozenset[str]:

@@ -4,8 +4,9 @@ The matrices here are too small to share out, and this way no result depends on 
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from contextvars import copy_context
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
@@ -102,6 +103,21 @@ class _Batch(Generic[Item, Answer]):
                 self._total += (done - self._done[at]) * self._shares[at]
                 self._done[at] = done
                 self._progress(min(self._total, 1.0))
+
+
+def count_cores() -> int:
+    return torch.get_num_threads()
+
+
+@contextmanager
+def using_cores(count: int) -> Iterator[None]:
+    """No more than so many, as when each takes much memory."""
+    before = count_cores()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def map_on_cores(

@@ -1,59 +1,85 @@
-"""Messages to the workers. One only says "there is work"; the rows say which.
+"""Celery does the delivering: each part is a task with its id, on the `cpu` or the `gpu` queue.
 
-So a lost or doubled message costs nothing but the second until an idle worker looks by itself.
+The database is the ledger. A message that is lost is sent again, and one that is doubled finds its
+part taken, so neither costs more than a moment.
 """
 
 import logging
 import threading
+import time
+from collections.abc import Sequence
 
 from celery import Celery
-from kombu.transport import sqlalchemy as sql_transport
-from sqlalchemy import URL, func, select
+from sqlalchemy import URL
 
-from gclab_store import turns, workers
+from gclab_store import leases, routing, workers
+from gclab_store.config import Config
+from gclab_store.database import OUTAGES
+from gclab_store.routing import CPU_QUEUE, GPU_QUEUE, Message
 from gclab_store.store import Store
-from gclab_store.tables import Job, PartRow
+from gclab_store.tables import new_id
 
-TASK = "gclab.work"
-QUEUE, GPU_QUEUE = "gclab", "gclab-gpu"
+TASK = "gclab.part"
 BROKER_SECONDS = 2
+REST_SECONDS = 3.0  # after a failure to send, during which nothing is sent
+SWEEP_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
-# Set on the class: as a transport option, kombu would pass it on to create_engine.
-sql_transport.Transport.polling_interval = 0.1
+
+def celery_for(config: Config) -> Celery:
+    options: dict[str, object]
+    if config.broker_url:
+        url = config.broker_url.get_secret_value()
+        options = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
+    else:
+        url = f"sqla+{URL.create('sqlite', database=str(config.files / 'broker.db'))}"
+        options = {"connect_args": {"timeout": BROKER_SECONDS}}
+    celery = Celery("gclab", set_as_current=False)
+    celery.conf.update(
+        broker_url=url,  # Flower reads this one
+        broker_read_url=url,  # these two outrank a stray CELERY_BROKER_URL
+        broker_write_url=url,
+        broker_transport_options=options | {"max_retries": 0},
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        task_default_queue=CPU_QUEUE,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        # The lease brings back lost work. With late acknowledgement, Redis would also hand a long
+        # task to a second worker.
+        task_acks_late=False,
+        worker_disable_prefetch=bool(config.broker_url),
+        worker_enable_remote_control=bool(config.broker_url),  # SQLite's broker cannot broadcast
+        worker_hijack_root_logger=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+    )
+    return celery
 
 
 class Broker:
     def __init__(self, store: Store) -> None:
-        self.store, self._wanted = store, threading.Event()
-        options: dict[str, object]
-        if store.config.broker_url:
-            url = store.config.broker_url.get_secret_value()
-            options = {"socket_timeout": BROKER_SECONDS, "socket_connect_timeout": BROKER_SECONDS}
-        else:
-            url = f"sqla+{URL.create('sqlite', database=str(store.files / 'broker.db'))}"
-            options = {"connect_args": {"timeout": BROKER_SECONDS}}
-        self.celery = Celery("gclab", set_as_current=False)
-        self.celery.conf.update(
-            broker_read_url=url,  # these two outrank a stray CELERY_BROKER_URL
-            broker_write_url=url,
-            broker_transport_options=options,
-            broker_connection_retry_on_startup=True,
-            broker_connection_max_retries=None,
-            task_default_queue=QUEUE,
-            task_ignore_result=True,
-            task_publish_retry=False,
-            task_acks_late=False,  # the lease, not the broker, brings back lost work
-            worker_prefetch_multiplier=1,
-            worker_enable_remote_control=False,
-            worker_hijack_root_logger=False,
-            worker_cancel_long_running_tasks_on_connection_loss=False,
-        )
-        threading.Thread(target=self._send_when_asked, daemon=True).start()
+        self.store, self.celery = store, celery_for(store.config)
+        self._wanted, self._rest_until = threading.Event(), 0.0
+
+    @property
+    def is_failing(self) -> bool:
+        return time.monotonic() < self._rest_until
+
+    def dispatch(self, freed: workers.Identity | None = None) -> None:
+        """Send a part to each free worker. `freed` has just become one."""
+        with self.store.database.write() as session:
+            if freed:
+                workers.set_busy(session, freed, False)
+            messages = [] if self.is_failing else routing.choose(self.store, session)
+        self._send(messages)
+
+    def keep_sweeping(self) -> None:
+        """In the background, queue again what was lost, and send what can be sent."""
+        threading.Thread(target=self._sweep, daemon=True).start()
 
     def wake_workers(self) -> None:
-        """Tell idle workers of waiting parts. It returns at once, even with the broker down."""
+        """Sweep now. It returns at once, even with the broker down."""
         self._wanted.set()
 
     def answers(self) -> bool:
@@ -69,28 +95,31 @@ class Broker:
         """Empty the SQLite broker, which keeps delivered messages. Unlinked, it deafens workers."""
         if not self.store.config.broker_url:
             with self.celery.connection_for_write() as connection:
-                for queue in (QUEUE, GPU_QUEUE):
+                for queue in (CPU_QUEUE, GPU_QUEUE):
                     connection.default_channel.queue_purge(queue)
 
-    def _send_when_asked(self) -> None:
-        while self._wanted.wait():
+    def _send(self, messages: Sequence[Message]) -> None:
+        try:
+            for part_id, job_id, kind, queue in messages:
+                self.celery.send_task(
+                    TASK,
+                    args=[part_id],
+                    kwargs={"job": job_id, "kind": kind or "planning"},
+                    task_id=f"{part_id}-{new_id()}",  # each slice and each try is a task of its own
+                    queue=queue,
+                )
+        except Exception as error:
+            log.warning("Could not send to the broker, so workers use the database: %s", error)
+            self._rest_until = time.monotonic() + REST_SECONDS
+
+    def _sweep(self) -> None:
+        while True:
+            self._wanted.wait(SWEEP_SECONDS)
             self._wanted.clear()
             try:
-                self._send()
-            except Exception as error:
-                log.warning("Could not wake the workers, who will look by themselves: %s", error)
-
-    def _send(self) -> None:
-        """A busy worker needs no message: it takes the next part when it has finished."""
-        idle = [worker for worker in workers.alive(self.store) if not worker.busy]
-        if not idle:
-            return
-        with self.store.database.read() as session:
-            query = select(Job.needs_gpu, func.count()).join(PartRow).group_by(Job.needs_gpu)
-            waiting = session.execute(
-                query.where(turns.due(self.store.database.now(session)))
-            ).all()
-        for needs_gpu, parts in waiting:
-            able = sum(worker.device != "cpu" or not needs_gpu for worker in idle)
-            for _ in range(min(parts, able)):
-                self.celery.send_task(TASK, queue=GPU_QUEUE if needs_gpu else QUEUE)
+                leases.recover(self.store)
+                self.dispatch()
+            except OUTAGES:
+                pass  # requests report it, and the next sweep tries again
+            except Exception:
+                log.exception("A sweep failed, and will be tried again.")

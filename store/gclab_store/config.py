@@ -8,7 +8,7 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from gccore.base import DEFAULT_LIMITS, InputError, Limits, Listed, explain
+from gccore.base import DEFAULT_LIMITS, InputError, Limits, Listed, explain, memory_limit
 
 GIB = 2**30
 LOOPBACK = ["127.0.0.1", "localhost", "::1"]
@@ -33,6 +33,7 @@ class Config(BaseSettings):
     parser_seconds: float = Field(default=900, gt=0)
 
     lease_seconds: float = Field(default=15, ge=2)
+    worker_memory_bytes: int | None = Field(default=None, gt=0)  # all that it can have, if not
     job_seconds: float = Field(default=86_400, gt=0, allow_inf_nan=False)
     quota_bytes: int = Field(default=100 * GIB, ge=0)
     quota_jobs: int = Field(default=1000, ge=0)
@@ -63,6 +64,14 @@ class Config(BaseSettings):
     @property
     def limits(self) -> Limits:
         return Limits(self.max_values, self.max_channels, self.max_lag)
+
+    def worker_memory(self) -> int:
+        """Of a worker on this machine."""
+        return self.worker_memory_bytes or memory_limit()
+
+    @property
+    def files(self) -> Path:
+        return self.data_dir / "files"
 
     @property
     def token_file(self) -> Path:

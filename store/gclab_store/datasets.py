@@ -9,10 +9,10 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, func, select
 
 from gccore.base import GclabError
-from gclab_store import owned, users
+from gclab_store import disk, owned, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, User, is_id, new_id
+from gclab_store.tables import ACTIVE, Dataset, Job, is_id, new_id
 
 
 @contextmanager
@@ -31,11 +31,12 @@ def add(store: Store, dataset: Dataset) -> Dataset:
     folder = store.incoming_folder(dataset.id)
     dataset.stored_bytes = folder.size()
     with store.database.write() as session:
+        user = users.lock(session, dataset.user_id)
         if earlier := owned.made_before(
             session, dataset, "filename", "options", "upload_blob", "description"
         ):
             return earlier
-        dataset.user = session.get_one(User, dataset.user_id)
+        dataset.user = user
         users.require_room(dataset.user, store.config, dataset.stored_bytes)
         dataset.user.stored_bytes += dataset.stored_bytes
         session.add(dataset)
@@ -75,10 +76,11 @@ def stored(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[Store
     return [found[dataset_id] for dataset_id in dataset_ids]
 
 
+@disk.frees_room
 def delete(store: Store, user_id: str, dataset_id: str) -> None:
     """It is gone at once. Its files stay until its unfinished jobs end, and results for good."""
     with store.database.write() as session:
-        dataset = owned.find(session, Dataset, user_id, dataset_id, own=True)
+        dataset = owned.find(session, Dataset, user_id, dataset_id, own=True, lock=True)
         dataset.deleted, dataset.idempotency_key = True, None
     free_deleted(store)
 
@@ -97,7 +99,7 @@ def free_deleted(store: Store) -> None:
         )
         with store.database.write() as session:
             for user_id, stored_bytes in session.execute(gone).all():
-                session.get_one(User, user_id).stored_bytes -= stored_bytes
+                users.lock(session, user_id).stored_bytes -= stored_bytes
 
 
 def require_files(store: Store) -> None:

@@ -3,21 +3,22 @@
 queued -> running -> succeeded, failed or cancelled
 """
 
+import json
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import bindparam, delete, func, insert, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from gccore import Settings
 from gccore.analysis import check, outline_from_json
 from gccore.evaluation import Truth
-from gclab_store import datasets, owned, totals, turns, users
+from gclab_store import admission, datasets, disk, owned, parts, totals, turns, users
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, Spec, State, User, is_id, new_id
+from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, State, is_id, new_id
 
 _STATUSES = select(*(column for column in Job.__table__.columns if column.name != "truth")).where(
     Job.id.in_(bindparam("ids", expanding=True))
@@ -54,18 +55,20 @@ def submit(
         if earlier := _repeated(session, job):
             return earlier
         outline = outline_from_json(owned.find(session, Dataset, user_id, dataset_id).outline)
-    check(settings, outline, truth, store.config.limits)
+    admission.admit(store, job, check(settings, outline, truth, store.config.limits))
+    job.stored_bytes = len(json.dumps(job.truth)) if truth else 0
     with store.database.write() as session:
+        job.dataset_name = owned.find(session, Dataset, user_id, dataset_id, lock=True).name
+        user = users.lock(session, user_id)
         if earlier := _repeated(session, job):
             return earlier
-        job.dataset_name = owned.find(session, Dataset, user_id, dataset_id).name
-        user = session.get_one(User, user_id)
         users.require_place_in_queue(session, user, store.config)
-        users.require_room(user, store.config, 1)
+        users.require_room(user, store.config, job.stored_bytes or 1)
+        user.stored_bytes += job.stored_bytes
         turns.join(session, user)
         session.add(job)
         session.flush()
-        add_parts(session, job.id, [None])
+        parts.start(session, job)
     return job
 
 
@@ -77,21 +80,25 @@ def statuses(store: Store, job_ids: Collection[str]) -> Sequence[Any]:
 
 def cancel(store: Store, user_id: str, job_id: str) -> Job:
     with changing(store) as session:
-        job = owned.find(session, Job, user_id, job_id)
-        if job.state in ACTIVE:
-            end(session, job, State.CANCELLED)
-        elif job.state != State.CANCELLED:
-            raise ConflictError(f"The job has already {job.state}, so there is nothing to cancel.")
+        stop(session, job := owned.find(session, Job, user_id, job_id, lock=True))
     return job
 
 
+def stop(session: Session, job: Job, why: str | None = None) -> None:
+    if job.state in ACTIVE:
+        end(session, job, State.CANCELLED, why)
+    elif job.state != State.CANCELLED:
+        raise ConflictError(f"The job has already {job.state}, so there is nothing to cancel.")
+
+
+@disk.frees_room
 def remove(store: Store, user_id: str, job_id: str) -> None:
     """Delete a job with its result. A worker that is running it loses its lease."""
     with changing(store) as session:
-        job = owned.find(session, Job, user_id, job_id)
+        job = owned.find(session, Job, user_id, job_id, lock=True)
+        users.lock(session, user_id).stored_bytes -= job.stored_bytes
         if job.state in ACTIVE:
             end(session, job, State.CANCELLED)
-        session.get_one(User, user_id).stored_bytes -= job.stored_bytes
         session.delete(job)
 
 
@@ -115,21 +122,6 @@ def end(session: Session, job: Job, state: State, error: str | None = None) -> N
     session.execute(delete(PartRow).where(PartRow.job_id == job.id))
     session.info["ended"].append(job.id)
     totals.record_end(session, job)
-
-
-def add_parts(session: Session, job_id: str, parts: Sequence[Spec | None]) -> None:
-    """None stands for the part that plans the next stage, or combines the result."""
-    last = session.scalar(select(func.max(PartRow.position)).where(PartRow.job_id == job_id))
-    rows = [
-        {
-            "job_id": job_id,
-            "position": at,
-            "spec": part,
-            "share": part["share"] if part else 0.0,
-        }
-        for at, part in enumerate(parts, start=0 if last is None else last + 1)
-    ]
-    session.execute(insert(PartRow), rows)
 
 
 def _repeated(session: Session, job: Job) -> Job | None:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, Select, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from gccore.base import InputError
+from gclab_store.database import locked
 from gclab_store.errors import ConflictError, ForbiddenError, NotFoundError
 from gclab_store.store import Store
 from gclab_store.tables import Dataset, Job, Owned, is_id
@@ -22,9 +23,18 @@ def missing(table: type[Owned], row_id: str) -> NotFoundError:
     )
 
 
-def find(session: Session, table: type[Row], user_id: str, row_id: str, own: bool = False) -> Row:
+def find(
+    session: Session,
+    table: type[Row],
+    user_id: str,
+    row_id: str,
+    own: bool = False,
+    lock: bool = False,
+) -> Row:
     """With `own`, a row that another user has shared is refused."""
-    query = select(table).where(table.id == row_id, table.visible_to(user_id))
+    query = (locked(table) if lock else select(table)).where(
+        table.id == row_id, table.visible_to(user_id)
+    )
     if not is_id(row_id) or (row := session.scalar(query)) is None:
         raise missing(table, row_id)
     if own and row.user_id != user_id:
@@ -51,7 +61,7 @@ def made_before(session: Session, row: Row, *alike: str) -> Row | None:
 def change(store: Store, table: type[Row], user_id: str, row_id: str, **columns: Any) -> Row:
     """Only its owner may."""
     with store.database.write() as session:
-        row = find(session, table, user_id, row_id, own=True)
+        row = find(session, table, user_id, row_id, own=True, lock=True)
         for name, value in columns.items():
             setattr(row, name, value)
         if isinstance(row, Dataset) and "name" in columns:  # other users' jobs keep what they saw
@@ -81,6 +91,12 @@ def page(
 ) -> tuple[list[Row], str | None]:
     """Rows from the newest, and the cursor of the next page."""
     query = select(table).where(table.visible_to(user_id), *conditions)
+    return page_of(store, table, query, limit, cursor)
+
+
+def page_of(
+    store: Store, table: type[Row], query: Select[Row], limit: int, cursor: str | None
+) -> tuple[list[Row], str | None]:
     if cursor:
         created_at, _, row_id = cursor.partition("_")
         if not (

@@ -30,7 +30,7 @@ class Store:
         self.config = config
         config.data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
         # Private even in a folder that the user made and left open to others.
-        self.files = config.data_dir / "files"
+        self.files = config.files
         self.files.mkdir(exist_ok=True, mode=0o700)
         self.database = Database(self._database_url())
         self._migrate(time.monotonic() + patience)

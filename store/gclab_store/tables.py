@@ -4,7 +4,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterable
-from enum import StrEnum
+from enum import IntEnum, StrEnum
 from typing import Any, ClassVar
 
 from sqlalchemy import (
@@ -14,6 +14,7 @@ from sqlalchemy import (
     Double,
     ForeignKey,
     Index,
+    Integer,
     MetaData,
     String,
     false,
@@ -23,7 +24,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 
 class State(StrEnum):
-    """Of a job, and of each of its parts."""
+    """Of a job."""
 
     QUEUED = "queued"
     RUNNING = "running"
@@ -32,10 +33,25 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
+class PartState(StrEnum):
+    QUEUED = "queued"
+    SENT = "sent"  # its message is in the broker
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+
+
+class Need(IntEnum):
+    """Where a part can run. In this order, what a worker can take is a range."""
+
+    CPU = 0
+    EITHER = 1
+    GPU = 2
+
+
 ACTIVE = (State.QUEUED, State.RUNNING)
 ID_LENGTH = 16
 
-# A part of a fit, as JSON. The service reads only its "kind" and its "share" of the progress.
+# A part of a fit, as JSON. The service reads only its "kind", "share" and "can_use_gpu".
 Spec = dict[str, Any]
 
 
@@ -72,6 +88,8 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSON(none_as_null=True),
         float: Double,
         State: String(16),
+        PartState: String(16),
+        Need: Integer,
     }
 
 
@@ -81,7 +99,7 @@ class User(Base):
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str] = mapped_column(unique=True, index=True)
     admin: Mapped[bool] = _no()
-    stored_bytes: Mapped[int] = _zero(BigInteger)  # of their datasets and results
+    stored_bytes: Mapped[int] = _zero(BigInteger)  # of their datasets, truths and results
     quota_bytes: Mapped[int | None] = mapped_column(BigInteger)  # with none, the service's holds
     quota_jobs: Mapped[int | None]
     served: Mapped[float] = _zero()  # seconds of workers' time; see turns.py
@@ -159,6 +177,13 @@ class Job(Owned):
         Index(None, "user_id", "created_at"),
         Index(None, "user_id", "idempotency_key", unique=True),
         Index(None, "state", "user_id"),
+        Index(None, "created_at"),
+        Index(
+            "ix_jobs_turns",
+            *("user_id", "round", "created_at"),
+            sqlite_where=text("finished_at IS NULL"),
+            postgresql_where=text("finished_at IS NULL"),
+        ),
     )
 
     dataset_id: Mapped[str | None] = mapped_column(
@@ -179,6 +204,9 @@ class Job(Owned):
     lag_limit: Mapped[int] = mapped_column(server_default="200")  # so that all workers use one
     spent: Mapped[float] = _zero()  # seconds of workers' time
     round: Mapped[int] = _zero()  # see turns.py
+    planned: Mapped[int] = _zero()  # how many parts it has had
+    estimated_seconds: Mapped[float | None]  # of workers' time
+    estimated_bytes: Mapped[int] = _zero(BigInteger)  # of memory, on one core
 
     @classmethod
     def searched(cls) -> list[Any]:
@@ -186,22 +214,29 @@ class Job(Owned):
 
 
 class PartRow(Base):
-    """A part of an active job. One with no `spec` plans the next stage, or combines the result."""
+    """A part of an active job. One with no `kind` plans the next stage, or combines the result."""
 
     __tablename__ = "parts"
+    __table_args__ = (Index("ix_parts_turns", "job_id", "state", "need", "position"),)
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), index=True)
+    job_id: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"))
     position: Mapped[int]
+    kind: Mapped[str | None]
     spec: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
-    share: Mapped[float] = mapped_column(default=0.0)
-    state: Mapped[State] = mapped_column(default=State.QUEUED, index=True)
-    progress: Mapped[float] = mapped_column(default=0.0)
-    attempt: Mapped[int] = mapped_column(default=0)
-    crashes: Mapped[int] = mapped_column(default=0)
+    share: Mapped[float] = _zero()
+    need: Mapped[Need]
+    state: Mapped[PartState] = mapped_column(default=PartState.QUEUED)
+    queue: Mapped[str | None]  # that it was last sent to
+    progress: Mapped[float] = _zero()
+    attempt: Mapped[int] = _zero()
+    crashes: Mapped[int] = _zero()
     lapses: Mapped[int] = _zero()
-    renewed_at: Mapped[float] = _zero()
-    lease_until: Mapped[float | None]
+    charged_at: Mapped[float] = _zero()
+    lease_until: Mapped[float | None] = mapped_column(
+        index=True
+    )  # only while it is sent or running
+    saved_blob: Mapped[str | None]  # its state after its last slice
     output_blob: Mapped[str | None]
 
 
@@ -222,8 +257,31 @@ class Worker(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str]
     device: Mapped[str]
+    version: Mapped[str]
+    memory_bytes: Mapped[int] = mapped_column(BigInteger)  # that one job may take
+    cores: Mapped[int]
     busy: Mapped[bool]
     alive_until: Mapped[float]
+
+
+class Hold(Base):
+    """Room in a user's quota for a request that is still arriving, or being read."""
+
+    __tablename__ = "holds"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    user_id: Mapped[str]
+    bytes: Mapped[int] = mapped_column(BigInteger)
+    until: Mapped[float]
+
+
+class Fact(Base):
+    """About the whole service, such as its version."""
+
+    __tablename__ = "facts"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
 
 
 class Total(Base):

@@ -22,7 +22,7 @@ def create(
     store: Store, user_id: str, name: str | None = None, label: str = ""
 ) -> tuple[str, Token]:
     """A token for the caller. An admin may name another user, who is made if need be."""
-    with store.database.write() as session:
+    with store.database.write(alone=True) as session:
         user = session.get_one(User, user_id)
         if name not in (None, user.name):
             users.require_admin(session, user_id, "make a token for another user")
@@ -58,7 +58,7 @@ def revoke(store: Store, user_id: str, token_id: str) -> None:
 def admin_token(store: Store) -> str:
     """The token in the data folder, written anew if it is missing or no longer valid."""
     path = store.config.token_file
-    with store.database.write() as session:  # under the lock, since several APIs may start at once
+    with store.database.write(alone=True) as session:  # several APIs may start at once
         token = path.read_text().strip() if path.exists() else ""
         if session.get(Token, _hash(token)) is None:
             admin = users.named(session, users.FIRST_ADMIN)

@@ -2,13 +2,17 @@
 
 from collections import defaultdict
 
-from sqlalchemy import func, select
+from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Job, PartRow, Total
+from gclab_store.tables import ACTIVE, Job, PartRow, PartState, Total
 
 BOUNDS = (1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0, 14400.0, float("inf"))  # seconds
+_ADD = text(
+    "INSERT INTO totals (name, value) VALUES (:name, :amount) "
+    "ON CONFLICT (name) DO UPDATE SET value = totals.value + excluded.value"
+)
 
 
 def record_start(session: Session, job: Job) -> None:
@@ -26,10 +30,10 @@ def read(store: Store) -> dict[str, float]:
     with store.database.read() as session:
         found = defaultdict(float, {row.name: row.value for row in session.scalars(select(Total))})
         for name, state in (("jobs", Job.state), ("parts", PartRow.state)):
-            counts = session.execute(
-                select(state, func.count()).where(state.in_(ACTIVE)).group_by(state)
-            )
+            unfinished = state.in_([*ACTIVE, PartState.SENT])
+            counts = session.execute(select(state, func.count()).where(unfinished).group_by(state))
             found |= {f"{name} {each}": count for each, count in counts}
+    found["parts queued"] += found["parts sent"]
     return found
 
 
@@ -39,5 +43,4 @@ def _observe(session: Session, name: str, seconds: float) -> None:
 
 
 def _add(session: Session, name: str, amount: float) -> None:
-    before = session.get(Total, name)
-    session.merge(Total(name=name, value=amount + (before.value if before else 0)))
+    session.execute(_ADD, {"name": name, "amount": amount})

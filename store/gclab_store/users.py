@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from gclab_store.config import Config
+from gclab_store.database import locked
 from gclab_store.errors import (
     ConflictError,
     ForbiddenError,
@@ -20,11 +21,15 @@ FIRST_ADMIN = "admin"
 
 
 def named(session: Session, name: str) -> User:
-    """The user of that name, who is made if need be."""
+    """The user of that name, who is made if need be. The write must be `alone`."""
     if (user := session.scalar(select(User).filter_by(name=name))) is None:
         session.add(user := User(name=name))
         session.flush()
     return user
+
+
+def lock(session: Session, user_id: str) -> User:
+    return session.scalars(locked(User, User.id == user_id)).one()
 
 
 def get(store: Store, user_id: str) -> User:
@@ -61,11 +66,13 @@ def quotas(user: User, config: Config) -> dict[str, int]:
     return {name: getattr(config, name) if value is None else value for name, value in own.items()}
 
 
-def require_room(user: User, config: Config, more_bytes: int) -> None:
-    if user.stored_bytes + more_bytes > (quota := quotas(user, config)["quota_bytes"]):
+def require_room(user: User, config: Config, more_bytes: int, held_bytes: int = 0) -> None:
+    """held_bytes are those of their other requests that are under way."""
+    if user.stored_bytes + held_bytes + more_bytes > (quota := quotas(user, config)["quota_bytes"]):
+        held = f" and {held_bytes:,} in uploads that are under way" * bool(held_bytes)
         raise TooLargeError(
-            f"This would pass your storage quota of {quota:,} bytes, with "
-            f"{user.stored_bytes:,} in use. Delete datasets or jobs, or ask an admin for more."
+            f"This would pass your storage quota of {quota:,} bytes, with {user.stored_bytes:,} in "
+            f"use{held}. Delete datasets or jobs, or ask an admin for more."
         )
 
 

@@ -1,36 +1,26 @@
-"""What a worker does to a job: claim a part, hold its lease, and record its end.
+"""What a worker with a lease is to do, and how it records what came of that.
 
 A job starts with one planning part. When the last part of a stage ends, another is added, which
-gives the next stage or the result. Every write names its attempt, so a worker that has lost its
-lease can write nothing, and a write that is sent twice counts once.
+gives the next stage or the result.
 """
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import func, insert, select
-from sqlalchemy.orm import Session, undefer
+from sqlalchemy import bindparam, insert, select
+from sqlalchemy.orm import Session
 
-from gclab_store import datasets, jobs, totals, turns, workers
+from gclab_store import jobs, parts, turns, users
+from gclab_store.database import locked
+from gclab_store.leases import HELD, MOST_LAPSES, OUT_OF_MEMORY, Lease
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, ResultPiece, Spec, State, User
-from gclab_store.workers import Identity
+from gclab_store.tables import Dataset, Job, PartRow, PartState, ResultPiece, Spec, State
 
 MOST_CRASHES = 3  # of a part's fit process
-MOST_LAPSES = 10  # of its lease; more, since a reboot or a lost network is seldom the part's doing
-OUT_OF_MEMORY = "It may be out of memory: keep fewer channels or lags, or lower batch_size."
-
-
-@dataclass(frozen=True)
-class Lease:
-    job_id: str
-    part_id: str
-    attempt: int
-    worker: Identity
+CHARGE_SECONDS = 3.5  # how often a long part's time and progress go to its job
 
 
 @dataclass(frozen=True)
@@ -41,58 +31,100 @@ class Work:
     folder: Path
     settings: dict[str, Any]
     lag_limit: int
-    part: Spec | None  # None: plan the next stage, or combine
-    finished: list[tuple[Spec, str]]  # with each one's output blob
-    truth: dict[str, Any] | None
+    part: Spec | None = None  # None: plan the next stage, or combine
+    saved_blob: str | None = None  # what the part's last slice left
+    finished: list[tuple[Spec, str]] = field(default_factory=list)  # with each one's output blob
+    skip: int = 0  # the parts of the next stage that earlier pages have added
+    truth: dict[str, Any] | None = None
 
 
-def claim(store: Store, worker: Identity) -> tuple[Lease, Work] | None:
-    """Take the part whose turn it is: one that is queued, or whose lease has run out."""
-    with jobs.changing(store) as session:
-        now = store.database.now(session)
-        while part := turns.next_part(session, now, worker.has_gpu):
-            job = session.get_one(Job, part.job_id)
-            part.lapses += part.state == State.RUNNING
-            if part.lapses >= MOST_LAPSES:
-                error = f"{MOST_LAPSES} workers went silent on the same part. {OUT_OF_MEMORY}"
-                jobs.end(session, job, State.FAILED, error)
-            elif work := _work(store, session, job, part):
-                part.state, part.attempt = State.RUNNING, part.attempt + 1
-                part.renewed_at, part.lease_until = now, now + store.config.lease_seconds
-                if job.state == State.QUEUED:
-                    job.state, job.started_at = State.RUNNING, time.time()
-                    totals.record_start(session, job)
-                workers.mark(store, session, worker, busy=True)
-                return Lease(job.id, part.id, part.attempt, worker), work
-        workers.mark(store, session, worker, busy=False)
+_GIVEN = (
+    select(
+        *(PartRow.kind, PartRow.spec, PartRow.position, PartRow.saved_blob),
+        *(Job.settings, Job.lag_limit, Job.dataset_id, Dataset.series_blob),
+    )
+    .join_from(PartRow, Job)
+    .join(Dataset)
+    .where(PartRow.id == bindparam("part_id"))
+)
+_JOB, _PART = locked(Job, Job.id == bindparam("job_id")), locked(PartRow, *HELD)
+# One statement, so that a part cannot slip from one state to another between two looks.
+_UNFINISHED = select(
+    *(
+        select(PartRow.id)
+        .where(PartRow.job_id == bindparam("job_id"), PartRow.state == state)
+        .order_by(PartRow.need, PartRow.position)
+        .limit(1)
+        .scalar_subquery()
+        for state in (PartState.QUEUED, PartState.SENT, PartState.RUNNING)
+    ),
+)
+
+
+def describe(store: Store, lease: Lease) -> Work | None:
+    """None if the job has ended, or must start again since its outputs are gone."""
+    with store.database.read() as session:
+        if (row := session.connection().execute(_GIVEN, vars(lease)).first()) is None:
+            return None
+        series = store.dataset_folder(row.dataset_id).path / row.series_blob
+        work = Work(series, store.job_folder(lease.job_id).path, row.settings, row.lag_limit)
+        if row.kind:
+            return replace(work, part=row.spec, saved_blob=row.saved_blob)
+        page = row.spec or _first_page(row.position)
+        earlier = select(PartRow.spec, PartRow.output_blob).where(
+            PartRow.job_id == lease.job_id,
+            PartRow.position < page["stage"],
+            PartRow.kind.is_not(None),
+        )
+        finished: list[Any] = [*map(tuple, session.execute(earlier.order_by(PartRow.position)))]
+        truth = session.scalar(select(Job.truth).filter_by(id=lease.job_id))
+    if {blob for _, blob in finished} <= {path.name for path in work.folder.glob("*")}:
+        return replace(work, finished=finished, skip=page["skip"], truth=truth)
+    _start_again(store, lease)
     return None
 
 
-def renew(store: Store, lease: Lease, progress: float) -> bool:
-    """Extend a lease and report progress. False if the lease is lost."""
-    with _holding(store, lease) as (session, job, part):
+def report(store: Store, lease: Lease, progress: float) -> bool:
+    """Renew a lease, and tell the job of the time and the progress. False if the lease is lost."""
+    with _holding(store, lease) as (_, job, part):
         if job and part:
-            part.progress = progress
-            _update_progress(session, job)
-            workers.mark(store, session, lease.worker, busy=True)
+            _advance(job, part, progress)
         return part is not None
+
+
+def finish_slice(store: Store, lease: Lease, saved_blob: str, progress: float) -> None:
+    """The part waits for its next turn. What went wrong with earlier slices no longer counts."""
+    with _holding(store, lease) as (_, job, part):
+        if not (job and part):
+            return
+        _advance(job, part, progress)
+        _release(part, PartState.QUEUED)
+        spent, part.saved_blob, part.crashes, part.lapses = part.saved_blob, saved_blob, 0, 0
+    _discard(store, lease, spent)
 
 
 def finish_part(store: Store, lease: Lease, output_blob: str) -> None:
     with _holding(store, lease) as (session, job, part):
-        if job and part:
-            part.state, part.progress, part.output_blob = State.SUCCEEDED, 1.0, output_blob
-            _update_progress(session, job)
-            waiting = select(PartRow.id).where(PartRow.job_id == job.id, PartRow.state.in_(ACTIVE))
-            if session.scalar(waiting.limit(1)) is None:
-                jobs.add_parts(session, job.id, [None])
+        if not (job and part):
+            return
+        _advance(job, part, 1.0)
+        _release(part, PartState.SUCCEEDED)
+        spent, part.saved_blob, part.output_blob = part.saved_blob, None, output_blob
+        if not any(session.execute(_UNFINISHED, vars(lease)).one()):
+            parts.add_planning(session, job)
+    _discard(store, lease, spent)
 
 
-def start_stage(store: Store, lease: Lease, parts: Sequence[Spec]) -> None:
+def add_page(store: Store, lease: Lease, specs: Sequence[Spec], has_more: bool = False) -> None:
+    """Some of a stage's parts. If it has more, they are planned once these are under way."""
     with _holding(store, lease) as (session, job, part):
         if job and part:
-            part.state = State.SUCCEEDED
-            jobs.add_parts(session, job.id, parts)
+            _release(part, PartState.SUCCEEDED)
+            parts.add(session, job, specs)
+            if has_more:
+                page = part.spec or _first_page(part.position)
+                rest = page | {"skip": page["skip"] + len(specs)}
+                parts.add_planning(session, job, parts.need_of(job, specs[-1]), rest)
 
 
 def succeed(
@@ -101,12 +133,13 @@ def succeed(
     """Store the result, as (file name, compressed piece), and end the job: both or neither."""
     with _holding(store, lease, timed=False) as (session, job, _):
         if job:
+            size = 0
             for position, (name, data) in enumerate(pieces):
                 piece = {"job_id": job.id, "name": name, "position": position, "data": data}
                 session.execute(insert(ResultPiece), piece)
-                job.stored_bytes += len(data)
-            session.get_one(User, job.user_id).stored_bytes += job.stored_bytes
-            job.summary, job.progress = summary, 1.0
+                size += len(data)
+            users.lock(session, job.user_id).stored_bytes += size
+            job.summary, job.progress, job.stored_bytes = summary, 1.0, job.stored_bytes + size
             jobs.end(session, job, State.SUCCEEDED)
 
 
@@ -120,7 +153,7 @@ def hand_back(store: Store, lease: Lease, crash: str | None = None) -> None:
     """Queue a part again: its worker is stopping, or its process died in the way `crash` says."""
     with _holding(store, lease) as (session, job, part):
         if job and part:
-            part.state = State.QUEUED
+            _release(part, PartState.QUEUED)
             part.crashes += crash is not None
             if part.crashes >= MOST_CRASHES:
                 error = f"The fit's process died {MOST_CRASHES} times ({crash}). {OUT_OF_MEMORY}"
@@ -133,14 +166,20 @@ def _holding(
 ) -> Iterator[tuple[Session, Job | None, PartRow | None]]:
     """A write that renews the lease and charges the time. It has no job or part if that is lost."""
     with jobs.changing(store) as session:
-        part = session.get(PartRow, lease.part_id)
-        if part is None or part.state != State.RUNNING or part.attempt != lease.attempt:
+        job = session.scalar(_JOB, vars(lease))
+        part = session.scalar(_PART, {"part_id": lease.part_id, "its_attempt": lease.attempt})
+        if job is None or part is None:
             yield session, None, None
             return
-        job, now = session.get_one(Job, lease.job_id), store.database.now(session)
-        turns.charge(session, job, min(max(now - part.renewed_at, 0), store.config.lease_seconds))
-        part.renewed_at, part.lease_until = now, now + store.config.lease_seconds
-        if timed and job.spent > job.time_limit:
+        now, length = store.database.now(session), store.config.lease_seconds
+        seconds = min(max(now - part.charged_at, 0), CHARGE_SECONDS + length)
+        part.charged_at, part.lease_until = now, now + length
+        if not timed:  # the last write, which may be long: the user's row is not held through it
+            job.spent += seconds
+            yield session, job, part
+            return
+        turns.charge(session, job, seconds)
+        if job.spent > job.time_limit:
             error = (
                 f"The job passed its time limit of {job.time_limit:g} s of workers' time. Lower "
                 "epochs, keep fewer channels or windows, or ask for a longer limit."
@@ -151,25 +190,33 @@ def _holding(
             yield session, job, part
 
 
-def _work(store: Store, session: Session, job: Job, part: PartRow) -> Work | None:
-    """None if outputs are missing, as after a restore. Those parts are then queued again."""
-    series = datasets.series_path(store, session.get_one(Dataset, job.dataset_id))
-    folder = store.job_folder(job.id).path
-    if part.spec is not None:
-        return Work(series, folder, job.settings, job.lag_limit, part.spec, [], None)
-    done = select(PartRow).where(PartRow.job_id == job.id, PartRow.output_blob.is_not(None))
-    rows = list(session.scalars(done.options(undefer(PartRow.spec)).order_by(PartRow.position)))
-    present = {path.name for path in folder.glob("*")}
-    if lost := [row for row in rows if row.output_blob not in present]:
-        for row in lost:
-            row.state, row.output_blob, row.lapses = State.QUEUED, None, row.lapses + 1
-        session.delete(part)
-        return None
-    finished = [(row.spec, row.output_blob) for row in rows if row.spec and row.output_blob]
-    return Work(series, folder, job.settings, job.lag_limit, None, finished, job.truth)
+def _first_page(position: int) -> Spec:
+    """A page names the place of the part that began its stage, and how many parts came before."""
+    return {"stage": position, "skip": 0}
 
 
-def _update_progress(session: Session, job: Job) -> None:
+def _start_again(store: Store, lease: Lease) -> None:
+    """Outputs are missing, as after a restore."""
+    with _holding(store, lease) as (session, job, _):
+        if job:
+            first = select(PartRow.lapses).filter_by(job_id=job.id).order_by(PartRow.position)
+            if (lapses := session.scalars(first.limit(1)).one() + 1) < MOST_LAPSES:
+                parts.start(session, job, lapses)
+            else:
+                error = "Its parts' outputs keep vanishing. All workers must share the data folder."
+                jobs.end(session, job, State.FAILED, error)
+
+
+def _release(part: PartRow, state: PartState) -> None:
+    part.state, part.lease_until = state, None
+
+
+def _advance(job: Job, part: PartRow, progress: float) -> None:
     """It never goes back, and reaches 1 only with the result."""
-    done = select(func.sum(PartRow.share * PartRow.progress)).where(PartRow.job_id == job.id)
-    job.progress = max(job.progress, min(session.scalar(done) or 0.0, 0.99))
+    gain = max(progress - part.progress, 0)
+    part.progress, job.progress = part.progress + gain, min(job.progress + gain * part.share, 0.99)
+
+
+def _discard(store: Store, lease: Lease, blob: str | None) -> None:
+    if blob:
+        (store.job_folder(lease.job_id).path / blob).unlink(missing_ok=True)

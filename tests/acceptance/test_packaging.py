@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,33 @@ def test_an_installed_gclab_serves_and_fits_outside_the_checkout(form, tmp_path,
         assert "x -> y" in service.gclab("fit", "a.csv", "--model", "var", "--out", "out").stdout
         assert (tmp_path / "out" / "report.html").exists() and service.http.get("/docs").is_success
         assert service.http.get("/page/page.js").status_code == 200
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(1200)
+def test_the_lowest_versions_that_it_claims_to_work_with_do(tmp_path):
+    """But for torch, whose older builds are gigabytes of CUDA."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    needed = [*project["dependencies"], *project["optional-dependencies"]["nwb"]]
+    lowest = [it.replace(">=", "==") for it in needed if not it.startswith("torch")]
+    pins = (ROOT / "constraints.txt").read_text().splitlines()
+    for_tests = ("torch=", "pytest=", "pytest-timeout=", "hypothesis=", "psutil=", "openpyxl=")
+    scripts = tmp_path / "env" / "bin"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", scripts.parent], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--python", scripts / "python", "install"]
+    wanted = [ROOT, *lowest, *(pin for pin in pins if pin.startswith(for_tests))]
+    subprocess.run([*pip, "--no-compile", "--prefer-binary", *wanted], check=True)
+    tests = [
+        "store",
+        "api/test_http.py",
+        "client/test_command.py",
+        "released",
+        "gccore/test_containers.py",
+        "gccore/test_layouts.py",
+    ]
+    quietly = ["-q", "-W", "ignore", "-p", "no:cacheprovider", "--basetemp", tmp_path / "runs"]
+    subprocess.run(
+        [scripts / "python", "-m", "pytest", *quietly, *(f"tests/{it}" for it in tests)],
+        cwd=ROOT,
+        check=True,
+    )

@@ -137,7 +137,10 @@ def test_a_time_limit_fails_the_job_and_shows_in_the_metrics_and_the_log(service
         return {(s.name, *s.labels.values()): s.value for each in families for s in each.samples}
 
     before = metrics()
-    job = service.client.submit(uploaded["id"], time_limit=1, **SLOW)["id"]
+    body = {"dataset_id": uploaded["id"], "settings": SLOW, "time_limit": 1}
+    assert "Lower epochs" in detail(service.http.post("/v1/jobs", json=body), 422)
+    job = service.client.submit(uploaded["id"], **SLOW)["id"]
+    service.sql(f"UPDATE jobs SET time_limit = 1 WHERE id = '{job}' RETURNING id")
     assert "time limit of 1 s" in str(*service.client.gather([job]))
     after = metrics()
     for key in [("gclab_jobs_ended_total", "failed"), ("gclab_job_wait_seconds_count",)]:
@@ -145,7 +148,7 @@ def test_a_time_limit_fails_the_job_and_shows_in_the_metrics_and_the_log(service
     assert after["gclab_job_run_seconds_sum",] >= before["gclab_job_run_seconds_sum",] + 1
     assert after["gclab_workers", "cpu"] + after["gclab_workers", "gpu"] == 1
     assert job in service.log() and service.token not in service.log()
-    assert service.http.get("/readyz").json() == {"status": "ready", "broker": True}
+    assert service.http.get("/readyz").json() == {"status": "ready", "broker": True, "workers": 1}
 
 
 def test_files_are_made_on_request_at_any_rate(service, driven):

@@ -9,12 +9,13 @@ from gccore import Result, Settings
 from gccore.data.series import Outline
 from gccore.evaluation.truth import Truth
 from gccore.results.graph import Graph
-from gclab_store import datasets, jobs, owned, results, users, work, workers
+from gclab_store import datasets, jobs, leases, owned, results, users, work, workers
 from gclab_store.errors import ConflictError, NotFoundError, TooLargeError, TooManyError
 from gclab_store.tables import Dataset, Job, PartRow
 
-STAGE = [{"kind": "Search", "share": 0.2, "restart": at} for at in range(4)]
-CPU, GPU = workers.Identity("c", "here:1", "cpu"), workers.Identity("g", "here:2", "cuda:0 (Big)")
+STAGE = [{"kind": "Search", "share": 0.2, "restart": at, "can_use_gpu": True} for at in range(4)]
+CPU = workers.Identity("c", "here:1", "cpu", 2**33, 2)
+GPU = workers.Identity("g", "here:2", "cuda:0 (Big)", 2**33, 2)
 
 
 @pytest.fixture
@@ -32,14 +33,18 @@ def submit(store, dataset, **settings):
 
 
 def claim(store, worker=CPU):
-    claimed = work.claim(store, worker)
-    return claimed and claimed[0]
+    leases.recover(store)
+    return leases.claim_next(store, worker)
+
+
+def given(store):
+    return work.describe(store, claim(store))
 
 
 def finish(store, lease, seconds=0):
     """As if the part had taken that long."""
     with store.database.write() as session:
-        session.execute(update(PartRow).values(renewed_at=PartRow.renewed_at - seconds))
+        session.execute(update(PartRow).values(charged_at=PartRow.charged_at - seconds))
     (folder := store.job_folder(lease.job_id)).create()
     blob = folder.put(lambda file: file.write(lease.part_id.encode()))
     work.finish_part(store, lease, blob)
@@ -48,7 +53,7 @@ def finish(store, lease, seconds=0):
 
 def lapse(store):
     with store.database.write() as session:
-        session.execute(update(PartRow).values(lease_until=0))
+        session.execute(update(PartRow).where(PartRow.lease_until > 0).values(lease_until=1))
 
 
 def now(store, job):
@@ -65,33 +70,53 @@ def test_a_lost_lease_writes_nothing(store, job):
     stale = claim(store)
     lapse(store)
     fresh = claim(store)
-    assert not work.renew(store, stale, 0.5)
+    assert not leases.renew(store, stale) and not work.report(store, stale, 0.5)
     work.fail(store, stale, "too late")
-    work.start_stage(store, stale, STAGE)
+    work.add_page(store, stale, STAGE)
     work.succeed(store, stale, {}, [("result.json", b"")])
     assert (now(store, job).state, claim(store)) == ("running", None)
-    assert work.renew(store, fresh, 0.5)
+    assert leases.renew(store, fresh)
 
 
 def test_the_next_stage_is_planned_when_the_last_part_ends(store, job):
-    work.start_stage(store, claim(store), STAGE)
+    work.add_page(store, claim(store), STAGE)
     for lease in [claim(store) for _ in STAGE]:
         assert not claim(store)
         blob = finish(store, lease)
     finish(store, lease)  # as after a commit whose answer was lost
     assert now(store, job).progress == pytest.approx(0.8)
-    _, given = work.claim(store, CPU)
-    assert (given.part, given.finished[3], claim(store)) == (None, (STAGE[3], blob), None)
+    planning = given(store)
+    assert (planning.part, planning.finished[3], claim(store)) == (None, (STAGE[3], blob), None)
 
 
-def test_only_a_part_whose_output_is_missing_is_computed_again(store, job):
-    work.start_stage(store, claim(store), STAGE)
+def test_a_job_whose_outputs_are_gone_starts_again(store, job):
+    work.add_page(store, claim(store), STAGE)
     blobs = [finish(store, claim(store)) for _ in STAGE]
     (store.job_folder(job.id).path / blobs[2]).unlink()
-    lease, given = work.claim(store, CPU)
-    assert (given.part, claim(store)) == (STAGE[2], None)
-    finish(store, lease)
-    assert [part for part, _ in work.claim(store, CPU)[1].finished] == STAGE
+    assert given(store) is None
+    planning = given(store)
+    assert (planning.part, planning.finished, now(store, job).progress) == (None, [], 0)
+
+
+def test_a_long_stage_is_planned_a_page_at_a_time(store, job):
+    work.add_page(store, claim(store), STAGE[:2], has_more=True)
+    finish(store, claim(store)), finish(store, claim(store))
+    page = work.describe(store, lease := claim(store))
+    assert (page.part, page.finished, page.skip) == (None, [], 2)
+    work.add_page(store, lease, STAGE[2:])
+    finish(store, claim(store)), finish(store, claim(store))
+    assert [part for part, _ in given(store).finished] == STAGE
+
+
+def test_a_slice_keeps_only_its_last_state_and_forgives_earlier_crashes(store, job):
+    work.add_page(store, claim(store), STAGE[:1])
+    (folder := store.job_folder(job.id)).create()
+    for state in (b"1", b"2", b"3"):
+        work.hand_back(store, claim(store), "signal 9")
+        blob = folder.put(lambda file: file.write(state))  # noqa: B023
+        work.finish_slice(store, claim(store), blob, 0.5)
+    assert [given(store).saved_blob] == [blob] == [path.name for path in folder.path.iterdir()]
+    assert now(store, job).progress == pytest.approx(0.1)
 
 
 def test_three_crashes_fail_the_job_and_handing_back_does_not(store, job):
@@ -104,7 +129,7 @@ def test_three_crashes_fail_the_job_and_handing_back_does_not(store, job):
 
 
 def test_a_part_that_takes_every_worker_down_fails_its_job(store, job):
-    for _ in range(work.MOST_LAPSES):
+    for _ in range(leases.MOST_LAPSES):
         assert claim(store)
         lapse(store)
     assert not claim(store)
@@ -116,10 +141,9 @@ def test_a_deleted_dataset_serves_its_jobs_and_is_then_freed(store, job, dataset
     for again in (submit, lambda *_: owned.get(store, Dataset, job.user_id, dataset.id)):
         with pytest.raises(NotFoundError):
             again(store, dataset)
-    lease, given = work.claim(store, CPU)
-    assert given.series.exists()
+    assert work.describe(store, lease := claim(store)).series.exists()
     jobs.cancel(store, job.user_id, job.id)
-    assert not work.renew(store, lease, 0.1)
+    assert not leases.renew(store, lease)
     assert not list(store.files.glob("*/*"))
     assert users.get(store, job.user_id).stored_bytes == 0
 
@@ -152,12 +176,12 @@ def test_quotas_hold_against_requests_that_race(store, dataset, owner):
 def test_users_take_turns_however_many_jobs_each_has(store, dataset, owner):
     for _ in range(5):
         submit(store, dataset)
-        work.start_stage(store, claim(store), STAGE)
+        work.add_page(store, claim(store), STAGE)
     for _ in range(6):
         finish(store, claim(store), seconds=10)
     late = submit(store, owner("bo"))
     leases = [claim(store), claim(store)]
-    work.start_stage(store, next(each for each in leases if each.job_id == late.id), STAGE)
+    work.add_page(store, next(each for each in leases if each.job_id == late.id), STAGE)
     turns = []
     for _ in range(6):
         finish(store, lease := claim(store), seconds=10)
@@ -166,23 +190,11 @@ def test_users_take_turns_however_many_jobs_each_has(store, dataset, owner):
 
 
 def test_a_new_job_overtakes_a_large_one_of_the_same_user(store, job, dataset):
-    work.start_stage(store, claim(store), STAGE)
+    work.add_page(store, claim(store), STAGE)
     finish(store, claim(store), seconds=5)
     small = submit(store, dataset)
-    work.start_stage(store, claim(store), STAGE)
+    work.add_page(store, claim(store), STAGE)
     assert [claim(store).job_id for _ in range(5)] == [small.id] * 4 + [job.id]
-
-
-def test_only_a_gpu_takes_a_job_that_asks_for_one(store, job, dataset):
-    asking = submit(store, dataset, device="cuda")
-    assert (claim(store).job_id, claim(store)) == (job.id, None)
-    assert claim(store, GPU).job_id == asking.id
-    assert [(each.device, each.busy) for each in workers.alive(store)] == [
-        ("cpu", False),
-        (GPU.device, True),
-    ]
-    workers.leave(store, GPU)
-    assert len(workers.alive(store)) == 1
 
 
 def test_a_truth_stored_as_plain_lists_reaches_the_worker_and_matches_its_key(store, dataset):
@@ -198,7 +210,7 @@ def test_a_truth_stored_as_plain_lists_reaches_the_worker_and_matches_its_key(st
     assert with_truth([["x", "y"]]).id == job.id
     with pytest.raises(ConflictError):
         with_truth([["y", "x"]])
-    truth = Truth.parse(work.claim(store, CPU)[1].truth)
+    truth = Truth.parse(given(store).truth)
     assert truth.aligned(Outline(**dataset.outline), ["y", "x"]).tolist() == [[0, 1], [0, 0]]
 
 

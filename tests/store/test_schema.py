@@ -6,7 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from gccore import GclabError
-from gclab_store import results, tokens, work
+from gclab_store import leases, results, tokens, work
 from gclab_store.config import load_config
 from gclab_store.store import Store
 from gclab_store.tables import Base
@@ -58,7 +58,8 @@ def test_an_upgrade_keeps_results_and_starts_unfinished_jobs_again(store):
             session.execute(text(f"INSERT INTO {row}"), {"data": zlib.compress(b"kept")})
     store.database.migrate()
     assert list(results.stream(store, "u", done, "result.json")) == [b"kept"]
-    lease, given = work.claim(store, Identity("w", "w", "cpu"))
+    lease = leases.claim_next(store, Identity("w", "w", "cpu", 2**30, 1))
+    given = work.describe(store, lease)
     assert (lease.job_id, given.part, given.finished) == (running, None, [])
 
 

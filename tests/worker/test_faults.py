@@ -16,6 +16,7 @@ from gclab_worker.fit_process import FitProcess
 from tests.service import SLOW, Service, alive, until
 
 SHORT = {"model": "cmlp_s", "epochs": 700}
+DEGRADED = {"status": "degraded", "broker": False, "workers": 1}
 MEDIUM = SHORT | {"restarts": 3}
 
 
@@ -82,7 +83,7 @@ def test_jobs_go_on_without_redis_and_through_a_crash_of_postgresql(tmp_path, dr
         service.client.wait(service.client.submit(dataset, model="var")["id"])
         redis.stop()
         try:
-            assert service.http.get("/readyz").json() == {"status": "degraded", "broker": False}
+            assert service.http.get("/readyz").json() == DEGRADED
             under_way(service, job := service.client.submit(dataset, **SHORT)["id"])
             postgresql.stop()
             statuses = [
@@ -101,7 +102,7 @@ def test_jobs_go_on_without_redis_and_through_a_crash_of_postgresql(tmp_path, dr
 def small_disk(tmp_path):
     (folder := tmp_path / "data").mkdir()
     if subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=8m", "none", folder], capture_output=True
+        ["mount", "-t", "tmpfs", "-o", "size=12m", "none", folder], capture_output=True
     ).returncode:
         pytest.skip("needs the right to mount a small disk")
     yield folder
@@ -114,15 +115,18 @@ def test_a_full_disk_fails_the_request_or_the_job_and_harms_nothing(
     with Service(tmp_path, **backend) as service:
         dataset = service.client.upload(driven)["id"]
         earlier = service.client.submit(dataset, model="var")["id"]
-        before = service.client.wait(earlier)
+        before, spare = service.client.wait(earlier), service.client.upload(driven)["id"]
         with pytest.raises(ServiceError, match="disk is full") as refusal:
-            service.client.upload(np.random.default_rng(0).normal(size=(500_000, 3)))
+            service.client.upload(np.random.default_rng(0).normal(size=(600_000, 3)))
         assert refusal.value.status == 507
         under_way(service, job := service.client.submit(dataset, **MEDIUM)["id"])
         with pytest.raises(OSError, match="No space"):
-            (small_disk / "filler").write_bytes(bytes(8 << 20))
+            (small_disk / "filler").write_bytes(bytes(12 << 20))
         until(lambda: "disk is full" in service.log())
         assert service.client.result(earlier).edges == before.edges
+        assert service.http.get("/readyz").status_code == 503
+        service.client.delete_job(earlier)
+        service.client.delete_dataset(spare)
         (small_disk / "filler").unlink()
         (outcome,) = service.client.gather([job])
         assert "disk is full" in str(outcome) or outcome.edges
@@ -141,12 +145,12 @@ def test_no_api_or_worker_starts_on_a_folder_that_lacks_the_datasets(tmp_path, d
 
 
 def test_a_fit_process_that_is_killed_while_it_loads_is_started_again():
-    process = FitProcess("cpu")
+    process = FitProcess("cpu", 2**30)
     with ThreadPoolExecutor() as pool:
         device = pool.submit(process.start)
         (first,) = until(multiprocessing.active_children)
         first.kill()
-        assert device.result() == "cpu"
+        assert device.result().device == "cpu"
     assert multiprocessing.active_children() not in ([], [first])
     process.stop()
 

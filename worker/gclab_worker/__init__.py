@@ -1,1 +1,1 @@
-"""The Celery worker: it claims parts, holds their leases, and runs them in a child."""
+"""The Celery worker: it takes parts as tasks, holds their leases, and runs them in a child."""

@@ -19,19 +19,19 @@ MOST_STARTS = 3  # a child may be killed while it loads, as when memory is short
 
 
 class FitProcess:
-    def __init__(self, device: str | None) -> None:
-        self._device = device
+    def __init__(self, device: str | None, memory_bytes: int) -> None:
+        self._device, self.memory_bytes = device, memory_bytes
         self._process: BaseProcess | None = None
 
-    def start(self) -> str:
-        """Start the child and wait for it. Returns its device, or refuses one that is not there."""
+    def start(self) -> Ready:
+        """Start the child and wait for it. A device that is not there is refused."""
         for _ in range(MOST_STARTS):
             self.restart()
             if not isinstance(answer := self.receive(timeout=None), Died):
                 break
         match answer:
-            case Ready(device):
-                return device
+            case Ready():
+                return answer
             case Failed(error) | Died(error):
                 raise GclabError(f"The worker could not start: {error}")
             case other:
@@ -81,19 +81,21 @@ class FitProcess:
         self.stop()
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_main, args=(theirs, self._device), daemon=True)
+        self._process = context.Process(
+            target=_main, args=(theirs, self._device, self.memory_bytes), daemon=True
+        )
         self._process.start()
         theirs.close()
 
 
-def _main(pipe: Connection, device: str | None) -> None:
+def _main(pipe: Connection, device: str | None, memory_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker to act on
     threading.Thread(target=_die_with_parent, daemon=True).start()
     set_up_logging()
     from gclab_worker.fitting import serve  # it loads torch, which no other process does
 
     with suppress(EOFError, ConnectionError):
-        serve(pipe, device)
+        serve(pipe, device, memory_bytes)
 
 
 def _die_with_parent() -> None:

@@ -1,6 +1,6 @@
 """What runs inside the fit process: gccore's plan, run and combine, between files."""
 
-import errno
+import json
 import logging
 import time
 from concurrent.futures import CancelledError
@@ -9,16 +9,39 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from gccore import Settings, readers
-from gccore.analysis import Analysis, Outcome, find_device, load_models, part_from_json
+from gccore.analysis import (
+    Analysis,
+    Machine,
+    Outcome,
+    Unfinished,
+    count_cores,
+    find_device,
+    load_models,
+    part_from_json,
+    using_cores,
+)
 from gccore.base import DEFAULT_LIMITS, GclabError
 from gccore.evaluation import Truth
-from gclab_store import results
+from gclab_store import disk, parts, results
 from gclab_store.blobs import Folder
 from gclab_store.errors import DISK_FULL
+from gclab_store.tables import Spec
 from gclab_store.work import Work
-from gclab_worker.messages import Combined, Failed, Message, Planned, Progress, Ran, Ready, Stopped
+from gclab_worker.messages import (
+    Combined,
+    Failed,
+    Message,
+    Planned,
+    Progress,
+    Ran,
+    Ready,
+    Sliced,
+    Stopped,
+)
 
 PROGRESS_SECONDS = 0.2
+SLICE_SECONDS = 3.0
+MOST_PAGE_BYTES = 4 * 2**20  # of the parts that are planned at one time
 FORGET_SECONDS = 60  # an idle process lets go of its last series
 
 log = logging.getLogger(__name__)
@@ -46,7 +69,7 @@ class _LastJob:
         self._path = self._analysis = None
 
 
-def serve(pipe: Connection, device: str | None) -> None:
+def serve(pipe: Connection, device: str | None, memory_bytes: int) -> None:
     """Give exactly one answer to each Work."""
     try:
         device, description = find_device(device)
@@ -54,24 +77,31 @@ def serve(pipe: Connection, device: str | None) -> None:
         pipe.send(Failed(str(error)))
         return
     load_models()
-    pipe.send(Ready(description))
+    machine = Machine(memory_bytes, count_cores())
+    pipe.send(Ready(description, machine.cores))
     last_job = _LastJob()
     while True:
         if not pipe.poll(FORGET_SECONDS):
             last_job.forget()
         if work := pipe.recv():
-            pipe.send(_answer(work, last_job, device, pipe))
+            pipe.send(_answer(work, last_job, device, machine, pipe))
 
 
-def _answer(work: Work, last_job: _LastJob, device: str, pipe: Connection) -> Message:
+def _answer(
+    work: Work, last_job: _LastJob, device: str, machine: Machine, pipe: Connection
+) -> Message:
     try:
-        return _do(work, last_job.analysis_for(work), device, pipe)
+        analysis = last_job.analysis_for(work)
+        with using_cores(analysis.cost.cores_on(machine)):
+            if work.part is None:
+                return _plan_or_combine(work, analysis)
+            return _run(work, work.part, analysis, device, pipe)
     except CancelledError:
         return Stopped()
     except GclabError as error:
         return Failed(str(error))
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        if disk.is_out_of_room(error):
             return Failed(DISK_FULL)
         return Failed(
             f"A worker could not use the data folder, which all must share: {error.strerror}."
@@ -81,28 +111,41 @@ def _answer(work: Work, last_job: _LastJob, device: str, pipe: Connection) -> Me
         return Failed(f"The fit failed: {type(error).__name__}: {str(error)[:300]}", fatal=True)
 
 
-def _do(work: Work, analysis: Analysis, device: str, pipe: Connection) -> Message:
-    if work.part is not None:
-        device = "cpu" if analysis.settings.device == "cpu" else device
-        reported = time.monotonic()
+def _run(work: Work, spec: Spec, analysis: Analysis, device: str, pipe: Connection) -> Message:
+    part, folder = part_from_json(spec), Folder(work.folder)
+    device = device if part.can_use_gpu and analysis.settings.device != "cpu" else "cpu"
+    reported, furthest = time.monotonic(), 0.0
 
-        def report(done: float) -> None:
-            nonlocal reported
-            if time.monotonic() - reported > PROGRESS_SECONDS:
-                reported = time.monotonic()
-                pipe.send(Progress(done))
-                if pipe.poll():
-                    raise CancelledError
+    def report(done: float) -> None:
+        nonlocal reported, furthest
+        furthest = done
+        if time.monotonic() - reported > PROGRESS_SECONDS:
+            reported = time.monotonic()
+            pipe.send(Progress(done))
+            if pipe.poll():
+                raise CancelledError
 
-        outcome = analysis.run(part_from_json(work.part), device, report)
-        (folder := Folder(work.folder)).create()
-        return Ran(folder.put(outcome.save))
+    before = None
+    if work.saved_blob and (path := work.folder / work.saved_blob).exists():  # not after a restore
+        before = Unfinished.load(path)
+    found = analysis.run_slice(part, SLICE_SECONDS, before, device, report)
+    folder.create()
+    blob = folder.put(found.save)
+    return Sliced(blob, furthest) if isinstance(found, Unfinished) else Ran(blob)
+
+
+def _plan_or_combine(work: Work, analysis: Analysis) -> Message:
     finished = []
     for spec, blob in work.finished:
         part = part_from_json(spec)
         finished.append((part, Outcome.load(part, work.folder / blob)))
-    if parts := analysis.plan(finished):
-        return Planned([part.to_json() for part in parts])
+    if stage := analysis.plan(finished)[work.skip :]:
+        page, size = list[Spec](), 0
+        for part in stage[: parts.MOST_AT_ONCE]:
+            page.append(part.to_json() | {"can_use_gpu": part.can_use_gpu})
+            if (size := size + len(json.dumps(page[-1]))) > MOST_PAGE_BYTES:
+                break
+        return Planned(page, has_more=len(page) < len(stage))
     truth = None if work.truth is None else Truth.parse(work.truth)
     result = analysis.combine(finished, truth)
     return Combined(results.summarise(result), list(results.pack(result)))

@@ -9,6 +9,7 @@ from gclab_store.tables import Spec
 @dataclass(frozen=True)
 class Ready:
     device: str
+    cores: int
 
 
 @dataclass(frozen=True)
@@ -22,8 +23,15 @@ class Ran:
 
 
 @dataclass(frozen=True)
+class Sliced:
+    saved_blob: str
+    done: float
+
+
+@dataclass(frozen=True)
 class Planned:
     parts: list[Spec]
+    has_more: bool
 
 
 @dataclass(frozen=True)
@@ -50,4 +58,4 @@ class Died:
     how: str
 
 
-Message = Ready | Progress | Ran | Planned | Combined | Failed | Stopped | Died
+Message = Ready | Progress | Ran | Sliced | Planned | Combined | Failed | Stopped | Died

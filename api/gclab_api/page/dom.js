@@ -49,3 +49,8 @@ export async function poll(signal, line, step) {
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }
 }
+
+export function duration(seconds) {
+  const [size, unit] = [[86400, "day"], [3600, "hour"], [60, "minute"]].find(([size]) => seconds >= 2 * size) ?? [1, "second"];
+  return count(Math.max(Math.round(seconds / size), 1), unit);
+}

@@ -1,11 +1,13 @@
 // A job while it waits, runs or has failed. A finished one is result.js's.
 import { get, post } from "./api.js";
-import { acting, fill, h, poll, problemLine } from "./dom.js";
+import { acting, duration, fill, h, poll, problemLine } from "./dom.js";
 import { result } from "./result.js";
 
 function standing(job) {
   if (job.waiting_for) return `${job.waiting_for} The fit starts when one is. If none comes, ask whoever runs this service to start one.`;
-  return job.state === "queued" ? "Waiting for a free worker." : `Fitting: ${Math.round(100 * job.progress)}%`;
+  const time = job.seconds_left === null ? null : duration(job.seconds_left);
+  if (job.state === "queued") return `Waiting for a free worker.${time ? ` The fit should then take about ${time}.` : ""}`;
+  return `Fitting: ${Math.round(100 * job.progress)}%${time ? `, with about ${time} left` : ""}`;
 }
 
 export async function job(main, signal, id) {

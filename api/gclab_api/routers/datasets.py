@@ -12,12 +12,12 @@ from pydantic import BaseModel, Field, field_validator
 
 from gccore.base import Options
 from gccore.readers import ReadOptions
+from gclab_api.arrivals import Hold, holding, pieces, unless_abandoned
 from gclab_api.bodies import check_names
 from gclab_api.context import LINE, Call, Caller, Key, Page
 from gclab_api.naming import Filters, Name, Naming, QueryTags, one_key_for_a_list
-from gclab_api.parsing import parse
 from gclab_api.route import Route
-from gclab_store import datasets, owned, users
+from gclab_store import datasets, owned
 from gclab_store.blobs import Folder
 from gclab_store.errors import ConflictError
 from gclab_store.tables import Dataset
@@ -117,32 +117,30 @@ async def upload(
 ) -> DatasetOut:
     """The file is the raw body, and read options are query keys."""
     options = query.model_dump(exclude_defaults=True, exclude={"filename", "name", "tags"})
-    with datasets.new_folder(call.store) as folder:
-        blob = await _receive(call, request, folder)
-        naming = {"name": query.name or query.filename, "tags": query.tags}
-        return await _read(call, request, folder, query.filename, blob, options, key, naming)
+    naming = {"name": query.name or query.filename, "tags": query.tags}
+    async with holding(request) as hold:
+        with datasets.new_folder(call.store) as folder:
+            blob = await _receive(request, hold, folder)
+            return await _read(call, request, folder, query.filename, blob, options, key, naming)
 
 
 @router.post("/join", status_code=201)
 async def join(call: Call, request: Request, body: Join, key: Key = None) -> DatasetOut:
     """A new dataset of several others. Each is its own unit, unless subjects say whose they are."""
-    pieces = await run_in_threadpool(datasets.stored, call.store, call.user_id, body.ids)
-    user, values = (
-        await run_in_threadpool(users.get, call.store, call.user_id),
-        sum(it.values for it in pieces),
-    )
-    call.store.config.limits.check_study(values)
-    users.require_room(user, call.store.config, BYTES_PER_VALUE * values)
-    name = pieces[0].name + f" and {len(pieces) - 1} more" * (len(pieces) > 1)
-    order = body.model_dump(exclude={"ids", "name", "tags"}) | {"join": pieces}
+    joined = await run_in_threadpool(datasets.stored, call.store, call.user_id, body.ids)
+    call.store.config.limits.check_study(values := sum(it.values for it in joined))
+    name = joined[0].name + f" and {len(joined) - 1} more" * (len(joined) > 1)
+    order = body.model_dump(exclude={"ids", "name", "tags"}) | {"join": joined}
     columns: dict[str, Any] = {
         "name": name,
         "options": {},
         "idempotency_key": key,
         **body.columns(),
     }
-    with datasets.new_folder(call.store) as folder, _unless_deleted(call, body.ids):
-        return await _add(call, request, folder, order, **columns)
+    async with holding(request) as hold:
+        await hold.cover(BYTES_PER_VALUE * values)
+        with datasets.new_folder(call.store) as folder, _unless_deleted(call, body.ids):
+            return await _add(call, request, folder, order, **columns)
 
 
 @router.post("/{dataset_id}/reread", status_code=201)
@@ -154,15 +152,17 @@ async def reread(
     old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
     if old.upload_blob is None or old.filename is None:
         raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
-    with datasets.new_folder(call.store) as folder:
-        kept = call.store.dataset_folder(old.id).path / old.upload_blob
-        with _unless_deleted(call, [old.id]):
-            await run_in_threadpool(shutil.copy, kept, folder.path)
-        options = body.options.model_dump(exclude_defaults=True)
-        naming = {"name": old.name, "tags": old.tags}
-        return await _read(
-            call, request, folder, old.filename, old.upload_blob, options, key, naming
-        )
+    kept = call.store.dataset_folder(old.id).path / old.upload_blob
+    options = body.options.model_dump(exclude_defaults=True)
+    naming = {"name": old.name, "tags": old.tags}
+    async with holding(request) as hold:
+        with datasets.new_folder(call.store) as folder:
+            with _unless_deleted(call, [old.id]):
+                await hold.cover(kept.stat().st_size)
+                await run_in_threadpool(shutil.copy, kept, folder.path)
+            return await _read(
+                call, request, folder, old.filename, old.upload_blob, options, key, naming
+            )
 
 
 @router.get("")
@@ -215,18 +215,11 @@ def _unless_deleted(call: Caller, dataset_ids: list[str]) -> Iterator[None]:
         raise
 
 
-async def _receive(call: Caller, request: Request, folder: Folder) -> str:
+async def _receive(request: Request, hold: Hold, folder: Folder) -> str:
     """Write the body to the disk as it comes, for as long as the user has room."""
-    user, config = await run_in_threadpool(users.get, call.store, call.user_id), call.store.config
-    users.require_room(user, config, int(request.headers.get("content-length", 0)))
     with folder.draft() as draft:
-        waiting = bytearray()
-        async for chunk in request.stream():
-            waiting += chunk
-            if len(waiting) >= WRITE_BYTES or not chunk:  # the stream ends with an empty one
-                users.require_room(user, config, draft.tell() + len(waiting))
-                await run_in_threadpool(draft.write, waiting)
-                waiting.clear()
+        async for piece in pieces(request, hold, WRITE_BYTES):
+            await run_in_threadpool(draft.write, piece)
         return await run_in_threadpool(folder.keep, draft)
 
 
@@ -257,6 +250,7 @@ async def _read(
 async def _add(
     call: Caller, request: Request, folder: Folder, order: dict[str, Any], **columns: Any
 ) -> DatasetOut:
-    parsed = await parse(order, folder, call.store.config, request.app.state.parsers)
+    parsing = request.app.state.parsers.parse(call.user_id, order, folder)
+    parsed = await unless_abandoned(request, parsing)
     dataset = Dataset(id=folder.path.name, user_id=call.user_id, **columns, **parsed)
     return DatasetOut.of(await run_in_threadpool(datasets.add, call.store, dataset))

@@ -15,15 +15,16 @@ from gccore.analysis import DEFAULT_MODEL, MODELS
 from gccore.base import listed
 from gccore.evaluation import Truth
 from gccore.output import EXPORTS, RESULT_FILE, Selection
+from gclab_api.arrivals import unless_abandoned
 from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
 from gclab_api.context import Call, Key, Page
 from gclab_api.large_truth import MOST_CELLS, MOST_EDGES, MOST_NAMES
 from gclab_api.naming import Filters, Naming, Tag
 from gclab_api.route import Route
-from gclab_store import jobs, owned, results, workers
+from gclab_store import admission, jobs, owned, results, workers
 from gclab_store.errors import NotFoundError
 from gclab_store.store import Store
-from gclab_store.tables import ACTIVE, Job, State, tags_in
+from gclab_store.tables import ACTIVE, Job, State, Worker, tags_in
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
 NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events")
@@ -69,6 +70,9 @@ class JobOut(BaseModel):
     started_at: datetime | None
     finished_at: datetime | None
     time_limit: float
+    estimated_seconds: float | None = Field(description="Of one worker's time, for the whole job")
+    estimated_bytes: int = Field(description="The least memory that a worker needs for it")
+    seconds_left: float | None = Field(default=None, description="While it is queued or running")
     waiting_for: str | None = Field(default=None, description="Set if no live worker can run it")
 
 
@@ -90,13 +94,24 @@ class JobFilters(Filters):
 def _shown(store: Store, rows: Collection[Any]) -> list[JobOut]:
     shown = [JobOut.model_validate(row) for row in rows]
     for row, job in zip(rows, shown, strict=True):
-        job.tags = tags_in(row.tag_lines)
+        job.tags, job.seconds_left = tags_in(row.tag_lines), admission.seconds_left(row)
     if any(job.state in ACTIVE for job in shown):
-        devices = {worker.device for worker in workers.alive(store)}
+        able = workers.able(store)
+        others = not able and bool(workers.alive(store))
         for row, job in zip(rows, shown, strict=True):
-            if job.state in ACTIVE and not devices - ({"cpu"} if row.needs_gpu else set()):
-                job.waiting_for = f"No {'GPU ' * row.needs_gpu}worker is alive."
+            if job.state in ACTIVE:
+                job.waiting_for = _waiting_for(row, able, others)
     return shown
+
+
+def _waiting_for(row: Any, able: list[Worker], has_other_versions: bool) -> str | None:
+    kind = "GPU worker" if row.needs_gpu else "worker"
+    if not (suited := [it for it in able if it.device != "cpu" or not row.needs_gpu]):
+        which = " of the service's version" * has_other_versions
+        return f"No {kind}{which} is alive."
+    if all(it.memory_bytes < row.estimated_bytes for it in suited):
+        return f"No {kind} with enough memory is alive."
+    return None
 
 
 def statuses(store: Store, job_ids: Collection[str]) -> dict[str, tuple[str, JobOut]]:
@@ -141,7 +156,7 @@ def rename(call: Call, job_id: str, body: Naming) -> JobOut:
 def cancel(call: Call, job_id: str) -> JobOut:
     job = jobs.cancel(call.store, call.user_id, job_id)
     log.info("Job %s is cancelled.", job.id)
-    return JobOut.model_validate(job)
+    return _shown(call.store, [job])[0]
 
 
 @router.delete("/{job_id}", status_code=204)
@@ -167,7 +182,8 @@ async def get_file(
     if name in results.STORED and selection.fdr is None:
         pieces = await run_in_threadpool(results.stream, call.store, call.user_id, job_id, name)
     else:
-        pieces = await request.app.state.renderers.render(call.user_id, job_id, name, selection)
+        drawing = request.app.state.renderers.render(call.user_id, job_id, name, selection)
+        pieces = await unless_abandoned(request, drawing)
     headers = {
         "Content-Disposition": f'attachment; filename="{name}"',
         "X-Content-Type-Options": "nosniff",

@@ -9,12 +9,13 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Metric, ge
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from gclab_api.context import Call, Page
 from gclab_api.route import Route
-from gclab_store import totals, workers
+from gclab_store import disk, totals, versions, workers
 from gclab_store.broker import Broker
+from gclab_store.errors import DISK_FULL
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, State
 
@@ -25,6 +26,7 @@ router = APIRouter(tags=["service"], route_class=Route)
 class Readiness(BaseModel):
     status: str
     broker: bool
+    workers: int = Field(description="Those that are alive, and of the service's version")
 
 
 class WorkerOut(BaseModel):
@@ -34,6 +36,10 @@ class WorkerOut(BaseModel):
     name: str
     device: str
     busy: bool
+    cores: int
+    memory_bytes: int = Field(description="The most that one job may take")
+    version: str
+    takes_parts: bool = Field(default=True, description="False if the service has another version")
 
 
 @public.get("/healthz")
@@ -44,23 +50,30 @@ async def health() -> dict[str, str]:
 
 @public.get("/readyz")
 async def readiness(request: Request) -> Readiness:
-    """503 without the database or the data folder. Without the broker, jobs only start later."""
+    """503 without the database, or room in the data folder. Degraded with no broker or worker."""
     found: Readiness = await request.app.state.readiness.get("")
     return found
 
 
 def probe(store: Store, broker: Broker, _: object) -> dict[str, Readiness]:
-    workers.alive(store)
+    able = len(workers.able(store))
     if not os.access(store.files, os.W_OK):
         raise HTTPException(503, "The data folder cannot be written.")
+    if not disk.has_room(store):
+        raise HTTPException(503, DISK_FULL)
     answers = broker.answers()
-    return {"": Readiness(status="ready" if answers else "degraded", broker=answers)}
+    status = "ready" if answers and able else "degraded"
+    return {"": Readiness(status=status, broker=answers, workers=able)}
 
 
 @router.get("/v1/workers")
 def list_workers(call: Call) -> Page[WorkerOut]:
     """Those that are alive."""
-    return Page(items=[WorkerOut.model_validate(row) for row in workers.alive(call.store)])
+    found = [WorkerOut.model_validate(row) for row in workers.alive(call.store)]
+    version = versions.of_service(call.store)
+    return Page(
+        items=[it.model_copy(update={"takes_parts": it.version == version}) for it in found]
+    )
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -134,3 +134,13 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
     if graph and all(graph is not leaf for _, leaf in result.graphs()):
         raise InputError(f"{name} is of one graph. Select its window, its state or both.")
     return _drawers()[name](selection.recalled(result), selection)
+
+
+def load_drawing() -> None:
+    """Load matplotlib and its fonts now, as a server does before it forks its renderers."""
+    from gccore.output.figures.style import Figure
+
+    figure = Figure(2, 2)
+    figure.plain(1, 1)[0].set_title("gclab")
+    for form in ("png", "svg"):
+        figure.to_bytes(form)

@@ -1,10 +1,16 @@
 """The row of `auto`. docs/auto.md has its method."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from gccore.data.series import Outline
 from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
 from gccore.procedures.procedure import VIEW_SETTINGS
+from gccore.procedures.training.estimates import training
 from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel, scaled
+from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
@@ -39,8 +45,21 @@ class Auto(NetworkModel):
         """With no networks, unless the user has set something that only they use."""
         from gccore.procedures.auto.subject_fit import RegressionFit
 
-        given = settings.model_dump(exclude_defaults=True)
-        return RegressionFit if NETWORK_SETTINGS.isdisjoint(given) else self.fit_class()
+        return self.fit_class() if _asks_for_networks(settings) else RegressionFit
+
+    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+        return (
+            estimates.edges(size)
+            + estimates.choosing_lag(size, by_terms=True)
+            + estimates.regressing(size, recipe.folds + 1)
+            + training(size, recipe, self.layout, len(recipe.grid))
+        )
+
+    def subject_cost(self, settings: Settings) -> Callable[[TrainingRecipe, Extent, Outline], Cost]:
+        return self.cost if _asks_for_networks(settings) else _cost_without_networks
+
+    def after_pilots(self, recipe: TrainingRecipe) -> TrainingRecipe:
+        return recipe.model_copy(update={"folds": 2})
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.sparse import Sparse
@@ -61,6 +80,14 @@ class Auto(NetworkModel):
 
     def input_units(self, hidden_units: int) -> int:
         return hidden_units + 1  # and the linear path
+
+
+def _asks_for_networks(settings: Settings) -> bool:
+    return not NETWORK_SETTINGS.isdisjoint(settings.model_dump(exclude_defaults=True))
+
+
+def _cost_without_networks(recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+    return estimates.edges(size, linear=True) + estimates.regressing(size, 1)
 
 
 def _plenty(rows: int) -> float:

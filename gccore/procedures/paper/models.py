@@ -7,8 +7,13 @@ from gccore.base.errors import InputError
 from gccore.data.series import Outline
 from gccore.networks.protocol import HORVATH
 from gccore.networks.recipe import TrainingRecipe
+from gccore.networks.sizing import Layout
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
 from gccore.procedures.procedure import VIEW_SETTINGS
+from gccore.procedures.training.estimates import training
 from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel
+from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -48,10 +53,24 @@ class PaperModel(NetworkModel):
             values["penalties"] = GATED_PENALTIES
         return values | PAPER_TRAINING if recipe.preset else values
 
+    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+        return estimates.edges(size) + self.training_cost(recipe, size)
+
+    def training_cost(self, recipe: TrainingRecipe, size: Extent) -> Cost:
+        """The search, and then one point on each target's own past and one on all the rows."""
+        again = training(size, recipe, self.layout, 1)
+        search = training(size, recipe, self.layout, len(recipe.grid))
+        return search + (again + again if recipe.protocol.refits else again)
+
+    def after_pilots(self, recipe: TrainingRecipe) -> TrainingRecipe:
+        one_point = {"penalties": recipe.penalties[:1], "learning_rates": recipe.learning_rates[:1]}
+        return recipe.model_copy(update=one_point)
+
 
 class KernelVAR(PaperModel):
     wording = f"a vector autoregression on a learned kernel (LeKVAR; {CITATION})"
     own_settings = PAPER_SETTINGS | {"hidden_units", "activation"}
+    layout = Layout(shared=True)
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.lekvar import LeKVAR
@@ -78,6 +97,7 @@ class ComponentMLP(PaperModel):
 class ComponentLSTM(PaperModel):
     wording = f"a sparse LSTM ({CITATION})"
     own_settings = PAPER_SETTINGS | {"hidden_units", "layers"}
+    layout = Layout(recurrent=True)
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.lstm import LSTM

@@ -1,13 +1,20 @@
 """The row of `redcliff`. docs/changing.md has its method."""
 
+from dataclasses import replace
+from math import ceil
 from typing import TYPE_CHECKING, Any
 
 from gccore.base.errors import InputError
 from gccore.data.labels import MOST_CLASSES
+from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.data.series import Outline
 from gccore.networks.recipe import TrainingRecipe
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
+from gccore.procedures.prices import in_bytes, in_seconds
 from gccore.procedures.redcliff.protocol import BROWN_AND_CARLSON, FactorProtocol
 from gccore.procedures.training.model import TRAINING_SETTINGS, NetworkModel, scaled
+from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -17,6 +24,7 @@ if TYPE_CHECKING:
 # The penalty is η. Tuned on the switching system, seed 0, and on the REDCLIFF-S systems.
 FACTOR_PENALTY, FACTOR_STEPS = 0.03, 1000
 FACTOR_ROWS = 10_000  # fewer get a larger penalty
+LIKELY_STATES, MOST_STATES = 2, 8  # for the time and the memory, where the fit finds them
 FACTOR_TRAINING: dict[str, Any] = {
     "protocol": FactorProtocol(),
     "hidden_units": 16,
@@ -59,6 +67,29 @@ class Redcliff(NetworkModel):
 
     def steps(self, rows: int) -> float:
         return FACTOR_STEPS
+
+    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+        known = recipe.n_states or len(outline.classes)
+        states, most = known or LIKELY_STATES, known or MOST_STATES
+        rows, weights = size.rows * (1 - HELD_OUT_SHARE), size.channels * recipe.input_weights
+        epochs, units = recipe.restarts * recipe.epochs, size.channels * recipe.hidden_units
+        steps = epochs * ceil(rows / recipe.batch_size)
+        seconds = in_seconds(
+            factor_step=steps,
+            factor_weight=steps * states * weights,
+            factor_weight_row=epochs * rows * states * weights,
+            factor_unit_row=epochs * rows * states * units,
+            history=size.rows * size.inputs,
+        )
+        batch = min(size.rows, max(recipe.batch_size, 4096))  # the held-out rows come in 4,096s
+        factors = Cost(
+            seconds,
+            in_bytes(history=size.rows * (size.channels + most + recipe.max_lag / 4)),
+            in_bytes(weight=most * weights, activation=2 * batch * most * units),
+        )
+        tests = estimates.edges(replace(size, rows=size.rows / states))
+        tests = replace(estimates.edges(size), seconds=tests.seconds).times(states)
+        return estimates.preparing(size) + factors + tests + estimates.comparing(size, states)
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         super().check(recipe, outline)

@@ -10,6 +10,7 @@ from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.data.series import Outline
 from gccore.networks.protocol import Protocol
 from gccore.networks.recipe import TrainingRecipe
+from gccore.networks.sizing import Layout
 from gccore.procedures.procedure import Procedure
 from gccore.settings.recipe import Recipe
 
@@ -44,6 +45,7 @@ MOST_WEIGHTS = 20_000_000  # in the first layers of the members that must train 
 @dataclass(frozen=True)
 class NetworkModel(Procedure[TrainingRecipe]):
     most_inputs: ClassVar[int | None] = None  # channels × lags, if the model has such a limit
+    layout: ClassVar[Layout] = Layout()  # its network's
 
     @abstractmethod
     def network(self, recipe: TrainingRecipe) -> "Network":

@@ -5,7 +5,11 @@ from typing import TYPE_CHECKING
 from gccore.base.errors import InputError
 from gccore.data.series import Outline
 from gccore.networks.recipe import TrainingRecipe
+from gccore.networks.sizing import Layout
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
 from gccore.procedures.paper.models import PAPER_SETTINGS, PaperModel
+from gccore.runtime.costs import Cost
 
 if TYPE_CHECKING:
     from gccore.networks.families.network import Network
@@ -19,6 +23,7 @@ class VAR(PaperModel):
     can_choose_lag = True
     usual_call_by = "test"
     own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order"}
+    layout = Layout(linear=True)
 
     def fit_class(self) -> "type[VARFit]":
         from gccore.procedures.var.fit import VARFit
@@ -32,6 +37,10 @@ class VAR(PaperModel):
 
     def input_units(self, hidden_units: int) -> int:
         return 1
+
+    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+        lag = estimates.choosing_lag(size, by_terms=False)
+        return estimates.edges(size, linear=True) + lag + self.training_cost(recipe, size)
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         super().check(recipe, outline)

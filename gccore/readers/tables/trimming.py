@@ -52,7 +52,7 @@ def _at_one_frequency(table: Table) -> Table:
         cells = column.text()
         found = {name: cells.str.fullmatch(it).to_numpy() for name, it in _FREQUENCIES.items()}
         kinds = [name for name, rows in found.items() if rows.sum() > 2]
-        if len(kinds) > 1 and sum(found.values()).mean() > 0.95:  # type: ignore[attr-defined]
+        if len(kinds) > 1 and np.any([*found.values()], axis=0).mean() > 0.95:
             others = f"{(~found[kinds[0]]).sum()} rows of {' and '.join(kinds[1:])}"
             note = f"Read the {kinds[0]}, and passed over {others}."
             kept = table.at_rows(np.flatnonzero(found[kinds[0]]))

@@ -1,0 +1,88 @@
+"""A whole job's cost: its graphs, windows and subjects together. It never loads torch."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from gccore.base.errors import InputError
+from gccore.data.series import Outline
+from gccore.procedures import estimates
+from gccore.procedures.estimates import Extent
+from gccore.procedures.prices import in_bytes, in_seconds
+from gccore.procedures.procedure import Procedure
+from gccore.procedures.study.scope import Scope
+from gccore.runtime.costs import Cost
+from gccore.settings import views
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+
+PILOTS, POOLED_SAMPLES = 3, 30_000  # as in views.py and study/pooling.py
+DEAR_SETTINGS = (
+    *("epochs", "hidden_units", "layers", "restarts", "penalties", "learning_rates", "batch_size"),
+    *("max_lag", "max_delay", "n_states", "optimiser", "preset", "step", "window"),
+)
+
+
+def of_series(model: Procedure[Any], recipe: Recipe, read: Outline, prepared: Outline) -> Cost:
+    whole, rows = _held(read, prepared), prepared.rows(recipe.max_lag)
+    whole += estimates.result(recipe, recipe.graphs)
+    if not views.has_views(recipe):
+        return whole + model.cost(recipe, Extent(recipe, rows), prepared)
+    labels = max(len(prepared.classes) * recipe.by_label, 1)
+    view = min(views.largest_view(recipe, prepared).rows(recipe.max_lag), rows)
+    whole += estimates.preparing(Extent(recipe, rows))
+    whole += _of_views(model.cost, model, recipe, prepared, view / labels, view, recipe.graphs)
+    return whole + estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
+
+
+def of_study(model: Procedure[Any], recipe: Recipe, read: Outline, scope: Scope) -> Cost:
+    """A subject is loaded whole, and each core may have one."""
+    assert scope.typical
+    rows, count = [*scope.rows.values()], len(scope.rows) * recipe.graphs
+    cost = model.subject_cost(scope.settings)
+    fits = _of_views(cost, model, recipe, scope.typical, sum(rows) / len(rows), max(rows), count)
+    largest = read.samples * len(read.channels) * max(rows) / sum(rows)
+    loaded = Cost(in_seconds(value=read.samples * len(read.channels)), 0, in_bytes(value=largest))
+    pooled = estimates.classifying(Extent(recipe, min(sum(rows), POOLED_SAMPLES)))
+    each = Cost(fits.seconds + loaded.seconds, 0, fits.core_bytes + loaded.core_bytes)
+    return each + pooled.times(recipe.graphs) + estimates.result(recipe, count)
+
+
+def with_alternatives(cost_of: Callable[[Settings], Cost], settings: Settings) -> Cost:
+    """The cost, which can then tell what each of the user's settings adds to it."""
+
+    def without() -> dict[str, Cost]:
+        found = {}
+        for name in (it for it in DEAR_SETTINGS if getattr(settings, it)):
+            with suppress(InputError):
+                found[name] = cost_of(settings.model_copy(update={name: None}))
+        return found
+
+    return replace(cost_of(settings), without=without)
+
+
+def _held(read: Outline, prepared: Outline) -> Cost:
+    """The series as it was read, and the copies that preparing it makes."""
+    values = read.samples * len(read.channels)
+    changed = (prepared.samples, prepared.channels) != (read.samples, read.channels)
+    copies = changed + 3 * (read.filled_stretches is not None)
+    return Cost(0, in_bytes(copy=values * (1 + copies), label=read.samples * bool(read.classes)))
+
+
+def _of_views(
+    cost: Callable[[Any, Extent, Outline], Cost],
+    model: Procedure[Any],
+    recipe: Recipe,
+    outline: Outline,
+    rows: float,
+    most_rows: float,
+    count: float,
+) -> Cost:
+    """The pilots, and then every view. The memory is that of the largest."""
+    pilot, settled = recipe.model_copy(update={"fdr": 0.0}), model.after_pilots(recipe)
+    total = Cost()
+    for each, times in ((pilot, min(count, PILOTS)), (settled, count)):
+        seconds = cost(each, Extent(each, rows), outline).seconds
+        total += replace(cost(each, Extent(each, most_rows), outline), seconds=seconds).times(times)
+    return total

@@ -1,0 +1,188 @@
+"""The costs of the steps that every model shares, told from an outline alone.
+
+Each step's time is a sum of a few amounts of work, each at a price in `prices.py`. The caps repeat
+those of the steps themselves, whose modules take too long to load for a check at submit.
+"""
+
+from dataclasses import dataclass
+from math import ceil
+
+from gccore.procedures.prices import in_bytes, in_seconds
+from gccore.runtime.costs import Cost
+from gccore.settings.recipe import Recipe
+
+LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do for the longest
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The size of one graph's fit."""
+
+    recipe: Recipe
+    rows: float
+
+    @property
+    def channels(self) -> int:
+        return len(self.recipe.nodes) + len(self.recipe.covariates)
+
+    @property
+    def lag(self) -> int:
+        return (
+            min(self.recipe.max_lag, LIKELY_LAG) if self.recipe.lag_is_open else self.recipe.max_lag
+        )
+
+    @property
+    def inputs(self) -> int:
+        return self.channels * self.lag
+
+    @property
+    def most_inputs(self) -> int:
+        return self.channels * self.recipe.max_lag
+
+    def rows_within(
+        self, values: float, inputs: int, least: float = 1, most: float = 1e18
+    ) -> float:
+        """A step thins the rows to keep rows × inputs within so many values."""
+        return min(self.rows, most, max(values / inputs, least))
+
+
+def preparing(size: Extent) -> Cost:
+    """Standardising the series, and finding its outliers and what the clock explains."""
+    values = size.rows * size.channels
+    return Cost(
+        in_seconds(graph=1, value=values),
+        in_bytes(value=values, sample=size.rows),
+        in_bytes(passing_value=values, searched_value=min(size.rows, 100_000) * size.channels),
+    )
+
+
+def choosing_lag(size: Extent, by_terms: bool) -> Cost:
+    if not size.recipe.lag_is_open:
+        return Cost()
+    inputs = size.most_inputs
+    if by_terms:
+        values = size.rows_within(1.5e6, inputs, 500, 5000) * inputs
+        return Cost(in_seconds(term_tried=size.channels * values), 0, in_bytes(tested_value=values))
+    values = size.rows_within(15e6, inputs) * inputs
+    return Cost(
+        in_seconds(regressed_value=values, regressed_product=values * inputs),
+        core_bytes=in_bytes(
+            regressed_value=values, regressed_row=values / inputs, square=inputs**2
+        ),
+    )
+
+
+def score_test(size: Extent) -> Cost:
+    rows, most = (size.rows_within(3e6, it, 500, 20_000) for it in (size.inputs, size.most_inputs))
+    pairs, held = size.channels**2, most * (size.most_inputs + size.channels)
+    reached = min(size.rows, most * (size.recipe.max_lag + 2)) * size.channels
+    return Cost(
+        in_seconds(
+            target=size.channels,
+            target_row=size.channels * rows,
+            pair=pairs,
+            scored_value=pairs * rows * (size.lag + 1),
+            scored_product=size.channels * rows * size.lag**2 * min(size.channels, 30),
+        ),
+        in_bytes(tested_value=held, reached_value=reached, copy=size.rows * size.channels),
+        in_bytes(scored_value=held * min(32 / size.channels, 1), scored_row=most),
+    )
+
+
+def f_test(size: Extent) -> Cost:
+    """With the textbook's tables. It is not made where the coefficients are too many."""
+    if size.inputs > min(size.rows, 5000):
+        return Cost()
+    inputs = min(size.most_inputs + size.channels, 5000)
+    values, most = (size.rows_within(50e6, it) * it for it in (size.inputs, inputs))
+    return Cost(
+        in_seconds(
+            regressed_value=values,
+            regressed_product=values * size.inputs,
+            inverted=size.inputs**3,
+            root=min(size.inputs, 1500) ** 3,
+        ),
+        in_bytes(regressed_value=most, regressed_row=most / inputs, square=inputs**2),
+    )
+
+
+def classifying(size: Extent) -> Cost:
+    """It judges at most 128 channels at a time, of which a sixth are then targets."""
+    recipe = size.recipe
+    if recipe.call_by != "probability" or recipe.threshold is not None or not recipe.fdr:
+        return Cost()
+    horizon = max(recipe.longest_delay, 42)
+    channels = min(size.channels, 128, 8000 // horizon)
+    count = 1 if channels == size.channels else ceil(size.channels / (channels // 6))
+    values, few = size.rows_within(8e6, channels) * channels, min(size.rows, 2500)
+    seconds = in_seconds(
+        judgement=1, judged_value=values, judged_pair=channels**2, judged_pair_row=channels**2 * few
+    )
+    peak = in_bytes(
+        judged_value=values, judged_pair=channels**2, judged_input=few * channels * horizon
+    )
+    return Cost(count * seconds, 0, peak)
+
+
+def measuring(size: Extent) -> Cost:
+    """Linear strengths, spectra and bands."""
+    recipe, channels = size.recipe, size.channels
+    order = min(max(recipe.longest_order, recipe.spectrum_order or 0), 2000 // channels)
+    inputs = channels * max(
+        min(order, size.rows / (3 * channels)), size.lag * (size.rows > size.inputs)
+    )
+    spectra = channels**2 * (recipe.spectrum + 2 * len(recipe.bands or ())) * (size.rows > channels)
+    seconds = in_seconds(
+        measured_value=size.rows * channels,
+        measured_product=size.rows * channels * inputs,
+        inverted=inputs**3,
+        spectrum=spectra,
+    )
+    peak = in_bytes(
+        measured_value=size.rows * channels,
+        square=inputs**2,
+        spectrum=spectra,
+        spectrum_at_once=min(spectra, 50_000),
+    )
+    return Cost(seconds, 0, peak)
+
+
+def regressing(size: Extent, count: int) -> Cost:
+    """The Bayesian regression, `count` times. Each input has two features."""
+    squares = (2 * size.inputs) ** 2
+    seconds = in_seconds(
+        feature=size.rows * size.inputs,
+        gram=size.rows * squares,
+        sweep=size.channels * squares,
+        swept_pair=size.channels * size.inputs * size.lag,
+    )
+    most = 2 * size.most_inputs
+    peak = in_bytes(
+        gram=most**2,
+        swept_pair=min(size.channels, 128) * most * 2 * size.recipe.max_lag,
+        passing_value=size.rows * size.channels,
+        feature=min(size.rows * most, 8e6),
+    )
+    return Cost(count * seconds, 0, peak)
+
+
+def comparing(size: Extent, states: int) -> Cost:
+    """The test of differences between states."""
+    slopes = states * size.inputs
+    if states < 2 or slopes > 6000:
+        return Cost()
+    values = size.rows_within(20e6, size.inputs) * size.inputs
+    seconds = in_seconds(compared=values * size.inputs * size.channels, regressed_value=values)
+    return Cost(seconds, 0, in_bytes(regressed_value=values, square=slopes**2))
+
+
+def edges(size: Extent, linear: bool = False) -> Cost:
+    """All that a graph costs beside its model's own parts."""
+    test = f_test(size) if linear else score_test(size)
+    return preparing(size) + test + classifying(size) + measuring(size)
+
+
+def result(recipe: Recipe, graphs: float) -> Cost:
+    """With the process itself, which has loaded its libraries."""
+    pairs = graphs * len(recipe.nodes) ** 2 * (1 + len(recipe.bands or ()) / 2)
+    return Cost(in_seconds(job=1, result_pair=pairs), in_bytes(process=1, result_pair=pairs))

@@ -1,0 +1,106 @@
+"""What a unit of each kind of work costs. The `estimates` modules count the units.
+
+The prices were fitted on one core of an AMD EPYC, to seeds below 300 of benchmarks/admission.py.
+That benchmark checks them on other seeds, so run it after any change to a step's speed or memory.
+"""
+
+SECONDS: dict[str, float] = {
+    # Of any fit
+    "job": 0.022,
+    "result_pair": 2.8e-06,
+    "graph": 0.0077,
+    "value": 7.2e-08,
+    # The choice of lag and the tests
+    "term_tried": 2e-08,
+    "target": 0.0035,
+    "target_row": 3.4e-06,
+    "pair": 8.7e-05,
+    "scored_value": 1.2e-07,
+    "scored_product": 7.3e-10,
+    "regressed_value": 2.6e-07,
+    "regressed_product": 1.8e-11,
+    "inverted": 4.9e-11,
+    "root": 5.2e-09,
+    "compared": 6.4e-12,
+    # The classifier, strengths and spectra
+    "judgement": 0.042,
+    "judged_value": 1.3e-06,
+    "judged_pair": 8.5e-05,
+    "judged_pair_row": 1.1e-07,
+    "measured_value": 4.6e-07,
+    "measured_product": 1.4e-11,
+    "spectrum": 1.6e-05,
+    # The Bayesian regression
+    "feature": 1.2e-07,
+    "gram": 3.8e-12,
+    "sweep": 1.1e-08,
+    "swept_pair": 1.9e-06,
+    # Training by the compiled step
+    "block": 0.009,
+    "read_out": 1.2e-08,
+    "step": 2.5e-05,
+    "member": 3.3e-07,
+    "weight": 1.5e-09,
+    "moment": 3.7e-11,
+    "gathered": 1.7e-09,
+    "weight_row": 4e-11,
+    "screened_row": 5.3e-11,
+    "later_row": 1e-10,
+    "unit_row": 5.5e-10,
+    # Training by autograd
+    "slow_step": 0.00037,
+    "slow_weight": 2e-08,
+    "slow_weight_row": 4.6e-11,
+    "slow_unit_row": 3.5e-09,
+    "kernel_row": 2.7e-10,
+    # redcliff
+    "history": 6.6e-07,
+    "factor_step": 0.0022,
+    "factor_weight": 4.5e-09,
+    "factor_weight_row": 3.8e-12,
+    "factor_unit_row": 4.5e-10,
+}
+BYTES: dict[str, float] = {
+    # Of any fit
+    "process": 4.5e8,
+    "copy": 8,
+    "label": 40,
+    "value": 16,
+    "sample": 60,
+    "passing_value": 16,
+    "searched_value": 150,
+    "result_pair": 400,
+    # The choice of lag and the tests
+    "tested_value": 150,
+    "reached_value": 170,
+    "scored_value": 160,
+    "scored_row": 8000,
+    "regressed_value": 36,
+    "regressed_row": 1200,
+    "square": 64,
+    # The classifier, strengths and spectra
+    "judged_value": 100,
+    "judged_pair": 12_000,
+    "judged_input": 16,
+    "measured_value": 64,
+    "spectrum": 2000,
+    "spectrum_at_once": 18_000,
+    # The Bayesian regression
+    "gram": 20,
+    "swept_pair": 24,
+    "feature": 32,
+    # Training
+    "weight": 64,
+    "activation": 20,
+    "trained_value": 4,
+    "score": 20,
+    "history": 130,
+}
+
+
+def in_seconds(**amounts: float) -> float:
+    return sum(SECONDS[name] * amount for name, amount in amounts.items())
+
+
+def in_bytes(**amounts: float) -> float:
+    return sum(BYTES[name] * amount for name, amount in amounts.items())

@@ -1,0 +1,66 @@
+"""What an estimate must get right on any machine. benchmarks/admission.py checks its figures."""
+
+import pytest
+
+import gccore
+from gccore import InputError, Settings
+from gccore.analysis import MODELS, Machine, check
+from gccore.data.series import Outline
+from gccore.networks.sizing import Layout
+from gccore.procedures.catalog import resolve
+
+GIB = 2**30
+
+
+def outline(samples, channels):
+    names = [f"x{at}" for at in range(channels)]
+    return Outline(names, names, [(samples, 1)], 1, samples, samples=samples)
+
+
+def cost(samples, channels, **settings):
+    return check(Settings.parse(settings), outline(samples, channels), None)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
+    recipe = resolve(Settings(model=name), outline(500, 5))
+    network = recipe.build_network(recipe)
+    assert MODELS[name].layout == tuple(getattr(network, flag) for flag in Layout._fields)
+    usual = cost(5000, 10, model=name, epochs=50)
+    assert cost(5000, 10, model=name, epochs=5000).seconds > 2 * usual.seconds
+    assert cost(500_000, 10, model=name, epochs=50).least_bytes > usual.least_bytes
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings", "advice"),
+    [
+        (
+            (100_000, 4),
+            {"model": "clstm", "max_lag": 200, "hidden_units": 256, "batch_size": 65_536},
+            "memory.*batch_size",
+        ),
+        (
+            (5000, 20),
+            {"model": "cmlp", "hidden_units": 256, "layers": 8, "epochs": 10_000},
+            "time limit.*epochs",
+        ),
+        ((100_000, 30), {"window": 5000, "step": 10, "restarts": 9}, "Raise step"),
+        ((4_000_000, 100), {}, "Keep fewer channels"),
+    ],
+)
+def test_a_refusal_names_what_costs_the_most(shape, settings, advice):
+    with pytest.raises(InputError, match=advice):
+        cost(*shape, **settings).require(Machine(6 * GIB, 2), 86_400)
+
+
+def test_a_large_fit_gets_only_the_cores_that_memory_allows():
+    large = cost(100_000, 64)
+    large.require(Machine(5 * GIB, 2), 86_400)
+    assert 1 <= large.cores_on(machine := Machine(5 * GIB, 64)) < 64
+    assert large.bytes_on(machine) <= machine.memory_bytes
+
+
+def test_a_fit_in_python_is_refused_before_it_runs_out_of_memory(driven, monkeypatch):
+    monkeypatch.setattr("gccore.analysis.memory_limit", lambda: GIB // 2)
+    with pytest.raises(InputError, match="GiB of memory"):
+        gccore.fit(driven, model="clstm", max_lag=200, hidden_units=256)
