@@ -2,6 +2,7 @@
 is the estimate of its time? Run it again to resume.
 
 A long job is not run to its end. The first parts of each kind are, and stand in for the rest.
+Times are the processor's, over all cores, so other work on the machine hardly bears on them.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from concurrent.futures import CancelledError
 from dataclasses import fields, is_dataclass, replace
 from functools import partial
 from itertools import groupby
+from signal import SIGXCPU
 from typing import Any
 
 import numpy as np
@@ -25,10 +27,11 @@ from gccore.analysis import MODELS, Analysis, Machine, Outcome, check, using_cor
 from gccore.base import DEFAULT_LIMITS, InputError
 from gccore.data.series import Outline
 from gccore.runtime.parts import AnyPart
+from gclab_store.workers import memory_for_jobs
 
 FIRST_SEED = 1000  # the estimates were fitted on seeds below this
 CAP, TIME_LIMIT = 6 * 2**30, 86_400
-PART_SECONDS, KIND_SECONDS = 1.5, 2.0  # after these, a part's progress or a kind's pace will do
+PART_SECONDS, KIND_SECONDS = 1.0, 1.0  # after these, a part's progress or a kind's pace will do
 
 
 def draw(seed: int) -> tuple[int, int, gccore.Settings]:
@@ -106,17 +109,17 @@ def resized(found: Any, old: int, new: int) -> Any:
 
 def timed(analysis: Analysis, brief: Analysis, part: AnyPart) -> tuple[Outcome[Any], float, float]:
     """Its outcome, the seconds that it takes, and those of them that its kind spends only once."""
-    began, marks = time.perf_counter(), list[tuple[float, float]]()
+    began, marks = time.process_time(), list[tuple[float, float]]()
     trains = hasattr(part, "restart")
 
     def progress(done: float) -> None:
-        marks[1:] = [(time.perf_counter(), done)] if marks else []
-        marks[:1] = marks[:1] or [(time.perf_counter(), done)]
+        marks[1:] = [(time.process_time(), done)] if marks else []
+        marks[:1] = marks[:1] or [(time.process_time(), done)]
         if trains and marks[-1][0] - marks[0][0] > PART_SECONDS and done < 0.5:
             raise CancelledError
 
     try:
-        return analysis.run(part, "cpu", progress), time.perf_counter() - began, 0
+        return analysis.run(part, "cpu", progress), time.process_time() - began, 0
     except CancelledError:
         (first, before), (last, after) = marks
         return brief.run(part, "cpu"), (last - first) / (after - before), first - began
@@ -130,9 +133,9 @@ def run(seed: int) -> dict[str, Any]:
     brief = Analysis(series, settings.model_copy(update={"epochs": 1}))
     seconds, finished = Counter[str](), list[tuple[AnyPart, Outcome[Any]]]()
     while True:
-        began = time.perf_counter()
+        began = time.process_time()
         parts = analysis.plan(finished)
-        seconds["plan"] += time.perf_counter() - began  # type: ignore[assignment]
+        seconds["plan"] += time.process_time() - began  # type: ignore[assignment]
         if not parts:
             break
         for kind, alike in groupby(parts, key=lambda part: type(part).__name__):
@@ -145,27 +148,36 @@ def run(seed: int) -> dict[str, Any]:
                 found = resized(outcome.found, last, length(part))
                 finished.append((part, replace(outcome, found=found)))
                 seconds[kind] += took * length(part) / last  # type: ignore[assignment]
-    began = time.perf_counter()
+    began = time.process_time()
     analysis.combine(finished)
-    seconds["combine"] += time.perf_counter() - began  # type: ignore[assignment]
+    seconds["combine"] += time.process_time() - began  # type: ignore[assignment]
     return {"kinds": seconds, "peak": 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss}
 
 
-def in_a_child(seed: int, cores: int, patience: float) -> dict[str, Any]:
-    with using_cores(cores), multiprocessing.get_context("fork").Pool(1) as pool:
+def in_a_child(seed: int, cores: int, patience: int) -> dict[str, Any]:
+    fork = multiprocessing.get_context("fork")
+    answers = fork.SimpleQueue()
+
+    def answer() -> None:
+        resource.setrlimit(resource.RLIMIT_CPU, (patience, patience + 1))
         try:
-            return pool.apply_async(run, (seed,)).get(patience)
-        except multiprocessing.TimeoutError:
-            return {"stopped": True}
+            with using_cores(cores):
+                answers.put(run(seed))
         except Exception as error:
-            return {"failed": f"{type(error).__name__}: {error}"[:300]}
+            answers.put({"failed": f"{type(error).__name__}: {error}"[:300]})
+
+    (child := fork.Process(target=answer)).start()
+    child.join()
+    if child.exitcode == -SIGXCPU:
+        return {"stopped": True}
+    return {"failed": f"exit code {child.exitcode}"} if answers.empty() else dict(answers.get())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(FIRST_SEED, FIRST_SEED + 200))
-    parser.add_argument("--patience", type=float, default=600, help="seconds for one job")
-    given, machine = parser.parse_args(), Machine(CAP, torch.get_num_threads())
+    parser.add_argument("--patience", type=int, default=120, help="processor seconds for one job")
+    given, machine = parser.parse_args(), Machine(memory_for_jobs(CAP), torch.get_num_threads())
     for model in ("auto", "var", "cmlp", "clstm"):  # so that no child has to load or compile
         gccore.fit(series_of(300, 4, gccore.Settings()), model=model, epochs=2, spectrum=True)
     ends, ratios, peaks = Counter[str](), [], []
@@ -173,16 +185,20 @@ def main() -> None:
         samples, channels, settings = draw(seed)
         try:
             cost = check(settings, outline_of(samples, channels, settings), None)
-            cost.require(machine, TIME_LIMIT)
         except InputError:
-            ends["refused at once"] += 1
+            ends["refused for its settings"] += 1
+            continue
+        try:
+            cost.require(machine, TIME_LIMIT)
+        except InputError as error:
+            ends["refused for its " + ("memory" if "GiB" in str(error) else "time")] += 1
             continue
         found = cell(
             f"admission/{seed}", partial(in_a_child, seed, cost.cores_on(machine), given.patience)
         )
         ends[found.get("failed", "stopped" if "stopped" in found else "ran")] += 1
         if "kinds" in found:
-            ratios.append(cost.seconds_on(machine) / sum(found["kinds"].values()))
+            ratios.append(cost.seconds / sum(found["kinds"].values()))
             peaks.append(found["peak"] / cost.bytes_on(machine))
     print_table("Under 6 GiB", ["End", "Jobs"], ([end, str(it)] for end, it in ends.items()))
     near = np.mean(np.abs(np.log(ratios)) <= np.log(3))
