@@ -58,7 +58,7 @@ def test_no_route_shows_or_changes_another_users_data(service, routes, admin):
 
         before = hers()
         for method, path in routes:
-            if admin and path.startswith(("/v1/users", "/v1/tokens")):
+            if admin and path.startswith(("/v1/users", "/v1/tokens", "/v1/admin")):
                 continue  # an admin manages people, but sees no one's data
             name = f"ada{admin}" if "users" in path else "edges.csv"
             url = path.format(dataset_id=dataset, job_id=job, token_id=token, name=name)

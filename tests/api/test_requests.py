@@ -53,7 +53,7 @@ def test_an_unknown_query_key_is_named_on_every_route(service, operations):
     for method, path, _ in operations + unlisted:
         reply = service.http.request(method, path, params={"colour": "red"})
         assert "'colour'" in detail(reply, 422), (method, path)
-    assert "limit, cursor" in detail(service.http.get("/v1/jobs?status=failed"), 422)
+    assert "mean 'state'" in detail(service.http.get("/v1/jobs?status=failed"), 422)
     assert "'state'" in detail(service.http.get("/v1/jobs/any/files/edges.csv?state=go"), 422)
 
 
