@@ -9,8 +9,7 @@ from gccore.networks import gates, penalties
 from gccore.networks.batches import Batch, DeviceRows, Moments
 from gccore.networks.families.network import Network, Params
 from gccore.networks.recipe import TrainingRecipe
-
-MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
+from gccore.networks.sizing import MOST_MOMENT_INPUTS
 
 
 @dataclass(frozen=True, eq=False)

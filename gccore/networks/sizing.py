@@ -12,6 +12,7 @@ LONGEST_PART, FEWEST_MEMBERS = 3, 8  # the first in units of that cost
 ACTIVATION_COST = 20  # multiply-adds that take as long as one unit's element-wise work
 BLOCK_ACTIVATIONS = 1_000_000  # tuned on the paper's grid: a larger block falls out of the cache
 BLOCK_WEIGHTS = 250_000
+MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
 
 
 class Layout(NamedTuple):

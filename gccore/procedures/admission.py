@@ -8,7 +8,7 @@ from typing import Any
 from gccore.base.errors import InputError
 from gccore.data.series import Outline
 from gccore.procedures import estimates
-from gccore.procedures.estimates import Extent
+from gccore.procedures.estimates import PILOTS, POOLED_SAMPLES, Extent
 from gccore.procedures.prices import in_bytes, in_seconds
 from gccore.procedures.procedure import Procedure
 from gccore.procedures.study.scope import Scope
@@ -17,7 +17,6 @@ from gccore.settings import views
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
-PILOTS, POOLED_SAMPLES = 3, 30_000  # as in views.py and study/pooling.py
 DEAR_SETTINGS = (
     *("epochs", "hidden_units", "layers", "restarts", "penalties", "learning_rates", "batch_size"),
     *("max_lag", "max_delay", "n_states", "optimiser", "preset", "step", "window"),

@@ -1,7 +1,8 @@
 """The costs of the steps that every model shares, told from an outline alone.
 
-Each step's time is a sum of a few amounts of work, each at a price in `prices.py`. The caps repeat
-those of the steps themselves, whose modules take too long to load for a check at submit.
+Each step's time is a sum of a few amounts of work, each at a price in `prices.py`. The steps' own
+modules take too long to load for a check at submit, so their caps stand here again. A test holds
+the two equal.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,14 @@ from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
 
 LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do for the longest
+
+MOST_GREEDY_VALUES, MOST_BIC_VALUES = 1_500_000, 15_000_000
+MOST_INPUT_VALUES, MOST_NONLINEAR_ROWS, SOURCES_AT_ONCE = 3_000_000, 20_000, 32
+MOST_LAGGED_VALUES, MOST_COEFFICIENTS, MOST_ROOTS = 50_000_000, 5_000, 1_500
+MOST_TERM_VALUES, MOST_SLOPES = 20_000_000, 6_000
+MOST_VALUES, MOST_CHANNELS, MOST_CURVE_ROWS, USUAL_HORIZON = 8_000_000, 128, 2_500, 42
+MOST_JUDGED_INPUTS, MOST_SPECTRUM_INPUTS = 8_000, 2_000
+SAMPLES_AT_ONCE, PILOTS, POOLED_SAMPLES = 100_000, 3, 30_000
 
 
 @dataclass(frozen=True)
@@ -52,7 +61,9 @@ def preparing(size: Extent) -> Cost:
     return Cost(
         in_seconds(graph=1, value=values),
         in_bytes(value=values, sample=size.rows),
-        in_bytes(passing_value=values, searched_value=min(size.rows, 100_000) * size.channels),
+        in_bytes(
+            passing_value=values, searched_value=min(size.rows, SAMPLES_AT_ONCE) * size.channels
+        ),
     )
 
 
@@ -61,9 +72,9 @@ def choosing_lag(size: Extent, by_terms: bool) -> Cost:
         return Cost()
     inputs = size.most_inputs
     if by_terms:
-        values = size.rows_within(1.5e6, inputs, 500, 5000) * inputs
+        values = size.rows_within(MOST_GREEDY_VALUES, inputs, 500, 5000) * inputs
         return Cost(in_seconds(term_tried=size.channels * values), 0, in_bytes(tested_value=values))
-    values = size.rows_within(15e6, inputs) * inputs
+    values = size.rows_within(MOST_BIC_VALUES, inputs) * inputs
     return Cost(
         in_seconds(regressed_value=values, regressed_product=values * inputs),
         core_bytes=in_bytes(
@@ -73,7 +84,10 @@ def choosing_lag(size: Extent, by_terms: bool) -> Cost:
 
 
 def score_test(size: Extent) -> Cost:
-    rows, most = (size.rows_within(3e6, it, 500, 20_000) for it in (size.inputs, size.most_inputs))
+    rows, most = (
+        size.rows_within(MOST_INPUT_VALUES, it, 500, MOST_NONLINEAR_ROWS)
+        for it in (size.inputs, size.most_inputs)
+    )
     pairs, held = size.channels**2, most * (size.most_inputs + size.channels)
     reached = min(size.rows, most * (size.recipe.max_lag + 2)) * size.channels
     return Cost(
@@ -85,36 +99,39 @@ def score_test(size: Extent) -> Cost:
             scored_product=size.channels * rows * size.lag**2 * min(size.channels, 30),
         ),
         in_bytes(tested_value=held, reached_value=reached, copy=size.rows * size.channels),
-        in_bytes(scored_value=held * min(32 / size.channels, 1), scored_row=most),
+        in_bytes(scored_value=held * min(SOURCES_AT_ONCE / size.channels, 1), scored_row=most),
     )
 
 
 def f_test(size: Extent) -> Cost:
     """With the textbook's tables. It is not made where the coefficients are too many."""
-    if size.inputs > min(size.rows, 5000):
+    if size.inputs > min(size.rows, MOST_COEFFICIENTS):
         return Cost()
-    inputs = min(size.most_inputs + size.channels, 5000)
-    values, most = (size.rows_within(50e6, it) * it for it in (size.inputs, inputs))
+    inputs = min(size.most_inputs + size.channels, MOST_COEFFICIENTS)
+    values, most = (size.rows_within(MOST_LAGGED_VALUES, it) * it for it in (size.inputs, inputs))
     return Cost(
         in_seconds(
             regressed_value=values,
             regressed_product=values * size.inputs,
             inverted=size.inputs**3,
-            root=min(size.inputs, 1500) ** 3,
+            root=min(size.inputs, MOST_ROOTS) ** 3,
         ),
         in_bytes(regressed_value=most, regressed_row=most / inputs, square=inputs**2),
     )
 
 
 def classifying(size: Extent) -> Cost:
-    """It judges at most 128 channels at a time, of which a sixth are then targets."""
+    """Of too many channels it judges some at a time, of which a sixth are then targets."""
     recipe = size.recipe
     if recipe.call_by != "probability" or recipe.threshold is not None or not recipe.fdr:
         return Cost()
-    horizon = max(recipe.longest_delay, 42)
-    channels = min(size.channels, 128, 8000 // horizon)
+    horizon = max(recipe.longest_delay, USUAL_HORIZON)
+    channels = min(size.channels, MOST_CHANNELS, MOST_JUDGED_INPUTS // horizon)
     count = 1 if channels == size.channels else ceil(size.channels / (channels // 6))
-    values, few = size.rows_within(8e6, channels) * channels, min(size.rows, 2500)
+    values, few = (
+        size.rows_within(MOST_VALUES, channels) * channels,
+        min(size.rows, MOST_CURVE_ROWS),
+    )
     seconds = in_seconds(
         judgement=1, judged_value=values, judged_pair=channels**2, judged_pair_row=channels**2 * few
     )
@@ -127,7 +144,9 @@ def classifying(size: Extent) -> Cost:
 def measuring(size: Extent) -> Cost:
     """Linear strengths, spectra and bands."""
     recipe, channels = size.recipe, size.channels
-    order = min(max(recipe.longest_order, recipe.spectrum_order or 0), 2000 // channels)
+    order = min(
+        max(recipe.longest_order, recipe.spectrum_order or 0), MOST_SPECTRUM_INPUTS // channels
+    )
     inputs = channels * max(
         min(order, size.rows / (3 * channels)), size.lag * (size.rows > size.inputs)
     )
@@ -169,9 +188,9 @@ def regressing(size: Extent, count: int) -> Cost:
 def comparing(size: Extent, states: int) -> Cost:
     """The test of differences between states."""
     slopes = states * size.inputs
-    if states < 2 or slopes > 6000:
+    if states < 2 or slopes > MOST_SLOPES:
         return Cost()
-    values = size.rows_within(20e6, size.inputs) * size.inputs
+    values = size.rows_within(MOST_TERM_VALUES, size.inputs) * size.inputs
     seconds = in_seconds(compared=values * size.inputs * size.channels, regressed_value=values)
     return Cost(seconds, 0, in_bytes(regressed_value=values, square=slopes**2))
 

@@ -141,4 +141,5 @@ def load_usual_formats() -> None:
     for ending in (".csv", ".npy", ".parquet"):
         if form := format_of(ending):
             form.reader()
-    import_module("clevercsv")
+    for library in ("bs4", "clevercsv", "pyarrow.pandas_compat"):
+        import_module(library)

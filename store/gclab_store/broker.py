@@ -23,6 +23,7 @@ TASK = "gclab.part"
 BROKER_SECONDS = 2
 REST_SECONDS = 3.0  # after a failure to send, during which nothing is sent
 SWEEP_SECONDS = 1.0
+GRACE_SECONDS = 3.0  # for workers to renew the leases that an outage of the database let lapse
 
 log = logging.getLogger(__name__)
 
@@ -74,6 +75,11 @@ class Broker:
             messages = [] if self.is_failing else routing.choose(self.store, session)
         self._send(messages)
 
+    def recover(self) -> None:
+        """Queue again what was lost, unless the database is only just back."""
+        if time.monotonic() - self.store.database.failed_at > GRACE_SECONDS:
+            leases.recover(self.store)
+
     def keep_sweeping(self) -> None:
         """In the background, queue again what was lost, and send what can be sent."""
         threading.Thread(target=self._sweep, daemon=True).start()
@@ -117,7 +123,7 @@ class Broker:
             self._wanted.wait(SWEEP_SECONDS)
             self._wanted.clear()
             try:
-                leases.recover(self.store)
+                self.recover()
                 self.dispatch()
             except OUTAGES:
                 pass  # requests report it, and the next sweep tries again

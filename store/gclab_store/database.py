@@ -5,6 +5,7 @@ this order, so that no two can wait for each other: dataset, job, part, user, to
 job's lock also covers which parts it has, and a user's covers their quotas.
 """
 
+import math
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -63,6 +64,8 @@ class Database:
         )
         if self.embedded:
             event.listen(self.engine, "begin", _begin_sqlite)
+        self.failed_at = -math.inf  # when it last did not answer, by time.monotonic
+        event.listen(self.engine, "handle_error", self._note_failure)
         self._writer = self.engine.execution_options(writes=True)
 
     @contextmanager
@@ -96,6 +99,10 @@ class Database:
             return time.time()
         clock = "SELECT extract(epoch FROM clock_timestamp())"
         return float(session.connection().exec_driver_sql(clock).scalar_one())
+
+    def _note_failure(self, context: Any) -> None:
+        if context.is_disconnect or isinstance(context.sqlalchemy_exception, OUTAGES):
+            self.failed_at = time.monotonic()
 
     def migrate(self, revision: str = "head") -> None:
         config = AlembicConfig()

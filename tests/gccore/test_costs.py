@@ -1,5 +1,7 @@
 """What an estimate must get right on any machine. benchmarks/admission.py checks its figures."""
 
+from importlib import import_module
+
 import pytest
 
 import gccore
@@ -7,6 +9,7 @@ from gccore import InputError, Settings
 from gccore.analysis import MODELS, Machine, check
 from gccore.data.series import Outline
 from gccore.networks.sizing import Layout
+from gccore.procedures import estimates
 from gccore.procedures.catalog import resolve
 
 GIB = 2**30
@@ -64,3 +67,27 @@ def test_a_fit_in_python_is_refused_before_it_runs_out_of_memory(driven, monkeyp
     monkeypatch.setattr("gccore.analysis.memory_limit", lambda: GIB // 2)
     with pytest.raises(InputError, match="GiB of memory"):
         gccore.fit(driven, model="clstm", max_lag=200, hidden_units=256)
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("inference.lag_choice", "MOST_GREEDY_VALUES MOST_BIC_VALUES"),
+        ("inference.score_test", "MOST_INPUT_VALUES MOST_NONLINEAR_ROWS SOURCES_AT_ONCE"),
+        ("inference.f_test", "MOST_LAGGED_VALUES MOST_COEFFICIENTS"),
+        ("inference.least_squares", "MOST_ROOTS"),
+        ("inference.difference_test", "MOST_TERM_VALUES MOST_SLOPES"),
+        ("inference.steady", "SAMPLES_AT_ONCE"),
+        ("inference.spectral.signals", "MOST_SPECTRUM_INPUTS=MOST_INPUTS"),
+        ("classifier.judgement", "MOST_VALUES"),
+        ("classifier.screening", "MOST_CHANNELS MOST_JUDGED_INPUTS=MOST_INPUTS"),
+        ("classifier.evidence.gathering", "MOST_CURVE_ROWS USUAL_HORIZON"),
+        ("procedures.views", "PILOTS"),
+        ("procedures.study.pooling", "POOLED_SAMPLES"),
+    ],
+)
+def test_the_caps_in_the_estimates_are_the_steps_own(module, names):
+    for ours, _, theirs in (name.partition("=") for name in names.split()):
+        assert getattr(estimates, ours) == getattr(
+            import_module(f"gccore.{module}"), theirs or ours
+        )

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 
-from gclab_store import datasets, disk, leases, routing, versions, workers
+from gclab_store import datasets, disk, routing, versions, workers
 from gclab_store.store import Store
 from gclab_worker.runner import Runner
 
@@ -49,7 +49,7 @@ class Upkeep:
             with store.database.read() as session:
                 queue = routing.queue_for(identity.has_gpu)
                 self._undelivered = bool(routing.on_its_way(session, queue))
-        leases.recover(store)
+        runner.broker.recover()
         runner.offer()
         runner.guests.rest()
         if time.monotonic() > self._tidy_at:

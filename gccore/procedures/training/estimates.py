@@ -4,12 +4,11 @@ from math import ceil
 
 from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.sizing import Layout, Sizing
+from gccore.networks.sizing import MOST_MOMENT_INPUTS, Layout, Sizing
 from gccore.procedures.estimates import Extent
 from gccore.procedures.prices import in_bytes, in_seconds
 from gccore.runtime.costs import Cost
 
-MOST_MOMENT_INPUTS = 512  # as in networks/model.py
 LANES = 32  # the compiled step rounds a batch up to so many rows
 
 
