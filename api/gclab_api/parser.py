@@ -33,7 +33,7 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
     return {
         "series_blob": folder.put(series.save),
         "description": series.describe() | {"preview_blob": thinned},
-        "outline": asdict(series.outline()),
+        "outline": asdict(readers.with_crowding(series)),
     }
 
 

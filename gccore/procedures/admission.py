@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from gccore.base.errors import InputError
+from gccore.data import crowding
 from gccore.data.series import Outline
 from gccore.procedures import estimates
 from gccore.procedures.estimates import PILOTS, POOLED_SAMPLES, Extent
@@ -17,6 +18,7 @@ from gccore.settings import views
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
+HOLES_EFFORT = 2.5  # each target is then tested on rows of its own
 DEAR_SETTINGS = (
     *("epochs", "hidden_units", "layers", "restarts", "penalties", "learning_rates", "batch_size"),
     *("max_lag", "max_delay", "n_states", "optimiser", "preset", "step", "window"),
@@ -24,14 +26,19 @@ DEAR_SETTINGS = (
 
 
 def of_series(model: Procedure[Any], recipe: Recipe, read: Outline, prepared: Outline) -> Cost:
-    whole, rows = _held(read, prepared), prepared.rows(recipe.max_lag)
-    whole += estimates.result(recipe, recipe.graphs)
+    share = 1.0 if recipe.events else _share_in_range(recipe, read)
+    rows, graphs = (
+        share * prepared.rows(recipe.max_lag),
+        recipe.graphs * share ** bool(recipe.window),
+    )
+    whole = _held(read, prepared) + estimates.result(recipe, graphs)
     if not views.has_views(recipe):
-        return whole + model.cost(recipe, Extent(recipe, rows), prepared)
+        return whole + model.cost(recipe, Extent(recipe, rows, _effort(read, rows)), prepared)
     labels = max(len(prepared.classes) * recipe.by_label, 1)
     view = min(views.largest_view(recipe, prepared).rows(recipe.max_lag), rows)
+    usual = Extent(recipe, view / labels, _effort(read, view / labels))
     whole += estimates.preparing(Extent(recipe, rows))
-    whole += _of_views(model.cost, model, recipe, prepared, view / labels, view, recipe.graphs)
+    whole += _of_views(model.cost, model, usual, prepared, view, graphs)
     return whole + estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
 
 
@@ -40,7 +47,9 @@ def of_study(model: Procedure[Any], recipe: Recipe, read: Outline, scope: Scope)
     assert scope.typical
     rows, count = [*scope.rows.values()], len(scope.rows) * recipe.graphs
     cost = model.subject_cost(scope.settings)
-    fits = _of_views(cost, model, recipe, scope.typical, sum(rows) / len(rows), max(rows), count)
+    fits = _of_views(
+        cost, model, Extent(recipe, sum(rows) / len(rows)), scope.typical, max(rows), count
+    )
     largest = read.samples * len(read.channels) * max(rows) / sum(rows)
     loaded = Cost(in_seconds(value=read.samples * len(read.channels)), 0, in_bytes(value=largest))
     pooled = estimates.classifying(Extent(recipe, min(sum(rows), POOLED_SAMPLES)))
@@ -72,16 +81,32 @@ def _held(read: Outline, prepared: Outline) -> Cost:
 def _of_views(
     cost: Callable[[Any, Extent, Outline], Cost],
     model: Procedure[Any],
-    recipe: Recipe,
+    usual: Extent,
     outline: Outline,
-    rows: float,
     most_rows: float,
     count: float,
 ) -> Cost:
     """The pilots, and then every view. The memory is that of the largest."""
-    pilot, settled = recipe.model_copy(update={"fdr": 0.0}), model.after_pilots(recipe)
+    pilot, settled = usual.recipe.model_copy(update={"fdr": 0.0}), model.after_pilots(usual.recipe)
     total = Cost()
     for each, times in ((pilot, min(count, PILOTS)), (settled, count)):
-        seconds = cost(each, Extent(each, rows), outline).seconds
+        seconds = cost(each, replace(usual, recipe=each), outline).seconds
         total += replace(cost(each, Extent(each, most_rows), outline), seconds=seconds).times(times)
     return total
+
+
+def _share_in_range(recipe: Recipe, read: Outline) -> float:
+    """What start_time and stop_time keep, if the samples are spread evenly."""
+    (low, high), (first, last) = recipe.time_range(read.dated), read.span
+    return (
+        min(max((min(high, last) - max(low, first)) / ((last - first) or 1), 1e-6), 1.0)
+        if low > first or high < last
+        else 1.0
+    )
+
+
+def _effort(read: Outline, rows: float) -> float:
+    """Fitted to eleven real and simulated recordings. Fewer rows show fewer of the sources."""
+    seen = min(rows / min(read.samples or 1, crowding.MOST_ROWS), 1.0) ** 0.75
+    by_sources = 1 + 1.2 * max(read.crowding * seen - 0.5, 0)
+    return float(by_sources * (1 if read.filled_stretches is None else HOLES_EFFORT))

@@ -29,6 +29,7 @@ class Extent:
 
     recipe: Recipe
     rows: float
+    effort: float = 1.0  # of the score test, against that on a sparse system with no holes
 
     @property
     def channels(self) -> int:
@@ -91,7 +92,8 @@ def score_test(size: Extent) -> Cost:
     pairs, held = size.channels**2, most * (size.most_inputs + size.channels)
     reached = min(size.rows, most * (size.recipe.max_lag + 2)) * size.channels
     return Cost(
-        in_seconds(
+        size.effort
+        * in_seconds(
             target=size.channels,
             target_row=size.channels * rows,
             pair=pairs,

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.crowding import with_crowding
 from gccore.data.series import Series
 from gccore.data.study import Data, Study, load
 from gccore.readers import folders
@@ -43,6 +44,7 @@ __all__ = [
     "read_data",
     "read_file",
     "roster",
+    "with_crowding",
 ]
 
 

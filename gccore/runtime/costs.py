@@ -59,29 +59,28 @@ class Cost:
         if self.least_bytes > machine.memory_bytes:
             raise InputError(
                 f"The fit would take about {self.least_bytes / GIB:,.1f} GiB of memory, and can "
-                f"have {machine.memory_bytes / GIB:,.1f}. {self._advice(lambda it: it.least_bytes)}"
+                f"have {machine.memory_bytes / GIB:,.1f} GiB here. "
+                + self._advice(lambda it: it.least_bytes)
             )
         if (seconds := self.seconds_on(machine) / pace) > LEEWAY * time_limit:
             raise InputError(
-                f"The fit would take about {spell_seconds(seconds)} of workers' time, and its time "
-                f"limit is {spell_seconds(time_limit)}. {self._advice(lambda it: it.seconds)}"
+                f"The fit would take about {spell_seconds(seconds)} of workers' time, and its "
+                f"time_limit is {time_limit:,g} s. {self._advice(lambda it: it.seconds)}"
             )
 
     def _advice(self, amount: Callable[["Cost"], float]) -> str:
         factors = {name: amount(self) / amount(it) for name, it in self.without().items()}
         dear = sorted((it for it in factors if factors[it] > WORTH_NAMING), key=factors.__getitem__)
-        ways = [_WAYS.get(name, f"lower {name}") for name in reversed(dear)] or _FOR_ANY_FIT
-        *others, last = ways[:4]
-        advice = f"{', '.join(others)} or {last}" if others else last
-        return f"{advice[0].upper()}{advice[1:]}."
+        ways = [_WAYS.get(name, f"lower {name}") for name in reversed(dear)][:4]
+        advice = ", ".join([*ways, "or keep" if ways else "keep"])
+        return f"{advice[0].upper()}{advice[1:]} fewer channels or samples (downsample, stop_time)."
 
 
-_FOR_ANY_FIT = ["keep fewer channels", "set downsample", "lower max_lag", "set stop_time"]
 _WAYS = {
     "penalties": "give fewer penalties",
     "learning_rates": "give fewer learning_rates",
     "step": "raise step",
-    "window": "leave window out",
+    "window": "set a step longer than the window",
     "optimiser": "leave optimiser out",
     "preset": "leave preset out",
     "batch_size": "leave batch_size out",

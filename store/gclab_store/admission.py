@@ -40,7 +40,8 @@ def seconds_left(job: Any) -> float | None:
     whole = (1 - job.progress) * job.estimated_seconds + job.spent
     if job.progress > TELLING_PROGRESS:
         whole = max(whole, job.spent / job.progress)
-    left = whole * (1 - job.progress)
+    # Progress can run ahead of the time, as when one long test is all that remains.
+    left = max(whole * (1 - job.progress), abs(job.estimated_seconds - job.spent) / 3)
     if job.spent > TELLING_SECONDS:
         left *= max(time.time() - job.started_at, 0) / job.spent
     return float(f"{left:.2g}")

@@ -74,6 +74,11 @@ class Config(BaseSettings):
         return self.data_dir / "files"
 
     @property
+    def moved_file(self) -> Path:
+        """What the SQLite database is called, once its rows are in PostgreSQL."""
+        return self.data_dir / "gclab.db.moved"
+
+    @property
     def token_file(self) -> Path:
         return self.data_dir / "token"
 

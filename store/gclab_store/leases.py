@@ -4,6 +4,7 @@ Every write names its attempt, so a worker that has lost its lease can write not
 that is sent twice counts once.
 """
 
+import logging
 import time
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ MOST_LAPSES = 10  # of one part's lease; a reboot or a lost network is seldom th
 OUT_OF_MEMORY = "It may be out of memory: keep fewer channels or lags, or lower batch_size."
 GUEST_SECONDS = 60.0  # the longest job whose parts may run beside another's
 CONTENDED_TRIES = 3
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,9 @@ def recover(store: Store) -> None:
             job = session.scalar(locked(Job, Job.id == job_id, skip=True))
             still = PartRow.id == part_id, PartRow.lease_until < store.database.now(session)
             if job and (part := session.scalar(locked(PartRow, *still, skip=True))):
-                part.lapses += part.state == PartState.RUNNING
+                if part.state == PartState.RUNNING:
+                    log.warning("Job %s: the worker of part %s went silent.", job_id, part_id)
+                    part.lapses += 1
                 part.state, part.lease_until = PartState.QUEUED, None
                 if part.lapses >= MOST_LAPSES:
                     error = f"{MOST_LAPSES} workers went silent on the same part. {OUT_OF_MEMORY}"

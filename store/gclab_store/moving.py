@@ -21,6 +21,8 @@ def move(config: Config) -> dict[str, int]:
     path = config.data_dir / "gclab.db"
     if not config.database_url:
         raise GclabError("Set GCLAB_DATABASE_URL to the empty PostgreSQL database to move to.")
+    if not path.exists() and config.moved_file.exists():
+        raise GclabError("The database has been moved already.")
     if not path.exists():
         raise GclabError(f"There is no gclab.db in {config.data_dir}. Set GCLAB_DATA_DIR.")
     with ExitStack() as stack:
@@ -32,7 +34,7 @@ def move(config: Config) -> dict[str, int]:
         except OUTAGES as error:
             raise GclabError(f"Nothing was moved: {cause(error)}") from None
     # So a process that lacks the new address cannot go on with old rows, unnoticed.
-    path.rename(path.with_name("gclab.db.moved"))
+    path.rename(config.moved_file)
     return counts
 
 

@@ -63,6 +63,11 @@ class Store:
         if self.config.database_url:
             return make_url(self.config.database_url.get_secret_value())
         path = self.config.data_dir / "gclab.db"
+        if not path.exists() and self.config.moved_file.exists():
+            raise GclabError(
+                f"The database of {self.config.data_dir} was moved to PostgreSQL. Set "
+                "GCLAB_DATABASE_URL and GCLAB_BROKER_URL."
+            )
         if not path.exists():  # closing an open SQLite file would drop this process's locks
             path.touch(mode=0o600)
         return URL.create("sqlite", database=str(path))

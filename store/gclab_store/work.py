@@ -181,8 +181,8 @@ def _holding(
         turns.charge(session, job, seconds)
         if job.spent > job.time_limit:
             error = (
-                f"The job passed its time limit of {job.time_limit:g} s of workers' time. Lower "
-                "epochs, keep fewer channels or windows, or ask for a longer limit."
+                f"The job passed its time limit of {job.time_limit:g} s of workers' time. Ask for "
+                "a longer one, or for less work: fewer channels, samples, windows or epochs."
             )
             jobs.end(session, job, State.FAILED, error)
             yield session, None, None

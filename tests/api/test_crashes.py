@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.api.test_http import detail, upload
 from tests.service import Service
 
@@ -18,6 +20,7 @@ os.aborts = Aborts()
 BAD_CELL = "a,b\n" + "".join(f"{at % 7},{'oops' if at == 50 else at % 5}\n" for at in range(99))
 
 
+@pytest.mark.slow
 def test_an_abort_in_teardown_changes_no_answer(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(ABORTS_IN_TEARDOWN)
     (tmp_path / "bad.csv").write_text(BAD_CELL)

@@ -97,6 +97,7 @@ def test_stalled_requests_hold_no_more_than_the_quota(service):
     assert until(lambda: not service.sql("SELECT id FROM holds"))
 
 
+@pytest.mark.slow
 def test_a_small_job_ends_beside_a_part_that_never_does(service, driven):
     with client_of(service, "hog") as hog:
         long = hog.submit(hog.upload(driven)["id"], **SLOW)["id"]

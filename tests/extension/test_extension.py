@@ -69,6 +69,7 @@ def test_the_model_runs_in_views_and_the_measure_comes_with_other_models(driven)
         gccore.fit(driven, model="correlation", epochs=2)
 
 
+@pytest.mark.slow
 def test_they_are_in_the_api_and_on_the_page(driven, tmp_path):
     # Python runs a sitecustomize at every start, so each process of the service gets the toys.
     (tmp_path / "sitecustomize.py").write_text("import toys; toys.add_measure(); toys.add_model()")

@@ -1,7 +1,9 @@
 """What an estimate must get right on any machine. benchmarks/admission.py checks its figures."""
 
+from dataclasses import replace
 from importlib import import_module
 
+import numpy as np
 import pytest
 
 import gccore
@@ -11,6 +13,7 @@ from gccore.data.series import Outline
 from gccore.networks.sizing import Layout
 from gccore.procedures import estimates
 from gccore.procedures.catalog import resolve
+from gccore.readers import with_crowding
 
 GIB = 2**30
 
@@ -45,7 +48,7 @@ def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
         (
             (5000, 20),
             {"model": "cmlp", "hidden_units": 256, "layers": 8, "epochs": 10_000},
-            "time limit.*epochs",
+            "time_limit.*epochs",
         ),
         ((100_000, 30), {"window": 5000, "step": 10, "restarts": 9}, "Raise step"),
         ((4_000_000, 100), {}, "Keep fewer channels"),
@@ -91,3 +94,14 @@ def test_the_caps_in_the_estimates_are_the_steps_own(module, names):
         assert getattr(estimates, ours) == getattr(
             import_module(f"gccore.{module}"), theirs or ours
         )
+
+
+def test_a_range_of_time_lowers_the_estimate_and_crowded_data_raise_it():
+    rng, whole = np.random.default_rng(0), replace(outline(50_000, 12), span=(0, 49_999))
+    usual = check(Settings(), whole, None)
+    assert check(Settings(stop_time=1000), whole, None).seconds < usual.seconds / 2
+    values = rng.normal(size=(5000, 12))
+    assert with_crowding(gccore.read(values)).crowding < 0.5
+    values[1:, 6:] += 0.5 * values[:-1, :6].sum(axis=1, keepdims=True)
+    crowded = replace(whole, crowding=with_crowding(gccore.read(values)).crowding)
+    assert check(Settings(), crowded, None).seconds > 2 * usual.seconds

@@ -58,7 +58,7 @@ def test_a_job_is_admitted_by_the_largest_worker_and_runs_only_where_it_fits(sto
     large = {"model": "clstm", "hidden_units": 256, "max_lag": 200, "epochs": 1}
     arrive(store, small)
     with pytest.raises(
-        InputError, match=r"GiB of memory, and can have 0.5. Lower (max_lag|hidden)"
+        InputError, match=r"GiB of memory, and can have 0.5 GiB here. Lower (max_lag|hidden)"
     ):
         submit(store, dataset, **large)
     arrive(store, CPU)
@@ -69,7 +69,7 @@ def test_a_job_is_admitted_by_the_largest_worker_and_runs_only_where_it_fits(sto
 
 
 def test_a_job_that_cannot_end_in_time_is_refused_with_what_to_lower(store, owner):
-    with pytest.raises(InputError, match=r"days of workers' time.* 24 hours. Lower epochs, lower"):
+    with pytest.raises(InputError, match=r"days of workers' time.* 86,400 s. Lower epochs, lower"):
         submit(store, owner("ada"), model="cmlp", hidden_units=256, layers=8, epochs=10**6)
 
 

@@ -68,6 +68,7 @@ def test_a_dead_fit_process_costs_nothing_and_ctrl_c_stops_all(tmp_path, driven,
     assert "Traceback" not in service.log()
 
 
+@pytest.mark.slow
 def test_nothing_outlives_a_killed_service(tmp_path, driven):
     with Service(tmp_path) as service:
         under_way(service, service.client.submit(service.client.upload(driven)["id"], **SLOW)["id"])
@@ -76,6 +77,7 @@ def test_nothing_outlives_a_killed_service(tmp_path, driven):
         assert until(lambda: not any(map(alive, children)), 20)
 
 
+@pytest.mark.slow
 def test_jobs_go_on_without_redis_and_through_a_crash_of_postgresql(tmp_path, driven, lab, servers):
     postgresql, redis = servers
     with Service(tmp_path, **lab) as service:
@@ -109,6 +111,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", folder], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_fails_the_request_or_the_job_and_harms_nothing(
     tmp_path, small_disk, driven, backend
 ):
@@ -137,6 +140,7 @@ def test_a_full_disk_fails_the_request_or_the_job_and_harms_nothing(
         assert backend or service.sql("PRAGMA integrity_check") == [("ok",)]
 
 
+@pytest.mark.slow
 def test_no_api_or_worker_starts_on_a_folder_that_lacks_the_datasets(tmp_path, driven, lab):
     with Service(tmp_path, "--no-worker", **lab) as service:
         service.client.upload(driven)
@@ -144,6 +148,7 @@ def test_no_api_or_worker_starts_on_a_folder_that_lacks_the_datasets(tmp_path, d
         assert "same data folder" in Service(tmp_path / "other", **lab).gclab(*command).stderr
 
 
+@pytest.mark.slow
 def test_a_fit_process_that_is_killed_while_it_loads_is_started_again():
     process = FitProcess("cpu", 2**30)
     with ThreadPoolExecutor() as pool:
@@ -155,6 +160,7 @@ def test_a_fit_process_that_is_killed_while_it_loads_is_started_again():
     process.stop()
 
 
+@pytest.mark.slow
 def test_a_lowered_limit_bounds_the_lag_that_a_worker_chooses(tmp_path, driven):
     driven["z"] += np.roll(driven["x"], 6)
     assert gccore.fit(driven, model="var", epochs=2).settings["max_lag"] == 6

@@ -65,7 +65,8 @@ def test_one_command_moves_everything_to_postgresql(tmp_path, driven, lab):
         before = rows(service), [*service.client.jobs()], service.client.file(done, "result.json")
         assert "is running" in moved.gclab("move-database").stderr
     assert "jobs: 2" in moved.gclab("move-database").stdout
-    assert "no gclab.db" in moved.gclab("move-database").stderr
+    assert "already" in moved.gclab("move-database").stderr
+    assert "Set GCLAB_DATABASE_URL" in service.gclab("worker").stderr
     with moved:
         assert moved.token == token
         assert before == (

@@ -56,6 +56,9 @@ def consume(runner: Runner, connected: Event) -> None:
         requires = ("celery.worker.consumer.tasks:Tasks",)
 
         def start(self, consumer: Any) -> None:
+            # On each lost connection Celery warns of late acknowledgement, which is not used. It
+            # turns that warning on as it starts, so it can be turned off only now.
+            warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
             if on_redis:
                 consumer.hub.add_reader(bell.ear, bell.wait)
             else:
@@ -74,8 +77,6 @@ def consume(runner: Runner, connected: Event) -> None:
     worker_shutting_down.connect(stop, weak=False)
     # Celery's warning about running as root is about pickle, and these messages are JSON.
     warnings.filterwarnings("ignore", category=SecurityWarning)
-    # On each lost connection it warns of late acknowledgement, which is not used.
-    warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     host, _, process = identity.name.rpartition(":")
     celery.Worker(
         hostname=f"gclab-{process}@{host}",
