@@ -1,5 +1,7 @@
 """What is particular to a GPU: finding one, sizing blocks to it, and replaying steps on it."""
 
+import gc
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,19 +18,42 @@ Answer = TypeVar("Answer")
 MEMORY_SHARE = 0.5  # of what is free, since a member's need is only an estimate
 
 _turn = threading.RLock()
+log = logging.getLogger(__name__)
 
 
 def find_device(name: str | None = None) -> torch.device:
-    """The device of that name; with none, a GPU where there is one."""
+    """The device of that name; with none, a GPU where there is one that works."""
     if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        return torch.device("cuda" if _has_usable_gpu() else "cpu")
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
     if name not in ["cpu", *gpus] and not (name == "cuda" and gpus):
         raise InputError(
             f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}."
             + " torch finds no GPU, which would be cuda:0." * (not gpus)
         )
+    if name != "cpu" and (fault := _fault_of(name)):
+        raise InputError(f"{fault} Or use the device cpu.")
     return torch.device(name)
+
+
+@cache
+def _has_usable_gpu() -> bool:
+    if fault := torch.cuda.is_available() and _fault_of("cuda"):
+        log.warning("%s The CPU is used instead.", fault)
+    return torch.cuda.is_available() and not fault
+
+
+@cache
+def _fault_of(name: str) -> str | None:
+    """A card that this build of torch has no kernels for counts as available, until one is run."""
+    try:
+        (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item()
+    except RuntimeError as error:
+        return (
+            f"torch cannot compute on {name!r}: {str(error).splitlines()[0].rstrip('.')}. Install "
+            "a build of torch that supports the card and its driver."
+        )
+    return None
 
 
 def describe(device: torch.device) -> str:
@@ -83,6 +108,18 @@ def halving(
     return answers
 
 
+@contextmanager
+def _without_collector() -> Iterator[None]:
+    """To destroy an old graph during a capture, as the garbage collector might, would spoil it."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Replay:
     """Calls a training step. On a GPU, that is one launch of a CUDA graph, not hundreds of kernels.
 
@@ -125,10 +162,11 @@ class Replay:
 
     def _capture(self, step: Callable[..., None], slots: list[Any]) -> torch.cuda.CUDAGraph:
         graph = torch.cuda.CUDAGraph()
-        graph.capture_begin(self._pool, capture_error_mode="thread_local")
-        try:
-            step(*slots)
-        finally:
-            graph.capture_end()
+        with _without_collector():
+            graph.capture_begin(self._pool, capture_error_mode="thread_local")
+            try:
+                step(*slots)
+            finally:
+                graph.capture_end()
         self._pool = graph.pool()  # no graph leaves anything in it for the next
         return graph
