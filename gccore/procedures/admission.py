@@ -28,10 +28,10 @@ DEAR_SETTINGS = (
 def of_series(model: Procedure[Any], recipe: Recipe, read: Outline, prepared: Outline) -> Cost:
     share = 1.0 if recipe.events else _share_in_range(recipe, read)
     rows, graphs = (
-        share * prepared.rows(recipe.max_lag),
+        max(share * prepared.rows(recipe.max_lag), 1),
         recipe.graphs * share ** bool(recipe.window),
     )
-    whole = _held(read, prepared) + estimates.result(recipe, graphs)
+    whole = _held(recipe, read) + estimates.result(recipe, graphs)
     if not views.has_views(recipe):
         return whole + model.cost(recipe, Extent(recipe, rows, _effort(read, rows)), prepared)
     labels = max(len(prepared.classes) * recipe.by_label, 1)
@@ -70,11 +70,10 @@ def with_alternatives(cost_of: Callable[[Settings], Cost], settings: Settings) -
     return replace(cost_of(settings), without=without)
 
 
-def _held(read: Outline, prepared: Outline) -> Cost:
-    """The series as it was read, and the copies that preparing it makes."""
-    values = read.samples * len(read.channels)
-    changed = (prepared.samples, prepared.channels) != (read.samples, read.channels)
-    copies = changed + 3 * (read.filled_stretches is not None)
+def _held(recipe: Recipe, read: Outline) -> Cost:
+    """The series as it was read, and the copies that preparing it and filling its holes make."""
+    values, steps = read.samples * len(read.channels), recipe.preparation().asked().keys()
+    copies = min(len(steps - {"clean"}), 3) + 3 * (read.filled_stretches is not None)
     return Cost(0, in_bytes(copy=values * (1 + copies), label=read.samples * bool(read.classes)))
 
 
@@ -98,11 +97,9 @@ def _of_views(
 def _share_in_range(recipe: Recipe, read: Outline) -> float:
     """What start_time and stop_time keep, if the samples are spread evenly."""
     (low, high), (first, last) = recipe.time_range(read.dated), read.span
-    return (
-        min(max((min(high, last) - max(low, first)) / ((last - first) or 1), 1e-6), 1.0)
-        if low > first or high < last
-        else 1.0
-    )
+    if low <= first and high >= last:
+        return 1.0
+    return max(min(high, last) - max(low, first), 0) / ((last - first) or 1)
 
 
 def _effort(read: Outline, rows: float) -> float:
