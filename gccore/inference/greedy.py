@@ -1,14 +1,20 @@
-"""A model of one target, grown a term at a time: the null model of the edge test."""
+"""A model of one target, grown by its best terms: the null model of the edge test.
 
-from collections.abc import Iterable, Iterator
+It grows in rounds. A round screens every term against the errors, which takes all the rows, and
+then chooses among a shortlist of the best, which takes only their Gram matrix.
+"""
+
 from copy import copy
+from functools import cached_property
+from itertools import accumulate
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.inference import kernels
-from gccore.inference.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
+from gccore.inference.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.inference.terms import Inputs, Term
 
 LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
@@ -17,14 +23,30 @@ MOST_TERMS = 40
 MOST_COLUMNS = 160
 ROWS_PER_COLUMN = 4
 SPANNED = 100 * NEGLIGIBLE  # with less variance left, found by subtraction, a column adds nothing
+# Stand-ins for a source are no longer sought once it is plain that they cannot make up for it: its
+# chi-square is still this large, and the last round won back less than this share of it.
+OVERWHELMING, LEAST_WON_BACK = 100.0, 0.2
 
 
-class _Candidate(NamedTuple):
-    """A term's columns, as far as they have been compared with a model's directions."""
+class Addition(NamedTuple):
+    """Directions that some terms would add to a model's span, in the order of their choice."""
+
+    terms: list[Term]  # (direction,): the one that each is of
+    directions: Array  # (direction, row)
+    coordinates: Array  # (direction, direction so far): of the column that each was made from
+
+    def first(self, count: int) -> "Addition":
+        before = self.coordinates.shape[1] - len(self.terms)
+        coordinates = self.coordinates[:count, : before + count]
+        return Addition(self.terms[:count], self.directions[:count], coordinates)
+
+
+class _Surface(NamedTuple):
+    """A surface has many columns and is seldom taken, so what is known of it is kept."""
 
     columns: Array
-    along: Array  # (column, direction)
-    gram: Array  # of what lies outside those directions
+    gram: Array  # of what lies outside the first `seen` directions
+    seen: int
 
 
 class TargetModel:
@@ -48,10 +70,12 @@ class TargetModel:
         self._signs, self.size = np.empty(0), 0
         self.leverage = sample.nuisance.leverage
         self._line_energy, self._line_score = inputs.line_energy, inputs.lines @ own[0]
-        self.terms: dict[Term, Array] = {}  # each one's columns, along the directions up to its own
-        self._candidates: dict[Term, _Candidate] = {}
+        self.terms: list[Term] = []
+        self._additions: list[Addition] = []
+        self._surfaces: dict[Term, _Surface] = {}
         self.open = np.ones(inputs.count, dtype=bool)  # the inputs that a new term may use
-        self._absorb(orthonormal(own[1:]))
+        sizes = kernels.orthonormalise(own[1:], NEGLIGIBLE * inputs.rows).diagonal()
+        self._absorb(own[1:][sizes > 0])
         self._own = self.size
 
     @property
@@ -95,127 +119,132 @@ class TargetModel:
         used = {index for term in self.terms for index in term.inputs}
         return np.array(sorted(used | set(self.inputs.of(self.target))))
 
-    def grow(self, level: float, most_steps: int = MOST_TERMS) -> None:
-        """Add the best term while its p-value, times the size of its family, is `level` or less."""
-        for _ in range(most_steps):
-            found = self.best_term(level) or self._best(self._surfaces(), level)
+    def grow(self, level: float, most_terms: int = MOST_TERMS, rival: float = np.inf) -> None:
+        """Add the best terms while a p-value, times the size of its family, is `level` or less.
+
+        rival is the error of a model that this one tries to catch up with.
+        """
+        most_terms += len(self.terms)
+        while (room := most_terms - len(self.terms)) > 0:
+            found = self.best_terms(level, room) or self._best_surfaces(level, room)
             if found is None:
                 return
-            self.add(*found)
+            behind = self.error - rival
+            self.add(found)
+            hopeless = max(OVERWHELMING * rival / self._rows, (1 - LEAST_WON_BACK) * behind)
+            if self.error - rival > hopeless:
+                return
 
-    def best_term(self, level: float) -> tuple[Term, Array] | None:
-        """With the directions that it would add to the span."""
-        return self._best(self._screened(), level)
+    def best_terms(self, level: float, most_terms: int) -> Addition | None:
+        """Those that one round would add."""
+        if self.size >= self._most:
+            return None
+        lines = np.square(self._line_score) / self._line_energy.clip(SPANNED * self.inputs.rows)
+        shortlist = self.inputs.shortlist(lines, self.residual, self.open, self.partners())
+        return self._choose(shortlist, level, most_terms)
 
-    def add(self, term: Term, directions: Array) -> None:
-        self._absorb(directions)
-        self.terms[term] = self._candidate(term).along
+    def add(self, addition: Addition) -> None:
+        self._absorb(addition.directions)
+        self.terms = [*self.terms, *dict.fromkeys(addition.terms)]
+        self._additions = [*self._additions, addition]
 
     def without(self, source: int, level: float) -> "TargetModel":
         """The model with that source's terms dropped, and others given the chance to stand in.
 
-        It borrows this model's spare room, and so lasts only until the next call.
+        It borrows this model's spare room, and so lasts only until the next call. This model must
+        not grow after that.
         """
+        self._update_surfaces()  # once for all the sources
         model, theirs = copy(self), set(self.inputs.of(source))
         model.open = self.open.copy()
         model.open[self.inputs.of(source)] = False
-        model.terms = {
-            term: along for term, along in self.terms.items() if theirs.isdisjoint(term.inputs)
-        }
-        for term in model._surfaces():  # once for all the sources
-            self._candidate(term)
-        model._candidates = dict(self._candidates)
-        reach = np.zeros((self.size, self.size))
-        for along in model.terms.values():
-            reach[: along.shape[1], : along.shape[1]] += along.T @ along
-        energy, axes = np.linalg.eigh(reach[self._own :, self._own :])
-        lost = axes[:, energy <= NEGLIGIBLE * energy.max(initial=self.inputs.rows)]
+        model.terms = [term for term in self.terms if theirs.isdisjoint(term.inputs)]
+        dropped = [
+            not theirs.isdisjoint(it.inputs) for each in self._additions for it in each.terms
+        ]
+        lost = np.linalg.qr(self._duals[:, dropped])[0]
         model._absorb(lost.T @ self._directions[self._own : self.size], sign=-1)
-        model.grow(level, len(self.terms) - len(model.terms) + 2)
+        model.grow(level, len(self.terms) - len(model.terms) + 2, rival=self.error)
         return model
 
+    @cached_property
+    def _duals(self) -> Array:
+        """(direction, column): for each of the terms' columns, what no other column reaches."""
+        columns, done = np.zeros((self.size - self._own, self.size)), 0
+        for _, _, coordinates in self._additions:
+            columns[done:][: len(coordinates), : coordinates.shape[1]] = coordinates
+            done += len(coordinates)
+        return np.linalg.inv(columns[:, self._own :])
+
     def _absorb(self, directions: Array, sign: int = 1) -> None:
+        """As they join the span (+1) or leave it (-1). A larger model may share the arrays."""
         self._directions[len(self._signs) :][: len(directions)] = directions
         self._signs = np.concatenate([self._signs, np.full(len(directions), sign)])
         self.size += sign * len(directions)
-        changing = self.residual, self.leverage, self._line_energy, self._line_score
-        changed = [array.copy() for array in changing]  # a larger model may share them
-        kernels.absorb(directions, sign, self._present, self.inputs.lines, *changed)
-        self.residual, self.leverage, self._line_energy, self._line_score = changed
+        weights = directions @ self.residual if sign > 0 else -(directions @ self._present)
+        along = self.inputs.lines @ directions.T
+        self.residual = self.residual - weights @ directions
         self.error = float(self.residual @ self.residual)
+        self.leverage = self.leverage + sign * np.einsum("dr,dr->r", directions, directions)
+        self._line_energy = self._line_energy - sign * np.vecdot(along, along)
+        self._line_score = self._line_score - along @ weights
 
-    def _screened(self) -> Iterator[Term]:
-        """The most promising of each family."""
-        inputs, residual = self.inputs, self.residual.astype(np.float32)
-        lines = np.square(self._line_score) / np.maximum(self._line_energy, 1e-9 * inputs.rows)
-        coarse, fine = inputs.curve_gains(residual)
-        yield Term("line", (int((lines * self.open).argmax()),))
-        yield Term("coarse", (int((coarse * self.open).argmax()),))
-        yield Term("fine", (int((fine * self.open).argmax()),))
-        partners = self.partners()
-        score = (inputs.factors[partners] * residual) @ inputs.factors.T
-        energy = (
-            inputs.product_energy
-            if inputs.all_products
-            else inputs.squares[partners] @ inputs.squares.T
-        )
-        score = np.square(score) / (energy + 1e-6) * self.open * self.open[partners, None]
-        partner, other = divmod(int(score.argmax()), inputs.count)
-        yield Term(
-            "product", tuple(sorted((int(np.arange(inputs.count)[partners][partner]), other)))
-        )
+    def _update_surfaces(self) -> None:
+        """One is offered wherever a plain product was found."""
+        before, self._surfaces, count = self._surfaces, {}, len(self._signs)
+        for product in (term for term in self.terms if term.kind == "product"):
+            if (term := Term("surface", product.inputs)) in self.terms:
+                continue
+            if (known := before.get(term)) is None:
+                columns = self.inputs.columns([term])
+                known = _Surface(columns, columns @ columns.T, 0)
+            if known.seen < count:
+                along = known.columns @ self.directions[known.seen :].T
+                gram = known.gram - along * self._signs[known.seen :] @ along.T
+                known = _Surface(known.columns, gram, count)
+            self._surfaces[term] = known
 
-    def _surfaces(self) -> Iterator[Term]:
-        """Once nothing simpler helps: a free surface where a plain product was found."""
-        for term in self.terms:
-            if term.kind == "product" and Term("surface", term.inputs) not in self.terms:
-                yield Term("surface", term.inputs)
-
-    def _candidate(self, term: Term) -> _Candidate:
-        if (known := self._candidates.get(term)) is None:
-            columns = term.columns(self.inputs)
-            known = _Candidate(columns, np.empty((len(columns), 0)), columns @ columns.T)
-        if (seen := known.along.shape[1]) < len(self._signs):
-            along, gram = np.empty((len(known.columns), len(self._signs))), known.gram.copy()
-            along[:, :seen] = known.along
-            kernels.compare(known.columns, self._directions, self._signs, along, gram, seen)
-            known = _Candidate(known.columns, along, gram)
-        self._candidates[term] = known
-        return known
-
-    def _best(self, terms: Iterable[Term], level: float) -> tuple[Term, Array] | None:
-        if (room := self._most - self.size) <= 0:
-            return None
-        tried = [term for term in terms if all(self.open[index] for index in term.inputs)]
-        self._candidates = {
-            term: known
-            for term, known in self._candidates.items()
-            if term.kind == "surface" or term in tried
-        }
-        if not tried:
-            return None
-        explained, added = np.array([*map(self._gain, tried)]).T
-        fits = (added > 0) & (added <= room) & (explained >= self.leak**2 * self.error)
-        added = np.maximum(added, 1)
-        left, degrees_of_freedom = (
-            np.maximum(self.error - explained, 1e-30),
-            self.degrees_of_freedom - added,
-        )
-        p_values = f_tail(explained, added, left, degrees_of_freedom) * [
-            term.family_size(self.inputs) for term in tried
+    def _best_surfaces(self, level: float, most_terms: int) -> Addition | None:
+        """For when nothing simpler helps. Only those that would do by themselves are compared."""
+        self._update_surfaces()
+        shortlist = [
+            term
+            for term, (columns, gram, _) in self._surfaces.items()
+            if len(self._select([term], columns, gram.copy(), level, 1)[0])
         ]
-        for at in np.lexsort(
-            (-as_normal(explained / left * np.abs(degrees_of_freedom), added), p_values)
-        ):
-            if fits[at] and p_values[at] <= level:
-                columns, along, _ = self._candidates[tried[at]]
-                directions = orthonormal(columns - along * self._signs @ self.directions)
-                if 0 < len(directions) <= room:
-                    return tried[at], directions
-        return None
+        return self._choose(shortlist, level, most_terms)
 
-    def _gain(self, term: Term) -> tuple[float, int]:
-        """The error that a term would explain, and the directions that it would add."""
-        columns, _, gram = self._candidate(term)
-        explained, added = kernels.gain(columns, gram, self.residual, SPANNED * self.inputs.rows)
-        return explained, added
+    def _select(
+        self, shortlist: list[Term], columns: Array, gram: Array, level: float, most_terms: int
+    ) -> tuple[Array, Array]:
+        """As `kernels.choose_terms`."""
+        chosen: tuple[Array, Array] = kernels.choose_terms(
+            gram,
+            columns @ self.residual,
+            np.array([0, *accumulate(term.width for term in shortlist)]),
+            np.array([log(level / term.family_size(self.inputs)) for term in shortlist]),
+            self.error,
+            self.degrees_of_freedom,
+            self._most - self.size,
+            most_terms,
+            float(self.leak),
+            SPANNED * self.inputs.rows,
+        )
+        return chosen
+
+    def _choose(self, shortlist: list[Term], level: float, most_terms: int) -> Addition | None:
+        if not shortlist:
+            return None
+        columns = self.inputs.columns(shortlist)
+        along = columns @ self.directions.T
+        signed = along * self._signs
+        gram = columns @ columns.T - signed @ along.T
+        chosen, owners = self._select(shortlist, columns, gram, level, most_terms)
+        if not len(chosen):
+            return None
+        directions = columns[chosen] - signed[chosen] @ self.directions
+        triangle = kernels.orthonormalise(directions, NEGLIGIBLE * self.inputs.rows)
+        if not (kept := triangle.diagonal() > 0).any():
+            return None
+        coordinates = np.hstack([along[chosen[kept]], triangle[kept][:, kept]])
+        return Addition([shortlist[at] for at in owners[kept]], directions[kept], coordinates)

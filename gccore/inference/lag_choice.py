@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ from scipy import special
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline
+from gccore.inference.algebra import outside
 from gccore.inference.diagnostics import independent_channels
 from gccore.inference.gram import best_lag
 from gccore.inference.greedy import LENIENCE, TargetModel
 from gccore.inference.sample import Sample
-from gccore.inference.terms import Inputs, Term
+from gccore.inference.terms import Inputs
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
@@ -100,25 +102,34 @@ def _need(inputs: Inputs, outline: Outline, channels: int, target: int, chosen: 
     model.open = lag_of <= chosen  # short lags go first, so that a long one is no stand-in
     model.grow(LENIENCE, MOST_TERMS_TRIED)
     model.open = np.ones(inputs.count, dtype=bool)
-    for step in range(MOST_TERMS_TRIED):
-        if (found := model.best_term(HINT_LEVEL)) is None:
+    before = len(model.terms)
+    while (tried := len(model.terms) - before) < MOST_TERMS_TRIED:
+        if (found := model.best_terms(HINT_LEVEL, MOST_TERMS_TRIED - tried)) is None:
             break
-        lag = int(lag_of[list(found[0].inputs)].max())
-        gain, p_value = _evidence(model, *found)
-        if gain < LEAST_TERM_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
-            break  # not worth the rows that short trials would lose
-        if step == 0 and lag > SHORTEST and p_value <= 1:
-            hint = lag
-        if p_value > LEVEL / channels:
+        taken, residual = 0, model.residual
+        for term, alike in groupby(found.terms):
+            lag = int(lag_of[list(term.inputs)].max())
+            directions = found.directions[taken:][: len(list(alike))]
+            gain, p_value = _evidence(directions, residual, term.family_size(inputs))
+            if taken and lag > chosen:
+                break  # only the best of all terms may raise the lag, so they are screened again
+            if gain < LEAST_TERM_GAIN + 1 - outline.rows(max(lag, chosen)) / outline.rows(chosen):
+                break  # not worth the rows that short trials would lose
+            if not tried and lag > SHORTEST and p_value <= 1:
+                hint = lag
+            if p_value > LEVEL / channels:
+                break
+            taken, tried, chosen = taken + len(directions), tried + 1, max(chosen, lag)
+            residual = outside(residual, directions)
+        if not taken:
             break
-        model.add(*found)
-        chosen = max(chosen, lag)
+        model.add(found.first(taken))
     return _Need(chosen, hint)
 
 
-def _evidence(model: TargetModel, term: Term, directions: Array) -> tuple[float, float]:
+def _evidence(directions: Array, residual: Array, family_size: int) -> tuple[float, float]:
     """A term's share of the error, and a p-value that a few rows with large errors cannot make."""
-    by_row = directions * model.residual
+    by_row = directions * residual
     score = by_row.sum(axis=1)
     p_value = special.chdtrc(len(score), score @ np.linalg.lstsq(by_row @ by_row.T, score)[0])
-    return float(score @ score / model.error), float(p_value * term.family_size(model.inputs))
+    return float(score @ score / (residual @ residual)), float(p_value * family_size)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,6 +11,7 @@ from scipy import special
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.inference import kernels
 from gccore.inference.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.inference.edge_test import Evidence, Hypothesis, too_few
 from gccore.inference.greedy import LENIENCE, TargetModel
@@ -23,7 +26,7 @@ from gccore.runtime.parts import Progress
 BLOCK_SHARES = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 0.2, "product": 0.2}
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
-SOURCES_AT_ONCE = 32
+SOURCES_AT_ONCE, CACHED_VALUES = 32, 100_000
 FINDINGS = 9  # of each pair, as `_Scores.of_target` lists them
 MOST_INPUT_VALUES = 3_000_000  # rows × channels × lags; past this, the rows are thinned
 
@@ -73,6 +76,18 @@ class ScoreTest(ReversibleTest):
         return inputs, np.array([inputs.splines(source) for source in range(channels)])
 
 
+class _Moments(NamedTuple):
+    """Of some sources, each against its own null model. Each array's first axis is the source."""
+
+    sources: Array
+    lines: Array  # as `kernels.block_moments` gives them
+    curves: Array
+    products: Array  # as `_Scores._products` gives them
+    variance: Array  # the mean of the errors'
+    partners: Array
+    loss: Array  # as `_loss` gives it, or NaN for a source that the model never took
+
+
 class _Scores:
     """The statistics of one hypothesis, a target at a time."""
 
@@ -81,6 +96,7 @@ class _Scores:
         self.lags = np.array(lags)
         # Lag max_lag + 1 is conditioned on but not tested, which makes a unit root harmless.
         self.used_lags = np.r_[self.lags - 1, inputs.lags]
+        self._in_cache = max(1, CACHED_VALUES // splines[0].size)  # sources
 
     def of_target(self, target: int, wanted: Array, leak: float) -> Array:
         """(finding, source), for the sources that are `wanted`.
@@ -99,29 +115,17 @@ class _Scores:
         model.grow(LENIENCE)
         found[-1] = model.is_bent()
         sources = np.flatnonzero(wanted & (np.arange(len(wanted)) != target))
-        for null, tested in self._null_models(model, sources):
-            if null.error > FIXED * self.inputs.rows:
-                *test, linear = self._against(null, tested)
-                found[:4, tested] = test
-                found[4:-1, tested] = self._strength(null, model, linear)
+        pieces = [
+            self._moments(null, model, tested)
+            for null, tested in self._null_models(model, sources)
+            if null.error > FIXED * self.inputs.rows
+        ]
+        if pieces:
+            moments = _Moments(*map(np.concatenate, zip(*pieces, strict=True)))
+            *test, linear = self._against(moments, leak)
+            found[:4, moments.sources] = test
+            found[4:-1, moments.sources] = self._strengths(moments, model, linear)
         return found
-
-    def _strength(self, null: TargetModel, model: TargetModel, linear: Array) -> Array:
-        """The fields of an Estimate, as (field, source).
-
-        A source that the model took has what the error gains without it. For any other, that is
-        what its lines would take off, which the chi-square `linear` tells.
-        """
-        spare = max(model.degrees_of_freedom, 1)
-        if null is model:
-            raw, count, slope = np.log1p(linear / spare), len(self.lags), 1.0
-        else:
-            error = max(model.error, FIXED * self.inputs.rows)
-            raw = np.full(1, max(np.log(null.error / error), 1e-12))
-            count = max(model.size - null.size, 1)
-            by_row = np.square(null.residual) / null.error - np.square(model.residual) / error
-            slope = max(by_row @ by_row * spare / (4 * raw[0]), saturation(raw)[0])
-        return np.array(np.broadcast_arrays(raw, count / spare, 1 / spare, slope))
 
     def _null_models(
         self, model: TargetModel, sources: Array
@@ -133,31 +137,56 @@ class _Scores:
         for source in sources[taken]:
             yield model.without(source, LENIENCE), np.array([source])
 
-    def _against(self, null: TargetModel, sources: Array) -> tuple[Array, ...]:
-        """The p-values, z, lags and signs, and the chi-square of all the lines."""
+    def _moments(self, null: TargetModel, model: TargetModel, sources: Array) -> _Moments:
+        """All the work on rows. The rest of the test needs only these small matrices."""
         residual = null.residual
         variance = np.square(residual) / (1 - null.leverage.clip(max=0.9))  # of each row's error
         variance *= self.inputs.sample.nuisance.inflation
-        index = sources[:, None] * self.inputs.lags + self.lags - 1  # (source, lag)
-        splines = null.outside(self.splines[sources[:, None], self.used_lags])
-        curves, guards = splines[:, :-1], splines[:, -1]
-        lines = _beyond(curves[:, :, 0], guards[:, :1])
-        curves = _beyond(curves.reshape(len(sources), -1, len(residual)), guards).reshape(
-            curves.shape
-        )
+        groups = np.array_split(sources, ceil(len(sources) / self._in_cache))
+        splines = (null.outside(self.splines[some[:, None], self.used_lags]) for some in groups)
+        blocks = (kernels.block_moments(each, residual, variance) for each in splines)
+        lines, curves = map(np.concatenate, zip(*blocks, strict=True))
+        products, partners = self._products(null, sources, variance)
+        loss = (np.nan,) * 3 if null is model else _loss(null, model)
+        alike = np.tile([variance.mean(), partners, *loss], (len(sources), 1))
+        return _Moments(sources, lines, curves, products, alike[:, 0], alike[:, 1], alike[:, 2:])
 
+    def _products(self, null: TargetModel, sources: Array, variance: Array) -> tuple[Array, int]:
+        """The largest chi-square of each input times any partner, and the number of partners.
+
+        The first is (source, robust or plain, lag). The products are not residualised, which only
+        makes the test cautious.
+        """
+        inputs, partners = self.inputs, null.partners()
+        index = (sources[:, None] * inputs.lags + self.lags - 1).ravel()
+        scores = (inputs.factors[index] * null.residual.astype("f4")) @ inputs.factors[partners].T
+        robust = (inputs.squares[index] * variance.astype("f4")) @ inputs.squares[partners].T
+        plain = inputs.product_energy(index, partners) * variance.mean()
+        largest = (np.square(scores) / np.array([robust, plain]).clip(1e-30)).max(axis=2)
+        return largest.reshape(2, len(sources), -1).swapaxes(0, 1), scores.shape[1]
+
+    def _against(self, moments: _Moments, leak: float) -> tuple[Array, ...]:
+        """The p-values, z, lags and signs, and the chi-square of all the lines."""
+        rows, partners = self.inputs.rows, moments.partners[:, None]
+        score, covariance = _unpacked(moments.lines, moments.variance, rows)
+        curve_score, curve_covariance = _unpacked(moments.curves, moments.variance, rows)
+        summing, by_curve = np.tri(len(self.lags)), _whitened(curve_score, curve_covariance)
+        both: dict[str, tuple[Array, Array | int]] = {  # chi-squares, and their degrees of freedom
+            "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=2), summing.sum(1)),
+            "sum_of_lags": (
+                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
+                1,
+            ),
+            "one_lag": (score**2 / _diagonal(covariance), 1),
+            "curve": (np.square(by_curve).sum(axis=3), by_curve.shape[3]),
+            "product": (moments.products.swapaxes(0, 1), 1),
+        }
         # The robust variance collapses when rare events happen never to meet, and the plain one
         # is wrong when the variance changes. So each statistic is the smaller of the two.
-        even = np.full(len(residual), variance.mean())
-        robust, plain = (
-            self._blocks(null, index, lines, curves, variances) for variances in (variance, even)
-        )
-        leaked = null.leak * np.sqrt(len(residual))
         blocks = {
-            name: (np.square((np.sqrt(np.minimum(robust[name][0], value)) - leaked).clip(0)), count)
-            for name, (value, count) in plain.items()
+            name: (np.square((np.sqrt(values.min(axis=0)) - leak * rows**0.5).clip(0)), count)
+            for name, (values, count) in both.items()
         }
-        partners = len(null.open[null.partners()])
         p_values = {name: special.chdtrc(count, value) for name, (value, count) in blocks.items()}
         p_values["product"] = np.minimum(p_values["product"] * partners, 1)
         inverse = sum(
@@ -168,79 +197,64 @@ class _Scores:
         blocks["product"] = (np.maximum(blocks["product"][0] - 2 * np.log(partners), 0), 1)
         z = {name: as_normal(value, count) for name, (value, count) in blocks.items()}
         additive = np.maximum(z["one_lag"], z["curve"])
-        best = np.arange(len(sources)), np.maximum(additive, z["product"]).argmax(axis=1)
-        signs = self._signs(index[best], lines[best], curves[best], residual, variance)
+        best = np.arange(len(score)), np.maximum(additive, z["product"]).argmax(axis=1)
+        signs, lags = np.sign(score[best]), self.lags[best[1]]
+        bends = np.square(by_curve[0][best][:, 1:])
+        for at in np.flatnonzero(special.chdtrc(bends.shape[1], bends.sum(axis=1)) < 0.01):
+            weights = np.linalg.solve(curve_covariance[1][best][at], curve_score[best][at])
+            signs[at] = self._sign(moments.sources[at] * self.inputs.lags + lags[at] - 1, weights)
         signs[z["product"][best] > additive[best]] = np.nan
         return (
             1 / np.asarray(inverse),
             np.max([*z.values()], axis=(0, 2)),
-            self.lags[best[1]],
+            lags,
             signs,
             blocks["first_lags"][0][:, -1],
         )
 
-    def _blocks(
-        self, null: TargetModel, index: Array, lines: Array, curves: Array, variance: Array
-    ) -> dict[str, tuple[Array, Array | int]]:
-        """Each a chi-square (source, lag), and its degrees of freedom."""
-        score, covariance = lines @ null.residual, _covariance(lines, variance)
-        summing = np.tri(len(self.lags))
-        by_curve = _whitened(curves @ null.residual, _covariance(curves, variance))
-        return {
-            "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=1), summing.sum(1)),
-            "sum_of_lags": (
-                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
-                1,
-            ),
-            "one_lag": (score**2 / _diagonal(covariance), 1),
-            "curve": (np.square(by_curve).sum(axis=2), by_curve.shape[2]),
-            "product": (self._products(null, index, variance), 1),
-        }
+    def _sign(self, index: int, weights: Array) -> float:
+        """The direction of the spline of an input that has those weights; NaN if it turns back."""
+        order = np.argsort(self.inputs.raw[index])
+        spaced = order[(len(order) * np.linspace(0.04, 0.96, 20)).astype(int)]
+        steps = np.diff(weights @ self.inputs.smooth(index)[:, spaced])
+        monotone = abs(steps.sum()) >= MONOTONE * np.abs(steps).sum()
+        return float(np.sign(steps.sum())) if monotone else np.nan
 
-    def _products(self, null: TargetModel, index: Array, variance: Array) -> Array:
-        """The largest chi-square of an input times any partner.
+    def _strengths(self, moments: _Moments, model: TargetModel, linear: Array) -> Array:
+        """The fields of an Estimate, as (field, source).
 
-        The products are not residualised, which only makes the test cautious.
+        A source that the model took has what the error gains without it. For any other, that is
+        what its lines would take off, which the chi-square `linear` tells.
         """
-        inputs, partners = self.inputs, null.partners()
-        factors, squares = inputs.factors[index.ravel()], inputs.squares[index.ravel()]
-        score = (factors * null.residual.astype(np.float32)) @ inputs.factors[partners].T
-        spread = (squares * variance.astype(np.float32)) @ inputs.squares[partners].T
-        largest = (np.square(score) / spread.clip(1e-30)).max(axis=1)
-        return np.asarray(largest.reshape(index.shape), dtype=float)
-
-    def _signs(
-        self, index: Array, lines: Array, curves: Array, residual: Array, variance: Array
-    ) -> Array:
-        """The direction of each source's effect at its best lag; NaN where its curve turns back."""
-        signs = np.sign(lines @ residual)
-        z = _whitened(curves @ residual, _covariance(curves, variance))
-        bent = special.chdtrc(z.shape[1] - 1, np.square(z[:, 1:]).sum(axis=1)) < 0.01
-        for at in np.flatnonzero(bent):
-            effect = np.linalg.lstsq(curves[at].T, residual)[0] @ self.inputs.smooth(index[at])
-            order = np.argsort(self.inputs.raw[index[at]])
-            steps = np.diff(effect[order[(len(order) * np.linspace(0.04, 0.96, 20)).astype(int)]])
-            monotone = abs(steps.sum()) >= MONOTONE * np.abs(steps).sum()
-            signs[at] = np.sign(steps.sum()) if monotone else np.nan
-        return np.asarray(signs)
+        spare = max(model.degrees_of_freedom, 1)
+        by_lines = np.broadcast_arrays(np.log1p(linear / spare), len(self.lags), 1.0)
+        raw, count, slope = np.where(np.isnan(moments.loss.T), by_lines, moments.loss.T)
+        return np.array(np.broadcast_arrays(raw, count / spare, 1 / spare, slope))
 
 
-def _covariance(variables: Array, variance: Array) -> Array:
-    """Of the scores of (..., variable, row), whatever each row's variance."""
-    floor = 1e-10 * variance.sum() * np.eye(variables.shape[-2])
-    return np.asarray((variables * variance) @ variables.swapaxes(-1, -2) + floor)
+def _loss(null: TargetModel, model: TargetModel) -> tuple[float, int, float]:
+    """What the null's error is above the model's, in nats; its fewer columns; and a slope.
+
+    The slope is that of an Estimate.
+    """
+    error = max(model.error, FIXED * model.inputs.rows)
+    raw = max(np.log(null.error / error), 1e-12)
+    by_row = np.square(null.residual) / null.error - np.square(model.residual) / error
+    slope = by_row @ by_row * max(model.degrees_of_freedom, 1) / (4 * raw)
+    return raw, max(model.size - null.size, 1), max(slope, saturation(np.array([raw]))[0])
+
+
+def _unpacked(moments: Array, variance: Array, rows: int) -> tuple[Array, Array]:
+    """The scores, and their covariances as (robust or plain, source, ...), from `block_moments`."""
+    size, variance = moments.shape[-1], variance.reshape(-1, *[1] * (moments.ndim - 1))
+    robust, plain = moments[..., 1 : 1 + size, :], moments[..., 1 + size :, :] * variance
+    floor = kernels.FLOOR * rows * variance * np.eye(size)
+    return moments[..., 0, :], np.array([robust, plain]) + floor
 
 
 def _whitened(score: Array, covariance: Array) -> Array:
     """Independent z's, each for one variable given those before it."""
     return np.linalg.solve(np.linalg.cholesky(covariance), score[..., None])[..., 0]
-
-
-def _beyond(variables: Array, given: Array) -> Array:
-    """Each source's (variable, row), less what its own `given` explain."""
-    gram = _covariance(given, np.ones(given.shape[-1]))
-    weights = np.linalg.solve(gram, given @ variables.swapaxes(-1, -2))
-    return np.asarray(variables - weights.swapaxes(-1, -2) @ given)
 
 
 def _diagonal(matrices: Array) -> Array:

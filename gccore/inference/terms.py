@@ -1,17 +1,38 @@
 """What the null model of the edge test is built from: lagged inputs, and functions of them."""
 
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
 from gccore.inference import kernels
 from gccore.inference.sample import Sample
 from gccore.inference.splines import curves
 
 COARSE_KNOTS, FINE_KNOTS = 5, 13
 ALL_PRODUCTS = 4e8  # rows × inputs²; past this, a product needs a factor that is in the model
+MOST_KEPT_INPUTS = 6_000  # past this, a matrix over their pairs would take too much memory
+WIDTHS = {  # how many columns each kind of term has
+    "line": 1,
+    "coarse": COARSE_KNOTS - 1,
+    "fine": FINE_KNOTS - 1,
+    "product": 1,
+    "surface": (COARSE_KNOTS - 1) ** 2,
+}
+LINES, COARSE_CURVES, FINE_CURVES, PRODUCTS = 6, 2, 1, 5  # in a shortlist
+
+
+class Term(NamedTuple):
+    kind: Literal["line", "coarse", "fine", "product", "surface"]
+    inputs: tuple[int, ...]
+
+    @property
+    def width(self) -> int:
+        return WIDTHS[self.kind]
+
+    def family_size(self, inputs: "Inputs") -> int:
+        return inputs.count if len(self.inputs) == 1 else inputs.count * (inputs.count + 1) // 2
 
 
 class Inputs:
@@ -44,9 +65,15 @@ class Inputs:
     def of(self, source: int) -> range:
         return range(source * self.lags, (source + 1) * self.lags)
 
-    @cached_property
-    def product_energy(self) -> Array:
-        return np.asarray(self.squares @ self.squares.T)
+    def product_energy(self, firsts: Array | slice, seconds: Array | slice = slice(None)) -> Array:
+        """(first, second): the sum of the squares of each product of two inputs."""
+        if self.count > MOST_KEPT_INPUTS:
+            return np.asarray(self.squares[firsts] @ self.squares[seconds].T + 1e-6)
+        return np.asarray(self._product_energy[firsts][:, seconds])
+
+    @shared_property
+    def _product_energy(self) -> Array:
+        return np.asarray(self.squares @ self.squares.T + 1e-6)
 
     def smooth(self, index: int, fine: bool = False) -> Array:
         """A spline of an input, (curve, row), with its line first."""
@@ -59,30 +86,61 @@ class Inputs:
         spline = np.vstack([self._values[source], self._coarse[source]])
         return self.sample.nuisance.remove(spline.take(self._places[1:], axis=1).swapaxes(0, 1))
 
-    def curve_gains(self, residual: Array) -> tuple[Array, Array]:
-        """How much of it the coarse and the fine curves of each input explain, each (input,)."""
+    def columns(self, terms: list[Term]) -> Array:
+        """(column, row): those of the terms in turn, outside the nuisance."""
+        columns, done = np.empty((sum(term.width for term in terms), self.rows)), 0
+        for term in terms:
+            first, last, ours = term.inputs[0], term.inputs[-1], columns[done : done + term.width]
+            done += term.width
+            match term.kind:
+                case "line":
+                    ours[0] = self.raw[first]
+                case "coarse" | "fine":
+                    ours[:] = self.smooth(first, fine=term.kind == "fine")
+                case "product":
+                    np.multiply(self.raw[first], self.raw[last], out=ours[0])
+                case "surface":
+                    grid = ours.reshape(WIDTHS["coarse"], -1, self.rows)
+                    np.multiply(self.smooth(first)[:, None], self.smooth(last), out=grid)
+        return self.sample.nuisance.remove(columns)
+
+    def shortlist(
+        self, line_gains: Array, residual: Array, allowed: Array, partners: Array | slice
+    ) -> list[Term]:
+        """The most promising terms of each family, among those of the inputs that are allowed."""
+        residual = residual.astype(np.float32)
         gains = kernels.curve_gains(self._curves, COARSE_KNOTS - 2, self._places[1:-1], residual)
-        return gains[0].ravel(), gains[1].ravel()
+        coarse, fine = gains.reshape(2, -1) * allowed
+        products = self._product_gains(residual, allowed, partners)
+        others, firsts = products.argmax(axis=1), np.arange(self.count)[partners]
+        pairs = [
+            tuple(sorted((int(firsts[at]), int(others[at]))))
+            for at in _best(products[np.arange(len(others)), others], 2 * PRODUCTS)
+        ]
+        return [
+            *(Term("line", (at,)) for at in _best(line_gains * allowed, LINES)),
+            *(Term("coarse", (at,)) for at in _best(coarse, COARSE_CURVES)),
+            *(Term("fine", (at,)) for at in _best(fine, FINE_CURVES)),
+            *(Term("product", pair) for pair in [*dict.fromkeys(pairs)][:PRODUCTS]),
+        ]
+
+    def _product_gains(self, residual: Array, allowed: Array, partners: Array | slice) -> Array:
+        """(partner, input): how much of the residual each product explains by itself."""
+        if self.all_products:  # as two symmetric products, which take half the work
+            scaled = np.empty_like(self._by_row)
+            positive = kernels.split_by_sign(self._by_row, residual, scaled)
+            above, below = scaled[:positive], scaled[positive:]
+            score = above.T @ above - below.T @ below
+        else:
+            score = (self.factors[partners] * residual) @ self.factors.T
+        gains = np.square(score) / self.product_energy(partners)
+        return np.asarray(gains * allowed * allowed[partners, None])
+
+    @shared_property
+    def _by_row(self) -> Array:
+        return np.ascontiguousarray(self.factors.T)
 
 
-class Term(NamedTuple):
-    kind: Literal["line", "coarse", "fine", "product", "surface"]
-    inputs: tuple[int, ...]
-
-    def columns(self, inputs: Inputs) -> Array:
-        first, last = self.inputs[0], self.inputs[-1]
-        match self.kind:
-            case "line":
-                return inputs.lines[first : first + 1]
-            case "coarse" | "fine":
-                made = inputs.smooth(first, fine=self.kind == "fine")
-            case "product":
-                made = (inputs.raw[first] * inputs.raw[last])[None]
-            case "surface":
-                made = (inputs.smooth(first)[:, None] * inputs.smooth(last)).reshape(
-                    -1, inputs.rows
-                )
-        return inputs.sample.nuisance.remove(made)
-
-    def family_size(self, inputs: Inputs) -> int:
-        return inputs.count if len(self.inputs) == 1 else inputs.count * (inputs.count + 1) // 2
+def _best(gains: Array, count: int) -> list[int]:
+    """The places of the largest, from the largest, but of none that is 0."""
+    return [at for at in (-gains).argsort()[:count].tolist() if gains[at] > 0]

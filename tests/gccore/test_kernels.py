@@ -1,38 +1,82 @@
-"""The null model's kernels, against plain linear algebra."""
+"""The null model and its kernels, against plain linear algebra."""
 
 import numpy as np
 import pytest
 
+from gccore.data.lagged import Standardised
+from gccore.evaluation import simulate
 from gccore.inference import kernels
+from gccore.inference.algebra import f_tail, orthonormal, outside
+from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.sample import Sample
+from gccore.inference.terms import Inputs
 
 
-@pytest.mark.parametrize(("count", "seen"), [(1, 0), (3, 2), (16, 7)])
-def test_a_term_s_gain_is_that_of_least_squares(count, seen):
-    rng = np.random.default_rng(count)
-    directions = np.linalg.qr(rng.normal(size=(101, 9)))[0].T.copy()
-    columns, present = rng.normal(size=(count + 1, 101)), rng.normal(size=101)
-    columns[-1] = 2 * columns[0] + directions[4]  # adds nothing
-    residual = present - directions @ present @ directions
-    along = columns @ directions.T * (np.arange(9) < seen)
-    gram = columns @ columns.T - along @ along.T
-    kernels.compare(columns, directions, np.ones(9), along, gram, seen)
-    explained, rank = kernels.gain(columns, gram, residual, 1e-7)
-    left = np.linalg.lstsq(np.vstack([directions, columns[:-1]]).T, present)[1][0]
-    assert along == pytest.approx(columns @ directions.T)
-    assert (explained, rank) == (pytest.approx(residual @ residual - left), count)
+def chosen(columns, present, widths, level=0.01, room=99):
+    starts, levels = np.cumsum([0, *widths]), np.full(len(widths), np.log(level))
+    moments = columns @ columns.T, columns @ present
+    found = kernels.choose_terms(
+        *moments, starts, levels, present @ present, len(present), room, 9, 0.0, 1e-7
+    )
+    return [each.tolist() for each in found]
 
 
-def test_directions_that_join_and_leave_change_nothing():
+def test_terms_are_chosen_by_what_they_add_to_those_before():
     rng = np.random.default_rng(0)
-    directions = np.linalg.qr(rng.normal(size=(50, 3)))[0].T.copy()
-    lines, present = rng.normal(size=(5, 50)), rng.normal(size=50)
-    before = [present, np.zeros(50), np.square(lines).sum(axis=1), lines @ present]
-    state = [each.copy() for each in before]
-    kernels.absorb(directions, 1, present, lines, *state)
-    assert directions @ state[0] == pytest.approx(0)
-    assert state[3] == pytest.approx(lines @ state[0])
-    kernels.absorb(directions, -1, present, lines, *state)
-    assert np.concatenate(state) == pytest.approx(np.concatenate(before))
+    columns = rng.normal(size=(7, 400))
+    columns[1] = columns[0] + 0.3 * columns[1]  # a stand-in for the first
+    columns[5] = 2 * columns[3] - columns[4]  # adds nothing to its term
+    present = columns[0] + 0.5 * (columns[3] + columns[4]) + rng.normal(size=400)
+    picked, terms = chosen(columns, present, [1, 1, 1, 3, 1])
+    assert terms == [0, 3, 3] and picked[0] == 0 and set(picked[1:]) < {3, 4, 5}
+    assert chosen(columns, present, [1, 1, 1, 3, 1], room=2)[1] == [0]
+
+
+@pytest.mark.parametrize("width", [1, 4, 16])
+def test_a_term_is_taken_at_about_the_f_test_s_level(width):
+    rng = np.random.default_rng(width)
+    columns = rng.normal(size=(width, 200))
+    present = 0.4 * columns[0] + rng.normal(size=200)
+    left = np.linalg.lstsq(columns.T, present)[1][0]
+    p_value = f_tail(present @ present - left, width, left, 200 - width)
+    assert chosen(columns, present, [width], 1.5 * p_value)[1] == [0] * width
+    assert chosen(columns, present, [width], p_value / 1.5)[1] == []
+
+
+def test_orthonormal_variables_and_their_triangle_give_back_the_first_ones():
+    variables = np.random.default_rng(0).normal(size=(4, 50))
+    variables[2] = variables[0] - variables[1]
+    triangle = kernels.orthonormalise(found := variables.copy(), 1e-9)
+    assert triangle @ found == pytest.approx(variables)
+    assert found @ found.T == pytest.approx(np.diag([1, 1, 0, 1]))
+
+
+def test_block_moments_are_those_outside_the_last_lag():
+    rng = np.random.default_rng(0)
+    splines, residual, variance = rng.normal(size=(1, 3, 4, 80)), *rng.uniform(size=(2, 80))
+
+    def expected(variables, given):
+        left = outside(variables, orthonormal(given))
+        return np.vstack([left @ residual, left * variance @ left.T, left @ left.T])
+
+    lines, curves = kernels.block_moments(splines.copy(), residual, variance)
+    assert lines[0] == pytest.approx(expected(splines[0, :2, 0], splines[0, 2, :1]))
+    assert curves[0, 1] == pytest.approx(expected(splines[0, 1], splines[0, 2]))
+
+
+def test_a_model_without_a_source_is_the_regression_on_the_terms_that_it_keeps():
+    data = Standardised(simulate.lorenz96(600, channels=8)[0])
+    inputs = Inputs(Sample.evenly(data, 3, 600, linear=False), 2)
+    model = TargetModel(inputs, 0, own_lags=3)
+    model.grow(LENIENCE)
+    sample = inputs.sample
+    present, *own = sample.nuisance.remove(sample.at(sample.values[0], range(4)))
+    assert {"product", "surface"} < {term.kind for term in model.terms}
+    for source in sorted(model.sources - {0}):
+        null = model.without(source, LENIENCE)
+        basis = orthonormal(np.vstack([own, inputs.columns(null.terms)]))
+        assert source not in null.sources and null.size == len(basis)
+        assert null.residual == pytest.approx(outside(present, basis), abs=1e-6)
 
 
 def test_curve_gains_follow_rows_with_gaps():

@@ -19,8 +19,10 @@ if TYPE_CHECKING:
     from gccore.procedures.auto.fit import AutoFit
     from gccore.procedures.fit import Fit
 
-# Tuned on Lorenz-96 at T=250, seeds 0 to 3. The penalties are in units of a target's noise.
-AUTO_UNITS, AUTO_PENALTIES = 16, (0.35, 0.16, 0.075, 0.035, 0.012)
+# Tuned on Lorenz-96 at T=100 and 250, seeds 0 to 3. Fewer folds or steps, or smaller batches, rank
+# the edges of such short series worse. The penalties are in units of a target's noise.
+AUTO_UNITS, AUTO_PENALTIES = 13, (0.35, 0.16, 0.075, 0.03)
+AUTO_BATCH, AUTO_RATE = 96, 0.04
 AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
 AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
 NETWORK_SETTINGS = frozenset(
@@ -69,6 +71,8 @@ class Auto(NetworkModel):
     def defaults(self, recipe: Recipe, rows: int) -> dict[str, Any]:
         return {
             "hidden_units": AUTO_UNITS,
+            "batch_size": AUTO_BATCH,
+            "learning_rates": (AUTO_RATE,),
             "penalty": "hierarchical",
             "penalties": scaled(AUTO_PENALTIES, 1 / _plenty(rows)),
             "sources": min(len(recipe.nodes), AUTO_SOURCES),
