@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint install
+.PHONY: run test lint install gpu
 
 run: install
 	$(BIN)/gclab serve --demo
@@ -27,3 +27,20 @@ install: .venv/installed .venv/kernels
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# For a borrowed GPU machine that has torch and the scientific packages, but no network. Fetch the
+# rest elsewhere with `make .wheels`. Each step has a time limit, and runs even if the last failed.
+GPU_PYTHON ?= 3.12
+DEVICE ?= cuda
+
+.wheels: constraints.txt
+	rm -rf $@
+	$(PYTHON) -m pip download --quiet --constraint constraints.txt --dest $@ --only-binary :all: \
+		--python-version $(GPU_PYTHON) --platform manylinux2014_x86_64 pydantic beautifulsoup4
+
+gpu: export PYTHONPATH = $(CURDIR)/.wheels/site
+gpu: export PYTHONUNBUFFERED = 1
+gpu:
+	$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $$PYTHONPATH .wheels/*.whl
+	timeout 240 $(PYTHON) -m pytest --verbose tests/gccore/test_gpu.py; tests=$$?; \
+	timeout 220 $(PYTHON) -m benchmarks.speed cmlp_s --points 2 --device $(DEVICE) && exit $$tests
