@@ -16,6 +16,7 @@ from gccore.runtime.parts import Progress, cut
 
 # Tuned on VAR(3) at T=100 and 200, seeds 0 to 5, and on DREAM3.
 EVIDENCE_ROUNDS, SWEEPS_PER_ROUND = 16, 4
+WIDE_SWEEPS = 2  # for many channels, where sweeps take most of a fit. They ranked edges as well
 SOURCE_COUNTS, EDGE_COUNTS = 2.0, 3.0  # pseudo-counts that hold those factors to 1
 FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
@@ -49,11 +50,14 @@ def posterior(
     by_lag = np.full(width, FIRST_VARIANCE / channels)
     by_own_lag = np.full(width, FIRST_OWN_VARIANCE)
     mean, noise = np.zeros(mask.shape), np.full(channels, 0.5)
+    error = gram.diagonal()[-channels:].copy()
+    sweeps = SWEEPS_PER_ROUND if channels <= TARGETS_AT_ONCE else WIDE_SWEEPS
+    groups = np.array_split(order, -(-channels // SOURCES_PER_GROUP)) * sweeps
     for done in range(EVIDENCE_ROUNDS):
         variance = np.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = np.where(free, UNPENALISED_VARIANCE, variance / precision)
         ridge = noise[:, None, None] / np.maximum(variance * mask, 1e-30)
-        settled, error = _update_means(gram, mean, ridge, mask, order)
+        settled = _update_means(gram, mean, error, ridge, mask, groups)
         noise = np.maximum(error / np.maximum(rows - settled.sum(axis=(1, 2)), rows / 10), 1e-8)
 
         used = np.square(mean) * ridge / noise[:, None, None]  # of each prior variance
@@ -78,39 +82,38 @@ def own_past(gram: Array, mask: Array, noise: Array) -> Array:
 
 
 def _update_means(
-    gram: Array, mean: Array, ridge: Array, mask: Array, order: Array
-) -> tuple[Array, Array]:
-    """Sweep the sources, changing `mean` in place.
+    gram: Array, mean: Array, error: Array, ridge: Array, mask: Array, groups: list[Array]
+) -> Array:
+    """Refit the groups of sources in turn, changing `mean` and each target's error in place.
 
-    Returns how far the data, and not the prior, have settled each coefficient, from 0 to 1; and
-    each target's error.
+    Returns how far the data, and not the prior, have settled each coefficient, from 0 to 1.
     """
     channels, _, width = mask.shape
     features = gram[:-channels, :-channels]
-    groups = np.array_split(order, -(-channels // SOURCES_PER_GROUP))
 
-    def sweep(span: tuple[int, int], _: Progress | None = None) -> tuple[Array, Array]:
+    def sweep(span: tuple[int, int], _: Progress | None = None) -> Array:
         ours = slice(*span)
-        flat, cross = mean[ours].reshape(-1, len(features)), gram[-channels:, :-channels][ours]
+        flat = mean[ours].reshape(-1, len(features))
+        cross = gram[-channels:, :-channels][ours].copy()  # `take` would copy it every time
         inverse = _inverse(gram, channels, ridge[ours])
         settled = np.maximum(1 - np.einsum("tsff->tsf", inverse) * ridge[ours], 0)
         inverse *= mask[ours, :, :, None]
-        for group in groups * SWEEPS_PER_ROUND:  # one large product serves a group
+        for group in groups:  # one large product serves a group
             columns = (group[:, None] * width + np.arange(width)).ravel()
             theirs = features[columns]
             left, among = cross.take(columns, 1) - flat @ theirs.T, theirs.take(columns, 1)
-            _sweep_group(flat, left, among, inverse, group)
-        explained = ((2 * cross - flat @ features) * flat).sum(axis=1)
-        return settled, gram.diagonal()[-channels:][ours] - explained
+            _sweep_group(flat, error[ours], left, among, inverse, group)
+        return np.asarray(settled)
 
     if channels <= TARGETS_AT_ONCE:  # a thread would cost more than the work
         return sweep((0, channels))
-    settled, error = zip(*map_on_cores(sweep, cut(0, channels, TARGETS_AT_ONCE)), strict=True)
-    return np.concatenate(settled), np.concatenate(error)
+    return np.concatenate(map_on_cores(sweep, cut(0, channels, TARGETS_AT_ONCE)))
 
 
 @kernel
-def _sweep_group(mean: Array, left: Array, among: Array, inverse: Array, group: Array) -> None:
+def _sweep_group(
+    mean: Array, error: Array, left: Array, among: Array, inverse: Array, group: Array
+) -> None:
     """Refit each source of a group in turn, and pass its change on to the others.
 
     mean is (target, column) for all the sources. left (target, column) has the products of the
@@ -131,15 +134,41 @@ def _sweep_group(mean: Array, left: Array, among: Array, inverse: Array, group: 
                 for other in range(width):
                     change += inverse[target, source, row, other] * alone[other]
                 mean[target, start + row] += change
+                at = first + row
+                error[target] -= change * (2 * left[target, at] - change * among[at, at])
                 for column in range(len(among)):
-                    left[target, column] -= change * among[first + row, column]
+                    left[target, column] -= change * among[at, column]
 
 
 def _inverse(gram: Array, channels: int, ridge: Array) -> Array:
     """Of each source's own block of the Gram matrix, under each ridge (..., source, feature)."""
     width = ridge.shape[-1]
     blocks = np.einsum("sasb->sab", gram[:-channels, :-channels].reshape(2 * (channels, width)))
-    return np.linalg.inv(blocks + (ridge + 1e-12 * blocks.max())[..., None] * np.eye(width))
+    ridges = (ridge + 1e-12 * blocks.max()).reshape(-1, width)
+    return np.asarray(_invert(blocks.copy(), ridges)).reshape(*ridge.shape, width)
+
+
+@kernel
+def _invert(blocks: Array, ridges: Array) -> Array:
+    """By Gauss and Jordan's method. LAPACK spends most of its time entering so small a matrix."""
+    count, width = ridges.shape
+    inverses = np.empty((count, width, width))
+    for at in range(count):
+        matrix, block = inverses[at], blocks[at % len(blocks)]
+        for row in range(width):
+            for column in range(width):
+                matrix[row, column] = block[row, column]
+            matrix[row, row] += ridges[at, row]
+        for pivot in range(width):
+            scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+            for column in range(width):
+                matrix[pivot, column] *= scale
+            for row in range(width):
+                if row != pivot:
+                    share, matrix[row, pivot] = matrix[row, pivot], 0.0
+                    for column in range(width):
+                        matrix[row, column] -= share * matrix[pivot, column]
+    return inverses
 
 
 def _ratio(used: Array, settled: Array, over: tuple[int, ...], pseudo_counts: float) -> Array:

@@ -72,11 +72,13 @@ def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
     monkeypatch.setattr(hierarchical, "SWEEPS_PER_ROUND", 50)
     columns = np.random.default_rng(0).normal(size=(40, 3 * 2 + 3))
     gram, mask = columns.T @ columns, np.ones((3, 3, 2), dtype=bool)
-    mean = hierarchical.posterior(gram, 40, mask, np.ones((3, 3)), np.array([2, 0, 1])).mean
+    mean, noise, *_ = hierarchical.posterior(gram, 40, mask, np.ones((3, 3)), np.array([2, 0, 1]))
     variance = np.full(6, hierarchical.FIRST_VARIANCE / 3)
     variance[2:4] = hierarchical.FIRST_OWN_VARIANCE
     exact = np.linalg.solve(gram[:6, :6] + np.diag(0.5 / variance), gram[:6, 7])
     np.testing.assert_allclose(mean[1].ravel(), exact)
+    error = np.square(columns[:, 7] - columns[:, :6] @ exact).sum()
+    assert error / 40 < noise[1] < error / 34  # each of the six weights costs up to a row
 
 
 @pytest.mark.parametrize("model", ["auto", "cmlp_s"])
