@@ -33,7 +33,7 @@ SECONDS: dict[str, float] = {
     # The Bayesian regression
     "feature": 1.2e-07,
     "gram": 3.8e-12,
-    "sweep": 1.1e-08,
+    "sweep": 5e-09,
     "swept_pair": 1.9e-06,
     # Training by the compiled step
     "block": 0.009,
