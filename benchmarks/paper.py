@@ -13,7 +13,6 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
-from gccore.procedures.catalog import MODELS
 
 # The paper's means, in percent: AUROC at its three lengths, then AUPR.
 TABLE_1 = {
@@ -116,7 +115,7 @@ def main() -> None:
         if str(number) in asked.only:
             columns = [f"{metric}, T={n}" for metric in ("AUROC", "AUPR") for n in lengths]
             rows = (
-                simulated_row(system, model, 1 if MODELS[model].network == "lstm" else asked.seeds)
+                simulated_row(system, model, 1 if model.startswith("clstm") else asked.seeds)
                 for model in asked.models
             )
             print_table(f"Table {number}: {system}", ["Model", "Seeds", *columns], rows)
