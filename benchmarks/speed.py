@@ -1,6 +1,6 @@
 """gclab against a plain torch.nn loop, the matrix products alone, PCMCI and statsmodels.
 
-All run on one thread, on Lorenz-96 with 20 channels and 1,500 samples.
+All run on one thread. The grids are on Lorenz-96 with 20 channels and 1,500 samples.
 """
 
 import argparse
@@ -18,6 +18,7 @@ import gccore
 from benchmarks import accuracy, plain
 from benchmarks.cells import print_table
 from benchmarks.search import search
+from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised, split_at_random
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
@@ -26,7 +27,8 @@ from gccore.procedures.catalog import MODELS, resolve
 from gccore.runtime.devices import describe, find_device
 
 NETWORKS = [name for name, model in MODELS.items() if "layers" in model.settings]
-SERIES, TRUTH = simulate.lorenz96(1500, channels=20)
+SERIES, _ = simulate.lorenz96(1500, channels=20)
+WHOLE_FITS, PEERS_LAG = [("lorenz96", 20, 250), ("lorenz96", 20, 1500), ("var", 32, 10_000)], 3
 
 
 def timed(work: Callable[[], object]) -> tuple[float, object]:
@@ -62,9 +64,7 @@ def floor(recipe: TrainingRecipe, device: str) -> float:
     return best * members * batches * recipe.epochs
 
 
-def grids(
-    models: list[str], points: int, device: str, loops: dict[str, float]
-) -> Iterator[list[str]]:
+def grids(models: list[str], points: int, device: str) -> Iterator[list[str]]:
     for model in models:
         recipe = resolve(gccore.Settings(model=model, preset="paper"), SERIES.outline())
         start_up, _ = timed(lambda: search(SERIES, model=model, device=device, epochs=2))  # noqa: B023
@@ -74,7 +74,7 @@ def grids(
         ]
         plain.train_grid(SERIES, recipe.model_copy(update={"epochs": 2}), some[:1], device)
         seconds, errors = timed(lambda: plain.train_grid(SERIES, recipe, some, device))  # noqa: B023
-        loops[model] = theirs = seconds * len(recipe.grid) / points
+        theirs = seconds * len(recipe.grid) / points
         least = floor(recipe, device)
         yield [
             f"`{model}`",
@@ -86,27 +86,24 @@ def grids(
         ]
 
 
-def whole_fits(device: str, loop: float | None) -> Iterator[list[str]]:
-    gccore.fit(SERIES.values[:100, :3], device=device)
-    seconds, result = timed(lambda: gccore.fit(SERIES, device=device))
-    lag = result.settings["max_lag"]
-    found = {"gclab `auto`, calling its edges": (seconds, result.graph.ranking)}
-    for name, package, method in (
-        ("PCMCI with ParCorr", "tigramite", accuracy.pcmci),
-        ("statsmodels", "statsmodels", accuracy.statsmodels),
-    ):
-        if find_spec(package):
-            method(gccore.read(SERIES.values[:100, :3]), 1)
-            found[name] = timed(lambda: method(SERIES, lag))  # noqa: B023
-    for name, (seconds, scores) in found.items():
-        auroc = against_truth(TRUTH, scores)["auroc"]
-        yield [
-            name,
-            str(lag),
-            f"{seconds:.1f}",
-            f"{loop / seconds:.0f}" if loop else "",
-            f"{auroc:.3f}",
-        ]
+def whole_fits(device: str) -> Iterator[list[str]]:
+    """The default fit chooses its lag, tests its edges and calls them. The peers get the lag."""
+    methods: dict[str, Callable[[gccore.Series], Array]] = {
+        "gccore": lambda series: gccore.fit(series, device=device).graph.ranking,
+        "tigramite": partial(accuracy.pcmci, lag=PEERS_LAG),
+        "statsmodels": partial(accuracy.statsmodels, lag=PEERS_LAG),
+    }
+
+    def entry(package: str, series: gccore.Series, truth: Array) -> str:
+        if not find_spec(package):
+            return ""
+        methods[package](simulate.lorenz96(100, channels=4)[0])  # loading is not what is measured
+        seconds, scores = timed(partial(methods[package], series))
+        return f"{seconds:.2f} ({against_truth(truth, scores)['auroc']:.3f})"
+
+    for system, channels, samples in WHOLE_FITS:
+        made = simulate.SYSTEMS[system](samples, channels, seed=1000)
+        yield [f"{system}, {channels} × {samples:,}", *(entry(it, *made) for it in methods)]
 
 
 def at_defaults() -> Iterator[list[str]]:
@@ -131,7 +128,7 @@ def main() -> None:
         help="time the plain loop on N of the 30 grid points, evenly spread, and scale up",
     )  # fmt: skip
     parser.add_argument("--defaults", action="store_true", help=at_defaults.__doc__)
-    given, loops = parser.parse_args(), {}
+    given = parser.parse_args()
     torch.set_num_threads(1)
     threadpool_limits(1)
     if given.defaults:
@@ -148,13 +145,10 @@ def main() -> None:
             "First call",
             "Error: plain, gclab",
         ],
-        grids(given.models, given.points, given.device, loops),
+        grids(given.models, given.points, given.device),
     )
-    print_table(
-        "A whole fit",
-        ["Method", "Lag", "Seconds", "Times faster than the plain `cmlp_s` loop", "AUROC"],
-        whole_fits(given.device, loops.get("cmlp_s")),
-    )
+    header = ["Data", "gclab `auto`", "PCMCI", "statsmodels"]
+    print_table("A whole fit, in seconds, and its AUROC", header, whole_fits(given.device))
 
 
 if __name__ == "__main__":
