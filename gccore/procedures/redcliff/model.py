@@ -76,6 +76,7 @@ class Redcliff(NetworkModel):
         steps = epochs * ceil(rows / recipe.batch_size)
         seconds = in_seconds(
             factor_step=steps,
+            factor_row=epochs * rows,
             factor_weight=steps * states * weights,
             factor_weight_row=epochs * rows * states * weights,
             factor_unit_row=epochs * rows * states * units,

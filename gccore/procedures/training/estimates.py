@@ -10,6 +10,7 @@ from gccore.procedures.prices import in_bytes, in_seconds
 from gccore.runtime.costs import Cost
 
 LANES = 32  # the compiled step rounds a batch up to so many rows
+CACHED_VALUES = 1_000_000  # past this, the units of LeKVAR's kernel spill out of the cache
 
 
 def training(size: Extent, recipe: TrainingRecipe, layout: Layout, points: float) -> Cost:
@@ -44,7 +45,7 @@ def _seconds(
         block=blocks, read_out=blocks * rows * inputs, weight_row=members * rows * weights
     )
     if recipe.optimiser == "proximal" or layout.shared:  # by autograd
-        seen = recipe.epochs * rows
+        seen, kernel = recipe.epochs * rows, inputs * recipe.hidden_units * layout.shared
         return once + in_seconds(
             slow_step=blocks
             * steps
@@ -52,7 +53,9 @@ def _seconds(
             slow_weight_row=members * seen * (recipe.input_weights + later * unrolled),
             slow_unit_row=members * seen * units,
             slow_weight=members * steps * weights,
-            kernel_row=blocks * seen * inputs * (1 + recipe.hidden_units * layout.shared),
+            slow_input_row=blocks * seen * inputs,
+            kernel_unit_row=blocks * seen * kernel,
+            spilled_unit_row=blocks * seen * kernel * (kernel * rows / batches > CACHED_VALUES),
         )
     each_step = in_seconds(
         step=blocks * steps, weight=members * steps * weights, member=members * steps
