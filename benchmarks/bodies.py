@@ -81,9 +81,7 @@ def cases(wide: str, small: str) -> Iterator[tuple[str, str, Callable[[], str]]]
         f"datasets/{small}/reread",
         lambda: f'{{"options": {{"exclude": {repeated("[]", MIB - 1000)}}}}}',
     )
-    for name, dataset in (("3", small), ("2,000", wide)):
-        make = partial(json.dumps, {"ids": [dataset] * 10_000})
-        yield f"A join of 10,000 ids, of {name} channels", "datasets/join", make
+    yield "A join of 10,000 ids", "datasets/join", partial(json.dumps, {"ids": [small] * 10_000})
 
 
 def measure(service: Service, path: str, body: bytes, at_once: int) -> list[str]:

@@ -22,7 +22,7 @@ from tests.service import Service
 
 SIZES = {"small": (7, 1200), "large": (18, 9000)}  # channels and samples; nothing was tuned on them
 SEED, SUBJECTS, WINDOWS = 2000, 6, 4
-Ways = list[Callable[[], object]]  # one for each interface
+Ways = list[Callable[[], object] | None]  # one for each interface, or None where it has no way
 
 
 def write_files(folder: Path, size: str) -> dict[str, Path]:
@@ -69,10 +69,12 @@ def features(service: Service, size: str) -> Iterator[tuple[str, Ways]]:
     yield f"{SUBJECTS} subjects", fitting(files["study"])
 
     result = client.wait(job := client.submit(client.upload(plain)["id"], spectrum=True)["id"])
-    for name in result.save(service.folder / "all"):
-        path = service.folder / name
-        saving = partial(command, "result", job, "--out", path)
-        yield f"`{name}`", [partial(result.save, path), saving, partial(client.file, job, name)]
+    folder = service.folder / "all"
+    saving = partial(command, "result", job, "--out", folder)
+    yield "Every file", [partial(result.save, folder), saving, None]
+    for name in result.save(folder):
+        fetching = partial(client.file, job, name)
+        yield f"`{name}`", [partial(result.save, folder / name), None, fetching]
 
 
 def seconds(key: str, way: Callable[[], object]) -> str:
@@ -85,6 +87,7 @@ def seconds(key: str, way: Callable[[], object]) -> str:
 
 def warm_up(service: Service) -> None:
     series, _ = simulate.var(300, 3)
+    gccore.read(write_files(service.folder, "small")["plain"])
     for fit in (gccore.fit, service.client.fit):
         for model in ("auto", "var", "lekvar", "clstm"):
             fit(series.values, model=model, epochs=2).save(service.folder / "warm")
@@ -97,7 +100,13 @@ def main() -> None:
         warm_up(service)
         for size, (channels, samples) in SIZES.items():
             rows = (
-                [name, *(seconds(f"{size}-{name}-{at}", way) for at, way in enumerate(ways))]
+                [
+                    name,
+                    *(
+                        seconds(f"{size}-{name}-{at}", way) if way else ""
+                        for at, way in enumerate(ways)
+                    ),
+                ]
                 for name, ways in features(service, size)
             )
             header = ["Feature", "Python", "The command", "HTTP"]

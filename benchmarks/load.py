@@ -45,12 +45,8 @@ def fill(service: Service) -> tuple[list[str], str]:
             {"scores": scores, "p_values": p_values, "q_values": q_values},
         )
     )
-    work.succeed(
-        store,
-        leases.claim_next(store, Identity("w", "w", "cpu", 2**40, 1)),
-        {},
-        [*results.pack(result)],
-    )
+    pieces = [*results.pack(result)]  # first, since it takes longer than a lease lasts
+    work.succeed(store, leases.claim_next(store, Identity("w", "w", "cpu", 2**40, 1)), {}, pieces)
     with store.database.read() as session:
         common = {
             "user_id": session.scalar(select(User.id)),
