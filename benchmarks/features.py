@@ -1,7 +1,7 @@
 """Each feature through Python, the command and HTTP, small and large. Run it again to resume.
 
-All run on one thread, and start from a CSV file. Python and the service are warm. The command
-starts a new process each time, as it does for a user.
+All start from a CSV file. Python and the service are warm, and have one thread. The command starts
+a new process each time and takes every core, as it does for a user.
 """
 
 import argparse

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
-from scipy import signal
 
 from gccore.base.arrays import Array
 from gccore.data.series import Series
@@ -60,6 +59,8 @@ class Population:
 
     def record(self, rng: Generator, samples: int, noise: Array | float = 1.0) -> Array:
         """(sample, channel). noise is the standard deviation of each channel's innovations."""
+        from scipy import signal  # it takes long to load, and the API imports this package
+
         values = rng.standard_normal((samples + BURN_IN, self.channels)) * noise
         for target in range(self.channels):
             for it in (it for it in self.couplings if it.target == target):

@@ -93,8 +93,9 @@ def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch)
 
 def test_only_a_fit_loads_torch_and_only_a_figure_matplotlib():
     modules = "gclab.cli, gclab.client, gclab.service, gclab_api.parser, gclab_worker.app"
-    script = f"import sys, {modules}; print('torch' in sys.modules or 'matplotlib' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+    heavy = {"torch", "matplotlib", "scipy.stats"}
+    script = f"import sys, {modules}, gclab_api.app; print(*{heavy} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 
 
 def test_windows_and_states_through_the_service(service, tmp_path):
