@@ -13,7 +13,7 @@ import pytest
 from gclab import Client, ServiceError
 from gclab_api.turns import Turns
 from tests.api.test_http import detail
-from tests.service import SLOW, until
+from tests.service import SLOW, Service, until
 
 MIB = 2**20
 
@@ -98,8 +98,9 @@ def test_stalled_requests_hold_no_more_than_the_quota(service):
 
 
 @pytest.mark.slow
-def test_a_small_job_ends_beside_a_part_that_never_does(service, driven):
-    with client_of(service, "hog") as hog:
+def test_a_small_job_ends_beside_a_part_that_never_does(tmp_path, driven):
+    """On a service of its own: the shared one may still be fitting the admin's example."""
+    with Service(tmp_path) as service, client_of(service, "hog") as hog:
         long = hog.submit(hog.upload(driven)["id"], **SLOW)["id"]
         until(
             lambda: service.sql("SELECT id FROM parts WHERE state = 'running' AND kind = 'Search'")
