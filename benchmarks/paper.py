@@ -51,7 +51,9 @@ SMALL_GRID = {"learning_rates": [0.01], "penalties": [1e-3, 1e-4]}
 
 
 def measure(series: Series, truth: Array, **settings: Any) -> dict[str, Any]:
-    return against_truth(truth, search(series, **settings)["scores"])
+    found = search(series, **settings)
+    alone = against_truth(truth, found["of_point"])["with_self_edges"]
+    return against_truth(truth, found["scores"]) | {"of_point": alone}
 
 
 def simulated(system: str, samples: int, model: str, seed: int) -> dict[str, Any]:
@@ -70,7 +72,9 @@ def simulated_row(system: str, model: str, seeds: int) -> list[str]:
         for by_seed in runs
     ]
     pairs = zip(ours, published[model], strict=True)
-    return [f"`{model}`", str(seeds), *(f"{our:.1f} ({their:.1f})" for our, their in pairs)]
+    alone = 100 * np.mean([run["of_point"]["auroc"] for by_seed in runs for run in by_seed])
+    cells = [f"{our:.1f} ({their:.1f})" for our, their in pairs]
+    return [f"`{model}`", *cells, f"{np.mean(ours[:3]) - alone:+.1f}"]
 
 
 def genes(folder: Path, network: str, model: str) -> dict[str, Any]:
@@ -108,17 +112,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=["1", "2", "3", "lags"], help="1 2 3 lags")
     parser.add_argument("--models", nargs="+", default=list(TABLE_1))
-    parser.add_argument("--seeds", type=int, default=2, help="the LSTMs take one")
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--dream3", type=Path, help="the folder of DREAM3 files, for Table 3")
     asked = parser.parse_args()
     for number, (system, (_, lengths)) in enumerate(SIMULATED.items(), start=1):
         if str(number) in asked.only:
             columns = [f"{metric}, T={n}" for metric in ("AUROC", "AUPR") for n in lengths]
-            rows = (
-                simulated_row(system, model, 1 if model.startswith("clstm") else asked.seeds)
-                for model in asked.models
-            )
-            print_table(f"Table {number}: {system}", ["Model", "Seeds", *columns], rows)
+            rows = (simulated_row(system, model, asked.seeds) for model in asked.models)
+            print_table(f"Table {number}: {system}", ["Model", *columns, "Gain of pooling"], rows)
     if "3" in asked.only and asked.dream3:
         header = ["Model", *DREAM3, "Mean AUPR, no self-edges", "Mean AUROC, no self-edges"]
         rows = (genes_row(asked.dream3, model) for model in asked.models if model in TABLE_3)

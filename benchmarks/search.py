@@ -11,9 +11,13 @@ from gccore.procedures.training.parts import Search
 
 
 def search(series: Series, **given: Any) -> dict[str, Array]:
-    """The scores and held-out errors at the best grid point."""
+    """The scores, and the best grid point's own scores and held-out errors."""
     analysis = Analysis(series, Settings(preset="paper", **given))
     found = [analysis.run(part).found for part in analysis.plan() if isinstance(part, Search)]
     grid = Grid(resolve(analysis.settings, series.outline()), found)
     point = grid.best_point()
-    return {"scores": grid.members.scores[0, point], "error": grid.members.error[0, point]}
+    return {
+        "scores": grid.scores(point),
+        "of_point": grid.members.scores[0, point],
+        "error": grid.members.error[0, point],
+    }

@@ -22,6 +22,7 @@ class Protocol:
     warm_up: float = 0.3  # share of the steps; tuned on |x| edges and Lorenz-96 at T=250
     holds_out_at_random: bool = False  # single rows, in place of trials or blocks of time
     refits: bool = True  # the scores come from a second fit, on all the rows
+    pools_scores: bool = False  # over the grid, which is too coarse for one point to be right
     sums_penalties: bool = False  # over the targets, while their errors are averaged
     penalises_whole_lags: bool = False  # the group penalty has a group for each lag too
     opens_gates_fully: bool = False  # at the start
@@ -42,6 +43,7 @@ HORVATH = Protocol(
     warm_up=0.0,
     holds_out_at_random=True,
     refits=False,
+    pools_scores=True,  # the one departure: they read the chosen point alone
     sums_penalties=True,
     penalises_whole_lags=True,
     opens_gates_fully=True,

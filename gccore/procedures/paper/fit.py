@@ -63,7 +63,7 @@ class GridFit(OneGraphFit[TrainingRecipe]):
                 grid, point = refit, 0
         members = grid.members
         measures = {
-            "scores": grid.mean(members.scores, point),
+            "scores": grid.scores(point),
             "lag_scores": grid.mean(members.lag_scores, point),
         }
         for name, values in (("lags", members.lags), ("signs", members.signs)):

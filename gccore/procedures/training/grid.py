@@ -15,6 +15,8 @@ from gccore.results.result import Result
 # Channels are standardised, so forecasting the mean has an error of about 1.
 DIVERGED_ERROR = 100.0
 MOST_PATH_CHANNELS = 500  # past this, the path's scores would dwarf the rest of the result
+# Of a point's weight in pooled scores. Tuned on the paper's VAR(3) and Lorenz-96, seeds 10 to 13.
+SKILL_POWER, PENALTY_POWER = 2, 0.5
 
 
 class Grid:
@@ -49,6 +51,27 @@ class Grid:
         if np.isnan(by_point).all():
             raise FitError("Training diverged at every grid point. Lower learning_rates.")
         return int(np.nanargmin(by_point))
+
+    def scores(self, point: int) -> Array:
+        """(target, source): that point's, or if the protocol says so, all points' on its scale.
+
+        On a grid of tenfold steps, the point that forecasts best has often closed the weaker true
+        sources, which then rank by chance, or has kept its random start. So each point counts by
+        the error that it explains, and by its penalty, since a weak one leaves the scores noisy.
+        """
+        recipe = self._recipe
+        chosen = self.mean(self.members.scores, point)
+        if (
+            not recipe.protocol.pools_scores or recipe.optimiser == "proximal"
+        ):  # its zeros are exact
+            return chosen
+        skill = self.mean(self.members.baseline - self.errors).mean(axis=1)
+        pooled = np.zeros_like(chosen)
+        for at in np.flatnonzero(skill > 0):
+            scores, (_, penalty) = self.mean(self.members.scores, at), recipe.grid[at]
+            weight = skill[at] ** SKILL_POWER * max(penalty, 1e-9) ** PENALTY_POWER
+            pooled += weight * scores / max(np.linalg.norm(scores), 1e-30)
+        return pooled * np.linalg.norm(chosen) / np.linalg.norm(pooled) if pooled.any() else chosen
 
     def result_of(self, graph: Graph) -> Result:
         """A graph that came of this search, with the point chosen and the path through it."""
