@@ -1,6 +1,6 @@
 """A fit in three steps: `plan` its next parts, `run` each, `combine` them. `fit` does all three.
 
-Importing this module does not load torch. That happens when a fit starts.
+Importing this module does not load torch. That happens when a fit first needs it.
 """
 
 import time
@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -130,7 +131,7 @@ class Analysis:
         from gccore.runtime import devices, parallel
 
         fit, began = self._fit, time.perf_counter()
-        where = devices.find_device(device or self.settings.device)
+        where = devices.find_device(device or self.settings.device) if part.can_use_gpu else "cpu"
         (found,) = parallel.map_on_cores(
             lambda it, told: fit.run(it, where, told), [part], progress
         )
@@ -179,10 +180,10 @@ class Analysis:
 
     @shared_property
     def _fit(self) -> "Fit[Any] | StudyFit":
-        from gccore.procedures.study.fit import StudyFit
-
         if isinstance(self.series, Series):
             return self._fit_of(self.series, self.settings)
+        from gccore.procedures.study.fit import StudyFit
+
         model = find_model(self.settings.model)
         return StudyFit(self.series, self.settings, model, self.limits, self._fit_of)
 
@@ -197,13 +198,11 @@ class Analysis:
         return fit_class(series, settings, within_limits)
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
-        import torch
-
         outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
         return {
             "versions": {
                 "gclab": __version__,
-                "torch": str(torch.__version__),
+                "torch": version("torch"),
                 "numpy": np.__version__,
             },
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
@@ -267,11 +266,14 @@ def find_device(name: str | None = None) -> tuple[str, str]:
     from gccore.runtime import devices
 
     found = devices.find_device(name)
-    return str(found), devices.describe(found)
+    return found, devices.describe(found)
 
 
 def load_models() -> None:
     """Load the code of every model's fit, and with it their kinds of part. It takes seconds."""
+    import gccore.classifier.judgement
+    import gccore.networks.engine
+    import gccore.networks.fused.linear
     import gccore.procedures.study.fit  # noqa: F401
 
     for model in MODELS.values():
@@ -307,8 +309,8 @@ def fit(
     from gccore.runtime.parallel import run_stages
 
     asked, known = Settings.parse(settings), readers.as_truth(truth)
-    find_model(asked.model)  # a wrong name is refused before a large file is read
-    asked = asked.model_copy(update={"device": find_device(asked.device)[0]})
+    model = find_model(asked.model)  # a wrong name is refused before a large file is read
+    asked = asked.model_copy(update={"device": find_device(asked.device or model.usual_device)[0]})
     analysis = Analysis(
         readers.read_data(data, read, DEFAULT_LIMITS, labels, subjects, participants), asked
     )

@@ -28,3 +28,9 @@ def by_block(matrix: Array, groups: Sequence[Array], combine: np.ufunc) -> Array
     members, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups[:-1])])
     ours = matrix[np.ix_(members, members)]
     return np.asarray(combine.reduceat(combine.reduceat(ours, starts), starts, axis=1))
+
+
+def mid_ranks(values: Array) -> Array:
+    """From 1/2 to their number less 1/2. Equal values share the mean of their ranks."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((ties.cumsum() - ties / 2)[places])

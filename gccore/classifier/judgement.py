@@ -9,11 +9,13 @@ import torch
 from scipy.special import expit, logit
 
 from gccore.base.arrays import Array
+from gccore.base.placement import to_host
 from gccore.classifier import familiarity, weights
 from gccore.classifier.evidence.gathering import Features, gather
 from gccore.classifier.evidence.timing import Timing
 from gccore.classifier.network import CONDITIONS
 from gccore.classifier.recording import Recording
+from gccore.runtime.parallel import keep_torch_on_one_core
 
 MOST_VALUES = 8_000_000  # samples × channels that are read at once
 HARMLESS = logit(0.8)  # a pair with these odds is seldom called, even beside many that are sure
@@ -33,18 +35,21 @@ class Judgement:
     strangeness: float  # by which they were lowered for a recording unlike any in the prior
 
 
-def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Judgement:
+def judge(
+    recording: Recording, horizon: int, max_lag: int, rarity: Array, device: str = "cpu"
+) -> Judgement:
     """horizon and max_lag are the longest delays to look for, as in `gather`.
 
     rarity is (target, source), and comes off the log odds of channels that were screened.
     """
+    keep_torch_on_one_core()
     recording = recording.at_most(MOST_VALUES // recording.channels)
-    look = partial(gather, horizon=horizon, max_lag=max_lag)
+    look = partial(gather, horizon=horizon, max_lag=max_lag, device=device)
     features = look(recording)
-    edges, links, conditions, summary = _log_odds(features)
+    edges, links, conditions, summary = _log_odds(features, device)
     strangeness = PER_DOUBLING * max(float(np.log2(familiarity.load().distance(summary))), 0.0)
     rarity = rarity + strangeness
-    doubt = _doubt(recording, look, features, edges, links)
+    doubt = _doubt(recording, look, features, edges, links, device)
     return Judgement(
         expit(edges - doubt - rarity),
         expit(np.maximum(links, np.maximum(edges, edges.T)) - doubt - np.minimum(rarity, rarity.T)),
@@ -55,10 +60,15 @@ def judge(recording: Recording, horizon: int, max_lag: int, rarity: Array) -> Ju
     )
 
 
-def _log_odds(features: Features) -> list[Array]:
-    inputs = (torch.from_numpy(each).float()[None] for each in (features.pairs, features.channels))
+def _log_odds(features: Features, device: str) -> list[Array]:
+    inputs = (
+        torch.tensor(each[None], device=device).float()
+        for each in (features.pairs, features.channels)
+    )
     with torch.no_grad():
-        edges, links, *rest = (each[0].double().numpy() for each in weights.load()(*inputs))
+        edges, links, *rest = (
+            to_host(each[0]).astype(float) for each in weights.load(device=device)(*inputs)
+        )
     for odds in (edges, links):
         np.fill_diagonal(odds, -np.inf)
     return [edges, links, *rest]
@@ -70,6 +80,7 @@ def _doubt(
     features: Features,
     edges: Array,
     links: Array,
+    device: str,
 ) -> float:
     """How far the odds must fall for no edge to be found between channels that were shifted apart.
 
@@ -81,6 +92,6 @@ def _doubt(
     parted &= ~features.schedules & ~features.schedules[:, None]
     if not parted.any() or (shifted.history >= 4).sum() < (recording.history >= 4).sum() / 3:
         return 0.0
-    found = np.sort(_log_odds(look(shifted))[0][parted])[::-1]
+    found = np.sort(_log_odds(look(shifted), device)[0][parted])[::-1]
     flukes = int(FLUKES * (edges[parted] > HARMLESS).sum())
     return max(float(found[flukes] - HARMLESS), 0.0)

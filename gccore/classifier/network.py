@@ -89,7 +89,7 @@ class Classifier(nn.Module):
         as_target, as_source = self.channels(channels).chunk(2, dim=-1)
         hidden = self.pairs(torch.cat([pairs, pairs.abs()], dim=-1))
         state = self.entry(silu(hidden + as_target[:, :, None] + as_source[:, None]))
-        others = 1 - torch.eye(pairs.shape[1]).to(state)[:, :, None]
+        others = 1 - torch.eye(pairs.shape[1], dtype=state.dtype, device=state.device)[:, :, None]
         for layer in self.layers:
             state = layer(state, others)
         edges, links = self.odds(silu(self.exit(state))).float().unbind(dim=-1)

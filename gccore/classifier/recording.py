@@ -9,6 +9,7 @@ from gccore.base.arrays import Array, since
 from gccore.data.labels import read_labels
 from gccore.data.lagged import Standardised, ranks_by_value
 
+USUAL_HORIZON = 42  # the longest delay looked for, in samples
 PIECES = 16  # from which a recording that is too long is sampled
 LONGEST_HOLE = 10  # samples
 MOST_SHIFTS = 5  # each is a break in the shifted recording

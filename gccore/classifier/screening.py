@@ -3,6 +3,7 @@
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.placement import beside, library, single, to_device, to_host
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.recording import Recording
 
@@ -21,7 +22,9 @@ def targets_at_once(channels: int, horizon: int) -> int:
     return channels if channels <= most else most // (1 + CANDIDATES)
 
 
-def neighbours(recording: Recording, targets: Array, horizon: int) -> tuple[Array, Array]:
+def neighbours(
+    recording: Recording, targets: Array, horizon: int, device: str = "cpu"
+) -> tuple[Array, Array]:
     """The targets, and then in turn each one's likeliest sources, until no more can be judged.
 
     A source is ranked by its largest correlation, at any lag, with what the target's own past
@@ -32,15 +35,15 @@ def neighbours(recording: Recording, targets: Array, horizon: int) -> tuple[Arra
     channels, it was that much less likely to be an edge beforehand.
     """
     recording = recording.at_most(MOST_SAMPLES)
-    runs = Runs.standardised(recording.values, recording.history)
-    rows = runs.rows(1)
-    memory = np.einsum("sc,sc->c", runs.values[rows], runs.values[rows - 1]) / len(rows)
+    runs = Runs.standardised(to_device(recording.values.copy(), device), recording.history)
+    rows, einsum = runs.rows(1), library(runs.values).einsum
+    memory = to_host(einsum("sc,sc->c", runs.values[rows], runs.values[rows - 1])) / len(rows)
     surprise = runs.filtered(np.array([np.ones(runs.channels), -memory]))
-    values = surprise.values.astype(np.float32)
-    best = np.zeros((len(targets), runs.channels))
+    values, history = single(surprise.values), beside(runs.values, surprise.history[:, None])
+    best, theirs = np.zeros((len(targets), runs.channels)), values[:, targets]
     for lag in range(min(horizon, surprise.usual_length // 3) + 1):
-        ours = (values[:, targets] * (surprise.history >= lag)[:, None])[lag:]
-        z_squared = np.square(ours.T @ values[: len(ours)]) / surprise.count
+        ours = (theirs * (history >= lag))[lag:]
+        z_squared = np.square(to_host(ours.T @ values[: len(ours)])) / surprise.count
         best = np.maximum(best, z_squared - 2 * np.log(max(lag, 1)))  # one lag of more
     in_turn = np.argsort(-best, axis=1, kind="stable").T.ravel()
     chosen = dict.fromkeys([*targets.tolist(), *in_turn.tolist()])

@@ -17,9 +17,11 @@ def save(network: Classifier, path: Path) -> None:
 
 
 @cache
-def load(path: Path = SHIPPED) -> Classifier:
+def load(path: Path = SHIPPED, device: str = "cpu") -> Classifier:
     with np.load(path) as saved:
-        state = {name: torch.from_numpy(values).float() for name, values in saved.items()}
+        state = {
+            name: torch.tensor(values, device=device).float() for name, values in saved.items()
+        }
     with torch.device("meta"):  # so that no random numbers are drawn
         network = Classifier(
             state["pairs.weight"].shape[1] // 2, state["channels.0.weight"].shape[1]

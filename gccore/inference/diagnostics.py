@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 
 import numpy as np
-from scipy import linalg, signal
+from scipy import linalg
 
 from gccore.base.arrays import Array
 from gccore.base.errors import listed
@@ -170,7 +170,7 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
 def _has_stop_band(lagged: Lagged, rows: Array) -> Array:
     """From the mean spectrum of the rows' pasts, which never cross a trial's edge or a gap."""
     pasts = lagged.inputs(rows[:: ceil(len(rows) / 1000)])
-    pasts = pasts * signal.windows.kaiser(lagged.max_lag + 2, 8)[1:-1, None]
+    pasts = pasts * np.kaiser(lagged.max_lag + 2, 8)[1:-1, None]
     power = np.square(np.abs(np.fft.rfft(pasts, 40, axis=1))).mean(axis=0)
     weak, strong = np.quantile(power, [0.1, 0.9], axis=0)
     return np.asarray(weak < STOP_BAND * strong)

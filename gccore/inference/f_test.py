@@ -5,9 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, mid_ranks
 from gccore.base.errors import how_to_shrink
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
@@ -166,7 +165,7 @@ def _errors_are_uneven(sample: Sample, max_lag: int) -> bool:
     surprise /= surprise.mean(axis=1, keepdims=True).clip(1e-30)
     if (np.square(surprise).mean(axis=1) > HEAVY_KURTOSIS).sum() > 1:
         return True
-    ranks = stats.rankdata(surprise.sum(axis=0))
+    ranks = mid_ranks(surprise.sum(axis=0))
     ranks = (ranks - ranks.mean()) / max(ranks.std(), 1)
     echoes = [ranks[lag:] @ ranks[:-lag] for lag in range(1, 6)]
     return bool(sum(echoes) / np.sqrt(len(echoes) * len(ranks)) > CLUSTERING_Z)

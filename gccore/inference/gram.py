@@ -1,4 +1,4 @@
-"""The Gram matrix of lagged rows, without forming them, and the lag that it calls for."""
+"""The lag that a Gram matrix of lagged rows calls for."""
 
 from collections.abc import Callable
 
@@ -7,41 +7,10 @@ from scipy import linalg, special
 
 from gccore.base.arrays import Array
 
-VALUES_AT_ONCE = 4_000_000
 OWN_LEVEL = 1e-4  # of all the channels' own weights at one lag
 
 # What a criterion charges for each coefficient, given the rows and one target's coefficients.
 Charge = Callable[[int, int], float]
-
-
-def lagged_gram(values: Array, rows: Array, order: int) -> Array:
-    """(lag from 0, channel, lag from 0, channel), of the centred rows of values (sample, channel).
-
-    The rows are in order. Within an unbroken run, moving both lags on by one only adds the products
-    before its first row and drops those of its last. So only lag 0 needs all the rows.
-    """
-    channels, size = values.shape[1], order + 1
-    gram, sums = np.zeros((size, channels, size, channels)), np.zeros((size, channels))
-    if not len(rows):
-        return gram
-    start, stop = rows[0], rows[-1] + 1
-    present = np.zeros((stop - start, channels))
-    present[rows - start] = values[rows]
-    for lag in range(size):
-        gram[0, :, lag] = present.T @ values[start - lag : stop - lag]
-        gram[lag, :, 0] = gram[0, :, lag].T
-    sums[0], breaks = present.sum(axis=0), np.flatnonzero(np.diff(rows) > 1)
-    befores, lasts = rows[np.r_[0, breaks + 1]] - 1, rows[np.r_[breaks, -1]]
-    for ends, sign in ((befores, 1), (lasts, -1)):
-        for some in np.array_split(ends, 1 + len(ends) * channels * order // VALUES_AT_ONCE):
-            pasts = values[some[:, None] - np.arange(order)].reshape(len(some), -1)
-            gram[1:, :, 1:] += sign * (pasts.T @ pasts).reshape(2 * (order, channels))
-            sums[1:] += sign * pasts.sum(axis=0).reshape(order, channels)
-    for lag in range(1, size):
-        gram[lag, :, 1:] += gram[lag - 1, :, :-1]
-    sums = sums.cumsum(axis=0)
-    gram -= np.multiply.outer(sums / len(rows), sums)
-    return gram
 
 
 def past_first(gram: Array) -> Array:

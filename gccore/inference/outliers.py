@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
@@ -54,7 +54,8 @@ class OutlierScreen:
             [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
         )
         jumps = by_channel.sum(axis=0)
-        by_accident = stats.poisson.isf(CHANCE, np.minimum(jumps, 2).mean() + 1e-9)
+        tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
+        by_accident = int((tails > CHANCE).sum())
         samples = rows[jumps > max(1, min(by_accident, channels - 1))]
         events = int((np.diff(samples, prepend=-2) > 1).sum())
         if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
@@ -85,6 +86,7 @@ def _jumps(present: Array, last: Array) -> Array:
     """Both (channel, row). So is the answer: true where a channel jumps."""
     present, last = (side - np.median(side, axis=1, keepdims=True) for side in (present, last))
     surprise = residuals(present, last[:, None])
-    spread = stats.median_abs_deviation(surprise, axis=1, scale="normal")[:, None]
+    apart = np.abs(surprise - np.median(surprise, axis=1, keepdims=True))
+    spread = np.median(apart, axis=1, keepdims=True) / special.ndtri(0.75)
     varies = spread > 1e-6 * np.abs(surprise).mean(axis=1, keepdims=True)
     return np.asarray((np.abs(surprise) > JUMP * spread) & varies)

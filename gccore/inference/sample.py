@@ -8,11 +8,12 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
+from gccore.data.moments import lagged_gram
 from gccore.data.series import Series
 from gccore.data.slicing import moment
 from gccore.inference import nuisance
 from gccore.inference.calendar import Calendar
-from gccore.inference.gram import lagged_gram, past_first
+from gccore.inference.gram import past_first
 from gccore.inference.splines import curves
 
 # How clearly a nuisance must show. A linear test stays the textbook's unless there is no doubt.

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy import linalg, special, stats
+from scipy import linalg, special
 
 from gccore.base.arrays import Array
 from gccore.inference.least_squares import Errors, LeastSquares
@@ -85,7 +85,9 @@ def impulses(
     drawn = []
     for _ in range(pieces := 1 + DRAWS * channels * len(fit.basis) // VALUES_AT_ONCE):
         count = -(-DRAWS // pieces)
-        noises = stats.invwishart.rvs(spare, fit.noise * spare, count, rng)
+        from scipy.stats import invwishart  # it takes long to load
+
+        noises = invwishart.rvs(spare, fit.noise * spare, count, rng)
         noises = noises.reshape(count, channels, channels)
         along = np.linalg.cholesky(noises) @ rng.standard_normal((count, *fit.along.shape))
         weights = np.tensordot(fit.along + along, fit.loading, (2, 2))

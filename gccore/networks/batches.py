@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import torch
 from torch import Tensor
 
 from gccore.data.lagged import Lagged
-
-GRAM_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +17,6 @@ class Batch:
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
-    """Means over rows, of products of the columns (inputs, a one, covariates) and the channels."""
-
-    gram: Tensor  # (column, column)
-    cross: Tensor  # (channel, column)
-    power: Tensor  # (channel,)
-
-
-@dataclass(frozen=True, eq=False)
 class DeviceRows:
     values: Tensor  # (sample, channel)
     covariates: Tensor  # (sample, covariate)
@@ -36,7 +24,7 @@ class DeviceRows:
     ranks: Tensor  # see Lagged.ranks
 
     @classmethod
-    def on(cls, device: torch.device, lagged: Lagged) -> "DeviceRows":
+    def on(cls, device: str, lagged: Lagged) -> "DeviceRows":
         return cls(
             torch.as_tensor(lagged.values, dtype=torch.float32, device=device),
             torch.as_tensor(lagged.covariates, dtype=torch.float32, device=device),
@@ -57,14 +45,26 @@ class DeviceRows:
         """Of near-equal sizes: a small last one would make each epoch end on a noisy step."""
         return map(self.batch, rows.tensor_split(-(-len(rows) // size)))
 
-    def moments(self, rows: Tensor) -> Moments:
-        def gram(batch: Batch) -> Tensor:
-            ones = torch.ones_like(batch.present[:1].T)
-            columns = torch.cat(
-                [batch.inputs.flatten(1), ones, batch.covariates, batch.present.T], 1
-            )
-            return (columns.T @ columns).double()
 
-        whole = (reduce(torch.add, map(gram, self.batches(rows, GRAM_ROWS))) / len(rows)).float()
-        split = len(whole) - self.values.shape[1]
-        return Moments(whole[:split, :split], whole[split:, :split], whole.diagonal()[split:])
+class Shuffled:
+    """Batches of near-equal sizes: a small last one would make each epoch end on a noisy step.
+
+    The order is drawn on the CPU, so that every device sees the same batches.
+    """
+
+    def __init__(
+        self, rows: Tensor, epochs: int, per_epoch: int, generator: torch.Generator
+    ) -> None:
+        self._rows, self._epochs, self._per_epoch = rows, epochs, per_epoch
+        self._generator = generator
+        self.state = generator.get_state()  # as the present epoch began, for a Checkpoint
+
+    def starting_at(self, step: int) -> Iterator[Tensor]:
+        rows, generator = self._rows, self._generator.set_state(self.state)
+        epoch, taken = divmod(step, self._per_epoch)
+        for _ in range(epoch, self._epochs):
+            self.state.copy_(generator.get_state())
+            order = torch.randperm(len(rows), generator=generator, pin_memory=rows.is_cuda)
+            shuffled = rows[order.to(rows.device, non_blocking=True)]
+            yield from shuffled.tensor_split(self._per_epoch)[taken:]
+            taken = 0

@@ -1,27 +1,13 @@
 """A network, its gates and its penalty, put together for a block of members."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from gccore.networks import gates, penalties
-from gccore.networks.batches import Batch, DeviceRows, Moments
+from gccore.networks.batches import Batch, DeviceRows
 from gccore.networks.families.network import Network, Params
+from gccore.networks.members import Members
 from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.sizing import MOST_MOMENT_INPUTS
-
-
-@dataclass(frozen=True, eq=False)
-class Members:
-    """What tells the members of a block apart. Each tensor's first axis is the member."""
-
-    target: Tensor
-    learning_rate: Tensor
-    strength: Tensor  # of the penalty
-    prior: Tensor  # (member, source): each source's weight in the penalty
-    allowed: Tensor | None = None  # (member, lag, source): 0 for an input that it must not see
-    sources: Tensor | None = None  # (member, source): the channels that it sees, if not all
 
 
 class Model:
@@ -29,20 +15,6 @@ class Model:
         self.recipe, self.members = recipe, members
         self.network: Network = recipe.build_network(recipe)
         self.kind = penalties.PENALTIES[recipe.penalty](recipe.alpha)
-
-    @property
-    def trains_on_moments(self) -> bool:
-        """A linear member's error on all the rows follows from their Gram matrix."""
-        inputs = self.recipe.max_lag * self.recipe.sources
-        return self.network.linear and inputs <= MOST_MOMENT_INPUTS
-
-    @property
-    def penalises_whole_lags(self) -> bool:
-        """The paper adds a group per lag. With those of the sources, it has no proximal map."""
-        recipe = self.recipe
-        plain = (recipe.penalty, recipe.optimiser) == ("group", "adam")
-        weight_per_lag = not (recipe.gated or self.network.recurrent)
-        return recipe.protocol.penalises_whole_lags and plain and weight_per_lag
 
     def start(self, seed: int, data: DeviceRows) -> Params:
         """Every member's start, which depends on the seed alone."""
@@ -83,27 +55,23 @@ class Model:
             drive = drive + params["covariate"] @ batch.covariates.T
         return self.network.head(params, drive)
 
-    def error(self, params: Params, weight: Tensor, batch: Batch | Moments) -> Tensor:
-        """Mean squared error, (member,). Only a linear network can take moments."""
-        if isinstance(batch, Moments):
-            rest = [params[name].flatten(1) for name in ("bias", "covariate") if name in params]
-            flat, target = torch.cat([weight.flatten(1), *rest], dim=1), self.members.target
-            change = ((flat @ batch.gram - 2 * batch.cross[target]) * flat).sum(1)
-            return change + batch.power[target]
-        residual = self.forecast(params, weight, batch) - batch.present[self.members.target]
+    def error(self, params: Params, weight: Tensor, batch: Batch) -> Tensor:
+        """Mean squared error, (member,)."""
+        residual: Tensor = self.forecast(params, weight, batch) - batch.present[self.members.target]
         return (residual * residual).mean(dim=1)
 
     def penalty(self, params: Params, weight: Tensor, concave: bool = False) -> Tensor:
         """(member,), with its strength."""
-        prior = self.members.prior
+        prior: Tensor = self.members.prior
+        strength: Tensor = self.members.strength
         if self.recipe.gated:
-            return self.members.strength * gates.penalty(params, prior, self.kind)
+            return strength * gates.penalty(params, prior, self.kind)
         energy = (weight * weight).sum(dim=1)
         root = penalties.concave_root if concave else penalties.safe_sqrt
         total = (prior * self.kind.value(energy, root)).sum(dim=1)
-        if self.penalises_whole_lags:
+        if self.recipe.penalises_whole_lags:
             total = total + penalties.lag_group(energy)
-        return self.members.strength * total
+        return strength * total
 
     def turns_concave(self, warmth: float) -> bool:
         """A concave penalty from the start would keep whichever sources happened to grow first."""
@@ -112,7 +80,7 @@ class Model:
     def loss(
         self,
         params: Params,
-        batch: Batch | Moments,
+        batch: Batch,
         warmth: Tensor | float = 1.0,
         concave: bool = False,
     ) -> Tensor:

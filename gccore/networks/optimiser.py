@@ -1,29 +1,12 @@
 """Adam, for members that each have their own learning rate."""
 
-import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from gccore.networks.families.network import Params
-
-BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
-
-
-class Pace(NamedTuple):
-    """All that changes from step to step, besides the batch."""
-
-    size: float  # the learning rate's factor, with Adam's corrections for its start at zero
-    epsilon: float
-    warmth: float
-
-    @classmethod
-    def at(cls, step: int, decay: float, warmth: float) -> "Pace":
-        """step counts from 1."""
-        correction = math.sqrt(1 - BETA2**step)
-        return cls(decay * correction / (1 - BETA1**step), EPSILON * correction, warmth)
+from gccore.networks.pace import BETA1, BETA2
 
 
 def per_member(value: Tensor, like: Tensor) -> Tensor:

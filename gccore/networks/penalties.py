@@ -12,7 +12,7 @@ from typing import Protocol
 import torch
 from torch import Tensor
 
-TINY = 1e-16
+from gccore.networks.pace import TINY
 
 Root = Callable[[Tensor], Tensor]  # from a group's energy to its cost
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from gccore.networks.pace import Pace
+
 
 def cosine(done: float) -> float:
     """Ending at zero stills the weights that the penalty would leave jittering around zero."""
@@ -28,6 +30,10 @@ class Protocol:
     opens_gates_fully: bool = False  # at the start
     normalises_recurrent_layers: bool = True
 
+    def pace(self, step: int, total: int) -> Pace:
+        """step counts from 0."""
+        return Pace.at(step + 1, self.decay(step / total), self.warmth(step / total))
+
     def warmth(self, done: float) -> float:
         """The penalty's factor once a share of the training is done.
 
@@ -43,7 +49,7 @@ HORVATH = Protocol(
     warm_up=0.0,
     holds_out_at_random=True,
     refits=False,
-    pools_scores=True,  # the one departure: they read the chosen point alone
+    pools_scores=True,  # they read the chosen point alone
     sums_penalties=True,
     penalises_whole_lags=True,
     opens_gates_fully=True,

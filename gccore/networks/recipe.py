@@ -1,13 +1,23 @@
 """The recipe of a model that trains networks. It needs no torch."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from numpy.random import SeedSequence
 
 from gccore.networks.protocol import Protocol
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Activation
+
+MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
+
+
+class Layout(NamedTuple):
+    """A network's flags of the same names. An estimate needs them, and cannot wait for torch."""
+
+    linear: bool = False
+    recurrent: bool = False
+    shared: bool = False
 
 
 class TrainingRecipe(Recipe):
@@ -25,6 +35,7 @@ class TrainingRecipe(Recipe):
 
     protocol: Protocol
     build_network: Callable[["TrainingRecipe"], Any]  # gives a Network, and so loads torch
+    layout: Layout
     gated: bool
     input_units: int  # how many weights join one input to one member
     sources: int  # how many a member sees
@@ -43,6 +54,24 @@ class TrainingRecipe(Recipe):
     @property
     def screens_sources(self) -> bool:
         return self.sources < len(self.nodes)
+
+    @property
+    def trains_on_moments(self) -> bool:
+        """A linear member's error on all the rows follows from their Gram matrix."""
+        few = self.max_lag * self.sources <= MOST_MOMENT_INPUTS
+        return self.layout.linear and few and self.optimiser == "adam" and self.has_usual_penalty
+
+    @property
+    def has_usual_penalty(self) -> bool:
+        """One that the compiled step knows."""
+        return self.penalty in ("group", "sparse_group", "hierarchical")
+
+    @property
+    def penalises_whole_lags(self) -> bool:
+        """The paper adds a group per lag. With those of the sources, it has no proximal map."""
+        plain = (self.penalty, self.optimiser) == ("group", "adam")
+        weight_per_lag = not (self.gated or self.layout.recurrent)
+        return self.protocol.penalises_whole_lags and plain and weight_per_lag
 
     def path_through(self, point: int) -> slice:
         """The grid points that share that one's learning rate."""

@@ -1,7 +1,6 @@
 """What members cost, and so how many of them make a block, and how many a part."""
 
 from math import ceil
-from typing import NamedTuple
 
 from gccore.networks.recipe import TrainingRecipe
 from gccore.runtime.parts import cut
@@ -12,23 +11,14 @@ LONGEST_PART, FEWEST_MEMBERS = 3, 8  # the first in units of that cost
 ACTIVATION_COST = 20  # multiply-adds that take as long as one unit's element-wise work
 BLOCK_ACTIVATIONS = 1_000_000  # tuned on the paper's grid: a larger block falls out of the cache
 BLOCK_WEIGHTS = 250_000
-MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than one on 256 rows
-
-
-class Layout(NamedTuple):
-    """A network's flags of the same names. An estimate needs them, and cannot wait for torch."""
-
-    linear: bool = False
-    recurrent: bool = False
-    shared: bool = False
 
 
 class Sizing:
     """For the members of one recipe, each trained on `rows` rows."""
 
-    def __init__(self, recipe: TrainingRecipe, rows: int, layout: Layout | None = None) -> None:
+    def __init__(self, recipe: TrainingRecipe, rows: int) -> None:
         self._recipe, self._rows = recipe, rows
-        self.network: Layout = layout or recipe.build_network(recipe)
+        self.network = recipe.layout
 
     def cpu_block(self) -> int:
         """How many members a CPU trains together."""

@@ -8,11 +8,9 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.classifier import screening
-from gccore.classifier.evidence.gathering import USUAL_HORIZON
-from gccore.classifier.judgement import judge
-from gccore.classifier.recording import Recording
+from gccore.classifier.recording import USUAL_HORIZON, Recording
 from gccore.data.lagged import FEWEST_ROWS, Standardised
-from gccore.procedures import hidden_paths
+from gccore.runtime.devices import where_it_pays
 from gccore.runtime.parts import cut
 from gccore.settings.recipe import Recipe
 
@@ -47,8 +45,17 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
     return cut(0, len(recipe.nodes), screening.targets_at_once(channels, _horizon(recipe)))
 
 
-def classify(data: Standardised, recipe: Recipe, targets: Array) -> JudgedEdges:
+def classify(
+    data: Standardised, recipe: Recipe, targets: Array, device: str = "cpu"
+) -> JudgedEdges:
     """Covariates are judged as channels, so that they can explain a pair, and are then dropped."""
+    return where_it_pays(partial(_classify, data, recipe, targets), device, data.series.values.size)
+
+
+def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -> JudgedEdges:
+    from gccore.classifier.judgement import judge  # it loads torch, which `var` does without
+    from gccore.procedures import hidden_paths
+
     recording, horizon, nodes = (
         Recording.of(data),
         _horizon(recipe),
@@ -56,8 +63,8 @@ def classify(data: Standardised, recipe: Recipe, targets: Array) -> JudgedEdges:
     )
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
     if recording.channels > screening.channels_at_once(horizon):
-        channels, rarity = screening.neighbours(recording, targets, horizon)
-    found = judge(recording.of_channels(channels), horizon, recipe.max_lag, rarity)
+        channels, rarity = screening.neighbours(recording, targets, horizon, device)
+    found = judge(recording.of_channels(channels), horizon, recipe.max_lag, rarity, device)
     again = partial(judge, horizon=horizon, max_lag=recipe.max_lag, rarity=np.zeros((1, 1)))
     found = hidden_paths.checked(found, data, channels, again)
 

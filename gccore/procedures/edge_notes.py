@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
-from scipy import stats
+from scipy import special
 
 from gccore.base.arrays import Array
 from gccore.procedures.classifying import JudgedEdges, target_ranges
@@ -105,7 +105,7 @@ def on_tests(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) 
     """plain says that the test met nothing that costs it power."""
     notes, edges = [], graph.edges
     # The partial correlation at which a lone edge is called four times in five.
-    z = stats.norm.isf(recipe.fdr / tested / recipe.max_lag / 2) + stats.norm.ppf(0.8)
+    z = special.ndtri(0.8) - special.ndtri(recipe.fdr / tested / recipe.max_lag / 2)
     visible = min(z / np.sqrt(rows), 1.0)
     if visible > SMALL_EFFECT:
         notes.append(

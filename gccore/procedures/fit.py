@@ -9,8 +9,6 @@ from functools import partial
 from hashlib import sha256
 from typing import Any, Generic, Self, TypeVar
 
-import torch
-
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
@@ -105,10 +103,10 @@ class Fit(ABC, Generic[ItsRecipe]):
         """A paper's protocol takes the series as it is."""
         return self.data if self.recipe.preset else self.steady_data
 
-    def run(self, part: Part[Any, Found], device: torch.device, progress: Progress) -> Found:
+    def run(self, part: Part[Any, Found], device: str, progress: Progress) -> Found:
         return part.run(self.given(part.chosen), device, progress)
 
-    def complete(self, device: torch.device, progress: Progress) -> Result:
+    def complete(self, device: str, progress: Progress) -> Result:
         """Plan, run and combine, all in this process."""
 
         def run(part: AnyPart, told: Progress) -> Any:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 
 from gccore.base.sharing import shared_property
 from gccore.inference.diagnostics import Diagnosis, diagnose
@@ -129,7 +128,7 @@ class OneGraphFit(Fit[ItsRecipe]):
 
 @dataclass(frozen=True, kw_only=True)
 class ChooseLag(Part[Fit[Any], int]):
-    def run(self, fit: Fit[Any], device: torch.device, progress: Progress) -> int:
+    def run(self, fit: Fit[Any], device: str, progress: Progress) -> int:
         return fit.choose_lag()
 
 
@@ -140,7 +139,7 @@ class RunEdgeTest(Part[OneGraphFit[Any], TestedEdges]):
     start: int
     stop: int
 
-    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> TestedEdges:
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> TestedEdges:
         return run_edge_test(fit.edge_test, fit.recipe, np.arange(self.start, self.stop), progress)
 
 
@@ -151,13 +150,15 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
     start: int
     stop: int
 
-    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> JudgedEdges:
-        return classify(fit.data, fit.recipe, np.arange(self.start, self.stop))
+    can_use_gpu = True
+
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> JudgedEdges:
+        return classify(fit.data, fit.recipe, np.arange(self.start, self.stop), device)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TestBlocks(Part[OneGraphFit[Any], TestedEdges]):
-    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> TestedEdges:
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> TestedEdges:
         return run_block_test(fit.f_test, fit.recipe)
 
 
@@ -165,7 +166,7 @@ class TestBlocks(Part[OneGraphFit[Any], TestedEdges]):
 class MeasureEffects(Part[OneGraphFit[Any], Measured]):
     """Find the linear strengths, the spectra and the bands."""
 
-    def run(self, fit: OneGraphFit[Any], device: torch.device, progress: Progress) -> Measured:
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Measured:
         return measure(fit.steady_data, fit.recipe, fit.frequencies, progress)
 
 

@@ -51,6 +51,7 @@ class Procedure(ABC, Generic[ItsRecipe]):
     usual_lag: ClassVar[int] = USUAL_LAG
     can_choose_lag: ClassVar[bool] = False  # its Fit has `choose_lag`
     usual_call_by: ClassVar[str] = "probability"
+    usual_device: ClassVar[str | None] = None  # in this process; with none, a GPU is looked for
 
     @abstractmethod
     def fit_class(self) -> "type[Fit[ItsRecipe]]":

@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import torch
 
 from gccore.base.arrays import as_lists
 from gccore.base.errors import InputError
@@ -184,7 +183,7 @@ def with_flows(result: Result) -> Result:
 class ChoosePilotLag(Part[ViewsFit, int]):
     view: int
 
-    def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> int:
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> int:
         pilot = fit.fit_of(fit.views[self.view])
         assert pilot is not None  # pilots are chosen for having the rows
         return pilot.choose_lag()
@@ -196,7 +195,7 @@ class FitPilot(Part[ViewsFit, Result]):
 
     can_use_gpu = True
 
-    def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> Result:
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> Result:
         # A pilot's edges are not used. At a rate of 0, none has to be checked in reversed time.
         result = _fit_view(fit.given({"fdr": 0.0}), fit.views[self.view], device, progress)
         assert result is not None
@@ -212,7 +211,7 @@ class FitViews(Part[ViewsFit, list[Result | None]]):
 
     can_use_gpu = True
 
-    def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> list[Result | None]:
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> list[Result | None]:
         def of_view(at: int, told: Progress) -> Result | None:
             whole = partial(_fit_view, fit, fit.views[at], device, told)
             return slices.once(f"view {at}", Result | None, whole)
@@ -222,13 +221,13 @@ class FitViews(Part[ViewsFit, list[Result | None]]):
 
 @dataclass(frozen=True, kw_only=True)
 class CompareLabels(Part[ViewsFit, states.Comparison]):
-    def run(self, fit: ViewsFit, device: torch.device, progress: Progress) -> states.Comparison:
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> states.Comparison:
         labels = read_labels(fit.series.labels)
         assert labels is not None
         return states.compare(fit, labels.classes, labels.names, progress)
 
 
-def _fit_view(fit: ViewsFit, view: View, device: torch.device, progress: Progress) -> Result | None:
+def _fit_view(fit: ViewsFit, view: View, device: str, progress: Progress) -> Result | None:
     if (inner := fit.fit_of(view)) is None:
         return None
     return inner.complete(device, progress).lightened()

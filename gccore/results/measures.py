@@ -38,15 +38,21 @@ class Measure:
     derive: Callable[..., Array] | None = None
 
 
+def step_up(p_values: Array) -> Array:
+    """Benjamini and Hochberg's q-values of a list. SciPy's take longer to load than a small fit."""
+    order, q_values = np.argsort(p_values)[::-1], np.empty(len(p_values))
+    scaled = p_values[order] * (len(order) / np.arange(len(order), 0, -1))
+    q_values[order] = np.minimum.accumulate(scaled).clip(max=1)
+    return q_values
+
+
 def benjamini_hochberg(p_values: Array) -> Array:
     """The q-values over the tested pairs of (target, source, ...). Self-edges get none."""
-    from scipy import stats  # it takes long to load, and the API has no other use for it
-
     tested = np.isfinite(p_values)
     tested[np.diag_indices(len(tested))] = False
     adjusted = np.full(p_values.shape, np.nan)
     if tested.any():
-        adjusted[tested] = stats.false_discovery_control(p_values[tested], method="bh")
+        adjusted[tested] = step_up(p_values[tested])
     return adjusted
 
 

@@ -1,43 +1,62 @@
-"""What is particular to a GPU: finding one, sizing blocks to it, and replaying steps on it."""
+"""Finding a device, which goes by torch's name for it. To ask for "cpu" loads no torch."""
 
-import gc
 import logging
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import torch
-from torch import Tensor
-
-from gccore.base.errors import FitError, InputError
+from gccore.base.errors import InputError
 
 Answer = TypeVar("Answer")
 
-MEMORY_SHARE = 0.5  # of what is free, since a member's need is only an estimate
+LEAST_VALUES = 200_000  # samples × channels; with fewer, launching a kernel outlasts the kernel
 
-_turn = threading.RLock()
 log = logging.getLogger(__name__)
 
 
-def find_device(name: str | None = None) -> torch.device:
+def find_device(name: str | None = None) -> str:
     """The device of that name; with none, a GPU where there is one that works."""
     if name is None:
-        return torch.device("cuda" if _has_usable_gpu() else "cpu")
+        return "cuda" if _has_usable_gpu() else "cpu"
+    if name == "cpu":
+        return name
+    import torch
+
     gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    if name not in ["cpu", *gpus] and not (name == "cuda" and gpus):
+    if name not in gpus and not (name == "cuda" and gpus):
         raise InputError(
             f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}."
             + " torch finds no GPU, which would be cuda:0." * (not gpus)
         )
-    if name != "cpu" and (fault := _fault_of(name)):
+    if fault := _fault_of(name):
         raise InputError(f"{fault} Or use the device cpu.")
-    return torch.device(name)
+    return name
+
+
+def describe(device: str) -> str:
+    if not device.startswith("cuda"):
+        return device
+    import torch
+
+    return f"{device} ({torch.cuda.get_device_name(device)})"
+
+
+def where_it_pays(work: Callable[[str], Answer], device: str, values: int) -> Answer:
+    """Work on so many values: on the device, unless they are few or it has no room for them."""
+    if device != "cpu" and values >= LEAST_VALUES:
+        import torch
+
+        try:
+            return work(device)
+        except torch.OutOfMemoryError:
+            log.warning("The GPU has too little free memory for a part, which runs on the CPU.")
+    return work("cpu")
 
 
 @cache
 def _has_usable_gpu() -> bool:
+    import torch
+
     if fault := torch.cuda.is_available() and _fault_of("cuda"):
         log.warning("%s The CPU is used instead.", fault)
     return torch.cuda.is_available() and not fault
@@ -46,6 +65,8 @@ def _has_usable_gpu() -> bool:
 @cache
 def _fault_of(name: str) -> str | None:
     """A card that this build of torch has no kernels for counts as available, until one is run."""
+    import torch
+
     try:
         (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item()
     except RuntimeError as error:
@@ -54,119 +75,3 @@ def _fault_of(name: str) -> str | None:
             "a build of torch that supports the card and its driver."
         )
     return None
-
-
-def describe(device: torch.device) -> str:
-    if device.type == "cpu":
-        return "cpu"
-    return f"{device} ({torch.cuda.get_device_name(device)})"
-
-
-@contextmanager
-def using(device: torch.device) -> Iterator[None]:
-    """One thread at a time works on a GPU, on a stream that a graph can be captured from."""
-    if device.type == "cpu":
-        yield
-        return
-    with _turn, torch.cuda.device(device), torch.cuda.stream(_stream(device)):
-        yield
-
-
-@cache
-def _stream(device: torch.device) -> torch.cuda.Stream:
-    return torch.cuda.Stream(device)
-
-
-def free_bytes(device: torch.device) -> int:
-    torch.cuda.empty_cache()
-    return torch.cuda.mem_get_info(device)[0]
-
-
-def block_size(free: int, member_bytes: int) -> int:
-    return max(1, int(MEMORY_SHARE * free) // member_bytes)
-
-
-def halving(
-    work: Callable[[tuple[int, int]], Answer], start: int, stop: int, size: int, least: int = 1
-) -> list[Answer]:
-    """Work through the members in blocks. One that runs out of memory is tried again at half."""
-    answers = []
-    while start < stop:
-        size = min(size, stop - start)
-        try:
-            answers.append(work((start, start + size)))
-            start += size
-            continue
-        except torch.OutOfMemoryError:
-            if size <= least:
-                raise FitError(
-                    "The GPU has too little free memory for one network. Lower batch_size or "
-                    "hidden_units, or use device=cpu."
-                ) from None
-        size = max(least, size // 2)
-        torch.cuda.empty_cache()  # out here, the exception no longer holds the block's tensors
-    return answers
-
-
-@contextmanager
-def _without_collector() -> Iterator[None]:
-    """To destroy an old graph during a capture, as the garbage collector might, would spoil it."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
-
-
-class Replay:
-    """Calls a training step. On a GPU, that is one launch of a CUDA graph, not hundreds of kernels.
-
-    The step must work in place, and never wait for the device. Its tensors and floats may change
-    from call to call. Each set of shapes and other arguments gets a graph, on its second call:
-    the first sets up the libraries, which cannot be captured.
-    """
-
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
-        self._slots: dict[Any, list[Any]] = {}
-        self._graphs: dict[Any, torch.cuda.CUDAGraph] = {}
-        self._pool: Any = None
-
-    def __call__(self, step: Callable[..., None], *arguments: Any) -> None:
-        if self._device.type == "cpu":
-            return step(*arguments)
-        key = tuple(
-            argument.shape
-            if isinstance(argument, Tensor)
-            else float
-            if isinstance(argument, float)
-            else argument
-            for argument in arguments
-        )
-        if key not in self._slots:
-            self._slots[key] = [*map(self._slot, arguments)]
-            return step(*self._slots[key])
-        for slot, argument in zip(self._slots[key], arguments, strict=True):
-            if isinstance(slot, Tensor):
-                slot.copy_(argument) if isinstance(argument, Tensor) else slot.fill_(argument)
-        if key not in self._graphs:
-            self._graphs[key] = self._capture(step, self._slots[key])
-        self._graphs[key].replay()
-
-    def _slot(self, value: Any) -> Any:
-        if isinstance(value, float):
-            return torch.full((), value, device=self._device)
-        return value.clone() if isinstance(value, Tensor) else value
-
-    def _capture(self, step: Callable[..., None], slots: list[Any]) -> torch.cuda.CUDAGraph:
-        graph = torch.cuda.CUDAGraph()
-        with _without_collector():
-            graph.capture_begin(self._pool, capture_error_mode="thread_local")
-            try:
-                step(*slots)
-            finally:
-                graph.capture_end()
-        self._pool = graph.pool()  # no graph leaves anything in it for the next
-        return graph

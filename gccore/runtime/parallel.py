@@ -3,16 +3,17 @@
 The matrices here are too small to share out, and this way no result depends on the number of cores.
 """
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from contextvars import copy_context
+from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import scipy.linalg  # noqa: F401 - its BLAS must be loaded to be limited
-import torch
 from threadpoolctl import ThreadpoolController
 
 from gccore.runtime.parts import AnyPart, Finished, Progress
@@ -23,6 +24,7 @@ Answer = TypeVar("Answer")
 
 _libraries = cache(ThreadpoolController)
 _thread = threading.local()
+_most_cores: ContextVar[int | None] = ContextVar("most_cores", default=None)
 
 
 class _Cores:
@@ -89,9 +91,7 @@ class _Batch(Generic[Item, Answer]):
 
     def _help(self) -> None:
         _thread.cores = self._cores
-        torch.get_num_threads()  # its first call in a thread would undo the next line
-        torch.set_num_threads(1)
-        torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
+        keep_torch_on_one_core()
         self.drain()
         self._cores.release()
 
@@ -105,19 +105,34 @@ class _Batch(Generic[Item, Answer]):
                 self._progress(min(self._total, 1.0))
 
 
+def keep_torch_on_one_core() -> None:
+    """For a thread of `map_on_cores`. Work that may be the first to load torch calls it again."""
+    if "torch" in sys.modules and hasattr(_thread, "cores"):
+        import torch  # this waits for any thread that is still loading it
+
+        torch.get_num_threads()  # its first call in a thread would undo the next line
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)  # saturated units make denormals, which are slow
+
+
 def count_cores() -> int:
-    return torch.get_num_threads()
+    """Those that torch may use, or BLAS if torch is not loaded. Both follow OMP_NUM_THREADS."""
+    if "torch" in sys.modules:
+        import torch
+
+        return torch.get_num_threads()
+    blas = _libraries().select(user_api="blas").info()
+    return int(min((each["num_threads"] for each in blas), default=os.cpu_count() or 1))
 
 
 @contextmanager
 def using_cores(count: int) -> Iterator[None]:
     """No more than so many, as when each takes much memory."""
-    before = count_cores()
-    torch.set_num_threads(count)
+    token = _most_cores.set(count)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        _most_cores.reset(token)
 
 
 def map_on_cores(
@@ -131,8 +146,9 @@ def map_on_cores(
     shares are the items' parts of the progress. If one item fails or the caller is interrupted,
     the others stop when they next report.
     """
-    nested, count = hasattr(_thread, "cores"), torch.get_num_threads()
-    cores = _thread.cores if nested else _Cores(count)
+    nested = hasattr(_thread, "cores")
+    count = 0 if nested else count_cores()
+    cores = _thread.cores if nested else _Cores(_most_cores.get() or count)
     batch = _Batch(work, items, progress, shares or [1 / len(items) for _ in items], cores)
     if nested:
         batch.drain()
@@ -147,7 +163,8 @@ def map_on_cores(
             except BaseException as interruption:
                 batch.failures.insert(0, interruption)
                 batch.join()
-        torch.set_num_threads(count)
+        if "torch" in sys.modules:  # a helper's setting is also that of any new thread
+            sys.modules["torch"].set_num_threads(count)
     if batch.failures:
         try:
             raise batch.failures[0]

@@ -10,14 +10,11 @@ from dataclasses import asdict, dataclass, field
 from functools import cache
 from itertools import pairwise
 from math import ceil
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_type_hints
 
 import numpy as np
 
 from gccore.runtime.records import rebuild
-
-if TYPE_CHECKING:
-    import torch
 
 Whole = TypeVar("Whole")
 Found = TypeVar("Found")
@@ -37,7 +34,10 @@ class Part(ABC, Generic[Whole, Found]):
     share: float  # of the whole fit, for progress
     chosen: dict[str, Any] = field(default_factory=dict)  # settings that earlier stages chose
 
-    can_use_gpu: ClassVar[bool] = False  # whether `run` has any use for its device
+    @property
+    def can_use_gpu(self) -> bool:
+        """Whether `run` has any use for its device. If not, it is given "cpu"."""
+        return False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -45,7 +45,7 @@ class Part(ABC, Generic[Whole, Found]):
             raise TypeError(f"A part is stored by name, and another is named {cls.__name__}.")
 
     @abstractmethod
-    def run(self, fit: Whole, device: "torch.device", progress: Progress) -> Found:
+    def run(self, fit: Whole, device: str, progress: Progress) -> Found:
         """Compute this part. `fit` holds what it shares with the others."""
 
     @classmethod

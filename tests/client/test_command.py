@@ -91,6 +91,15 @@ def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch)
         assert "authorization" not in remote._connection.http.headers
 
 
+def test_var_loads_no_torch():
+    code = (
+        "import sys, gccore; from gccore.evaluation import simulate;"
+        "gccore.fit(simulate.var(300, 4)[0], model='var', window=150);"
+        "sys.exit(' '.join({'torch', 'scipy.stats'} & set(sys.modules)) or 0)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_only_a_fit_loads_torch_and_only_a_figure_matplotlib():
     modules = "gclab.cli, gclab.client, gclab.service, gclab_api.parser, gclab_worker.app"
     heavy = {"torch", "matplotlib", "scipy.stats"}

@@ -5,7 +5,8 @@ import torch
 from gccore import Settings
 from gccore.data.series import Outline
 from gccore.networks.batches import Batch, DeviceRows
-from gccore.networks.model import Members, Model
+from gccore.networks.members import Members
+from gccore.networks.model import Model
 from gccore.procedures.catalog import MODELS, resolve
 
 ONE_GRAPH = [name for name in MODELS if name != "redcliff"]

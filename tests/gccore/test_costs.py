@@ -10,7 +10,7 @@ import gccore
 from gccore import InputError, Settings
 from gccore.analysis import MODELS, Machine, check
 from gccore.data.series import Outline
-from gccore.networks.sizing import Layout
+from gccore.networks.recipe import Layout
 from gccore.procedures import estimates
 from gccore.procedures.catalog import resolve
 from gccore.readers import with_crowding

@@ -26,7 +26,7 @@ def card_without_kernels(monkeypatch):
 
 
 def test_a_card_that_cannot_compute_is_passed_over_unless_asked_for(card_without_kernels, caplog):
-    assert devices.find_device().type == "cpu" and "no kernel image" in caplog.text
+    assert devices.find_device() == "cpu" and "no kernel image" in caplog.text
     with pytest.raises(InputError, match="no kernel image is available"):
         devices.find_device("cuda:0")
 

@@ -7,7 +7,8 @@ import torch
 import gccore
 from benchmarks.plain import PlainMLP
 from gccore.networks import sizing
-from gccore.networks.optimiser import Adam, Pace
+from gccore.networks.optimiser import Adam
+from gccore.networks.pace import Pace
 from tests.gccore.members import CHANNELS, LAGS, ONE_GRAPH, STRENGTHS, TARGETS, block, forecast
 
 

@@ -7,13 +7,15 @@ import torch
 
 import gccore
 from gccore.data.lagged import Standardised
+from gccore.evaluation import simulate
 from gccore.networks import penalties
 from gccore.networks.batches import DeviceRows
-from gccore.networks.engine import MemberRange, block_of
+from gccore.networks.engine import on_device
 from gccore.networks.fused import lanes
 from gccore.networks.fused.steps import FusedSteps, supports
+from gccore.networks.members import MemberRange, block_of
 from gccore.networks.model import Model
-from gccore.networks.optimiser import Pace
+from gccore.networks.pace import Pace
 from gccore.networks.training import AutogradSteps
 from gccore.procedures.catalog import resolve
 
@@ -32,13 +34,14 @@ CASES = [
 ]
 
 
-def agree(settings, channels=5, sources=None, moments=False):
+def agree(settings, channels=5, sources=None):
     series = gccore.read(np.random.default_rng(0).normal(size=(120, channels)))
     grid = {"max_lag": 3, "penalties": [0.3, 0.01], "learning_rates": [0.01]}
     recipe = resolve(gccore.Settings.parse(grid | settings), series.outline())
     lagged = Standardised(series, recipe.covariates).lagged(recipe.max_lag)
-    design, rows = DeviceRows.on(torch.device("cpu"), lagged), torch.tensor(lagged.rows)
-    model = Model(recipe, block_of(MemberRange(0, 7, sources=sources), (0, 7), recipe, "cpu"))
+    design, rows = DeviceRows.on("cpu", lagged), torch.tensor(lagged.rows)
+    members = block_of(MemberRange(0, 7, sources=sources), (0, 7), recipe)
+    model = Model(recipe, on_device(members, "cpu"))
     assert supports(model)
     generator = torch.Generator().manual_seed(0)
     start = {
@@ -46,11 +49,11 @@ def agree(settings, channels=5, sources=None, moments=False):
         for name, value in model.start(0, design).items()
     }
     ours, theirs = ({name: value.clone() for name, value in start.items()} for _ in range(2))
-    fused = FusedSteps(model, ours, design, design.moments(rows) if moments else None, len(rows))
-    for steps in (fused, AutogradSteps(model, theirs, design, None)):
+    fused = FusedSteps(model, ours, design, len(rows))
+    for steps in (fused, AutogradSteps(model, theirs, design)):
         for step, batch in enumerate([rows, rows[:45], rows[50:], rows[:1]]):
             # A large epsilon keeps a step in proportion to its gradient, which tests its size.
-            steps.step(rows if moments else batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
+            steps.step(batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
         steps.finish()
     moves = [{name: side[name] - start[name] for name in start} for side in (ours, theirs)]
     assert moves[0]["input"].abs().max() > 1e-3
@@ -68,9 +71,16 @@ def test_they_do_for_members_that_see_only_some_sources(settings):
     agree(settings, channels=30, sources=sources)
 
 
-@pytest.mark.parametrize("settings", [{}, PRIORS])
-def test_a_step_on_the_gram_matrix_equals_one_on_all_the_rows(settings):
-    agree({"model": "var", **settings}, moments=True)
+@pytest.mark.parametrize("settings", [{}, PRIORS, {"preset": "paper"}, {"penalty": "hierarchical"}])
+def test_steps_on_the_gram_matrix_equal_those_on_all_the_rows(settings, monkeypatch):
+    values = simulate.var(150, channels=5)[0].values
+    given = {"model": "var", "max_lag": 3, "epochs": 20, "learning_rates": 0.01} | settings
+    ours = gccore.fit(values, batch_size=150, **given)
+    monkeypatch.setattr("gccore.networks.recipe.MOST_MOMENT_INPUTS", 0)
+    theirs = gccore.fit(values, batch_size=150, **given)
+    np.testing.assert_allclose(ours.scores, theirs.scores, atol=2e-4)
+    np.testing.assert_allclose(ours.path["mse"], theirs.path["mse"], rtol=1e-4)
+    np.testing.assert_array_equal(ours.signs[ours.scores > 0.05], theirs.signs[ours.scores > 0.05])
 
 
 def test_a_penalty_that_the_kernels_do_not_know_is_trained_by_autograd(driven, monkeypatch):

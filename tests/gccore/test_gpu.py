@@ -8,7 +8,7 @@ from gccore.networks import engine, training
 from gccore.networks.sizing import Sizing
 from gccore.procedures.catalog import MODELS, resolve
 from gccore.procedures.training.parts import Search
-from gccore.runtime import devices
+from gccore.runtime import gpu
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score
@@ -45,7 +45,7 @@ def test_it_does_on_the_other_paths(settings):
 
 @needs_gpu
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-@pytest.mark.parametrize("model", ["auto", "var", "lekvar", "cmlpwf", "clstm"])
+@pytest.mark.parametrize("model", ["auto", "lekvar", "cmlpwf", "clstm"])
 def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatch):
     train, loss, counts = training.train, engine.Model.loss, []
 
@@ -97,7 +97,7 @@ def fits_only(most, tried):
 
 def test_running_out_of_memory_halves_the_block_and_leaves_no_member_out():
     tried = []
-    assert devices.halving(fits_only(30, tried), 10, 80, 1000) == [
+    assert gpu.halving(fits_only(30, tried), 10, 80, 1000) == [
         (10, 27),
         (27, 44),
         (44, 61),
@@ -110,7 +110,7 @@ def test_running_out_of_memory_halves_the_block_and_leaves_no_member_out():
 @pytest.mark.parametrize("least", [1, 8])
 def test_a_block_that_cannot_be_halved_fails_with_the_way_out(least):
     with pytest.raises(gccore.FitError, match="Lower batch_size"):
-        devices.halving(fits_only(least - 1, []), 0, 16, 16, least)
+        gpu.halving(fits_only(least - 1, []), 0, 16, 16, least)
 
 
 def test_a_block_follows_the_free_memory_and_the_network(driven):
@@ -119,9 +119,9 @@ def test_a_block_follows_the_free_memory_and_the_network(driven):
         Sizing(resolve(gccore.Settings(model=model), outline), 400).member_bytes()
         for model in ("cmlp_s", "clstm")
     )
-    assert devices.block_size(1000 * small, small) == 500
-    assert 1 < devices.block_size(1000 * small, large) < 100
-    assert devices.block_size(0, small) == 1
+    assert gpu.block_size(1000 * small, small) == 500
+    assert 1 < gpu.block_size(1000 * small, large) < 100
+    assert gpu.block_size(0, small) == 1
 
 
 def test_a_job_for_a_gpu_has_larger_parts():

@@ -10,7 +10,7 @@ from benchmarks import oscillators
 from benchmarks.oscillators import RATE, as_recording, band_passed, chain, exact, mixed, run
 from benchmarks.spectra import measured, sources
 from gccore import InputError
-from gccore.inference.gram import lagged_gram
+from gccore.data.moments import lagged_gram
 from gccore.inference.spectral import geweke
 from gccore.inference.spectral.autoregression import Autoregression
 from gccore.inference.spectral.nodes import Nodes

@@ -113,7 +113,7 @@ def _answer(
 
 def _run(work: Work, spec: Spec, analysis: Analysis, device: str, pipe: Connection) -> Message:
     part, folder = part_from_json(spec), Folder(work.folder)
-    device = device if part.can_use_gpu and analysis.settings.device != "cpu" else "cpu"
+    device = "cpu" if analysis.settings.device == "cpu" else device
     reported, furthest = time.monotonic(), 0.0
 
     def report(done: float) -> None:

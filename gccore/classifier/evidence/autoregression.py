@@ -9,8 +9,8 @@ from scipy import linalg
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import correlation, partial_correlation, squashed
+from gccore.data.moments import lagged_gram
 from gccore.inference.algebra import as_normal
-from gccore.inference.gram import lagged_gram
 from gccore.inference.hierarchical import posterior
 
 

@@ -9,7 +9,9 @@ from scipy import fft, sparse
 
 from gccore.base.arrays import Array
 from gccore.base.jit import kernel
+from gccore.base.placement import Placed, beside, to_host, zeros
 from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.coherence import waves
 from gccore.classifier.evidence.runs import Runs
 from gccore.inference.algebra import as_normal
 
@@ -32,11 +34,11 @@ def without_schedules(runs: Runs, phases: Array | None) -> tuple[Runs, Array, Ar
         count = int((sizes > 0).sum())
         if count < 2 or surprise.count < FEWEST_REPEATS * count:
             continue
-        explained = (np.square(_means(surprise, groups)) * sizes[:, None]).sum(axis=0)
+        explained = (np.square(to_host(_means(surprise, groups))) * sizes[:, None]).sum(axis=0)
         pooled = as_normal(explained.sum(), (count - 1) * runs.channels)
         if max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR:
-            rest = (runs.values - _means(runs, groups)[groups]) * (runs.history >= 0)[:, None]
-            shares = np.square(rest).sum(axis=0) / runs.count
+            rest = _less_means(runs, groups)
+            shares = to_host((rest * rest).sum(axis=0)) / runs.count
             schedules |= shares <= SCHEDULE
             if shares.min() > SCHEDULE:
                 runs, left = Runs.standardised(rest, runs.history), left * shares
@@ -45,19 +47,29 @@ def without_schedules(runs: Runs, phases: Array | None) -> tuple[Runs, Array, Ar
 
 def without_drift(runs: Runs, trials: Array) -> Runs:
     """Less each trial's offset, and a polynomial over the whole recording."""
-    rest = (runs.values - _means(runs, trials)[trials]) * (runs.history >= 0)[:, None]
+    rest = _less_means(runs, trials)
     time = np.linspace(-1, 1, len(rest))
     basis = np.polynomial.legendre.legvander(time, int(np.clip(runs.count // 40, 2, 10)))
     basis *= (runs.history >= 0)[:, None]
-    weights = np.linalg.solve(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]), basis.T @ rest)
-    return Runs.standardised(rest - basis @ weights, runs.history)
+    inverse = np.linalg.inv(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]))
+    rest -= beside(rest, basis @ inverse) @ (beside(rest, basis).T @ rest)
+    return Runs.standardised(rest, runs.history)
 
 
-def _means(runs: Runs, groups: Array) -> Array:
+def _less_means(runs: Runs, groups: Array) -> Placed:
+    rest = runs.values - _means(runs, groups)[groups]
+    rest[np.flatnonzero(runs.history < 0)] = 0
+    return rest
+
+
+def _means(runs: Runs, groups: Array) -> Placed:
     """(group, channel)"""
-    present = (runs.history >= 0) * 1.0
-    member = sparse.csc_array((present, groups, np.arange(len(groups) + 1)))
-    return np.asarray(member @ runs.values / np.bincount(groups, present).clip(1)[:, None])
+    values, sizes = runs.values, np.bincount(groups, runs.history >= 0).clip(1)[:, None]
+    if isinstance(values, np.ndarray):  # np.add.at would be many times slower
+        sums = sparse.csc_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1))) @ values
+    else:
+        sums = zeros(values, len(sizes), runs.channels).index_add(0, beside(values, groups), values)
+    return sums / beside(values, sizes)
 
 
 def _best_period(surprise: Runs) -> int:
@@ -66,8 +78,8 @@ def _best_period(surprise: Runs) -> int:
         return 1
     samples = len(surprise.values)
     size = fft.next_fast_len(2 * samples, real=True)
-    spectra = fft.rfft(surprise.values.T.astype(np.float32), size)
-    echoes = fft.irfft(np.square(np.abs(spectra)).sum(axis=0), size)[:samples].astype(float)
+    spectra = waves(surprise.values.T, size)
+    echoes = fft.irfft(to_host((abs(spectra) ** 2).sum(axis=0)), size)[:samples].astype(float)
     explained = _folded(echoes, periods).clip(0) * periods / surprise.count
     return int(periods[as_normal(explained, (periods - 1) * surprise.channels).argmax()])
 

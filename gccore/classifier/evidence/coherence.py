@@ -6,11 +6,18 @@ import numpy as np
 from scipy import fft, ndimage
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, beside, contiguous, library, single, to_host
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import binned, correlation, partial_correlation
 
 LONGEST_SEGMENT, SEGMENTS_AT_ONCE = 128, 1024
 LINE_BANDS = 256  # in which a narrow line is looked for
+
+
+def waves(values: Placed, size: int | None = None) -> Placed:
+    """The Fourier transform along the last axis, in single precision."""
+    transforms = fft if isinstance(values, np.ndarray) else library(values).fft
+    return transforms.rfft(single(values), size)
 
 
 class Spectrum(NamedTuple):
@@ -26,12 +33,12 @@ class Spectrum(NamedTuple):
         ends = np.flatnonzero(
             (runs.history >= length - 1) & ((runs.history + 1) % (length // 2) == 0)
         )
-        window = np.hanning(length + 2)[1:-1, None].astype(np.float32)
+        window = beside(runs.values, np.hanning(length + 2)[1:-1, None].astype(np.float32))
         cross = np.zeros((length // 2 + 1, runs.channels, runs.channels), complex)
-        for some in np.array_split(ends, 1 + len(ends) // SEGMENTS_AT_ONCE):
-            segments = runs.lagged(some, length - 1)[:, ::-1].astype(np.float32) * window
-            waves = np.ascontiguousarray(fft.rfft(segments, axis=1).transpose(1, 2, 0))
-            cross += waves @ waves.conj().swapaxes(1, 2)
+        for some in np.array_split(ends, 1 + len(ends) // SEGMENTS_AT_ONCE) if len(ends) else ():
+            segments = single(runs.values[some[:, None] + np.arange(1 - length, 1)]) * window
+            by_frequency = contiguous(waves(segments.swapaxes(1, 2)).swapaxes(0, 2))
+            cross += to_host(by_frequency @ by_frequency.conj().swapaxes(1, 2))
         return cls(cross, max(len(ends), 1), runs.count)
 
     def power(self, whitening: Array) -> Array:
@@ -63,9 +70,9 @@ class Spectrum(NamedTuple):
 
 def narrow_line(runs: Runs) -> Array:
     """(channel,): how far each stands above its neighbouring bands, where most channels do."""
-    power = np.square(np.abs(fft.rfft(runs.values.T.astype(np.float32))))
+    power = abs(waves(runs.values.T)) ** 2
     width = max(power.shape[1] // LINE_BANDS, 3)
     bands = power[:, : power.shape[1] // width * width].reshape(len(power), -1, width)
-    level = np.log(bands.mean(axis=2) + 1e-12)
+    level = np.log(to_host(bands.mean(axis=2)) + 1e-12)
     above = level - ndimage.median_filter(level, (1, 11), mode="nearest")
     return np.asarray(above[:, above.mean(axis=0).argmax()] / 2)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, beside, library, single, to_device, to_host
 from gccore.classifier.evidence import autoregression, clock, shapes, sparse_fits
 from gccore.classifier.evidence.autoregression import Moments
 from gccore.classifier.evidence.coherence import Spectrum, narrow_line
@@ -12,9 +13,8 @@ from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import binned, correlation, squashed
 from gccore.classifier.evidence.selection import Columns, Selected
 from gccore.classifier.evidence.timing import Timing, timing
-from gccore.classifier.recording import Recording
+from gccore.classifier.recording import USUAL_HORIZON, Recording
 
-USUAL_HORIZON = 42  # the longest delay looked for, in samples
 LONGEST_ORDER, SHORTEST_ORDER = 10, 3  # of the dense autoregressions
 MOST_CURVE_ROWS, MOST_LATE_INPUTS = 2500, 240  # the second is channels × lags
 COARSER = (3, 10)  # slower clocks, for effects that take many samples
@@ -29,11 +29,13 @@ class Features:
     schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
 
 
-def gather(recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0) -> Features:
+def gather(
+    recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0, device: str = "cpu"
+) -> Features:
     """Lines are looked for up to `horizon`; curves and products up to `max_lag`, or a few."""
-    given = Runs.standardised(recording.values, recording.history)
+    given = Runs.standardised(to_device(recording.values.copy(), device), recording.history)
     turned = _orientation(given)
-    raw = Runs(given.values * turned, given.history)
+    raw = Runs(given.values * beside(given.values, turned), given.history)
     runs, unscheduled, schedules = clock.without_schedules(raw, recording.phases)
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
@@ -127,17 +129,17 @@ def _orientation(runs: Runs) -> Array:
     their skew is positive.
     """
     steps = runs.steps().values
-    leading = np.linalg.eigh(runs.values.T @ runs.values + steps.T @ steps)[1][:, -1]
+    leading = np.linalg.eigh(to_host(runs.values.T @ runs.values + steps.T @ steps))[1][:, -1]
     signs = np.where(leading < 0, -1.0, 1.0)
-    skew = np.einsum("sc,sc->c", np.square(runs.values), runs.values) @ signs
+    skew = to_host(library(steps).einsum("sc,sc->c", runs.values**2, runs.values)) @ signs
     return signs if skew >= 0 else -signs
 
 
-def _some_rows(runs: Runs, lags: int) -> tuple[Array, int]:
+def _some_rows(runs: Runs, lags: int) -> tuple[Placed, int]:
     """(row, lag from 0, channel) for one row in so many, and how many."""
     rows = runs.rows(lags)
     stride = -(-len(rows) // MOST_CURVE_ROWS)
-    return runs.lagged(rows[::stride], lags).clip(-6, 6).astype(np.float32), stride
+    return single(runs.lagged(rows[::stride], lags).clip(-6, 6)), stride
 
 
 def _late_terms(runs: Runs, lags: int, horizon: int) -> tuple[Selected, Columns] | None:

@@ -1,4 +1,7 @@
-"""A series as unbroken runs of samples, and the other series that are made from one."""
+"""A series as unbroken runs of samples, and the other series that are made from one.
+
+Its values may lie on a GPU. What is worked out from them is small, and is brought to the host.
+"""
 
 from dataclasses import dataclass
 
@@ -6,19 +9,26 @@ import numpy as np
 from scipy.special import ndtri
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, beside, contiguous, library, single, to_host, zeros
+
+CACHED_VALUES = 30_000
 
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    values: Array  # (sample, channel), with 0 at a sample that is missing
+    values: Placed  # (sample, channel), with 0 at a sample that is missing
     history: Array  # (sample,): how many samples run unbroken before each; -1 if it is missing
 
     @classmethod
-    def standardised(cls, values: Array, history: Array) -> "Runs":
-        present = (history >= 0)[:, None]
-        count, values = max(int(present.sum()), 1), np.where(present, values, 0.0)
-        values = (values - values.sum(axis=0) / count) * present
-        return cls(values / np.sqrt(np.square(values).sum(axis=0) / count + 1e-60), history)
+    def standardised(cls, values: Placed, history: Array) -> "Runs":
+        """It takes the values over, and changes them."""
+        missing = np.flatnonzero(history < 0)
+        count = max(len(history) - len(missing), 1)
+        values[missing] = 0
+        values -= values.sum(axis=0) / count
+        values[missing] = 0
+        values *= (library(values).einsum("sc,sc->c", values, values) / count + 1e-60) ** -0.5
+        return cls(values, history)
 
     @property
     def channels(self) -> int:
@@ -38,15 +48,20 @@ class Runs:
     def rows(self, lag: int) -> Array:
         return np.flatnonzero(self.history >= lag)
 
-    def lagged(self, rows: Array, lag: int) -> Array:
+    def lagged(self, rows: Array, lag: int) -> Placed:
         """(row, lag from 0, channel)"""
-        return np.asarray(self.values.take(rows[:, None] - np.arange(lag + 1), axis=0))
+        return self.values[rows[:, None] - np.arange(lag + 1)]
 
     def filtered(self, weights: Array) -> "Runs":
         """Each channel through its own filter, (lag from 0, channel), then standardised."""
-        order, total = len(weights) - 1, weights[0] * self.values
-        for lag in range(1, order + 1):
-            total[lag:] += weights[lag] * self.values[:-lag]
+        values, order, end = self.values, len(weights) - 1, len(self.values)
+        taps = beside(values, weights)
+        total = taps[0] * values
+        step = CACHED_VALUES // self.channels if isinstance(values, np.ndarray) else end
+        for start in range(order, end, step):
+            piece = total[start : start + step]
+            for lag in range(1, order + 1):
+                piece += taps[lag] * values[start - lag :][: len(piece)]
         return Runs.standardised(total, (self.history - order).clip(-1))
 
     def steps(self) -> "Runs":
@@ -54,11 +69,19 @@ class Runs:
 
     def normal_scores(self) -> "Runs":
         """Each value replaced by the normal one of the same rank, which undoes a sensor's curve."""
-        present, scores = self.history >= 0, np.zeros(self.values.shape)
-        for channel, column in enumerate(self.values[present].T):
-            _, places, ties = np.unique(column, return_inverse=True, return_counts=True)
-            scores[present, channel] = ndtri((ties.cumsum() - ties / 2) / len(column))[places]
-        return Runs.standardised(scores, self.history)
+        rows, xp, scores = (
+            self.rows(0),
+            library(self.values),
+            zeros(self.values, self.channels, len(self.history)),
+        )
+        by_halves = beside(scores, ndtri(np.arange(2 * len(rows)).clip(1) / (2 * len(rows))))
+        places = beside(scores, rows)
+        for channel, column in enumerate(self.values[rows].T):
+            order = column.argsort()
+            rising = column[order]
+            twice = sum(xp.searchsorted(rising, rising, side=side) for side in ("left", "right"))
+            scores[channel, places[order]] = by_halves[twice]  # equal values share a rank
+        return Runs.standardised(contiguous(scores.T), self.history)
 
     def coarser(self, factor: int) -> "Runs":
         """The mean of each `factor` samples in a row."""
@@ -75,8 +98,8 @@ class Runs:
         """(lag from 0, later channel, earlier channel). No product reaches across a break."""
         present = self.history >= 0
         places = np.arange(present.sum()) + longest * np.cumsum(self.history[present] == 0)
-        spaced = np.zeros((places[-1] + 1, self.channels), np.float32)
-        spaced[places] = self.values[present]
-        end = len(spaced)
+        values = single(self.values)[self.rows(0)]
+        spaced = zeros(values, end := int(places[-1]) + 1, self.channels)
+        spaced[places] = values
         by_lag = [spaced[lag:].T @ spaced[: end - lag] for lag in range(longest + 1)]
-        return np.asarray(np.array(by_lag, dtype=float) / len(places))
+        return np.divide(to_host(library(values).stack(by_lag)), len(places), dtype=float)

@@ -4,10 +4,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, beside, library, to_host
 from gccore.classifier.evidence.autoregression import Moments
 from gccore.classifier.evidence.selection import Columns, Selected, select
 
-BENDS = (np.abs, lambda x: np.tanh(2 * x), lambda x: np.exp(-x * x), np.square)
+BENDS = (abs, lambda x: library(x).tanh(2 * x), lambda x: library(x).exp(-x * x), lambda x: x * x)
 BENT_LAGS, LINE_LAGS = 3, 6
 ALL_PRODUCTS_CHANNELS = 21  # with more, only the products that screening finds are tried
 PRODUCTS_PER_TARGET = 3
@@ -32,7 +33,7 @@ def far(correlations: Array, rows: int) -> tuple[Selected, Columns]:
     return select(gram.reshape(longest * channels, -1), cross, energy, rows, columns), columns
 
 
-def of_past(lagged: Array, bent_lags: int = BENT_LAGS) -> tuple[Selected, Columns]:
+def of_past(lagged: Placed, bent_lags: int = BENT_LAGS) -> tuple[Selected, Columns]:
     """By lines, curves and products of the past. lagged is (row, lag from 0, channel)."""
     fit, past = _Dictionary(lagged[:, 0]), lagged[:, 1:]
     fit.add_lines(past, np.arange(1, past.shape[1] + 1))
@@ -41,29 +42,29 @@ def of_past(lagged: Array, bent_lags: int = BENT_LAGS) -> tuple[Selected, Column
     return fit.select_with_curves(past[:, :bent_lags], np.arange(1, bent_lags + 1))
 
 
-def of_midpoints(lagged: Array) -> Selected:
+def of_midpoints(lagged: Placed) -> Selected:
     """By the other channels halfway through the step, which suits a slowly sampled flow."""
     fit, middle = _Dictionary(lagged[:, 0]), (lagged[:, :1] + lagged[:, 1:2]) / 2
-    fit.add_lines(np.concatenate([middle, lagged[:, 1:3]], axis=1), np.arange(3))
+    fit.add_lines(library(lagged).hstack([middle, lagged[:, 1:3]]), np.arange(3))
     return fit.select_with_curves(middle, np.zeros(1, dtype=int))[0]
 
 
 class _Dictionary:
     """Candidate columns for forecasting the present, (row, channel)."""
 
-    def __init__(self, present: Array) -> None:
+    def __init__(self, present: Placed) -> None:
         self._present, self.channels = present - present.mean(axis=0), present.shape[1]
-        self._values: list[Array] = []
+        self._values: list[Placed] = []
         self._columns: list[Columns] = []
 
-    def add_lines(self, past: Array, lags: Array) -> None:
+    def add_lines(self, past: Placed, lags: Array) -> None:
         self._add(past.reshape(len(past), -1), Columns.lines(self.channels, lags))
 
-    def add_singles(self, values: Array, lag: int, cost: float, bent: bool) -> None:
+    def add_singles(self, values: Placed, lag: int, cost: float, bent: bool) -> None:
         every = np.arange(self.channels)
         self._add(values, Columns.of(every, every, lag, cost, bent))
 
-    def select_with_curves(self, inputs: Array, lags: Array) -> tuple[Selected, Columns]:
+    def select_with_curves(self, inputs: Placed, lags: Array) -> tuple[Selected, Columns]:
         """Add curves and products of inputs (row, lag, channel), and select twice.
 
         Products are too many to try them all, so the errors of the first selection screen them.
@@ -74,23 +75,23 @@ class _Dictionary:
         factors, lag_of = inputs.reshape(len(inputs), -1), np.repeat(lags, self.channels)
         if self.channels <= ALL_PRODUCTS_CHANNELS:
             self._add_products(factors, lag_of, *np.triu_indices(self.channels, 1))
-        values = np.hstack(self._values)
-        gram, cross = values.T @ values, self._present.T @ values
+        values = library(inputs).hstack(self._values)
+        gram, cross = to_host(values.T @ values), to_host(self._present.T @ values)
         selected = self._select(gram, cross)
         if len(lags) > 1 or self.channels > ALL_PRODUCTS_CHANNELS:
-            errors = self._present - values @ selected.weights.T.astype(np.float32)
+            errors = self._present - values @ beside(values, selected.weights.T.astype(np.float32))
             self._add_products(factors, lag_of, *_promising_products(factors, errors))
             new = self._values[-1]
-            between = values.T @ new
-            gram = np.block([[gram, between], [between.T, new.T @ new]])
-            selected = self._select(gram, np.hstack([cross, self._present.T @ new]))
+            between = to_host(values.T @ new)
+            gram = np.block([[gram, between], [between.T, to_host(new.T @ new)]])
+            selected = self._select(gram, np.hstack([cross, to_host(self._present.T @ new)]))
         return selected, Columns.join(self._columns)
 
-    def _add(self, values: Array, columns: Columns) -> None:
+    def _add(self, values: Placed, columns: Columns) -> None:
         self._values.append(values - values.mean(axis=0))
         self._columns.append(columns)
 
-    def _add_products(self, factors: Array, lag_of: Array, left: Array, right: Array) -> None:
+    def _add_products(self, factors: Placed, lag_of: Array, left: Array, right: Array) -> None:
         lag, channels = np.maximum(lag_of[left], lag_of[right]), self.channels
         cost = 4 * np.log(channels * np.maximum(lag, 1)) + 6
         columns = Columns.of(left % channels, right % channels, lag, cost, True)
@@ -98,20 +99,20 @@ class _Dictionary:
 
     def _select(self, gram: Array, cross: Array) -> Selected:
         """The Gram matrix is in single precision, so a ridge hides its rounding."""
-        rows, energy = len(self._present), np.square(self._present).sum(axis=0)
+        rows, energy = len(self._present), to_host((self._present**2).sum(axis=0))
         regular = gram + np.diag(gram.diagonal().astype(float) * 1e-5)
         return select(regular, cross, energy, rows, Columns.join(self._columns))
 
 
-def _promising_products(factors: Array, errors: Array) -> tuple[Array, Array]:
+def _promising_products(factors: Placed, errors: Placed) -> tuple[Array, Array]:
     """The pairs of columns of `factors` whose products best match some target's errors."""
-    squares, count = np.square(factors), factors.shape[1]
-    left, right = np.triu_indices(count, 1)
-    energy, found = (squares.T @ squares)[left, right] + 1e-6, []
+    squares, count, xp = factors * factors, factors.shape[1], library(factors)
+    above = beside(factors, 1 - np.tri(count, dtype=np.float32))
+    weights, found = above / (squares.T @ squares + 1e-6), []
     for error in errors.T:
-        gains = np.square(((factors * error[:, None]).T @ factors)[left, right]) / energy
-        found.append(
-            np.argpartition(-gains, min(PRODUCTS_PER_TARGET, len(gains) - 1))[:PRODUCTS_PER_TARGET]
-        )
-    best = np.unique(np.concatenate(found))
-    return left[best], right[best]
+        gains = (((factors * error[:, None]).T @ factors) ** 2 * weights).reshape(-1)
+        for _ in range(min(PRODUCTS_PER_TARGET, count * (count - 1) // 2)):
+            found.append(gains.argmax().reshape(1))
+            gains[found[-1]] = -1
+    left, right = np.divmod(np.unique(to_host(xp.hstack(found))), count)
+    return left, right

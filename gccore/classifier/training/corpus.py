@@ -12,11 +12,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from gccore.base.arrays import Array
-from gccore.classifier.evidence.gathering import USUAL_HORIZON, gather
+from gccore.classifier.evidence.gathering import gather
 from gccore.classifier.network import CONDITIONS
 from gccore.classifier.prior.catalog import draw_plain_system, draw_system
 from gccore.classifier.prior.system import System
-from gccore.classifier.recording import Recording
+from gccore.classifier.recording import USUAL_HORIZON, Recording
 
 # How often a shard has each number of channels.
 SIZES = {2: 2, 3: 3, 4: 4, 5: 7, 6: 7, 8: 11, 10: 20, 12: 11, 15: 10, 20: 13, 26: 4, 32: 5, 48: 2}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft, ndimage, signal
+from scipy import fft, ndimage
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
@@ -75,7 +75,7 @@ def _decibels(data: Standardised) -> Array | None:
     ends = np.flatnonzero((history >= length - 1) & ((history + 1) % (length // 4) == 0))
     ends = ends[:: 1 + len(ends) // max(MOST_VALUES // (length * values.shape[1]), 8)]
     segments = values[ends[:, None] - np.arange(length)]
-    window = signal.windows.kaiser(length, 10)[:, None]
+    window = np.kaiser(length, 10)[:, None]
     waves = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * window, axis=1)
     power = np.square(np.abs(waves)).mean(axis=0) / np.square(window).sum()
     return np.asarray(10 * np.log10(np.median(power, axis=1) + 1e-20))

@@ -7,8 +7,9 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.data.moments import lagged_gram
 from gccore.inference.diagnostics import independent_channels, zero_sum_channels
-from gccore.inference.gram import best_lag, lagged_gram, past_first
+from gccore.inference.gram import best_lag, past_first
 from gccore.inference.spectral.nodes import Nodes
 
 MARGIN = 1  # lags past the criterion's choice

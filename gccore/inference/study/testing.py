@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 
 from gccore.base.arrays import Array, by_block
 from gccore.inference.study.aspects import STRENGTH_WORTH, Aspect
 from gccore.inference.study.second_level import Estimates, Model
+from gccore.results.measures import step_up
 
 # Where the scales follow a contrast as clearly as this, its effect must hold in each reading.
 SCALE_LEVEL = 0.02
@@ -108,5 +108,5 @@ def weighted_q_values(p_values: Array, weights: Array) -> Array:
     tested, q_values = np.isfinite(p_values), np.full(p_values.shape, np.nan)
     if tested.any():
         weighed = np.minimum(p_values[tested] * weights[tested].mean() / weights[tested], 1)
-        q_values[tested] = np.maximum(stats.false_discovery_control(weighed), p_values[tested])
+        q_values[tested] = np.maximum(step_up(weighed), p_values[tested])
     return q_values

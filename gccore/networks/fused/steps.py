@@ -1,15 +1,11 @@
 """A block's parameters laid out for the kernels, and a step that reuses the same arrays."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
 
 from gccore.base.arrays import Array
-from gccore.networks import gates
-from gccore.networks.batches import DeviceRows, Moments
+from gccore.networks.batches import DeviceRows
 from gccore.networks.families.linear import Linear
 from gccore.networks.families.lstm import LSTM
 from gccore.networks.families.mlp import MLP
@@ -18,38 +14,27 @@ from gccore.networks.families.sparse import Sparse
 from gccore.networks.fused import inputs, perceptron, recurrent, update
 from gccore.networks.fused.lanes import WIDTH
 from gccore.networks.model import Model
-from gccore.networks.optimiser import Pace
+from gccore.networks.pace import Pace
 from gccore.networks.penalties import Group, Hierarchical, SparseGroup
 
 FIRST = ("input", "bias", "covariate")  # their columns, side by side, make the first layer
 # The kernels are written out for just these. A subclass may change the equations, so types must be
-# exact. Each penalty is a mix of costs on: sources, single lags, and the lags from array one on.
+# exact.
 NETWORKS = (Linear, MLP, Sparse, LSTM)
-MIXES: dict[type, Callable[[Any], tuple[float, float, float]]] = {
-    Group: lambda _: (1.0, 0.0, 0.0),
-    SparseGroup: lambda penalty: (penalty.alpha, 1 - penalty.alpha, 0.0),
-    Hierarchical: lambda _: (0.0, 0.0, 1.0),
-}
+PENALTIES = (Group, SparseGroup, Hierarchical)
 
 
 def supports(model: Model) -> bool:
     """Whether the kernels take the same steps as autograd would on this model."""
     return (
         type(model.network) in NETWORKS
-        and type(model.kind) in MIXES
+        and type(model.kind) in PENALTIES
         and model.recipe.activation in perceptron.ACTIVATION_CODES
     )
 
 
 class FusedSteps:
-    def __init__(
-        self,
-        model: Model,
-        params: Params,
-        data: DeviceRows,
-        moments: Moments | None,
-        most_rows: int,
-    ) -> None:
+    def __init__(self, model: Model, params: Params, data: DeviceRows, most_rows: int) -> None:
         recipe, members = model.recipe, model.members
         self._model, self._params = model, params
         self._first = [name for name in FIRST if name in params]
@@ -78,11 +63,6 @@ class FusedSteps:
         self._weight, self._by_weight = (_zeros(steps, count, units, columns) for _ in range(2))
         self._held, self._by_held = (_zeros(*later.shape) for _ in range(2))
         self._targets = members.target.numpy()
-        self._moments = None
-        if moments is not None:
-            self._moments = 2 * moments.gram.numpy(), 2 * moments.cross.numpy()[self._targets]
-            return
-
         self._series = data.values.numpy(), data.covariates.contiguous().numpy()
         channels, rows = data.values.shape[1], -(-most_rows // WIDTH) * WIDTH
         lagged = recipe.max_lag // steps * channels
@@ -96,15 +76,9 @@ class FusedSteps:
             common = np.tile(lagged + np.arange(extra), (count, 1))
             self._picks = np.hstack([seen.reshape(count, -1), common])
 
-    def step(self, rows: Tensor | None, pace: Pace) -> None:
+    def step(self, rows: Tensor, pace: Pace) -> None:
         update.expose(self._form, self._state, self._weight, self._held)
-        if self._moments is not None:
-            gram, cross = self._moments
-            by_weight = np.matmul(self._weight[0, :, 0], gram, out=self._by_weight[0, :, 0])
-            by_weight -= cross
-        else:
-            assert rows is not None
-            self._backpropagate(rows.numpy())
+        self._backpropagate(rows.numpy())
         concave = self._model.turns_concave(pace.warmth)
         update.advance(self._form, self._state, self._by_weight, self._by_held, *pace, concave)
 
@@ -158,13 +132,11 @@ def _form(model: Model, later: Params) -> update.Form:
                 spans.append((start, start + value.shape[-1]))
                 norms.append(norm)
         decay += [network.decays.get(name, 0.0)] * value.numel()
-    penalty = gates.on_lags(model.kind) if recipe.gated else model.kind
-    mix = [*MIXES[type(penalty)](penalty), model.penalises_whole_lags]
     return update.Form(
         recipe.max_lag,
         network.recurrent,
         recipe.gated,
-        np.array(mix, np.float32),
+        update.penalty_mix(recipe),
         np.array(spans, np.int64).reshape(-1, 2),
         np.array(norms, np.float32),
         np.array(decay, np.float32),

@@ -10,8 +10,8 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.jit import helper, kernel
-from gccore.networks.optimiser import BETA1, BETA2
-from gccore.networks.penalties import TINY
+from gccore.networks.pace import BETA1, BETA2, TINY
+from gccore.networks.recipe import TrainingRecipe
 
 _F: Any = np.float32  # a bare number would turn the arithmetic to double precision
 
@@ -41,6 +41,15 @@ class State(NamedTuple):
     prior: Array  # (member, source)
     strength: Array
     rate: Array
+
+
+def penalty_mix(recipe: TrainingRecipe) -> Array:
+    """For a Form. Behind gates, `group` has a group for each lag's gate (`gates.on_lags`)."""
+    on_sources = {"group": float(not recipe.gated), "sparse_group": recipe.alpha}
+    if recipe.penalty in on_sources:
+        share = on_sources[recipe.penalty]
+        return np.array([share, 1 - share, 0, recipe.penalises_whole_lags], _F)
+    return np.array([0, 0, 1, 0], _F)
 
 
 @helper

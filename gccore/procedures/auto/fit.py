@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from gccore.base.arrays import Array
 from gccore.inference import lag_choice
@@ -19,7 +18,7 @@ from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit, RunEdgeTest
 from gccore.procedures.training.grid import Grid
 from gccore.procedures.training.parts import Search, split_rows, training_parts
 from gccore.results.result import Result
-from gccore.runtime import devices
+from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 REGRESSION_SHARE = 0.1  # of the progress
@@ -87,9 +86,9 @@ class Regress(Part[AutoFit, Regression]):
 
     can_use_gpu = True
 
-    def run(self, fit: AutoFit, device: torch.device, progress: Progress) -> Regression:
+    def run(self, fit: AutoFit, device: str, progress: Progress) -> Regression:
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
         fitted, held_out = split_rows(fit, lagged, self.fold or 0)
         split = lagged.rows if self.fold is None else fitted, held_out
-        with devices.using(device):
+        with gpu.using(device):
             return regress(lagged, split, fit.recipe, device, progress)

@@ -54,7 +54,7 @@ class Auto(NetworkModel):
             estimates.edges(size)
             + estimates.choosing_lag(size, by_terms=True)
             + estimates.regressing(size, recipe.folds + 1)
-            + training(size, recipe, self.layout, len(recipe.grid))
+            + training(size, recipe, len(recipe.grid))
         )
 
     def subject_cost(self, settings: Settings) -> Callable[[TrainingRecipe, Extent, Outline], Cost]:

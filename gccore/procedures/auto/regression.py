@@ -33,7 +33,7 @@ def regress(
     lagged: Lagged,
     split: Split,
     recipe: Recipe,
-    device: torch.device,
+    device: str,
     progress: Progress,
 ) -> Regression:
     channels, lags = len(recipe.nodes), recipe.max_lag
@@ -82,7 +82,7 @@ def _bends(lagged: Lagged) -> Array:
     return np.asarray(bends - slope * lagged.values)
 
 
-def _columns(lagged: Lagged, bends: Array, rows: Array, device: torch.device) -> Iterator[Tensor]:
+def _columns(lagged: Lagged, bends: Array, rows: Array, device: str) -> Iterator[Tensor]:
     """[1, covariates, features, targets], a chunk of rows at a time."""
     cells = len(rows) * lagged.values.shape[1] * lagged.max_lag
     for chunk in np.array_split(rows, 1 + cells // CHUNK_VALUES):

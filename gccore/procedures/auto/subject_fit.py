@@ -7,7 +7,6 @@ over the subjects rests on them.
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from gccore.inference import lag_choice
 from gccore.inference.diagnostics import Diagnosis
@@ -17,7 +16,7 @@ from gccore.procedures.auto.regression import Regression, regress
 from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit
 from gccore.results.graph import Graph
 from gccore.results.result import Result
-from gccore.runtime import devices
+from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 CHECKED_ROWS = 50  # no errors are reported, so few rows will do for them
@@ -47,8 +46,8 @@ class RegressionFit(OneGraphFit[TrainingRecipe]):
 
 @dataclass(frozen=True, kw_only=True)
 class RegressAllRows(Part[RegressionFit, Regression]):
-    def run(self, fit: RegressionFit, device: torch.device, progress: Progress) -> Regression:
+    def run(self, fit: RegressionFit, device: str, progress: Progress) -> Regression:
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
-        with devices.using(device):
+        with gpu.using(device):
             split = lagged.rows, lagged.rows[:CHECKED_ROWS]
             return regress(lagged, split, fit.recipe, device, progress)

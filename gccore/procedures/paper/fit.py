@@ -11,7 +11,6 @@ import numpy as np
 
 from gccore.base.arrays import as_lists
 from gccore.data.lagged import Lagged, Split
-from gccore.networks.families.lekvar import CURVE
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures.fit import Fit
 from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit
@@ -73,6 +72,8 @@ class GridFit(OneGraphFit[TrainingRecipe]):
         result = search.result_of(Graph(list(self.recipe.nodes), measures, metrics=metrics))
         if members.kernel is None:
             return result
+        from gccore.networks.families.lekvar import CURVE  # it loads torch
+
         curve = grid.best(members.kernel, point)[0]  # every target of a repeat has the same one
         kernel = {"x": as_lists(CURVE.double().numpy().round(1)), "y": as_lists(curve)}
         return replace(result, kernel=kernel)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gccore.base.errors import InputError
 from gccore.data.series import Outline
 from gccore.networks.protocol import HORVATH
-from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.sizing import Layout
+from gccore.networks.recipe import Layout, TrainingRecipe
 from gccore.procedures import estimates
 from gccore.procedures.estimates import Extent
 from gccore.procedures.procedure import VIEW_SETTINGS
@@ -25,7 +24,9 @@ PAPER_SETTINGS = VIEW_SETTINGS | TRAINING_SETTINGS | {"preset", "optimiser", "pe
 PAPER_TRAINING: dict[str, Any] = {
     "protocol": HORVATH,
     "activation": "sigmoid",
-    "penalties": (1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7),
+    # Theirs run from 1e-2 to 1e-7. On channels of unit variance the last three act alike, and the
+    # first is too weak for a short series, so two are moved. Tuned on VAR(3), seeds 10 to 13.
+    "penalties": (3e-2, 1e-2, 3e-3, 1e-3, 1e-4, 1e-5),
     "learning_rates": (1.0, 0.1, 0.01, 0.001, 0.0001),
     "batch_size": 1024,
     "epochs": 200,
@@ -58,8 +59,8 @@ class PaperModel(NetworkModel):
 
     def training_cost(self, recipe: TrainingRecipe, size: Extent) -> Cost:
         """The search, and then one point on each target's own past and one on all the rows."""
-        again = training(size, recipe, self.layout, 1)
-        search = training(size, recipe, self.layout, len(recipe.grid))
+        again = training(size, recipe, 1)
+        search = training(size, recipe, len(recipe.grid))
         return search + (again + again if recipe.protocol.refits else again)
 
     def after_pilots(self, recipe: TrainingRecipe) -> TrainingRecipe:

@@ -15,16 +15,18 @@ from torch import Tensor
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged
-from gccore.networks.batches import DeviceRows
-from gccore.networks.checkpoint import Checkpoint, Shuffled
+from gccore.networks.batches import DeviceRows, Shuffled
+from gccore.networks.checkpoint import Checkpoint
 from gccore.networks.families.network import Params, uniform
-from gccore.networks.model import Members, Model
-from gccore.networks.optimiser import Adam, Pace
+from gccore.networks.members import Members
+from gccore.networks.model import Model
+from gccore.networks.optimiser import Adam
+from gccore.networks.pace import Pace
 from gccore.networks.penalties import safe_sqrt
 from gccore.networks.recipe import TrainingRecipe
 from gccore.procedures.redcliff import history, objective
 from gccore.procedures.redcliff.protocol import FactorProtocol, Weights
-from gccore.runtime import devices, slices
+from gccore.runtime import gpu, slices
 from gccore.runtime.parts import Progress
 
 MOST_GAIN = 30.0  # of an input's scale over its innovation's, so that a smooth channel stays tame
@@ -148,7 +150,7 @@ class FactorModel:
         batches = math.ceil(len(fitted) / recipe.batch_size)
         steps, kept = recipe.epochs * batches, [leaf.detach().clone() for leaf in leaves]
         best, waited = torch.tensor(math.inf, dtype=torch.float64), torch.tensor(0)
-        replay = devices.Replay(fitted.device)
+        replay = gpu.Replay(fitted.device)
         shuffled = Shuffled(fitted, recipe.epochs, batches, self.generator)
         checkpoint = Checkpoint([*optimiser.state(), *kept, best, waited, shuffled.state])
 
@@ -185,11 +187,11 @@ def train(
     seen: history.Prepared,
     recipe: TrainingRecipe,
     restart: int,
-    device: torch.device,
+    device: str,
     progress: Progress,
 ) -> Factors:
     """Train the state model, then the factors, then both together."""
-    with devices.using(device):
+    with gpu.using(device):
         return _train(lagged, seen, recipe, restart, device, progress)
 
 
@@ -198,7 +200,7 @@ def _train(
     seen: history.Prepared,
     recipe: TrainingRecipe,
     restart: int,
-    device: torch.device,
+    device: str,
     progress: Progress,
 ) -> Factors:
     protocol, trained = FactorProtocol.of(recipe), seen.trained

@@ -6,7 +6,6 @@ TrainFactors -> RunStateTest, ClassifyState, MeasureState, CompareStates
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from gccore.base.arrays import Array
 from gccore.base.errors import FitError, InputError
@@ -132,7 +131,7 @@ class TrainFactors(Part[RedcliffFit, Factors]):
 
     can_use_gpu = True
 
-    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> Factors:
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Factors:
         found = factors.train(*fit.inputs, fit.recipe, self.restart, device, progress)
         if not all(np.isfinite(array).all() for array in (found.scores, found.weights, found.mse)):
             raise FitError("Training diverged. Lower learning_rates.")
@@ -146,7 +145,7 @@ class RunStateTest(Part[RedcliffFit, TestedEdges]):
     state: int
     runs: Runs | None
 
-    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> TestedEdges:
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> TestedEdges:
         recipe, lag = fit.recipe, fit.recipe.max_lag
         ours = fit.of_state(self.state, self.runs)
         if (rows := ours.count_rows(lag)) < FEWEST_ROWS:
@@ -165,7 +164,7 @@ class ClassifyState(Part[RedcliffFit, list[JudgedEdges]]):
     state: int
     runs: Runs | None
 
-    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> list[JudgedEdges]:
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> list[JudgedEdges]:
         recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
         if not can_classify(ours, recipe):
             return []
@@ -180,7 +179,7 @@ class MeasureState(Part[RedcliffFit, Measured]):
     state: int
     runs: Runs | None
 
-    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> Measured:
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Measured:
         recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
         if ours.count_rows(recipe.max_lag) < FEWEST_ROWS:
             return Measured()
@@ -193,7 +192,7 @@ class CompareStates(Part[RedcliffFit, states.Comparison]):
     count: int
     runs: Runs | None
 
-    def run(self, fit: RedcliffFit, device: torch.device, progress: Progress) -> states.Comparison:
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> states.Comparison:
         return states.compare(fit, fit.state_of_samples(self.runs), fit.names(self.count), progress)
 
 

@@ -12,7 +12,6 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
-import torch
 
 from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import Limits
@@ -104,7 +103,7 @@ class StudyFit:
             for start, stop in cut(0, len(panels), PANELS_PER_PART)
         ]
 
-    def run(self, part: Part[Any, Found], device: torch.device, progress: Progress) -> Found:
+    def run(self, part: Part[Any, Found], device: str, progress: Progress) -> Found:
         if isinstance(part, STUDY_PARTS):
             return part.run(self, device, progress)  # type: ignore[return-value]
         return self._pooled.run(part, device, progress)
@@ -275,7 +274,7 @@ class ChooseSharedLag(Part[StudyFit, int | None]):
 
     subject: str
 
-    def run(self, fit: StudyFit, device: torch.device, progress: Progress) -> int | None:
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> int | None:
         with suppress(*FAILURES):
             subject, lags = fit.subject(self.subject), dict[str | None, int]()
             for view in _from_the_middle(fit.views):
@@ -292,7 +291,7 @@ class FitPilotSubject(Part[StudyFit, Pilot | None]):
 
     can_use_gpu = True
 
-    def run(self, fit: StudyFit, device: torch.device, progress: Progress) -> Pilot | None:
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> Pilot | None:
         with suppress(*FAILURES):
             subject = fit.subject(self.subject)
             for view in _from_the_middle(fit.views):
@@ -314,7 +313,7 @@ class FitSubject(Part[StudyFit, FittedSubject]):
 
     can_use_gpu = True
 
-    def run(self, fit: StudyFit, device: torch.device, progress: Progress) -> FittedSubject:
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> FittedSubject:
         recipe = fit.recipe.model_copy(update={"graphs": fit.recipe.graphs * len(fit.scope.rows)})
 
         def cell(at: int, told: Progress) -> Cell | None:
@@ -338,9 +337,7 @@ class FitSubject(Part[StudyFit, FittedSubject]):
 class JudgePopulations(Part[StudyFit, list[JudgedEdges | None]]):
     panels: list[Panel]
 
-    def run(
-        self, fit: StudyFit, device: torch.device, progress: Progress
-    ) -> list[JudgedEdges | None]:
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> list[JudgedEdges | None]:
         lacking, recipe = fit.study.outline().lacking, fit.recipe_given(self.chosen)
         rooms = []
         for panel in self.panels:  # a stand-in for a channel would hide the paths through it

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
 
 from gccore.base.arrays import Array
 from gccore.data import slicing
@@ -76,7 +75,7 @@ class Subject:
         return self._fit_class(piece, self._settings.with_chosen(chosen), self._resolve)
 
     def cell(
-        self, at: int, view: View, fit: OneGraphFit[Any], device: torch.device, progress: Progress
+        self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
     ) -> Cell:
         result, recipe = fit.complete(device, progress), fit.recipe
         lacking = np.isin(recipe.nodes, [*self.lacking])

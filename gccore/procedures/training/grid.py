@@ -7,7 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array, as_lists
 from gccore.base.errors import FitError
-from gccore.networks.engine import Trained
+from gccore.networks.members import Trained
 from gccore.networks.recipe import TrainingRecipe
 from gccore.results.graph import Graph
 from gccore.results.result import Result
@@ -67,7 +67,7 @@ class Grid:
             return chosen
         skill = self.mean(self.members.baseline - self.errors).mean(axis=1)
         pooled = np.zeros_like(chosen)
-        for at in np.flatnonzero(skill > 0):
+        for at in np.flatnonzero(skill > 0).tolist():
             scores, (_, penalty) = self.mean(self.members.scores, at), recipe.grid[at]
             weight = skill[at] ** SKILL_POWER * max(penalty, 1e-9) ** PENALTY_POWER
             pooled += weight * scores / max(np.linalg.norm(scores), 1e-30)

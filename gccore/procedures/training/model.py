@@ -9,8 +9,7 @@ from gccore.base.errors import InputError, how_to_shrink, listed
 from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.data.series import Outline
 from gccore.networks.protocol import Protocol
-from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.sizing import Layout
+from gccore.networks.recipe import Layout, TrainingRecipe
 from gccore.procedures.procedure import Procedure
 from gccore.settings.recipe import Recipe
 
@@ -84,7 +83,7 @@ class NetworkModel(Procedure[TrainingRecipe]):
         for name in ("penalties", "learning_rates"):
             values[name] = sorted(set(values[name]), reverse=True)
         values["input_units"] = self.input_units(values["hidden_units"])
-        return TrainingRecipe.of(values | {"build_network": self.network})
+        return TrainingRecipe.of(values | {"build_network": self.network, "layout": self.layout})
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         advice = how_to_shrink(recipe.max_lag)

@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import TypeVar
 
-import torch
-
 from gccore.data.lagged import Lagged, Split, split_at_random, split_in_blocks
-from gccore.networks.engine import MemberRange, Trained, train_members
+from gccore.networks.members import MemberRange, Trained
 from gccore.networks.recipe import TrainingRecipe
 from gccore.networks.sizing import Sizing
 from gccore.procedures.fit import Fit
@@ -21,13 +19,23 @@ class Train(Part[Fit[TrainingRecipe], Trained]):
     members: MemberRange
     restart: int
     fold: int
+    on_moments: bool = False  # as its recipe says
 
-    can_use_gpu = True
+    @property
+    def can_use_gpu(self) -> bool:
+        return not self.on_moments
 
-    def run(self, fit: Fit[TrainingRecipe], device: torch.device, progress: Progress) -> Trained:
-        lagged = fit.training_data.lagged(fit.recipe.max_lag)
-        seed, split = fit.recipe.seed_of(self.restart, self.fold), self._split(fit, lagged)
-        return train_members(self.members, fit.recipe, lagged, split, seed, device, progress)
+    def run(self, fit: Fit[TrainingRecipe], device: str, progress: Progress) -> Trained:
+        recipe, lagged = fit.recipe, fit.training_data.lagged(fit.recipe.max_lag)
+        seed, split = recipe.seed_of(self.restart, self.fold), self._split(fit, lagged)
+        # Each is imported only here, since numba and torch take longer to load than a small fit.
+        if recipe.trains_on_moments:
+            from gccore.networks.fused import linear
+
+            return linear.train_members(self.members, recipe, lagged, split, progress)
+        from gccore.networks import engine
+
+        return engine.train_members(self.members, recipe, lagged, split, seed, device, progress)
 
     def _split(self, fit: Fit[TrainingRecipe], lagged: Lagged) -> Split:
         return split_rows(fit, lagged, self.fold)
@@ -65,6 +73,7 @@ def training_parts(
             members=MemberRange(start, stop, point or 0, own_past_only),
             restart=restart,
             fold=fold,
+            on_moments=recipe.trains_on_moments,
         )
         for restart, fold in repeats
         for start, stop in ranges

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import torch
-
 from gccore.inference import lag_choice
 from gccore.inference.diagnostics import Diagnosis
 from gccore.inference.reversal import ReversibleTest
@@ -49,7 +47,7 @@ class VARFit(GridFit):
 
 @dataclass(frozen=True, kw_only=True)
 class Tabulate(Part[VARFit, Tables]):
-    def run(self, fit: VARFit, device: torch.device, progress: Progress) -> Tables:
+    def run(self, fit: VARFit, device: str, progress: Progress) -> Tables:
         if fit.data.unseen is None:
             return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())
         # A filled value takes no effect, and so would shrink every coefficient.

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING
 
 from gccore.base.errors import InputError
 from gccore.data.series import Outline
-from gccore.networks.recipe import TrainingRecipe
-from gccore.networks.sizing import Layout
+from gccore.networks.recipe import Layout, TrainingRecipe
 from gccore.procedures import estimates
 from gccore.procedures.estimates import Extent
 from gccore.procedures.paper.models import PAPER_SETTINGS, PaperModel
@@ -22,6 +21,7 @@ class VAR(PaperModel):
     wording = "a sparse vector autoregression"
     can_choose_lag = True
     usual_call_by = "test"
+    usual_device = "cpu"  # to look for a GPU would load torch, which takes longer than most fits
     own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order"}
     layout = Layout(linear=True)
 
