@@ -165,7 +165,7 @@ def _p_values(
     def of_target(target: int, _: object) -> Array:
         model = TargetModel(inputs, target, own_lags)
         model.grow(LENIENCE)
-        own = orthonormal(outside(model.directions, shared) * np.sqrt(inputs.rows))
+        own = orthonormal(outside(model.beyond_nuisance, shared) * np.sqrt(inputs.rows))
         # The target's own few directions change the common solution by a term of low rank.
         taken = common @ own.T
         apart = own - taken.T @ by_state

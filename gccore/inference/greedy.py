@@ -22,6 +22,7 @@ BENT_LEVEL, LEAST_BENT_GAIN = 0.02, 0.02  # the second is in nats: with enough r
 MOST_TERMS = 40
 MOST_COLUMNS = 160
 ROWS_PER_COLUMN = 4
+FEW = 4  # directions, up to which a kernel is quicker than BLAS
 SPANNED = 100 * NEGLIGIBLE  # with less variance left, found by subtraction, a column adds nothing
 # Stand-ins for a source are no longer sought once it is plain that they cannot make up for it: its
 # chi-square is still this large, and the last round won back less than this share of it.
@@ -54,7 +55,7 @@ class TargetModel:
 
     The span is a list of orthonormal directions, each with a sign. Dropping a source appends, with
     sign -1, the few directions that only it reached. So all that was worked out about the earlier
-    directions holds for the smaller model too.
+    directions holds for the smaller model too. The list starts with the nuisance's basis.
     """
 
     def __init__(self, inputs: Inputs, target: int, own_lags: int, leak: float = 0.0) -> None:
@@ -66,21 +67,28 @@ class TargetModel:
         self.total = self.error = float(own[0] @ own[0])
         self._rows = inputs.rows - sample.nuisance.size
         self._most = min(MOST_COLUMNS + own_lags, self._rows // ROWS_PER_COLUMN)
-        self._directions = np.empty((own_lags + 3 * self._most, inputs.rows))
-        self._signs, self.size = np.empty(0), 0
+        self._known = len(sample.nuisance.basis)
+        self._directions = np.empty((self._known + own_lags + 3 * self._most, inputs.rows))
+        self._directions[: self._known] = sample.nuisance.basis
+        self._signs, self.size = np.ones(self._known), 0
         self.leverage = sample.nuisance.leverage
         self._line_energy, self._line_score = inputs.line_energy, inputs.lines @ own[0]
         self.terms: list[Term] = []
+        self._lacks_a_source = False
         self._additions: list[Addition] = []
         self._surfaces: dict[Term, _Surface] = {}
         self.open = np.ones(inputs.count, dtype=bool)  # the inputs that a new term may use
         sizes = kernels.orthonormalise(own[1:], NEGLIGIBLE * inputs.rows).diagonal()
         self._absorb(own[1:][sizes > 0])
-        self._own = self.size
+        self._own = len(self._signs)  # where the terms' directions start
 
     @property
     def directions(self) -> Array:
         return self._directions[: len(self._signs)]
+
+    @property
+    def beyond_nuisance(self) -> Array:
+        return self.directions[self._known :]
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -103,19 +111,20 @@ class TargetModel:
         straight = outside(outside(self._present, self._directions[: self._own]), lines)
         gain = np.log(straight @ straight / max(self.error, NEGLIGIBLE))
         by_chance = sum(2 * np.log(term.family_size(self.inputs) / BENT_LEVEL) for term in bends)
-        by_chance += 2 * max(self.size - self._own - len(lines) - len(bends), 0)
+        by_chance += 2 * max(len(self._signs) - self._own - len(lines) - len(bends), 0)
         return bool(gain > max(LEAST_BENT_GAIN, by_chance / self.degrees_of_freedom))
 
     def outside(self, variables: Array) -> Array:
-        """What is left of (..., row) outside the span."""
-        flat, directions = variables.reshape(-1, self.inputs.rows), self.directions
-        left = flat - (flat @ directions.T * self._signs) @ directions
-        return np.asarray(left).reshape(variables.shape)
+        """What is left outside the span of (..., row), which lie outside the nuisance."""
+        flat, directions = variables.reshape(-1, self.inputs.rows), self.beyond_nuisance
+        inside = (flat @ directions.T * self._signs[self._known :]) @ directions
+        return np.asarray(np.subtract(flat, inside, out=inside)).reshape(variables.shape)
 
     def partners(self) -> Array | slice:
         """The inputs that another is multiplied by."""
-        if self.inputs.all_products:
-            return slice(None)
+        return slice(None) if self.inputs.all_products else self._used()
+
+    def _used(self) -> Array:
         used = {index for term in self.terms for index in term.inputs}
         return np.array(sorted(used | set(self.inputs.of(self.target))))
 
@@ -140,7 +149,10 @@ class TargetModel:
         if self.size >= self._most:
             return None
         lines = np.square(self._line_score) / self._line_energy.clip(SPANNED * self.inputs.rows)
-        shortlist = self.inputs.shortlist(lines, self.residual, self.open, self.partners())
+        # The whole model has been offered every product, so a stand-in seldom needs two new inputs.
+        narrow = self._lacks_a_source and not self.inputs.cheap_products
+        partners = self._used() if narrow else self.partners()
+        shortlist = self.inputs.shortlist(lines, self.residual, self.open, partners)
         return self._choose(shortlist, level, most_terms)
 
     def add(self, addition: Addition) -> None:
@@ -156,21 +168,21 @@ class TargetModel:
         """
         self._update_surfaces()  # once for all the sources
         model, theirs = copy(self), set(self.inputs.of(source))
-        model.open = self.open.copy()
+        model.open, model._lacks_a_source = self.open.copy(), True
         model.open[self.inputs.of(source)] = False
         model.terms = [term for term in self.terms if theirs.isdisjoint(term.inputs)]
         dropped = [
             not theirs.isdisjoint(it.inputs) for each in self._additions for it in each.terms
         ]
         lost = np.linalg.qr(self._duals[:, dropped])[0]
-        model._absorb(lost.T @ self._directions[self._own : self.size], sign=-1)
+        model._absorb(lost.T @ self.directions[self._own :], sign=-1)
         model.grow(level, len(self.terms) - len(model.terms) + 2, rival=self.error)
         return model
 
     @cached_property
     def _duals(self) -> Array:
         """(direction, column): for each of the terms' columns, what no other column reaches."""
-        columns, done = np.zeros((self.size - self._own, self.size)), 0
+        columns, done = np.zeros((len(self._signs) - self._own, len(self._signs))), 0
         for _, _, coordinates in self._additions:
             columns[done:][: len(coordinates), : coordinates.shape[1]] = coordinates
             done += len(coordinates)
@@ -182,7 +194,7 @@ class TargetModel:
         self._signs = np.concatenate([self._signs, np.full(len(directions), sign)])
         self.size += sign * len(directions)
         weights = directions @ self.residual if sign > 0 else -(directions @ self._present)
-        along = self.inputs.lines @ directions.T
+        along = _products(self.inputs.lines, directions)
         self.residual = self.residual - weights @ directions
         self.error = float(self.residual @ self.residual)
         self.leverage = self.leverage + sign * np.einsum("dr,dr->r", directions, directions)
@@ -248,3 +260,9 @@ class TargetModel:
             return None
         coordinates = np.hstack([along[chosen[kept]], triangle[kept][:, kept]])
         return Addition([shortlist[at] for at in owners[kept]], directions[kept], coordinates)
+
+
+def _products(variables: Array, directions: Array) -> Array:
+    if len(directions) > FEW:
+        return np.asarray(variables @ directions.T)
+    return np.asarray(kernels.few_products(variables, np.ascontiguousarray(directions)))

@@ -1,10 +1,11 @@
-"""A hierarchical Bayesian regression of every channel on the past of all, from a Gram matrix alone.
+"""A hierarchical Bayesian regression of every channel on the past of all, from its products alone.
 
 A coefficient's prior variance is the product of a factor for its source, which finds hubs, one for
 its lag and feature, and one for its edge. MacKay's evidence updates learn them and the noise.
-The posterior is taken as independent between sources, so a round costs one product with the Gram.
+The posterior is taken as independent between sources, so a round costs a few large products.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
 SOURCES_PER_GROUP, TARGETS_AT_ONCE = 16, 128
 
+# Is given some columns, their products with the errors (target, column), and their Gram matrix.
+Refit = Callable[[Array, Array, Array], None]
+
 
 class Posterior(NamedTuple):
     mean: Array  # (target, source, feature)
@@ -30,18 +34,58 @@ class Posterior(NamedTuple):
     by_edge: Array  # (target, source)
 
 
+class FromGram:
+    """The products of the features, source by source, and then of the targets; all standardised."""
+
+    def __init__(self, gram: Array, channels: int) -> None:
+        self._features, self._cross = gram[:-channels, :-channels], gram[-channels:, :-channels]
+        self.energy = gram.diagonal()[-channels:]  # the targets'
+        by_source = self._features.reshape(channels, -1, channels, len(self._features) // channels)
+        self.blocks = np.einsum("sasb->sab", by_source).copy()  # each source's with itself
+        self.own = np.einsum("tta->ta", self._cross.reshape(channels, channels, -1))  # and its own
+
+    def sweep(self, ours: slice, mean: Array, groups: list[Array], refit: Refit) -> None:
+        """Refit each group of columns in turn, for those targets. mean is (target, column)."""
+        cross = self._cross[ours].copy()  # `take` would copy it every time
+        for columns in groups:  # one large product serves a group
+            theirs = self._features[columns]
+            refit(columns, cross.take(columns, 1) - mean @ theirs.T, theirs.take(columns, 1))
+
+
+class FromRows:
+    """The same, from the variables (variable, row). It costs less if the rows are the fewer."""
+
+    def __init__(self, variables: Array, channels: int) -> None:
+        self._features, self._targets = variables[:-channels], variables[-channels:]
+        self.energy = np.vecdot(self._targets, self._targets)
+        by_source = self._features.reshape(channels, -1, variables.shape[1])
+        self.blocks, self.own = (
+            by_source @ by_source.mT,
+            np.vecdot(by_source, self._targets[:, None]),
+        )
+
+    def sweep(self, ours: slice, mean: Array, groups: list[Array], refit: Refit) -> None:
+        errors = self._targets[ours] - mean @ self._features
+        for columns in groups:
+            theirs, before = self._features[columns], mean[:, columns]
+            refit(columns, errors @ theirs.T, theirs @ theirs.T)
+            errors -= (mean[:, columns] - before) @ theirs
+
+
+Products = FromGram | FromRows
+
+
 def posterior(
-    gram: Array,
+    products: Products,
     rows: int,
     mask: Array,
     weights: Array,
     order: Array,
     progress: Progress = lambda share: None,
 ) -> Posterior:
-    """gram is that of the features, source by source, followed by the targets; all standardised.
+    """The sources are swept in `order`.
 
     mask is shaped like the mean, and weights (target, source) scales each edge's prior precision.
-    The sources are swept in `order`.
     """
     channels, _, width = mask.shape
     own, free = np.eye(channels, dtype=bool)[:, :, None], (weights == 0)[:, :, None]
@@ -50,14 +94,14 @@ def posterior(
     by_lag = np.full(width, FIRST_VARIANCE / channels)
     by_own_lag = np.full(width, FIRST_OWN_VARIANCE)
     mean, noise = np.zeros(mask.shape), np.full(channels, 0.5)
-    error = gram.diagonal()[-channels:].copy()
+    error = products.energy.copy()
     sweeps = SWEEPS_PER_ROUND if channels <= TARGETS_AT_ONCE else WIDE_SWEEPS
     groups = np.array_split(order, -(-channels // SOURCES_PER_GROUP)) * sweeps
     for done in range(EVIDENCE_ROUNDS):
         variance = np.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = np.where(free, UNPENALISED_VARIANCE, variance / precision)
         ridge = noise[:, None, None] / np.maximum(variance * mask, 1e-30)
-        settled = _update_means(gram, mean, error, ridge, mask, groups)
+        settled = _update_means(products, mean, error, ridge, mask, groups)
         noise = np.maximum(error / np.maximum(rows - settled.sum(axis=(1, 2)), rows / 10), 1e-8)
 
         used = np.square(mean) * ridge / noise[:, None, None]  # of each prior variance
@@ -72,37 +116,37 @@ def posterior(
     return Posterior(mean, noise, by_source, by_edge)
 
 
-def own_past(gram: Array, mask: Array, noise: Array) -> Array:
+def own_past(products: Products, mask: Array, noise: Array) -> Array:
     """The mean of a ridge regression on each target's own features alone."""
     own, mean = np.arange(len(mask)), np.zeros(mask.shape)
     ridge = noise[:, None] / np.maximum(FIRST_OWN_VARIANCE * mask[own, own], 1e-30)
-    cross = gram[mask[0].size :, : mask[0].size].reshape(mask.shape)[own, own]
-    mean[own, own] = (_inverse(gram, len(mask), ridge) * cross[:, None]).sum(axis=2)
+    mean[own, own] = (_inverse(products.blocks, ridge) * products.own[:, None]).sum(axis=2)
     return mean
 
 
 def _update_means(
-    gram: Array, mean: Array, error: Array, ridge: Array, mask: Array, groups: list[Array]
+    products: Products, mean: Array, error: Array, ridge: Array, mask: Array, groups: list[Array]
 ) -> Array:
     """Refit the groups of sources in turn, changing `mean` and each target's error in place.
 
     Returns how far the data, and not the prior, have settled each coefficient, from 0 to 1.
     """
     channels, _, width = mask.shape
-    features = gram[:-channels, :-channels]
+    by_group = [(group[:, None] * width + np.arange(width)).ravel() for group in groups]
 
     def sweep(span: tuple[int, int], _: Progress | None = None) -> Array:
         ours = slice(*span)
-        flat = mean[ours].reshape(-1, len(features))
-        cross = gram[-channels:, :-channels][ours].copy()  # `take` would copy it every time
-        inverse = _inverse(gram, channels, ridge[ours])
+        flat, inverse = (
+            mean[ours].reshape(-1, channels * width),
+            _inverse(products.blocks, ridge[ours]),
+        )
         settled = np.maximum(1 - np.einsum("tsff->tsf", inverse) * ridge[ours], 0)
         inverse *= mask[ours, :, :, None]
-        for group in groups:  # one large product serves a group
-            columns = (group[:, None] * width + np.arange(width)).ravel()
-            theirs = features[columns]
-            left, among = cross.take(columns, 1) - flat @ theirs.T, theirs.take(columns, 1)
-            _sweep_group(flat, error[ours], left, among, inverse, group)
+
+        def refit(columns: Array, left: Array, among: Array) -> None:
+            _sweep_group(flat, error[ours], left, among, inverse, columns[::width] // width)
+
+        products.sweep(ours, flat, by_group, refit)
         return np.asarray(settled)
 
     if channels <= TARGETS_AT_ONCE:  # a thread would cost more than the work
@@ -136,16 +180,16 @@ def _sweep_group(
                 mean[target, start + row] += change
                 at = first + row
                 error[target] -= change * (2 * left[target, at] - change * among[at, at])
-                for column in range(len(among)):
-                    left[target, column] -= change * among[at, column]
+                later, theirs = left[target, first:], among[at, first:]  # the rest are done with
+                for column in range(len(later)):
+                    later[column] -= change * theirs[column]
 
 
-def _inverse(gram: Array, channels: int, ridge: Array) -> Array:
+def _inverse(blocks: Array, ridge: Array) -> Array:
     """Of each source's own block of the Gram matrix, under each ridge (..., source, feature)."""
     width = ridge.shape[-1]
-    blocks = np.einsum("sasb->sab", gram[:-channels, :-channels].reshape(2 * (channels, width)))
     ridges = (ridge + 1e-12 * blocks.max()).reshape(-1, width)
-    return np.asarray(_invert(blocks.copy(), ridges)).reshape(*ridge.shape, width)
+    return np.asarray(_invert(blocks, ridges)).reshape(*ridge.shape, width)
 
 
 @kernel

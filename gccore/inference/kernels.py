@@ -31,6 +31,11 @@ def _subtract(values: Array, share: float, other: Array) -> None:
 
 
 @helper
+def _take_out(values: Array, given: Array, energy: float) -> None:
+    _subtract(values, _dot(values, given) / energy, given)
+
+
+@helper
 def _eliminate(
     gram: Array, score: Array, start: int, stop: int, least: float, pivots: Array
 ) -> tuple[float, int]:
@@ -134,22 +139,42 @@ def orthonormalise(variables: Array, least: float) -> Array:
 
 
 @kernel
-def curve_gains(curves: Array, coarse: int, places: Array, residual: Array) -> Array:
-    """(coarse or fine, source, lag): the summed squares of each curve's product with the residual.
+def few_products(variables: Array, few: Array) -> Array:
+    """variables @ few.T. BLAS would first copy all the variables, which takes longer than this."""
+    products = np.empty((len(variables), len(few)))
+    for at in range(len(variables)):
+        for other in range(len(few)):
+            products[at, other] = _dot(variables[at], few[other])
+    return products
 
-    curves is (source, curve, sample), the coarse ones first. places (lag, row) are rising samples.
+
+@kernel
+def bin_means(curves: Array, bins: Array, count: int) -> Array:
+    """(curve, bin), of curves (curve, sample). An empty bin has 0."""
+    means, sizes = np.zeros((len(curves), count), np.float32), np.zeros(count, np.float32)
+    for at in bins:
+        sizes[at] += 1
+    for curve in range(len(curves)):
+        for sample in range(len(bins)):
+            means[curve, bins[sample]] += curves[curve, sample] / sizes[bins[sample]]
+    return means
+
+
+@kernel
+def curve_gains(means: Array, coarse: int, bins: Array, residual: Array) -> Array:
+    """(coarse or fine, input): the summed squares of each curve's product with the residual.
+
+    bins is (input, row), and means (source, curve, bin), the coarse curves first. A curve is taken
+    as flat within a bin, so one pass over the rows serves all of an input's curves.
     """
-    spread = np.zeros((len(places), curves.shape[2]), np.float32)
-    for lag in range(len(places)):
+    gains, sums = np.zeros((2, len(bins)), np.float32), np.empty(means.shape[2], np.float32)
+    for at in range(len(bins)):
+        sums.fill(0)
         for row in range(len(residual)):
-            spread[lag, places[lag, row]] = residual[row]
-    gains = np.zeros((2, len(curves), len(places)), np.float32)
-    for source in range(len(curves)):
-        for curve in range(curves.shape[1]):
-            for lag in range(len(places)):
-                first, end = places[lag, 0], places[lag, -1] + 1
-                score = _dot(curves[source, curve, first:end], spread[lag, first:end])
-                gains[int(curve >= coarse), source, lag] += score * score
+            sums[bins[at, row]] += residual[row]
+        ours = means[at // (len(bins) // len(means))]
+        for curve in range(len(ours)):
+            gains[int(curve >= coarse), at] += _dot(ours[curve], sums) ** 2
     return gains
 
 
@@ -169,11 +194,6 @@ def split_by_sign(factors: Array, weights: Array, scaled: Array) -> int:
         for column in range(factors.shape[1]):
             scaled[place, column] = size * factors[row, column]
     return positive
-
-
-@helper
-def _take_out(values: Array, given: Array, energy: float) -> None:
-    _subtract(values, _dot(values, given) / energy, given)
 
 
 @helper

@@ -79,7 +79,7 @@ class Nuisance:
 
     def remove(self, variables: Array) -> Array:
         """(..., row), less all that the nuisance explains."""
-        return outside(self._ungrouped(variables), self.basis)
+        return outside(self.ungrouped(variables), self.basis)
 
     def including(self, kind: Kind, term: Array | sparse.csr_array) -> "Nuisance":
         kinds = (*self.kinds, kind)
@@ -89,9 +89,9 @@ class Nuisance:
         per_trial = self.per_trial + term.shape[0] * kind.per_trial
         grown = Nuisance(self.basis, (*self.groupings, term), kinds, per_trial)
         scaled = self.basis * np.sqrt(self.basis.shape[1])
-        return replace(grown, basis=orthonormal(grown._ungrouped(scaled)))
+        return replace(grown, basis=orthonormal(grown.ungrouped(scaled)))
 
-    def _ungrouped(self, variables: Array) -> Array:
+    def ungrouped(self, variables: Array) -> Array:
         if not self.groupings or not variables.size:
             return variables
         flat = variables.reshape(-1, variables.shape[-1]).T.copy()

@@ -12,6 +12,8 @@ from gccore.inference.splines import curves
 
 COARSE_KNOTS, FINE_KNOTS = 5, 13
 ALL_PRODUCTS = 4e8  # rows × inputs²; past this, a product needs a factor that is in the model
+CHEAP_PRODUCTS = 3e7  # likewise, for a product that is to stand in for a source
+BINS = 128  # of an input, for screening its curves
 MOST_KEPT_INPUTS = 6_000  # past this, a matrix over their pairs would take too much memory
 WIDTHS = {  # how many columns each kind of term has
     "line": 1,
@@ -58,9 +60,15 @@ class Inputs:
         for row, coarse, both in zip(values, self._coarse, self._curves, strict=True):
             coarse[:] = curves(row, COARSE_KNOTS, self._places[0])
             both[:] = np.vstack([coarse, curves(row, FINE_KNOTS, self._places[0])])
+        bins = np.array([*map(_binned, values)])
+        self._bins = bins.take(self._places[1:-1], axis=1).reshape(-1, self.rows)
+        self._means = np.array(
+            [kernels.bin_means(*each, BINS) for each in zip(self._curves, bins, strict=True)]
+        )
         self.factors = self.raw.astype(np.float32)
         self.squares = np.square(self.factors)
         self.all_products = self.rows * self.count**2 <= ALL_PRODUCTS
+        self.cheap_products = self.rows * self.count**2 <= CHEAP_PRODUCTS
 
     def of(self, source: int) -> range:
         return range(source * self.lags, (source + 1) * self.lags)
@@ -87,7 +95,7 @@ class Inputs:
         return self.sample.nuisance.remove(spline.take(self._places[1:], axis=1).swapaxes(0, 1))
 
     def columns(self, terms: list[Term]) -> Array:
-        """(column, row): those of the terms in turn, outside the nuisance."""
+        """(column, row): those of the terms in turn, outside the nuisance's groupings."""
         columns, done = np.empty((sum(term.width for term in terms), self.rows)), 0
         for term in terms:
             first, last, ours = term.inputs[0], term.inputs[-1], columns[done : done + term.width]
@@ -102,15 +110,16 @@ class Inputs:
                 case "surface":
                     grid = ours.reshape(WIDTHS["coarse"], -1, self.rows)
                     np.multiply(self.smooth(first)[:, None], self.smooth(last), out=grid)
-        return self.sample.nuisance.remove(columns)
+        return self.sample.nuisance.ungrouped(columns)
 
     def shortlist(
         self, line_gains: Array, residual: Array, allowed: Array, partners: Array | slice
     ) -> list[Term]:
         """The most promising terms of each family, among those of the inputs that are allowed."""
         residual = residual.astype(np.float32)
-        gains = kernels.curve_gains(self._curves, COARSE_KNOTS - 2, self._places[1:-1], residual)
-        coarse, fine = gains.reshape(2, -1) * allowed
+        coarse, fine = (
+            kernels.curve_gains(self._means, COARSE_KNOTS - 2, self._bins, residual) * allowed
+        )
         products = self._product_gains(residual, allowed, partners)
         others, firsts = products.argmax(axis=1), np.arange(self.count)[partners]
         pairs = [
@@ -126,7 +135,7 @@ class Inputs:
 
     def _product_gains(self, residual: Array, allowed: Array, partners: Array | slice) -> Array:
         """(partner, input): how much of the residual each product explains by itself."""
-        if self.all_products:  # as two symmetric products, which take half the work
+        if isinstance(partners, slice):  # all, as two symmetric products, for half the work
             scaled = np.empty_like(self._by_row)
             positive = kernels.split_by_sign(self._by_row, residual, scaled)
             above, below = scaled[:positive], scaled[positive:]
@@ -139,6 +148,14 @@ class Inputs:
     @shared_property
     def _by_row(self) -> Array:
         return np.ascontiguousarray(self.factors.T)
+
+
+def _binned(values: Array) -> Array:
+    """Half of the edges part the values evenly, and half their range, so a tail has bins too."""
+    some = np.sort(values[:: 1 + len(values) // 2000])
+    by_count = some[len(some) * np.arange(1, BINS // 2) // (BINS // 2)]
+    by_range = np.linspace(values.min(), values.max(), BINS // 2)
+    return np.searchsorted(np.sort(np.r_[by_count, by_range]), values).astype(np.uint8)
 
 
 def _best(gains: Array, count: int) -> list[int]:

@@ -20,7 +20,7 @@ MOST_LAGGED_VALUES, MOST_COEFFICIENTS, MOST_ROOTS = 50_000_000, 5_000, 1_500
 MOST_TERM_VALUES, MOST_SLOPES = 20_000_000, 6_000
 MOST_VALUES, MOST_CHANNELS, MOST_CURVE_ROWS, USUAL_HORIZON = 8_000_000, 128, 2_500, 42
 MOST_JUDGED_INPUTS, MOST_SPECTRUM_INPUTS = 8_000, 2_000
-SAMPLES_AT_ONCE, PILOTS, POOLED_SAMPLES = 100_000, 3, 30_000
+SAMPLES_AT_ONCE, PILOTS, POOLED_SAMPLES, FEATURES_PER_ROW = 100_000, 3, 30_000, 3
 
 
 @dataclass(frozen=True)
@@ -170,16 +170,17 @@ def measuring(size: Extent) -> Cost:
 
 def regressing(size: Extent, count: int) -> Cost:
     """The Bayesian regression, `count` times. Each input has two features."""
-    squares = (2 * size.inputs) ** 2
+    features, most = 2 * size.inputs, 2 * size.most_inputs
+    by_rows = features > FEATURES_PER_ROW * size.rows  # then it forms no Gram matrix
     seconds = in_seconds(
         feature=size.rows * size.inputs,
-        gram=size.rows * squares,
-        sweep=size.channels * squares,
+        gram=size.rows * features**2 * (not by_rows),
+        sweep=size.channels * features * (2 * size.rows if by_rows else features),
         swept_pair=size.channels * size.inputs * size.lag,
     )
-    most = 2 * size.most_inputs
     peak = in_bytes(
-        gram=most**2,
+        gram=most * min(most, FEATURES_PER_ROW * size.rows),
+        posterior=size.channels * most,
         swept_pair=min(size.channels, 128) * most * 2 * size.recipe.max_lag,
         passing_value=size.rows * size.channels,
         feature=min(size.rows * most, 8e6),

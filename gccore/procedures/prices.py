@@ -91,6 +91,7 @@ BYTES: dict[str, float] = {
     "spectrum_at_once": 18_000,
     # The Bayesian regression
     "gram": 20,
+    "posterior": 64,
     "swept_pair": 24,
     "feature": 32,
     # Training

@@ -67,12 +67,15 @@ def test_trials_and_missing_values(driven):
     assert result.provenance["n_rows"] == 20 * 17  # the holes cost no rows
 
 
-def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
+@pytest.mark.parametrize("by_rows", [False, True])
+def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch, by_rows):
     monkeypatch.setattr(hierarchical, "EVIDENCE_ROUNDS", 1)
     monkeypatch.setattr(hierarchical, "SWEEPS_PER_ROUND", 50)
     columns = np.random.default_rng(0).normal(size=(40, 3 * 2 + 3))
     gram, mask = columns.T @ columns, np.ones((3, 3, 2), dtype=bool)
-    mean, noise, *_ = hierarchical.posterior(gram, 40, mask, np.ones((3, 3)), np.array([2, 0, 1]))
+    monkeypatch.setattr(hierarchical, "SOURCES_PER_GROUP", 2)
+    given = hierarchical.FromRows(columns.T, 3) if by_rows else hierarchical.FromGram(gram, 3)
+    mean, noise, *_ = hierarchical.posterior(given, 40, mask, np.ones((3, 3)), np.array([2, 0, 1]))
     variance = np.full(6, hierarchical.FIRST_VARIANCE / 3)
     variance[2:4] = hierarchical.FIRST_OWN_VARIANCE
     exact = np.linalg.solve(gram[:6, :6] + np.diag(0.5 / variance), gram[:6, 7])

@@ -85,6 +85,7 @@ def test_a_fit_in_python_is_refused_before_it_runs_out_of_memory(driven, monkeyp
         ("classifier.judgement", "MOST_VALUES"),
         ("classifier.screening", "MOST_CHANNELS MOST_JUDGED_INPUTS=MOST_INPUTS"),
         ("classifier.evidence.gathering", "MOST_CURVE_ROWS USUAL_HORIZON"),
+        ("procedures.auto.regression", "FEATURES_PER_ROW"),
         ("procedures.views", "PILOTS"),
         ("procedures.study.pooling", "POOLED_SAMPLES"),
     ],

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gccore
 from gccore.data.lagged import Standardised
 from gccore.evaluation import simulate
 from gccore.inference import kernels
@@ -74,15 +75,20 @@ def test_a_model_without_a_source_is_the_regression_on_the_terms_that_it_keeps()
     assert {"product", "surface"} < {term.kind for term in model.terms}
     for source in sorted(model.sources - {0}):
         null = model.without(source, LENIENCE)
-        basis = orthonormal(np.vstack([own, inputs.columns(null.terms)]))
+        basis = orthonormal(np.vstack([own, sample.nuisance.remove(inputs.columns(null.terms))]))
         assert source not in null.sources and null.size == len(basis)
         assert null.residual == pytest.approx(outside(present, basis), abs=1e-6)
 
 
-def test_curve_gains_follow_rows_with_gaps():
-    rng = np.random.default_rng(0)
-    curves, residual = rng.normal(size=(2, 5, 60)), rng.normal(size=30)
-    places = np.r_[3:20, 40:53] - np.arange(1, 4)[:, None]
-    pulls = np.square(curves[:, :, places] @ residual)
-    found = kernels.curve_gains(curves.astype("f4"), 2, places, residual.astype("f4"))
-    assert found == pytest.approx(np.array([pulls[:, :2].sum(1), pulls[:, 2:].sum(1)]), rel=1e-4)
+def test_curve_gains_from_bins_are_near_those_from_rows_even_with_gaps_and_heavy_tails():
+    values = np.random.default_rng(0).standard_t(3, size=(900, 3))
+    values[1:, 0] += np.abs(values[:-1, 1])
+    values[::50] = np.nan
+    inputs = Inputs(Sample.evenly(Standardised(gccore.read(values)), 3, 900, linear=False), 2)
+    residual = TargetModel(inputs, 0, own_lags=3).residual
+    exact = [
+        [np.square(inputs.smooth(at, fine)[1:] @ residual).sum() for at in range(inputs.count)]
+        for fine in (False, True)
+    ]
+    found = kernels.curve_gains(inputs._means, 3, inputs._bins, residual.astype("f4"))
+    assert found == pytest.approx(np.array(exact), abs=0.01 * np.max(exact))

@@ -11,7 +11,7 @@ from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import correlation, partial_correlation, squashed
 from gccore.data.moments import lagged_gram
 from gccore.inference.algebra import as_normal
-from gccore.inference.hierarchical import posterior
+from gccore.inference.hierarchical import FromGram, posterior
 
 
 class Autoregression(NamedTuple):
@@ -160,7 +160,7 @@ def with_hubs(moments: Moments) -> list[Array]:
     by_source = np.arange(channels)[:, None] + channels * np.arange(1, order + 1)
     columns = np.r_[by_source.ravel(), :channels]
     mask, sweep = np.ones((channels, channels, order), bool), np.argsort(moments.own[:, 0, 1])
-    gram = moments.flat()[np.ix_(columns, columns)]
+    gram = FromGram(moments.flat()[np.ix_(columns, columns)], channels)
     fit = posterior(gram, moments.rows, mask, np.ones((channels, channels)), sweep)
     sizes = np.linalg.norm(fit.mean, axis=2) + 1e-9
     usual = np.median(sizes[~np.eye(channels, dtype=bool)])

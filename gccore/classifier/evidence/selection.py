@@ -53,9 +53,20 @@ class Selected(NamedTuple):
 
 
 def select(gram: Array, cross: Array, energy: Array, rows: int, columns: Columns) -> Selected:
-    """gram is the columns', cross (target, column) theirs with the targets, energy the targets'."""
+    """gram is the columns', cross (target, column) theirs with the targets, energy the targets'.
+
+    Where a product depends only on how far apart two lags are, gram may be just (channel, later lag
+    less earlier × channel), since the whole would take longer to write out than to select from.
+    """
     arrays = (np.ascontiguousarray(array, dtype=float) for array in (gram, cross, energy))
     return Selected(*_select(*arrays, rows, *columns))
+
+
+@kernel
+def _row(gram: Array, column: int, count: int) -> Array:
+    lag, channel = divmod(column, len(gram))
+    start = count - (lag + 1) * len(gram)
+    return gram[channel, start : start + count]
 
 
 @kernel
@@ -74,8 +85,9 @@ def _select(
     gains, weights = np.zeros((3, channels, channels)), np.zeros(cross.shape)
     noise, most = np.empty(channels), min(MOST_COLUMNS_CHOSEN, rows // 5)
     factor, chosen = np.empty((most, count)), np.empty(most, np.int64)  # a partial Cholesky factor
+    diagonal = np.array([_row(gram, column, count)[column] for column in range(count)])
     for target in range(channels):
-        spare, score, error = np.diag(gram).copy(), cross[target].copy(), max(energy[target], 1e-9)
+        spare, score, error = diagonal.copy(), cross[target].copy(), max(energy[target], 1e-9)
         price, used, size = cost.copy(), np.zeros(channels), 0
         used[target] = FAMILIAR
         for column in range(count):
@@ -97,7 +109,7 @@ def _select(
             if best < 0:
                 break
             direction, norm = factor[size], np.sqrt(spare[best])
-            direction[:] = gram[best]
+            direction[:] = _row(gram, best, count)
             for earlier in range(size):
                 along = factor[earlier, best]
                 for column in range(count):
@@ -120,7 +132,10 @@ def _select(
                     gains[kind, target, source] = max(gains[kind, target, source], gain)
         if size:
             ours = chosen[:size]
-            inverse = np.linalg.inv(gram[ours][:, ours] + 1e-9 * rows * np.eye(size))
+            among = 1e-9 * rows * np.eye(size)
+            for at in range(size):
+                among[at] += _row(gram, ours[at], count)[ours]
+            inverse = np.linalg.inv(among)
             fitted = inverse @ cross[target][ours]
             weights[target][ours] = fitted
             for source in np.flatnonzero(used):

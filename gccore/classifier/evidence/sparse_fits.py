@@ -1,7 +1,6 @@
 """Sparse forecasts of each target, which have the power that few rows or long delays leave."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, library, to_host
@@ -25,12 +24,11 @@ def far(correlations: Array, rows: int) -> tuple[Selected, Columns]:
     """At every lag of the correlations, (lag from 0, later, earlier), of a whitened series."""
     longest, channels = len(correlations) - 1, correlations.shape[1]
     both = np.concatenate([correlations[longest - 1 : 0 : -1].swapaxes(1, 2), correlations[:-1]])
-    # Entry (a, b) of the Gram matrix is the correlation at the difference of the two lags.
-    gram = sliding_window_view(both * rows, longest, axis=0)[::-1].transpose(0, 1, 3, 2)
+    gram = both.swapaxes(0, 1).reshape(channels, -1) * rows
     cross = correlations[1:].swapaxes(0, 1).reshape(channels, -1) * rows
     columns = Columns.lines(channels, np.arange(1, longest + 1))
     energy = correlations[0].diagonal() * rows
-    return select(gram.reshape(longest * channels, -1), cross, energy, rows, columns), columns
+    return select(gram, cross, energy, rows, columns), columns
 
 
 def of_past(lagged: Placed, bent_lags: int = BENT_LAGS) -> tuple[Selected, Columns]:

@@ -18,7 +18,6 @@ from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit, RunEdgeTest
 from gccore.procedures.training.grid import Grid
 from gccore.procedures.training.parts import Search, split_rows, training_parts
 from gccore.results.result import Result
-from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 REGRESSION_SHARE = 0.1  # of the progress
@@ -90,5 +89,4 @@ class Regress(Part[AutoFit, Regression]):
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
         fitted, held_out = split_rows(fit, lagged, self.fold or 0)
         split = lagged.rows if self.fold is None else fitted, held_out
-        with gpu.using(device):
-            return regress(lagged, split, fit.recipe, device, progress)
+        return regress(lagged, split, fit.recipe, device, progress)

@@ -25,6 +25,7 @@ AUTO_UNITS, AUTO_PENALTIES = 13, (0.35, 0.16, 0.075, 0.03)
 AUTO_BATCH, AUTO_RATE = 96, 0.04
 AUTO_STEPS, AUTO_ROWS = 300, 250  # more rows get more steps and smaller penalties
 AUTO_SOURCES = 24  # with more channels, each network sees only this many candidates
+ONE_FOLD_ROWS, ONE_FOLD_CHANNELS = 5000, 128  # tuned on Lorenz-96 at F=40 to 80, seeds 20 and 21
 NETWORK_SETTINGS = frozenset(
     {"hidden_units", "activation", "penalty", "alpha", "neural_weight"}
 ).union(TRAINING_SETTINGS - {"unpenalised", "edge_weights"})
@@ -61,7 +62,7 @@ class Auto(NetworkModel):
         return self.cost if _asks_for_networks(settings) else _cost_without_networks
 
     def after_pilots(self, recipe: TrainingRecipe) -> TrainingRecipe:
-        return recipe.model_copy(update={"folds": 2})
+        return recipe.model_copy(update={"folds": min(recipe.folds, 2)})
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.sparse import Sparse
@@ -76,7 +77,7 @@ class Auto(NetworkModel):
             "penalty": "hierarchical",
             "penalties": scaled(AUTO_PENALTIES, 1 / _plenty(rows)),
             "sources": min(len(recipe.nodes), AUTO_SOURCES),
-            "folds": 3 if recipe.neural_weight is None else 2,  # a third helps to find the weight
+            "folds": _folds(recipe, rows),
         }
 
     def steps(self, rows: int) -> float:
@@ -92,6 +93,13 @@ def _asks_for_networks(settings: Settings) -> bool:
 
 def _cost_without_networks(recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
     return estimates.edges(size, linear=True) + estimates.regressing(size, 1)
+
+
+def _folds(recipe: Recipe, rows: int) -> int:
+    """With many rows or targets, one fold's mean error is sure enough to weigh the families."""
+    if rows > ONE_FOLD_ROWS or len(recipe.nodes) > ONE_FOLD_CHANNELS:
+        return 1
+    return 3 if recipe.neural_weight is None else 2  # a third helps to find the weight
 
 
 def _plenty(rows: int) -> float:

@@ -16,7 +16,6 @@ from gccore.procedures.auto.regression import Regression, regress
 from gccore.procedures.one_graph import TEST_SHARE, OneGraphFit
 from gccore.results.graph import Graph
 from gccore.results.result import Result
-from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 CHECKED_ROWS = 50  # no errors are reported, so few rows will do for them
@@ -48,6 +47,5 @@ class RegressionFit(OneGraphFit[TrainingRecipe]):
 class RegressAllRows(Part[RegressionFit, Regression]):
     def run(self, fit: RegressionFit, device: str, progress: Progress) -> Regression:
         lagged = fit.training_data.lagged(fit.recipe.max_lag)
-        with gpu.using(device):
-            split = lagged.rows, lagged.rows[:CHECKED_ROWS]
-            return regress(lagged, split, fit.recipe, device, progress)
+        split = lagged.rows, lagged.rows[:CHECKED_ROWS]
+        return regress(lagged, split, fit.recipe, device, progress)

@@ -76,9 +76,11 @@ class NetworkModel(Procedure[TrainingRecipe]):
         values = USUAL_TRAINING | self.defaults(recipe, rows) | recipe.given()
         batches = ceil(rows * (1 - HELD_OUT_SHARE) / values["batch_size"])
         proximal = values["optimiser"] == "proximal"
-        values.setdefault(
-            "epochs", PROXIMAL_EPOCHS if proximal else ceil(self.steps(rows) / batches)
-        )
+        epochs = self.steps(rows) / batches
+        epochs = (
+            ceil(epochs) if epochs > 2 else max(round(epochs), 1)
+        )  # one more would be much more
+        values.setdefault("epochs", PROXIMAL_EPOCHS if proximal else epochs)
         values.setdefault("sources", len(recipe.nodes))
         for name in ("penalties", "learning_rates"):
             values[name] = sorted(set(values[name]), reverse=True)
