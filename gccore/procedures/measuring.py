@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -17,6 +18,7 @@ from gccore.inference.spectral.nodes import Nodes
 from gccore.inference.spectral.signals import Signals
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
+from gccore.runtime.devices import where_it_pays
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 
@@ -108,10 +110,21 @@ class Measured:
 
 
 def measure(
-    data: Standardised, recipe: Recipe, frequencies: Frequencies, progress: Progress
+    data: Standardised,
+    recipe: Recipe,
+    frequencies: Frequencies,
+    progress: Progress,
+    device: str = "cpu",
 ) -> Measured:
     """The data are `steady`. Strengths and spectrum share a model, unless the lags are fixed."""
-    whole, held = Signals.of(data, recipe.groups), frequencies.held
+    work = partial(_measure, data, recipe, frequencies, progress)
+    return where_it_pays(work, device, data.series.values.size)
+
+
+def _measure(
+    data: Standardised, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
+) -> Measured:
+    whole, held = Signals.of(data, recipe.groups, device), frequencies.held
     notes = [*_on_dependence(whole.nodes, recipe.names)]
     by_frequency = recipe.spectrum or recipe.bands
     if recipe.band_pass and not held.floor and not can_tell_its_band(data):

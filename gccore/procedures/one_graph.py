@@ -166,8 +166,10 @@ class TestBlocks(Part[OneGraphFit[Any], TestedEdges]):
 class MeasureEffects(Part[OneGraphFit[Any], Measured]):
     """Find the linear strengths, the spectra and the bands."""
 
+    can_use_gpu = True
+
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Measured:
-        return measure(fit.steady_data, fit.recipe, fit.frequencies, progress)
+        return measure(fit.steady_data, fit.recipe, fit.frequencies, progress, device)
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select
 from sqlalchemy.orm import Session
 
-from gclab_store import jobs, parts, turns, users
+from gclab_store import jobs, parts, turns, users, workers
 from gclab_store.database import locked
 from gclab_store.leases import HELD, MOST_LAPSES, OUT_OF_MEMORY, Lease
 from gclab_store.store import Store
@@ -36,6 +36,7 @@ class Work:
     finished: list[tuple[Spec, str]] = field(default_factory=list)  # with each one's output blob
     skip: int = 0  # the parts of the next stage that earlier pages have added
     truth: dict[str, Any] | None = None
+    has_gpu: bool = False  # some worker has, so the parts may be of its size
 
 
 _GIVEN = (
@@ -79,7 +80,8 @@ def describe(store: Store, lease: Lease) -> Work | None:
         finished: list[Any] = [*map(tuple, session.execute(earlier.order_by(PartRow.position)))]
         truth = session.scalar(select(Job.truth).filter_by(id=lease.job_id))
     if {blob for _, blob in finished} <= {path.name for path in work.folder.glob("*")}:
-        return replace(work, finished=finished, skip=page["skip"], truth=truth)
+        has_gpu = any(worker.device != "cpu" for worker in workers.able(store))
+        return replace(work, finished=finished, skip=page["skip"], truth=truth, has_gpu=has_gpu)
     _start_again(store, lease)
     return None
 

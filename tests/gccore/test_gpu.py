@@ -8,7 +8,7 @@ from gccore.networks import engine, training
 from gccore.networks.sizing import Sizing
 from gccore.procedures.catalog import MODELS, resolve
 from gccore.procedures.training.parts import Search
-from gccore.runtime import gpu
+from gccore.runtime import devices, gpu
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score
@@ -41,6 +41,14 @@ def test_a_gpu_agrees_with_the_cpu(driven, model):
 )
 def test_it_does_on_the_other_paths(settings):
     on_both(simulate.var(600, channels=30)[0], epochs=10, **settings)
+
+
+@needs_gpu
+def test_it_does_where_the_classifier_and_the_spectra_use_it(monkeypatch):
+    monkeypatch.setattr(devices, "LEAST_VALUES", 0)
+    cpu, cuda = on_both(simulate.lorenz96(600, channels=30)[0], spectrum=True)
+    np.testing.assert_allclose(cuda.probabilities, cpu.probabilities, atol=TOLERANCE)
+    np.testing.assert_allclose(cuda.strengths, cpu.strengths, atol=1e-6)
 
 
 @needs_gpu

@@ -11,8 +11,10 @@ from pathlib import Path
 from gccore import Settings, readers
 from gccore.analysis import (
     Analysis,
+    AnyPart,
     Machine,
     Outcome,
+    Outcomes,
     Unfinished,
     count_cores,
     find_device,
@@ -139,13 +141,26 @@ def _plan_or_combine(work: Work, analysis: Analysis) -> Message:
     for spec, blob in work.finished:
         part = part_from_json(spec)
         finished.append((part, Outcome.load(part, work.folder / blob)))
-    if stage := analysis.plan(finished)[work.skip :]:
-        page, size = list[Spec](), 0
-        for part in stage[: parts.MOST_AT_ONCE]:
-            page.append(part.to_json() | {"can_use_gpu": part.can_use_gpu})
-            if (size := size + len(json.dumps(page[-1]))) > MOST_PAGE_BYTES:
-                break
-        return Planned(page, has_more=len(page) < len(stage))
+    if planned := _for_a_gpu(work, analysis, finished) or _page(analysis.plan(finished), work.skip):
+        return planned
     truth = None if work.truth is None else Truth.parse(work.truth)
     result = analysis.combine(finished, truth)
     return Combined(results.summarise(result), list(results.pack(result)))
+
+
+def _for_a_gpu(work: Work, analysis: Analysis, finished: Outcomes) -> Planned | None:
+    """A stage in parts of a GPU's size, if one page holds it: the GPU may be gone by the next."""
+    if not work.has_gpu or work.skip or analysis.settings.device:
+        return None
+    settings = analysis.settings.model_copy(update={"device": "cuda"})
+    planned = _page(Analysis(analysis.series, settings, analysis.limits).plan(finished), 0)
+    return None if planned is None or planned.has_more else planned
+
+
+def _page(stage: list[AnyPart], skip: int) -> Planned | None:
+    page, size = list[Spec](), 0
+    for part in stage[skip:][: parts.MOST_AT_ONCE]:
+        page.append(part.to_json() | {"can_use_gpu": part.can_use_gpu})
+        if (size := size + len(json.dumps(page[-1]))) > MOST_PAGE_BYTES:
+            break
+    return Planned(page, has_more=skip + len(page) < len(stage)) if page else None

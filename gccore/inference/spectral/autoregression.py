@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, beside, to_host
 from gccore.base.sharing import shared_property
 from gccore.inference.gram import past_first
 
@@ -49,22 +50,26 @@ class Autoregression:
         return np.asarray(theirs @ theirs.mT)
 
     def nudged(
-        self, values: Array, rows: Array, innovations: Array, step: float
+        self, values: Placed, rows: Array, innovations: Array, step: float
     ) -> "Autoregression":
         """The fit, to first order, if those rows weighed that much more. innovations are theirs."""
         lagged = values[rows[:, None] - np.arange(1, self.order + 1)].reshape(len(rows), -1)
-        change = innovations.T @ lagged @ self._inverse_triangle @ self._inverse_triangle.T
+        products = to_host(beside(values, innovations).T @ lagged)
+        change = products @ self._inverse_triangle @ self._inverse_triangle.T
         excess = (innovations.T @ innovations - len(rows) * self.noise) / self.degrees_of_freedom
         weights = self.coefficients + step * change.reshape(self.coefficients.shape)
         return Autoregression(weights, self.noise + step * excess)
 
-    def innovations(self, values: Array, rows: Array) -> Array:
+    def innovations(self, values: Placed, rows: Array) -> Array:
         """(row, channel), for values (sample, channel)."""
-        start, stop = rows[0], rows[-1] + 1
-        left = values[start:stop].copy()
-        for lag in range(1, self.order + 1):
-            left -= values[start - lag : stop - lag] @ self.coefficients[:, lag - 1].T.copy()
-        return np.asarray(left[rows - start] - left[rows - start].mean(axis=0))
+        start, stop = int(rows[0]), int(rows[-1]) + 1
+        left = values[start:stop] * 1
+        for lag, weights in enumerate(
+            beside(values, self.coefficients.transpose(1, 2, 0).copy()), 1
+        ):
+            left -= values[start - lag : stop - lag] @ weights
+        left = left[rows - start]
+        return to_host(left - left.mean(axis=0))
 
     @shared_property
     def _inverse_triangle(self) -> Array:

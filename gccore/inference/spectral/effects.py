@@ -163,12 +163,12 @@ class Effects:
     @shared_property
     def _nudged(self) -> list[Autoregression]:
         """The model with a little more weight on each piece in turn."""
-        values, rows, left = self.signals.values, self._rows, self._innovations
+        values, rows, left = self.signals.placed, self._rows, self._innovations
         return [self.model.nudged(values, rows[it], left[it], NUDGE) for it in self._pieces]
 
     @shared_property
     def _innovations(self) -> Array:
-        return self.model.innovations(self.signals.values, self._rows)
+        return self.model.innovations(self.signals.placed, self._rows)
 
     @shared_property
     def _standard_innovations(self) -> Array:

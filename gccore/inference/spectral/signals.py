@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.placement import Placed, to_device
+from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.data.moments import lagged_gram
 from gccore.inference.diagnostics import independent_channels, zero_sum_channels
@@ -25,9 +27,10 @@ class Signals:
     nodes: Nodes
     stride: int = 1  # the samples are one in so many of the series'
     floor: float = 0.0  # the variance of white noise that is taken to be added to each channel
+    device: str = "cpu"  # where the products of their rows are formed
 
     @classmethod
-    def of(cls, data: Standardised, groups: Sequence[Array]) -> "Signals":
+    def of(cls, data: Standardised, groups: Sequence[Array], device: str = "cpu") -> "Signals":
         """Of channels of which none is a function of the rest.
 
         groups are places among the data's nodes. The covariates become channels, one sample early,
@@ -51,11 +54,15 @@ class Signals:
                 readout[summed] *= (units / units.mean())[:, None]
         channels = np.flatnonzero(data.is_node)
         nodes = Nodes([channels[group] for group in groups], readout)
-        return cls(np.ascontiguousarray(values[:, kept]), history, nodes)
+        return cls(np.ascontiguousarray(values[:, kept]), history, nodes, device=device)
 
     @property
     def channels(self) -> int:
         return int(self.values.shape[1])
+
+    @shared_property
+    def placed(self) -> Placed:
+        return to_device(self.values, self.device)
 
     def thinned(self, stride: int, floor: float) -> "Signals":
         """For a series with nothing above some frequency. floor is as in HeldBand.
@@ -64,7 +71,7 @@ class Signals:
         """
         kept = self.history % stride == 0
         history = self.history[kept] // stride
-        return Signals(self.values[kept], history, self.nodes, stride, floor / stride)
+        return Signals(self.values[kept], history, self.nodes, stride, floor / stride, self.device)
 
     def rows(self, order: int) -> Array:
         return np.flatnonzero(self.history >= order)
@@ -72,7 +79,7 @@ class Signals:
     def gram(self, order: int, rows: Array | None = None) -> Array:
         """As `lagged_gram`, with the floor."""
         rows = self.rows(order) if rows is None else rows
-        gram = lagged_gram(self.values, rows, order)
+        gram = lagged_gram(self.placed, rows, order)
         np.einsum("acac->ac", gram)[:] += self.floor * len(rows)
         return gram
 

@@ -169,7 +169,7 @@ class FactorModel:
             progress(step / steps)
             if (step % math.ceil(steps / CHECKS) == 0 or step == steps) and warmed == 1:
                 with torch.no_grad():
-                    error = float(self.loss(held_out, weights))
+                    error = float(self.loss(held_out, weights).cpu())
                 waited += 1
                 if error < best:
                     best.fill_(error)

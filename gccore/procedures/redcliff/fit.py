@@ -164,12 +164,14 @@ class ClassifyState(Part[RedcliffFit, list[JudgedEdges]]):
     state: int
     runs: Runs | None
 
+    can_use_gpu = True
+
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> list[JudgedEdges]:
         recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
         if not can_classify(ours, recipe):
             return []
         data = OutlierScreen(ours).cleaned(recipe.max_lag)
-        return [classify(data, recipe, np.arange(*some)) for some in target_ranges(recipe)]
+        return [classify(data, recipe, np.arange(*some), device) for some in target_ranges(recipe)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -179,12 +181,14 @@ class MeasureState(Part[RedcliffFit, Measured]):
     state: int
     runs: Runs | None
 
+    can_use_gpu = True
+
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Measured:
         recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
         if ours.count_rows(recipe.max_lag) < FEWEST_ROWS:
             return Measured()
         data = OutlierScreen(ours).cleaned(recipe.max_lag)
-        return measure(steady(data), recipe, fit.frequencies, progress)
+        return measure(steady(data), recipe, fit.frequencies, progress, device)
 
 
 @dataclass(frozen=True, kw_only=True)
