@@ -68,7 +68,7 @@ def growth() -> Iterator[list[str]]:
 
 
 def large() -> Iterator[list[str]]:
-    for channels, samples in ((64, 100_000), (500, 1000)):
+    for channels, samples in ((64, 100_000), (500, 1000), (2000, 1000)):
         seconds, gib, auroc = measure(2, "var", samples, channels)
         yield [f"{channels} × {samples:,}", f"{seconds:.0f}", f"{gib:.2f}", f"{auroc:.3f}"]
 

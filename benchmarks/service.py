@@ -2,6 +2,7 @@
 
 import argparse
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -13,6 +14,10 @@ from benchmarks.cells import print_table
 from gccore.evaluation import simulate
 from tests.servers import PostgreSQL, Redis
 from tests.service import GCLAB, SLOW, Service, until
+
+# What a fit of a CSV file needs, beside torch.
+LIBRARIES = "bs4, clevercsv, numba, pandas, pyarrow.csv, pydantic, typer, scipy.fft, scipy.linalg, "
+LIBRARIES += "scipy.ndimage, scipy.sparse, scipy.special"
 
 
 @contextmanager
@@ -46,9 +51,9 @@ def delays(service: Service) -> Iterator[list[str]]:
         until(lambda: client.job(following)["progress"] > 0)
         return time.perf_counter() - began
 
-    def help_text() -> float:
+    def command(*words: object) -> float:
         began = time.perf_counter()
-        subprocess.run([GCLAB, "--help"], check=True, capture_output=True)
+        subprocess.run([*map(str, words)], check=True, capture_output=True, cwd=service.folder)
         return time.perf_counter() - began
 
     def of_five(name: str, times: list[float]) -> list[str]:
@@ -56,11 +61,18 @@ def delays(service: Service) -> Iterator[list[str]]:
 
     service.add_worker()
     seconds(small)
-    yield of_five("`gclab --help`", [help_text() for _ in range(5)])
-    yield of_five(
-        "A `var` job on 10 × 1,000, from submit to result",
-        [seconds(small, model="var") for _ in range(5)],
-    )
+    yield of_five("`gclab --help`", [command(GCLAB, "--help") for _ in range(5)])
+    command(GCLAB, "simulate", "var", "--channels", 5, "--samples", 300)
+    for model, libraries in (("var", LIBRARIES), ("auto", f"{LIBRARIES}, torch")):
+        fitting = (GCLAB, "fit", "--local", "var.csv", "--model", model)
+        importing = (sys.executable, "-c", f"import os, {libraries}; os._exit(0)")
+        fits, imports = zip(
+            *((command(*fitting), command(*importing)) for _ in range(5)), strict=True
+        )
+        yield of_five(f"`gclab fit --local` of `{model}` on 5 × 300", [*fits])
+        yield of_five("Importing its libraries alone", [*imports])
+        times = [seconds(small, model=model) for _ in range(5)]
+        yield of_five(f"A job of `{model}` on 10 × 1,000, from submit to result", times)
     yield of_five("From a cancel until the next job is under way", [cancelling() for _ in range(5)])
     one = seconds(long, window=500, step=200)
     service.add_worker()

@@ -67,8 +67,9 @@ def floor(recipe: TrainingRecipe, device: str) -> float:
 def grids(models: list[str], points: int, device: str) -> Iterator[list[str]]:
     for model in models:
         recipe = resolve(gccore.Settings(model=model, preset="paper"), SERIES.outline())
-        start_up, _ = timed(lambda: search(SERIES, model=model, device=device, epochs=2))  # noqa: B023
+        start_up, _ = timed(partial(gccore.fit, SERIES, model=model, device=device, epochs=2))
         ours, found = timed(lambda: search(SERIES, model=model, device=device))  # noqa: B023
+        whole, _ = timed(partial(gccore.fit, SERIES, model=model, preset="paper", device=device))
         some = [
             recipe.grid[(2 * at + 1) * len(recipe.grid) // (2 * points)] for at in range(points)
         ]
@@ -82,6 +83,7 @@ def grids(models: list[str], points: int, device: str) -> Iterator[list[str]]:
                 f"{value:.3g}" if value < 100 else f"{value:.0f}"
                 for value in (theirs, ours, theirs / ours, least, ours / least, start_up)
             ),
+            f"{whole:.1f}: {theirs / whole:.1f} times",
             f"{np.nanmin(errors):.3f}, {found['error'].mean():.3f}",
         ]
 
@@ -143,6 +145,7 @@ def main() -> None:
             "Floor",
             "Times the floor",
             "First call",
+            "With its edges",
             "Error: plain, gclab",
         ],
         grids(given.models, given.points, given.device),

@@ -1,5 +1,6 @@
 """The `gclab` command. Each command imports what it needs, so that --help is quick."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -213,6 +214,7 @@ def cancel(job_id: JobId) -> None:
 
 @without_teardown()
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, collecting takes a fifth of the time to load
     try:
         app()
     except OSError as error:

@@ -231,8 +231,8 @@ def _train(
 
         def learn() -> list[Array]:
             model.train(params, weights, (fitted, held_out), rate, params is model.params, report)
-            learnt = (*params.values(), model.generator.get_state())
-            return [each.cpu().numpy().copy() for each in learnt]
+            learnt = [each.cpu().numpy().copy() for each in params.values()]
+            return [*learnt, model.generator.get_state().numpy()]
 
         *values, shuffling = slices.once(f"stage at {begin}", list[Array], learn)
         for param, value in zip(params.values(), values, strict=True):
