@@ -175,8 +175,8 @@ def test_shifting_parts_the_channels_and_keeps_each_ones_own_course(trials):
 def test_a_classifier_that_finds_edges_in_shifted_channels_calls_none(monkeypatch):
     honest = judgement._log_odds
 
-    def credulous(features):
-        edges, links, *rest = honest(features)
+    def credulous(features, device):
+        edges, links, *rest = honest(features, device)
         return [edges + 12, links + 12, *rest]
 
     monkeypatch.setattr(judgement, "_log_odds", credulous)
