@@ -211,6 +211,7 @@ class Analysis:
             "seed": self.settings.seed,
             "data_sha256": self.series.digest(),
             "n_trials": outline.n_trials,
+            "sampling_rate": outline.sampling_rate,
             "n_rows": outline.rows(max_lag),
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
             **self.series.origin,

@@ -79,7 +79,7 @@ def _outcome(spool: IO[bytes], model: type[Options]) -> Options | GclabError:
     try:
         return model.parse(_decode(spool.read()))
     except GclabError as error:
-        return type(error)(str(error))
+        return type(error)(str(error), error.field)
     except RecursionError:
         return InputError("The body's lists or objects are nested too deeply.")
     except ValueError as error:

@@ -101,7 +101,7 @@ class Nursery:
 
 def _heard(reply: Json) -> Json:
     if "refused" in reply:
-        raise InputError(reply["refused"])
+        raise InputError(reply["refused"], reply["field"])
     if "too_large" in reply:
         raise TooLargeError(
             f"That takes more than the limit of {reply['too_large']:,} bytes of memory."

@@ -56,7 +56,7 @@ def _answer(work: Callable[[Json], Json], order: Json) -> Json:
     try:
         return work(order)
     except InputError as error:
-        return {"refused": str(error)}
+        return {"refused": str(error), "field": error.field}
     except MemoryError:
         return {"too_large": resource.getrlimit(resource.RLIMIT_DATA)[0]}
     except OSError as error:

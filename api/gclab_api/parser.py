@@ -4,6 +4,7 @@ import json
 import resource
 import tempfile
 import time
+from base64 import b64decode
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -22,6 +23,8 @@ FIRST_SECONDS, SECONDS_PER_BYTE = 10, 50e-6  # of the processor's time
 
 def parse(order: dict[str, Any]) -> dict[str, Any]:
     limits, tempfile.tempdir = Limits(**order["limits"]), order["scratch"]
+    if "sort" in order:
+        return _sorted(Path(order["scratch"]), **order["sort"])
     if "join" in order:
         series = _joined(order, limits)
     else:
@@ -35,6 +38,16 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
         "description": series.describe() | {"preview_blob": thinned},
         "outline": asdict(readers.with_crowding(series)),
     }
+
+
+def _sorted(scratch: Path, files: list[str], in_folder: bool, table: str | None) -> dict[str, Any]:
+    _cap_work(len(table or ""))
+    found = readers.sort_files(files, None, in_folder)
+    if table is None or not found["participants"]:
+        return found
+    path = scratch / f"participants{Path(found['participants']).suffix[:10]}"
+    path.write_bytes(b64decode(table))
+    return readers.sort_files(files, path, in_folder)
 
 
 def _joined(order: dict[str, Any], limits: Limits) -> readers.Data:

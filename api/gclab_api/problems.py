@@ -12,7 +12,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from gccore.base import GclabError, explain
+from gccore.base import GclabError, refusal
 from gclab_store.database import OUTAGES, cause, is_full
 from gclab_store.errors import (
     DISK_FULL,
@@ -38,8 +38,11 @@ RESPONSES: dict[int | str, dict[str, Any]] = {
 log = logging.getLogger(__name__)
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, field: str | None = None
+) -> Response:
     body = {"title": HTTPStatus(status).phrase, "status": status, "detail": detail.strip()}
+    body |= {"field": field} if field else {}
     return Response(json.dumps(body), status, headers, MEDIA_TYPE)
 
 
@@ -52,9 +55,9 @@ def install(app: FastAPI) -> None:
 def translate(error: Exception) -> Response:
     match error:
         case GclabError():
-            return problem(STATUS.get(type(error), 422), str(error))
+            return problem(STATUS.get(type(error), 422), str(error), field=error.field)
         case RequestValidationError():
-            return problem(422, explain(error.errors()))
+            return translate(refusal(error.errors()))
         case HTTPException(status_code=404):
             return problem(
                 404,

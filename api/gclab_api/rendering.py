@@ -1,6 +1,6 @@
 """Files that are made on request, in children, since the API never parses a whole result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import IO
@@ -26,10 +26,19 @@ class Renderers:
         self._free: dict[str, Child] = {}
 
     async def render(
-        self, user_id: str, job_id: str, name: str, selection: Selection
+        self,
+        user_id: str,
+        job_id: str,
+        view: str,
+        selection: Selection,
+        name: str | None = None,
+        compared: Mapping[str, str] | None = None,
     ) -> Iterator[bytes]:
-        await run_in_threadpool(results.require, self._store, user_id, job_id)
-        order = {"name": name, "selection": selection.model_dump()}
+        """view is as `renderer` has them. compared has a label for each job, this one first."""
+        for each in compared or [job_id]:
+            await run_in_threadpool(results.require, self._store, user_id, each)
+        order: Json = {"view": view, "name": name, "selection": selection.model_dump()}
+        order |= {"others": [*(compared or ())][1:], "labels": [*(compared or {}).values()]}
         async with self._turns.of(user_id):
             # One that has the result may have timed out or been killed, too lately for it to show.
             if child := self._free.pop(job_id, None):
@@ -52,7 +61,11 @@ class Renderers:
             try:
                 if source:
                     await run_in_threadpool(self._write_result, user_id, job_id, source)
-                paths = {"source": source and str(source), "file": str(file)}
+                others = [folder.path / f"{at}.json" for at in range(len(order["others"]))]
+                for other, path in zip(order["others"], others, strict=True):
+                    await run_in_threadpool(self._write_result, user_id, other, path)
+                paths: Json = {"source": source and str(source), "file": str(file)}
+                paths["others"] = [*map(str, others)]
                 reply, loaded = await child.ask(order | paths, seconds), True
             except TimeoutError:
                 raise TooLargeError(f"Making the file takes more than {seconds:g} s.") from None

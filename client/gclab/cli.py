@@ -195,13 +195,18 @@ for command in (lists.jobs, lists.datasets, lists.rename, lists.compare):
 
 
 @app.command()
-def result(job_id: JobId, out: Out = None, as_json: Json = False) -> None:
+def result(
+    job_id: JobId,
+    fdr: Annotated[float | None, typer.Option(help="Call its edges again, at this rate.")] = None,
+    out: Out = None,
+    as_json: Json = False,
+) -> None:
     """Print a job's result, waiting for it if need be."""
     from gclab.client import Client
 
     with display.progress_bar("Fitting") as progress:
         found = Client().wait(job_id, progress, display.say, progress.time_left)
-    _show(found, out, as_json)
+    _show(found if fdr is None else found.at_fdr(fdr), out, as_json)
 
 
 @app.command()
@@ -310,7 +315,9 @@ def _fit_on_service(
 
 
 def _show(found: "Result", out: Path | None, as_json: bool) -> None:
-    display.notes(found.notes)
+    from gccore.output import notes
+
+    display.notes(notes(found))
     if as_json:
         sys.stdout.writelines(found.json_pieces())
     else:

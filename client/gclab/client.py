@@ -193,7 +193,7 @@ class Client:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))
 
     def file(self, job_id: str, name: str, **selection: Any) -> bytes:
-        """The keywords are fdr, window, state, subject, band, source and target."""
+        """The keywords select what it shows, such as fdr, window, state, source and target."""
         return self._connection.request(
             "GET", _path("jobs", job_id, "files", name), params=selection
         ).content

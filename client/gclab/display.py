@@ -82,34 +82,13 @@ def subjects(dataset: dict[str, Any]) -> None:
 
 
 def side_by_side(edges: Any) -> None:
-    """A frame from `gccore.compare`. A run's cell has its q-value, and * if it calls the edge."""
-    keys = [*edges.columns[: edges.columns.get_loc("shared")]]
-    runs = [*edges.select_dtypes("boolean").columns.drop("shared", errors="ignore")]
-    rows = edges.astype(object).where(edges.notna(), None).to_dict("records")
+    """A frame from `gccore.compare`."""
+    from gccore import output
 
-    def cell(row: dict[str, Any], run: str) -> str:
-        q_value = row[f"{run}: q_value"]
-        mark = "n/a" if row[run] is None else "*" if row[run] else "-"
-        mark += "" if q_value is None else f" q={q_value:.2g}"
-        return mark + ("" if (effect := row.get(f"{run}: effect")) is None else f", {effect:+.2g}")
-
-    for shared, title in (
-        (True, "Called in every run"),
-        (False, "Not shared, with * where called"),
-    ):
-        ours = [row for row in rows if row["shared"] == shared]
-        print(f"{title}: {len(ours)} edge{'s' * (len(ours) != 1)}.")
-        if ours:
-            lines = (
-                [
-                    *("" if row[key] is None else row[key] for key in keys),
-                    *(cell(row, run) for run in runs),
-                ]
-                for row in ours
-            )
-            table([*keys, *runs], islice(lines, MOST_EDGES))
-        if len(ours) > MOST_EDGES:
-            print(f"And {len(ours) - MOST_EDGES} more, which --json gives.")
+    for title, header, rows in output.side_by_side(edges):
+        show(title)
+        if rows:
+            table(header, rows)
 
 
 @contextmanager
@@ -157,20 +136,24 @@ def duration(seconds: float) -> str:
 
 
 def result(found: "Result") -> None:
-    from gccore.output import comparison, summaries
+    from gccore.output import answer, comparison, differences, on_calling_nothing, summaries
 
-    if found.windows:
+    advice = on_calling_nothing(found)
+    say(f"Answer: {answer(found)}." + (f" {advice.why}" if advice else ""))
+    if found.graph.windows:
         _windows(found)
-    elif found.states:
+    elif found.graph.states:
         _states(found)
     else:
         _one_graph(found)
-    if found.contrasts:
-        print(f"\n{printable(comparison(found))}")
-    for summary in summaries(found):
+    if compared := comparison(found):
+        print(f"\n{printable(compared)}")
+    for summary in (*differences(found), *summaries(found)):
         print(f"\n{printable(summary.title)}")
         if summary.rows:
             table([cell.lower() for cell in summary.header], summary.rows)
+    if found.metrics.get("label_accuracy") is not None:
+        print(f"Labels told correctly on held-out rows: {found.metrics['label_accuracy']:.1%}.")
     if "auroc" in found.metrics:
         print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
         print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
@@ -179,52 +162,25 @@ def result(found: "Result") -> None:
 
 
 def _windows(found: "Result") -> None:
-    print(
-        f"{len(found.windows or ())} windows ({_model(found)}). --out and --json give every edge."
-    )
-    spans = {
-        w["start"]: f"{w['start_time']} to {w['stop_time']}"
-        for w in found.windows or ()
-        if w["start_time"] is not None
-    }
-    rows = []
-    for place, graph in found.graphs():
-        strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph.edges[:3])
-        span = spans.get(place["start"], f"{place['start']} to {place['stop']}")
-        rows.append([f"{span} {place.get('state', '')}", len(graph.edges), strongest])
-    table(["time" if spans else "samples", "edges", "strongest"], rows)
+    from gccore.output import span
+
+    windows, rows = found.graph.windows or [], []
+    print(f"{len(windows)} windows ({_model(found)}). --out and --json give every edge.")
+    for window in windows:
+        for place, graph in window.leaves():
+            strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph.edges[:3])
+            count = len(graph.edges) if graph.fitted else "not fitted"
+            rows.append([f"{span(found, window)} {place.get('state', '')}", count, strongest])
+    table(["window", "edges", "strongest"], rows)
 
 
 def _states(found: "Result") -> None:
-    from gccore.output import comparison
-
-    print(f"{len(found.states or ())} state(s) ({_model(found)}).")
-    for state in found.states or ():
-        count = "not fitted" if state["scores"] is None else f"{len(state['edges'])} edge(s)"
-        print(f"\nState {printable(state['name'])}: {count}.")
-        notes(
-            f"State {state['name']}: {note}" for note in state["notes"] if note not in found.notes
-        )
-        if state["edges"]:
-            _edge_table(state["edges"][:MOST_EDGES])
-    if found.contrasts:  # the summaries have them
-        return
-    print(f"\n{printable(comparison(found))}")
-    if differences := (found.differences or [])[:MOST_EDGES]:
-        banded = bool(found.graph.bands)
-        table(
-            ["source -> target", "q", *["band"] * banded],
-            (
-                [
-                    f"{e['source']} -> {e['target']}",
-                    f"{e['q_value']:.2g}",
-                    *[e.get("band") or "all"] * banded,
-                ]
-                for e in differences
-            ),
-        )
-    if found.metrics.get("label_accuracy") is not None:
-        print(f"Labels told correctly on held-out rows: {found.metrics['label_accuracy']:.1%}.")
+    print(f"{len(found.graph.states or ())} state(s) ({_model(found)}).")
+    for state in found.graph.states or ():
+        count = f"{len(state.edges)} edge(s)" if state.fitted else "not fitted"
+        print(f"\nState {printable(state.name)}: {count}.")
+        if state.edges:
+            _edge_table(state.edges[:MOST_EDGES])
 
 
 def _model(found: "Result") -> str:

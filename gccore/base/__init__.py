@@ -4,7 +4,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.memory import memory_limit
-from gccore.base.options import Listed, Options, as_list, explain, refuse_unknown
+from gccore.base.options import Listed, Options, as_list, refusal, refuse_unknown
 from gccore.base.text import printable, spell_seconds
 
 __all__ = [
@@ -16,10 +16,10 @@ __all__ = [
     "Listed",
     "Options",
     "as_list",
-    "explain",
     "listed",
     "memory_limit",
     "printable",
+    "refusal",
     "refuse_unknown",
     "spell_seconds",
 ]

@@ -6,6 +6,11 @@ from collections.abc import Iterable
 class GclabError(Exception):
     """A refusal or failure that is shown as its message, with no traceback."""
 
+    def __init__(self, message: str = "", field: str | None = None) -> None:
+        """field is the setting or option to change, if there is one, so that a form can point."""
+        super().__init__(message)
+        self.field = field
+
 
 class InputError(GclabError, ValueError):
     """The data, the settings or the truth cannot be used as given."""

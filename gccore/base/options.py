@@ -21,6 +21,17 @@ from gccore.base.errors import InputError
 
 T = TypeVar("T")
 MOST_MESSAGE_CHARACTERS = 1000  # a message may quote what it was given, which can be any length
+HOLDERS = ("body", "query", "settings", "options")  # where a field lies, which a user need not know
+WANTED = {  # by pydantic's kind of error
+    **dict.fromkeys(("float_parsing", "float_type", "finite_number"), "a number, such as 0.5"),
+    **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "a whole number"),
+    **dict.fromkeys(("bool_parsing", "bool_type"), "true or false"),
+    "greater_than": "a number above {gt:,.12g}",
+    "greater_than_equal": "{ge:,.12g} or more",
+    "less_than": "a number below {lt:,.12g}",
+    "less_than_equal": "{le:,.12g} or less",
+    "literal_error": "{expected}",
+}
 
 
 def as_list(value: Any) -> Any:
@@ -52,17 +63,29 @@ def as_range(value: Any) -> tuple[Any, Any]:
 Listed = Annotated[list[T], Field(fail_fast=True), BeforeValidator(as_list)]
 
 
-def explain(errors: Iterable[Mapping[str, Any]]) -> str:
-    """Pydantic's errors as one line."""
-    sentences = []
+def refusal(errors: Iterable[Mapping[str, Any]]) -> InputError:
+    """Pydantic's errors as one line, in a user's words."""
+    sentences, fields = [], []
     for error in islice(errors, 5):
-        where = ".".join(str(step) for step in error["loc"] if step not in ("body", "query"))
+        steps = [str(step) for step in error["loc"] if step not in HOLDERS]
         message = error["msg"].removeprefix("Value error, ")
+        if wanted := WANTED.get(error["type"]):
+            given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
+            message = f"Give {wanted.format(**error.get('ctx', {}))}{given}"
         if len(message) > MOST_MESSAGE_CHARACTERS:
             message = f"{message[:200]}…{message[-200:]}"
         message += "" if message.endswith((".", "?")) else "."
-        sentences.append(f"{where}: {message}" if where else message)
-    return " ".join(sentences)
+        sentences.append(f"{'.'.join(steps)}: {message}" if steps else message)
+        fields += steps[:1]
+    return InputError(" ".join(sentences), next(iter(fields), None))
+
+
+def _as_pasted(key: str, value: Any) -> Any:
+    """A message's advice, such as axes=channels,time or 'a->b', may be pasted whole."""
+    if not isinstance(value, str):
+        return value
+    value = value.removeprefix(f"{key}=")
+    return quoted[2] if (quoted := re.fullmatch(r"""(['"])([^'"]+)\1""", value)) else value
 
 
 def refuse_unknown(keys: Iterable[Any], known: Collection[str], noun: str) -> None:
@@ -80,12 +103,15 @@ def refuse_unknown(keys: Iterable[Any], known: Collection[str], noun: str) -> No
 class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
     noun: ClassVar[str] = "option"
+    takes_advice: ClassVar[bool] = False  # messages give values for its fields
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown(cls, given: Any) -> Any:
         if isinstance(given, Mapping):
             refuse_unknown(given, cls.model_fields, cls.noun)
+            if cls.takes_advice:
+                return {key: _as_pasted(key, value) for key, value in given.items()}
         return given
 
     @classmethod
@@ -94,4 +120,4 @@ class Options(BaseModel):
         try:
             return cls.model_validate({} if given is None else given)
         except ValidationError as error:
-            raise InputError(explain(error.errors())) from None
+            raise refusal(error.errors()) from None

@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -295,10 +297,26 @@ def has_no_logarithm(values: Array) -> Array:
 
 
 def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:
-    """Where a name that the user typed stands: as it is, or else in another case or form."""
+    """Where a name that the user typed stands: as it is, or else in another case or form.
+
+    EDF pads names with dots, as in `C3..`, and a name pasted from a message has its quotes.
+    """
     if name in names:
         return names.index(name)
-    plain = [*map(folded, names)]
-    if plain.count(folded(name)) != 1:
-        raise InputError(f"{option} names {name[:80]!r}, but the {what} are {listed(names, 30)}.")
-    return plain.index(folded(name))
+    for plain in (folded, _bare):
+        if (alike := [*map(plain, names)]).count(plain(name)) == 1:
+            return alike.index(plain(name))
+    known = f"the {what} are {listed(names, 30)}.{suggestion(name, names)}"
+    raise InputError(f"{option} names {name[:80]!r}, but {known}", option)
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    """For the end of a refusal: the one name that holds this as a word, or else one like it."""
+    by_bare, wanted = {_bare(it): it for it in names}, _bare(name)[:80]
+    close = [it for it in by_bare if wanted in re.findall(r"[^\W_]+", it)]
+    close = close or get_close_matches(wanted, by_bare, 1)
+    return f" Did you mean {by_bare[close[0]][:60]!r}?" if len(close) == 1 else ""
+
+
+def _bare(name: str) -> str:
+    return folded(name).strip(". '\"")

@@ -8,7 +8,10 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.output.exports.summaries import Summary
 from gccore.results.result import Result
+
+MOST_ROWS = 200
 
 
 def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
@@ -60,6 +63,33 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
         {"shared": bool} | dict.fromkeys(named, "boolean") | dict.fromkeys(numbers, float)
     )
     return table.sort_values("shared", ascending=False, kind="stable", ignore_index=True)
+
+
+def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
+    """A frame from `compare`, in words. A run's cell has its q-value, and * if it is called."""
+    keys = [*edges.columns[: [*edges.columns].index("shared")]]
+    runs = [*edges.select_dtypes("boolean").columns.drop("shared", errors="ignore")]
+
+    def cell(row: Any, run: str) -> str:
+        q_value, effect = row[f"{run}: q_value"], row.get(f"{run}: effect")
+        mark = "n/a" if row[run] is None else "*" if row[run] else "-"
+        mark += "" if q_value is None else f" q={q_value:.2g}"
+        return mark + ("" if effect is None else f", {effect:+.2g}")
+
+    for shared, title in (
+        (True, "Called in every run"),
+        (False, "Not shared, with * where called"),
+    ):
+        ours = edges[edges["shared"] == shared]
+        first = ours[:MOST_ROWS].astype(object)
+        rows = [
+            ["" if row[key] is None else str(row[key]) for key in keys]
+            + [cell(row, run) for run in runs]
+            for row in first.where(first.notna(), None).to_dict("records")
+        ]
+        more = f", of which these are the first {MOST_ROWS}" * (len(ours) > MOST_ROWS)
+        count = f"{len(ours)} edge{'s' * (len(ours) != 1)}"
+        yield Summary(f"{title}: {count}{more}.", [*keys, *runs], rows)
 
 
 def _findings(result: Result) -> Iterator[tuple[tuple[tuple[str, Any], ...], dict[str, Array]]]:

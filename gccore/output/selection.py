@@ -1,8 +1,10 @@
 """Which part of a result a figure or a file shows, and at what false discovery rate."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import ClassVar
+from math import floor, log10
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -12,7 +14,8 @@ from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
 from gccore.data.series import find_name
 from gccore.results import calling
-from gccore.results.graph import Graph, Window
+from gccore.results.graph import Graph
+from gccore.results.measures import MEASURES
 from gccore.results.result import Result
 
 LEAST_SCALE = 0.15  # so that a graph of noise looks pale
@@ -27,7 +30,9 @@ class Selection(Options):
     state: str | None = Field(default=None, description="By name")
     source: str | None = Field(default=None, description="With target: the edge to show")
     target: str | None = None
-    band: str | None = Field(default=None, description="By name, for a study's dots")
+    band: str | None = Field(default=None, description="By name: show the edges in this band")
+    channel: str | None = Field(default=None, description="Show only the edges into or out of it")
+    least_strength: float | None = Field(default=None, ge=0, description="Show no weaker edge")
     subject: str | None = Field(default=None, description="Show this subject's own graph")
 
     def refuse_all_but(self, taken: tuple[str, ...], name: str) -> None:
@@ -59,6 +64,50 @@ class Selection(Options):
             raise InputError("That graph had too few usable rows, and was not fitted.")
         return graph
 
+    def shown(self, result: Result, must_be_fitted: bool = True) -> Graph:
+        """That graph, or its band's, with only the edges that pass the filters.
+
+        A band has no scores, so its strengths stand in for them.
+        """
+        graph = self.graph(result, must_be_fitted)
+        if not graph.fitted:
+            return graph
+        if (at := self.band_place(result)) is not None:
+            if not graph.bands:
+                raise InputError("That graph had too few rows for bands.")
+            band = graph.bands[at]
+            known = {name: it for name, it in band.measures.items() if name in MEASURES}
+            graph = Graph(graph.channels, known | {"scores": known["strengths"]}, band.called)
+        kept = graph.adjacency()
+        if self.channel:
+            ours = np.arange(len(kept)) == self.place_of(result, self.channel)
+            kept &= ours | ours[:, None]
+        if self.least_strength:
+            kept &= graph.measures.get("strengths", np.nan) >= self.least_strength
+        return replace(graph, called=kept)
+
+    def band_place(self, result: Result) -> int | None:
+        if self.band is None:
+            return None
+        if not result.graph.bands:
+            raise InputError("This result has no bands.")
+        return find_name(self.band, [band.name for band in result.graph.bands], "band", "bands")
+
+    @property
+    def filters(self) -> bool:
+        """Whether it may hide edges that are called."""
+        return bool(self.channel or self.least_strength)
+
+    def only(self, keys: tuple[str, ...]) -> dict[str, Any]:
+        return self.model_dump(include={*keys}, exclude_none=True)
+
+    def file_name(self, name: str) -> str:
+        """With what is selected, so that one download does not replace another."""
+        stem, _, ending = name.rpartition(".")
+        chosen = self.model_dump(exclude_none=True, exclude={"fdr"}).items()
+        words = [re.sub(r"[^\w.]+", "_", f"{key}_{value}")[:40] for key, value in chosen]
+        return f"{'-'.join([stem, *words])}.{ending}"
+
     def within(self, whole: Graph) -> Graph:
         """The state's graph in `whole`. Of several, it is their mean, with the edges most call."""
         graphs = [graph for _, graph in whole.leaves()]
@@ -69,16 +118,16 @@ class Selection(Options):
             graphs = [graph for graph in graphs if graph.name == name]
         return graphs[0] if len(graphs) == 1 else calling.by_majority(graphs)
 
-    def channel(self, result: Result, name: str) -> int:
-        return find_name(name, result.channels, "The edge", "channels")
+    def place_of(self, result: Result, name: str) -> int:
+        return find_name(name, result.channels, "The selection", "channels")
 
     def pair(self, result: Result, weights: Array) -> tuple[int, int]:
         """The target and the source. What is not selected is that of the greatest weight."""
         among = np.ones(weights.shape, dtype=bool)
         if self.target:
-            among[np.arange(len(among)) != self.channel(result, self.target)] = False
+            among[np.arange(len(among)) != self.place_of(result, self.target)] = False
         if self.source:
-            among[:, np.arange(len(among)) != self.channel(result, self.source)] = False
+            among[:, np.arange(len(among)) != self.place_of(result, self.source)] = False
         if among.sum() > 1:
             np.fill_diagonal(among, False)
         target, source = np.argwhere(among)[weights[among].argmax()]
@@ -88,7 +137,7 @@ class Selection(Options):
         """The window and the state in words. `of_several` leads "windows" if none is selected."""
         places = [] if self.subject is None else [spell(self.subject)]
         if self.window is not None:
-            places.append(span(_windows(result)[self.window].window))
+            places.append(span(result, _windows(result)[self.window]))
         elif result.graph.windows:
             places.append(f"{of_several} windows")
         if self.state is not None:
@@ -98,7 +147,10 @@ class Selection(Options):
         return places
 
     def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
-        return ", ".join([*self.places(result, spell, "Called in most"), rule(result)])
+        narrowed = [] if self.band is None else [f"band {spell(self.band)}"]
+        narrowed += [f"only those of {spell(self.channel)}"] * bool(self.channel)
+        narrowed += [f"strength {self.least_strength} or more"] * bool(self.least_strength)
+        return ", ".join([*self.places(result, spell, "Called in most"), rule(result), *narrowed])
 
     def largest_score(self, result: Result) -> float:
         """The top of the scale. All graphs share it, and one wild window does not set it."""
@@ -106,16 +158,32 @@ class Selection(Options):
         graphs = [graph for _, graph in result.graphs()]
         if self.window is None and result.graph.windows:
             graphs = [result.graph]
+        if (at := self.band_place(result)) is not None:
+            strengths = [it.bands[at].measures["strengths"] for it in graphs if it.bands]
+            return float(np.nan_to_num(strengths).max(initial=LEAST_SCALE / 10))
         tops = [np.nanmax(graph.scores[between]) for graph in graphs if graph.fitted]
         return max(float(np.quantile(tops, 0.9, method="higher")), LEAST_SCALE)
 
 
-def span(window: Window | None) -> str:
+def span(result: Result, graph: Graph) -> str:
+    """A window's, with just the digits that tell it from the next."""
+    window = graph.window
     assert window
     start, stop = window.start_time, window.stop_time
-    if start is None:
+    if start is None or stop is None:
         return f"Samples {window.start} to {window.stop}"
-    return f"{start} to {stop}" if isinstance(start, str) else f"Time {start:g} to {stop:g}"
+    if isinstance(start, str) or isinstance(stop, str):
+        return f"{start} to {stop}"
+    length = window.stop - window.start
+    apart = abs(stop - start) * min((result.settings.get("step") or length) / length, 1)
+    digits = max(1 - floor(log10(apart or 1)), 0)
+    ends = " to ".join(f"{round(it, digits) + 0:.12g}" for it in (start, stop))
+    return f"{ends} s" if is_in_seconds(result) else f"Time {ends}"
+
+
+def is_in_seconds(result: Result) -> bool:
+    """Otherwise its times are in the file's own unit, which is not known."""
+    return bool(result.provenance.get("sampling_rate"))
 
 
 def rule(result: Result) -> str:

@@ -14,7 +14,7 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.preparation.settings import Preparation
-from gccore.data.series import Outline
+from gccore.data.series import Outline, suggestion
 from gccore.procedures import estimates
 from gccore.procedures.estimates import Extent
 from gccore.runtime.costs import Cost
@@ -104,11 +104,11 @@ class Procedure(ABC, Generic[ItsRecipe]):
         )
         if max_lag > limits.lag:
             asked = f"max_lag={max_lag}" if settings.max_lag else f"Lag {max_lag}"
-            raise InputError(f"{asked} is past the limit of {limits.lag}. Lower it.")
+            raise InputError(f"{asked} is past the limit of {limits.lag}. Lower it.", "max_lag")
         _check_rows(max_lag, view)
         lags = sorted(set(settings.lags or range(1, max_lag + 1)))
         if lags[-1] > max_lag:
-            raise InputError(f"lags has {lags[-1]}, which is past max_lag={max_lag}.")
+            raise InputError(f"lags has {lags[-1]}, which is past max_lag={max_lag}.", "lags")
         nodes = _nodes(outline, settings.covariates)
         common: dict[str, Any] = {
             "max_lag": max_lag,
@@ -134,7 +134,8 @@ class Procedure(ABC, Generic[ItsRecipe]):
             if name not in self.settings:
                 raise InputError(
                     f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another "
-                    "model."
+                    "model.",
+                    name,
                 )
 
     def _default_lag(
@@ -159,6 +160,8 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
         raise InputError(
             f"covariates names {listed(unknown)}, but the channels are {listed(outline.channels)}. "
             "The dataset's notes say what was left out. For a trait of subjects, use adjust_for."
+            + suggestion(unknown[0], outline.channels),
+            "covariates",
         )
     nodes = tuple(name for name in outline.channels if name not in covariates)
     if len(nodes) < 2:
@@ -195,15 +198,19 @@ def _longest_delay(settings: Settings, outline: Outline, limits: Limits) -> int:
         usual = DATED_DELAY if outline.dated else USUAL_DELAY
         return min(max(usual, ceil(USUAL_DELAY_SECONDS * (rate or 0))), limits.lag)
     if settings.limits_lags():
-        raise InputError("Give max_delay, in seconds, or max_lag and lags, in samples; not both.")
+        raise InputError(
+            "Give max_delay, in seconds, or max_lag and lags, in samples; not both.", "max_delay"
+        )
     if not rate:
         raise InputError(
-            "max_delay is in seconds, so it needs the read option sampling_rate. Or set max_lag."
+            "max_delay is in seconds, so it needs the read option sampling_rate. Or set max_lag.",
+            "max_delay",
         )
     if not 1 <= (delay := int(settings.max_delay * rate + 1e-6)) <= limits.lag:
         raise InputError(
             f"max_delay={settings.max_delay:g} s is {delay} samples, and must be 1 to {limits.lag}."
-            + " Lower it, or set downsample." * (delay > 0)
+            + " Lower it, or set downsample." * (delay > 0),
+            "max_delay",
         )
     return delay
 

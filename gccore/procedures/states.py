@@ -17,7 +17,7 @@ from gccore.procedures.fit import Fit
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
-from gccore.results.result import Result
+from gccore.results.result import LOOSEST_RATE, Result
 from gccore.runtime.parts import Progress
 
 
@@ -75,15 +75,14 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
     return replace(
         whole,
         graph=graph,
-        differences=differences if compared else None,
         not_compared=[str(state.name) for state in states if state.name not in comparison.compared],
-    )
+    ).with_differences(differences if compared else None)
 
 
 def _differences(
     whole: Result, states: list[Graph], p_values: Array, band: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The pairs that differ, surest first. `band` picks from a last axis of p_values."""
+    """The pairs that may differ, surest first. `band` picks from a last axis of p_values."""
     q_values = benjamini_hochberg(p_values)
     if band is not None:
         p_values, q_values = p_values[:, :, band], q_values[:, :, band]
@@ -91,7 +90,7 @@ def _differences(
         (state.measures if band is None else (state.bands or [])[band].measures).get("strengths")
         for state in states
     ]
-    pairs = [*map(tuple, np.argwhere(q_values <= whole.settings["fdr"]))]
+    pairs = [*map(tuple, np.argwhere(q_values <= max(whole.settings["fdr"], LOOSEST_RATE)))]
     for pair in sorted(pairs, key=p_values.__getitem__):
         yield {
             "source": whole.channels[pair[1]],

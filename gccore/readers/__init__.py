@@ -23,6 +23,7 @@ from gccore.readers.gathering import by_subject, excused, gather
 from gccore.readers.inputs import Labelled, as_file, existing, is_frame, recordings
 from gccore.readers.options import ReadOptions
 from gccore.readers.roster import Roster, for_one_file, roster
+from gccore.readers.sorting import sort_files
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.truth import as_truth
 
@@ -44,6 +45,7 @@ __all__ = [
     "read_data",
     "read_file",
     "roster",
+    "sort_files",
     "with_crowding",
 ]
 

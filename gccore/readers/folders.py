@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -16,6 +16,7 @@ _ABOUT = re.compile(
     r"|.*_(events|channels|electrodes|optodes|scans|sessions|physio|stim|beh|confounds.*)"
 )
 _PARTICIPANTS = re.compile(r"(?i)participants?|subjects|demographics")
+_HIDDEN_FILE, _HIDDEN_FOLDER, _SAVED = (".", "~$"), (".", "__"), {"result.json", "report.html"}
 _ASIDE = {"derivatives", "sourcedata", "code", "stimuli", "phenotype"}  # of a BIDS dataset
 
 
@@ -30,10 +31,10 @@ def files_in(folder: Path) -> dict[str, Path]:
     """By their names within it. Hidden ones are passed over, as are results that gclab saved."""
     files = {}
     for place, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__"))]
-        if {"result.json", "report.html"} <= {*names}:
+        folders[:] = [name for name in folders if not name.startswith(_HIDDEN_FOLDER)]
+        if {*names} >= _SAVED:
             continue
-        for path in (Path(place, name) for name in names if not name.startswith((".", "~$"))):
+        for path in (Path(place, name) for name in names if not name.startswith(_HIDDEN_FILE)):
             files[path.relative_to(folder).as_posix()] = path
         if len(files) > 10 * MOST_MEMBERS:
             raise InputError(
@@ -42,12 +43,29 @@ def files_in(folder: Path) -> dict[str, Path]:
     return {name: files[name] for name in in_natural_order(files)}
 
 
+def visible(names: Sequence[str]) -> list[str]:
+    """Those of the names within a folder that `files_in` would give."""
+    parts = [name.rpartition("/") for name in names]
+    saved = [{place for place, _, name in parts if name == it} for it in _SAVED]
+    results = set.intersection(*saved)
+    return [
+        place + slash + name
+        for place, slash, name in parts
+        if place not in results and not name.startswith(_HIDDEN_FILE)
+        if not any(step.startswith(_HIDDEN_FOLDER) for step in place.split("/"))
+    ]
+
+
+def is_of_participants(name: str) -> bool:
+    return bool(_PARTICIPANTS.fullmatch(without_ending(PurePosixPath(name).name)))
+
+
 def contents(files: Mapping[str, Path], what: str) -> Contents:
     """what is "folder" or "archive"."""
     stems = {name: without_ending(PurePosixPath(name).name) for name in files}
     kinds = {name: PurePosixPath(name.lower().removesuffix(".gz")).suffix for name in files}
     known = [name for name, kind in kinds.items() if kind and format_of(kind)]
-    tables = [name for name in known if _PARTICIPANTS.fullmatch(stems[name])]
+    tables = [name for name in known if is_of_participants(name)]
     known = [name for name in known if name not in tables and not _ABOUT.fullmatch(stems[name])]
     known = [name for name in known if _ASIDE.isdisjoint(name.split("/")[:-1])] or known
     if 2 * len(of_subjects := [*filter(BIDS_SUBJECT.search, known)]) > len(known):

@@ -11,6 +11,7 @@ from gccore.base.options import Listed, Options
 class ReadOptions(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
     noun: ClassVar[str] = "read option"
+    takes_advice: ClassVar[bool] = True
 
     sheet: str | None = Field(default=None, description="A workbook's sheet, by name or number")
     variable: Listed[str] = Field(

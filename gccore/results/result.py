@@ -19,6 +19,7 @@ from gccore.results.measures import LISTINGS, MEASURES, PAIR
 from gccore.settings.settings import Settings
 
 POPULATION, THESE_RECORDINGS = "the population", "these recordings"  # what a study holds for
+LOOSEST_RATE = 0.5  # at which differences can be called again
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,6 +34,8 @@ class Result:
     inflow: Array | None = None  # (window, channel)
     outflow: Array | None = None
     differences: list[dict[str, Any]] | None = None  # None where no states were compared
+    # The next surest, up to a q-value of LOOSEST_RATE, so that another rate needs no new fit.
+    uncalled_differences: list[dict[str, Any]] | None = None
     not_compared: list[str] | None = None  # the states that `differences` says nothing of
     path: dict[str, Any] | None = None
     kernel: dict[str, list[float]] | None = None
@@ -138,15 +141,17 @@ class Result:
 
     def at_fdr(self, fdr: float) -> "Result":
         """With the edges called at another false discovery rate, and no new fit."""
-        fdr, before = Settings.parse({"fdr": fdr}).fdr, self.settings.get("fdr")
+        fdr, before = Settings.parse({"fdr": fdr}).fdr, self.settings["fdr"]
         if fdr == before and self.settings.get("threshold") is None:
             return self
         note = (
             f"The edges were called again at a rate of {fdr:g}. The other notes, the signs, the "
-            "check in reversed time, F1, the shares of subjects and the differences are from the "
-            "fit, at "
+            "check in reversed time, F1 and the shares of subjects are from the fit, at "
             f"{before:g}."
         )
+        known = before if self.uncalled_differences is None else max(before, LOOSEST_RATE)
+        if self.differences is not None and fdr > known:
+            note += f" Differences are known only up to a rate of {known:g}."
         given = self.provenance.get("given", {}) | {"fdr": fdr}
         given.pop("threshold", None)
         return replace(
@@ -154,6 +159,25 @@ class Result:
             graph=replace(calling.at_rate(self.graph, fdr), notes=[note, *self.notes]),
             settings=self.settings | {"fdr": fdr, "threshold": None},
             provenance=self.provenance | {"given": given},
+        )._with_differences_called()
+
+    def with_differences(self, candidates: list[dict[str, Any]] | None) -> "Result":
+        """candidates reach to LOOSEST_RATE. Those within the result's own rate are called."""
+        if candidates is None:
+            return self
+        both = replace(self, differences=candidates, uncalled_differences=[])
+        return both._with_differences_called()
+
+    def _with_differences_called(self) -> "Result":
+        if self.differences is None:
+            return self
+        every, fdr = [*self.differences, *(self.uncalled_differences or ())], self.settings["fdr"]
+        every.sort(key=lambda it: (it["q_value"], it["p_value"]))
+        rest = [it for it in every if it["q_value"] > fdr]
+        return replace(
+            self,
+            differences=every[: len(every) - len(rest)],
+            uncalled_differences=None if self.uncalled_differences is None else rest,
         )
 
     def lightened(self) -> "Result":

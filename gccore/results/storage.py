@@ -1,12 +1,12 @@
 """A graph as JSON holds it, and back. A key that a stored graph lacks is taken to be null."""
 
-import json
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json  # twice as fast as the standard library's
 
 from gccore.base.arrays import Array, as_lists
 from gccore.results.graph import Graph, Window
@@ -88,6 +88,6 @@ def read_json(path: Path) -> Any:
     """The JSON of a saved result: a folder, a .json, or the copy that an .npz holds."""
     file = path / "result.json" if path.is_dir() else path
     if file.suffix.lower() != ".npz":
-        return json.loads(file.read_bytes())
+        return from_json(file.read_bytes())
     with np.load(file) as arrays:
-        return json.loads(arrays["json"].tobytes())
+        return from_json(arrays["json"].tobytes())

@@ -7,6 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
+from gccore.data.series import suggestion
 
 ANY = "*"
 
@@ -24,7 +25,8 @@ class Priors:
         if unknown := sorted(named - {ANY, *self.channels}):
             raise InputError(
                 f"The prior knowledge names {listed(unknown)}, but the graph's channels are "
-                f"{listed(self.channels)}."
+                f"{listed(self.channels)}.{suggestion(str(unknown[0]), self.channels)}",
+                "forbid" if any(unknown[0] in pair for pair in self.forbid) else None,
             )
 
     def allowed(self, targets: Array) -> Array:

@@ -45,6 +45,7 @@ class Settings(Preparation):
     """All are optional. One left unset is chosen from the data, or by the preset."""
 
     noun: ClassVar[str] = "setting"
+    takes_advice: ClassVar[bool] = True
 
     model: str = Field(default=DEFAULT_MODEL, description="The model")
     max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")

@@ -120,7 +120,10 @@ def check_bands(bands: Bands, rate: float | None) -> None:
     if not rate and max(high for *_, high in bands) > 0.5:
         raise InputError(
             "The data have no sampling rate, so bands are in cycles per sample, up to 0.5. For Hz, "
-            "give the read option sampling_rate."
+            "give the read option sampling_rate.",
+            "bands",
         )
     if rate and min(low for _, low, _ in bands) >= rate / 2:
-        raise InputError(f"No band lies below {rate / 2:g} Hz, which is half the sampling rate.")
+        raise InputError(
+            f"No band lies below {rate / 2:g} Hz, which is half the sampling rate.", "bands"
+        )

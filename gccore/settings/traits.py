@@ -59,18 +59,20 @@ def find_trait(name: str, outline: StudyOutline, subjects: Sequence[str], settin
     if not (names := outline.trait_names()):
         raise InputError(
             f"{setting} names {name[:80]!r}, but nothing is known of the subjects. Give a table of "
-            "participants with that column. To compare labels, set by_label=true."
+            "participants with that column. To compare labels, set by_label=true.",
+            setting,
         )
     name = names[find_name(name, names, setting, "traits of the subjects")]
     cells = [outline.traits.get(subject, {}).get(name, "") for subject in subjects]
     if not (trait := trait_of(name, cells)).levels and any(cells):
         return trait
     if len(trait.levels) < 2:
-        raise InputError(f"{setting} names {name!r}, which is the same in every subject.")
+        raise InputError(f"{setting} names {name!r}, which is the same in every subject.", setting)
     if setting == "compare" and not 2 <= len(trait.large_levels()) <= MOST_LEVELS:
         raise InputError(
             f"To compare by {name!r} takes 2 to {MOST_LEVELS} groups with {FEWEST_IN_GROUP} "
-            f"subjects or more, and {len(trait.large_levels())} of {listed(trait.levels)} do."
+            f"subjects or more, and {len(trait.large_levels())} of {listed(trait.levels)} do.",
+            setting,
         )
     return trait
 

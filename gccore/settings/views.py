@@ -51,18 +51,20 @@ def largest_view(settings: Settings, outline: Outline) -> Outline:
     """What a window holds at best, which bounds its lag."""
     if settings.window is None:
         if settings.step:
-            raise InputError("step is the distance between windows. Set window too.")
+            raise InputError("step is the distance between windows. Set window too.", "window")
         return outline
     if settings.window > outline.trial_length:
         raise InputError(
             f"window={settings.window} is longer than a trial of {outline.trial_length} samples. "
-            "Shorten it."
+            "Shorten it.",
+            "window",
         )
     lag = settings.max_lag or 1
     if (rows := max(settings.window - lag, 0) * outline.n_trials) < FEWEST_ROWS:
         raise InputError(
             f"Too few rows: window={settings.window} leaves {rows} at lag {lag}, and a fit needs "
-            f"{FEWEST_ROWS}. Widen the window, which is in samples."
+            f"{FEWEST_ROWS}. Widen the window, which is in samples.",
+            "window",
         )
     longest = max((length for length, _ in outline.stretches), default=0)
     return replace(outline, stretches=[(min(settings.window, longest), outline.n_trials)])
@@ -73,17 +75,21 @@ def check_views(recipe: Recipe, outline: Outline) -> None:
     if recipe.by_label and recipe.events and classes < 2:
         raise InputError(
             f"by_label needs trials of 2 or more events, but only {listed(outline.classes)} has "
-            "any. Choose more events, or see that from tmin to tmax each has samples of its own."
+            "any. Choose more events, or see that from tmin to tmax each has samples of its own.",
+            "events",
         )
     if recipe.by_label and (classes < 2 or outline.scored):
         raise InputError(
             f"by_label needs 2 or more classes of label, not {0 if outline.scored else classes}. "
             "The read option label names their column; for several files, give labels, or a table "
-            "of participants. For a continuous score, use 'redcliff'."
+            "of participants. For a continuous score, use 'redcliff'.",
+            "by_label",
         )
     views = recipe.graphs
     if views > min(MOST_VIEWS, MOST_VIEW_PAIRS // len(recipe.nodes) ** 2):
-        raise InputError(f"{views:,} graphs of this size are too many for one result. Raise step.")
+        raise InputError(
+            f"{views:,} graphs of this size are too many for one result. Raise step.", "step"
+        )
 
 
 def _starts(settings: Settings, outline: Outline) -> range:

@@ -8,7 +8,7 @@ import platformdirs
 from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from gccore.base import DEFAULT_LIMITS, InputError, Limits, Listed, explain, memory_limit
+from gccore.base import DEFAULT_LIMITS, InputError, Limits, Listed, memory_limit, refusal
 
 GIB = 2**30
 LOOPBACK = ["127.0.0.1", "localhost", "::1"]
@@ -102,4 +102,4 @@ def load_config(data_dir: Path | None = None) -> Config:
     try:
         return Config(data_dir=data_dir) if data_dir else Config()
     except ValidationError as error:
-        raise InputError(f"A GCLAB_ variable is wrong. {explain(error.errors())}") from None
+        raise InputError(f"A GCLAB_ variable is wrong. {refusal(error.errors())}") from None

@@ -10,7 +10,8 @@ const duringVisit = (promise) => promise.finally(() => ended.aborted && new Prom
 function refusal(status, text) {
   if (status === 401) end({ refused: true });
   try {
-    return new Error(JSON.parse(text).detail);
+    const { detail, field } = JSON.parse(text);
+    return Object.assign(new Error(detail), { field });
   } catch {
     return new Error(`The service answered ${status}. Try again in a moment.`);
   }
@@ -25,16 +26,16 @@ async function exchange(method, path, body, read) {
   const headers = { ...bearer(token), "Content-Type": "application/json" };
   const reply = await reach(`v1/${path}`, { method, headers, body: JSON.stringify(body) });
   if (!reply.ok) throw refusal(reply.status, await reply.text());
-  return reply[read]();
+  return read(reply);
 }
 
-// `read` is the method of the reply that gives its body.
-export const request = (method, path, body, read = "text") => duringVisit(exchange(method, path, body, read));
-export const get = (path) => request("GET", path, undefined, "json");
-export const post = (path, body) => request("POST", path, body, "json");
+// `read` takes the reply, and gives what is wanted of it.
+export const request = (method, path, body, read = (reply) => reply.text()) => duringVisit(exchange(method, path, body, read));
+export const get = (path) => request("GET", path, undefined, (reply) => reply.json());
+export const post = (path, body) => request("POST", path, body, (reply) => reply.json());
 export const isKnown = async (secret) => (await duringVisit(reach("v1/me", { headers: bearer(secret) }))).status !== 401;
 
-export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
+export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
 
 // By XMLHttpRequest, since fetch tells nothing of an upload's progress.
 export function upload(file, options, progress) {
@@ -55,11 +56,12 @@ export function upload(file, options, progress) {
   return duringVisit(sending);
 }
 
-export const file = (job, name, selection) => request("GET", `jobs/${job}/files/${name}?${query(selection)}`, undefined, "blob");
-
+// Under the name that the service gives it, which says what was selected.
 export async function download(job, name, selection) {
-  const href = URL.createObjectURL(await file(job, name, selection));
-  Object.assign(document.createElement("a"), { href, download: name }).click();
+  const read = async (reply) => [await reply.blob(), reply.headers.get("Content-Disposition")];
+  const [blob, disposition] = await request("GET", `jobs/${job}/files/${name}?${query(selection)}`, undefined, read);
+  const href = URL.createObjectURL(blob);
+  Object.assign(document.createElement("a"), { href, download: decodeURIComponent(disposition.match(/([^"']+)"?$/)[1]) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 

@@ -1,16 +1,12 @@
-// How a file was read, the options that correct that, and the button that fits it.
+// How a file was read, the options that correct that, and the form that fits it.
 import { get, post, request, schema } from "./api.js";
-import { acting, bullets, count, fill, h, problemLine } from "./dom.js";
+import { acting, bullets, count, fill, h, problemLine, svg } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
-import { fresh } from "./upload.js";
+import { setup } from "./setup.js";
+import { table } from "./tables.js";
+import { choosers, isFresh, replaceFresh } from "./upload.js";
 
-const USUAL = ["model", "max_lag", "fdr", "channels", "window", "step", "by_label", "compare", "n_states"];
-
-function svg(tag, attributes, ...children) {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
-  return fill(element, ...children);
-}
+const typed = new Map(); // by dataset: the settings that were in the form when it was read again
 
 function traces(preview, samples) {
   const breaks = [...preview.trial_starts.slice(1), ...preview.gaps];
@@ -27,50 +23,38 @@ function traces(preview, samples) {
   return [h("div.traces", { role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
 }
 
-async function fitForm(dataset) {
-  const [settings, { items: models }, line] = [await schema("Settings"), await get("models"), problemLine()];
-  const { model } = settings;
-  const about = h("small");
-  const last = JSON.parse(sessionStorage.getItem(dataset.id) ?? "{}"); // the settings of its last fit
-  const usual = Object.fromEntries(USUAL.map((name) => [name, settings[name]]));
-  const others = Object.fromEntries(Object.entries(settings).filter(([name]) => !USUAL.includes(name)));
-  const folded = h("div", {}, fields(usual, last), h("h3", {}, "Preparation, training and prior knowledge"), fields(others, last));
-  const form = h("form.card", {}, h("div.row", {}, h("button.main", {}, "Fit"), about), line, h("details", { open: Object.keys(last).length > 0 }, h("summary", {}, "Other settings"), folded));
-  const choose = () => {
-    const chosen = models.find((each) => each.name === (form.elements.model.value || model.default));
-    about.textContent = `Model ${chosen.name}. ${chosen.description}.`;
-    for (const input of folded.querySelectorAll("[name]")) {
-      input.parentElement.hidden = input.disabled = !chosen.settings.includes(input.name);
-    }
-  };
-  form.elements.model.onchange = choose;
-  choose();
-  form.onsubmit = acting(line, async () => {
-    const chosen = filledIn(form);
-    const job = await post("jobs", { dataset_id: dataset.id, settings: chosen });
-    sessionStorage.setItem(dataset.id, JSON.stringify(chosen));
-    fresh.delete(dataset.id);
-    location.hash = `#/jobs/${job.id}`;
-  });
-  return form;
-}
-
-async function rereadForm(dataset) {
-  const line = problemLine();
+// The new dataset takes the old one's place, so it keeps its sharing and the settings in the form.
+async function rereadForm(dataset, fitting) {
+  const [line, untouched] = [problemLine(), JSON.stringify(filledIn(fitting))];
   const form = h("form", {}, fields(await schema("ReadOptions"), dataset.options), h("button", {}, "Read again"), line);
   form.onsubmit = acting(line, async () => {
-    const again = await post(`datasets/${dataset.id}/reread`, { options: filledIn(form) });
-    if (fresh.delete(dataset.id)) await request("DELETE", `datasets/${dataset.id}`);
-    fresh.add(again.id);
+    const [options, settings] = [filledIn(form), filledIn(fitting)];
+    const again = await post(`datasets/${dataset.id}/reread`, { options });
+    if (dataset.shared) await request("PATCH", `datasets/${again.id}`, { shared: true });
+    if (isFresh(dataset.id)) await request("DELETE", `datasets/${dataset.id}`).then(() => replaceFresh(again.id, options));
+    if (typed.has(dataset.id) || JSON.stringify(settings) !== untouched) typed.set(again.id, settings);
     location.replace(`#/datasets/${again.id}`);
   });
   return h("details", {}, h("summary", {}, "Not right? Change the read options"), form);
 }
 
+function subjects(rows) {
+  const traits = [...new Set(rows.flatMap((row) => Object.keys(row.traits)))];
+  const cells = (row) => [row.name, row.n_samples.toLocaleString("en"), row.labels.join(", "), ...traits.map((name) => row.traits[name] ?? "")];
+  return h("details", {}, h("summary", {}, count(rows.length, "subject")), table({ header: ["Subject", "Samples", "Conditions", ...traits], rows: rows.map(cells) }));
+}
+
 function ownersControls(dataset) {
   const [path, line] = [`datasets/${dataset.id}`, problemLine()];
   const shared = h("input", { type: "checkbox", checked: dataset.shared });
-  shared.onchange = acting(line, () => request("PATCH", path, { shared: shared.checked }));
+  shared.onchange = acting(line, async () => {
+    try {
+      await request("PATCH", path, { shared: shared.checked });
+      dataset.shared = shared.checked;
+    } finally {
+      shared.checked = dataset.shared; // the box shows what the service holds
+    }
+  });
   const remove = acting(line, async () => {
     if (!confirm(`Delete ${dataset.name}? The results of its fits are kept.`)) return;
     await request("DELETE", path);
@@ -79,9 +63,12 @@ function ownersControls(dataset) {
   return [h("div.row", {}, h("label", {}, shared, " Share with the lab"), h("button.quiet", { onclick: remove }, "Delete this dataset")), line];
 }
 
-export async function dataset(main, signal, id) {
+export async function dataset(main, signal, id, keys) {
   const [found, me] = await Promise.all([get(`datasets/${id}`), get("me")]);
   const preview = await get(`datasets/${id}/preview`);
+  signal.addEventListener("abort", () => typed.delete(id));
+  if (keys.has("job")) typed.set(id, (await get(`jobs/${encodeURIComponent(keys.get("job"))}`)).settings);
+  const fitting = await setup(found, typed.get(id));
   const own = found.owner === me.name;
   const facts = [count(found.channels.length, "channel"), count(found.n_samples, "sample"), count(found.n_trials, "trial")];
   if (found.sampling_rate >= 0.1) facts.push(`${found.sampling_rate} Hz`);
@@ -93,9 +80,11 @@ export async function dataset(main, signal, id) {
     {},
     h("h2", {}, "How it was read"),
     bullets([...(found.design ? [found.design] : []), ...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
-    own && !found.joined && (await rereadForm(found)),
+    own && !found.joined && (await rereadForm(found, fitting)),
+    found.subjects.length > 0 && subjects(found.subjects),
+    isFresh(id) && h("div.row", {}, choosers("Add"), h("small", {}, "Or drop more recordings here.")),
     traces(preview, preview.n_samples ?? found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),
   );
-  fill(main, h("h1", {}, found.name), h("p.faint", {}, facts.join(", ")), await fitForm(found), reading, own && ownersControls(found));
+  fill(main, h("h1", {}, found.name), h("p.faint", {}, facts.join(", ")), fitting, reading, own && ownersControls(found));
 }

@@ -12,26 +12,65 @@ export function fill(element, ...children) {
   return element;
 }
 
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return fill(element, ...children);
+}
+
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 export const problemLine = () => h("p.problem", { role: "alert" });
 export const bullets = (lines) => h("ul", {}, lines.map((line) => h("li", {}, line)));
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
-// A handler that holds its button while it works, and shows in `line` why it failed.
+// At the field that it is about, if the form has that, and otherwise in `line`. Either way, in view.
+function complain(error, line, form) {
+  const input = [...(form?.elements ?? [])].find((each) => each.name === error.field && !each.disabled);
+  const place = input ? h("p.problem.at-field", { role: "alert" }) : line;
+  place.textContent = error.message;
+  if (input) {
+    input.after(place);
+    input.ariaInvalid = true;
+    for (let fold = input.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    input.focus({ preventScroll: true });
+  }
+  place.scrollIntoView({ block: input ? "center" : "nearest" });
+}
+
+// A handler that holds its button while it works, and shows why it failed.
 export function acting(line, work) {
   return async (event) => {
     event.preventDefault();
     const button = event.submitter ?? event.target.closest("button");
+    const form = event.type === "submit" ? event.target : null;
     line.textContent = "";
+    for (const old of form?.querySelectorAll(".at-field") ?? []) old.remove();
+    for (const input of form?.elements ?? []) input.ariaInvalid = null;
     if (button) button.disabled = true;
     try {
       await work(event);
     } catch (error) {
-      line.textContent = error.message;
+      complain(error, line, form);
     } finally {
       if (button) button.disabled = false;
     }
   };
+}
+
+// Runs `work` one call at a time. Of the calls that come meanwhile, as from a slider, one is kept.
+export function oneAtATime(work) {
+  let [running, wanted] = [null, false];
+  const loop = async () => {
+    try {
+      while (wanted) {
+        wanted = false;
+        await work();
+      }
+    } finally {
+      running = null;
+    }
+  };
+  return () => ((wanted = true), (running ??= loop()));
 }
 
 // Calls `step` each second until it returns true, or its view has been left.

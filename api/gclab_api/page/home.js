@@ -1,83 +1,130 @@
 // The first view: a place to drop files, then the user's fits and datasets.
-import { get, post, request } from "./api.js";
-import { acting, count, fill, h, poll, problemLine, when } from "./dom.js";
-import { begin } from "./upload.js";
+import { get, post, query, request } from "./api.js";
+import { acting, count, fill, h, oneAtATime, poll, problemLine, when } from "./dom.js";
+import { asText } from "./fields.js";
+import { choosers } from "./upload.js";
 
-const FORMATS = "Text, Excel, Parquet, Stata, R, NumPy, MATLAB, HDF5, NetCDF, EDF, BDF, EEGLAB, FIF, XDF, NWB, or a zip. Several files become one dataset.";
+const FORMATS = "Text, Excel, Parquet, Stata, R, NumPy, MATLAB, HDF5, NetCDF, EDF, BDF, EEGLAB, BrainVision, FIF, XDF, NWB, or a zip. Several files become one dataset.";
+const LONGEST_SETTING = 60;
 
 function dropZone() {
-  const picker = h("input", { type: "file", multiple: true, ariaLabel: "Choose files", onchange: () => begin([...picker.files]) });
-  const zone = h("section.card.drop", {}, h("h2", {}, "Drop a recording here"), h("p", {}, picker), h("small", {}, FORMATS));
+  const zone = h("section.card.drop", {}, h("h2", {}, "Drop a recording or a folder here"), h("div.row", {}, choosers("Choose")), h("small", {}, FORMATS));
   zone.ondragover = () => zone.classList.add("over");
   zone.ondragleave = () => zone.classList.remove("over");
   return zone;
 }
 
+export function settingsOf({ settings: { model, ...others } }) {
+  const cut = (text) => (text.length > LONGEST_SETTING ? `${text.slice(0, LONGEST_SETTING)}…` : text);
+  return [model, ...Object.entries(others).map(([name, value]) => cut(`${name}=${asText(value)}`))].join(", ");
+}
+
 function outcome(job) {
-  if (job.state === "succeeded") return count(job.summary.n_edges, "edge") + (job.settings.window ? " over all windows" : "");
+  if (job.state === "succeeded") {
+    const { n_edges: edges, n_differences: differences } = job.summary;
+    return (differences == null ? "" : `${count(differences, "difference")}; `) + count(edges, "edge") + (job.settings.window ? " over all windows" : "");
+  }
   if (job.state === "failed") return h("span.problem", {}, job.error);
   if (job.state === "cancelled") return "Cancelled";
   if (job.waiting_for) return `Waiting. ${job.waiting_for}`;
   return job.state === "queued" ? "Queued" : h("progress", { value: job.progress, ariaLabel: "Progress" });
 }
 
-function jobCells(job, line) {
+function rename(path, item, name) {
+  const inputs = [name, asText(item.tags)].map((value) => h("input", { type: "text", value }));
+  const line = problemLine();
+  const onsubmit = acting(line, async () => {
+    await request("PATCH", path, { name: inputs[0].value, tags: inputs[1].value });
+    dialog.close();
+  });
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
+  const form = h("form", { onsubmit }, h("label.field", {}, "Name", inputs[0]), h("label.field", {}, "Tags, with commas between", inputs[1]), line, h("div.row", {}, h("button.main", {}, "Save"), cancel));
+  const dialog = h("dialog.card", { onclose: () => dialog.remove() }, form);
+  document.querySelector("main > div").append(dialog);
+  dialog.showModal();
+}
+
+const quiet = (words, name, onclick) => h("button.quiet", { ariaLabel: `${words} ${name}`, onclick }, words);
+const deleting = (path, line, question) => acting(line, () => confirm(question) && request("DELETE", path));
+const tagsOf = (item, search) => item.tags.map((tag) => h("button.tag", { onclick: () => search(tag) }, tag));
+
+// The cells of a row are kept while they look the same, so the name and tags are looked up afresh.
+const renaming = (path) => async () => {
+  const item = await get(path);
+  rename(path, item, item.name ?? item.dataset_name);
+};
+
+function jobCells(job, line, search, picked) {
+  const [path, name] = [`jobs/${job.id}`, job.name ?? job.dataset_name];
   const active = job.state === "queued" || job.state === "running";
-  const { model, ...others } = job.settings;
-  const act = async () => {
-    if (active) await post(`jobs/${job.id}/cancel`);
-    else if (confirm(`Delete this fit of ${job.dataset_name}, with its result?`)) await request("DELETE", `jobs/${job.id}`);
-  };
+  const box = h("input", { type: "checkbox", checked: picked.has(job.id), disabled: job.state !== "succeeded", ariaLabel: `Compare ${name}`, onchange: () => picked.toggle(job.id) });
   return [
-    h("a", { href: `#/jobs/${job.id}` }, job.name ?? job.dataset_name),
-    [model, ...Object.entries(others).map(([name, value]) => `${name}=${value}`)].join(", "),
+    [box, " ", h("a", { href: `#/${path}` }, name), tagsOf(job, search)],
+    settingsOf(job),
     outcome(job),
     when(job.created_at),
-    h("button.quiet", { onclick: acting(line, act) }, active ? "Cancel" : "Delete"),
+    [quiet("Rename", name, acting(line, renaming(path))), active ? quiet("Cancel", name, acting(line, () => post(`${path}/cancel`))) : quiet("Delete", name, deleting(path, line, `Delete this fit of ${job.dataset_name}, with its result?`))],
   ];
 }
 
-const datasetCells = (dataset) => [
-  h("a", { href: `#/datasets/${dataset.id}` }, dataset.name),
-  count(dataset.channels.length, "channel"),
-  count(dataset.n_samples, "sample"),
-  when(dataset.created_at),
-  dataset.shared ? `Shared by ${dataset.owner}` : "",
-];
+function datasetCells(dataset, line, search, me) {
+  const [path, { name }] = [`datasets/${dataset.id}`, dataset];
+  const own = [quiet("Rename", name, acting(line, renaming(path))), quiet("Delete", name, deleting(path, line, `Delete ${name}? The results of its fits are kept.`))];
+  return [
+    [h("a", { href: `#/${path}` }, name), tagsOf(dataset, search)],
+    `${count(dataset.channels.length, "channel")}, ${count(dataset.n_samples, "sample")}`,
+    [dataset.subjects.length > 0 && count(dataset.subjects.length, "subject"), dataset.shared && `Shared by ${dataset.owner}`].filter(Boolean).join(". "),
+    when(dataset.created_at),
+    dataset.owner === me.name && own,
+  ];
+}
 
 // A list that changes only the cells that have changed, so that the keyboard keeps its place.
-function listing(title, path, header, cellsOf, empty) {
+function listing(title, path, header, cellsOf, empty, action) {
   const line = problemLine();
   const cell = (tag, content, at) => h(at === 3 ? `${tag}.optional` : tag, {}, content);
   const body = h("tbody");
   const table = h("table.listing", { hidden: true }, h("thead", {}, h("tr", {}, header.map((name, at) => cell("th", name, at)))), body);
-  const nothing = h("p.faint", { hidden: true }, empty);
+  const nothing = h("p.faint", { hidden: true });
+  const words = h("input", { type: "search", placeholder: "Search names and tags", ariaLabel: `Search ${title.toLowerCase()}`, maxLength: 255 });
+  const search = (text) => refresh((words.value = text)).catch((error) => (line.textContent = error.message));
+  words.oninput = () => search(words.value);
   const more = h("button", { hidden: true, onclick: () => (limit = Math.min(4 * limit, 1000)) }, "Show more");
   let limit = 15;
   let rows = new Map();
 
-  async function refresh() {
-    const { items, next } = await get(`${path}?limit=${limit}`);
+  const refresh = oneAtATime(async () => {
+    const { items, next } = await get(`${path}?${query({ limit, search: words.value.trim() })}`);
     const before = rows;
     rows = new Map(items.map((item) => [item.id, before.get(item.id) ?? h("tr")]));
     for (const [id, row] of before) if (!rows.has(id)) row.remove();
     items.forEach((item, place) => {
       const row = rows.get(item.id);
-      cellsOf(item, line).map((content, at) => cell("td", content, at)).forEach((fresh, at) => {
+      cellsOf(item, line, search).map((content, at) => cell("td", content, at)).forEach((fresh, at) => {
         if (!row.cells[at]) row.append(fresh);
         else if (!row.cells[at].isEqualNode(fresh)) row.cells[at].replaceWith(fresh);
       });
       if (body.rows[place] !== row) body.insertBefore(row, body.rows[place] ?? null);
     });
     [table.hidden, nothing.hidden, more.hidden] = [!items.length, items.length > 0, !next || limit === 1000];
-  }
-  return { line, refresh, element: h("section.card", {}, h("h2", {}, title), line, nothing, h("div.scroll", {}, table), more) };
+    nothing.textContent = words.value.trim() ? "Nothing has those words in its name or tags." : empty;
+  });
+  return { line, refresh, element: h("section.card", {}, h("div.row.heading", {}, h("h2", {}, title), action, words), line, nothing, h("div.scroll", {}, table), more) };
 }
 
-export function home(main, signal) {
+export async function home(main, signal) {
+  const [me, ids] = [await get("me"), new Set()];
+  const compare = h("button", { disabled: true, title: "Tick two fits or more", onclick: () => (location.hash = `#/compare?${new URLSearchParams([...ids].map((id) => ["job", id]))}`) }, "Compare");
+  const picked = {
+    has: (id) => ids.has(id),
+    toggle(id) {
+      if (!ids.delete(id)) ids.add(id);
+      compare.disabled = ids.size < 2;
+    },
+  };
   const lists = [
-    listing("Fits", "jobs", ["Dataset", "Settings", "Result", "Submitted", ""], jobCells, "No fits yet. Drop a file above, then press Fit."),
-    listing("Datasets", "datasets", ["Name", "Size", "", "Added", ""], datasetCells, "Files that you drop are kept here, to fit again."),
+    listing("Fits", "jobs", ["Name", "Settings", "Result", "Submitted", ""], (...given) => jobCells(...given, picked), "No fits yet. Drop a file above, then press Fit.", compare),
+    listing("Datasets", "datasets", ["Name", "Size", "", "Added", ""], (...given) => datasetCells(...given, me), "Files that you drop are kept here, to fit again."),
   ];
   fill(main, h("h1", {}, "Which signals drive which?"), dropZone(), lists.map((list) => list.element));
   for (const list of lists) poll(signal, list.line, list.refresh);

@@ -1,13 +1,15 @@
 // Signing in, and which view the address stands for.
 import { get, isKnown } from "./api.js";
+import { comparison } from "./comparison.js";
 import { dataset } from "./dataset.js";
 import { acting, fill, h, problemLine } from "./dom.js";
+import { dropped } from "./files.js";
 import { home } from "./home.js";
 import { job } from "./job.js";
 import { begin, uploading } from "./upload.js";
 import { arrive, end, ended, signIn, token, wasRefused } from "./visit.js";
 
-const VIEWS = { datasets: dataset, jobs: job, upload: uploading };
+const VIEWS = { compare: comparison, datasets: dataset, jobs: job, upload: uploading };
 const REFUSED = "That token is not known, or has been revoked.";
 const TOKEN_CHECK_SECONDS = 3;
 const signOut = document.querySelector("#sign-out");
@@ -46,10 +48,11 @@ async function show() {
   const main = h("div", {}, h("p.faint", {}, "Loading…"));
   fill(document.querySelector("main"), main);
   signOut.hidden = !token;
-  const [, kind, id] = location.hash.split("/");
+  const [path, ...keys] = location.hash.split("?");
+  const [, kind, id] = path.split("/");
   try {
     const view = !token ? signInForm : Object.hasOwn(VIEWS, kind ?? "") ? VIEWS[kind] : home;
-    await view(main, leaving.signal, encodeURIComponent(id));
+    await view(main, leaving.signal, encodeURIComponent(id), new URLSearchParams(keys.join("?")));
   } catch (error) {
     fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, error.message), h("a", { href: "#/" }, "Back to your files and fits"));
   }
@@ -66,8 +69,8 @@ signOut.onclick = () => end();
 addEventListener("hashchange", show);
 addEventListener("popstate", () => ended.aborted || arrive()); // two entries can have one address
 addEventListener("dragover", (event) => event.preventDefault());
-addEventListener("drop", (event) => {
+addEventListener("drop", async (event) => {
   event.preventDefault();
-  if (token) begin([...event.dataTransfer.files]); // or the file would go to whoever signs in next
+  if (token) begin(await dropped(event.dataTransfer)); // or the file would go to whoever signs in next
 });
 show();

@@ -29,6 +29,8 @@ RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binar
 
 # A label is copied for every sample, so a long one would fill the parser's memory.
 Word = Annotated[str, Field(max_length=255)]
+FileName = Annotated[str, Field(min_length=1, max_length=255, pattern=LINE)]
+BASE64 = r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
 
 class DatasetOut(BaseModel):
@@ -109,6 +111,27 @@ class Join(Naming):
         default={}, description="Recordings that could not be read, and why"
     )
     source: Source | None = Field(default=None, description="For the command that repeats a fit")
+
+
+class Files(Options):
+    files: list[FileName] = Field(min_length=1, max_length=MOST_JOINED, fail_fast=True)
+    in_folder: bool = Field(default=False, description="Then only the recordings are taken")
+    table: str | None = Field(
+        default=None,
+        pattern=BASE64,
+        description="The file that the reply names as `participants`, in Base64",
+    )
+
+
+@router.post("/sort")
+async def sort(call: Call, request: Request, body: Files) -> dict[str, Any]:
+    """By their paths alone: which files are recordings, and of which subject and label.
+
+    A recording that has `companions` is to be uploaded as a zip of them all. Nothing is stored.
+    """
+    with datasets.new_folder(call.store) as folder:
+        parsing = request.app.state.parsers.parse(call.user_id, {"sort": vars(body)}, folder)
+        return dict(await unless_abandoned(request, parsing))
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})

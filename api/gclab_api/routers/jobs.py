@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import Annotated, Any
+from urllib.parse import quote
 
 from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
@@ -182,10 +183,17 @@ async def get_file(
     if name in results.STORED and selection.fdr is None:
         pieces = await run_in_threadpool(results.stream, call.store, call.user_id, job_id, name)
     else:
-        drawing = request.app.state.renderers.render(call.user_id, job_id, name, selection)
+        drawing = request.app.state.renderers.render(call.user_id, job_id, "file", selection, name)
         pieces = await unless_abandoned(request, drawing)
     headers = {
-        "Content-Disposition": f'attachment; filename="{name}"',
+        "Content-Disposition": _as_attachment(selection.file_name(name)),
         "X-Content-Type-Options": "nosniff",
     }
     return StreamingResponse(pieces, media_type=EXPORTS[name].media_type, headers=headers)
+
+
+def _as_attachment(name: str) -> str:
+    """RFC 6266. The name holds only letters, digits and `._-`, but those may be of any script."""
+    if name.isascii():
+        return f'attachment; filename="{name}"'
+    return f"attachment; filename*=UTF-8''{quote(name)}"

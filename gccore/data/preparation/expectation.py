@@ -43,7 +43,9 @@ def expected(
     )
     if not how.events:
         if how.tmin is not None or how.tmax is not None:
-            raise InputError("tmin and tmax say what to cut around events. Set events too.")
+            raise InputError(
+                "tmin and tmax say what to cut around events. Set events too.", "events"
+            )
         return outline
     classes = event_names(outline, how)
     if not outline.sampling_rate:
@@ -58,11 +60,13 @@ def expected(
             for length, count in outline.durations[name]
         ]
     elif (last - first) * factor > outline.samples:
-        raise InputError("tmin to tmax, in seconds, is longer than the recording.")
+        raise InputError("tmin to tmax, in seconds, is longer than the recording.", "tmax")
     else:
         lengths = [(last - first, sum(outline.events[name] for name in classes))]
     if not (longest := max(length for length, _ in lengths)):
-        raise InputError("tmin, in seconds, is past the end of every event. Lower it, or set tmax.")
+        raise InputError(
+            "tmin, in seconds, is past the end of every event. Lower it, or set tmax.", "tmin"
+        )
     limits.check_size(sum(length * count for length, count in lengths), len(names))
     return replace(
         outline,
@@ -104,7 +108,9 @@ def differences(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> li
         if not colon or entry in outline.channels:
             name, count = entry, "1"
         if count.strip() not in map(str, range(MOST_DIFFERENCES + 1)):
-            raise InputError(f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.")
+            raise InputError(
+                f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.", "difference"
+            )
         times |= dict.fromkeys(
             _named([name.strip()], [*outline.channels], "difference"), int(count)
         )
@@ -120,7 +126,8 @@ def event_names(outline: Outline, how: Preparation) -> list[str]:
     if brief == names or (brief and how.events != [ALL]):
         raise InputError(
             f"No duration is known for {listed(brief)}. Set tmax, and perhaps tmin: the seconds "
-            "from each event that a trial covers."
+            "from each event that a trial covers.",
+            "tmax",
         )
     return [name for name in names if name not in brief]
 
@@ -129,7 +136,7 @@ def asked_events(outline: Outline, how: Preparation) -> list[str]:
     """With no tmax, that may be one whose onset was not recorded."""
     known = [*{**outline.events, **(outline.durations if how.tmax is None else {})}]
     if not known:
-        raise InputError("The recording has no events to cut around.")
+        raise InputError("The recording has no events to cut around.", "events")
     return sorted(_named(how.events or [], known, "events", "events"))
 
 
@@ -139,7 +146,9 @@ def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
     if how.tmax is None:
         return first, None
     if (last := round(how.tmax * rate)) <= first:
-        raise InputError("tmax must be at least a sample later than tmin. Both are in seconds.")
+        raise InputError(
+            "tmax must be at least a sample later than tmin. Both are in seconds.", "tmax"
+        )
     return first, last
 
 
@@ -152,11 +161,13 @@ def _named(given: list[str], names: list[str], setting: str, what: str = "channe
 def _check_filters(how: Preparation, rate: float | None) -> None:
     for name, frequencies in (("band_pass", how.band_pass), ("notch", how.notch)):
         if frequencies and not rate:
-            raise InputError(f"{name} is in Hz, so it needs the read option sampling_rate.")
+            raise InputError(f"{name} is in Hz, so it needs the read option sampling_rate.", name)
         if frequencies and rate and max(frequencies) >= rate / 2:
-            raise InputError(f"{name} must lie below {rate / 2:g} Hz, half the sampling rate.")
+            raise InputError(
+                f"{name} must lie below {rate / 2:g} Hz, half the sampling rate.", name
+            )
         if rate and any(0 < hertz < LOWEST_CYCLES * rate for hertz in frequencies or ()):
-            raise InputError(f"{name} cannot be as low as that, at a rate of {rate:g} Hz.")
+            raise InputError(f"{name} cannot be as low as that, at a rate of {rate:g} Hz.", name)
 
 
 def _check_range(outline: Outline, how: Preparation) -> None:
@@ -170,5 +181,6 @@ def _check_range(outline: Outline, how: Preparation) -> None:
         )
         raise InputError(
             f"No sample lies between start_time and stop_time. The data run from {ends[0]} to "
-            f"{ends[1]}."
+            f"{ends[1]}.",
+            "start_time",
         )

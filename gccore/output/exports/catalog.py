@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gccore.base.errors import InputError, listed
-from gccore.output.exports import arrays, effects, graphs, report, studies, tables
+from gccore.output.exports import arrays, differences, effects, graphs, report, studies, tables
 from gccore.output.figures import catalog as figures
 from gccore.output.selection import Selection
 from gccore.results.graph import Graph
@@ -61,6 +61,7 @@ EXPORTS = {
     ),
     "subjects.csv": _tidy(studies.subjects, lambda result: result.graph.subjects),
     "contrasts.csv": _tidy(studies.contrasts, lambda result: result.contrasts),
+    "differences.csv": _tidy(differences.table, lambda result: result.differences is not None),
     "result.npz": Export("application/zip", partial(_whole, arrays.npz)),
     "result.mat": Export("application/x-matlab-data", partial(_whole, arrays.mat)),
     "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from gccore.output.exports import methods, prose
-from gccore.output.exports.summaries import summaries
+from gccore.output.exports import advice, methods, prose
+from gccore.output.exports.summaries import differences, summaries
 from gccore.output.figures import catalog as figures
 from gccore.output.selection import Selection, rule, span
 from gccore.results.measures import edge_columns
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 REPORT_EDGES, NOTEBOOK_EDGES = 1000, 10
+MOST_STATES = 4  # that get a figure each
 
 
 @cache
@@ -39,35 +40,45 @@ def html(result: Result) -> bytes:
             _contents(result, _shown(result), REPORT_EDGES),
             methods=methods.paragraph(result),
             command=prose.command(result),
+            differences=[*differences(result)],
             summaries=[*summaries(result)],
         )
         .encode()
     )
 
 
-def _shown(result: Result) -> list[str]:
-    """The mean of several states is the graph of none of them."""
-    means = ("network", "matrix") if result.graph.states or result.settings.get("by_label") else ()
-    return [name for name in figures.unselected(result) if name not in means]
+def _shown(result: Result) -> list[tuple[str, Selection]]:
+    """The figure that answers the question leads, and no mean is shown as if it were a graph."""
+    names, states = figures.unselected(result), result.state_names()
+    opening = Selection(window=prose.leading_window(result))
+    shown = []
+    for name in sorted(names, key=lambda it: it not in ("differences", "subjects", "windows")):
+        if name in ("network", "matrix", "states"):
+            shown += [(name, opening)] * (name == "states" or not states)
+        elif name == "time_frequency" and states:
+            shown += [(name, Selection(state=state)) for state in states[:MOST_STATES]]
+        else:
+            shown.append((name, Selection()))
+    return shown
 
 
 def notebook_summary(result: Result) -> str:
     shown = "windows" if result.graph.windows else "states" if result.graph.states else "network"
     shown = "differences" if result.differences and result.contrasts else shown
-    return _template("summary.html").render(_contents(result, [shown], NOTEBOOK_EDGES))
+    contents = _contents(result, [(shown, Selection())], NOTEBOOK_EDGES)
+    return _template("summary.html").render(contents)
 
 
-def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
+def _contents(result: Result, shown: list[tuple[str, Selection]], most: int) -> dict[str, Any]:
     graphs = list(result.graphs())
     count = sum(len(graph.edges) for _, graph in graphs)
     spans = {
-        each.window.start: span(each.window) for each in result.graph.windows or () if each.window
+        each.window.start: span(result, each) for each in result.graph.windows or () if each.window
     }
-    per_graph = max(most // len(graphs), 1)  # so that every graph is there
+    per_graph = most if count <= most else max(most // len(graphs), 1)  # every graph is there
     edges = [
         (_place(place, spans), edge) for place, graph in graphs for edge in graph.edges[:per_graph]
     ][:most]
-    own_notes = [(state.name, note) for state in result.graph.states or () for note in state.notes]
     return {
         "result": result,
         "answer": prose.answer(result),
@@ -81,16 +92,15 @@ def _contents(result: Result, names: list[str], most: int) -> dict[str, Any]:
         ],
         "places": list(_place(graphs[0][0], spans)),
         "edges": edges or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)],
-        "notes": [
-            *result.notes,
-            *(f"State {name}: {note}" for name, note in own_notes if note not in result.notes),
-        ],
+        "notes": prose.notes(result),
+        "meaning": prose.meaning(result),
+        "advice": advice.on_calling_nothing(result),
         "figures": [
             (
                 figures.FIGURES[name].caption,
-                b64encode(figures.draw(result, name, Selection()).to_bytes("svg")).decode(),
+                b64encode(figures.draw(result, name, selection).to_bytes("svg")).decode(),
             )
-            for name in names
+            for name, selection in shown
         ],
     }
 

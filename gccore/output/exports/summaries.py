@@ -1,14 +1,17 @@
-"""Small tables of a result beside its edges, spelt once for the report and the command."""
+"""Small tables of a result beside its edges, spelt once for the page, report and command."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from gccore.output.exports.differences import direction
+from gccore.output.selection import span
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 MOST_ROWS = 30  # of a table; the files have the rest
+MOST_DIFFERENCES = 200
 MOST_TESTED_PAIRS = 56
 
 
@@ -18,9 +21,35 @@ class Summary(NamedTuple):
     rows: list[list[str]]
 
 
+def differences(result: Result) -> Iterator[Summary]:
+    """A table for each of a study's contrasts, or else one for the states."""
+    if result.contrasts:
+        yield from _contrasts(result)
+    elif result.differences:
+        banded = bool(result.graph.bands)
+        rows = [
+            [
+                it["source"],
+                it["target"],
+                *[it.get("band") or "all"] * banded,
+                direction(result, it),
+                _sizes(it),
+                _number(it["q_value"], 2),
+            ]
+            for it in result.differences
+        ]
+        header = ["From", "To", *["Band"] * banded, "Direction", "Strengths", "q"]
+        title = f"{len(rows)} difference{'s' * (len(rows) != 1)}"
+        yield _cut(title, header, rows, MOST_DIFFERENCES)
+
+
+def _sizes(difference: Mapping[str, Any]) -> str:
+    sizes = difference.get("strengths", {}).items()
+    return ", ".join(f"{size:.2g} in {state}" for state, size in sizes)
+
+
 def summaries(result: Result) -> Iterator[Summary]:
-    """A fit in windows has too many graphs for any but the first three kinds."""
-    yield from _contrasts(result)
+    """A fit in windows has too many graphs for any but the first two kinds."""
     yield from _bands(result)
     if removed := result.graph.listings.get("removed"):
         yield _cut("Removed before the fit", ["What", "Where"], [*map(_removal, removed)])
@@ -34,20 +63,21 @@ def summaries(result: Result) -> Iterator[Summary]:
             yield from _textbook(result.graph)
 
 
-def _cut(title: str, header: list[str], rows: list[list[str]]) -> Summary:
-    more = f" (the first {MOST_ROWS} of {len(rows):,})" * (len(rows) > MOST_ROWS)
-    return Summary(title + more, header, rows[:MOST_ROWS])
+def _cut(title: str, header: list[str], rows: list[list[str]], most: int = MOST_ROWS) -> Summary:
+    more = f" (the first {most} of {len(rows):,})" * (len(rows) > most)
+    return Summary(title + more, header, rows[:most])
 
 
 def _contrasts(result: Result) -> Iterator[Summary]:
     """A study's differences, by contrast."""
     places = {"band": "Band"} if result.graph.bands else {}
-    places |= {"start": "From sample"} if result.graph.windows else {}
+    places |= {"start": "Window"} if result.graph.windows else {}
+    spans = {it.window.start: span(result, it) for it in result.graph.windows or () if it.window}
     sizes = {it["contrast"]: it["n_subjects"] for it in result.contrasts or ()}
     for name, size in sizes.items():
         rows = [
             [it["source"], it["target"]]
-            + [str("all" if it[key] is None else it[key]) for key in places]
+            + [spans[it[key]] if key == "start" else it[key] or "all" for key in places]
             + [it["direction"] + f" (n = {it['n_subjects']})" * (it["n_subjects"] != size)]
             + [f"{it['measure']} {_with_interval(it, 'effect')}"]
             + [_number(it["q_value"], 2)]
@@ -56,7 +86,7 @@ def _contrasts(result: Result) -> Iterator[Summary]:
         ]
         title = f"{name} (n = {size}): {len(rows) or 'no'} difference{'s' * (len(rows) != 1)}"
         header = ["From", "To", *places.values(), "Direction", "Effect (95% interval)", "q"]
-        yield _cut(title, header, rows)
+        yield _cut(title, header, rows, MOST_DIFFERENCES)
 
 
 def _bands(result: Result) -> Iterator[Summary]:

@@ -21,6 +21,7 @@ class Kind:
 
 
 OF_AN_EDGE = (*Kind.takes, "source", "target")
+FILTERED = (*Kind.takes, "band", "channel", "least_strength")
 FIGURES = {
     "differences": Kind(
         "The edges that differ over the subjects. Width shows how sure each is.",
@@ -32,19 +33,27 @@ FIGURES = {
         lambda result: result.graph.subjects,
         ("fdr", "window", "source", "target", "band"),
     ),
-    "network": Kind("The called edges. Width shows the score, and colour the sign."),
-    "matrix": Kind("Every pair's score, from a column to a row. A dot marks a called edge."),
+    "network": Kind(
+        "The called edges. Width shows the score, and colour the sign.", takes=FILTERED
+    ),
+    "matrix": Kind(
+        "Every pair's score, from a column to a row. A dot marks a called edge.", takes=FILTERED
+    ),
     "windows": Kind(
         "Edges' scores, window by window.",
         lambda result: result.graph.windows,
         OF_AN_EDGE,
     ),
-    "states": Kind("Each state's called edges.", Result.state_names),
+    "states": Kind("Each state's called edges.", Result.state_names, FILTERED),
     "weights": Kind(
         "Each state's weight over time.",
         lambda result: result.graph.states and "weights" in result.graph.states[0].measures,
     ),
-    "bands": Kind("Each band's called edges. Width shows the strength.", lambda it: it.graph.bands),
+    "bands": Kind(
+        "Each band's called edges. Width shows the strength.",
+        lambda it: it.graph.bands,
+        (*Kind.takes, "channel", "least_strength"),
+    ),
     "spectrum": Kind("One pair's strength by frequency.", lambda it: it.graph.spectrum, OF_AN_EDGE),
     "spectra": Kind(
         "Every pair's strength by frequency, from a column to a row.", lambda it: it.graph.spectrum

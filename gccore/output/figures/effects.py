@@ -47,7 +47,7 @@ def impulses(result: Result, selection: Selection) -> Figure:
     low, values, high = (measures[f"impulse_responses{end}"] for end in ("_low", "", "_high"))
     first = range(min(len(names), MOST_SHOCKS))
     targets, sources = (
-        [selection.channel(result, name)] if name else first
+        [selection.place_of(result, name)] if name else first
         for name in (selection.target, selection.source)
     )
     figure = Figure(2 + 1.9 * len(sources), 1.4 + 1.4 * len(targets))

@@ -3,15 +3,24 @@
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from gccore.output.figures.style import SHADES, Figure, label, labels, name_ticks, room
+from gccore.output.figures.style import (
+    SHADES,
+    Figure,
+    in_lines,
+    label,
+    labels,
+    name_ticks,
+    room,
+    wrapped,
+)
 from gccore.output.selection import Selection
 from gccore.results.result import Result
 
 
 def matrix(result: Result, selection: Selection) -> Figure:
-    graph, names = selection.graph(result), [*labels(result.channels).values()]
+    graph, names = selection.shown(result), wrapped(result.channels)
     side = _side(len(names))
-    figure = Figure(side + room(result.channels) + 1.5, side + room(result.channels) + 0.9)
+    figure = Figure(side + room(names) + 1.5, side + room(names) + 0.9)
     axes = figure.subplots()
     # Self-edges would dwarf the others.
     between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
@@ -34,15 +43,17 @@ def matrix(result: Result, selection: Selection) -> Figure:
         markeredgewidth=dot / 7,
         rasterized=len(sources) > 5000,
     )
-    name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(result.channels) > 0.8 * side))
+    name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(names) > 0.8 * side))
     name_ticks(axes.yaxis, names)
     if len(names) > 30:  # to lead the eye from a cell to its names
         rules = np.arange(0, len(names), 5 * -(-len(names) // 100)) - 0.5
         for lines in (axes.hlines, axes.vlines):
             lines(rules, -0.5, len(names) - 0.5, color="#cccccc", linewidth=0.4, zorder=1)
     axes.set(xlabel="from", ylabel="to")
-    axes.set_title(selection.title(result, label), fontsize=10)
-    figure.colorbar(image, label="score", shrink=0.6, aspect=25)
+    axes.set_title(in_lines(selection.title(result, label), side + 0.5), fontsize=10)
+    figure.colorbar(image, label="strength" if selection.band else "score", shrink=0.6, aspect=25)
+    corners = np.repeat([[-0.5], [len(names) - 0.5]], 2, axis=1)
+    figure.spot(axes, corners, kind="matrix", channels=result.channels)
     return figure
 
 

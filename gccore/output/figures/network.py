@@ -1,6 +1,7 @@
 """The called edges as arrows: on a head if the channels are electrodes, and otherwise on a ring."""
 
 from collections.abc import Mapping
+from itertools import chain, islice, zip_longest
 from math import ceil
 
 import numpy as np
@@ -17,9 +18,10 @@ from gccore.output.figures.style import (
     VERMILION,
     Figure,
     font_size,
+    in_lines,
     label,
-    labels,
     room,
+    wrapped,
 )
 from gccore.output.selection import Selection
 from gccore.results.graph import Edge
@@ -27,17 +29,23 @@ from gccore.results.result import Result
 
 Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
 SIGNS: Colours = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
+NO_SIGNS: Colours = {None: (GREY, "")}
+FLOWS = 5
 MOST_ARROWS, MOST_NODES = 200, 120
 CROWDED = 40  # past this many channels, a ring shows only those that have an edge
 UPRIGHT = 12  # past this many, their names point outwards
 STATES_ACROSS = 3
+BENDS = (0.15, 0.22, 0.08, 0.3, 0.4, 0.5)
 
 
 def network(result: Result, selection: Selection) -> Figure:
-    graph = selection.graph(result)
-    return panels(
-        result, {selection.title(result, label): graph.edges}, selection.largest_score(result)
-    )
+    """With no edge to show, it shows where the forecasts lean most."""
+    graph = selection.shown(result)
+    flows = [] if graph.edges or selection.filters else [*islice(graph.strongest(), FLOWS)]
+    edges = graph.edges or [edge | {"sign": None, "uncalled": True} for edge in flows]
+    signs = NO_SIGNS if selection.band or flows else SIGNS
+    title, largest = selection.title(result, label), selection.largest_score(result)
+    return panels(result, {title: edges}, largest, signs)
 
 
 def states(result: Result, selection: Selection) -> Figure:
@@ -45,7 +53,7 @@ def states(result: Result, selection: Selection) -> Figure:
     for name in result.state_names():
         ours = selection.model_copy(update={"state": name})
         title = ours.title(result, label) if result.graph.windows else f"State {label(name)}"
-        graph = ours.graph(result, must_be_fitted=False)
+        graph = ours.shown(result, must_be_fitted=False)
         graphs[title] = graph.edges if graph.fitted else None
     return panels(result, graphs, selection.largest_score(result))
 
@@ -57,14 +65,12 @@ def bands(result: Result, selection: Selection) -> Figure:
     if not graph.bands:
         raise InputError("That graph had too few rows for bands.")
     for band in graph.bands:
-        edges = [
-            it | {"score": it["strength"] or 0, "sign": None} for it in band.edges(graph.channels)
-        ]
+        edges = selection.model_copy(update={"band": band.name}).shown(result).edges
         graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}"] = (
             edges if band.measured else None
         )
     largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
-    figure = panels(result, graphs, largest or 1, signs={None: (GREY, "")})
+    figure = panels(result, graphs, largest or 1, NO_SIGNS)
     figure.suptitle(selection.title(result, label), fontsize=10)
     return figure
 
@@ -74,16 +80,19 @@ def panels(
 ) -> Figure:
     """They share their layout and scale. A graph that was not fitted has None for its edges."""
     on_head = scalp.positions(result.channels)
-    most = MOST_ARROWS if len(result.channels) <= MOST_NODES else MOST_NODES // 2
-    shown = {title: (edges or [])[:most] for title, edges in graphs.items()}
     nodes = result.channels
     if on_head is None and len(nodes) > CROWDED:
-        nodes = _linked([edge for edges in shown.values() for edge in edges])
+        nodes = _linked(result, [(edges or [])[:MOST_ARROWS] for edges in graphs.values()])
+    among = {*nodes}
+    shown = {
+        title: [it for it in (edges or [])[:MOST_ARROWS] if {it["source"], it["target"]} <= among]
+        for title, edges in graphs.items()
+    }
     radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.3, 1.8, 2.8, 3.8]))  # inches
     # How far the picture reaches from the centre, in radii.
     if on_head is None:
-        side = 1.12 + room(nodes or [""]) / radius
-        top = bottom = side if len(nodes) > UPRIGHT else 1.25 if len(nodes) > 2 else 0.4
+        side = 1.12 + room(wrapped(nodes)) / radius
+        top = bottom = side if len(nodes) > UPRIGHT else 1.3 if len(nodes) > 2 else 0.4
     else:
         radius, top = 1.15 * radius, 1.15
         side, bottom = (
@@ -100,26 +109,28 @@ def panels(
         axes.set_axis_off()
     for axes, (title, edges) in zip(all_axes, shown.items(), strict=False):
         places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
+        for name, place in places.items():
+            figure.spot(axes, [place], kind="channel", channel=name, size=size)
+        clearance = 0.0 if on_head is None else 0.6 * size / 72 / radius
         for edge in reversed(edges):
-            _arrow(
-                axes,
-                places[edge["source"]],
-                places[edge["target"]],
-                signs[edge["sign"]][0],
-                min(edge["score"] / largest, 1),
-                size,
-                min(1, (20 / len(edges)) ** 0.35),
-            )
-        count = len(graphs[title] or ())
-        said = (
-            f"the strongest {len(edges)} of {count:,} edges"
-            if count > len(edges)
-            else f"{count or 'no'} edge{'s' * (count != 1)}"
-        )
+            bend, course = _course(places, edge, clearance)
+            figure.spot(axes, course, kind="edge", source=edge["source"], target=edge["target"])
+            strength, boldness = min(edge["score"] / largest, 1), min(1, (20 / len(edges)) ** 0.35)
+            arrow = _arrow(course, bend, signs[edge["sign"]][0], strength, size, boldness)
+            arrow.set_linestyle("--" if edge.get("uncalled") else "-")
+            axes.add_artist(arrow)
+        count = sum(not edge.get("uncalled") for edge in graphs[title] or ())
+        said = f"{count or 'no'} edge{'s' * (count != 1)}"
+        if count > len(edges):
+            said = f"{len(edges)} of the strongest of {count:,} edges"
+        elif edges and not count:
+            said += "; dashed: the strongest flows"
         said += f", among {len(nodes)} of {len(result.channels)} channels" * (
             0 < len(nodes) < len(result.channels)
         )
-        axes.set_title(f"{title}\n{'not fitted' if graphs[title] is None else said}", fontsize=10)
+        lines = title, "not fitted" if graphs[title] is None else said
+        width = max(2 * radius * side, 3.5)
+        axes.set_title("\n".join(in_lines(line, width) for line in lines), fontsize=10)
     used = {edge["sign"] for edges in shown.values() for edge in edges}
     if keys := [
         Line2D([], [], color=colour, linewidth=2, label=word)
@@ -130,12 +141,21 @@ def panels(
     return figure
 
 
-def _linked(edges: list[Edge]) -> list[str]:
-    """The channels that have an edge, in an order that keeps most edges short."""
+def _linked(result: Result, drawn: list[list[Edge]]) -> list[str]:
+    """The channels that have an edge, in an order that keeps most edges short.
+
+    They come from all the result's graphs, so that a channel has one place in the figure of each.
+    """
     import networkx as nx
 
-    graph = nx.Graph((edge["source"], edge["target"]) for edge in edges)
-    return list(nx.dfs_preorder_nodes(graph))
+    graphs = [graph for _, graph in result.graphs() if graph.called is not None]
+    lists = [[*islice(it.strongest(it.called), MOST_ARROWS)] for it in graphs if len(graphs) > 1]
+    linked = nx.Graph()
+    for edge in filter(None, chain(*zip_longest(*lists), *zip_longest(*drawn))):
+        ends = edge["source"], edge["target"]
+        if 0 < sum(end not in linked for end in ends) <= MOST_NODES - len(linked):
+            linked.add_edge(*ends)
+    return list(nx.dfs_preorder_nodes(linked))
 
 
 def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
@@ -146,7 +166,7 @@ def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
         9 if len(nodes) <= CROWDED else 5,
     )
     axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
-    for text, (x, y), angle in zip(labels(nodes).values(), places, np.degrees(angles), strict=True):
+    for text, (x, y), angle in zip(wrapped(nodes), places, np.degrees(angles), strict=True):
         upright = len(nodes) <= UPRIGHT
         axes.annotate(
             text,
@@ -166,41 +186,55 @@ def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array]
     axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5))
     axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
     size = 23 if len(nodes) <= 64 else 16
-    axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=3)
+    axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=1)
     for name, (x, y) in zip(nodes, places, strict=True):
         text = label(name).rstrip(".")
         axes.text(
             x,
             y,
             text,
-            fontsize=min(size * 0.38, 1.5 * size / max(len(text), 1)),
+            fontsize=np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size),
             ha="center",
             va="center",
             zorder=4,
+            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.3},
         )
     return dict(zip(nodes, places, strict=True)), size
 
 
+def _course(places: dict[str, Array], edge: Edge, clearance: float) -> tuple[float, Array]:
+    """An arrow's bend, and (point, x and y) along it.
+
+    All bend to one side, so that the two directions between a pair stay apart. The bend is the
+    first that stays clear of the other electrodes, or else the one that comes nearest to that.
+    """
+    start, end = places[edge["source"]], places[edge["target"]]
+    along = np.linspace(0, 1, 25 if clearance else 9)[:, None]
+    aside = 2 * along * (1 - along) * (end - start)[::-1] * (1, -1)
+    courses = start + along * (end - start) + np.array(BENDS)[:, None, None] * aside
+    others = [place for place in places.values() if place is not start and place is not end]
+    if not (clearance and others):
+        return BENDS[0], courses[0]
+    nearest = np.linalg.norm(courses[:, :, None] - np.array(others), axis=3).min(axis=(1, 2))
+    best = int(nearest.clip(max=clearance).argmax())
+    return BENDS[best], courses[best, ::3]
+
+
 def _arrow(
-    axes: Axes,
-    source: Array,
-    target: Array,
-    colour: str,
-    strength: float,
-    size: float,
-    boldness: float,
-) -> None:
-    """Bent, so that the two directions between a pair stay apart."""
-    arrow = FancyArrowPatch(
-        (source[0], source[1]),
-        (target[0], target[1]),
+    course: Array, bend: float, colour: str, strength: float, size: float, boldness: float
+) -> FancyArrowPatch:
+    """It lies over any electrode that it passes: from under one, it would seem to start there."""
+    return FancyArrowPatch(
+        course[0],
+        course[-1],
         arrowstyle="-|>",
-        connectionstyle="arc3,rad=0.15",
+        connectionstyle=f"arc3,rad={bend}",
         mutation_scale=8 + 7 * strength * boldness,
         linewidth=0.5 + 2.3 * strength * boldness,
         color=colour,
         alpha=0.5 + 0.45 * strength,
         shrinkA=size / 2,
         shrinkB=size / 2 + 1,
+        zorder=2,
+        in_layout=False,
     )
-    axes.add_artist(arrow)

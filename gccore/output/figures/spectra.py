@@ -65,7 +65,7 @@ def time_frequency(result: Result, selection: Selection) -> Figure:
     target, source = selection.pair(result, _weights(selection.within(result.graph)))
     blank = np.full(len(whole.frequencies), np.nan)
     values = [it.spectrum.values[target, source] if it.spectrum else blank for it in graphs]
-    times, unit = middles(result.graph.windows or [])
+    times, unit = middles(result)
     axes = (figure := Figure(9, 4)).subplots()
     image = axes.pcolormesh(
         times,
@@ -77,7 +77,8 @@ def time_frequency(result: Result, selection: Selection) -> Figure:
         rasterized=True,
     )
     axes.set(xlabel=unit, ylabel=f"frequency ({whole.unit})", ylim=_held(whole))
-    axes.set_title(f"{names[source]} → {names[target]}", fontsize=10)
+    state = "" if selection.state is None else f", state {label(selection.state)}"
+    axes.set_title(f"{names[source]} → {names[target]}{state}", fontsize=10)
     figure.colorbar(image, label="Granger causality (nats)", pad=0.01)
     return figure
 

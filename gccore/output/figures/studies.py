@@ -6,9 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gccore.base.arrays import Array
-from gccore.base.errors import InputError
 from gccore.data.labels import is_control
-from gccore.data.series import find_name
 from gccore.output.figures.effects import ZERO
 from gccore.output.figures.network import Colours, panels
 from gccore.output.figures.style import BLUE, GREY, SERIES, VERMILION, Figure, label, labels
@@ -32,7 +30,7 @@ def differences(result: Result, selection: Selection) -> Figure:
     graphs: dict[str, list[Edge] | None] = {_title(it): [] for it in asked if not it["band"]}
     shown = {}
     for it in reversed(result.differences or ()):  # of several windows, the surest is kept
-        if start in (None, it.get("start")) and it["q_value"] <= result.settings["fdr"]:
+        if start in (None, it.get("start")):
             shown[_title(it), it["source"], it["target"]] = it
     for (title, *_), it in reversed(shown.items()):
         sureness = float(np.clip(-np.log10(it["q_value"] + 1e-300), 1, 4))
@@ -50,7 +48,7 @@ def subjects(result: Result, selection: Selection) -> Figure:
     if start is None and result.graph.windows:
         start = lead.get("start", 0)
     target, source = (result.channels.index(lead[end]) for end in ("target", "source"))
-    band = _band(result, selection.band or lead.get("band"))
+    band = Selection(band=selection.band or lead.get("band")).band_place(result)
     cells = {
         (place["subject"], place.get("state", "")): _values(graph, band, target, source)
         for place, graph in result.graph.of_subjects()
@@ -122,11 +120,11 @@ def _leading(result: Result, selection: Selection) -> dict[str, Any]:
     """The surest difference that fits the selection, or else a pair that does."""
     wanted: dict[str, Any] = {"start": _start(result, selection)}
     wanted |= {
-        end: result.channels[selection.channel(result, name)]
+        end: result.channels[selection.place_of(result, name)]
         for end in ("source", "target")
         if (name := getattr(selection, end))
     }
-    if (band := _band(result, selection.band)) is not None:
+    if (band := selection.band_place(result)) is not None:
         wanted["band"] = (result.graph.bands or [])[band].name
     for it in result.differences or ():
         if "direction" in it and all(value in (None, it.get(key)) for key, value in wanted.items()):
@@ -151,14 +149,6 @@ def _values(graph: Graph, band: int | None, target: int, source: int) -> tuple[f
         for name in ("strengths", "strength_biases", "couplings")
     )
     return strength - bias, coupling
-
-
-def _band(result: Result, name: str | None) -> int | None:
-    if name is None:
-        return None
-    if not result.graph.bands:
-        raise InputError("This result has no bands.")
-    return find_name(name, [band.name for band in result.graph.bands], "band", "bands")
 
 
 def _start(result: Result, selection: Selection) -> int | None:

@@ -1,15 +1,19 @@
 """What the figures share. The colours are Okabe and Ito's, which suit colour-blind readers."""
 
 import io
+import textwrap
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from os.path import commonprefix
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib import figure
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.text import Text
+from numpy.typing import ArrayLike
 
 from gccore.base.text import printable
 
@@ -17,11 +21,37 @@ BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
 SERIES = [BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
 SHADES = mpl.colormaps["Blues"].with_extremes(bad="#e4e4e4")  # grey where there is no value
 MOST_TICKS, LONGEST_NAME = 100, 24
+FEW_NAMES, LINE_LETTERS = 12, 13  # so few names have room for two lines each
+LEAST_LETTER = 6.5  # points; a figure is not to be shrunk until its text is smaller
 
 
 class Figure(figure.Figure):
     def __init__(self, width: float, height: float) -> None:
         super().__init__(figsize=(width, height), layout="constrained")
+        self._spots: list[tuple[dict[str, Any], Axes, ArrayLike]] = []
+
+    def spot(self, axes: Axes, points: ArrayLike, **about: Any) -> None:
+        """Note where something lies, as (point, x and y) in the axes' data, for a page to find."""
+        self._spots.append((about, axes, points))
+
+    def to_map(self) -> dict[str, Any]:
+        """The SVG, with its size and its spots, in points from the top left."""
+        found: dict[str, Any] = {}
+
+        def measure(_: object) -> None:  # only while it is drawn has it the size of the file
+            width, height = map(float, self.bbox.size)
+            spots = []
+            for about, axes, points in self._spots:
+                on_page = axes.transData.transform(points) * [1, -1] + [0, height]
+                spots.append(about | {"points": on_page.round(2).tolist()})
+            found.update(width=width, height=height, spots=spots)
+
+        watching = self.canvas.mpl_connect("draw_event", measure)
+        svg = self.to_bytes("svg").decode()
+        self.canvas.mpl_disconnect(watching)
+        texts = [it for it in self.findobj(Text) if it.get_text()]
+        smallest = min((float(it.get_fontsize()) for it in texts), default=LEAST_LETTER)
+        return found | {"svg": svg, "least_width": found["width"] * LEAST_LETTER / smallest}
 
     @classmethod
     def cells(cls, channels: Sequence[str]) -> tuple["Figure", Axes]:
@@ -86,9 +116,26 @@ def labels(names: Sequence[str]) -> dict[str, str]:
     return {name: found[name].replace("$", r"\$") for name in names}
 
 
+def wrapped(names: Sequence[str]) -> list[str]:
+    """Their labels, broken at spaces if they are few, so that long ones leave room for the plot."""
+    texts = [*labels(names).values()]
+    if len(names) > FEW_NAMES:
+        return texts
+    width = max(LINE_LETTERS, max(map(len, texts), default=0) * 2 // 3)
+    return [
+        textwrap.fill(it, width, break_long_words=False, break_on_hyphens=False) for it in texts
+    ]
+
+
+def in_lines(title: str, inches: float) -> str:
+    """So that a long title does not widen its figure."""
+    return textwrap.fill(title, round(13 * inches), break_long_words=False, break_on_hyphens=False)
+
+
 def room(names: Sequence[str]) -> float:
     """The inches that the longest takes as a tick label."""
-    return min(max(map(len, names)), LONGEST_NAME) * font_size(len(names)) / 110
+    lines = [line for name in names for line in name.splitlines()]
+    return min(max(map(len, lines), default=0), LONGEST_NAME) * font_size(len(names)) / 110
 
 
 def font_size(count: int) -> float:

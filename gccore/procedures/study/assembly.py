@@ -92,10 +92,9 @@ class Assembly:
                 subjects=self._subject_graphs(by_window),
                 notes=[*whole.notes, *self._notes(whole.notes, asked, answered)],
             ),
-            differences=differences if tables else None,
             contrasts=tables or None,
             settings=first.settings | {key: getattr(recipe, key) for key in WITHOUT_VIEWS},
-        )
+        ).with_differences(differences if tables else None)
         if names := result.state_names():
             result = replace(result, not_compared=[name for name in names if name not in compared])
         return with_flows(result) if recipe.window else result

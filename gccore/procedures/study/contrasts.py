@@ -13,6 +13,7 @@ from gccore.inference.study.testing import Joined, difference, weighted_q_values
 from gccore.procedures.study.measurements import Measurements
 from gccore.procedures.study.questions import Question
 from gccore.results.graph import Window
+from gccore.results.result import LOOSEST_RATE
 
 CLEAR_P = 1e-3
 CLEAR_SIGN = 0.25  # of the larger side; a smaller effect of the other sign is taken as none
@@ -70,7 +71,7 @@ def answers(
 def report(
     all_answers: Sequence[Answer], fdr: float
 ) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
-    """The result's `contrasts` and `differences`. All the answers are one family of tests."""
+    """The result's `contrasts`, and the pairs that may differ. The answers are one family."""
     q_values = weighted_q_values(
         np.array([answer.joined.p_values for answer in all_answers]),
         np.array([answer.joined.weights for answer in all_answers]),
@@ -94,8 +95,8 @@ def report(
                 for key, it in matrices.items()
             }
         )
-        differences += _differences(answer, ours, fdr)
-    return contrasts, sorted(differences, key=lambda it: (it["q_value"], it["p_value"]))
+        differences += _differences(answer, ours, max(fdr, LOOSEST_RATE))
+    return contrasts, differences
 
 
 def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[str, Any]]:

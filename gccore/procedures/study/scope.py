@@ -77,7 +77,9 @@ def find_scope(
         model.resolve(pooled_settings(settings), whole, limits)
         return scope
     if settings.adjust_for and not (settings.compare or settings.by_label):
-        raise InputError("adjust_for bears only on contrasts. Set compare or by_label too.")
+        raise InputError(
+            "adjust_for bears only on contrasts. Set compare or by_label too.", "adjust_for"
+        )
     for setting in ("compare", "adjust_for"):
         for name in getattr(settings, setting) or ():
             find_trait(name, outline, [*scope.rows], setting)

@@ -1,0 +1,67 @@
+// The form that starts a fit: the question first, then its settings, then all the others.
+import { get, post, schema } from "./api.js";
+import { acting, fill, h, problemLine } from "./dom.js";
+import { asText, field, filledIn } from "./fields.js";
+import { questionsFor, traitsOf } from "./questions.js";
+import { settle } from "./upload.js";
+
+const USUAL = ["model", "max_lag", "fdr", "call_by"];
+const TITLES = { channels: "Channels", window: "Window", step: "Step", events: "Events", tmin: "From", tmax: "To", bands: "Bands", by_label: "Compare the conditions", compare: "Compare by", adjust_for: "Allow for" };
+
+// `given` are the settings to start from, if they are not to follow from the data.
+export async function setup(dataset, given) {
+  const [schemas, { items: models }] = await Promise.all([schema("Settings"), get("models")]);
+  const lists = { channels: dataset.channels, events: Object.keys(dataset.events), compare: traitsOf(dataset), adjust_for: traitsOf(dataset) };
+  const made = new Map(Object.entries(schemas).map(([name, each]) => [name, field(name, each, given?.[name], TITLES[name], lists[name])]));
+  const inputOf = (name) => made.get(name).querySelector("[name]");
+  const questions = questionsFor(dataset);
+  let asked = questions.findLast((each) => !each.lacks && (given ? each.asks(given) : each.leads)) ?? questions[0];
+
+  const [line, about, explained, own, others] = [problemLine(), h("small"), h("p"), h("div.fields"), h("div.fields")];
+  const radio = (question) =>
+    h("label", { title: question.lacks || "" }, h("input", { type: "radio", name: "question", checked: question === asked, disabled: Boolean(question.lacks), onchange: () => ask(question, true) }), " ", question.title);
+  const name = h("input", { type: "text", maxLength: 255, placeholder: "Name (optional)", ariaLabel: "Name of the fit" });
+  const lacking = questions.filter((each) => each.lacks).map((each) => h("small", {}, `${each.title}: ${each.lacks} `));
+  const form = h(
+    "form.card",
+    {},
+    h("fieldset.questions", {}, h("legend", {}, "What do you want to know?"), questions.map(radio)),
+    explained,
+    own,
+    h("div.row", {}, h("button.main", {}, "Fit"), name, about),
+    line,
+    h("details", { open: Boolean(given?.channels) }, h("summary", {}, "Choose channels"), h("div.fields", {}, made.get("channels"))),
+    h("details", {}, h("summary", {}, "Other settings"), others),
+    h("div.lacking", {}, lacking),
+  );
+
+  function ask(question, afresh) {
+    const set = (key, value) => Object.assign(inputOf(key), { value }).oninput?.();
+    if (afresh) for (const key of [...asked.shows, ...Object.keys(asked.starts)]) set(key, "");
+    if (afresh) for (const [key, value] of Object.entries(question.starts)) set(key, asText(value));
+    asked = question;
+    const rest = [...new Set([...USUAL, ...made.keys()])].filter((key) => key !== "channels" && !question.shows.includes(key));
+    const seconds = question.shows.includes("window") && dataset.sampling_rate >= 1 ? ` A second is ${dataset.sampling_rate} samples.` : "";
+    explained.textContent = question.about + seconds;
+    fill(own, question.shows.map((key) => made.get(key)));
+    fill(others, rest.map((key) => made.get(key)));
+    // A setting that is in force is never out of sight.
+    others.parentElement.open ||= rest.some((key) => inputOf(key).value && !(key in question.starts));
+  }
+
+  function chooseModel() {
+    const model = models.find((each) => each.name === (inputOf("model").value || schemas.model.default));
+    about.textContent = `Model ${model.name}. ${model.description}.`;
+    for (const [key, element] of made) element.hidden = inputOf(key).disabled = !model.settings.includes(key);
+  }
+
+  inputOf("model").onchange = chooseModel;
+  ask(asked, !given);
+  chooseModel();
+  form.onsubmit = acting(line, async () => {
+    const job = await post("jobs", { dataset_id: dataset.id, settings: filledIn(form), name: name.value.trim() || null });
+    settle(dataset.id);
+    location.hash = `#/jobs/${job.id}`;
+  });
+  return form;
+}
