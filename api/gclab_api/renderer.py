@@ -18,10 +18,10 @@ def render(order: dict[str, Any]) -> dict[str, Any]:
         _kept[:] = [_load(order["source"])]
         _at_rate.cache_clear()
     view, name, path = order["view"], order["name"], Path(order["file"])
-    needed = f"{name}.svg" if view == "figure" else name
-    if name and needed not in output.names_for(_kept[0]):
-        return {"missing": output.names_for(_kept[0])}
     selection = (Listing if view == "graph" else Selection).parse(order["selection"])
+    names = output.names_for(_kept[0]) + output.names_for(selection.of_subject(_kept[0]))
+    if name and (f"{name}.svg" if view == "figure" else name) not in names:
+        return {"missing": output.names_for(_kept[0])}
     result = _at_rate(selection.fdr)
     if view == "file":
         output.write(result, name, selection, path)

@@ -82,6 +82,8 @@ def refusal(errors: Iterable[Mapping[str, Any]]) -> InputError:
 
 def _as_pasted(key: str, value: Any) -> Any:
     """A message's advice, such as axes=channels,time or 'a->b', may be pasted whole."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):  # from a query
+        return [_as_pasted(key, value[0])]
     if not isinstance(value, str):
         return value
     value = value.removeprefix(f"{key}=")

@@ -36,8 +36,8 @@ class Estimate:
         return np.asarray(self.scale * (4 * self.slope * truth + 2 * self.bias))
 
     def interval(self) -> tuple[Array, Array]:
-        """It allows for the bias, but always reaches up to the estimate itself."""
-        return self._bound(-Z), np.maximum(self._bound(Z), self.raw)
+        """It allows for the bias, but always holds the estimate itself."""
+        return np.minimum(self._bound(-Z), self.raw), np.maximum(self._bound(Z), self.raw)
 
     def as_strengths(self) -> dict[str, Array]:
         """By the names that a graph has for them."""

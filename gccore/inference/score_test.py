@@ -224,11 +224,12 @@ class _Scores:
         """The fields of an Estimate, as (field, source).
 
         A source that the model took has what the error gains without it. For any other, that is
-        what its lines would take off, which the chi-square `linear` tells.
+        what its lines would take off, which the chi-square `linear` tells. So it is where stand-ins
+        seem to make up for a source, but only since they also mend what the whole model missed.
         """
         spare = max(model.degrees_of_freedom, 1)
         by_lines = np.broadcast_arrays(np.log1p(linear / spare), len(self.lags), 1.0)
-        raw, count, slope = np.where(np.isnan(moments.loss.T), by_lines, moments.loss.T)
+        raw, count, slope = np.where(moments.loss[:, 0] > by_lines[0] / 2, moments.loss.T, by_lines)
         return np.array(np.broadcast_arrays(raw, count / spare, 1 / spare, slope))
 
 
@@ -240,7 +241,8 @@ def _loss(null: TargetModel, model: TargetModel) -> tuple[float, int, float]:
     error = max(model.error, FIXED * model.inputs.rows)
     raw = max(np.log(null.error / error), 1e-12)
     by_row = np.square(null.residual) / null.error - np.square(model.residual) / error
-    slope = by_row @ by_row * max(model.degrees_of_freedom, 1) / (4 * raw)
+    variance = by_row @ by_row  # of `raw`, which may be less than its own standard error
+    slope = variance * max(model.degrees_of_freedom, 1) / (4 * max(raw, variance**0.5))
     return raw, max(model.size - null.size, 1), max(slope, saturation(np.array([raw]))[0])
 
 

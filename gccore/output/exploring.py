@@ -16,7 +16,7 @@ from gccore.output.exports.catalog import names_for
 from gccore.output.exports.differences import direction
 from gccore.output.exports.summaries import differences, summaries
 from gccore.output.figures.catalog import FIGURES, available
-from gccore.output.selection import Selection, span
+from gccore.output.selection import Selection, rule, span
 from gccore.results.graph import Edge, Graph
 from gccore.results.measures import MEASURES, edge_columns
 from gccore.results.result import Result
@@ -24,7 +24,7 @@ from gccore.results.result import Result
 Json = dict[str, Any]
 FLOWS = 10  # of a graph that calls no edge
 OF_EACH_STATE = ("network", "bands", "matrix", "spectra", "responses", "impulses", "lags")
-LEADING = ("differences", "windows", "network", "matrix", "bands", "weights")
+LEADING = ("differences", "windows", "bands", "network", "matrix", "weights")
 FURTHER = ("subjects", "spectrum", "time_frequency", "spectra", "responses", "impulses", "lags")
 OF_THE_FIT = ("path", "kernel", "roc")
 OF_AN_EDGE = ("subjects", "responses", "spectrum", "windows", "time_frequency", "impulses")
@@ -115,11 +115,14 @@ def edge_view(whole: Result, selection: Selection) -> Json:
         if any(cells) and name not in ("strengths_low", "strengths_high"):
             rows.append([column.heading, *cells, measure.description])
     rows[0].append("")
+    width = max(len(graphs) + 1, 3)  # several states leave no room for the descriptions
+    window = selection.window is not None and (result.graph.windows or [])[selection.window]
+    where = [selection.subject, span(result, window) if window else None, selection.band]
     return {
         "title": "{source} → {target}".format(**ends),
-        "where": selection.title(result),
-        "header": ["", *(state or "" for state in graphs), ""],
-        "rows": rows,
+        "where": ", ".join([*filter(None, where), rule(result)]),
+        "header": ["", *(state or "" for state in graphs), ""][:width],
+        "rows": [row[:width] for row in rows],
         "differences": [
             f"{it.get('band') or 'Difference'}: {direction(result, it)}, q = {it['q_value']:.2g}."
             for it in result.differences or ()

@@ -126,7 +126,9 @@ MEASURES = {
     "strength_biases": Measure("What the strength would be on average, were there no effect"),
     "strength_errors": Measure("The strength's standard error"),
     "linear_strengths": Measure(
-        "The strength in a linear model", column=Column("linear_strength", "Linear"), averaged=True
+        "The part of the strength that a linear model has",
+        column=Column("linear_strength", "Linear"),
+        averaged=True,
     ),
     "subject_shares": Measure(
         "The share of a study's subjects whose own graph calls the edge",

@@ -11,6 +11,7 @@ from benchmarks.oscillators import RATE, as_recording, band_passed, chain, exact
 from benchmarks.spectra import measured, sources
 from gccore import InputError
 from gccore.data.moments import lagged_gram
+from gccore.evaluation import simulate
 from gccore.inference.spectral import geweke
 from gccore.inference.spectral.autoregression import Autoregression
 from gccore.inference.spectral.nodes import Nodes
@@ -234,3 +235,14 @@ def test_a_filter_over_broken_runs_gives_no_spectrum_and_says_why(long):
 def test_frequencies_that_make_no_sense_are_refused(long, rate, settings, message):
     with pytest.raises(InputError, match=message):
         gccore.fit(replace(as_recording(long[:500]), sampling_rate=rate), **QUICK | settings)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [simulate.lorenz96(400, 8, forcing=40)[0].values, np.exp(6 * simulate.var(1500, 8)[0].values)],
+)
+def test_a_strength_lies_in_a_sane_interval_where_stand_ins_outdo_its_source(values):
+    found = gccore.fit(values, max_lag=3, epochs=1, call_by="test")
+    assert not (found.strengths_low > found.strengths).any()
+    assert np.nanmax(found.strengths_high) < 3
+    assert found.strengths[found.adjacency()].min() > 1e-5

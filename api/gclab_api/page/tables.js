@@ -3,14 +3,14 @@ import { h } from "./dom.js";
 import { touches } from "./pointing.js";
 
 const ENDS = [["From", "source"], ["To", "target"]];
-const LONG = 24; // letters, past which a cell may take several lines
+const LONG = 30; // letters, past which a cell may take several lines
 
 // `heads` stand in for the header's words, as buttons that sort do.
 export function table({ header, rows }, pointer, heads = header.map((name) => h("th", { scope: "col" }, name))) {
   const [from, to] = ENDS.map((names) => header.findIndex((name) => names.includes(name)));
   const edges = pointer && from >= 0 && to >= 0 ? rows.map((row) => ({ source: row[from], target: row[to] })) : [];
   const pick = (text, { source, target }) => h("button.quiet", { ariaLabel: `Show ${source} → ${target}` }, text);
-  const lines = rows.map((row, at) => h("tr", {}, row.map((text, column) => h(text.length > LONG ? "td.long" : "td", {}, edges[at] && column === from ? pick(text, edges[at]) : text))));
+  const lines = rows.map((row, at) => h("tr", {}, row.map((text, column) => h(text.length > LONG ? "td.long" : [from, to].includes(column) ? "td.name" : "td", {}, edges[at] && column === from ? pick(text, edges[at]) : text))));
   const element = h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines)));
   edges.forEach((edge, at) => pointer.watch(lines[at], () => edge).classList.add("of-edge"));
   // It is in the page by the time that this runs.

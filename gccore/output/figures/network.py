@@ -122,7 +122,7 @@ def panels(
         count = sum(not edge.get("uncalled") for edge in graphs[title] or ())
         said = f"{count or 'no'} edge{'s' * (count != 1)}"
         if count > len(edges):
-            said = f"{len(edges)} of the strongest of {count:,} edges"
+            said = f"the strongest {len(edges)} of {count:,} edges"
         elif edges and not count:
             said += "; dashed: the strongest flows"
         said += f", among {len(nodes)} of {len(result.channels)} channels" * (

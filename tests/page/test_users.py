@@ -1,15 +1,12 @@
 """Two users in one tab of a real browser. Nothing of the first may reach the second."""
 
-import shutil
 import uuid
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gclab import Client
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")
-expect.set_options(timeout=60_000)
 DROP = """text => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text], "secret.csv"));
@@ -22,17 +19,9 @@ TRAVEL = """step => new Promise((arrived) => {
 KEPT = "JSON.stringify([location.href, history.state, sessionStorage, document.body.innerText])"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"),
-            ignore_default_args=["--disable-back-forward-cache"],
-        )
-
-
 @pytest.fixture
 def page(browser):
+    """Nobody is signed in, and a refused token may leave an error in its console."""
     page, errors = browser.new_page(), []
     page.on("pageerror", lambda error: errors.append(str(error)))
     yield page
@@ -87,7 +76,7 @@ def test_the_next_user_finds_no_file_settings_result_or_address(service, page, u
     page.locator("[name=seed]").fill("31337")
     page.get_by_role("button", name="Fit", exact=True).click()
     page.get_by_role("slider", name="rate").press("End")
-    job = page.url.rpartition("/")[2]
+    job = page.url.partition("?")[0].rpartition("/")[2]
     page.get_by_role("link", name="Change the settings").click()
     expect(page.locator("[name=seed]")).to_have_value("31337")
 
