@@ -37,37 +37,37 @@ def test_no_route_answers_without_a_valid_token(service, routes):
 
 @pytest.mark.parametrize("admin", [False, True])
 def test_no_route_shows_or_changes_another_users_data(service, routes, admin):
-    with service.as_user(f"ada{admin}") as ada, service.as_user(f"eve{admin}") as eve:
+    with service.as_user(f"zoe{admin}") as zoe, service.as_user(f"eve{admin}") as eve:
         service.client.change_user(f"eve{admin}", admin=admin)
-        dataset = upload(ada).json()["id"]
-        job = submit(ada, dataset, model="var").json()["id"]
-        until(lambda: ada.get(f"/v1/jobs/{job}").json()["state"] == "succeeded")
-        token = ada.get("/v1/tokens").json()["items"][0]["id"]
+        dataset = upload(zoe).json()["id"]
+        job = submit(zoe, dataset, model="var").json()["id"]
+        until(lambda: zoe.get(f"/v1/jobs/{job}").json()["state"] == "succeeded")
+        token = zoe.get("/v1/tokens").json()["items"][0]["id"]
         bodies = {
             ("POST", "/v1/jobs"): {"dataset_id": dataset},
             ("POST", "/v1/datasets/join"): {"ids": [dataset]},
             ("POST", "/v1/datasets/{dataset_id}/reread"): {"options": {}},
             ("PATCH", "/v1/datasets/{dataset_id}"): {"shared": True},
             ("PATCH", "/v1/jobs/{job_id}"): {"name": "mine"},
-            ("POST", "/v1/tokens"): {"user": f"ada{admin}"},
+            ("POST", "/v1/tokens"): {"user": f"zoe{admin}"},
             ("PATCH", "/v1/users/{name}"): {"quota_jobs": 0},
         }
 
         def hers():
-            return [ada.get(f"/v1/{each}").json() for each in ("datasets", "jobs", "tokens", "me")]
+            return [zoe.get(f"/v1/{each}").json() for each in ("datasets", "jobs", "tokens", "me")]
 
         before = hers()
         for method, path in routes:
             if admin and path.startswith(("/v1/users", "/v1/tokens", "/v1/admin")):
                 continue  # an admin manages people, but sees no one's data
-            name = f"ada{admin}" if "users" in path else "edges.csv"
+            name = f"zoe{admin}" if "users" in path else "edges.csv"
             url = path.format(dataset_id=dataset, job_id=job, token_id=token, name=name)
             reply = eve.request(method, url, json=bodies.get((method, path)))
             if url != path or (method, path) in bodies:
                 assert reply.status_code in (403, 404), (method, path)
             else:
                 assert not any(
-                    word in reply.text for word in (dataset, job, token, "secret", "ada")
+                    word in reply.text for word in (dataset, job, token, "secret", "zoe")
                 )
         assert hers() == before
 

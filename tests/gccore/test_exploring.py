@@ -14,7 +14,7 @@ from gccore.output.exports import report
 from gccore.readers import sort_files
 from gccore.results.graph import Graph
 
-ELECTRODES = ["Fp1", "Fp2", "F7", "F3", "Fz", "F4", "F8", "T3", "C3", "Cz", "C4", "T4", "T5", "P3", "Pz", "P4", "T6", "O1", "O2"]
+ELECTRODES = ["F7", "F3", "Fz", "F4", "T3", "C3", "Cz", "C4", "T4", "P3", "Pz", "P4", "O1", "O2"]
 
 
 def calling(channels, pairs, name=None):

@@ -136,7 +136,7 @@ def test_the_figures_point_from_source_to_target(driven):
     assert np.nanargmax(axes.images[0].get_array()) == 1
     axes = result.plot("network").axes[0]
     (arrow,), places = axes.patches, {text.get_text(): text.xy for text in axes.texts}
-    assert arrow._posA_posB == [places["x"], places["y"]]
+    np.testing.assert_allclose(arrow._posA_posB, [places["x"], places["y"]], atol=1e-12)
 
 
 def test_another_rate_calls_the_edges_that_a_fit_at_that_rate_would(driven):

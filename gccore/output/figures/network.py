@@ -39,9 +39,10 @@ BENDS = (0.15, 0.22, 0.08, 0.3, 0.4, 0.5)
 
 
 def network(result: Result, selection: Selection) -> Figure:
-    """With no edge to show, it shows where the forecasts lean most."""
+    """If the whole result calls no edge, it shows where the forecasts lean most."""
     graph = selection.shown(result)
-    flows = [] if graph.edges or selection.filters else [*islice(graph.strongest(), FLOWS)]
+    is_empty = not (graph.edges or selection.filters or result.adjacency().any())
+    flows = [*islice(graph.strongest(), FLOWS)] if is_empty else []
     edges = graph.edges or [edge | {"sign": None, "uncalled": True} for edge in flows]
     signs = NO_SIGNS if selection.band or flows else SIGNS
     title, largest = selection.title(result, label), selection.largest_score(result)
