@@ -1,4 +1,7 @@
-"""How long the page takes to open a large result, from a service that has not loaded it."""
+"""How long the page takes to open a large result, from a service that has not loaded it.
+
+The results are kept, and fitted only once.
+"""
 
 import argparse
 import shutil
@@ -7,13 +10,13 @@ from collections.abc import Iterator
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.cells import print_table
-from benchmarks.service import running
+from benchmarks.cells import RESULTS, print_table
 from gccore.evaluation import simulate
-from tests.service import Service
+from tests.service import Service, until
 
 QUICK = {"model": "var", "max_lag": 3, "epochs": 20}
-RESULTS = {
+LARGE = {
+    "warm-up": (simulate.var(300, 4)[0], QUICK),
     "500 channels": (simulate.var(2500, 500)[0], QUICK),
     "1,000 windows of 10 channels": (simulate.var(20_180)[0], QUICK | {"window": 200, "step": 20}),
 }
@@ -27,19 +30,16 @@ STAGES = {
 
 def openings(service: Service) -> Iterator[list[str]]:
     client = service.client
-    service.add_worker()
-    small = client.submit(client.upload(simulate.var(300, 4)[0])["id"], **QUICK)["id"]
-    jobs = {
-        name: client.submit(client.upload(series)["id"], **settings)["id"]
-        for name, (series, settings) in RESULTS.items()
-    }
-    for job in (small, *jobs.values()):
-        client.wait(job)
-    client.file(small, "network.svg")  # the service's first figure also loads matplotlib
+    jobs = {job["name"]: job["id"] for job in client.jobs()}
+    for name, (series, settings) in LARGE.items():
+        if name not in jobs:
+            jobs[name] = client.submit(client.upload(series)["id"], name=name, **settings)["id"]
+        until(lambda name=name: client.job(jobs[name])["state"] == "succeeded", 900)
+    client.file(jobs.pop("warm-up"), "network.svg")  # a service's first figure loads matplotlib
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         for name, job in jobs.items():
-            page.goto(service.link)
+            page.goto(f"{service.url}/#token={service.token}")
             page.wait_for_selector(".drop")
             began, times = time.perf_counter(), []
             page.goto(f"{service.url}/#/jobs/{job}")
@@ -51,7 +51,8 @@ def openings(service: Service) -> Iterator[list[str]]:
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    with running(lab=False) as service:
+    RESULTS.mkdir(exist_ok=True)
+    with Service(RESULTS / "page") as service:
         print_table("Seconds until each is shown", ["Result", "MB", *STAGES], openings(service))
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO
 
 from fastapi.concurrency import run_in_threadpool
 
 from gccore.base import listed
-from gccore.output import RESULT_FILE, Selection
+from gccore.output import Selection
 from gclab_api.children import Child, Json, Nursery
 from gclab_api.turns import Turns
 from gclab_store import datasets, results
@@ -57,15 +58,13 @@ class Renderers:
     ) -> IO[bytes]:
         seconds = self._store.config.parser_seconds
         with datasets.new_folder(self._store) as folder:
-            source, file = None if loaded else folder.path / RESULT_FILE, folder.path / "made"
+            file, copy = (
+                folder.path / "made",
+                partial(run_in_threadpool, self._copy, user_id, folder.path),
+            )
             try:
-                if source:
-                    await run_in_threadpool(self._write_result, user_id, job_id, source)
-                others = [folder.path / f"{at}.json" for at in range(len(order["others"]))]
-                for other, path in zip(order["others"], others, strict=True):
-                    await run_in_threadpool(self._write_result, user_id, other, path)
-                paths: Json = {"source": source and str(source), "file": str(file)}
-                paths["others"] = [*map(str, others)]
+                paths: Json = {"source": None if loaded else await copy(job_id), "file": str(file)}
+                paths["others"] = [await copy(other) for other in order["others"]]
                 reply, loaded = await child.ask(order | paths, seconds), True
             except TimeoutError:
                 raise TooLargeError(f"Making the file takes more than {seconds:g} s.") from None
@@ -83,9 +82,12 @@ class Renderers:
         if len(self._free) > self._store.config.parsers:
             self._free.pop(next(iter(self._free))).stop()
 
-    def _write_result(self, user_id: str, job_id: str, path: Path) -> None:
-        with path.open("wb") as file:
-            file.writelines(results.stream(self._store, user_id, job_id, RESULT_FILE))
+    def _copy(self, user_id: str, folder: Path, job_id: str) -> str:
+        """A job's result, as a file for the child."""
+        name = results.quickest_to_load(self._store, job_id)
+        with (path := folder / f"{job_id}-{name}").open("wb") as file:
+            file.writelines(results.stream(self._store, user_id, job_id, name))
+        return str(path)
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

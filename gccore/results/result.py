@@ -193,6 +193,10 @@ class Result:
             yield f'{"," if index else "{"}"{key}": {json.dumps(value, allow_nan=False)}'
         yield "}\n"
 
+    def packed_pieces(self) -> Iterator[bytes]:
+        """The same, in the form that `load` is quickest to read. The service keeps it."""
+        return storage.packed(self._items())
+
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":
         graph = storage.graph_from_json(stored["channels"], stored)
@@ -212,13 +216,15 @@ class Result:
             raise InputError(f"{str(path)!r} is not a gclab result, as .json or .npz.") from None
 
     def _json_items(self) -> Iterator[tuple[str, Any]]:
+        return ((key, storage.to_json(key, value)) for key, value in self._items().items())
+
+    def _items(self) -> dict[str, Any]:
         always: dict[str, Any] = {"method": None, "metrics": {}}
         always |= dict.fromkeys(("windows", "states", "subjects"))
         graph = self.graph.to_dict()
         graph |= {key: value for key, value in always.items() if key not in graph}
         own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
-        for key, value in ({"channels": self.channels} | graph | own).items():
-            yield key, storage.to_json(key, value)
+        return {"channels": self.channels} | graph | own
 
     # These conveniences are the only code in gccore that imports from a layer above its own.
     # pyproject.toml lists them.

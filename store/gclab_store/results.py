@@ -1,7 +1,7 @@
 """A result's files as compressed pieces, so that neither side holds a large one whole."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -9,7 +9,7 @@ from typing import IO, Any
 from sqlalchemy import select
 
 from gccore import Result
-from gccore.output import EXPORTS, Selection
+from gccore.output import EXPORTS, RESULT_FILE, Selection
 from gclab_store import owned
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store
@@ -17,18 +17,36 @@ from gclab_store.tables import ACTIVE, Job, ResultPiece, State
 
 PIECE_BYTES = 1 << 20
 STORED = [name for name, export in EXPORTS.items() if export.stored]
+# A result that takes more pieces than this is stored a second time, for the page to open quickly.
+PACKED, LARGE_PIECES = "result.packed", 8
 
 
 def pack(result: Result) -> Iterator[tuple[str, bytes]]:
     """Each of the stored files, as (name, compressed piece)."""
+    count = 0
     for name in STORED:
-        waiting = bytearray()
-        for data in EXPORTS[name].write(result, Selection()):
-            waiting += data
-            while len(waiting) > PIECE_BYTES:
-                yield name, zlib.compress(waiting[:PIECE_BYTES], 1)
-                del waiting[:PIECE_BYTES]
-        yield name, zlib.compress(waiting, 1)
+        for piece in _in_pieces(EXPORTS[name].write(result, Selection())):
+            count += name == RESULT_FILE
+            yield name, piece
+    if count > LARGE_PIECES:
+        yield from ((PACKED, piece) for piece in _in_pieces(result.packed_pieces()))
+
+
+def _in_pieces(file: Iterable[bytes]) -> Iterator[bytes]:
+    waiting = bytearray()
+    for data in file:
+        waiting += data
+        while len(waiting) > PIECE_BYTES:
+            yield zlib.compress(waiting[:PIECE_BYTES], 1)
+            del waiting[:PIECE_BYTES]
+    yield zlib.compress(waiting, 1)
+
+
+def quickest_to_load(store: Store, job_id: str) -> str:
+    """The name of a stored file that holds the whole result."""
+    query = select(ResultPiece.name).filter_by(job_id=job_id, name=PACKED).limit(1)
+    with store.database.read() as session:
+        return session.scalar(query) or RESULT_FILE
 
 
 def summarise(result: Result) -> dict[str, Any]:
