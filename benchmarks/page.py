@@ -30,7 +30,7 @@ STAGES = {
 
 def openings(service: Service) -> Iterator[list[str]]:
     client = service.client
-    jobs = {job["name"]: job["id"] for job in client.jobs()}
+    jobs = {job["name"]: job["id"] for job in client.jobs() if job["name"] in LARGE}
     for name, (series, settings) in LARGE.items():
         if name not in jobs:
             jobs[name] = client.submit(client.upload(series)["id"], name=name, **settings)["id"]

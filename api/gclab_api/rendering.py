@@ -58,13 +58,11 @@ class Renderers:
     ) -> IO[bytes]:
         seconds = self._store.config.parser_seconds
         with datasets.new_folder(self._store) as folder:
-            file, copy = (
-                folder.path / "made",
-                partial(run_in_threadpool, self._copy, user_id, folder.path),
-            )
+            file, copy = folder.path / "made", partial(self._copy, user_id, folder.path)
             try:
-                paths: Json = {"source": None if loaded else await copy(job_id), "file": str(file)}
-                paths["others"] = [await copy(other) for other in order["others"]]
+                source = None if loaded else await run_in_threadpool(copy, job_id)
+                others = [await run_in_threadpool(copy, other) for other in order["others"]]
+                paths = {"source": source, "others": others, "file": str(file)}
                 reply, loaded = await child.ask(order | paths, seconds), True
             except TimeoutError:
                 raise TooLargeError(f"Making the file takes more than {seconds:g} s.") from None

@@ -195,7 +195,8 @@ class Result:
 
     def packed_pieces(self) -> Iterator[bytes]:
         """The same, in the form that `load` is quickest to read. The service keeps it."""
-        return storage.packed(self._items())
+        path = self.path and self.path | {"scores": storage.array_from_json(self.path["scores"])}
+        return storage.packed(self._items() | {"path": path})
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":

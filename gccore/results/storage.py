@@ -26,7 +26,7 @@ def to_json(key: str, value: Any) -> Any:
         return as_lists(value, int if whole else float)
     if key in ("windows", "states", "subjects", "bands") and value:
         return [{name: to_json(name, item) for name, item in graph.items()} for graph in value]
-    if key == "spectrum" and value:
+    if key in ("spectrum", "path") and value:
         return {name: to_json(name, item) for name, item in value.items()}
     return value
 

@@ -128,9 +128,11 @@ def test_files_are_sorted_into_recordings_before_they_are_read():
     assert found["participants"] == "participants.tsv"
 
 
-@pytest.mark.parametrize("settings", [{"window": 600, "bands": "low:0-0.2"}, {"horizon": 2}])
+@pytest.mark.parametrize(
+    "settings", [{"window": 600, "bands": "low:0-0.2", "by_label": True}, {"horizon": 2}]
+)
 def test_a_packed_result_loads_as_the_same(tmp_path, settings):
     data = two_states(np.zeros_like).replace({"task": "$array"})
-    result = gccore.fit(data, model="var", by_label=True, **settings)
+    result = gccore.fit(data, model="var", **settings)
     (path := tmp_path / "result.packed").write_bytes(b"".join(result.packed_pieces()))
     assert gccore.Result.load(path).to_dict() == result.to_dict()

@@ -147,8 +147,11 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
 
 def load_drawing() -> None:
     """Load matplotlib and its fonts now, as a server does before it forks its renderers."""
+    import networkx  # noqa: F401 - for the order of a crowded ring
+
     from gccore.output.figures.style import Figure
 
+    _drawers()
     figure = Figure(2, 2)
     figure.plain(1, 1)[0].set_title("gclab")
     for form in ("png", "svg"):

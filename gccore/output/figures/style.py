@@ -143,7 +143,8 @@ def font_size(count: int) -> float:
 
 
 def name_ticks(axis: Axis, texts: Sequence[str], rotation: float = 0) -> None:
-    at = range(0, len(texts), -(-len(texts) // MOST_TICKS))
+    """Where they cannot all be named, a few are enough to find one's way by."""
+    at = range(0, len(texts), 1 if len(texts) <= MOST_TICKS else -(-len(texts) // 40))
     axis.set_ticks(
         at, [texts[place] for place in at], fontsize=font_size(len(texts)), rotation=rotation
     )
