@@ -96,6 +96,7 @@ def test_reading_again_keeps_the_sharing_and_the_settings(service, page, frame, 
     field(page, "window").fill("123")
     page.get_by_text("Change the read options").click()
     page.locator("[name=sampling_rate]").fill("10")
+    page.locator("[name=exclude]").fill(NAMES[3])
     page.get_by_role("button", name="Read again").click()
     expect(page.get_by_text("1 trial, 10 Hz")).to_be_visible()
     expect(field(page, "window")).to_have_value("123")
@@ -106,7 +107,15 @@ def test_reading_again_keeps_the_sharing_and_the_settings(service, page, frame, 
     expect(page.get_by_role("alert")).to_have_text("No.")
     expect(page.get_by_label("Share with the lab")).to_be_checked()
     assert "503" in page.errors.pop()
-    service.client.delete_dataset(page.url.rpartition("/")[2])
+    page.unroute("**/v1/datasets/*")
+
+    page.get_by_text("Change the read options").click()
+    page.locator("[name=exclude]").fill("")
+    page.get_by_role("button", name="Read again").click()
+    expect(page.get_by_text("it is not shared until you share it")).to_be_visible()
+    newer, older = service.client.datasets(search="kept.csv")
+    assert (newer["shared"], older["shared"]) == (False, True)
+    service.client.delete_dataset(older["id"])
 
 
 @pytest.mark.slow

@@ -23,17 +23,20 @@ function traces(preview, samples) {
   return [h("div.traces", { role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
 }
 
-// The new dataset takes the old one's place, so it keeps its sharing and the settings in the form.
+// The new dataset takes the old one's place, so it keeps the settings in the form. It keeps its
+// sharing too, unless it would then show the lab channels that they could not see before.
 async function rereadForm(dataset, fitting) {
   const [line, untouched] = [problemLine(), JSON.stringify(filledIn(fitting))];
   const form = h("form", {}, fields(await schema("ReadOptions"), dataset.options), h("button", {}, "Read again"), line);
   form.onsubmit = acting(line, async () => {
     const [options, settings] = [filledIn(form), filledIn(fitting)];
     const again = await post(`datasets/${dataset.id}/reread`, { options });
-    if (dataset.shared) await request("PATCH", `datasets/${again.id}`, { shared: true });
-    if (isFresh(dataset.id)) await request("DELETE", `datasets/${dataset.id}`).then(() => replaceFresh(again.id, options));
+    const withheld = dataset.shared && again.channels.some((name) => !dataset.channels.includes(name));
+    if (dataset.shared && !withheld) await request("PATCH", `datasets/${again.id}`, { shared: true });
+    if (isFresh(dataset.id) && !withheld) await request("DELETE", `datasets/${dataset.id}`);
+    if (isFresh(dataset.id)) replaceFresh(again.id, options);
     if (typed.has(dataset.id) || JSON.stringify(settings) !== untouched) typed.set(again.id, settings);
-    location.replace(`#/datasets/${again.id}`);
+    location.replace(`#/datasets/${again.id}${withheld ? "?unshared" : ""}`);
   });
   return h("details", {}, h("summary", {}, "Not right? Change the read options"), form);
 }
@@ -74,6 +77,7 @@ export async function dataset(main, signal, id, keys) {
   if (found.sampling_rate >= 0.1) facts.push(`${found.sampling_rate} Hz`);
   const events = Object.entries(found.events).map(([name, times]) => `${name} (${times})`);
   const listed = (what, names) => (names.length ? [`${what}: ${names.slice(0, 30).join(", ")}.`] : []);
+  const warning = keys.has("unshared") && !found.shared && h("p.problem", {}, "This reading has other channels, so it is not shared until you share it, below. The lab still sees the earlier one.");
   const unseen = found.channels.slice(preview.channels.length);
   const reading = h(
     "section.card",
@@ -86,5 +90,5 @@ export async function dataset(main, signal, id, keys) {
     traces(preview, preview.n_samples ?? found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),
   );
-  fill(main, h("h1", {}, found.name), h("p.faint", {}, facts.join(", ")), fitting, reading, own && ownersControls(found));
+  fill(main, h("h1", {}, found.name), h("p.faint", {}, facts.join(", ")), warning, fitting, reading, own && ownersControls(found));
 }

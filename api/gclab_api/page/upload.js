@@ -1,6 +1,6 @@
 // From dropped files to a dataset. They stay at hand until it is fitted, so that more can be added,
 // and so that one that is refused can be tried with read options.
-import { post, request, schema, upload } from "./api.js";
+import { get, post, request, schema, upload } from "./api.js";
 import { acting, count, fill, h, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
 import { asBase64, chosen } from "./files.js";
@@ -126,9 +126,10 @@ export async function uploading(main, signal) {
         if (done < 1) bar.value = done;
         else bar.removeAttribute("value");
       });
-      const before = ours.dataset; // what fewer of these files became
+      // What fewer of these files became is not needed now, unless the lab has been given it.
+      const before = ours.dataset && (await get(`datasets/${ours.dataset}`).catch(() => null));
       ours.dataset = dataset.id;
-      if (before) await request("DELETE", `datasets/${before}`).catch(() => {});
+      if (before && !before.shared) await request("DELETE", `datasets/${before.id}`);
       if (!signal.aborted) location.replace(`#/datasets/${dataset.id}`);
     } catch (error) {
       [options.hidden, folded.open] = [false, true];
