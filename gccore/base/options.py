@@ -23,7 +23,7 @@ T = TypeVar("T")
 MOST_MESSAGE_CHARACTERS = 1000  # a message may quote what it was given, which can be any length
 HOLDERS = ("body", "query", "settings", "options")  # where a field lies, which a user need not know
 WANTED = {  # by pydantic's kind of error
-    **dict.fromkeys(("float_parsing", "float_type", "finite_number"), "a number, such as 0.5"),
+    **dict.fromkeys(("float_parsing", "float_type", "finite_number"), "a plain number"),
     **dict.fromkeys(("int_parsing", "int_type", "int_from_float"), "a whole number"),
     **dict.fromkeys(("bool_parsing", "bool_type"), "true or false"),
     "greater_than": "a number above {gt:,.12g}",

@@ -32,7 +32,10 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
         raise InputError("The results have no channel in common, so no edge can be compared.")
     found = {name: dict(_findings(result)) for name, result in named.items()}
     if not set.intersection(*map(set, found.values())):
-        raise InputError("The results have no window, state or contrast in common to compare.")
+        raise InputError(
+            "The results have no window, state or contrast in common to compare. Choose fits that "
+            "asked the same question, with the same windows or labels."
+        )
     called = dict.fromkeys(
         (place, result.channels[source], result.channels[target])
         for name, result in named.items()

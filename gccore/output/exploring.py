@@ -23,6 +23,7 @@ from gccore.results.result import Result
 
 Json = dict[str, Any]
 FLOWS = 10  # of a graph that calls no edge
+FAINT_SCORE = 0.02
 OF_EACH_STATE = ("network", "bands", "matrix", "spectra", "responses", "impulses", "lags")
 LEADING = ("differences", "windows", "bands", "network", "matrix", "weights")
 FURTHER = ("subjects", "spectrum", "time_frequency", "spectra", "responses", "impulses", "lags")
@@ -123,6 +124,9 @@ def edge_view(whole: Result, selection: Selection) -> Json:
         "where": ", ".join([*filter(None, where), rule(result)]),
         "header": ["", *(state or "" for state in graphs), ""][:width],
         "rows": [row[:width] for row in rows],
+        "remarks": [
+            *dict.fromkeys(it for graph in graphs.values() for it in _remarks(graph, pair))
+        ],
         "differences": [
             f"{it.get('band') or 'Difference'}: {direction(result, it)}, q = {it['q_value']:.2g}."
             for it in result.differences or ()
@@ -149,7 +153,9 @@ def _tally(result: Result, selection: Selection, graphs: dict[str | None, Graph]
     if (threshold := result.settings.get("threshold")) is not None:
         rule = f"a threshold of {threshold:g}, which has no error rate"
     kept = ", after the filters" * selection.filters
-    return f"{', '.join(counts)} at {rule}{kept}."
+    where = [f"Subject {selection.subject}: "] * bool(selection.subject)
+    where += [f"Band {selection.band}: "] * bool(selection.band)
+    return f"{''.join(where)}{', '.join(counts)} at {rule}{kept}."
 
 
 def _sorted(edges: list[Edge], by: str) -> list[Edge]:
@@ -160,6 +166,14 @@ def _sorted(edges: list[Edge], by: str) -> list[Edge]:
     known = [edge for edge in edges if edge[key] is not None]
     known.sort(key=lambda edge: edge[key], reverse=key != by)
     return known + [edge for edge in edges if edge[key] is None]
+
+
+def _remarks(graph: Graph, pair: tuple[int, int]) -> Iterator[str]:
+    """Where two of a pair's measures may seem to contradict each other."""
+    if "probabilities" in graph.measures and "p_values" in graph.measures:
+        yield "q follows the probability, and not p: a source can help a forecast with no edge."
+    if graph.fitted and graph.adjacency()[pair] and graph.scores[pair] < FAINT_SCORE:
+        yield "It is called by its q. The sparse model that gives the scores hardly uses it."
 
 
 def _verdict(graph: Graph, pair: tuple[int, int]) -> str:

@@ -86,7 +86,7 @@ MEASURES = {
         "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str)
     ),
     "signs": Measure(
-        "1 where the source raises the target, and -1 where it lowers it",
+        "Positive where the source raises the target, and negative where it lowers it",
         kind=int,
         column=Column("sign", "Sign", lambda sign: "+" if sign > 0 else "−"),
     ),
@@ -126,7 +126,7 @@ MEASURES = {
     "strength_biases": Measure("What the strength would be on average, were there no effect"),
     "strength_errors": Measure("The strength's standard error"),
     "linear_strengths": Measure(
-        "The part of the strength that a linear model has",
+        "The strength in a linear model",
         column=Column("linear_strength", "Linear"),
         averaged=True,
     ),

@@ -136,3 +136,14 @@ def test_a_packed_result_loads_as_the_same(tmp_path, settings):
     result = gccore.fit(data, model="var", **settings)
     (path := tmp_path / "result.packed").write_bytes(b"".join(result.packed_pieces()))
     assert gccore.Result.load(path).to_dict() == result.to_dict()
+
+
+def test_bands_with_no_edge_are_the_answer_even_if_all_frequencies_have_one(driven):
+    result = gccore.fit(driven, model="var", bands="slow:0-0.2")
+    assert output.answer(result).startswith("x → y in slow") and not output.on_calling_nothing(
+        result
+    )
+    empty = [replace(band, called=None) for band in result.graph.bands]
+    result = replace(result, graph=replace(result.graph, bands=empty))
+    assert output.answer(result) == "No edge is called in any band at FDR 0.05"
+    assert "none in a band" in output.on_calling_nothing(result).why

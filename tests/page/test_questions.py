@@ -94,7 +94,7 @@ def test_across_subjects_from_a_folder_whose_table_is_corrected(service, page, t
     page.get_by_role("button", name="Read them").click()
     expect(page.get_by_label("Across subjects")).to_be_checked()
     page.locator(".field:has([name=compare])").get_by_label("group").check()
-    assert answer(page) == "Parietal → Frontal: stronger in task than in rest"
+    assert answer(page).startswith("Parietal → Frontal: stronger in task than in rest; ")
     found = rows(page.locator(".differences table"))
     assert {("Parietal", "Frontal"), ("Frontal", "Motor")} <= {
         (it["From"], it["To"]) for it in found

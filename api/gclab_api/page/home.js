@@ -73,7 +73,7 @@ function datasetCells(dataset, line, search, me) {
   return [
     [h("a", { href: `#/${path}` }, name), tagsOf(dataset, search)],
     `${count(dataset.channels.length, "channel")}, ${count(dataset.n_samples, "sample")}`,
-    [dataset.subjects.length > 0 && count(dataset.subjects.length, "subject"), dataset.shared && `Shared by ${dataset.owner}`].filter(Boolean).join(". "),
+    [dataset.subjects.length > 0 && count(dataset.subjects.length, "subject"), ...Object.entries(dataset.options).map(([key, value]) => `${key}=${asText(value)}`), dataset.shared && `Shared by ${dataset.owner}`].filter(Boolean).join(". "),
     when(dataset.created_at),
     dataset.owner === me.name && own,
   ];

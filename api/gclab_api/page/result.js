@@ -77,7 +77,7 @@ export async function result(main, signal, job, keys) {
   function showEdge(edge) {
     const opens = drawer.hidden;
     drawer.hidden = false;
-    fill(facts, h("h2", {}, edge.title), h("p.faint", {}, edge.where), edge.differences.length > 0 && bullets(edge.differences), table(edge));
+    fill(facts, h("h2", {}, edge.title), h("p.faint", {}, edge.where), edge.differences.length > 0 && bullets(edge.differences), table(edge), edge.remarks.map((remark) => h("p.faint", {}, remark)));
     ofEdge.show(edge.figures);
     if (opens) drawer.focus();
   }

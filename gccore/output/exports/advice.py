@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gccore.base.limits import DEFAULT_LIMITS
+from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.result import Result
 
@@ -24,7 +25,7 @@ class Advice(NamedTuple):
 def on_calling_nothing(result: Result) -> Advice | None:
     graphs, used = [graph for _, graph in result.graphs()], result.settings
     if any(graph.adjacency().any() for graph in graphs):
-        return None
+        return _on_empty_bands(graphs)
     fits = []
     if (windows := result.graph.windows) and len(windows) > 2 and (last := windows[-1].window):
         wider = min(2 * used["window"], last.stop)
@@ -52,3 +53,19 @@ def on_calling_nothing(result: Result) -> Advice | None:
         "chance would. An effect may be absent, later than that, or too weak for so many samples."
     )
     return Advice(why, fits)
+
+
+def _on_empty_bands(graphs: list[Graph]) -> Advice | None:
+    """Where edges are called over all frequencies, and in no band."""
+    bands = [band for graph in graphs for band in graph.bands or ()]
+    if not bands or any(band.called is not None and band.called.any() for band in bands):
+        return None
+    why = "Edges are called over all frequencies together, but none in a band. "
+    if any("net_strengths" in band.measures for band in bands):
+        why += (
+            "These channels may be mixed or filtered, so a band's edge must also be clearly "
+            "stronger one way than the other, and none is."
+        )
+    else:
+        why += "A band holds only a part of an effect, so it takes more data, or a wider band."
+    return Advice(why, [NextFit("Fit one graph, with no bands", {"bands": None})])

@@ -20,7 +20,9 @@ def answer(result: Result) -> str:
     if result.differences:
         first = result.differences[0]
         band = f" in {first['band']}" if first.get("band") else ""
-        return f"{first['source']} → {first['target']}{band}: {direction(result, first)}"
+        others = len({(it["source"], it["target"]) for it in result.differences}) - 1
+        more = f"; {others} more edge{' differs' if others == 1 else 's differ'}" * bool(others)
+        return f"{first['source']} → {first['target']}{band}: {direction(result, first)}{more}"
     # A stored result of format 1 does not say whether its states were compared.
     if result.contrasts or (result.differences is not None and result.not_compared is not None):
         return f"No edge differs at {rule(result)}"
@@ -44,13 +46,12 @@ def answer(result: Result) -> str:
 
 
 def _band_answer(result: Result) -> str | None:
-    """The strongest edge in any band, of a fit that is one graph."""
-    if result.graph.windows or result.graph.states:
+    """The strongest edge in any band, of a fit that is one graph and was asked for bands."""
+    if result.graph.windows or result.graph.states or not (bands := result.graph.bands):
         return None
-    bands = result.graph.bands or ()
     found = [(edge, band) for band in bands for edge in band.edges(result.channels)[:1]]
     if not found:
-        return None
+        return f"No edge is called in any band at {rule(result)}"
     edge, band = max(found, key=lambda both: both[0]["strength"] or 0)
     return f"{edge['source']} → {edge['target']} in {band.name}, q = {edge['q_value']:.2g}"
 

@@ -23,7 +23,7 @@ from gccore.output.figures.style import (
     room,
     wrapped,
 )
-from gccore.output.selection import Selection
+from gccore.output.selection import Selection, is_in_seconds
 from gccore.results.graph import Edge
 from gccore.results.result import Result
 
@@ -65,9 +65,10 @@ def bands(result: Result, selection: Selection) -> Figure:
     graphs: dict[str, list[Edge] | None] = {}
     if not graph.bands:
         raise InputError("That graph had too few rows for bands.")
+    unit = " Hz" * is_in_seconds(result)
     for band in graph.bands:
         edges = selection.model_copy(update={"band": band.name}).shown(result).edges
-        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}"] = (
+        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}{unit}"] = (
             edges if band.measured else None
         )
     largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
@@ -231,9 +232,9 @@ def _arrow(
         arrowstyle="-|>",
         connectionstyle=f"arc3,rad={bend}",
         mutation_scale=8 + 7 * strength * boldness,
-        linewidth=0.5 + 2.3 * strength * boldness,
+        linewidth=0.5 + (0.4 + 1.9 * strength) * boldness,
         color=colour,
-        alpha=0.5 + 0.45 * strength,
+        alpha=0.6 + 0.35 * strength,
         shrinkA=size / 2,
         shrinkB=size / 2 + 1,
         zorder=2,
