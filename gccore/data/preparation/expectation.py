@@ -94,7 +94,7 @@ def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -
 def no_logarithm(channels: Iterable[str]) -> InputError:
     return InputError(
         f"log needs values above 0, or counts, and {listed(channels)} have others. Name the "
-        "channels to take it of, as log=a,b."
+        "channels to take it of, as log=a,b, and leave those out."
     )
 
 
