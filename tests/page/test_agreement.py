@@ -31,7 +31,7 @@ def study():
 
 
 KINDS = {
-    "one graph": (recording(0), {"model": "auto"}),
+    "one graph": (recording(3), {"model": "auto"}),  # here the weak edges are likely, not sure
     "windows": (recording(0), {"window": 400}),
     "states": (recording(0), {"by_label": True}),
     "states in windows": (recording(0), {"by_label": True, "window": 600}),
