@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from gclab import Client
 
+pytestmark = pytest.mark.slow
 DROP = """text => {
     const dataTransfer = new DataTransfer();
     dataTransfer.items.add(new File([text], "secret.csv"));
