@@ -4,10 +4,11 @@ import asyncio
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import httpx
 import numpy as np
+import psutil
 import pytest
 
 from gclab import Client, ServiceError
@@ -23,8 +24,12 @@ def client_of(service, name):
 
 
 def children(service, module):
-    found = [each for each in service.descendants() if module in each.cmdline()]
-    return [each for each in found if each.parent() in found]
+    parents = {}
+    for each in service.descendants():
+        with suppress(psutil.NoSuchProcess):  # an idle child may end at any moment
+            if module in each.cmdline():
+                parents[each] = each.parent()
+    return [each for each, parent in parents.items() if parent in parents]
 
 
 def test_users_go_in_rotation_and_a_dropped_request_holds_nothing():
