@@ -111,6 +111,15 @@ class Service:
             base_url=self.url, headers={"Authorization": f"Bearer {token}"}, timeout=60
         )
 
+    def processes_of(self, module):
+        """Those that run the module, each with its parent."""
+        parents = {}
+        for each in self.descendants():
+            with suppress(psutil.NoSuchProcess):  # an idle child may end at any moment
+                if module in each.cmdline():
+                    parents[each] = each.parent()
+        return parents
+
     def descendants(self):
         running = [each for each in (self.process, *self.workers) if each.poll() is None]
         return [child for each in running for child in psutil.Process(each.pid).children(True)]

@@ -161,7 +161,7 @@ def test_files_are_made_on_request_at_any_rate(service, driven):
     files = f"/v1/jobs/{job}/files"
     assert "'network.png'" in detail(service.http.get(f"{files}/kernel.svg"), 404)
     assert "no windows" in detail(service.http.get(f"{files}/network.svg?window=3"), 422)
-    renderers = [each for each in service.descendants() if "gclab_api.renderer" in each.cmdline()]
+    renderers = [*service.processes_of("gclab_api.renderer")]
     with ThreadPoolExecutor() as pool:  # they die with the request already on its way to one
         for renderer in renderers:
             renderer.suspend()

@@ -4,11 +4,10 @@ import asyncio
 import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import httpx
 import numpy as np
-import psutil
 import pytest
 
 from gclab import Client, ServiceError
@@ -24,11 +23,7 @@ def client_of(service, name):
 
 
 def children(service, module):
-    parents = {}
-    for each in service.descendants():
-        with suppress(psutil.NoSuchProcess):  # an idle child may end at any moment
-            if module in each.cmdline():
-                parents[each] = each.parent()
+    parents = service.processes_of(module)
     return [each for each, parent in parents.items() if parent in parents]
 
 
