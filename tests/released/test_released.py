@@ -6,13 +6,14 @@ import sqlite3
 import zlib
 from contextlib import closing
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
 from gccore import Result
-from gccore.output.figures.catalog import available
-from tests.released.write import FITS
+from gccore.output.figures.catalog import available, unselected
+from tests.released.write import FITS, STUDY
 from tests.service import Service
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format*.zip"))
@@ -34,7 +35,18 @@ def holds(loaded, stored):
     return loaded == stored and type(loaded) is type(stored)
 
 
-@pytest.mark.parametrize("name", FITS)
+def saved_results():
+    """Each archive has the kinds of result that its release could make."""
+    for archive in ARCHIVES:
+        with ZipFile(archive) as opened:
+            files = sorted(opened.namelist())
+        for file in files:
+            if file.endswith("/result.json"):
+                name = Path(file).parent.name
+                yield pytest.param(archive, name, id=f"{archive.stem}-{name}")
+
+
+@pytest.mark.parametrize(("released", "name"), [*saved_results()], indirect=["released"])
 def test_a_saved_result_gives_back_every_key_and_draws_its_figures(released, name, tmp_path):
     folder = released / "results" / name
     stored = json.loads((folder / "result.json").read_text())
@@ -46,8 +58,10 @@ def test_a_saved_result_gives_back_every_key_and_draws_its_figures(released, nam
     with np.load(folder / "result.npz") as old, np.load(tmp_path / "result.npz") as new:
         for key in old.keys() - {"json"}:
             np.testing.assert_array_equal(new[key], old[key])
+    one_graph = {"window": 0} if result.windows else {}
+    one_graph |= {"state": name for name in result.state_names()[-1:]}
     for figure in available(result):
-        assert result.plot(figure).axes
+        assert result.plot(figure, **{} if figure in unselected(result) else one_graph).axes
     assert len(result.at_fdr(0.9).to_pandas()) > 0
 
 
@@ -73,8 +87,12 @@ def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
         before = Result.load(released / "results" / "states")
         for dataset in client.datasets():
             assert service.http.get(f"/v1/datasets/{dataset['id']}/preview").is_success
-            # With clean=false its holes are not filled, as they were not then.
-            again = client.wait(client.submit(dataset["id"], **FITS["states"], clean=False)["id"])
+            if dataset["name"] == "study":
+                again = client.wait(client.submit(dataset["id"], **STUDY)["id"])
+                assert again.study == Result.load(released / "results" / "study").study
+                continue
+            clean = before.settings.get("clean", False)  # format 1 filled no holes
+            again = client.wait(client.submit(dataset["id"], **FITS["states"], clean=clean)["id"])
             assert [edge["target"] for edge in again.differences] == ["y"]
             if not dataset["joined"]:
                 np.testing.assert_allclose(again.scores, before.scores, atol=1e-4)

@@ -2,9 +2,10 @@
 
 Run it once for each released format, with that release installed, and commit the archive:
 
-    python tests/released/write.py tests/released/format1.zip
+    python tests/released/write.py tests/released/format2.zip
 
-format1.zip was written by commit 6fd8faa. Never write an archive again with later code.
+format1.zip was written by commit 6fd8faa, and format2.zip by 5ae9df8. Never write an archive again
+with later code.
 """
 
 import shutil
@@ -31,12 +32,17 @@ FITS = {
     "states in windows": {"model": "var", "window": 400, "by_label": True, **QUICK},
     "redcliff": {"model": "redcliff", "restarts": 1, "truth": [("x", "y")], **QUICK},
     "events": {"model": "var", "events": "*", "tmax": 0.5, "channels": "x,y", **QUICK},
+    # Since format 2:
+    "textbook": {"model": "var", "errors": "hac", "horizon": 4, **QUICK},
+    "bands": {"by_label": True, "bands": "slow:0-20,fast:20-50", **QUICK},
+    "blocks": {"model": "var", "blocks": "first:x,rest:y+z", **QUICK},
 }
+STUDY = {"by_label": True, "compare": "group,age", "bands": "slow:0-20", "max_lag": 2}
 
 
-def recording():
+def recording(seed=0):
     """x drives y while the label is "on". One window is missing, and so cannot be fitted."""
-    x, y, z = np.random.default_rng(0).normal(size=(3, 800)).round(3)
+    x, y, z = np.random.default_rng(seed).normal(size=(3, 800)).round(3)
     label = np.tile(np.repeat(["on", "off"], 100), 4)
     y[1:] += x[:-1] * (label[1:] == "on")
     z[400:590] = np.nan
@@ -49,8 +55,17 @@ def fill(folder, client):
     recording().to_csv(csv := folder / "recording.csv", index=False)
     dataset = client.upload(csv)["id"]
     client.upload([csv, csv])
-    for name, settings in FITS.items():
-        result = client.wait(client.submit(dataset, **settings)["id"])
+    client.share(dataset)
+    study = client.upload(
+        [recording(seed) for seed in range(8)],
+        subjects=range(8),
+        participants={at: {"group": "ab"[at % 2], "age": 20 + at} for at in range(8)},
+        name="study",
+        tags=["pilot"],
+    )["id"]
+    for name, settings in (FITS | {"study": STUDY}).items():
+        job = client.submit(study if name == "study" else dataset, name=name, **settings)
+        result = client.wait(job["id"])
         (saved := folder / "results" / name).mkdir(parents=True)
         for file in ("result.json", "result.npz"):
             result.save(saved / file)
@@ -80,6 +95,7 @@ def main(archive):
             database.execute("VACUUM")
         for path in [*map(data.joinpath, ("url", "token", "lock")), *data.glob("files/broker*")]:
             path.unlink()
+        (data / "files" / "reserve").unlink()  # it is only room, and each start makes it again
         shutil.make_archive(archive.removesuffix(".zip"), "zip", folder)
 
 
