@@ -3,7 +3,7 @@
 import logging
 import math
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Self
 from urllib.parse import quote
@@ -179,15 +179,10 @@ class Client:
     def compare(self, *jobs: str | Json) -> Any:
         """Their edges side by side, as `gccore.compare` gives them. It waits for each."""
         found = [self.job(job if isinstance(job, str) else job["id"]) for job in jobs]
-        names = [job["name"] for job in found]
-        return compare(
-            {
-                job["name"]
-                if job["name"] and names.count(job["name"]) == 1
-                else job["id"]: self.wait(job["id"])
-                for job in found
-            }
-        )
+        # A job goes by its id, unless it has a name that could mean no other.
+        uses = Counter(job[key] for job in found for key in ("name", "id") if job[key])
+        ids = {job["name" if uses[job["name"]] == 1 else "id"]: job["id"] for job in found}
+        return compare({name: self.wait(job_id) for name, job_id in ids.items()})
 
     def result(self, job_id: str) -> Result:
         return Result.from_dict(self._json("GET", _path("jobs", job_id, "result")))

@@ -12,6 +12,7 @@ from gccore.output.exports.summaries import Summary
 from gccore.results.result import Result
 
 MOST_ROWS = 200
+NUMBERS = ("q_value", "strength", "effect")  # of a run, each in a column such as "run 1: q_value"
 
 
 def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
@@ -20,28 +21,30 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
     Each result has a column of its own name that says whether it calls the edge, and two more for
     its q-value and strength. Those are empty where it lacks a channel, or that window or state.
     A study's differences have rows too, which are shared only if their effects have the same sign.
+    A name that another column has is followed by the result's place, as in "source (run 2)".
     """
-    named = (
-        dict(results)
-        if isinstance(results, Mapping)
-        else {f"run {at}": it for at, it in enumerate(results, 1)}
-    )
-    if len(named) < 2:
+    if not isinstance(results, Mapping):
+        results = {f"run {at}": it for at, it in enumerate(results, 1)}
+    if len(results) < 2:
         raise InputError("Give two results or more to compare.")
-    if not set.intersection(*(set(result.channels) for result in named.values())):
+    if not set.intersection(*(set(result.channels) for result in results.values())):
         raise InputError("The results have no channel in common, so no edge can be compared.")
-    found = {name: dict(_findings(result)) for name, result in named.items()}
-    if not set.intersection(*map(set, found.values())):
+    findings = [dict(_findings(result)) for result in results.values()]
+    if not set.intersection(*map(set, findings)):
         raise InputError(
             "The results have no window, state or contrast in common to compare. Choose fits that "
             "asked the same question, with the same windows or labels."
         )
     called = dict.fromkeys(
         (place, result.channels[source], result.channels[target])
-        for name, result in named.items()
-        for place, ours in found[name].items()
+        for result, its_findings in zip(results.values(), findings, strict=True)
+        for place, ours in its_findings.items()
         for target, source in np.argwhere(ours["called"])
     )
+    keys = dict.fromkeys(key for place, *_ in called for key, _ in place)
+    leading = [*keys, "source", "target", "shared"]
+    named = dict(zip(_column_names([*results], leading), results.values(), strict=True))
+    found = dict(zip(named, findings, strict=True))
     places = {name: {it: at for at, it in enumerate(named[name].channels)} for name in named}
     rows = []
     for place, source, target in called:
@@ -58,10 +61,9 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
             np.sign(it) for name in named if np.isfinite(it := row.get(f"{name}: effect", np.nan))
         }
         rows.append(row | {"shared": all(row.get(name) for name in named) and len(signs) < 2})
-    keys = dict.fromkeys(key for place, *_ in called for key, _ in place)
-    kinds = ["q_value", "strength", *["effect"] * ("contrast" in keys)]
+    kinds = [kind for kind in NUMBERS if kind != "effect" or "contrast" in keys]
     numbers = [f"{name}: {key}" for name in named for key in kinds]
-    table = pd.DataFrame(rows, columns=[*keys, "source", "target", "shared", *named, *numbers])
+    table = pd.DataFrame(rows, columns=[*leading, *named, *numbers])
     table = table.astype(
         {"shared": bool} | dict.fromkeys(named, "boolean") | dict.fromkeys(numbers, float)
     )
@@ -93,6 +95,17 @@ def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
         more = f", of which these are the first {MOST_ROWS}" * (len(ours) > MOST_ROWS)
         count = f"{len(ours)} edge{'s' * (len(ours) != 1)}"
         yield Summary(f"{title}: {count}{more}.", [*keys, *runs], rows)
+
+
+def _column_names(runs: Sequence[str], leading: Sequence[str]) -> Iterator[str]:
+    """Each run's name, lengthened if need be so that no two columns of the frame are alike."""
+    taken = {*leading, *(f"{run}: {kind}" for run in runs for kind in NUMBERS)}
+    for at, run in enumerate(runs, 1):
+        name = run
+        if run in taken:
+            while {name, *(f"{name}: {kind}" for kind in NUMBERS)} & {*runs}:
+                name += f" (run {at})"
+        yield name
 
 
 def _findings(result: Result) -> Iterator[tuple[tuple[tuple[str, Any], ...], dict[str, Array]]]:
