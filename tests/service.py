@@ -112,11 +112,11 @@ class Service:
         )
 
     def processes_of(self, module):
-        """Those that run the module, each with its parent."""
+        """Those whose command names the module, each with its parent."""
         parents = {}
         for each in self.descendants():
             with suppress(psutil.NoSuchProcess):  # an idle child may end at any moment
-                if module in each.cmdline():
+                if any(module in word for word in each.cmdline()):
                     parents[each] = each.parent()
         return parents
 
@@ -125,12 +125,7 @@ class Service:
         return [child for each in running for child in psutil.Process(each.pid).children(True)]
 
     def fit_processes(self):
-        found = []
-        for process in self.descendants():
-            with suppress(psutil.Error):
-                if "spawn_main" in " ".join(process.cmdline()):
-                    found.append(process)
-        return found
+        return [*self.processes_of("multiprocessing.spawn")]
 
     def gclab(self, *arguments):
         return subprocess.run(
