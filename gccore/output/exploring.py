@@ -12,7 +12,7 @@ from pydantic import Field
 
 from gccore.base.errors import InputError, listed
 from gccore.output.exports import advice, prose
-from gccore.output.exports.catalog import names_for
+from gccore.output.exports.catalog import EXPORTS, names_for
 from gccore.output.exports.differences import direction
 from gccore.output.exports.summaries import differences, summaries
 from gccore.output.figures.catalog import FIGURES, available
@@ -26,7 +26,10 @@ FLOWS = 10  # of a graph that calls no edge
 FAINT_SCORE = 0.02
 OF_EACH_STATE = ("network", "bands", "matrix", "spectra", "responses", "impulses", "lags")
 LEADING = ("differences", "windows", "bands", "network", "matrix", "weights")
-FURTHER = ("subjects", "spectrum", "time_frequency", "spectra", "responses", "impulses", "lags")
+FURTHER = (
+    *("states", "subjects", "spectrum", "time_frequency"),
+    *("spectra", "responses", "impulses", "lags"),
+)
 OF_THE_FIT = ("path", "kernel", "roc")
 OF_AN_EDGE = ("subjects", "responses", "spectrum", "windows", "time_frequency", "impulses")
 
@@ -58,7 +61,8 @@ def overview(result: Result, selection: Selection) -> Json:
         "states": result.state_names(),
         "bands": [band.name for band in result.graph.bands or ()],
         "subjects": [subject.name for subject in result.graph.subjects or ()],
-        "files": [name for name in names_for(result) if name.partition(".")[0] not in FIGURES],
+        # A figure's files are offered beside the figure.
+        "files": [it for it in names_for(result) if not EXPORTS[it].media_type.startswith("image")],
     }
 
 

@@ -1,6 +1,7 @@
 """Asking the next question of a result."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -84,3 +85,22 @@ def test_states_that_were_not_compared_are_never_said_not_to_differ(
     open_fit(page, service, data, model="var", by_label=True, fdr=0.001, epochs=2)
     expect(page.locator(".differences")).to_contain_text(said)
     expect(page.locator("main")).not_to_contain_text(unsaid)
+
+
+def test_every_table_of_a_study_has_a_button_that_downloads_it(service, page, frame):
+    dataset = service.client.upload(
+        [frame[start : start + 60] for start in range(0, 600, 60)],
+        labels=["rest", "task"] * 5,
+        subjects=[*"aabbccddee"],
+    )
+    settings = {"model": "var", "max_lag": 2, "by_label": True, "bands": "slow:0-0.2"}
+    service.client.wait(job := service.client.submit(dataset["id"], **settings)["id"])
+    page.goto(f"{service.url}/#/jobs/{job}")
+    names = ["Edges", "Scores", "All pairs", "Spectrum", "Bands", "Subjects", "Contrasts"]
+    settled(page)
+    buttons = page.get_by_role("button", name="(CSV)")
+    assert buttons.all_inner_texts() == [f"{name} (CSV)" for name in [*names, "Differences"]]
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Spectrum (CSV)").click()
+    spectrum = pd.read_csv(download.value.path())
+    assert {*spectrum["state"]} == {"rest", "task"} and spectrum["value"].max() > 0.1

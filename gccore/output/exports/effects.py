@@ -70,9 +70,14 @@ def pairs(result: Result) -> Iterator[Row]:
 
 
 def _spectrum_rows(graph: Graph) -> Iterable[Row]:
-    if (found := graph.spectrum) is None or found.low is None or found.high is None:
+    """A population's spectrum is the mean of its subjects', and has no interval."""
+    if (found := graph.spectrum) is None:
         return ()
-    return _cells(graph, [found.values, found.low, found.high], found.frequencies.tolist())
+    ends = [
+        np.full_like(found.values, np.nan) if end is None else end
+        for end in (found.low, found.high)
+    ]
+    return _cells(graph, [found.values, *ends], found.frequencies.tolist())
 
 
 def _band_rows(graph: Graph) -> Iterator[Row]:
