@@ -15,9 +15,9 @@ log = logging.getLogger(__name__)
 
 
 def find_device(name: str | None = None) -> str:
-    """The device of that name; with none, a GPU where there is one that works."""
+    """The device of that name, ready for use; with none, a GPU where there is one that works."""
     if name is None:
-        return "cuda" if _has_usable_gpu() else "cpu"
+        name = "cuda" if _has_usable_gpu() else "cpu"
     if name == "cpu":
         return name
     import torch
@@ -30,6 +30,7 @@ def find_device(name: str | None = None) -> str:
         )
     if fault := _fault_of(name):
         raise InputError(f"{fault} Or use the device cpu.")
+    _turn_off_triton()
     return name
 
 
@@ -51,6 +52,20 @@ def where_it_pays(work: Callable[[str], Answer], device: str, values: int) -> An
         except torch.OutOfMemoryError:
             log.warning("The GPU has too little free memory for a part, which runs on the CPU.")
     return work("cpu")
+
+
+@cache
+def _turn_off_triton() -> None:
+    """Keep torch to its built-in kernels, so that a GPU needs no C compiler.
+
+    On a GPU, torch 2.13 gives a batched matrix product whose inner size is 1 to Triton, which
+    compiles C when it first runs. The gradient of a network's output layer is such a product.
+    TORCH_DISABLE_NATIVE_JIT would do the same, but only if it is set before torch is imported.
+    """
+    import torch
+
+    if native := getattr(torch.backends, "python_native", None):  # torch 2.11 uses no Triton
+        native.triton.enabled = False
 
 
 @cache

@@ -1,14 +1,17 @@
 """What guards a GPU, as far as a machine without one can show it."""
 
 import gc
+import warnings
 import weakref
 from concurrent.futures import CancelledError
 from contextlib import suppress
 
+import numpy as np
 import pytest
 import torch
 
-from gccore import InputError
+import gccore
+from gccore import InputError, analysis
 from gccore.runtime import devices
 from gccore.runtime.parallel import map_on_cores
 
@@ -29,6 +32,39 @@ def test_a_card_that_cannot_compute_is_passed_over_unless_asked_for(card_without
     assert devices.find_device() == "cpu" and "no kernel image" in caplog.text
     with pytest.raises(InputError, match="no kernel image is available"):
         devices.find_device("cuda:0")
+
+
+@pytest.fixture
+def card_with_triton(monkeypatch):
+    """As a CUDA build is once it is imported. Gives whether bmm on a GPU would go to Triton."""
+    outer_product = pytest.importorskip("torch._native.ops.bmm_outer_product")
+    from torch._native import registry, triton_utils
+
+    monkeypatch.setattr(triton_utils, "_check_runtime_available", lambda: (True, None))
+    monkeypatch.setattr(triton_utils, "_version_is_sufficient", lambda: True)
+    outer_product.register_to_dispatch()
+    with warnings.catch_warnings(action="ignore"):  # of a kernel that an earlier test registered
+        torch.backends.python_native.triton.enabled = True
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda device: "A card")
+    monkeypatch.setattr(devices, "_fault_of", lambda name: None)
+    for name, function in [*vars(devices).items()]:  # without what they have cached
+        monkeypatch.setattr(devices, name, getattr(function, "__wrapped__", function))
+    return lambda: registry.__file__ in torch._C._dispatch_dump("aten::bmm")
+
+
+@pytest.mark.parametrize("name", [None, "cuda:0"])
+def test_a_worker_that_takes_a_gpu_needs_no_compiler(card_with_triton, name):
+    assert analysis.find_device("cpu") and card_with_triton()
+    assert analysis.find_device(name)[0].startswith("cuda") and not card_with_triton()
+
+
+def test_a_fit_on_a_gpu_needs_no_compiler_though_torch_was_imported_first(card_with_triton):
+    assert card_with_triton()
+    with pytest.raises(InputError, match="sample"):  # it has taken its device, and goes no further
+        gccore.fit(np.eye(2), model="cmlp", device="cuda")
+    assert not card_with_triton()
 
 
 def test_cancelled_work_lets_go_of_its_tensors_without_the_collector():
