@@ -3,7 +3,7 @@
 from gccore.output.comparing import compare, side_by_side
 from gccore.output.exploring import Listing, edge_view, graph_view, overview
 from gccore.output.exports.advice import on_calling_nothing
-from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, tidy, write
+from gccore.output.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, tidy
 from gccore.output.exports.graphs import to_networkx
 from gccore.output.exports.prose import answer, comparison, notes
 from gccore.output.exports.report import notebook_summary
@@ -42,7 +42,6 @@ __all__ = [
     "tidy",
     "to_networkx",
     "to_pandas",
-    "write",
     "write_example_study",
     "write_simulation",
 ]

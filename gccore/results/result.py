@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -194,9 +194,14 @@ class Result:
         yield "}\n"
 
     def packed_pieces(self) -> Iterator[bytes]:
-        """The same, in the form that `load` is quickest to read. The service keeps it."""
+        """The same, in the form that is quickest to read. The service keeps it."""
         path = self.path and self.path | {"scores": storage.array_from_json(self.path["scores"])}
         return storage.packed(self._items() | {"path": path})
+
+    @classmethod
+    def from_packed(cls, file: IO[bytes]) -> "Result":
+        """What `packed_pieces` gave."""
+        return cls.from_dict(storage.unpacked(file))
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Result":

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from pydantic_core import from_json  # twice as fast as the standard library's
@@ -15,8 +15,6 @@ from gccore.results.graph import Graph, Window
 from gccore.results.measures import LISTINGS, MEASURES
 from gccore.results.method import Method
 from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
-
-PACKED = ".packed"  # the ending of a file that `packed` wrote
 
 
 def to_json(key: str, value: Any) -> Any:
@@ -103,22 +101,18 @@ def packed(whole: Mapping[str, Any]) -> Iterator[bytes]:
     yield from (array.astype("<f8").tobytes() for array in arrays)
 
 
-def _unpacked(path: Path) -> Any:
-    with path.open("rb") as file:
+def unpacked(file: IO[bytes]) -> Any:
+    def fetch(found: dict[str, Any]) -> Any:
+        if not isinstance(shape := found.get("$array"), list):
+            return found
+        return np.frombuffer(file.read(8 * prod(shape)), "<f8").reshape(shape)
 
-        def fetch(found: dict[str, Any]) -> Any:
-            if not isinstance(shape := found.get("$array"), list):
-                return found
-            return np.frombuffer(file.read(8 * prod(shape)), "<f8").reshape(shape)
-
-        return json.loads(file.readline(), object_hook=fetch)
+    return json.loads(file.readline(), object_hook=fetch)
 
 
 def read_json(path: Path) -> Any:
     """The JSON of a saved result: a folder, a .json, or the copy that an .npz holds."""
     file = path / "result.json" if path.is_dir() else path
-    if file.suffix == PACKED:
-        return _unpacked(file)
     if file.suffix.lower() != ".npz":
         return from_json(file.read_bytes())
     with np.load(file) as arrays:

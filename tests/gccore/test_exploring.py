@@ -1,6 +1,7 @@
 """What a result says in words, and how its figures are laid out for a page."""
 
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -131,11 +132,11 @@ def test_files_are_sorted_into_recordings_before_they_are_read():
 @pytest.mark.parametrize(
     "settings", [{"window": 600, "bands": "low:0-0.2", "by_label": True}, {"horizon": 2}]
 )
-def test_a_packed_result_loads_as_the_same(tmp_path, settings):
+def test_a_packed_result_loads_as_the_same(settings):
     data = two_states(np.zeros_like).replace({"task": "$array"})
     result = gccore.fit(data, model="var", **settings)
-    (path := tmp_path / "result.packed").write_bytes(b"".join(result.packed_pieces()))
-    assert gccore.Result.load(path).to_dict() == result.to_dict()
+    packed = BytesIO(b"".join(result.packed_pieces()))
+    assert gccore.Result.from_packed(packed).to_dict() == result.to_dict()
 
 
 def test_bands_with_no_edge_are_the_answer_even_if_all_frequencies_have_one(driven):
