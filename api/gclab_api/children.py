@@ -11,8 +11,11 @@ import signal
 import socket
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from typing import Any
+
+from fastapi.concurrency import iterate_in_threadpool, run_in_threadpool
 
 from gccore.base import InputError
 from gclab_store.errors import TooLargeError
@@ -23,7 +26,7 @@ MOST_STARTS = 3
 
 
 class Child:
-    """It takes and gives lines of JSON."""
+    """It takes an order and gives a reply, each with any pieces of bytes before it."""
 
     def __init__(
         self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, pid: int
@@ -34,14 +37,23 @@ class Child:
     def has_ended(self) -> bool:
         return self._reader.at_eof() or self._writer.is_closing()
 
-    async def ask(self, order: Json, seconds: float) -> Json:
-        """Raises the child's refusal, or TimeoutError, or ChildProcessError if it dies."""
+    async def ask(
+        self,
+        order: Json,
+        seconds: float,
+        pieces: Iterable[bytes] = (),
+        keep: Callable[[bytes], None] = lambda piece: None,
+    ) -> Json:
+        """`pieces` go with the order, and `keep` is given each of the reply's.
+
+        Raises the child's refusal, or TimeoutError, or ChildProcessError if it dies.
+        """
         line = b""
         try:
             async with asyncio.timeout(seconds):
-                with suppress(ConnectionError):
-                    self._writer.write(json.dumps(order).encode() + b"\n")
-                    line = await self._reader.readline()
+                with suppress(ConnectionError, asyncio.IncompleteReadError):
+                    await self._send(order, pieces)
+                    line = await self._receive(keep)
         finally:
             if not line.endswith(b"\n"):
                 self.stop()
@@ -54,6 +66,17 @@ class Child:
             with suppress(ProcessLookupError):
                 os.kill(self._pid, signal.SIGKILL)
         self._writer.close()
+
+    async def _send(self, order: Json, pieces: Iterable[bytes]) -> None:
+        async for piece in iterate_in_threadpool(pieces):
+            self._writer.write(b"%d\n%b" % (len(piece), piece))
+            await self._writer.drain()
+        self._writer.write(json.dumps(order).encode() + b"\n")
+
+    async def _receive(self, keep: Callable[[bytes], None]) -> bytes:
+        while (line := await self._reader.readline())[:1].isdigit():
+            await run_in_threadpool(keep, await self._reader.readexactly(int(line)))
+        return line
 
 
 class Nursery:

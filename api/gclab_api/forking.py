@@ -1,4 +1,8 @@
-"""The main loop of a process that forks children for the API, and of each of those children."""
+"""The main loop of a process that forks children for the API, and of each of those children.
+
+An order, or its reply, is a line of JSON. Bytes go before that line in pieces, each after a line
+that gives its length. To the child's work, they are the `pieces` of its order and of its reply.
+"""
 
 import gc
 import json
@@ -8,7 +12,7 @@ import signal
 import socket
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, NoReturn
 
@@ -42,8 +46,9 @@ def _be_child(line: socket.socket, work: Callable[[Json], Json]) -> NoReturn:
             resource.setrlimit(resource.RLIMIT_DATA, (int(sys.argv[1]),) * 2)
         line.settimeout(IDLE_SECONDS)
         line.sendall(b"%d\n" % os.getpid())
-        for order in line.makefile("rb"):
-            line.sendall(json.dumps(_answer(work, json.loads(order))).encode() + b"\n")
+        for order in _orders(line):
+            line.sendall(json.dumps(_answer(work, order, line)).encode() + b"\n")
+            order.clear()  # or its pieces would be kept until the next one
     except (TimeoutError, ConnectionError):
         pass
     except BaseException:
@@ -51,10 +56,23 @@ def _be_child(line: socket.socket, work: Callable[[Json], Json]) -> NoReturn:
     os._exit(0)
 
 
-def _answer(work: Callable[[Json], Json], order: Json) -> Json:
-    """With refusals as JSON, for the API to raise again."""
+def _orders(line: socket.socket) -> Iterator[Json]:
+    incoming, pieces = line.makefile("rb"), list[bytes]()
+    for said in incoming:
+        if said[:1].isdigit():
+            pieces.append(incoming.read(int(said)))
+        else:
+            yield json.loads(said) | {"pieces": pieces}
+            pieces = []
+
+
+def _answer(work: Callable[[Json], Json], order: Json, line: socket.socket) -> Json:
+    """Send the reply's pieces and return the rest. A refusal is JSON, for the API to raise."""
     try:
-        return work(order)
+        reply = work(order)
+        for piece in reply.pop("pieces", ()):
+            line.sendall(b"%d\n%b" % (len(piece), piece))
+        return reply
     except InputError as error:
         return {"refused": str(error), "field": error.field}
     except MemoryError:

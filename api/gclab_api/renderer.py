@@ -1,36 +1,53 @@
-"""The child that draws figures, writes files and gives views of a result, on request."""
+"""The child that draws figures, writes files and gives views of a result, on request.
+
+Results come to it over its socket, and what it makes goes back that way, so it needs no disk.
+"""
 
 import gc
 import json
 from functools import lru_cache
-from pathlib import Path
+from io import BytesIO
+from itertools import islice
 from typing import Any
 
-from gccore import Result, output
-from gccore.output import Listing, Selection
-from gclab_api.forking import serve
+from pydantic_core import from_json  # twice as fast as the standard library's
 
-_kept: list[Result] = []  # the last result, so that moving a slider costs only the drawing
+from gccore import Result, output
+from gccore.output import EXPORTS, RESULT_FILE, Listing, Selection
+from gclab_api.forking import serve
+from gclab_store import pieces
+
+_kept: list[Result] = []  # its job's result, so that moving a slider costs only the drawing
 
 
 def render(order: dict[str, Any]) -> dict[str, Any]:
-    if order["source"]:
-        _kept[:] = [_load(order["source"])]
-        _at_rate.cache_clear()
-    view, name, path = order["view"], order["name"], Path(order["file"])
+    """The order's `results` give the name of each stored file that came, and its count of pieces.
+
+    A child's first order begins with its own job's. Any others are to be compared with that.
+    """
+    arrived = iter(order["pieces"])
+    results = (_load(name, [*islice(arrived, count)]) for name, count in order["results"])
+    if not _kept:
+        _kept.append(next(results))
+        gc.freeze()  # it lasts as long as this process, so no collection need walk it
+    view, name = order["view"], order["name"]
     selection = (Listing if view == "graph" else Selection).parse(order["selection"])
-    names = output.names_for(_kept[0]) + output.names_for(selection.of_subject(_kept[0]))
-    if name and (f"{name}.svg" if view == "figure" else name) not in names:
+    if name is not None and not _has(f"{name}.svg" if view == "figure" else name, selection):
         return {"missing": output.names_for(_kept[0])}
     result = _at_rate(selection.fdr)
     if view == "file":
-        output.write(result, name, selection, path)
-    else:
-        path.write_text(json.dumps(_view(result, selection, order), allow_nan=False))
-    return {}
+        return {"pieces": pieces.compressed(EXPORTS[name].write(result, selection))}
+    shown = json.dumps(_view(result, selection, order, [*results]), allow_nan=False)
+    return {"pieces": pieces.compressed([shown.encode()])}
 
 
-def _view(result: Result, selection: Any, order: dict[str, Any]) -> Any:
+def _has(name: str, selection: Selection) -> bool:
+    """A subject may have a figure that the population lacks."""
+    export = EXPORTS.get(name)
+    return bool(export and any(map(export.applies, (_kept[0], selection.of_subject(_kept[0])))))
+
+
+def _view(result: Result, selection: Any, order: dict[str, Any], others: list[Result]) -> Any:
     match order["view"]:
         case "overview":  # it gives the fit's own rate too
             return output.overview(result, selection) | {"own_rate": _kept[0].settings["fdr"]}
@@ -40,7 +57,7 @@ def _view(result: Result, selection: Any, order: dict[str, Any]) -> Any:
             return output.edge_view(result, selection)
         case "figure":
             return output.draw(result, order["name"], selection).to_map()
-    results = dict(zip(order["labels"], [result, *map(_load, order["others"])], strict=True))
+    results = dict(zip(order["labels"], [result, *others], strict=True))
     return {"tables": [it._asdict() for it in output.side_by_side(output.compare(results))]}
 
 
@@ -49,13 +66,17 @@ def _at_rate(fdr: float | None) -> Result:
     return Selection(fdr=fdr).recalled(_kept[0])
 
 
-def _load(path: str) -> Result:
+def _load(name: str, compressed: list[bytes]) -> Result:
     """The collector would walk a large result's lists again and again while they are built."""
+    file = BytesIO()
+    file.writelines(pieces.expanded(compressed))
+    file.seek(0)
     gc.disable()
     try:
-        return Result.load(path)
+        if name == RESULT_FILE:
+            return Result.from_dict(from_json(file.getvalue()))
+        return Result.from_packed(file)
     finally:
-        gc.freeze()
         gc.enable()
 
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
-from typing import IO
+from itertools import chain
 
 from fastapi.concurrency import run_in_threadpool
 
@@ -12,11 +10,10 @@ from gccore.base import listed
 from gccore.output import Selection
 from gclab_api.children import Child, Json, Nursery
 from gclab_api.turns import Turns
-from gclab_store import datasets, results
+from gclab_store import results
 from gclab_store.errors import NotFoundError, TooLargeError
+from gclab_store.pieces import Spool, expanded
 from gclab_store.store import Store
-
-CHUNK_BYTES = 1 << 20
 
 
 class Renderers:
@@ -36,17 +33,18 @@ class Renderers:
         compared: Mapping[str, str] | None = None,
     ) -> Iterator[bytes]:
         """view is as `renderer` has them. compared has a label for each job, this one first."""
-        for each in compared or [job_id]:
+        job_ids = [*(compared or [job_id])]
+        for each in job_ids:
             await run_in_threadpool(results.require, self._store, user_id, each)
         order: Json = {"view": view, "name": name, "selection": selection.model_dump()}
-        order |= {"others": [*(compared or ())][1:], "labels": [*(compared or {}).values()]}
+        order |= {"labels": [*(compared or {}).values()]}
         async with self._turns.of(user_id):
             # One that has the result may have timed out or been killed, too lately for it to show.
             if child := self._free.pop(job_id, None):
                 with suppress(ChildProcessError):
-                    return _chunks(await self._make(child, user_id, job_id, order, loaded=True))
+                    return expanded(await self._make(child, user_id, job_ids, order, loaded=True))
             child = await self._nursery.child()
-            return _chunks(await self._make(child, user_id, job_id, order, loaded=False))
+            return expanded(await self._make(child, user_id, job_ids, order, loaded=False))
 
     def close(self) -> None:
         for child in self._free.values():
@@ -54,25 +52,25 @@ class Renderers:
         self._nursery.close()
 
     async def _make(
-        self, child: Child, user_id: str, job_id: str, order: Json, loaded: bool
-    ) -> IO[bytes]:
-        seconds = self._store.config.parser_seconds
-        with datasets.new_folder(self._store) as folder:
-            file, copy = folder.path / "made", partial(self._copy, user_id, folder.path)
-            try:
-                source = None if loaded else await run_in_threadpool(copy, job_id)
-                others = [await run_in_threadpool(copy, other) for other in order["others"]]
-                paths = {"source": source, "others": others, "file": str(file)}
-                reply, loaded = await child.ask(order | paths, seconds), True
-            except TimeoutError:
-                raise TooLargeError(f"Making the file takes more than {seconds:g} s.") from None
-            finally:
-                self._keep(job_id, child) if loaded and not child.has_ended else child.stop()
-            if "missing" in reply:
-                raise NotFoundError(
-                    f"This result has no {order['name']!r}. Ask for {listed(reply['missing'], 30)}."
-                )
-            return file.open("rb")
+        self, child: Child, user_id: str, job_ids: list[str], order: Json, loaded: bool
+    ) -> Spool:
+        """The first job is the child's own. If it has `loaded` that, it is sent only the others."""
+        seconds, made = self._store.config.parser_seconds, Spool(self._store.files)
+        try:
+            needed = job_ids[1:] if loaded else job_ids
+            sent = [await run_in_threadpool(self._copy, user_id, each) for each in needed]
+            order = order | {"results": [(name, len(spool)) for name, spool in sent]}
+            pieces = chain.from_iterable(spool for _, spool in sent)
+            reply, loaded = await child.ask(order, seconds, pieces, made.add), True
+        except TimeoutError:
+            raise TooLargeError(f"Making the file takes more than {seconds:g} s.") from None
+        finally:
+            self._keep(job_ids[0], child) if loaded and not child.has_ended else child.stop()
+        if "missing" in reply:
+            raise NotFoundError(
+                f"This result has no {order['name']!r}. Ask for {listed(reply['missing'], 30)}."
+            )
+        return made
 
     def _keep(self, job_id: str, child: Child) -> None:
         if self._free.setdefault(job_id, child) is not child:
@@ -80,15 +78,7 @@ class Renderers:
         if len(self._free) > self._store.config.parsers:
             self._free.pop(next(iter(self._free))).stop()
 
-    def _copy(self, user_id: str, folder: Path, job_id: str) -> str:
-        """A job's result, as a file for the child."""
+    def _copy(self, user_id: str, job_id: str) -> tuple[str, Spool]:
+        """A stored file that holds the job's whole result, after its name."""
         name = results.quickest_to_load(self._store, job_id)
-        with (path := folder / f"{job_id}-{name}").open("wb") as file:
-            file.writelines(results.stream(self._store, user_id, job_id, name))
-        return str(path)
-
-
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(CHUNK_BYTES):
-            yield chunk
+        return name, results.copy(self._store, user_id, job_id, name)

@@ -1,10 +1,7 @@
-"""A result's files as compressed pieces, so that neither side holds a large one whole."""
+"""A result's files, which the database holds as compressed pieces."""
 
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from collections.abc import Iterator
+from typing import Any
 
 from sqlalchemy import select
 
@@ -12,10 +9,10 @@ from gccore import Result
 from gccore.output import EXPORTS, RESULT_FILE, Selection
 from gclab_store import owned
 from gclab_store.errors import ConflictError
+from gclab_store.pieces import Spool, compressed, expanded
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, ResultPiece, State
 
-PIECE_BYTES = 1 << 20
 STORED = [name for name, export in EXPORTS.items() if export.stored]
 # A result that takes more pieces than this is stored a second time, for the page to open quickly.
 PACKED, LARGE_PIECES = "result.packed", 8
@@ -25,21 +22,11 @@ def pack(result: Result) -> Iterator[tuple[str, bytes]]:
     """Each of the stored files, as (name, compressed piece)."""
     count = 0
     for name in STORED:
-        for piece in _in_pieces(EXPORTS[name].write(result, Selection())):
+        for piece in compressed(EXPORTS[name].write(result, Selection())):
             count += name == RESULT_FILE
             yield name, piece
     if count > LARGE_PIECES:
-        yield from ((PACKED, piece) for piece in _in_pieces(result.packed_pieces()))
-
-
-def _in_pieces(file: Iterable[bytes]) -> Iterator[bytes]:
-    waiting = bytearray()
-    for data in file:
-        waiting += data
-        while len(waiting) > PIECE_BYTES:
-            yield zlib.compress(waiting[:PIECE_BYTES], 1)
-            del waiting[:PIECE_BYTES]
-    yield zlib.compress(waiting, 1)
+        yield from ((PACKED, piece) for piece in compressed(result.packed_pieces()))
 
 
 def quickest_to_load(store: Store, job_id: str) -> str:
@@ -68,26 +55,23 @@ def require(store: Store, user_id: str, job_id: str) -> None:
 
 
 def stream(store: Store, user_id: str, job_id: str, name: str) -> Iterator[bytes]:
-    """One of the stored files: refused at once, or else given whole.
+    """One of the stored files: refused at once, or else given whole."""
+    return expanded(copy(store, user_id, job_id, name))
 
-    One query copies its compressed pieces aside. So deleting the job cannot cut short a reply that
-    has begun, and a slow reader holds no connection.
+
+def copy(store: Store, user_id: str, job_id: str, name: str) -> Spool:
+    """The compressed pieces of one of the stored files.
+
+    One query copies them aside. So deleting the job cannot cut short a reply that has begun, and
+    a slow reader holds no connection.
     """
     require(store, user_id, job_id)
     query = select(ResultPiece.data).filter_by(job_id=job_id, name=name)
     query = query.order_by(ResultPiece.position).execution_options(yield_per=4)
-    with ExitStack() as unless_given:
-        copy = unless_given.enter_context(SpooledTemporaryFile(4 * PIECE_BYTES))
-        with store.database.read() as session:
-            sizes = [copy.write(data) for data in session.scalars(query)]
-        if not sizes:  # even an empty file has a piece, so the job has just been deleted
-            raise owned.missing(Job, job_id)
-        unless_given.pop_all()
-    return _expanded(copy, sizes)
-
-
-def _expanded(copy: IO[bytes], sizes: list[int]) -> Iterator[bytes]:
-    with copy:
-        copy.seek(0)
-        for size in sizes:
-            yield zlib.decompress(copy.read(size))
+    spool = Spool(store.files)
+    with store.database.read() as session:
+        for piece in session.scalars(query):
+            spool.add(piece)
+    if not spool:  # even an empty file has a piece, so the job has just been deleted
+        raise owned.missing(Job, job_id)
+    return spool

@@ -149,7 +149,8 @@ def test_a_deleted_dataset_serves_its_jobs_and_is_then_freed(store, job, dataset
 
 
 def test_a_large_result_comes_back_whole_and_counts_as_storage(store, job, dataset, monkeypatch):
-    monkeypatch.setattr(results, "PIECE_BYTES", 101)
+    monkeypatch.setattr("gclab_store.pieces.PIECE_BYTES", 101)
+    monkeypatch.setattr("gclab_store.pieces.HELD_BYTES", 500)
     result = Result(
         Graph([f"é{at}" for at in range(9)], {"scores": np.random.default_rng(0).random((9, 9))})
     )
