@@ -10,9 +10,8 @@ from io import BytesIO
 from itertools import islice
 from typing import Any
 
-from pydantic_core import from_json  # twice as fast as the standard library's
-
 from gccore import Result, output
+from gccore.base import read_json
 from gccore.output import EXPORTS, RESULT_FILE, Listing, Selection
 from gclab_api.forking import serve
 from gclab_store import pieces
@@ -74,7 +73,7 @@ def _load(name: str, compressed: list[bytes]) -> Result:
     gc.disable()
     try:
         if name == RESULT_FILE:
-            return Result.from_dict(from_json(file.getvalue()))
+            return Result.from_dict(read_json(file.getvalue()))
         return Result.from_packed(file)
     finally:
         gc.enable()

@@ -5,7 +5,7 @@ from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.memory import memory_limit
 from gccore.base.options import Listed, Options, as_list, refusal, refuse_unknown
-from gccore.base.text import printable, spell_seconds
+from gccore.base.text import printable, read_json, spell_seconds
 
 __all__ = [
     "DEFAULT_LIMITS",
@@ -19,6 +19,7 @@ __all__ = [
     "listed",
     "memory_limit",
     "printable",
+    "read_json",
     "refusal",
     "refuse_unknown",
     "spell_seconds",

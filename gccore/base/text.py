@@ -1,9 +1,21 @@
 """Users' text, made safe to show."""
 
+import json
+from typing import Any
+
 
 def printable(text: object) -> str:
     """With control characters spelled out: a terminal would obey them, and XML forbids them."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+
+
+def read_json(stored: str | bytes) -> Any:
+    """With "?" for each lone surrogate, which JSON can spell but no reply or figure can hold."""
+    text = stored if isinstance(stored, str) else stored.decode()
+    value = json.loads(text)
+    if "\\ud" not in text:
+        return value
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
 def with_and(items: list[str]) -> str:

@@ -29,7 +29,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import Session
 
 import gclab_migrations
-from gccore.base import GclabError
+from gccore.base import GclabError, read_json
 
 BUSY_SECONDS = 60
 # PostgreSQL ends a silent transaction after this, so that its rows are freed.
@@ -58,6 +58,7 @@ class Database:
             pool_pre_ping=not self.embedded,
             pool_timeout=BUSY_SECONDS,
             hide_parameters=True,
+            json_deserializer=read_json,
         )
         event.listen(
             self.engine, "connect", _set_up_sqlite if self.embedded else _set_up_postgresql

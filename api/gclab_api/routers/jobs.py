@@ -26,6 +26,7 @@ from gclab_store import admission, jobs, owned, results, workers
 from gclab_store.errors import NotFoundError
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Job, State, Worker, tags_in
+from gclab_store.text import has_entry
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
 NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events")
@@ -87,7 +88,7 @@ class JobFilters(Filters):
         if self.state:
             yield Job.state.in_(self.state)
         if self.model:
-            yield Job.settings["model"].as_string() == self.model.lower()
+            yield has_entry(Job.settings, "model", self.model.lower())
         if self.dataset_id:
             yield Job.dataset_id == self.dataset_id
 
