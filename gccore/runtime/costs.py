@@ -1,4 +1,4 @@
-"""What a fit will cost in time and memory, and whether a machine can afford it."""
+"""What a fit will cost in time, memory and disk, and whether a machine can afford it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,6 +24,7 @@ class Cost:
     seconds: float = 0.0  # on one core
     shared_bytes: float = 0.0  # held once, by all cores together
     core_bytes: float = 0.0  # what each core takes at its peak
+    disk_bytes: float = 0.0  # of its parts' outputs in a service, and then of its result
     # For each setting that the user gave, the cost with that one at its default.
     without: Callable[[], dict[str, "Cost"]] = field(default=dict, compare=False)
 
@@ -33,11 +34,12 @@ class Cost:
             self.seconds + other.seconds,
             self.shared_bytes + other.shared_bytes,
             max(self.core_bytes, other.core_bytes),
+            self.disk_bytes + other.disk_bytes,
         )
 
     def times(self, count: float) -> "Cost":
         """Of doing it so often, each time on a core by itself."""
-        return Cost(count * self.seconds, 0.0, self.least_bytes)
+        return Cost(count * self.seconds, 0.0, self.least_bytes, count * self.disk_bytes)
 
     @property
     def least_bytes(self) -> int:
