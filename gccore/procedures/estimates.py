@@ -207,4 +207,11 @@ def edges(size: Extent, linear: bool = False) -> Cost:
 def result(recipe: Recipe, graphs: float) -> Cost:
     """With the process itself, which has loaded its libraries."""
     pairs = graphs * len(recipe.nodes) ** 2 * (1 + len(recipe.bands or ()) / 2)
-    return Cost(in_seconds(job=1, result_pair=pairs), in_bytes(process=1, result_pair=pairs))
+    seconds, memory = in_seconds(job=1, result_pair=pairs), in_bytes(process=1, result_pair=pairs)
+    return Cost(seconds, memory, disk_bytes=graphs * _graph_on_disk(recipe))
+
+
+def _graph_on_disk(recipe: Recipe) -> float:
+    """In bytes. Set a little below the parts' outputs of 16 kinds of fit, of 3 to 30 channels."""
+    values = 25 + 300 * recipe.spectrum + 8 * len(recipe.bands or ()) + 6 * (recipe.horizon or 0)
+    return 8 * (1000 + values * len(recipe.names) ** 2)
