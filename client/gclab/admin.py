@@ -63,7 +63,7 @@ def list_users() -> None:
 def change(
     name: str,
     admin: Annotated[bool | None, typer.Option("--admin/--no-admin")] = None,
-    quota_bytes: Annotated[int | None, typer.Option(min=0, help="Of datasets and results.")] = None,
+    quota_bytes: Annotated[int | None, typer.Option(min=0, help="Of datasets and jobs.")] = None,
     quota_jobs: Annotated[int | None, typer.Option(min=0, help="Unfinished at one time.")] = None,
 ) -> None:
     """Change a user. For an admin."""

@@ -17,7 +17,7 @@ from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
 
-UNAUTHORISED, UNPROCESSABLE, QUEUE_FULL = 401, 422, 429
+UNAUTHORISED, NO_ROOM, UNPROCESSABLE, QUEUE_FULL = 401, 413, 422, 429
 LONGEST_POLL_SECONDS = 0.5
 STALLED_SECONDS = 5  # less may be a worker that is starting
 
@@ -109,7 +109,7 @@ class Client:
         return self._json("POST", "jobs", json=body | _naming(name, tags), key=idempotency_key)
 
     def submit_many(self, requests: Iterable[Mapping[str, Any]]) -> list[Json | GclabError]:
-        """Each request holds the keywords of `submit`. At the quota, it waits for earlier ones.
+        """Each request holds the keywords of `submit`. At a quota, it waits for earlier ones.
 
         One that is refused gives its error in place of a job, and the rest go on.
         """
@@ -122,7 +122,8 @@ class Client:
                     unfinished.append(job["id"])
                 except GclabError as error:
                     status = getattr(error, "status", UNPROCESSABLE)
-                    if status == QUEUE_FULL and unfinished:
+                    # An unfinished job holds more room than its result will take.
+                    if status in (QUEUE_FULL, NO_ROOM) and unfinished:
                         self._await_end(unfinished.popleft())
                         continue
                     if status in (None, UNAUTHORISED):  # no later one would get through either

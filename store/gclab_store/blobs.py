@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -46,7 +46,12 @@ class Folder:
             return self.keep(draft)
 
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.path.iterdir())
+        """A job's files come and go meanwhile, and it has no folder until the first."""
+        size = 0
+        for file in self.path.glob("*"):
+            with suppress(FileNotFoundError):
+                size += file.stat().st_size
+        return size
 
     def move_to(self, other: "Folder") -> None:
         other.path.parent.mkdir(exist_ok=True)

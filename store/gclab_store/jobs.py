@@ -3,7 +3,6 @@
 queued -> running -> succeeded, failed or cancelled
 """
 
-import json
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,10 +14,11 @@ from sqlalchemy.orm import Session
 from gccore import Settings
 from gccore.analysis import check, outline_from_json
 from gccore.evaluation import Truth
-from gclab_store import admission, datasets, disk, owned, parts, totals, turns, users
+from gclab_store import admission, datasets, disk, owned, parts, quota, totals, turns, users
 from gclab_store.errors import ConflictError
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Dataset, Job, PartRow, State, is_id, new_id
+from gclab_store.text import require_unicode
 
 _STATUSES = select(*(column for column in Job.__table__.columns if column.name != "truth")).where(
     Job.id.in_(bindparam("ids", expanding=True))
@@ -36,7 +36,11 @@ def submit(
     name: str | None = None,
     tags: Sequence[str] | None = None,
 ) -> Job:
-    """Queue a job, or refuse one that cannot work. A repeated key returns the job that it made."""
+    """Queue a job, or refuse one that cannot work. A repeated key returns the job that it made.
+
+    Until it ends, it holds the room that it is expected to need. So of many jobs that would not
+    all fit in the quota, the last are refused now, and not once they have run.
+    """
     job = Job(
         id=new_id(),
         user_id=user_id,
@@ -50,21 +54,22 @@ def submit(
         needs_gpu=settings.device not in (None, "cpu"),
         lag_limit=store.config.max_lag,
         time_limit=min(time_limit or store.config.job_seconds, store.config.job_seconds),
+        stored_bytes=0,
     )
+    require_unicode(job)
     with store.database.read() as session:
         if earlier := _repeated(session, job):
             return earlier
         outline = outline_from_json(owned.find(session, Dataset, user_id, dataset_id).outline)
-    admission.admit(store, job, check(settings, outline, truth, store.config.limits))
-    job.stored_bytes = len(json.dumps(job.truth)) if truth else 0
+    admission.admit(store, job, cost := check(settings, outline, truth, store.config.limits))
     with store.database.write() as session:
         job.dataset_name = owned.find(session, Dataset, user_id, dataset_id, lock=True).name
         user = users.lock(session, user_id)
         if earlier := _repeated(session, job):
             return earlier
         users.require_place_in_queue(session, user, store.config)
-        users.require_room(user, store.config, job.stored_bytes or 1)
-        user.stored_bytes += job.stored_bytes
+        size = quota.row_bytes(job) + round(cost.disk_bytes)
+        quota.take(session, store.config, job, size, "This job, with its settings and its result,")
         turns.join(session, user)
         session.add(job)
         session.flush()
@@ -96,7 +101,7 @@ def remove(store: Store, user_id: str, job_id: str) -> None:
     """Delete a job with its result. A worker that is running it loses its lease."""
     with changing(store) as session:
         job = owned.find(session, Job, user_id, job_id, lock=True)
-        users.lock(session, user_id).stored_bytes -= job.stored_bytes
+        quota.give_back(session, job, 0)
         if job.state in ACTIVE:
             end(session, job, State.CANCELLED)
         session.delete(job)
@@ -115,11 +120,14 @@ def changing(store: Store) -> Iterator[Session]:
         datasets.free_deleted(store)
 
 
-def end(session: Session, job: Job, state: State, error: str | None = None) -> None:
-    """Deleting the parts takes every lease with them."""
+def end(
+    session: Session, job: Job, state: State, error: str | None = None, result_bytes: int = 0
+) -> None:
+    """Deleting the parts takes every lease with them. The room that it held for them is freed."""
     job.state, job.finished_at = state, time.time()
     job.error = error and "".join(each if each.isprintable() else " " for each in error)
     session.execute(delete(PartRow).where(PartRow.job_id == job.id))
+    quota.give_back(session, job, quota.row_bytes(job) + result_bytes)
     session.info["ended"].append(job.id)
     totals.record_end(session, job)
 

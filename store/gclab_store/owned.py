@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Select, or_, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from gccore.base import InputError
+from gclab_store import quota
 from gclab_store.database import locked
 from gclab_store.errors import ConflictError, ForbiddenError, NotFoundError
 from gclab_store.store import Store
@@ -62,11 +63,15 @@ def change(store: Store, table: type[Row], user_id: str, row_id: str, **columns:
     """Only its owner may."""
     with store.database.write() as session:
         row = find(session, table, user_id, row_id, own=True, lock=True)
+        before = quota.row_bytes(row)
         for name, value in columns.items():
             setattr(row, name, value)
         if isinstance(row, Dataset) and "name" in columns:  # other users' jobs keep what they saw
             ours = update(Job).filter_by(dataset_id=row.id, user_id=user_id)
             session.execute(ours.values(dataset_name=row.name))
+        size = max(row.stored_bytes + quota.row_bytes(row) - before, 0)
+        quota.take(session, store.config, row, size)
+        quota.give_back(session, row, size)
     return row
 
 

@@ -66,13 +66,16 @@ def quotas(user: User, config: Config) -> dict[str, int]:
     return {name: getattr(config, name) if value is None else value for name, value in own.items()}
 
 
-def require_room(user: User, config: Config, more_bytes: int, held_bytes: int = 0) -> None:
-    """held_bytes are those of their other requests that are under way."""
+def require_room(
+    user: User, config: Config, more_bytes: int, held_bytes: int = 0, what: str = "This"
+) -> None:
+    """held_bytes are those of their other requests that are under way. `what` needs the room."""
     if user.stored_bytes + held_bytes + more_bytes > (quota := quotas(user, config)["quota_bytes"]):
         held = f" and {held_bytes:,} in uploads that are under way" * bool(held_bytes)
         raise TooLargeError(
-            f"This would pass your storage quota of {quota:,} bytes, with {user.stored_bytes:,} in "
-            f"use{held}. Delete datasets or jobs, or ask an admin for more."
+            f"{what} needs {more_bytes:,} more bytes, which would pass your storage quota of "
+            f"{quota:,}, with {user.stored_bytes:,} in use{held}. Delete datasets or jobs, let "
+            "unfinished jobs end, or ask an admin for more."
         )
 
 

@@ -13,8 +13,9 @@ from typing import Any
 from sqlalchemy import bindparam, insert, select
 from sqlalchemy.orm import Session
 
-from gclab_store import jobs, parts, turns, users, workers
+from gclab_store import jobs, parts, quota, turns, workers
 from gclab_store.database import locked
+from gclab_store.errors import TooLargeError
 from gclab_store.leases import HELD, MOST_LAPSES, OUT_OF_MEMORY, Lease
 from gclab_store.store import Store
 from gclab_store.tables import Dataset, Job, PartRow, PartState, ResultPiece, Spec, State
@@ -118,9 +119,14 @@ def finish_part(store: Store, lease: Lease, output_blob: str) -> None:
 
 
 def add_page(store: Store, lease: Lease, specs: Sequence[Spec], has_more: bool = False) -> None:
-    """Some of a stage's parts. If it has more, they are planned once these are under way."""
-    with _holding(store, lease) as (session, job, part):
+    """Some of a stage's parts. If it has more, they are planned once these are under way.
+
+    A job whose outputs so far have outgrown its user's quota fails here, before it does more.
+    """
+    outputs = store.job_folder(lease.job_id).size()
+    with _failing_past_quota(store, lease), _holding(store, lease) as (session, job, part):
         if job and part:
+            quota.take(session, store.config, job, quota.row_bytes(job) + outputs, "The job's work")
             _release(part, PartState.SUCCEEDED)
             parts.add(session, job, specs)
             if has_more:
@@ -133,16 +139,19 @@ def succeed(
     store: Store, lease: Lease, summary: dict[str, Any], pieces: Iterable[tuple[str, bytes]]
 ) -> None:
     """Store the result, as (file name, compressed piece), and end the job: both or neither."""
-    with _holding(store, lease, timed=False) as (session, job, _):
+    with (
+        _failing_past_quota(store, lease),
+        _holding(store, lease, timed=False) as (session, job, _),
+    ):
         if job:
             size = 0
             for position, (name, data) in enumerate(pieces):
                 piece = {"job_id": job.id, "name": name, "position": position, "data": data}
                 session.execute(insert(ResultPiece), piece)
                 size += len(data)
-            users.lock(session, job.user_id).stored_bytes += size
-            job.summary, job.progress, job.stored_bytes = summary, 1.0, job.stored_bytes + size
-            jobs.end(session, job, State.SUCCEEDED)
+            job.summary, job.progress, job.state = summary, 1.0, State.SUCCEEDED
+            quota.take(session, store.config, job, quota.row_bytes(job) + size, "The job's result")
+            jobs.end(session, job, State.SUCCEEDED, result_bytes=size)
 
 
 def fail(store: Store, lease: Lease, error: str) -> None:
@@ -190,6 +199,15 @@ def _holding(
             yield session, None, None
         else:
             yield session, job, part
+
+
+@contextmanager
+def _failing_past_quota(store: Store, lease: Lease) -> Iterator[None]:
+    """Around a write that takes room. If the user has none, it is undone and the job fails."""
+    try:
+        yield
+    except TooLargeError as refusal:
+        fail(store, lease, f"{refusal} Then submit it again.")
 
 
 def _first_page(position: int) -> Spec:

@@ -3,6 +3,7 @@
 import httpx
 import pytest
 
+from gclab import Client, GclabError
 from tests.service import until
 
 PUBLIC = {"/healthz", "/readyz"}
@@ -100,3 +101,20 @@ def test_quotas_answer_413_and_429(service):
         assert submit(di, dataset["id"]).status_code == 429
         di.delete(f"/v1/datasets/{dataset['id']}")
         assert upload(di).status_code == 201
+
+
+@pytest.mark.slow
+def test_many_jobs_at_once_fill_the_quota_and_do_not_pass_it(service, driven):
+    with Client(service.url, service.client.create_token("flo")["token"]) as flo:
+        dataset = flo.upload(driven)
+        service.client.change_user("flo", quota_bytes=dataset["stored_bytes"] + 100_000)
+        request = {"dataset_id": dataset["id"], "model": "var", "max_lag": 2, "spectrum": True}
+        outcomes = flo.gather(flo.submit_many([request] * 12))
+    refusals = [str(it) for it in outcomes if isinstance(it, GclabError)]
+    assert 0 < len(refusals) < 9 and all("storage quota" in it for it in refusals)
+    ((results,),) = service.sql(
+        "SELECT sum(length(data)) FROM result_pieces JOIN jobs ON jobs.id = job_id "
+        f"WHERE dataset_id = '{dataset['id']}'"
+    )
+    (user,) = (it for it in service.client.users() if it["name"] == "flo")
+    assert dataset["stored_bytes"] + results < user["stored_bytes"] <= user["quota_bytes"]

@@ -1,5 +1,5 @@
 import zlib
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -128,6 +128,11 @@ def test_three_crashes_fail_the_job_and_handing_back_does_not(store, job):
     assert "died 3 times (signal 9)" in now(store, job).error
 
 
+def test_an_error_that_quotes_a_nul_or_a_lone_surrogate_is_stored(store, job):
+    work.fail(store, claim(store), "No a\0b, and no c\udcb5d.")
+    assert now(store, job).error == "No a b, and no c d."
+
+
 def test_a_part_that_takes_every_worker_down_fails_its_job(store, job):
     for _ in range(leases.MOST_LAPSES):
         assert claim(store)
@@ -145,7 +150,7 @@ def test_a_deleted_dataset_serves_its_jobs_and_is_then_freed(store, job, dataset
     jobs.cancel(store, job.user_id, job.id)
     assert not leases.renew(store, lease)
     assert not list(store.files.glob("*/*"))
-    assert users.get(store, job.user_id).stored_bytes == 0
+    assert users.get(store, job.user_id).stored_bytes == now(store, job).stored_bytes < 200
 
 
 def test_a_large_result_comes_back_whole_and_counts_as_storage(store, job, dataset, monkeypatch):
@@ -164,9 +169,12 @@ def test_a_large_result_comes_back_whole_and_counts_as_storage(store, job, datas
 
 
 def test_quotas_hold_against_requests_that_race(store, dataset, owner):
-    store.config.quota_jobs, store.config.quota_bytes = 3, 2.5 * dataset.stored_bytes
+    store.config.quota_jobs = 3
     with ThreadPoolExecutor(8) as pool:
         submits = [pool.submit(submit, store, dataset) for _ in range(8)]
+        wait(submits)
+        in_use = users.get(store, dataset.user_id).stored_bytes
+        store.config.quota_bytes = in_use + 1.5 * dataset.stored_bytes
         uploads = [pool.submit(owner, "ada") for _ in range(4)]
     assert sum(isinstance(each.exception(), TooManyError) for each in submits) == 5
     assert sum(isinstance(each.exception(), TooLargeError) for each in uploads) == 3

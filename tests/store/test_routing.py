@@ -6,9 +6,8 @@ from dataclasses import replace
 import pytest
 from sqlalchemy import select, update
 
-from gccore import InputError, Settings
-from gccore.evaluation.truth import Truth
-from gclab_store import holds, jobs, leases, routing, users, versions, work, workers
+from gccore import InputError
+from gclab_store import holds, leases, routing, users, versions, work, workers
 from gclab_store.database import locked
 from gclab_store.errors import TooLargeError
 from gclab_store.tables import Fact, Hold, Job, User
@@ -95,7 +94,7 @@ def test_a_worker_of_another_version_gets_nothing_and_a_new_version_starts_jobs_
     assert (work.describe(store, claim(store)).part, now(store, job).progress) == (None, 0)
 
 
-def test_uploads_under_way_and_truths_count_towards_the_quota(store, owner):
+def test_uploads_under_way_count_towards_the_quota(store, owner):
     dataset = owner("ada")
     user, store.config.quota_bytes = dataset.user_id, dataset.stored_bytes + 1000
     with ThreadPoolExecutor(8) as pool:
@@ -104,10 +103,6 @@ def test_uploads_under_way_and_truths_count_towards_the_quota(store, owner):
     with store.database.write() as session:
         session.execute(update(Hold).values(until=0))  # as after a crash of the API
     holds.take(store, user, "again", 1000)
-    job = jobs.submit(store, user, dataset.id, Settings(), Truth.parse({"edges": [["x", "y"]]}))
-    assert users.get(store, user).stored_bytes > dataset.stored_bytes
-    jobs.remove(store, user, job.id)
-    assert users.get(store, user).stored_bytes == dataset.stored_bytes
 
 
 def test_a_write_that_hangs_on_postgresql_holds_up_no_other_user(store, owner):
