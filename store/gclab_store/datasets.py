@@ -9,10 +9,11 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, func, select
 
 from gccore.base import GclabError
-from gclab_store import disk, owned, users
+from gclab_store import disk, owned, quota, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Dataset, Job, is_id, new_id
+from gclab_store.text import require_unicode
 
 
 @contextmanager
@@ -29,7 +30,8 @@ def new_folder(store: Store) -> Iterator[Folder]:
 def add(store: Store, dataset: Dataset) -> Dataset:
     """Store a dataset from its `new_folder`, or return the one that its idempotency key made."""
     folder = store.incoming_folder(dataset.id)
-    dataset.stored_bytes = folder.size()
+    require_unicode(dataset)
+    dataset.stored_bytes = folder.size() + quota.row_bytes(dataset)
     with store.database.write() as session:
         user = users.lock(session, dataset.user_id)
         if earlier := owned.made_before(
