@@ -35,9 +35,13 @@ KINDS = {
     "a population's conditions": study(6) | {"by_label": True},
     "a population's windows": study(6) | {"window": 200},
 }
+SLOW = ("a few subjects", "a population's conditions", "a population's windows")
 
 
-@pytest.fixture(scope="module", params=KINDS)
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(kind, marks=[pytest.mark.slow] * (kind in SLOW)) for kind in KINDS],
+)
 def result(request):
     return gccore.fit(**BY_FREQUENCY | KINDS[request.param])
 
