@@ -5,12 +5,15 @@ states only visit in different places is no difference. Beside it every source g
 but the largest, its own slope at each lag, and its own bend too if that state has rows enough. A
 source's are tested together, given all the others, with errors that let each state have its own
 power.
+
+Those errors are the rows'. `relabelling.py` asks whether a difference also holds over the trials,
+from the pulls that this test gives beside its p-values.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from gccore.base.arrays import Array
 from gccore.base.errors import how_to_shrink, listed
@@ -19,6 +22,7 @@ from gccore.inference.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.inference.diagnostics import FILTERED, Diagnosis
 from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis, UntestableError
 from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.repeats import Blocks
 from gccore.inference.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.inference.terms import Inputs
 from gccore.runtime.parallel import map_on_cores
@@ -37,9 +41,18 @@ class DifferenceTest(EdgeTest):
     name = "Wald"
 
     def __init__(
-        self, data: Standardised, max_lag: int, diagnosis: Diagnosis, state: Array, names: list[str]
+        self,
+        data: Standardised,
+        max_lag: int,
+        diagnosis: Diagnosis,
+        state: Array,
+        names: list[str],
+        blocks: Blocks | None = None,
     ) -> None:
-        """state is (sample,): a place in `names`, or -1 where the state is not known."""
+        """state is (sample,): a place in `names`, or -1 where the state is not known.
+
+        The blocks are given to the test of a single target, so that all targets have the same.
+        """
         super().__init__(data, max_lag, diagnosis)
         self._names, self._labels = np.array(names), state
         self._state = np.where(data.is_row(diagnosis.own_lags), state, -1)
@@ -47,9 +60,11 @@ class DifferenceTest(EdgeTest):
         self._inputs = len(data.nodes) * max_lag
         self._needed = max(FEWEST_ROWS, int(np.ceil(ROWS_FOR_SLOPES * self._inputs)))
         self.comparable = self._counts >= self._needed  # (state,)
+        self.blocks = blocks or Blocks.of(data.series, np.where(self.comparable[state], state, -1))
 
     def on(self, data: Standardised) -> "DifferenceTest":
-        return DifferenceTest(data, self.max_lag, self.diagnosis, self._labels, [*self._names])
+        states = self._labels, [*self._names], self.blocks
+        return DifferenceTest(data, self.max_lag, self.diagnosis, *states)
 
     def notes_on_omissions(self) -> list[str]:
         """Which states and channels are left out of the comparison, and why."""
@@ -79,7 +94,9 @@ class DifferenceTest(EdgeTest):
         bends = counts >= ROWS_FOR_BENDS * self._inputs
         order = np.argsort(-counts, kind="stable")[: len(compared)]
         inputs, member = Inputs(sample, self.max_lag), state == order[:, None]
-        p_values = _p_values(inputs, member, bends[order], hypothesis, own_lags, progress)
+        p_values, pulls = _p_values_and_pulls(
+            inputs, member, bends[order], self.blocks.sums(rows), hypothesis, own_lags, progress
+        )
         notes = []
         if (straight := self.comparable & ~bends).any():
             notes.append(
@@ -88,7 +105,8 @@ class DifferenceTest(EdgeTest):
             )
         evidence = self._on(sample, hypothesis)
         method = replace(evidence.method, hc3=True)
-        return replace(evidence, p_values=p_values, method=method, notes=notes)
+        found = {"pulls": pulls}
+        return replace(evidence, p_values=p_values, method=method, notes=notes, measures=found)
 
     def _require_room(self) -> None:
         slopes = self.comparable.sum() * self._inputs
@@ -128,33 +146,35 @@ def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:
     return np.sort(np.concatenate(kept)), stride
 
 
-def _p_values(
+def _p_values_and_pulls(
     inputs: Inputs,
     member: Array,
     bends: Array,
+    by_block: sparse.csr_array,
     hypothesis: Hypothesis,
     own_lags: int,
     progress: Progress,
-) -> Array:
+) -> tuple[Array, Array]:
     """member is (state, row), with the largest state first. bends (state,) says which have any.
 
     Each state has its own terms at every lag, so that a difference at a lag which the user ruled
-    out is not put down to its neighbours. Only the hypothesis's are tested.
+    out is not put down to its neighbours. Only the hypothesis's are tested. The pulls are
+    (target, source, block, term), with a slope at each of those lags and then a bend or 0.
     """
     sample, lags, channels = inputs.sample, inputs.lags, len(inputs.sample.values)
     slopes = inputs.raw.reshape(channels, lags, -1)
     both = np.concatenate([slopes, np.sqrt(1 + np.square(slopes))], axis=1)
     features = [both if bent else slopes for bent in bends]
-    shared = orthonormal(sample.nuisance.remove(np.vstack([*features[0], member[1:]])))
+    in_all_states = sample.nuisance.remove(np.vstack([*features[0], member[1:]]))
+    shared = orthonormal(in_all_states)
+    on_shared = _influence(in_all_states)[: -len(member[1:])].reshape(channels, -1, inputs.rows)
+    on_shared = on_shared[:, np.isin(np.arange(on_shared.shape[1]) % lags + 1, hypothesis.lags)]
     by_state = np.concatenate(
         [ours * inside for ours, inside in zip(features[1:], member[1:], strict=True)], axis=1
     )
     tested = np.isin(np.arange(by_state.shape[1]) % lags + 1, hypothesis.lags)
     by_state = outside(sample.nuisance.remove(by_state.reshape(-1, inputs.rows)), shared)
-    inverse = np.linalg.inv(
-        by_state @ by_state.T + NEGLIGIBLE * inputs.rows * np.eye(len(by_state))
-    )
-    common = inverse @ by_state  # each row's influence on each coefficient, before any target
+    common = _influence(by_state)  # before any target's own terms
     common_leverage = np.einsum("cr,cr->r", common, by_state) + np.square(shared).sum(axis=0)
     # A variance from a small state's few rows is itself uncertain, which an F allows for and a
     # chi-square does not. Satterthwaite's rule pools the states; two rows count as one, since the
@@ -162,8 +182,11 @@ def _p_values(
     shares = (1 + bends[1:]) / (1 + bends[1:]).sum()
     degrees_of_freedom = 1 / (np.square(shares) / (member[1:].sum(axis=1) / 2)).sum()
 
-    def of_target(target: int, _: object) -> Array:
-        model = TargetModel(inputs, target, own_lags)
+    shape = *hypothesis.pairs.shape, by_block.shape[0], 2 * len(hypothesis.lags)
+    pulls = np.zeros(shape, dtype=np.float32)
+
+    def of_target(at: int, _: object) -> Array:
+        model = TargetModel(inputs, int(hypothesis.targets[at]), own_lags)
         model.grow(LENIENCE)
         own = orthonormal(outside(model.beyond_nuisance, shared) * np.sqrt(inputs.rows))
         # The target's own few directions change the common solution by a term of low rank.
@@ -172,6 +195,7 @@ def _p_values(
         own_influence = np.linalg.pinv(apart @ apart.T, 1e-9, hermitian=True) @ apart
         influence = common - taken @ own_influence
         pooled = outside(outside(model.residual, shared), own)
+        pulls[at, ..., : on_shared.shape[1]] = _pulls(on_shared * pooled, by_block)
         left = pooled - (common @ pooled) @ by_state - (own_influence @ pooled) @ apart
         leverage = common_leverage + (own_influence * apart).sum(axis=0) + sample.nuisance.leverage
         influence = influence.reshape(channels, -1, inputs.rows)[:, tested]
@@ -183,4 +207,18 @@ def _p_values(
             special.fdtrc(tested.sum(), degrees_of_freedom, chi_square / tested.sum())
         )
 
-    return np.array(map_on_cores(of_target, hypothesis.targets.tolist(), progress))
+    return np.array(map_on_cores(of_target, range(len(hypothesis.targets)), progress)), pulls
+
+
+def _influence(variables: Array) -> Array:
+    """(variable, row): each row's influence on each coefficient of a regression on them."""
+    ridge = NEGLIGIBLE * variables.shape[1] * np.eye(len(variables))
+    return np.asarray(np.linalg.inv(variables @ variables.T + ridge) @ variables)
+
+
+def _pulls(by_row: Array, by_block: sparse.csr_array) -> Array:
+    """(source, block, term) from (source, term, row), in units of the rows' own errors."""
+    variances, axes = np.linalg.eigh(by_row @ by_row.mT)
+    kept = variances > NEGLIGIBLE * variances[:, -1:]
+    sums = (by_row.reshape(-1, by_row.shape[2]) @ by_block.T).reshape(*by_row.shape[:2], -1)
+    return np.asarray(sums.mT @ axes / np.sqrt(np.where(kept, variances, np.inf))[:, None])

@@ -68,9 +68,13 @@ def saturation(nats: Array) -> Array:
 def unequal(strengths: Array, biases: Array, errors: Array) -> Array:
     """The p-value that strengths (group, ...), less their biases, are all the same.
 
-    It is Cochran's Q on the square roots, shifted so that they stay straight near 0.
+    It is Cochran's Q on the square roots, shifted so that they stay straight near 0. A group
+    with no strength is passed over, and with fewer than two left the answer is NaN.
     """
-    shifted = np.maximum(strengths - biases, 0) + errors.mean(axis=0) + TINY
-    roots, weights = np.sqrt(shifted), 4 * shifted / (np.square(errors) + TINY)
-    mean = (weights * roots).sum(axis=0) / weights.sum(axis=0)
-    return np.asarray(special.chdtrc(len(roots) - 1, (weights * (roots - mean) ** 2).sum(axis=0)))
+    known = np.isfinite(strengths + biases + errors)
+    count, errors = known.sum(axis=0), np.where(known, errors, 0)
+    shifted = np.where(known, strengths - biases, 0).clip(0) + errors.sum(axis=0) / count.clip(1)
+    roots, weights = np.sqrt(shifted), 4 * (shifted + TINY) / (np.square(errors) + TINY) * known
+    mean = (weights * roots).sum(axis=0) / (weights.sum(axis=0) + TINY)
+    p_values = special.chdtrc((count - 1).clip(1), (weights * (roots - mean) ** 2).sum(axis=0))
+    return np.where(count > 1, p_values, np.nan)

@@ -20,6 +20,7 @@ from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
+USUAL_RATE = 0.05
 FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
@@ -85,7 +86,7 @@ def with_edges(
     found = over_all_targets(tests)
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
     if not keep_signs:
-        shown = (p_values <= recipe.fdr) & np.isfinite(lags)
+        shown = _shows_an_effect(p_values, recipe) & np.isfinite(lags)
         graph = graph.with_measures(
             lags=np.where(shown, lags, graph.measures.get("lags", blank)),
             signs=np.where(shown, signs, np.nan),
@@ -130,6 +131,11 @@ def with_edges(
     )
 
 
+def _shows_an_effect(p_values: Array, recipe: Recipe) -> Array:
+    """A stricter rate calls fewer edges, but takes nothing from what is known of their form."""
+    return p_values <= max(recipe.fdr, USUAL_RATE)
+
+
 def over_all_targets(tests: Sequence[TestedEdges]) -> dict[str, Array]:
     """Each measure that any of the tests gave, over all their targets."""
     known = {name: values for test in tests for name, values in test.measures.items()}
@@ -152,7 +158,7 @@ def with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested
     tested holds the test's lags.
     """
     found, blank = judged.measures, np.full(graph.scores.shape, np.nan)
-    seen = (graph.measures.get("p_values", blank) <= recipe.fdr) & np.isfinite(tested)
+    seen = _shows_an_effect(graph.measures.get("p_values", blank), recipe) & np.isfinite(tested)
     late = (found["lags"] > recipe.max_lag) & (not recipe.only_its_lags)
     timed = late | (np.isin(found["lags"], recipe.lags) & ~seen)
     likely = found["probabilities"] > 0.5

@@ -10,6 +10,7 @@ from scipy import ndimage, special
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.inference.intervals import TINY, Estimate, Z
+from gccore.inference.repeats import Blocks
 from gccore.inference.spectral import geweke
 from gccore.inference.spectral.autoregression import Autoregression
 from gccore.inference.spectral.signals import Signals
@@ -89,6 +90,22 @@ class Effects:
         p_values = special.stdtr(count - 1, -t)
         return difference, np.where(difference <= 0, np.maximum(p_values, 0.5), p_values)
 
+    def band_pulls(self, bands: Sequence[Array], blocks: Blocks, progress: Progress) -> Array:
+        """(target, source, band, block): how far each block of time moves a band's strength.
+
+        Their squares add up to 1, as `relabelling.py` needs.
+        """
+        cycles, means = self._averaging(bands)
+        whole = self._in_bands(self.model, cycles, means)
+        block_of_row = blocks.of_sample[self.signals.samples[self._rows]]
+
+        def pull(block: int, _: Progress) -> Array:
+            nudged = self._nudged_by(np.flatnonzero(block_of_row == block))
+            return np.asarray(self._in_bands(nudged, cycles, means) - whole, np.float32)
+
+        pulls = np.stack(map_on_cores(pull, range(len(blocks.states)), progress), axis=-1)
+        return np.asarray(pulls / (np.linalg.norm(pulls, axis=-1, keepdims=True) + TINY))
+
     def shows_mixing(self) -> bool:
         """Whether the innovations of different nodes are correlated, as mixing makes them."""
         nodes, innovations, rows = self.signals.nodes, self._standard_innovations, len(self._rows)
@@ -163,8 +180,13 @@ class Effects:
     @shared_property
     def _nudged(self) -> list[Autoregression]:
         """The model with a little more weight on each piece in turn."""
-        values, rows, left = self.signals.placed, self._rows, self._innovations
-        return [self.model.nudged(values, rows[it], left[it], NUDGE) for it in self._pieces]
+        return [*map(self._nudged_by, self._pieces)]
+
+    def _nudged_by(self, piece: Array) -> Autoregression:
+        if not len(piece):
+            return self.model
+        rows, left = self._rows[piece], self._innovations[piece]
+        return self.model.nudged(self.signals.placed, rows, left, NUDGE)
 
     @shared_property
     def _innovations(self) -> Array:

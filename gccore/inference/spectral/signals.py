@@ -24,6 +24,7 @@ SPARE_ROWS = 10
 class Signals:
     values: Array  # (sample, channel), standardised, of the channels that are modelled
     history: Array  # (sample,): how many run unbroken before each
+    samples: Array  # (sample,): the place of each in the series
     nodes: Nodes
     stride: int = 1  # the samples are one in so many of the series'
     floor: float = 0.0  # the variance of white noise that is taken to be added to each channel
@@ -41,7 +42,8 @@ class Signals:
         if data.covariates:
             values[:-1, ~data.is_node] = values[1:, ~data.is_node]
             history = np.where(np.r_[history[1:] <= 0, True], -1, history)
-        values, history = values[history >= 0], history[history >= 0]
+        samples = np.flatnonzero(history >= 0)
+        values, history = values[samples], history[samples]
         kept, values = independent_channels(values, history), values - values.mean(axis=0)
         spread = np.sqrt(np.square(values).mean(axis=0))
         values /= np.where(spread > 1e-9, spread, np.inf)
@@ -54,7 +56,7 @@ class Signals:
                 readout[summed] *= (units / units.mean())[:, None]
         channels = np.flatnonzero(data.is_node)
         nodes = Nodes([channels[group] for group in groups], readout)
-        return cls(np.ascontiguousarray(values[:, kept]), history, nodes, device=device)
+        return cls(np.ascontiguousarray(values[:, kept]), history, samples, nodes, device=device)
 
     @property
     def channels(self) -> int:
@@ -70,8 +72,8 @@ class Signals:
         An empty band would let a fit forecast the rest almost exactly, so noise is to fill it.
         """
         kept = self.history % stride == 0
-        history = self.history[kept] // stride
-        return Signals(self.values[kept], history, self.nodes, stride, floor / stride, self.device)
+        thin = self.values[kept], self.history[kept] // stride, self.samples[kept]
+        return Signals(*thin, self.nodes, stride, floor / stride, self.device)
 
     def rows(self, order: int) -> Array:
         return np.flatnonzero(self.history >= order)

@@ -206,16 +206,30 @@ def _effects(result: Result) -> Iterator[str]:
 def _differences(result: Result) -> Iterator[str]:
     if result.differences is not None and result.graph.bands:
         yield "Strengths in bands were compared between the states by Cochran's Q on their roots."
-    if result.differences is not None and (method := result.graph.method) and method.test:
-        yield (
-            "Each source's effect was compared between the states by a Wald test with HC3 errors, "
-            f"after regressing out {with_and(_removed(method, result)) or 'the mean'}, with "
-            "Benjamini-Hochberg control over the pairs."
-        )
+    if result.differences is not None and (method := result.graph.method):
+        yield from _comparison(result, method)
     if result.not_compared and result.differences is not None:
         yield f"Too few samples were left to compare state {with_and(result.not_compared)}."
     elif result.not_compared:
         yield "The states were not compared."
+
+
+def _comparison(result: Result, method: Method) -> Iterator[str]:
+    """Results of formats 1 and 2 relabelled nothing, and corrected the bands by themselves."""
+    if method.test:
+        yield (
+            "Each source's effect was compared between the states by a Wald test with HC3 errors, "
+            f"after regressing out {with_and(_removed(method, result)) or 'the mean'}"
+            + ("." if method.relabelled else ", with Benjamini-Hochberg control over the pairs.")
+        )
+    if method.relabelled:
+        family = "the pairs and bands" if result.graph.bands else "the pairs"
+        units = "trials or runs" if method.relabelled == "repeats" else "blocks of time"
+        yield (
+            f"A difference also had to pass a permutation test of the labels over {units}, with "
+            "neighbours joined where they were alike. The larger p-value was taken, with "
+            f"Benjamini-Hochberg control over {family}."
+        )
 
 
 def _removed(method: Method, result: Result) -> list[str]:
