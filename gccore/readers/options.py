@@ -40,6 +40,9 @@ class ReadOptions(Options):
         default=None, description="Whether blank lines separate trials"
     )
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark")
+    date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
+        default=None, description="Of day, month and year, in dates such as 01/02/03"
+    )
     encoding: str | None = Field(default=None, description="Such as shift_jis")
 
     @field_validator("encoding")

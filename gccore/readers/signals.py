@@ -80,6 +80,15 @@ def from_trials(
     )
 
 
+def in_seconds(times: Array, rate: float) -> Array | None:
+    """Times in a unit such as milliseconds, as seconds. None if no such unit suits the rate."""
+    steps = np.abs(np.diff(times))
+    if not (steps > 0).any():
+        return None
+    power = np.log10(rate * np.median(steps[steps > 0]))
+    return times / 10 ** np.round(power) if abs(power - np.round(power)) < 0.05 else None
+
+
 def with_events(series: Series, marks: Iterable[Mark]) -> Series:
     """Those that mark a cut in the recording become gaps."""
     samples, named = len(series.values), [mark for mark in marks if mark.name]

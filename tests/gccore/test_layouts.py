@@ -238,3 +238,31 @@ def test_a_copy_that_is_rounded_to_three_digits_is_left_out():
     flow = np.exp(6 + RNG.normal(size=200))
     rounded = [[float(f"{value:.3g}") for value in it] for it in (flow, flow * 0.0283)]
     assert gccore.read(np.c_[*rounded, RNG.normal(size=200)]).channels == ("x0", "x2")
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+@pytest.mark.parametrize(
+    ("above", "names"),
+    [
+        (
+            ["A survey,,,", ",Mean,,", ",Water,Wind,Air", "Date,Level,Speed,Pressure"],
+            ("Mean Water Level", "Wind Speed", "Air Pressure"),
+        ),
+        (
+            [",Water,Air,Air", "Date,Level,Heat,Pressure", ",m,°C,hPa"],
+            ("Water Level", "Air Heat", "Air Pressure"),
+        ),
+        (
+            [",Mean,,", ",Water,,Air", "Date,Level,Rain,Pressure"],
+            ("Mean Water Level", "Rain", "Air Pressure"),
+        ),
+        ([",Level,Speed,Pressure", "Date,m,m/s,hPa"], ("Level", "Speed", "Pressure")),
+        ([",Prices,,Output", "Date,Food,Fuel,Steel"], ("Food", "Fuel", "Steel")),
+    ],
+)
+def test_a_name_may_run_down_over_several_rows(tmp_path, ending, above, names):
+    rows = [row.split(",") for row in above] + [*zip(MONTHS.date, *VALUES.T, strict=True)]
+    save = getattr(pd.DataFrame(rows), {"csv": "to_csv", "xlsx": "to_excel"}[ending])
+    save(tmp_path / f"a.{ending}", header=False, index=False)
+    series = gccore.read(tmp_path / f"a.{ending}")
+    assert series.channels == names and np.array_equal(series.values, VALUES)

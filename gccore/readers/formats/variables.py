@@ -22,6 +22,7 @@ from gccore.readers.formats.frames import frame_to_table
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.table import Column, Table
+from gccore.readers.tables.timeline import GAP
 
 DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
@@ -63,7 +64,36 @@ def from_variables(
     else:
         series = _from_matrices(value, variables, options, limits)
     rate = series.sampling_rate or options.sampling_rate
-    return replace(series, sampling_rate=rate, notes=(note, *series.notes))
+    series = replace(series, sampling_rate=rate, notes=(note, *series.notes))
+    return _with_trial_times(series, variables)
+
+
+def _with_trial_times(series: Series, variables: dict[str, Any]) -> Series:
+    """A vector `t` that is as long as every trial gives their times, and so their rate."""
+    lengths = {*np.diff([*series.trial_starts, len(series.values)]).tolist()}
+    clocks = [
+        it.astype(float)
+        for name, it in variables.items()
+        if _TIMES.fullmatch(name) and _size(it) and np.ndim(it) == 1 and lengths == {len(it)}
+    ]
+    rising = [it for it in clocks if len(it) > 1 and (np.diff(it) > 0).all()]
+    if series.times is not None or len(series.trial_starts) == 1 or not rising:
+        return series
+    times: Array | None = rising[0]
+    steps, rate = np.diff(rising[0]), series.sampling_rate
+    uneven = not rate and steps.max() > GAP * np.median(steps)
+    if rate:
+        times = signals.in_seconds(rising[0], rate)
+    elif not uneven:
+        rate = float(f"{1 / steps.mean():.6g}")
+    if times is None:
+        return series
+    return replace(
+        series,
+        times=np.tile(times, len(series.trial_starts)),
+        sampling_rate=rate,
+        uneven=bool(uneven),
+    )
 
 
 def _from_several(

@@ -15,7 +15,7 @@ from gccore.data.notes import with_channel_notes
 from gccore.data.series import ChannelNote, Series
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.options import ReadOptions
-from gccore.readers.signals import Mark, with_events
+from gccore.readers.signals import Mark, in_seconds, with_events
 from gccore.readers.tables import long_form
 from gccore.readers.tables.across import are_names
 from gccore.readers.tables.clock import Clock, is_named_like_time
@@ -143,13 +143,7 @@ def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Ro
 def _times(clock: Clock, order: Array | slice, rate: float | None) -> Array | None:
     """A given rate turns a clock's own unit into seconds. None if the two do not agree."""
     times = clock.times[order] * (clock.seconds_per_unit or 1)
-    if not rate or clock.dated:
-        return times
-    steps = np.abs(np.diff(times))
-    if not (steps > 0).any():
-        return None
-    power = np.log10(rate * np.median(steps[steps > 0]))
-    return times / 10 ** np.round(power) if abs(power - np.round(power)) < 0.05 else None
+    return times if not rate or clock.dated else in_seconds(times, rate)
 
 
 def _refuse_unknown_order(roles: Roles) -> None:

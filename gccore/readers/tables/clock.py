@@ -16,7 +16,14 @@ from gccore.readers.tables.date_parts import (
     restating,
     time_of_day,
 )
-from gccore.readers.tables.dates import DAY, parse_compact_times, parse_dates, parse_times_of_day
+from gccore.readers.tables.dates import (
+    DAY,
+    open_readings,
+    parse_compact_times,
+    parse_dates,
+    parse_times_of_day,
+    plain_dates,
+)
 from gccore.readers.tables.table import INDEX, TOP_ROW, Column
 
 GLANCE = 2000  # rows
@@ -50,18 +57,25 @@ class Clock:
     dated: bool = False
     counter: bool = False  # it counts rows, and says nothing of time
     note: str = ""  # on how it was read, where that was a judgement
+    doubt: str = ""  # the refusal that is due if the rows go by this clock
 
 
-def find_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
+def find_clock(
+    columns: list[Column], named: Column | None, date_order: str | None
+) -> tuple[Clock | None, list[Column]]:
     """The best clock, and every column that keeps time, counts rows, or follows from the dates."""
-    clock, keepers = _best_clock(columns, named)
+    clocks = [it for column in columns if (it := _as_clock(column, column is named, date_order))]
+    clock, keepers = _best_clock(clocks, columns, named)
+    if clock and clock.doubt:
+        raise InputError(clock.doubt)
     if clock and clock.dated:
         keepers += restating([it for it in columns if it not in keepers], clock.times)
     return clock, keepers
 
 
-def _best_clock(columns: list[Column], named: Column | None) -> tuple[Clock | None, list[Column]]:
-    clocks = [clock for column in columns if (clock := _as_clock(column, column is named))]
+def _best_clock(
+    clocks: list[Clock], columns: list[Column], named: Column | None
+) -> tuple[Clock | None, list[Column]]:
     keepers = [clock.column for clock in clocks]
     if named is not None:
         if named not in keepers:
@@ -75,7 +89,9 @@ def _best_clock(columns: list[Column], named: Column | None) -> tuple[Clock | No
     else:
         return None, keepers
     seconds, used = time_of_day(parts)
-    if best.dated and used and not (np.nan_to_num(best.times) % DAY).any():
+    # Beside dates that each come once, a lone "H" or "HR" is a measurement.
+    tells_time = repeats(best) or [it.key for it in used] not in (["h"], ["hr"])
+    if best.dated and used and tells_time and not (np.nan_to_num(best.times) % DAY).any():
         return replace(best, times=best.times + seconds), [*keepers, *used]
     for other in clocks:  # a date in one column, and the time of day in another
         if (
@@ -85,7 +101,7 @@ def _best_clock(columns: list[Column], named: Column | None) -> tuple[Clock | No
             and other.seconds_per_unit
             and not other.dated
         ):
-            return Clock(best.column, best.times + other.times, 1.0, dated=True), keepers
+            return replace(best, times=best.times + other.times), keepers
     if (
         best.column.is_text and best.seconds_per_unit and not best.dated
     ):  # times of day start again at midnight
@@ -155,14 +171,52 @@ def _advances(values: Array) -> bool:
     return bool(np.mean(np.abs(strides - usual) < 0.25 * abs(usual)) > 0.8)
 
 
-def _as_clock(column: Column, named: bool) -> Clock | None:
+def _of_open_dates(column: Column, readings: dict[str, Array]) -> Clock:
+    """Of several plausible readings, the first is taken only if the steps do not rest on it.
+
+    So it is within one day. Where a few days each have many rows, it is the one in which they
+    follow each other, and are not a month or a year apart.
+    """
+    (order, times), *rivals = readings.items()
+    clock = Clock(column, times, 1.0, dated=True)
+    if not rivals:
+        return clock
+    row = int(np.argmax(np.isfinite(times)))
+    choices = ", or ".join(
+        f"date_order={name} for {pd.to_datetime(each[row], unit='s').date()}"
+        for name, each in readings.items()
+    )
+    choice = f"For {column.text().iloc[row][:40]!r}, give the read option {choices}."
+    days = np.unique(times[np.isfinite(times)] // DAY)
+    if (np.diff(days) == 1).all() and np.mean(np.diff(times // DAY) == 0) > 0.5:
+        return replace(clock, note=f"The dates in {column.name!r} were read as {order}. {choice}")
+    doubt = f"The dates in {column.name!r} do not show the order of day, month and year. {choice}"
+    return replace(clock, doubt=doubt)
+
+
+def _runs_one_way(moves: Array) -> bool:
+    """Whether it turns back only to start again, by a leap. A trend falls as little as it rises."""
+    back, onward = sorted((moves[moves > 0], -moves[moves < 0]), key=len)
+    if len(back) <= 0.01 * len(moves):
+        return True
+    return len(back) <= 0.3 * len(moves) and bool(np.median(back) > 2 * np.median(onward))
+
+
+def _as_clock(column: Column, named: bool, date_order: str | None) -> Clock | None:
     name = _TIME_NAME.fullmatch(column.key)
     if column.is_text:
         cells = column.text()
         times = parse_times_of_day(cells)
         if times is not None and np.nanmax(times) <= DAY and "date" not in column.key:
             return Clock(column, times, 1.0)
-        dates = parse_dates(cells)
+        if readings := open_readings(cells, date_order):
+            return _of_open_dates(column, readings)
+        if date_order and open_readings(cells):
+            raise InputError(
+                f"The dates in {column.name!r} are not in the order {date_order}. Correct the read "
+                "option date_order, or leave it out."
+            )
+        dates = plain_dates(cells)
         if dates is not None:
             return Clock(column, dates, 1.0, dated=True)
         counted = _counted(cells) if named or is_named_like_time(column) else None
@@ -183,9 +237,9 @@ def _as_clock(column: Column, named: bool) -> Clock | None:
     one_way = max((moves > 0).mean(), (moves < 0).mean())
     usual = np.quantile(moves, 0.5, method="lower")
     even = (np.abs(steps - usual) <= 1e-3 * abs(usual)).mean()
-    # A name is not enough: "T" may be a temperature, and "S" a stock.
+    # A name is not enough: "T" may be a temperature, "S" a stock, and "hours" the hours worked.
     short = len(column.key) <= 2
-    runs = even > 0.5 or (one_way >= (0.99 if short else 0.7) and len(moves) > 2 * short)
+    runs = even > 0.5 or (one_way >= 0.99 and len(moves) > 2 if short else _runs_one_way(moves))
     timed = named or column.key in ("time", "timestamp", "date")
     timed = timed or bool(name and (runs or _advances(values)))
     if (dates := _coded_dates(column, values, bool(timed or even > 0.6))) is not None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gccore.base.arrays import Array
+from gccore.readers.tables.date_order import start_of_day, with_century
 from gccore.readers.tables.dates import DAY, parse_dates
 from gccore.readers.tables.table import Column
 
@@ -37,12 +38,13 @@ _LAYOUTS = (
     ["year", "day of year", "month", "day", "hour", "minute", "second"],
     ["year", "month", "day", "hour", "minute", "second"],
     ["year", "day of year", "hour", "minute", "second"],
+    ["year", "day of year", "hour and minute", "second"],
+    ["year", "month", "day", "hour and minute", "second"],
 )
 _SECONDS = {"hour": 3600, "minute": 60, "second": 1}
 _PLAIN_NAMES = {"year", "yr", "month", "mo", "mon", "quarter", "qtr", "week", "wk", "day"}
 _ZONE = re.compile(r" (utc|gmt|lst|local)$")  # as in "Hour (UTC)"
 ROUNDING = 0.015  # of a year or an hour that is written with a fraction
-CENTURY_TURNS = 69  # as in POSIX, a two-digit year from this one on is of the 1900s
 
 Parts = dict[str, Column]
 
@@ -64,13 +66,13 @@ def dates_of(parts: Parts) -> Array | None:
         return None
     years = parts["year"].numbers
     if parts["year"].key == "yy" and np.nanmax(years) < 100:
-        years = years + np.where(years < CENTURY_TURNS, 2000, 1900)
+        years = with_century(years)
     if not np.nanmin(years) > 1000:
         return None
     if {"month", "day"} <= parts.keys() and not parts["month"].is_text:
-        return _days(years, parts["month"].numbers, parts["day"].numbers)
+        return start_of_day(years, parts["month"].numbers, parts["day"].numbers)
     if "day of year" in parts:
-        return np.asarray(_days(years, 1, 1) + DAY * (parts["day of year"].numbers - 1))
+        return np.asarray(start_of_day(years, 1, 1) + DAY * (parts["day of year"].numbers - 1))
     if not (period := period_of(parts)):
         return None
     rest = [period.text(), *([parts["day"].text()] if "day" in parts else [])]
@@ -84,11 +86,12 @@ def period_of(parts: Parts) -> Column | None:
 
 def time_of_day(parts: Parts) -> tuple[Array | int, list[Column]]:
     """Seconds since midnight, and the columns that tell them."""
-    if both := parts.get("hour and minute"):
-        return 3600 * (both.numbers // 100) + 60 * (both.numbers % 100), [both]
-    present = [part for part in _SECONDS if part in parts]
+    both = parts.get("hour and minute")
+    present = [part for part in (["second"] if both else _SECONDS) if part in parts]
     seconds = sum(_SECONDS[part] * parts[part].numbers for part in present)
-    return seconds, [parts[part] for part in present]
+    if both:
+        seconds += 3600 * (both.numbers // 100) + 60 * (both.numbers % 100)
+    return seconds, [*filter(None, [both]), *(parts[part] for part in present)]
 
 
 def _by_name(columns: list[Column]) -> Parts:
@@ -111,7 +114,13 @@ def _could_be(part: str, column: Column) -> bool:
         return part in ("month", "quarter", "week") and column.key in _PLAIN_NAMES
     if column.key in _PLAIN_NAMES or (part == "year" and _holds(column, 0, 99)):
         return bool(np.isfinite(column.numbers).any())
-    return _holds(column, *_RANGES[part], whole=part != "second")
+    return _is_in_range(part, column)
+
+
+def _is_in_range(part: str, column: Column) -> bool:
+    if not _holds(column, *_RANGES[part], whole=part != "second"):
+        return False
+    return part != "hour and minute" or not (column.numbers % 100 >= 60).any()
 
 
 def _by_value(columns: list[Column]) -> Parts:
@@ -119,7 +128,7 @@ def _by_value(columns: list[Column]) -> Parts:
     for first, layout in product(range(len(columns) - 1), _LAYOUTS):
         parts: Parts = {}
         for part, column in zip(layout, columns[first:], strict=False):
-            if not _holds(column, *_RANGES[part]):
+            if not _is_in_range(part, column):
                 break
             parts[part] = column
             if len(parts) > 1 + (layout is _LAYOUTS[0]) and _keep_time(parts):
@@ -177,9 +186,3 @@ def _holds(column: Column, low: int, high: int, whole: bool = True) -> bool:
     values = column.numbers[np.isfinite(column.numbers)]
     within = len(values) and low <= values.min() and values.max() <= high
     return bool(within and not (whole and (values % 1).any()))
-
-
-def _days(years: Array, months: Array | int, days: Array | int) -> Array:
-    frame = pd.DataFrame({"year": years, "month": months, "day": days})
-    dates = pd.to_datetime(frame, errors="coerce").to_numpy()
-    return np.asarray((dates - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

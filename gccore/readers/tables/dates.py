@@ -11,6 +11,7 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from gccore.base.arrays import Array
+from gccore.readers.tables.date_order import OPEN_DATE, days_by_order, most_regular
 
 DAY = 86_400.0
 _DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
@@ -23,6 +24,46 @@ def parse_dates(text: pd.Series) -> Array | None:
 
     They go by the clock of the first cell's time zone.
     """
+    readings = open_readings(text)
+    return next(iter(readings.values())) if readings else plain_dates(text)
+
+
+def open_readings(text: pd.Series, order: str | None = None) -> dict[str, Array]:
+    """Dates such as 23/01/10 under each plausible order of their parts, with the likeliest first.
+
+    It is empty if they are not such dates. order is the user's word, if given.
+    """
+    sample = _sample(text)
+    if sum(bool(re.match(OPEN_DATE, cell)) for cell in sample) <= len(sample) / 2:
+        return {}
+    is_open = text.str.match(OPEN_DATE).to_numpy()
+    cells, fixed = text[is_open], np.full(len(text), np.nan)
+    # A spreadsheet turns only the cells that suit its own order into dates, and leaves the rest.
+    fixed[~is_open] = _seconds(text[~is_open], format="mixed")
+    time_of_day = _since_midnight(cells.str.replace(OPEN_DATE, r"\4", regex=True))
+    dates = cells.str.replace(r"[ ,T_]+(?:\d.*)?$", "", regex=True)
+    readings = {}
+    for name, days in days_by_order(dates).items():
+        seconds = fixed.copy()
+        seconds[is_open] = days + time_of_day
+        if order in (None, name) and np.isfinite(seconds).mean() > 0.5:
+            readings[name] = _in_one_century(seconds) + (zone_of(text) or 0)
+    return most_regular(readings) if readings else {}
+
+
+def _since_midnight(cells: pd.Series) -> Array:
+    """Each cell is what follows a date: nothing, or a time of day with any offset from UTC."""
+    which, distinct = pd.factorize(cells)
+    times = pd.Series(distinct, dtype=str).str.replace(
+        r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3", regex=True
+    )
+    moments = "1970-01-01 " + times.replace("", "00:00")
+    seconds = _calendar_dates(moments, _sample(moments))
+    return np.full(len(cells), np.nan) if seconds is None else np.asarray(seconds[which])
+
+
+def plain_dates(text: pd.Series) -> Array | None:
+    """As `parse_dates`, for all forms but those of `open_readings`."""
     sample = _sample(text)
     if sum(bool(re.match(r"[Qq]\d\W\d{4}$", cell)) for cell in sample) > len(sample) / 2:
         return _periods(text.str.replace(r"^(..)\W(\d{4})$", r"\2\1", regex=True))

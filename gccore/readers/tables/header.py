@@ -7,7 +7,9 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.readers.tables.cells import Spelling
-from gccore.readers.tables.text import Row
+from gccore.readers.tables.text import Row, are_units
+
+MOST_WRAPPED_WORDS = 3  # in one cell of a name that runs over several rows; a title has more
 
 
 @dataclass(frozen=True)
@@ -54,10 +56,45 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
             first -= 1
         return Header([], filled[first][0])
     rows = [[cell.strip() for cell in filled[at][1]] for at in above]
+    for place, at in enumerate(above):
+        if names := _stacked_names(padded[: at + 1]):
+            units = rows[place + 1] if place + 1 < len(rows) else []
+            return Header(names, filled[above[-1]][0] + 1, units)
     if len(rows[-1]) == width - 1 and is_number[later, -1].any():  # R omits the row names' header
         rows = [["", *row] for row in rows]
     names, units = _names_and_units(rows, np.flatnonzero(numeric))
     return Header(names, filled[above[-1]][0] + 1, units)
+
+
+def _stacked_names(rows: list[Row]) -> list[str] | None:
+    """Names that run down over several rows and end in the last, as "Wind" does over "Speed".
+
+    The sign of them is that the first column, such as "Date", is named in the last row alone. One
+    row above that names only some columns holds the merged headings of groups, and is no such sign.
+    """
+    line, last = rows[-1]
+    stack = [[cell.strip() for cell in last]]
+    named = [at for at, cell in enumerate(stack[0]) if cell]
+    if len(named) < 3 or are_units([stack[0][at] for at in named[1:]]):
+        return None
+    for upper_line, upper in reversed(rows[:-1]):
+        words = {at: cell.strip() for at, cell in enumerate(upper) if cell.strip()}
+        if (
+            upper_line != line - len(stack)
+            or not all(at in named[1:] and stack[0][at] for at in words)
+            or are_units([*words.values()])
+            or (len(words) == 1 and len(" ".join(upper).split()) > MOST_WRAPPED_WORDS)
+            or all(word.isdecimal() for word in words.values())
+        ):
+            break
+        stack.insert(0, [words.get(at, "") for at in range(len(last))])
+    if len(stack) < 2:
+        return None
+    nearest = [stack[-2][at] for at in named[1:]]
+    if len({*nearest} - {""}) < 2 or (len(stack) == 2 and not all(nearest)):
+        return None
+    names = [" ".join(filter(None, words)) for words in zip(*stack, strict=True)]
+    return names if len({names[at] for at in named}) == len(named) else None
 
 
 def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], list[str]]:

@@ -65,7 +65,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
         None,
     )
     triggers = [c for c in free(time) if TRIGGER_NAME.fullmatch(c.key) and _mostly_at_rest(c)]
-    clock, keepers = find_clock(free(*triggers), time)
+    clock, keepers = find_clock(free(*triggers), time, options.date_order)
     if label and not (trials or options.label) and clock and repeats(clock):
         trials, label = [label], None  # a "state" for each of which the same years come round
     trials = trials or [column for column in free(*keepers, *triggers) if _numbers_blocks(column)]

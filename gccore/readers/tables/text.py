@@ -217,9 +217,12 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
     *above, last = (_split(line, separator) for line in lines)
     if len(last) != len(data):
         return head
-    units = sum(bool(_UNIT.fullmatch(cell.strip())) for cell in last) > len(last) / 2
-    count = 2 if above and len(above[0]) == len(data) and units else 1
+    count = 2 if above and len(above[0]) == len(data) and are_units(last) else 1
     return [*head[: end - count], *lines[-count:], *head[end:]]
+
+
+def are_units(cells: list[str]) -> bool:
+    return sum(bool(_UNIT.fullmatch(cell.strip())) for cell in cells) > len(cells) / 2
 
 
 def _is_word(cell: str) -> bool:
