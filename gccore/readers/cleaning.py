@@ -1,7 +1,5 @@
 """Leave out what would spoil a fit, and say so."""
 
-import re
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -17,18 +15,15 @@ from gccore.data.notes import (
 )
 from gccore.data.series import ChannelNote, Series, find_name
 from gccore.readers.copies import find_copies
+from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.cells import Spelling
 
-FEWEST_PLACEHOLDERS, GLANCED_SAMPLES = 50, 1000
+GLANCED_SAMPLES = 1000
 LEAST_SHARE = 0.15  # of the fullest channel's values
 ONE_SERIES = (
     "There is one series, and a graph needs two. Give it with other files, to be joined by date."
 )
-SMALL_SENTINELS = (-1, -9, -9.9, -9.99)  # these may be values too, and so must stand further out
-OTHER_SENTINELS = (-200, -32768)
-_NINES = re.compile(r"-?99+(\.9+)?")
-HUGE = 1e20  # NetCDF and climate models fill with this, or more
 
 
 def has_calendar(series: Series) -> bool:
@@ -37,13 +32,6 @@ def has_calendar(series: Series) -> bool:
     if series.dated or years is None or series.sampling_rate:
         return series.dated
     return bool(((years > 1000) & (years < 2200) & (years % 1 == 0)).all())
-
-
-def _is_customary(code: float) -> bool:
-    """To seven digits, since it may have been stored in single precision."""
-    spelled = f"{code:.7g}"
-    listed_codes = (*SMALL_SENTINELS, *OTHER_SENTINELS)
-    return float(spelled) in listed_codes or abs(code) >= HUGE or bool(_NINES.fullmatch(spelled))
 
 
 def chosen(names: list[str], options: ReadOptions) -> Array:
@@ -58,36 +46,18 @@ def select(series: Series, options: ReadOptions) -> Series:
     """Apply the options that bear on any format, and find what stands for a missing value."""
     series = _as_asked(series, options)
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
-    values, coded = series.values, defaultdict(list)
-    extremes = zip(np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
-    for at, (name, ends) in enumerate(zip(series.channels, extremes, strict=True)):
-        column = values[:, at]
-        if not (codes or column[0] == 0 or any(map(_is_customary, ends))):
-            continue
-        missing = np.isinf(column) | np.isin(column, codes)
-        if (code := _sentinel(column[~missing])) is not None:
-            missing |= column == code
-            coded[f"{code:g}"].append(name)
-        elif waiting := _placeholders(column):
-            missing[:waiting] = True
-            coded["A long run of 0 at the start"].append(name)
-        if missing.any():
-            values = values.copy("K") if values is series.values else values
-            values[missing, at] = np.nan
-    notes = [ChannelNote(f"{code} was taken to mean missing in", (*coded[code],)) for code in coded]
+    series = without_missing_codes(series, codes)
     retimed = (
         options.sampling_rate
         and not series.dated
         and series.times is not None
         and options.sampling_rate != series.sampling_rate
     )
-    series = replace(
-        series if values is series.values else without_missing_count(series),
-        values=values,
+    return replace(
+        series,
         sampling_rate=options.sampling_rate or series.sampling_rate,
         times=None if retimed else series.times,
     )
-    return with_channel_notes(series, *notes)
 
 
 def _as_asked(series: Series, options: ReadOptions) -> Series:
@@ -107,35 +77,6 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
     available = {*series.channels} - excluded
     kept = [name for name in dict.fromkeys(asked) if name in available]
     return replace(_keep(series, kept), auxiliary=())
-
-
-def _sentinel(values: Array) -> float | None:
-    """A customary code for missing, far outside the channel's other values; further if alone."""
-    values = values[np.isfinite(values)]
-    for code in filter(_is_customary, (values.min(initial=0), values.max(initial=0))):
-        rest = values[values != code]
-        if abs(code) >= HUGE:
-            if len(rest) and np.abs(rest).max() < abs(code) / 1e9:
-                return float(code)
-        elif len(rest) and np.abs(rest).max() < HUGE and (spread := rest.std()):
-            repeats = len(values) - len(rest) > 1
-            far = np.abs(rest - code).min() > (3 if repeats else 10) * spread
-            if code in SMALL_SENTINELS:
-                if far and repeats and rest.min() > 0 and len(np.unique(rest)) > 4:
-                    return float(code)
-            elif far or (repeats and code < 0 <= rest.min()):
-                return float(code)
-    return None
-
-
-def _placeholders(values: Array) -> int:
-    """How many zeros stand before a channel that is then positive and varied, as an unrecorded
-    trading volume does. A stimulus that switches on has few levels, and is left alone."""
-    first = int(np.argmax(values != 0))
-    later = values[first:]
-    if not FEWEST_PLACEHOLDERS <= first < len(later) or np.mean(later <= 0) > 0.001:
-        return 0
-    return first if len(np.unique(later[:1000])) > len(later[:1000]) / 10 else 0
 
 
 def clean(series: Series) -> Series:

@@ -26,6 +26,7 @@ from gccore.readers.tables.layout import which_way
 from gccore.readers.tables.long_form import CHANNEL_NAME
 from gccore.readers.tables.roles import (
     Roles,
+    at_rest,
     find_roles,
     has_few_values,
     refuse_words,
@@ -44,7 +45,7 @@ _SAMPLE_NAME = re.compile(
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
     if table.stated_rate and not options.sampling_rate:
         options = options.model_copy(update={"sampling_rate": table.stated_rate})
-    table = trimmed(table)
+    table = trimmed(table, options)
     table, roles = _wide((None if options.axes else unrolled(table)) or table, options, limits)
     if roles.clock and (timed := without_untimed_ends(table, roles.clock.times)):
         table, roles = _wide(timed, options, limits)
@@ -197,12 +198,13 @@ def _names(table: Table, columns: list[Column]) -> tuple[str, ...]:
 
 def _events(column: Column, order: Array | slice) -> list[Mark]:
     """A word lasts for as many rows as repeat it. A number is a pulse, whose width says nothing."""
-    names, words = _as_array(column)[order], {*column.words.unique()}
+    names = np.where(at_rest(column), "", _as_array(column))[order]
+    words = {*column.words.unique()}
     starts = np.flatnonzero(np.r_[True, names[1:] != names[:-1]]).tolist()
     return [
         Mark(start, stop if name in words else start, name)
         for start, stop in zip(starts, [*starts[1:], len(names)], strict=True)
-        if (name := str(names[start])) not in ("", "0")
+        if (name := str(names[start]))
     ]
 
 

@@ -19,7 +19,11 @@ MOST_BLANK_LINES = 1_100_000  # beyond one for each row; a spreadsheet can save 
 
 
 class Body:
-    def __init__(self, header: Header, width: int, spelling: Spelling, limits: Limits) -> None:
+    def __init__(
+        self, header: Header, width: int, spelling: Spelling, limits: Limits, labels: set[int]
+    ) -> None:
+        """labels are the places of the columns in which a word may follow any run of numbers."""
+        self._labels = labels
         self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
         self._numbers = np.empty((width, 0))
         self._words: list[list[pd.Series]] = [[] for _ in range(width)]
@@ -30,7 +34,10 @@ class Body:
     @property
     def text_columns(self) -> list[bool]:
         """Judged on the rows so far."""
-        return [sum(map(len, words)) > self._rows / 4 for words in self._words]
+        return [
+            at in self._labels or sum(map(len, words)) > self._rows / 4
+            for at, words in enumerate(self._words)
+        ]
 
     def reserve(self, rows: int) -> None:
         """Room that is never filled costs no memory."""

@@ -21,6 +21,9 @@ MISSING = frozenset(
     | {"-", "--", "–", "—", ".", "..", "...", ":", "?", "***", "****"}
     | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
 )
+# These may as well name a condition, a genotype, a country or an element. They are kept as words
+# until the whole column is known, and `trimming.py` then decides.
+MAY_BE_NAMES = frozenset({"none", "null", "nd", "na", "-"})
 # What loggers and statistical offices write for missing. Among other words these may be names.
 MISSING_AMONG_NUMBERS = re.compile(
     r"(?i)[^\w\s]+|_+|mm?|x+|n[./ ]?[acdrs]\.?|nil|\([a-z]{1,2}\)|\.[a-z]|-?nan(\(ind\))?|unknown"
@@ -48,6 +51,7 @@ _TO_PLAIN = {
 class Spelling:
     decimal: str = "."
     missing: frozenset[str] = MISSING
+    may_be_names: frozenset[str] = MAY_BE_NAMES
 
     def number(self, cell: str) -> float | None:
         """The cell's value: NaN if it is missing, None if it is text."""
@@ -80,7 +84,10 @@ class Spelling:
         which, distinct = pd.factorize(cells.iloc[rest])
         values = [*map(self.number, distinct)]
         numbers[rest] = np.array(values, dtype=float)[which]
-        is_text[rest] = np.array([value is None for value in values], dtype=bool)[which]
+        words = np.array([value is None for value in values], dtype=bool)
+        # R writes NA in most columns of numbers, and a column with many words is slow to parse.
+        kept = self.may_be_names - ({"na"} if np.isfinite(numbers).any() else set())
+        is_text[rest] = (words | distinct.str.lower().isin(kept))[which]
         return numbers, cells if is_text.all() else cells[is_text]
 
     def is_text(self, cell: str) -> bool:

@@ -11,8 +11,9 @@ from gccore.base.limits import Limits
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables import across
 from gccore.readers.tables.body import Body
-from gccore.readers.tables.cells import MISSING, Spelling, decimal_mark
+from gccore.readers.tables.cells import MAY_BE_NAMES, MISSING, Spelling, decimal_mark
 from gccore.readers.tables.header import find_header
+from gccore.readers.tables.roles import is_named_as_labels
 from gccore.readers.tables.table import Table
 from gccore.readers.tables.text import HEAD_LINES, Row
 
@@ -60,7 +61,8 @@ def start_body(head: list[Row], options: ReadOptions, limits: Limits) -> Body:
     width = _width(filled)
     limits.check_size(0, width if width > limits.channels + SPARE_COLUMNS else 0)
     header = find_header(filled, width, spelling, options.header)
-    body = Body(header, max(width, len(header.names)), spelling, limits)
+    labels = {at for at, name in enumerate(header.names) if is_named_as_labels(name, options)}
+    body = Body(header, max(width, len(header.names)), spelling, limits, labels)
     body.add_rows(row for row in head if row[0] >= header.first_line)
     return body
 
@@ -76,9 +78,11 @@ def finish(body: Body, options: ReadOptions, notes: tuple[str, ...] = ()) -> Tab
 
 def spelling_of(head: list[Row], options: ReadOptions) -> Spelling:
     rows = [cells[: JUDGED_CELLS // FEWEST_JUDGED] for _, cells in _judged(head)]
+    given = {word.strip().lower() for word in options.missing}
     return Spelling(
         options.decimal or decimal_mark(zip_longest(*rows, fillvalue="")),
-        MISSING | {word.strip().lower() for word in options.missing},
+        MISSING | given,
+        MAY_BE_NAMES - given,
     )
 
 

@@ -8,8 +8,10 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.data.labels import folded
 from gccore.readers.auxiliary import TRIGGER_NAME
 from gccore.readers.options import ReadOptions
+from gccore.readers.tables.cells import MAY_BE_NAMES
 from gccore.readers.tables.clock import Clock, find_clock, repeats
 from gccore.readers.tables.table import Column, Table
 
@@ -21,6 +23,7 @@ TRIAL_NAME = re.compile(
 )
 _GROUP_NAME = re.compile(r"group|genotype|strain|cohort|diagnosis|sex|site")
 LABEL_NAME = re.compile(r"labels?|condition|state|class")
+LONG_PAUSE = 5  # steps
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     clock, keepers = find_clock(free(*triggers), time, options.date_order)
     if label and not (trials or options.label) and clock and repeats(clock):
         trials, label = [label], None  # a "state" for each of which the same years come round
-    trials = trials or [column for column in free(*keepers, *triggers) if _numbers_blocks(column)]
+    trials = trials or [c for c in free(*keepers, *triggers) if _names_blocks(c, clock)]
     # Groups often number their subjects each from 1, so a subject is known by both.
     groups = [
         c for c in free(*keepers) if subject and _GROUP_NAME.fullmatch(c.key) and has_few_values(c)
@@ -102,6 +105,12 @@ def _one_for_each(subject: list[Column], columns: list[Column]) -> list[Column]:
     return [*filter(is_trait, columns)] if whose.any() else []
 
 
+def is_named_as_labels(name: str, options: ReadOptions) -> bool:
+    if options.label:
+        return folded(name) == folded(options.label)
+    return LABEL_NAME.fullmatch(Column.key_of(name)) is not None
+
+
 def has_few_values(column: Column) -> bool:
     """Whether it has few values, each a word or a whole number."""
     whole = column.is_text or not (np.nan_to_num(column.numbers) % 1).any()
@@ -109,11 +118,15 @@ def has_few_values(column: Column) -> bool:
 
 
 def _mostly_at_rest(column: Column) -> bool:
-    """Whether most of its cells are empty or 0, and the rest are words or whole numbers."""
-    codes = np.nan_to_num(column.numbers)
-    return (
-        int(np.count_nonzero(codes)) + len(column.words) < len(codes) / 2 and not (codes % 1).any()
-    )
+    """Whether most of its cells hold no event, and the rest are words or whole numbers."""
+    return bool(at_rest(column).mean() > 0.5) and not (np.nan_to_num(column.numbers) % 1).any()
+
+
+def at_rest(column: Column) -> Array:
+    """(row,): where a column of events has none, since it is empty, 0, or a word such as "none"."""
+    rest = np.nan_to_num(column.numbers) == 0
+    rest[column.words.index] = column.words.str.lower().isin(MAY_BE_NAMES)
+    return np.asarray(rest)
 
 
 def groups_rows(column: Column) -> bool:
@@ -125,8 +138,11 @@ def groups_rows(column: Column) -> bool:
     return column.is_text or bool(in_blocks or np.ptp(np.bincount(trial)) <= 1)
 
 
-def _numbers_blocks(column: Column) -> bool:
-    """Whatever its name: a word for each block of rows, or a count of three or more blocks."""
+def _names_blocks(column: Column, clock: Clock | None) -> bool:
+    """Whatever its name: a word for each block of rows, or a count of three or more blocks.
+
+    A running total of rare cases counts up too, so the blocks must also look like trials.
+    """
     if column.is_text:
         flag = len(column.words) < len(column.numbers) / 2 or column.words.nunique() < 2
         return (
@@ -134,10 +150,28 @@ def _numbers_blocks(column: Column) -> bool:
             and has_few_values(column)
             and set(np.diff(trial_numbers([column])).tolist()) == {0, 1}
         )
+    if column.value_labels and clock and _names_a_panel(column, clock):
+        return True
     if column.numbers[0] not in (0, 1):
         return False
     steps = np.diff(column.numbers)
-    return bool(np.isin(steps, (0, 1)).all() and steps.sum() > 1) and has_few_values(column)
+    if not (np.isin(steps, (0, 1)).all() and steps.sum() > 1 and has_few_values(column)):
+        return False
+    lengths = np.diff(np.flatnonzero(np.r_[1, steps, 1]))
+    return not np.ptp(lengths) or bool(clock and _breaks(clock)[steps == 1].all())
+
+
+def _breaks(clock: Clock) -> Array:
+    """(row - 1,): where time starts again, or jumps by more than it does over a weekend."""
+    steps = np.diff(clock.times)
+    usual = np.nanmedian(steps)
+    return np.asarray((steps * usual < 0) | (np.abs(steps) > LONG_PAUSE * abs(usual)))
+
+
+def _names_a_panel(column: Column, clock: Clock) -> bool:
+    """Whether the same times come round for each of its values, and none twice for one value."""
+    rows = pd.DataFrame({"unit": column.numbers, "time": clock.times})
+    return bool(rows["time"].duplicated().mean() > 1 / 3 and not rows.duplicated().any())
 
 
 def trial_numbers(columns: list[Column]) -> Array:

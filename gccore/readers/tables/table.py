@@ -1,6 +1,7 @@
 """A table as it stands in a file, before its columns have roles."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -25,6 +26,7 @@ class Column:
     numbers: Array  # NaN where a cell is missing or is text
     words: pd.Series = field(default_factory=no_words)  # the cells that are text, by row
     unit: str = ""  # from the row below the names
+    value_labels: Mapping[float, str] = field(default_factory=dict)  # the names of its codes
 
     @property
     def key(self) -> str:
@@ -41,11 +43,12 @@ class Column:
         return len(self.words) > 0 and len(self.words) > int(np.isfinite(self.numbers).sum())
 
     def text(self) -> pd.Series:
-        """Every cell as text, empty where it is missing."""
+        """Every cell as text: empty where it is missing, and a code's label where it has one."""
         if len(self.words) == len(self.numbers):
             return self.words.reset_index(drop=True)
         which, distinct = pd.factorize(self.numbers)
-        spelled = pd.array([*(f"{number:.15g}" for number in distinct), ""], dtype=str)
+        names = (self.value_labels.get(number, f"{number:.15g}") for number in distinct)
+        spelled = pd.array([*names, ""], dtype=str)
         return self.words.reindex(range(len(which))).fillna(pd.Series(spelled[which]))
 
     def at_rows(self, rows: Array) -> "Column":
@@ -56,12 +59,8 @@ class Column:
             else self.words
         )
         unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then no copy is needed
-        return Column(
-            self.name,
-            self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows],
-            words,
-            self.unit,
-        )
+        numbers = self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows]
+        return replace(self, numbers=numbers, words=words)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,13 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+import pandas as pd
 
 from gccore.base.arrays import Array
-from gccore.readers.tables.cells import MISSING_AMONG_NUMBERS
+from gccore.readers.options import ReadOptions
+from gccore.readers.tables.cells import MAY_BE_NAMES, MISSING_AMONG_NUMBERS
 from gccore.readers.tables.date_parts import names_a_part
+from gccore.readers.tables.roles import has_few_values, is_named_as_labels
 from gccore.readers.tables.table import Column, Table, no_words
 
 MOST_UNTIMED = 20
@@ -21,13 +24,14 @@ _FREQUENCIES = {
     "quarters": rf"{_YEAR}\W?Q[1-4]|Q0?[1-4]",
     "years": rf"{_YEAR}|M13|Q05",
 }
+_TWO_CAPITALS = re.compile("[A-Z]{2}")
 _SUMMARY = re.compile(
     r"(?i)(grand )?(totals?|sum|mean|average|avg|median|stdev|std|sd|sem|se|n|min|max|count)\W*"
 )
 
 
-def trimmed(table: Table) -> Table:
-    table = replace(table, columns=[*map(_without_missing_code, table.columns)])
+def trimmed(table: Table, options: ReadOptions) -> Table:
+    table = replace(table, columns=[_without_missing_marks(it, options) for it in table.columns])
     return _at_one_frequency(_without_spares(_without_footer(table)))
 
 
@@ -60,12 +64,31 @@ def _at_one_frequency(table: Table) -> Table:
     return table
 
 
-def _without_missing_code(column: Column) -> Column:
-    """A column whose only words are such codes is one of numbers."""
-    words, is_code = column.words, MISSING_AMONG_NUMBERS.fullmatch
-    if len(words) and is_code(words.iloc[0]) and all(map(is_code, words.unique())):
+def _without_missing_marks(column: Column, options: ReadOptions) -> Column:
+    """A word such as "none" or "MM" means missing among numbers. Among names it is a name."""
+    words = column.words
+    if not len(words):
+        return column
+    doubtful = words.str.lower().isin(MAY_BE_NAMES)
+    marks, others = {*words[doubtful].unique()}, words[~doubtful]
+    holds_labels = is_named_as_labels(column.name, options) and has_few_values(column)
+    if not holds_labels and _are_all(others, MISSING_AMONG_NUMBERS):
         return replace(column, words=no_words())
-    return column
+    if holds_labels or len(others) > np.isfinite(column.numbers).sum():
+        marks = {mark for mark in marks if not _is_a_name(mark, others, holds_labels)}
+    return replace(column, words=words[~words.isin(marks)]) if marks else column
+
+
+def _is_a_name(mark: str, others: pd.Series, holds_labels: bool) -> bool:
+    """Programs write NA or a dash for a missing word too, so those need their like beside them."""
+    if mark == "NA":  # Namibia or North America
+        return not holds_labels and _are_all(others, _TWO_CAPITALS)
+    return mark != "-" or bool((others == "+").any())
+
+
+def _are_all(words: pd.Series, form: re.Pattern[str]) -> bool:
+    """The first is looked at alone, which spares a column of dates a pass over the rest."""
+    return all(map(form.fullmatch, words.iloc[:1])) and all(map(form.fullmatch, words.unique()))
 
 
 def _without_spares(table: Table) -> Table:
@@ -84,6 +107,12 @@ def _without_spares(table: Table) -> Table:
     return replace(table, columns=kept, spares=tuple(column.name for column in spares))
 
 
+def _names_rows(column: Column, word: str) -> bool:
+    """Whether it is as common as the column's other words, if those repeat."""
+    counts = column.words.value_counts()
+    return bool(counts[word] > max(1, counts.median() / 2)) and counts.median() > 1
+
+
 def _without_footer(table: Table) -> Table:
     """Drop the notes and totals below the data, and titles that stand between its blocks."""
     has_number = reduce(np.logical_or, (np.isfinite(column.numbers) for column in table.columns))
@@ -94,7 +123,9 @@ def _without_footer(table: Table) -> Table:
         rows = column.words.index.to_numpy()
         if at == 0 or not column.is_text:
             for row, word in column.words[rows >= last - 9].items():
-                stray[row] |= bool(_SUMMARY.fullmatch(word))
+                # One that names many rows, as SE does for Sweden, is no summary.
+                if _SUMMARY.fullmatch(word) and not (column.is_text and _names_rows(column, word)):
+                    stray[row] = True
         if not column.is_text:
             stray[np.intersect1d(rows[~has_number[rows]], table.after_blank).astype(int)] = True
     data = np.flatnonzero(has_number & ~stray)
