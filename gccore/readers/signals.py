@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +13,9 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.data.series import Series, Span
+from gccore.readers.decoding import decode
 
+RATE_NAME = re.compile(r"(?i)(.*\.)?(fs|sr|s?rate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
 _CUT = re.compile(r"(?i)(bad |edge )?boundary|new segment")
 
 
@@ -40,6 +42,7 @@ def spell(value: Any) -> str:
     if np.size(value) != 1:
         return ""
     value = np.asarray(value).item()
+    value = decode(value).text if isinstance(value, bytes) else value
     return value.strip() if isinstance(value, str) else "" if value is None else f"{value:.15g}"
 
 
@@ -51,6 +54,16 @@ def onsets(codes: Array, samples_per_code: float = 1.0) -> list[Mark]:
     begins = np.flatnonzero((np.diff(codes, prepend=rest) != 0) & (codes != rest))
     samples = (begins * samples_per_code).astype(int).tolist()
     return [Mark(at, at, spell(code)) for at, code in zip(samples, codes[begins], strict=True)]
+
+
+def timed_mark(name: str, onset: float, end: float, times: Array, rate: float) -> Mark:
+    """An event in the unit of the samples' `times`, placed at the nearest samples.
+
+    An onset before the first sample, or during a pause, was not recorded.
+    """
+    start, stop = np.searchsorted(times, np.array([onset, end]) - 0.5 / rate).tolist()
+    recorded = start < len(times) and times[start] - onset < 0.501 / rate
+    return Mark(start, stop if np.isfinite(end) else start, name, bool(recorded))
 
 
 def from_trials(
@@ -78,6 +91,17 @@ def from_trials(
         if times and [*map(len, times)] == lengths
         else None,
     )
+
+
+def stated_rate(variables: Mapping[str, Any]) -> float | None:
+    """The sampling rate, if a file's variables with names such as `fs` give just one."""
+    named = (np.asarray(value) for name, value in variables.items() if RATE_NAME.fullmatch(name))
+    rates = {
+        float(rate)
+        for rate in named
+        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
+    }
+    return rates.pop() if len(rates) == 1 else None
 
 
 def in_seconds(times: Array, rate: float) -> Array | None:

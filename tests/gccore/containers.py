@@ -20,7 +20,7 @@ def fif(path):
     raw.set_annotations(mne.Annotations([0.5], [0], ["go"])).save(path, verbose="error")
 
 
-def xdf(path, claimed=200):
+def xdf(path, claimed=None, values=VALUES, stamps=None, markers=((5.5, "go"),)):
     """As github.com/sccn/xdf specifies it. pyxdf cannot write."""
 
     def chunk(tag, stream, body):
@@ -34,7 +34,11 @@ def xdf(path, claimed=200):
         ).encode()
 
     labels = "".join(f"<channel><label>{name}</label></channel>" for name in NAMES)
-    samples = b"".join(struct.pack("<Bd3f", 8, 5 + at / 100, *row) for at, row in enumerate(VALUES))
+    stamps = 5 + np.arange(len(values)) / 100 if stamps is None else stamps
+    samples = b"".join(
+        struct.pack("<Bd3f", 8, at, *row) for at, row in zip(stamps, values, strict=True)
+    )
+    marks = b"".join(struct.pack("<BdBB", 8, at, 1, len(it)) + it.encode() for at, it in markers)
     path.write_bytes(
         b"XDF:"
         + chunk(1, 0, b"<info><version>1.0</version></info>")
@@ -42,12 +46,12 @@ def xdf(path, claimed=200):
             2, 1, header("EEG", 3, 100, "float32", f"<desc><channels>{labels}</channels></desc>")
         )
         + chunk(2, 2, header("Markers", 1, 0, "string"))
-        + chunk(3, 2, struct.pack("<BBBdBB", 1, 1, 8, 5.5, 1, 2) + b"go")
-        + chunk(3, 1, struct.pack("<BI", 4, claimed) + samples)
+        + chunk(3, 2, struct.pack("<BB", 1, len(markers)) + marks)
+        + chunk(3, 1, struct.pack("<BI", 4, claimed or len(values)) + samples)
     )
 
 
-def nwb(path):
+def nwb(path, trials=((0.5, 1.0, "go"),), spikes=0):
     import pynwb
 
     file = pynwb.NWBFile("A test", "1", datetime(2020, 1, 1, tzinfo=UTC))
@@ -60,7 +64,16 @@ def nwb(path):
         pynwb.ecephys.ElectricalSeries(name="lfp", data=VALUES, electrodes=region, rate=100.0)
     )
     file.add_trial_column("condition", "What was done")
-    file.add_trial(start_time=0.5, stop_time=1.0, condition="go")
+    for start, stop, condition in trials:
+        file.add_trial(start_time=start, stop_time=stop, condition=condition)
+    if spikes:
+        snippets, times = np.random.default_rng(1).normal(size=(spikes, 32)), np.arange(spikes) / 99
+        one = file.create_electrode_table_region([0], "One")
+        file.add_acquisition(
+            pynwb.ecephys.SpikeEventSeries(
+                name="spikes", data=snippets, timestamps=times, electrodes=one
+            )
+        )
     with pynwb.NWBHDF5IO(path, "w") as saved:
         saved.write(file)
 
@@ -86,6 +99,44 @@ def r(path):
     import rdata
 
     rdata.write_rds(path, FRAME) if path.suffix == ".rds" else rdata.write_rda(path, {"d": FRAME})
+
+
+def r_vector(values, **attributes):
+    """A vector as R serialises it ("R Internals", section 1.8). rdata cannot write any class.
+
+    A dict is a named list, and bytes are a vector that is serialised already. An attribute's
+    name has _ for a full stop.
+    """
+
+    def text(word):
+        return struct.pack(">2i", 0x40009, len(word)) + word.encode()
+
+    if isinstance(values, bytes):
+        return values
+    if isinstance(values, dict):
+        kind, items, attributes = (
+            19,
+            [*map(r_vector, values.values())],
+            {"names": [*values]} | attributes,
+        )
+    elif isinstance(values[0], str):
+        kind, items = 16, [*map(text, values)]
+    else:
+        kind = 13 if np.asarray(values).dtype.kind == "i" else 14
+        stored = np.asarray(values).astype(">i4" if kind == 13 else ">f8")
+        items = [stored[at : at + 1].tobytes() for at in range(len(stored))]
+    pairs = [
+        struct.pack(">2i", 0x402, 1) + text(name.strip("_").replace("_", ".")) + r_vector(value)
+        for name, value in attributes.items()
+    ]
+    flags = kind | 0x100 * ("class_" in attributes) | 0x200 * bool(pairs)
+    end = struct.pack(">i", 254) * bool(pairs)
+    return b"".join([struct.pack(">2i", flags, len(items)), *items, *pairs, end])
+
+
+def rds(path, vector):
+    path.write_bytes(b"X\n" + struct.pack(">3i", 2, 0x40000, 0x20300) + vector)
+    return path
 
 
 WRITERS = {

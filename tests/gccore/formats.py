@@ -1,6 +1,7 @@
 """Writers for every format that is read. Each takes (sample, channel) values and their names."""
 
 import gzip
+import struct
 import zipfile
 
 import edfio
@@ -33,6 +34,57 @@ def xls(path, values, names):
         for column, cell in enumerate(cells):
             sheet.write(row, column, cell)
     book.save(path)
+
+
+def xlsm(path, values, names):
+    with path.open("wb") as file:
+        frame(values, names).to_excel(file, index=False, engine="openpyxl")
+
+
+def xlsb(path, values, names):
+    """The fewest records of [MS-XLSB] that make a sheet. No Python library writes the format."""
+
+    def record(kind, body=b""):
+        number = bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+        return number + bytes([len(body)]) + body
+
+    def text(word):
+        return struct.pack("<I", len(word)) + word.encode("utf-16-le")
+
+    sheet = [record(129), record(148, struct.pack("<4I", 0, len(values), 0, len(names) - 1))]
+    sheet.append(record(145))
+    for row, cells in enumerate([names, *values.tolist()]):
+        sheet.append(record(0, struct.pack("<I13x", row)))
+        for column, value in enumerate(cells):
+            place = struct.pack("<2I", column, 0)
+            sheet.append(
+                record(5, place + struct.pack("<d", value))
+                if row
+                else record(6, place + text(value))
+            )
+    book = [record(156, struct.pack("<2I", 0, 1) + text("rId1") + text("data")), record(144)]
+    links = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("_rels/.rels", links.format(kinds + "officeDocument", "xl/workbook.bin"))
+        archive.writestr(
+            "xl/workbook.bin", b"".join([record(131), *book, record(157), record(132)])
+        )
+        archive.writestr(
+            "xl/_rels/workbook.bin.rels", links.format(kinds + "worksheet", "worksheets/sheet1.bin")
+        )
+        archive.writestr("xl/worksheets/sheet1.bin", b"".join([*sheet, record(146), record(130)]))
+
+
+def ods(path, values, names):
+    word = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'
+    rows = [map(word.format, names), *(map(number.format, row) for row in values.tolist())]
+    table = "".join(f"<table:table-row>{''.join(row)}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="data">{table}</table:table>')
 
 
 def cell(items):

@@ -15,10 +15,12 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import ChannelNote, Series, Span, find_name
+from gccore.readers import signals
 from gccore.readers.options import ReadOptions
 
 AXES = ["trials", "time", "channels"]
 DESCRIPTION = "gclab_series"  # the array of an .npz that holds the rest of a Series, as JSON
+_NAMES_OF_CHANNELS = ("channels", "channel_names", "ch_names")
 
 
 class _Description(BaseModel):
@@ -45,44 +47,77 @@ def read_numpy(path: Path, options: ReadOptions, limits: Limits) -> Series:
         if is_npy:
             return array_to_series(_load(file, path.stat().st_size, limits), options, limits)
     with zipfile.ZipFile(path) as archive:
-        members = {info.filename.removesuffix(".npy"): info for info in archive.infolist()}
+        return _from_npz(_Npz(archive, limits), options, limits)
 
-        def load(name: str) -> Array:
-            with archive.open(members[name]) as member:
-                return _load(member, members[name].file_size, limits)
 
-        if DESCRIPTION in members:
-            return _described(
-                load(DESCRIPTION).tobytes(),
-                {key: load(key) for key in ("X", "labels", "times") if key in members},
-                limits,
-            )
-        others = [name for name in members if name not in ("labels", "subjects")]
-        if options.variable:
-            named = [
-                others[find_name(name, others, "variable", "arrays")] for name in options.variable
-            ]
-        else:
-            named = sorted(members.keys() & {"X", "x"})[:1] or others
-        if len(named) != 1:
-            raise InputError(
-                "The archive has no array 'X'. Name one with the read option variable: "
-                f"{listed(others) or 'it has none'}."
-            )
-        labels = load("labels") if "labels" in members else None
-        if "subjects" not in members:
-            return array_to_series(load(named[0]), options, limits, labels)
-        options = options.model_copy(
-            update={"subject": None} if options.subject == "subjects" else {}
+class _Npz:
+    """Its arrays by name. Each is loaded only if it is asked for."""
+
+    def __init__(self, archive: zipfile.ZipFile, limits: Limits) -> None:
+        self._archive, self._limits = archive, limits
+        self.members = {it.filename.removesuffix(".npy"): it for it in archive.infolist()}
+
+    def load(self, name: str) -> Array:
+        with self._archive.open(self.members[name]) as member:
+            return _load(member, self.members[name].file_size, self._limits)
+
+    def layout(self, name: str) -> tuple[tuple[int, ...], np.dtype[Any]]:
+        with self._archive.open(self.members[name]) as member:
+            return _layout(member)
+
+
+def _from_npz(npz: _Npz, options: ReadOptions, limits: Limits) -> Series:
+    if DESCRIPTION in npz.members:
+        arrays: dict[str, Array] = {
+            key: npz.load(key) for key in ("X", "labels", "times") if key in npz.members
+        }
+        return _described(npz.load(DESCRIPTION).tobytes(), arrays, limits)
+    # A matrix named `rate` or `channels` is data, such as firing rates.
+    about = [name for name in filter(_may_describe, npz.members) if _is_flat(npz.layout(name)[0])]
+    plain = {name: npz.load(name).squeeze() for name in about if not npz.layout(name)[1].hasobject}
+    others = [name for name in npz.members if name not in ("labels", "subjects", *about)]
+    values = npz.load(_chosen_array(others, options))
+    key = next((name for name in _NAMES_OF_CHANNELS if name in about), None)
+    names = plain[key].ravel() if key in plain else np.empty(0)
+    if "subjects" in npz.members and options.subject == "subjects":
+        options = options.model_copy(update={"subject": None})
+    if not options.axes and values.shape[-2:-1] == names.shape != values.shape[-1:]:
+        axes = [*AXES[-values.ndim : -2], "channels", "time"]  # the names' count shows that
+        options = options.model_copy(update={"axes": axes})
+    labels = npz.load("labels") if "labels" in npz.members else None
+    series = array_to_series(values, options, limits, labels)
+    series = replace(series, sampling_rate=signals.stated_rate(plain))
+    if len(names) == len(series.channels):
+        series = replace(series, channels=signals.distinct(names), columns=())
+    elif key:
+        why = (
+            f"it has {len(names)} names for {len(series.channels)} channels"
+            if key in plain
+            else f"it is pickled. Save it as np.array({key}, dtype=str)"
         )
-        series = _with_subjects(
-            array_to_series(load(named[0]), options, limits, labels), load("subjects")
+        series = replace(series, notes=(*series.notes, f"{key!r} was passed over, since {why}."))
+    return _with_subjects(series, npz.load("subjects")) if "subjects" in npz.members else series
+
+
+def _is_flat(shape: tuple[int, ...]) -> bool:
+    return sum(side > 1 for side in shape) < 2
+
+
+def _may_describe(name: str) -> bool:
+    return name in _NAMES_OF_CHANNELS or signals.RATE_NAME.fullmatch(name) is not None
+
+
+def _chosen_array(names: list[str], options: ReadOptions) -> str:
+    if options.variable:
+        named = [names[find_name(name, names, "variable", "arrays")] for name in options.variable]
+    else:
+        named = sorted({*names} & {"X", "x"})[:1] or names
+    if len(named) != 1:
+        raise InputError(
+            "The archive has no array 'X'. Name one with the read option variable: "
+            f"{listed(names) or 'it has none'}."
         )
-        names = load("channels").ravel() if "channels" in members else np.empty(0)
-        if names.dtype.kind in "US" and len(names) == len(series.channels):
-            channels = tuple(names.astype(str).tolist())
-            series = replace(series, channels=channels, columns=channels)
-        return series
+    return named[0]
 
 
 def _with_subjects(series: Series, given: Array) -> Series:
@@ -139,10 +174,15 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     )
 
 
-def _load(file: IO[bytes], size: int, limits: Limits) -> Array:
-    """A header can claim terabytes, so it is checked before anything is allocated."""
+def _layout(file: IO[bytes]) -> tuple[tuple[int, ...], np.dtype[Any]]:
     old = npy.read_magic(file) == (1, 0)
     shape, _, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(file)
+    return shape, dtype
+
+
+def _load(file: IO[bytes], size: int, limits: Limits) -> Array:
+    """A header can claim terabytes, so it is checked before anything is allocated."""
+    shape, dtype = _layout(file)
     if dtype.hasobject:
         raise InputError("The array holds pickled objects, which are not read. Save it as floats.")
     limits.check_size(math.prod(shape) * math.ceil(dtype.itemsize / 8), 1)

@@ -53,8 +53,8 @@ FORMATS = [
     Format((".nwb",), _from("nwb", "read_nwb")),
     Format((".h5", ".hdf5", ".hdf"), _from("hdf5", "read_hdf5")),
     Format((".nc", ".nc4", ".cdf"), _from("labelled", "read_netcdf")),
-    Format((".dta",), _from("statistics", "read_stata")),
-    Format((".rds", ".rdata", ".rda"), _from("statistics", "read_r")),
+    Format((".dta",), _from("stata", "read_stata")),
+    Format((".rds", ".rdata", ".rda"), _from("r", "read_r")),
 ]
 
 

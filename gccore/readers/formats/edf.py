@@ -2,7 +2,6 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,10 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     gaps = np.flatnonzero(np.abs(np.diff(times) * rate - 1) > 0.5) + 1
     if len(gaps):
         notes.append(f"The recording pauses in {len(gaps)} place(s). No lag reaches across them.")
-    marks = [*_marks(annotations, times, rate)]
+    marks = [
+        signals.timed_mark(text, onset, onset + (duration or 0), times, rate)
+        for onset, duration, text in annotations
+    ]
     for name in event_sources(triggers):
         marks += signals.onsets(codes[name], rate / named[name].sampling_frequency)
     series = Series(
@@ -118,14 +120,3 @@ def _annotations(edf: Any) -> tuple[Array, list[edfio.EdfAnnotation], set[str]]:
     if edf.reserved.endswith("+D"):
         return np.array(onsets) - start, found, encodings
     return np.arange(edf.num_data_records) * edf.data_record_duration, found, encodings
-
-
-def _marks(
-    annotations: list[edfio.EdfAnnotation], times: Array, rate: float
-) -> Iterator[signals.Mark]:
-    """An onset before the first sample, or during a pause, was not recorded."""
-    for onset, duration, text in annotations:
-        ends = np.array([onset, onset + (duration or 0)])
-        start, stop = np.searchsorted(times, ends - 0.5 / rate).tolist()
-        recorded = start < len(times) and times[start] - onset < 0.501 / rate
-        yield signals.Mark(start, stop, text, bool(recorded))

@@ -52,22 +52,33 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
 
 
 def read_fif(path: Path, options: ReadOptions, limits: Limits) -> Series:
+    limits.check_size(path.stat().st_size // 8, 1)
+    with tempfile.TemporaryDirectory() as folder:
+        if not path.suffix:  # MNE goes by the ending, and an upload is stored without one
+            (link := Path(folder, "upload.fif")).symlink_to(path.absolute())
+            path = link
+        return from_mne(_open_fif(path), limits)
+
+
+def _open_fif(path: Path) -> Any:
     """Raw or Epochs. A split file names the next, which MNE would open wherever it lies."""
     import mne
-    from mne._fiff.open import _get_next_fname, fiff_open
+    from mne._fiff.open import _get_next_fname, dir_tree_find, fiff_open
+    from mne.io.constants import FIFF
 
-    limits.check_size(path.stat().st_size // 8, 1)
     file, tree, _ = fiff_open(path, verbose="error")
     with file:
         if _get_next_fname(file, path, tree):
             raise InputError(
                 "The recording goes on in another file. Open it with MNE, and give gclab that."
             )
-    if (kind := mne.what(path)) not in ("raw", "epochs"):
+    # `mne.what` cannot tell these, since it does not open a recording made with MaxShield.
+    raw_blocks = (FIFF.FIFFB_RAW_DATA, FIFF.FIFFB_CONTINUOUS_DATA, FIFF.FIFFB_IAS_RAW_DATA)
+    if any(dir_tree_find(tree, block) for block in raw_blocks):
+        return mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="error")
+    if (kind := mne.what(path)) != "epochs":
         raise InputError(f"The file holds no Raw or Epochs. MNE takes it for: {kind}.")
-    if kind == "epochs":
-        return from_mne(mne.read_epochs(path, preload=False, verbose="error"), limits)
-    return from_mne(mne.io.read_raw_fif(path, allow_maxshield="yes", verbose="error"), limits)
+    return mne.read_epochs(path, preload=False, verbose="error")
 
 
 def _in_utf_8(header: Path, folder: Path) -> tuple[Path, list[str]]:
@@ -116,6 +127,11 @@ def from_mne(recording: Any, limits: Limits) -> Series:
             found = _triggered(recording, triggers)
             series, marks = with_auxiliary(whole, types, find_events=found is None)
             marks += [*(found or ()), *_annotated(recording)]
+    if recording.info.get("maxshield"):
+        notes += (
+            "It was recorded with MaxShield, whose field stays in the MEG channels until they are "
+            "Maxwell filtered.",
+        )
     series = with_channel_notes(
         replace(series, notes=notes),
         ChannelNote("Left out, as triggers:", triggers),

@@ -71,6 +71,10 @@ def frame_to_table(frame: pd.DataFrame, options: ReadOptions, limits: Limits) ->
 def _plain(column: pd.Series) -> pd.Series:
     if types.is_timedelta64_dtype(column):
         return column.dt.total_seconds()
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        local = column.dt.tz_localize(None)
+        if local.equals(local.dt.normalize()):  # they are days, which summer time must not shift
+            column = local
     if types.is_complex_dtype(column):
         raise InputError("The data must be real numbers, not complex ones.")
     return column.astype(float if types.is_numeric_dtype(column) else str)

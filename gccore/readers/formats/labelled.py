@@ -10,6 +10,7 @@ import pandas as pd
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import find_name
+from gccore.readers.formats import conventions
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.roles import TRIAL_NAME
@@ -43,7 +44,8 @@ def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Table:
             ImportError,
         ):  # a model's calendar, or months since a date: steps will do
             dataset = raw
-        frame = as_frame(dataset, options, limits)
+        # Only in a file: an array in memory may have been rescaled, and still have its attributes.
+        frame = as_frame(conventions.within_valid_ranges(dataset), options, limits)
     rest = options.model_copy(update={"variable": []})
     return frame_to_table(flattened(frame), rest, limits)
 
@@ -52,6 +54,9 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
     """A row for each time in each trial. Every other dimension is spread over the columns."""
     if not hasattr(data, "data_vars"):
         data = data.to_dataset(name=data.name or "x")
+    data = conventions.without_bounds(data)
+    if clock := _time_of_observations(data, options):
+        data = conventions.along_time(data, clock, limits)
     arrays = {
         str(name): it for name, it in data.data_vars.items() if it.dtype.kind in "biuf" and it.ndim
     }
@@ -69,14 +74,7 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
         and (options.variable or "flag_meanings" not in array.attrs)  # a flag of quality
     }
     dimensions = dict.fromkeys(it for array in arrays.values() for it in array.dims if it != time)
-    down = [
-        *(
-            it
-            for it in dimensions
-            if TRIAL_NAME.fullmatch(Column.key_of(str(it)).removesuffix("s"))
-        ),
-        time,
-    ]
+    down = [*filter(_names_trials, dimensions), time]
     rows = int(np.prod([data.sizes[it] for it in down]))
     across = {name: [it for it in array.dims if it not in down] for name, array in arrays.items()}
     limits.check_size(
@@ -101,6 +99,37 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
     return pd.DataFrame(
         columns, pd.MultiIndex.from_product([_labels(data, it) for it in down], names=names)
     )
+
+
+def _time_of_observations(data: Any, options: ReadOptions) -> str | None:
+    """The variable that gives each observation's time, as time(obs) does, if no dimension does."""
+
+    def is_time(name: Any) -> bool:
+        variable, key = data[name], Column.key_of(str(name))
+        declared = (
+            variable.attrs.get("standard_name") == "time" or variable.attrs.get("axis") == "T"
+        )
+        return declared or key in ("time", "times") or (name in data.dims and is_dated(name))
+
+    def is_dated(name: Any) -> bool:
+        return bool(data[name].dtype.kind == "M")
+
+    candidates = [
+        str(name)
+        for name, variable in data.variables.items()
+        if name not in data.dims and variable.ndim in (1, 2) and variable.dtype.kind in "iufMm"
+        if not any(map(_names_trials, variable.dims))
+    ]
+    if options.time:
+        return options.time if options.time in candidates else None
+    if any(map(is_time, data.dims)):
+        return None
+    counted = [it for it in candidates if _TIME.fullmatch(Column.key_of(str(data[it].dims[-1])))]
+    return next(iter([*filter(is_time, candidates), *filter(is_dated, counted)]), None)
+
+
+def _names_trials(dimension: Any) -> bool:
+    return TRIAL_NAME.fullmatch(Column.key_of(str(dimension)).removesuffix("s")) is not None
 
 
 def _time_name(data: Any, time: Any) -> str:
@@ -130,9 +159,9 @@ def _time_dimension(data: Any, arrays: list[Any], options: ReadOptions) -> Any:
 
 def _labels(data: Any, dimension: Any) -> Any:
     """Its coordinate, or else the names that a variable of text gives along it, as of stations."""
-    names = [
-        it for it in data.variables.values() if it.dims == (dimension,) and it.dtype.kind in "SUO"
-    ]
+    along = [it for it in data.variables.values() if it.dims == (dimension,)]
+    names = [it for it in along if it.attrs.get("cf_role") == "timeseries_id"]
+    names += [it for it in along if it.dtype.kind in "SUO"]
     is_named = names and dimension not in data.coords and len({*names[0].values}) == names[0].size
     values = (names[0] if is_named else data[dimension]).to_numpy()
     return np.char.decode(values, errors="replace") if values.dtype.kind == "S" else values

@@ -30,23 +30,27 @@ def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
             it
             for it in recording.objects.values()
             if isinstance(it, pynwb.TimeSeries)
+            and not isinstance(it, pynwb.ecephys.SpikeEventSeries)  # its rows are spikes, not times
             and len(getattr(it.data, "shape", ())) == 2
             and it.data.dtype.kind in "iuf"
         ]
-        found.sort(key=lambda it: (-it.data.size, it.name))
+        found.sort(key=lambda it: (it.data.shape[1] < 2, -it.data.size, it.name))
         if not (names := [*signals.distinct(it.name for it in found)]):
             raise InputError(
-                "The file has no time series of several channels. Spike times are not read."
+                "The file has no time series of several channels. Spikes are not read."
             )
         at = find_name(options.variable[0], names, "variable", "series") if options.variable else 0
         series, times = _of_series(found[at], limits)
-        marks = [] if recording.trials is None else _trials(recording.trials, times)
-        if (invalid := recording.invalid_times) is not None:
-            marks += [mark._replace(name="BAD") for mark in _trials(invalid, times)]
+        rate = float(series.sampling_rate or 1)
+        trials = _intervals(recording.trials, times, rate)
+        invalid = [
+            it._replace(name="BAD") for it in _intervals(recording.invalid_times, times, rate)
+        ]
     note = f"Read the series {listed([names[at]])}."
     if others := names[:at] + names[at + 1 :]:
         note += f" The read option variable chooses another: {listed(others)}."
-    return signals.with_marks(replace(series, notes=(note,)), marks)
+    # A trial's condition may be called "bad" too, and does not spoil its samples.
+    return signals.with_events(signals.with_marks(replace(series, notes=(note,)), invalid), trials)
 
 
 def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
@@ -71,13 +75,13 @@ def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
     return replace(series, gaps=tuple(gaps.tolist())), times
 
 
-def _trials(table: Any, times: Any) -> list[signals.Mark]:
+def _intervals(table: Any, times: Any, rate: float) -> list[signals.Mark]:
     """Each is named by its condition, if a column gives that."""
+    if table is None:
+        return []
     column = next(
         (it for it in table.colnames if LABEL_NAME.fullmatch(it) or it == "trial_type"), None
     )
-    starts, stops = (
-        np.searchsorted(times, table[it].data[:]).tolist() for it in ("start_time", "stop_time")
-    )
-    names = map(signals.spell, table[column].data[:]) if column else ["trial"] * len(starts)
-    return [*map(signals.Mark, starts, stops, names)]
+    starts, stops = (table[it].data[:] for it in ("start_time", "stop_time"))
+    names = map(signals.spell, table[column][:]) if column else ["trial"] * len(starts)
+    return [signals.timed_mark(*it, times, rate) for it in zip(names, starts, stops, strict=True)]

@@ -27,7 +27,6 @@ from gccore.readers.tables.timeline import GAP
 DWARFS = 5  # a variable this many times the size of any other is the recording
 PLAINLY_LONGER = 4  # a matrix with one side this many times the other has time along it
 DEEPEST = 4
-_RATE = re.compile(r"(?i)(.*\.)?(fs|sr|s?rate|sfreq|fsample|sampl(e|ing)_?(rate|freq\w*))")
 _TRIAL = re.compile(r"(?i)(.*\.)?(trial|epoch|run|rep(licate)?|session|block|sweep)_?\d+")
 _TIMES = re.compile(r"(?i)(.*\.)?(t|times?)")
 _NAMES = re.compile(r"(?i)(.*\.)?\w*(label|name|chan|column|electrode|roi|var)\w*")
@@ -47,7 +46,7 @@ def from_variables(
     else:
         names = _choose(usable)
     if not options.sampling_rate:
-        options = options.model_copy(update={"sampling_rate": _rate(variables)})
+        options = options.model_copy(update={"sampling_rate": signals.stated_rate(variables)})
     value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
     if len(names) > 1 and all(_TRIAL.fullmatch(it) and np.ndim(usable[it]) == 2 for it in names):
         trials = [usable[it] for it in sorted(names, key=lambda name: (len(name), name))]
@@ -137,16 +136,6 @@ def _from_several(
     series = array_to_series(np.dstack(arrays), ReadOptions(axes=[*axes, "channels"]), limits)
     note = note.format("row" if axes[0] == "trials" else "column", ",".join(axes[::-1]))
     return replace(series, channels=signals.distinct(names), columns=(), notes=(note,))
-
-
-def _rate(variables: dict[str, Any]) -> float | None:
-    named = (np.asarray(value) for name, value in variables.items() if _RATE.fullmatch(name))
-    rates = {
-        float(rate)
-        for rate in named
-        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
-    }
-    return rates.pop() if len(rates) == 1 else None
 
 
 def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

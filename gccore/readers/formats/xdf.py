@@ -13,10 +13,10 @@ from gccore.base.limits import Limits
 from gccore.data.series import Series, find_name
 from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
+from gccore.readers.formats.dropouts import even_times
 from gccore.readers.options import ReadOptions
 
-BREAK_SECONDS, BREAK_SAMPLES = 0.25, 10  # pyxdf would smooth away a dropout of several seconds
-GAP_STEPS = 2.5  # pyxdf has made the times even, but for the breaks
+RATE_SLACK = 1e-3  # a real rate this near the nominal one is called by that
 
 
 class _Damage(logging.Handler):
@@ -35,11 +35,8 @@ def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     log, damage = logging.getLogger("pyxdf"), _Damage()
     log.addHandler(damage)
     try:
-        streams, _ = pyxdf.load_xdf(
-            path,
-            jitter_break_threshold_seconds=BREAK_SECONDS,
-            jitter_break_threshold_samples=BREAK_SAMPLES,
-        )
+        # pyxdf's own smoothing runs over short dropouts, and so moves samples against markers.
+        streams, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
     finally:
         log.removeHandler(damage)
     if damage.found:
@@ -52,36 +49,42 @@ def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         raise InputError("Streams have clocks of their own, so variable takes only one.")
     if options.variable:
         at = find_name(options.variable[0], names, "variable", "streams")
-    series, marks = with_auxiliary(*_of_stream(even[at], limits))
+    series, types = _of_stream(even[at], limits)
+    series, marks = with_auxiliary(series, types)
     note = f"Read the stream {listed([names[at]])}."
     if others := names[:at] + names[at + 1 :]:
         note += f" The read option variable chooses another: {listed(others)}."
-    times = even[at]["time_stamps"]
-    for stream in (it for it in streams if not _rate(it) or _is_text(it)):
-        places = np.searchsorted(times, stream["time_stamps"] - 0.5 / _rate(even[at])).tolist()
-        marks += [
-            signals.Mark(place, place, signals.spell(sample[0]))
-            for place, sample, when in zip(
-                places, stream["time_series"], stream["time_stamps"], strict=True
-            )
-            if when >= times[0] - 0.5 / _rate(even[at])
-        ]
-    return signals.with_marks(replace(series, notes=(note,)), marks)
+    times = np.asarray(series.times)
+    rate = 1 / np.median(np.diff(times))
+    marks += [
+        signals.timed_mark(signals.spell(sample[0]), when, when, times, rate)
+        for stream in streams
+        if not _rate(stream) or _is_text(stream)
+        for sample, when in zip(stream["time_series"], stream["time_stamps"], strict=True)
+    ]
+    series = replace(series, times=times - times[0], notes=(note, *series.notes))
+    return signals.with_events(series, marks)
 
 
 def _of_stream(stream: dict[str, Any], limits: Limits) -> tuple[Series, dict[str, str]]:
-    """With its channels' types."""
-    values, rate = np.asarray(stream["time_series"]), _rate(stream)
+    """With its channels' types. Its times are those of the recorder's clock."""
+    values, nominal = np.asarray(stream["time_series"]), _rate(stream)
     described = (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel") or []
     described = described if len(described) == values.shape[1] else [{}] * values.shape[1]
-    series = signals.from_trials(
-        [values.T], [_field(it, "label") for it in described], limits, rate
-    )
-    gaps = np.flatnonzero(np.abs(np.diff(stream["time_stamps"])) > GAP_STEPS / rate) + 1
+    times, gaps = even_times(stream["time_stamps"], nominal)
+    if not (step := np.median(np.diff(times))) > 0:
+        raise InputError("The stream's timestamps do not advance, so its markers have no place.")
+    rate, notes = nominal, []
+    if abs(1 / step - nominal) > RATE_SLACK * nominal:
+        rate = float(f"{1 / step:.5g}")
+        notes.append(f"The stream claims {nominal:g} Hz. Its timestamps give {rate:g} Hz.")
+    if len(gaps):
+        notes.append(f"The stream drops out in {len(gaps)} place(s). No lag reaches across them.")
+    names = [_field(it, "label") for it in described]
+    series = signals.from_trials([values.T], names, limits, rate, times=[times])
     types = [str(_field(it, "type")).lower() for it in described]
-    return replace(series, gaps=tuple(gaps.tolist())), dict(
-        zip(series.channels, types, strict=True)
-    )
+    series = replace(series, gaps=tuple(gaps.tolist()), notes=tuple(notes))
+    return series, dict(zip(series.channels, types, strict=True))
 
 
 def _field(element: Any, name: str) -> Any:

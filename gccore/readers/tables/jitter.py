@@ -42,7 +42,7 @@ def steadied(clock: Clock, trials: Array | None) -> Clock | None:
     if not jitter or 3 * len(np.unique(times)) <= len(times):  # replicates share exact times
         return None
     steady = np.empty(len(times))
-    steady[order] = _lines(times, np.r_[True, ~(np.abs(steps - step) <= MARGIN * jitter)])
+    steady[order] = on_lines(times, np.r_[True, ~(np.abs(steps - step) <= MARGIN * jitter)])
     return replace(clock, times=steady)
 
 
@@ -71,7 +71,7 @@ def _packet_wait(steps: Array, step: float) -> float:
     return float(np.quantile(waits, 0.9))
 
 
-def _lines(times: Array, begins: Array) -> Array:
+def on_lines(times: Array, begins: Array) -> Array:
     """A least-squares line through each unbroken run of times, with one slope for them all."""
     run = np.cumsum(begins) - 1
     first = times[begins][run]  # seconds since 1970 would lose their fractions in a sum
