@@ -97,6 +97,11 @@ def test_netcdfs_stations_are_matched_by_time_however_they_are_stored(netcdf, la
     np.testing.assert_array_equal(series.values, expected)
 
 
+def test_netcdfs_variables_can_be_chosen(netcdf):
+    variables = {name: ("time", FRAME[name].to_numpy()) for name in NAMES}
+    assert netcdf(variables, variable="x,z").channels == ("x", "z")
+
+
 def test_netcdfs_bounds_are_no_channels(netcdf):
     depth = 9 + VALUES[:, 0]
     series = netcdf(

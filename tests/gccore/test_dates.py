@@ -28,7 +28,7 @@ def seconds(dates):
     return [date.timestamp() for date in dates]
 
 
-@pytest.mark.parametrize("form", ["%y/%m/%d", "%y-%b-%d", "%d.%m.%y", "%m/%d/%y", "%d/%m/%Y"])
+@pytest.mark.parametrize("form", ["%y/%m/%d", "%a %y-%b-%d", "%d.%m.%y", "%m/%d/%y", "%d/%m/%Y"])
 @pytest.mark.parametrize("step", ["D", "B", "W", "MS", "h"])
 def test_the_order_of_a_dates_parts_is_the_one_that_gives_a_regular_clock(read, form, step):
     dates = pd.date_range("2003-01-10", periods=200, freq=step)

@@ -104,3 +104,11 @@ def test_hours_worked_and_a_count_named_h_are_channels(read):
     hits = np.random.default_rng(0).integers(0, 20, 120)
     series = read(FRAME[:120].assign(date=DAYS[:120], hours=hours, H=hits))
     assert (series.channels, series.gaps) == (("a", "b", "hours", "H"), ())
+
+
+def test_a_first_row_with_a_typo_is_refused_and_not_taken_for_a_header(read):
+    cells = VALUES[:60, 0].astype(str)
+    cells[0] = "about 1"
+    frame = FRAME[:60].assign(a=cells, c=VALUES[60:120, 0], label=np.repeat(["none", "drug"], 30))
+    with pytest.raises(gccore.InputError, match="'about 1' is not a number"):
+        read(frame)

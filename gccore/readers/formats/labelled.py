@@ -9,12 +9,13 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import find_name
+from gccore.data.series import Series, find_name
 from gccore.readers.formats import conventions
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.options import ReadOptions
+from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.roles import TRIAL_NAME
-from gccore.readers.tables.table import Column, Table
+from gccore.readers.tables.table import Column
 
 _TIME = re.compile(r"(valid )?times?|t|dates?|year|month|day|samples?|frames?|steps?|obs|index")
 
@@ -24,7 +25,7 @@ def is_xarray(data: Any) -> bool:
     return type(data).__module__.startswith("xarray.") and hasattr(data, "dims")
 
 
-def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Table:
+def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     import h5py
     import xarray
 
@@ -47,7 +48,7 @@ def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Table:
         # Only in a file: an array in memory may have been rescaled, and still have its attributes.
         frame = as_frame(conventions.within_valid_ranges(dataset), options, limits)
     rest = options.model_copy(update={"variable": []})
-    return frame_to_table(flattened(frame), rest, limits)
+    return table_to_series(frame_to_table(flattened(frame), rest, limits), rest, limits)
 
 
 def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:

@@ -39,6 +39,7 @@ _SPELLING = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = {".": r"-?[0-9]+(\.[0-9]+)?", ",": r"-?[0-9]+"}  # what pyarrow reads as it stands
 # Never a number, and the only text of which there are millions of kinds.
 _DATE = r"\d[-/:]\d+[-/:]\d"
 _TO_PLAIN = {
@@ -82,9 +83,14 @@ class Spelling:
         is_text = np.array(cells.str.contains(_DATE))
         rest, numbers = np.flatnonzero(~is_text), np.full(len(cells), np.nan)
         which, distinct = pd.factorize(cells.iloc[rest])
-        values = [*map(self.number, distinct)]
-        numbers[rest] = np.array(values, dtype=float)[which]
-        words = np.array([value is None for value in values], dtype=bool)
+        # Plain numbers are cast together, since a channel that begins with NA comes here whole.
+        plain = distinct.str.fullmatch(_PLAIN[self.decimal]) & ~distinct.isin(self.missing)
+        values, words = np.empty(len(distinct)), np.zeros(len(distinct), dtype=bool)
+        values[plain] = pa.array(distinct[plain], pa.string()).cast(pa.float64())
+        others = [*map(self.number, distinct[~plain])]
+        values[~plain] = np.array(others, dtype=float)
+        words[~plain] = [value is None for value in others]
+        numbers[rest] = values[which]
         # R writes NA in most columns of numbers, and a column with many words is slow to parse.
         kept = self.may_be_names - ({"na"} if np.isfinite(numbers).any() else set())
         is_text[rest] = (words | distinct.str.lower().isin(kept))[which]

@@ -181,9 +181,9 @@ def _of_open_dates(column: Column, readings: dict[str, Array]) -> Clock:
     clock = Clock(column, times, 1.0, dated=True)
     if not rivals:
         return clock
-    row = int(np.argmax(np.isfinite(times)))
+    row = int(np.argmax(np.ptp([*readings.values()], axis=0) > 0))  # the first where they differ
     choices = ", or ".join(
-        f"date_order={name} for {pd.to_datetime(each[row], unit='s').date()}"
+        f"date_order={name} for {str(pd.to_datetime(each[row], unit='s'))[:10]}"
         for name, each in readings.items()
     )
     choice = f"For {column.text().iloc[row][:40]!r}, give the read option {choices}."

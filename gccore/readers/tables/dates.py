@@ -16,6 +16,7 @@ from gccore.readers.tables.date_order import OPEN_DATE, days_by_order, most_regu
 DAY = 86_400.0
 _DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
 _PERIOD = r"^(\d{4})\D{0,3}(\d\d?)\D?$"  # a year, and a part of it
+_WEEKDAY = r"(?i)^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+"
 _ZONE = re.compile(r":\d\d(?:\.\d+)? ?([+-])(\d\d):?(\d\d)$")
 
 
@@ -33,9 +34,10 @@ def open_readings(text: pd.Series, order: str | None = None) -> dict[str, Array]
 
     It is empty if they are not such dates. order is the user's word, if given.
     """
-    sample = _sample(text)
+    sample = [re.sub(_WEEKDAY, "", cell) for cell in _sample(text)]
     if sum(bool(re.match(OPEN_DATE, cell)) for cell in sample) <= len(sample) / 2:
         return {}
+    text = text.str.replace(_WEEKDAY, "", regex=True)
     is_open = text.str.match(OPEN_DATE).to_numpy()
     cells, fixed = text[is_open], np.full(len(text), np.nan)
     # A spreadsheet turns only the cells that suit its own order into dates, and leaves the rest.

@@ -36,7 +36,8 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
     numbers, words = is_number[:, numeric].sum(axis=1), is_text[:, numeric].sum(axis=1)
     wordy = (words >= numbers) & (words > 0)
     # A line such as "Subject, 12" has a number too, but is narrower than the table.
-    full = (is_number | is_text).sum(axis=1) >= np.median((is_number | is_text)[later].sum(axis=1))
+    counts = np.array([sum(bool(c.strip()) for c in cells[:width]) for _, cells in padded])
+    full = counts >= np.median(counts[later])
     first = int(np.argmax(~wordy & full & (numbers > 0)))
     above = [at for at in range(first) if words[at] and (is_text | is_number)[at].sum() > 1]
     # A title or a note is seldom as wide as the table.
@@ -57,7 +58,7 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
         return Header([], filled[first][0])
     rows = [[cell.strip() for cell in filled[at][1]] for at in above]
     for place, at in enumerate(above):
-        if names := _stacked_names(padded[: at + 1]):
+        if names := _stacked_names(padded[: at + 1], numeric):
             units = rows[place + 1] if place + 1 < len(rows) else []
             return Header(names, filled[above[-1]][0] + 1, units)
     if len(rows[-1]) == width - 1 and is_number[later, -1].any():  # R omits the row names' header
@@ -66,22 +67,24 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
     return Header(names, filled[above[-1]][0] + 1, units)
 
 
-def _stacked_names(rows: list[Row]) -> list[str] | None:
+def _stacked_names(rows: list[Row], numeric: Array) -> list[str] | None:
     """Names that run down over several rows and end in the last, as "Wind" does over "Speed".
 
-    The sign of them is that the first column, such as "Date", is named in the last row alone. One
-    row above that names only some columns holds the merged headings of groups, and is no such sign.
+    The sign of them is that the column of dates, or else the first, is named in the last row
+    alone. One row above that names only some columns holds the merged headings of groups.
     """
     line, last = rows[-1]
     stack = [[cell.strip() for cell in last]]
     named = [at for at, cell in enumerate(stack[0]) if cell]
-    if len(named) < 3 or are_units([stack[0][at] for at in named[1:]]):
+    worded = [at for at in named if at < len(numeric) and not numeric[at]]
+    others = [at for at in named if at != (worded or named)[0]]
+    if len(others) < 2 or are_units([stack[0][at] for at in others]):
         return None
     for upper_line, upper in reversed(rows[:-1]):
         words = {at: cell.strip() for at, cell in enumerate(upper) if cell.strip()}
         if (
             upper_line != line - len(stack)
-            or not all(at in named[1:] and stack[0][at] for at in words)
+            or not all(at in others and stack[0][at] for at in words)
             or are_units([*words.values()])
             or (len(words) == 1 and len(" ".join(upper).split()) > MOST_WRAPPED_WORDS)
             or all(word.isdecimal() for word in words.values())
@@ -90,7 +93,7 @@ def _stacked_names(rows: list[Row]) -> list[str] | None:
         stack.insert(0, [words.get(at, "") for at in range(len(last))])
     if len(stack) < 2:
         return None
-    nearest = [stack[-2][at] for at in named[1:]]
+    nearest = [stack[-2][at] for at in others]
     if len({*nearest} - {""}) < 2 or (len(stack) == 2 and not all(nearest)):
         return None
     names = [" ".join(filter(None, words)) for words in zip(*stack, strict=True)]
