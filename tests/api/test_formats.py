@@ -81,7 +81,9 @@ def test_the_service_reads_what_inspect_reads(service, tmp_path, name, in_folder
     assert (len(expected["channels"]), expected["n_samples"]) == (3, 200)
     dataset = service.client.upload(given)
     service.client.delete_dataset(dataset["id"])
-    if name in IN_SEVERAL_FILES:  # the client sends them as a zip, and a note says so
-        dataset["notes"].remove(f"Read from the archive: {name!r}.")
+    if name in IN_SEVERAL_FILES:  # the client sends them as a zip, which a note may mention
+        dataset["notes"] = [
+            it for it in dataset["notes"] if it != f"Read from the archive: {name!r}."
+        ]
     del expected["name"]
     assert {key: dataset[key] for key in expected} == expected
