@@ -34,14 +34,15 @@ def test_a_lying_file_gets_a_4xx(service, tmp_path):
         assert ("outside itself" in reply.text) == (path.stem == "link"), reply.text
 
 
-def test_a_split_fif_is_not_followed(tmp_path):
+def test_a_split_fif_names_the_part_that_it_lacks(tmp_path):
     import mne
 
     raw = mne.io.RawArray(
         np.ones((3, 300_000)), mne.create_info(NAMES, 100, "eeg"), verbose="error"
     )
     raw.save(tmp_path / "a_raw.fif", split_size="2MB", verbose="error")
-    with pytest.raises(InputError, match="goes on in another file"):
+    (tmp_path / "a_raw-1.fif").unlink()
+    with pytest.raises(InputError, match=r"also needs the file 'a_raw-1\.fif'"):
         gccore.read(tmp_path / "a_raw.fif")
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tempfile
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from gccore.data.series import ChannelNote, Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import WHOLE_CODES, with_auxiliary
 from gccore.readers.decoding import decode, encoding_notes
+from gccore.readers.formats.splits import later_splits
 from gccore.readers.options import ReadOptions
 
 _COMPANION = re.compile(r"(?im)^[ \t]*(Data|Marker)File[ \t]*[=:][ \t]*(.*?)[ \t\r]*$")
@@ -51,27 +53,25 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
     return replace(series, notes=(*encoding_notes(encodings), *series.notes))
 
 
-def read_fif(path: Path, options: ReadOptions, limits: Limits) -> Series:
-    limits.check_size(path.stat().st_size // 8, 1)
+def read_fif(
+    path: Path, options: ReadOptions, limits: Limits, noisy: Collection[str] = ()
+) -> Series:
+    """Raw or Epochs, with all of its parts if it is split. noisy is as in `from_mne`."""
     with tempfile.TemporaryDirectory() as folder:
         if not path.suffix:  # MNE goes by the ending, and an upload is stored without one
             (link := Path(folder, "upload.fif")).symlink_to(path.absolute())
             path = link
-        return from_mne(_open_fif(path), limits)
+        limits.check_size(sum(part.stat().st_size for part in (path, *later_splits(path))) // 8, 1)
+        return from_mne(_open_fif(path), limits, noisy)
 
 
 def _open_fif(path: Path) -> Any:
-    """Raw or Epochs. A split file names the next, which MNE would open wherever it lies."""
     import mne
-    from mne._fiff.open import _get_next_fname, dir_tree_find, fiff_open
+    from mne._fiff.open import dir_tree_find, fiff_open
     from mne.io.constants import FIFF
 
     file, tree, _ = fiff_open(path, verbose="error")
-    with file:
-        if _get_next_fname(file, path, tree):
-            raise InputError(
-                "The recording goes on in another file. Open it with MNE, and give gclab that."
-            )
+    file.close()
     # `mne.what` cannot tell these, since it does not open a recording made with MaxShield.
     raw_blocks = (FIFF.FIFFB_RAW_DATA, FIFF.FIFFB_CONTINUOUS_DATA, FIFF.FIFFB_IAS_RAW_DATA)
     if any(dir_tree_find(tree, block) for block in raw_blocks):
@@ -107,8 +107,11 @@ def _in_utf_8(header: Path, folder: Path) -> tuple[Path, list[str]]:
     return folder / "copy.vhdr", encodings
 
 
-def from_mne(recording: Any, limits: Limits) -> Series:
-    """Read a Raw or Epochs, which is left as it was."""
+def from_mne(recording: Any, limits: Limits, noisy: Collection[str] = ()) -> Series:
+    """Read a Raw or Epochs, which is left as it was.
+
+    noisy channels are read, but take no part in projections, which would spread their noise.
+    """
     import mne
 
     types = dict(zip(recording.ch_names, recording.get_channel_types(), strict=True))
@@ -118,7 +121,7 @@ def from_mne(recording: Any, limits: Limits) -> Series:
         raise InputError("The recording has no channels but triggers and bad ones.")
     limits.check_size(len(recording.times), len(kept))
     with mne.use_log_level("error"):
-        ready, notes = _projected(recording, kept)
+        ready, notes = _projected(recording, kept, noisy)
         values = ready.get_data([*map(ready.ch_names.index, kept)])
         if hasattr(recording, "event_id"):
             series, marks = with_auxiliary(_from_epochs(ready, values, kept, limits), types, False)
@@ -140,7 +143,9 @@ def from_mne(recording: Any, limits: Limits) -> Series:
     return signals.with_marks(series, marks)
 
 
-def _projected(recording: Any, kept: list[str]) -> tuple[Any, tuple[str, ...]]:
+def _projected(
+    recording: Any, kept: list[str], noisy: Collection[str]
+) -> tuple[Any, tuple[str, ...]]:
     """The recording with its pending projections applied, and a note if there were any.
 
     MNE applies them before any analysis. Without them, the artefact or the reference that they
@@ -152,6 +157,7 @@ def _projected(recording: Any, kept: list[str]) -> tuple[Any, tuple[str, ...]]:
     if not pending:  # to read Epochs that are not loaded drops their bad ones, in place
         return recording if recording.preload else recording.copy(), ()
     ready = recording.copy().load_data()
+    ready.info["bads"] += [name for name in kept if name in noisy]
     ready.pick([*map(ready.ch_names.index, kept)]).apply_proj()
     applied = sum(
         projection["active"] and projection["desc"] in pending for projection in ready.info["projs"]
