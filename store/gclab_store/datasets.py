@@ -9,7 +9,7 @@ from sqlalchemy import delete as delete_rows
 from sqlalchemy import exists, func, select
 
 from gccore.base import GclabError
-from gclab_store import disk, owned, quota, users
+from gclab_store import disk, owned, quota, uploads, users
 from gclab_store.blobs import Folder
 from gclab_store.store import Store
 from gclab_store.tables import ACTIVE, Dataset, Job, is_id, new_id
@@ -40,6 +40,8 @@ def add(store: Store, dataset: Dataset) -> Dataset:
             return earlier
         dataset.user = user
         users.require_room(dataset.user, store.config, dataset.stored_bytes)
+        if dataset.upload_id:
+            uploads.count_piece(store, session, user, dataset)
         dataset.user.stored_bytes += dataset.stored_bytes
         session.add(dataset)
         session.flush()
@@ -87,8 +89,15 @@ def delete(store: Store, user_id: str, dataset_id: str) -> None:
     free_deleted(store)
 
 
+@disk.frees_room
+def delete_pieces(store: Store, user_id: str, upload_id: str) -> None:
+    uploads.end(store, user_id, upload_id)
+    free_deleted(store)
+
+
 def free_deleted(store: Store) -> None:
     """Remove the files, then the row, so that a crash in between leaves nothing forgotten."""
+    uploads.discard_abandoned(store)
     needed = exists().where(Job.dataset_id == Dataset.id, Job.state.in_(ACTIVE))
     with store.database.read() as session:
         spent = list(session.scalars(select(Dataset.id).where(Dataset.deleted, ~needed)))

@@ -160,6 +160,7 @@ class Dataset(Owned):
     outline: Mapped[dict[str, Any]]
     shared: Mapped[bool] = _no()
     deleted: Mapped[bool] = _no(index=True)  # and kept only for its unfinished jobs
+    upload_id: Mapped[str | None] = mapped_column(index=True)  # of a piece; see uploads.py
     user: Mapped[User] = relationship(lazy="joined")
 
     @classmethod
@@ -273,6 +274,17 @@ class Hold(Base):
     user_id: Mapped[str]
     bytes: Mapped[int] = mapped_column(BigInteger)
     until: Mapped[float]
+
+
+class Upload(Base):
+    """A study whose recordings are still arriving."""
+
+    __tablename__ = "uploads"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    user_id: Mapped[str]
+    n_values: Mapped[int] = _zero(BigInteger)  # of its pieces so far
+    heard_at: Mapped[float]
 
 
 class Fact(Base):
