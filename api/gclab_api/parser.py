@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from gccore import readers
-from gccore.base import Limits
+from gccore.base import InputError, Limits
 from gccore.output import preview
 from gccore.readers import ReadOptions
 from gclab_api.forking import serve
@@ -40,27 +40,40 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _sorted(scratch: Path, files: list[str], in_folder: bool, table: str | None) -> dict[str, Any]:
-    _cap_work(len(table or ""))
-    found = readers.sort_files(files, None, in_folder)
+def _sorted(
+    scratch: Path, files: list[str], table: str | None, options: dict[str, Any], **how: Any
+) -> dict[str, Any]:
+    _cap_work(len(table or "") + sum(map(len, files)))
+    sort = partial(readers.sort_files, files, options=ReadOptions.parse(options), **how)
+    found = sort(table=None)
     if table is None or not found["participants"]:
         return found
     path = scratch / f"participants{Path(found['participants']).suffix[:10]}"
     path.write_bytes(b64decode(table))
-    return readers.sort_files(files, path, in_folder)
+    return sort(table=path)
 
 
 def _joined(order: dict[str, Any], limits: Limits) -> readers.Data:
     paths, names, _ = zip(*order["join"], strict=True)
-    if order["source"] and not order["source"]["files"]:
-        names = ("",) * len(paths)  # arrays and frames, whose files' names mean nothing
-    said = order["labels"], order["subjects"], order["participants"]
-    whose = readers.roster(names, ReadOptions(), *said)
-    whose = replace(whose, notes=order["notes"], left_out=order["left_out"])
-    if len(paths) == 1 and not order["source"]:  # a dataset of several files knows them itself
-        whose = replace(whose, origin={**whose.origin, "files": None})
-    whose = replace(whose, origin=order["source"] or whose.origin)
-    return readers.gather([partial(readers.load, Path(path)) for path in paths], whose, limits)
+    if order["roster"]:
+        whose = readers.Roster(**order["roster"])
+    else:
+        said = order["labels"], order["subjects"], order["participants"]
+        names = tuple(name.removesuffix(readers.PACKED) for name in names)
+        whose = readers.roster(names, ReadOptions(), *said)
+        origin = {**whose.origin, "participants": readers.for_a_command(order["participants"])}
+        # A dataset of several files knows them itself.
+        whose = replace(whose, origin=origin | ({"files": None} if len(paths) == 1 else {}))
+    stored = map(Path, paths)
+    pieces = [
+        partial(readers.load, next(stored)) if isinstance(it, str) else partial(_refuse, **it)
+        for it in order["ids"]
+    ]
+    return readers.gather(pieces, whose, limits)
+
+
+def _refuse(refused: str) -> readers.Data:
+    raise InputError(refused)
 
 
 def _cap_work(size: int) -> None:

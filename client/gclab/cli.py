@@ -32,7 +32,12 @@ Files = Annotated[list[Path], typer.Argument(help="One recording, several, or a 
 Labels = Annotated[str | None, typer.Option(help="One for each file, as a,b,c.")]
 Subjects = Annotated[str | None, typer.Option(help="One for each file or trial, or one for all.")]
 Participants = Annotated[
-    Path | None, typer.Option(help="A table of the subjects' groups and scores.")
+    list[str] | None,
+    typer.Option(
+        metavar="TABLE",
+        help="A table of the subjects' groups and scores: a file, or JSON such as "
+        '{"sub-01": {"group": "a"}}. A further one corrects those before it.',
+    ),
 ]
 Out = Annotated[Path | None, typer.Option(help="A folder for the report, figures and tables.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from 'gclab jobs'.")]
@@ -265,7 +270,9 @@ def _simulate_study(
     print(folder, truth_path, sep="\n")
 
 
-def _design(labels: str | None, subjects: str | None, participants: Path | None) -> dict[str, Any]:
+def _design(
+    labels: str | None, subjects: str | None, participants: list[str] | None
+) -> dict[str, Any]:
     """A list may be JSON, for names that hold commas."""
     from gccore.base import as_list
 
@@ -273,7 +280,7 @@ def _design(labels: str | None, subjects: str | None, participants: Path | None)
     given = {
         key: as_list(it) if it.startswith("[") else it.split(",") for key, it in lists.items() if it
     }
-    return given | {"participants": participants}
+    return given | {"participants": participants or None}
 
 
 def _fit_here(

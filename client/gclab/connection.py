@@ -52,9 +52,15 @@ class Connection:
         self._patience, self._answered = patience, False
 
     def request(
-        self, method: str, path: str, file: Path | None = None, key: str | None = None, **how: Any
+        self,
+        method: str,
+        path: str,
+        file: Path | None = None,
+        key: str | None = None,
+        patient: bool = True,
+        **how: Any,
     ) -> httpx.Response:
-        """Try again through an outage. Every try of a POST has the same Idempotency-Key."""
+        """If patient, try again through an outage. All tries of a POST share an Idempotency-Key."""
         if method == "POST":
             how["headers"] = {
                 "Idempotency-Key": uuid.uuid4().hex if key is None else quote(str(key))
@@ -86,7 +92,7 @@ class Connection:
                 self._patience if self._answered else min(self._patience, FIRST_CONTACT_SECONDS)
             )
             deadline = deadline or time.monotonic() + patience
-            if time.monotonic() + pause > deadline:
+            if not patient or time.monotonic() + pause > deadline:
                 raise failure
             time.sleep(pause * random.uniform(0.5, 1))
             pause = min(2 * pause, LONGEST_PAUSE)

@@ -1,13 +1,15 @@
 """Sending recordings to the service: each by itself, and then one request that joins them."""
 
 import json
+import signal
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from gccore.readers import ReadOptions, Roster, as_file, excused, for_one_file
+from gccore.readers import ReadOptions, Recording, Roster, as_file, excused, for_one_file
 from gclab.connection import Connection, ServiceError
 
 Json = dict[str, Any]
@@ -22,61 +24,94 @@ def upload(
     naming: Json,
     key: str | None,
 ) -> Json:
-    """The pieces are deleted again, whether or not they could be joined."""
+    """What the service can tell to be too large is refused before the first recording is sent."""
     alone = len(recordings) == 1 and not whose.notes
-    if alone and not (whose.subjects or whose.traits):
-        return _upload_one(connection, recordings[0], options, naming, key)
-    own = options if alone else for_one_file(options)
-    pieces: dict[int, Json] = {}
-    left_out: dict[str, str] = {}
+    with _unwinding_on_sigterm():
+        if alone and not (whose.subjects or whose.traits):
+            return _upload_one(connection, recordings[0], options, naming, key)
+        own, roster = options if alone else for_one_file(options), whose.to_send()
+        with _begun(connection, roster, [*map(_size, recordings)]) as upload_id:
+            ids = [*_pieces(connection, recordings, whose, own, upload_id)]
+            folder = {"name": whose.origin["files"][0]} if whose.notes else {}
+            body = {"ids": ids, "roster": roster} | folder | naming
+            return dict(connection.request("POST", "datasets/join", json=body, key=key).json())
+
+
+@contextmanager
+def _begun(connection: Connection, roster: Json, sizes: list[int]) -> Iterator[str]:
+    """The id of an upload, whose pieces are deleted afterwards, joined or not."""
+    body = {"roster": roster, "sizes": sizes}
+    upload_id = connection.request("POST", "datasets/uploads", json=body).json()["id"]
     try:
-        for at, recording in enumerate(recordings):
-            try:
-                pieces[at] = _upload_one(connection, recording, own, {}, None)
-            except ServiceError as error:
-                if error.status != UNPROCESSABLE:
-                    raise
-                name = whose.names[at][-255:] or f"recording {at + 1}"
-                left_out[name] = excused(error, at, whose, len(left_out))
-        body = _joining(whose, pieces) | {"left_out": left_out} | naming
-        return dict(connection.request("POST", "datasets/join", json=body, key=key).json())
+        yield upload_id
     finally:
-        for piece in pieces.values():
-            with suppress(ServiceError):
-                connection.request("DELETE", f"datasets/{piece['id']}")
+        with suppress(ServiceError):  # the service then frees them by itself, a little later
+            connection.request("DELETE", "datasets", params={"upload": upload_id}, patient=False)
 
 
-def _joining(whose: Roster, pieces: dict[int, Json]) -> Json:
-    """What the names suggest gives way to what the files say themselves, as in `gccore.read`."""
+def _pieces(
+    connection: Connection,
+    recordings: Sequence[Any],
+    whose: Roster,
+    options: ReadOptions,
+    upload_id: str,
+) -> Iterator[str | Json]:
+    """For each recording, its piece's id, or why it was refused if the study can do without it."""
+    failures = 0
+    for at, recording in enumerate(recordings):
+        try:
+            yield _upload_one(connection, recording, options, {"upload": upload_id}, None)["id"]
+        except ServiceError as error:
+            if error.status != UNPROCESSABLE:
+                raise
+            yield {"refused": excused(error, at, whose, failures)[:2000]}
+            failures += 1
 
-    def of_pieces(given: Sequence[str] | None, guessed: bool, own: str) -> list[str] | None:
-        if not given or (guessed and any(piece[own] for piece in pieces.values())):
-            return None
-        return [given[at] for at in pieces] if len(given) == len(whose.names) else [*given]
 
-    subjects = of_pieces(whose.subjects, whose.subjects_are_guessed, "subjects")
-    if whose.by_trial:
-        subjects = [str(at + 1) for at in range(sum(it["n_trials"] for it in pieces.values()))]
-    body = {
-        "ids": [piece["id"] for piece in pieces.values()],
-        "labels": of_pieces(whose.labels, whose.labels_are_guessed, "labels"),
-        "subjects": subjects,
-        "participants": whose.traits or None,
-        "notes": whose.notes,
-        "source": whose.origin,
-    }
-    return body | ({"name": whose.origin["files"][0]} if whose.notes else {})
+def _size(recording: Any) -> int:
+    """That of an array or a frame is not known until it is written."""
+    files = recording.files().values() if isinstance(recording, Recording) else ()
+    return sum(file.stat().st_size for file in files)
 
 
 def _upload_one(
-    connection: Connection, recording: Any, options: ReadOptions, naming: Json, key: str | None
+    connection: Connection, recording: Any, options: ReadOptions, more: Json, key: str | None
 ) -> Json:
     with tempfile.TemporaryDirectory() as folder:
         path = as_file(recording, Path(folder))
         # A list goes as JSON, since a name may hold a comma.
         given = {
             key: json.dumps(value) if isinstance(value, list) else value
-            for key, value in (options.model_dump(exclude_defaults=True) | naming).items()
+            for key, value in (options.model_dump(exclude_defaults=True) | more).items()
         }
         query = {"filename": path.name, **given}
         return dict(connection.request("POST", "datasets", params=query, file=path, key=key).json())
+
+
+class _Terminated(SystemExit):
+    """SIGTERM has come."""
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """SIGTERM still ends the process, but only once the block has cleaned up.
+
+    A program's own handler is left alone, and only the main thread may set one.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+
+    def unwind(*_: object) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # so that a second one is obeyed at once
+        raise _Terminated(128 + signal.SIGTERM)
+
+    signal.signal(signal.SIGTERM, unwind)
+    try:
+        yield
+    except _Terminated:
+        signal.raise_signal(signal.SIGTERM)
+        raise
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from gccore.base.errors import listed
-from gccore.data.labels import class_names
+from gccore.data.labels import class_names, folded
 from gccore.data.series import Outline, Traits
 
 FEWEST_SUBJECTS = 5  # to test a population
@@ -67,6 +68,29 @@ class StudyOutline(Outline):
         if traits := self.trait_names():
             words += f". Known of them: {listed(traits, 20)}"
         return f"{words}."
+
+
+def laid_over(*sources: Traits) -> Traits:
+    """What several sources know of the subjects. A later one overrides, or erases with "".
+
+    `Group` in one source and `group` in another are one trait, spelled as in the later. Two such
+    names that one subject has side by side in one source stay apart, as `T` and `t` might.
+    """
+    usual: dict[str, str] = {}
+    apart: set[str] = set()
+    for names in dict.fromkeys(tuple(ours) for source in sources for ours in source.values()):
+        keys = [*map(folded, names)]
+        usual |= zip(keys, names, strict=True)
+        apart.update(key for key, count in Counter(keys).items() if count > 1)
+    whole: dict[str, dict[str, str]] = {}
+    spelled = cache(lambda name: name if folded(name) in apart else usual[folded(name)])
+    for source in sources:
+        for subject, ours in source.items():
+            whole.setdefault(subject, {}).update({spelled(name): it for name, it in ours.items()})
+    return {
+        subject: {name: value for name, value in ours.items() if value}
+        for subject, ours in whole.items()
+    }
 
 
 def outline_from_json(stored: Mapping[str, Any]) -> Outline:

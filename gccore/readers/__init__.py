@@ -1,8 +1,7 @@
 """Files, folders, arrays, frames and MNE's objects in; a Series or a Study out."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -12,30 +11,44 @@ from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.crowding import with_crowding
 from gccore.data.series import Series
 from gccore.data.study import Data, Study, load
-from gccore.readers import folders
 from gccore.readers.cleaning import clean, select
-from gccore.readers.files import read_file
+from gccore.readers.companions import PACKED, Recording, on_disk
+from gccore.readers.files import read_file, read_recording
 from gccore.readers.formats.arrays import array_to_series
 from gccore.readers.formats.catalog import format_of
 from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.gathering import by_subject, excused, gather
-from gccore.readers.inputs import Labelled, as_file, existing, is_frame, recordings
+from gccore.readers.inputs import Labelled, as_file, existing, is_frame
+from gccore.readers.listing import for_a_command, list_recordings
 from gccore.readers.options import ReadOptions
-from gccore.readers.roster import Roster, for_one_file, roster
+from gccore.readers.roster import (
+    MOST_RECORDINGS,
+    Roster,
+    check_cells,
+    check_count,
+    for_one_file,
+    roster,
+)
 from gccore.readers.sorting import sort_files
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.truth import as_truth
 
 __all__ = [
+    "MOST_RECORDINGS",
+    "PACKED",
     "Data",
     "ReadOptions",
+    "Recording",
     "Roster",
     "Study",
     "as_file",
     "as_truth",
     "by_subject",
+    "check_cells",
+    "check_count",
     "excused",
+    "for_a_command",
     "for_one_file",
     "gather",
     "list_recordings",
@@ -61,7 +74,8 @@ def read(
     """Read a file, a folder, an array, a pandas frame, MNE's Raw or Epochs, or a list of them.
 
     labels go with an array, one per sample or trial, or with a list, one per recording.
-    subjects are one per recording or trial, or one for all. participants is a table of them.
+    subjects are one per recording or trial, or one for all. participants is a table of them, or
+    a list of tables of which each corrects those before it.
     """
     found = read_data(data, options, limits, labels, subjects, participants)
     return found.as_series() if isinstance(found, Study) else found
@@ -84,50 +98,11 @@ def read_data(
     return gather([partial(_read_one, each, own, limits) for each in given], whose, limits)
 
 
-def list_recordings(
-    data: Any, options: ReadOptions, labels: Any, subjects: Any, participants: Any
-) -> tuple[list[Any], Roster]:
-    """The recordings that `data` stands for, none of them read yet, and whose they are."""
-    alone = data[0] if isinstance(data, list | tuple) and len(data) == 1 else data
-    if isinstance(alone, str | os.PathLike) and Path(alone).is_dir():
-        found = folders.contents(folders.files_in(Path(alone)), "folder")
-        table = found.participants if participants is None else participants
-        whose = roster([*found.recordings], options, labels, subjects, table, in_folder=True)
-        origin = {**whose.origin, "files": [Path(alone).resolve().name]}
-        given, whose = (
-            [*found.recordings.values()],
-            replace(whose, notes=found.notes, origin=origin),
-        )
-    else:
-        given = recordings(data, labels, options)
-        labels = labels if len(given) > 1 else None  # a lone array holds its own
-        for_names = options if len(given) > 1 else ReadOptions()
-        whose = roster(_names(given), for_names, labels, subjects, participants)
-    table_name = Path(participants).name if isinstance(participants, str | os.PathLike) else None
-    lone_object = len(given) == 1 and not whose.names[0]
-    return given, replace(
-        whose,
-        by_trial=whose.by_trial or (lone_object and options.subject == "trial"),
-        origin={
-            **whose.origin,
-            "participants": table_name,
-            "read": options.model_dump(exclude_defaults=True) if all(whose.names) else None,
-        },
-    )
-
-
-def _names(given: Sequence[Any]) -> list[str]:
-    """Files go by their paths from the folder that holds them all. An object has no name."""
-    if not all(isinstance(each, str | os.PathLike) for each in given):
-        return [""] * len(given)
-    paths = [existing(Path(each)).absolute() for each in given]
-    top = os.path.commonpath([path.parent for path in paths])
-    return [path.relative_to(top).as_posix() for path in paths]
-
-
 def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Data:
     if isinstance(data, str | os.PathLike):
-        return read_file(existing(Path(data)), Path(data).name, options, limits)
+        (data,) = on_disk([existing(Path(data))])
+    if isinstance(data, Recording):
+        return read_recording(data, options, limits)
     options = for_one_file(options)
     if is_frame(data):
         data = table_to_series(frame_to_table(flattened(data), options, limits), options, limits)

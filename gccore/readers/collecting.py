@@ -16,7 +16,7 @@ import numpy as np
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data import joining
-from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, together
+from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, together
 from gccore.data.labels import respellings
 from gccore.data.notes import without_missing_count
 from gccore.data.series import Outline, Series, Traits
@@ -53,8 +53,9 @@ class Collector:
         self._pieces: list[_Piece] = []
         self._values: Counter[str] = Counter()
         self._total = 0
+        self._accounted_for: set[str] = set()  # channels that a note names, such as bad ones
         self.named = True
-        self.traits: dict[str, Mapping[str, str]] = {}
+        self._traits: list[Traits] = []  # those that each recording holds itself
         self.left_out: dict[str, str] = {}
 
     def __enter__(self) -> "Collector":
@@ -68,7 +69,8 @@ class Collector:
     def add(self, series: Series) -> None:
         """It must have a subject for each trial."""
         self.named &= series.subjects_are_named
-        self.traits |= {name: ours for name, ours in series.traits.items() if ours}
+        self._traits.append(series.traits)
+        self._accounted_for.update(name for it in series.channel_notes for name in it.channels)
         series, first = replace(without_missing_count(series), traits={}), 0
         for subject, run in groupby(series.subjects):
             end = first + len([*run])
@@ -92,6 +94,7 @@ class Collector:
         if len(subjects) < 2 and self.left_out:
             raise self._first_failure()
         known, unknown = matched(traits, [*subjects])
+        known = laid_over(*self._traits, known)
         columns = [*dict.fromkeys(name for it in self._pieces for name in it.outline.columns)]
         outline = StudyOutline(
             **vars(replace(together([*subjects.values()]), channels=channels, columns=columns)),
@@ -101,11 +104,7 @@ class Collector:
                 for name, has in self._usable().items()
                 if (lacking := [channel for channel in channels if channel not in has])
             },
-            traits={
-                name: ours
-                for name in subjects
-                if (ours := {**self.traits.get(name, {}), **known.get(name, {})})
-            },
+            traits={name: ours for name in subjects if (ours := known.get(name))},
             named=self.named,
             left_out=self.left_out,
         )
@@ -211,7 +210,8 @@ class Collector:
         by_subject, first = self._by_subject(), self._pieces[0]
         if len(by_subject) < 2 or (not self.named and len(by_subject) < FEWEST_SUBJECTS):
             for number, piece in enumerate(self._pieces, start=1):
-                if odd := {*piece.outline.columns} ^ {*first.outline.columns}:
+                odd = {*piece.outline.columns} ^ {*first.outline.columns}
+                if odd := odd - self._accounted_for:
                     raise _unlike(f"Recordings 1 and {number}", sorted(odd))
         counts = Counter(
             name

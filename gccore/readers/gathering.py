@@ -10,7 +10,7 @@ import numpy as np
 
 from gccore.base.errors import GclabError, InputError
 from gccore.base.limits import Limits
-from gccore.data.design import FEWEST_SUBJECTS
+from gccore.data.design import FEWEST_SUBJECTS, laid_over
 from gccore.data.labels import folded
 from gccore.data.series import Series
 from gccore.data.study import Data, Study
@@ -35,23 +35,27 @@ def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Lim
         recordings = [lambda: first, lambda: second, *recordings[2:]]
     with Collector(limits) as collector:
         origin: dict[str, Any] = {}
-        naming, collector.left_out = _Naming(roster), dict(roster.left_out)
+        naming, failures = _Naming(roster), 0
         for at, read in enumerate(recordings):
             try:
                 data = read()
             except InputError as error:
-                collector.left_out[roster.names[at] or f"recording {at + 1}"] = excused(
-                    error, at, roster, len(collector.left_out)
-                )
+                name = roster.names[at] or f"recording {at + 1}"
+                collector.left_out[name] = excused(error, at, roster, failures)
+                failures += 1
                 continue
             origin = origin or dict(data.origin)
-            if len(recordings) == 1 and isinstance(data, Series) and not naming.says_more(data):
+            if isinstance(data, Study):
+                if len(recordings) == 1 and not (naming.has_a_say or roster.notes):
+                    return data
+                collector.left_out |= data.outline().left_out
+            elif len(recordings) == 1 and not naming.says_more(data):
                 return replace(data, notes=(*roster.notes, *data.notes))
             for piece in data.pieces() if isinstance(data, Study) else [data]:
                 collector.add(naming.named(piece, at))
         naming.finish()
         notes = [*roster.notes, *naming.notes]
-        study = collector.finish(roster.traits, notes, _origin(origin, roster))
+        study = collector.finish(roster.traits, notes, _origin(origin, roster) | naming.origin())
     outline = study.outline()
     if len(outline.subjects) < (FEWEST_SUBJECTS, 2)[outline.named]:
         limits.check_size(outline.samples, len(outline.channels))
@@ -81,8 +85,7 @@ def by_subject(data: Data, limits: Limits) -> Data:
 
 def excused(error: GclabError, at: int, roster: Roster, failures: int) -> str:
     """Why a recording is left out. It raises that instead, if the study cannot go on without it."""
-    whose = roster.subjects or ()
-    if len(whose) == len(roster.names) and len({*whose}) > 2 and 2 * (failures + 1) < len(whose):
+    if failures < roster.most_unreadable:
         return str(error)
     if len(roster.names) == 1 and not roster.notes:
         raise error
@@ -101,29 +104,56 @@ class _Naming:
         elif roster.subjects and len(roster.subjects) != len(roster.names):
             self._per_trial = iter(roster.subjects)
         self.notes: dict[str, None] = {}
+        # Where a guess has given way to what the recordings say themselves.
+        self._self_labelled, self._self_named = set[int](), False
+
+    @property
+    def has_a_say(self) -> bool:
+        """Whether the roster says anything of the recordings."""
+        roster = self._roster
+        return bool(roster.labels or self._per_trial or roster.subjects or roster.traits)
 
     def says_more(self, series: Series) -> bool:
         """Whether a lone recording is anything but that series as it stands."""
         roster = self._roster
         if roster.traits and not (roster.subjects or series.subjects or self._per_trial):
             raise InputError("A table of participants needs subjects, and the data name none.")
-        several = len({*series.subjects}) > 1
-        return bool(several or roster.labels or self._per_trial or roster.subjects or roster.traits)
+        return self.has_a_say or len({*series.subjects}) > 1
 
     def named(self, piece: Series, at: int) -> Series:
-        roster, trials = self._roster, len(piece.trial_starts)
-        self._trials += trials
-        if roster.labels and not (roster.labels_are_guessed and piece.labels is not None):
-            piece = replace(piece, labels=np.full(len(piece.values), roster.labels[at]))
-            if roster.labels_are_guessed:
+        roster, label = self._roster, self._roster.labels[at] if self._roster.labels else ""
+        piece = self._with_subjects(piece, at)
+        if roster.labels_are_groups and label and (piece.labels is not None or piece.events):
+            # Its own labels, or those of trials cut at its events, would leave it with no group.
+            groups = {subject: {"group": label} for subject in piece.subjects}
+            piece = replace(piece, traits=laid_over(groups, piece.traits))
+        if roster.labels_are_guessed and piece.labels is not None:
+            self._self_labelled.add(at)
+        elif label:
+            piece = replace(piece, labels=np.full(len(piece.values), label))
+            if roster.labels_are_guessed and not roster.origin.get("labels"):
                 where = "name or folder" if roster.subjects else "folder"
                 self.notes[f"Each recording's {where} is its label."] = None
+        return piece
+
+    def origin(self) -> dict[str, Any]:
+        """A command that spelled out a guess which has given way would enforce it."""
+        found: dict[str, Any] = {"subjects": None} if self._self_named else {}
+        if labels := self._roster.origin.get("labels"):
+            used = ["" if at in self._self_labelled else it for at, it in enumerate(labels)]
+            found["labels"] = used
+        return found
+
+    def _with_subjects(self, piece: Series, at: int) -> Series:
+        roster, trials = self._roster, len(piece.trial_starts)
+        self._trials += trials
         says_whose = bool(piece.subjects) and piece.subjects_are_named
         if self._per_trial:
             subjects = (*islice(self._per_trial, trials), *["?"] * trials)[:trials]
         elif roster.subjects and not (roster.subjects_are_guessed and says_whose):
             subjects = (roster.subjects[at],) * trials
         elif says_whose:
+            self._self_named |= roster.subjects_are_guessed
             return piece
         else:
             units = tuple(self._unit(at, name) for name in piece.subjects or [""] * trials)

@@ -1,7 +1,6 @@
 """The Python objects that stand for a recording."""
 
 import os
-import zipfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +12,9 @@ import pandas as pd
 from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS
 from gccore.data.series import Series
+from gccore.readers.companions import Recording, on_disk
 from gccore.readers.formats.arrays import as_labels, as_numbers, save_series
-from gccore.readers.formats.electrophysiology import brainvision_companions, from_mne, is_mne
+from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened
 from gccore.readers.formats.labelled import as_frame, is_xarray
 from gccore.readers.options import ReadOptions
@@ -91,7 +91,9 @@ def _by_start_of_period(column: pd.Series) -> pd.Series:
 def as_file(data: Any, folder: Path) -> Path:
     """A file to upload, in `folder` unless it is one already."""
     if isinstance(data, str | os.PathLike):
-        return _with_companions(existing(Path(data)), folder)
+        (data,) = on_disk([existing(Path(data))])
+    if isinstance(data, Recording):
+        return data.packed(folder)
     if isinstance(data, Series) or is_mne(data):
         save_series(from_mne(data, DEFAULT_LIMITS) if is_mne(data) else data, folder / "series.npz")
         return folder / "series.npz"
@@ -111,19 +113,3 @@ def existing(path: Path) -> Path:
             f"{str(path)!r} is a folder." if path.is_dir() else f"There is no file {str(path)!r}."
         )
     return path
-
-
-def _with_companions(path: Path, folder: Path) -> Path:
-    """A recording that comes as several files goes as one zip."""
-    names = {
-        ".set": lambda: [f"{path.stem}.fdt"],
-        ".vhdr": lambda: brainvision_companions(path),
-    }.get(path.suffix.lower(), list)()
-    if not (
-        files := [file for name in names if (file := path.with_name(Path(name).name)).is_file()]
-    ):
-        return path
-    with zipfile.ZipFile(packed := folder / f"{path.stem}.zip", "w") as archive:
-        for file in (path, *files):
-            archive.write(file, file.name)
-    return packed

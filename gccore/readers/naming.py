@@ -1,5 +1,6 @@
 """Subjects and conditions from the names of files and folders."""
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -33,6 +34,12 @@ _ENDING = re.compile(r"(?i)(\.[a-z0-9]+)(\.gz)?$")
 
 def without_ending(path: str) -> str:
     return _ENDING.sub("", path)
+
+
+def from_common_folder(paths: Sequence[str]) -> tuple[str, list[str]]:
+    """The folder that holds them all, and their paths from there, by which files are named."""
+    top = posixpath.commonpath([*map(posixpath.dirname, paths)])
+    return top, [path.removeprefix(top).lstrip("/") for path in paths]
 
 
 def subjects_in(paths: Sequence[str], listed_names: Collection[str] = ()) -> list[str] | None:

@@ -1,5 +1,6 @@
 """A table of participants, such as BIDS's participants.tsv: a row for each subject or file."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from gccore.base.errors import InputError, listed
+from gccore.data.design import laid_over
 from gccore.data.labels import folded
 from gccore.data.series import Traits
 from gccore.readers.damage import damage_refused
@@ -22,19 +24,43 @@ MOST_BYTES, MOST_CHARACTERS = 1 << 23, 255  # of the file, and of a cell
 UNNAMED = "(first column)"
 _FILE_NAME = re.compile(r"(file|recording) ?(name|path)?|path")
 _PREFIX = re.compile(r"^(sub(j|ject)?|participant|s|pp?)[-_ ]?(?=\d)|^sub-")
+# "none" or "-" may well be a group, as of those who had no drug.
+_NOT_KNOWN = MISSING - {"none", "-"}
 _WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
 
 Rows = list[dict[str, str]]  # by column; a cell that is missing is not there
 
 
+def tables_in(given: Any) -> list[Any]:
+    """One table, or a list of them. Text that starts with a brace is a table in JSON."""
+    several = isinstance(given, list | tuple) and all(map(_is_a_table, given))
+    tables = given if several else [] if given is None else [given]
+    try:
+        return [
+            json.loads(it) if isinstance(it, str) and it.startswith("{") else it for it in tables
+        ]
+    except ValueError as error:
+        raise InputError(f"The table of participants is not valid JSON: {error}.") from None
+
+
+def _is_a_table(given: Any) -> bool:
+    """And not a row of one."""
+    return isinstance(given, str | os.PathLike | pd.DataFrame) or is_by_subject(given)
+
+
+def is_by_subject(given: Any) -> bool:
+    return isinstance(given, Mapping) and all(isinstance(it, Mapping) for it in given.values())
+
+
 def read_participants(given: Any) -> Rows:
     """From a path, a frame, columns by their names, or each subject's own traits by its name."""
-    if given is None:
+    if given is None or (is_by_subject(given) and not given):
         return []
     if isinstance(given, str | os.PathLike):
         return _records(_cells(Path(given)))
-    if isinstance(given, Mapping) and all(isinstance(it, Mapping) for it in given.values()):
-        given = pd.DataFrame.from_dict(dict(given), "index", object).rename_axis("subject")
+    if is_by_subject(given):
+        rows = [*map(dict, given.values())]
+        given = pd.DataFrame(rows, pd.Index([*given], name="subject"), dtype=object)
     try:
         frame = pd.DataFrame(given)
     except (ValueError, TypeError):
@@ -67,9 +93,8 @@ def subject_column(rows: Rows) -> str:
 
     So a count of the rows is the last choice: it would match any subjects that have numbers.
     """
-    names = [
-        it for it in dict.fromkeys(name for row in rows for name in row) if it != file_column(rows)
-    ]
+    columns, files = [*dict.fromkeys(name for row in rows for name in row)], file_column(rows)
+    names = [name for name in columns if name != files] or columns
     cells = {name: [row.get(name, "") for row in rows] for name in names}
     worded = [
         name
@@ -104,28 +129,49 @@ def traits_of(rows: Rows) -> Traits:
     }
 
 
-def matched(traits: Traits, subjects: Sequence[str]) -> tuple[Traits, list[str]]:
-    """The traits by the subjects' own names, and the subjects that the table lacks.
+def corrected(traits: Traits, table: Any) -> Traits:
+    """With a further table's traits in place of those of the same name. An empty one is removed."""
+    later: Traits
+    if is_by_subject(table):  # read as a table, it would lose its empty cells
+        later = {
+            as_name(subject): {as_name(name): _cell(value) for name, value in ours.items()}
+            for subject, ours in table.items()
+        }
+    else:
+        later = traits_of(read_participants(table))
+    return {**traits, **laid_over(rows_of(traits, [*later]), later)}
+
+
+def _cell(value: Any) -> str:
+    cell = as_name(value)[:MOST_CHARACTERS]
+    return "" if value is None or cell.lower() in _NOT_KNOWN else cell
+
+
+def rows_of(traits: Traits, subjects: Iterable[str]) -> Traits:
+    """The traits of those subjects that the table has, by the subjects' own names.
 
     `sub-01`, `S01` and `1` are one subject, unless the table has more than one of them.
     """
-    if not traits:
-        return {}, []
     loosely: dict[str, list[str]] = {}
     for name in traits:
         loosely.setdefault(subject_key(name), []).append(name)
-    rows = {
-        name: name if name in traits else alike[0]
+    return {
+        name: traits[name if name in traits else alike[0]]
         for name in subjects
         if name in traits or len(alike := loosely.get(subject_key(name), [])) == 1
     }
-    if not rows:
+
+
+def matched(traits: Traits, subjects: Sequence[str]) -> tuple[Traits, list[str]]:
+    """As `rows_of`, with the subjects that the table lacks. It must not lack them all."""
+    if not traits:
+        return {}, []
+    if not (known := rows_of(traits, subjects)):
         raise InputError(
             f"The table of participants names {listed(traits, 4)}, but the subjects are "
             f"{listed(subjects, 4)}. Give it a column named subject, with those names."
         )
-    known = {name: traits[row] for name, row in rows.items()}
-    return known, [name for name in subjects if name not in rows]
+    return known, [name for name in subjects if name not in known]
 
 
 def subject_key(name: str) -> str:
@@ -150,12 +196,11 @@ def _records(table: Iterable[list[str]]) -> Rows:
     """The header is the first row that is as full as any, so a title is passed over."""
     rows = [[cell.strip()[:MOST_CHARACTERS] for cell in row] for row in table if any(row)]
     sizes = [sum(map(bool, row)) for row in rows]
-    first = next((at for at, size in enumerate(sizes) if size >= max(max(sizes) - 1, 2)), None)
+    widest = max(sizes, default=0)
+    full = max(widest - 1, min(widest, 2))  # a table may hold the subjects' names alone
+    first = next((at for at, size in enumerate(sizes) if size >= full), None)
     if first is None or first + 1 == len(rows):
-        raise InputError(
-            "The table of participants needs a header, and a row for each subject with its name "
-            "and something about it."
-        )
+        raise InputError("The table of participants needs a header, and a row for each subject.")
     header = [name or UNNAMED * (not at) for at, name in enumerate(rows[first])]
     return [
         found
@@ -164,8 +209,7 @@ def _records(table: Iterable[list[str]]) -> Rows:
             found := {
                 name: cell
                 for name, cell in zip(header, row, strict=False)
-                # "none" or "-" may well be a group, as of those who had no drug.
-                if name and cell.lower() not in MISSING - {"none", "-"}
+                if name and cell.lower() not in _NOT_KNOWN
             }
         )
     ]

@@ -1,13 +1,15 @@
 """Whose each of several recordings is, and of which condition, from all that the user gave."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
+from functools import reduce
 from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 
 from gccore.base.errors import InputError, listed
+from gccore.data.design import laid_over
 from gccore.data.labels import folded
 from gccore.data.series import Traits
 from gccore.readers import naming, participants
@@ -15,21 +17,51 @@ from gccore.readers.options import ReadOptions
 from gccore.readers.tables.roles import LABEL_NAME
 
 FROM_NAMES = ("file", "folder", "trial")  # what the read option subject may be, beside a column
+MOST_RECORDINGS = 10_000
+MOST_SENT_CELLS = 500_000  # of a table of participants that goes to the service
 
 
 @dataclass(frozen=True)
 class Roster:
     names: Sequence[str]  # of the recordings: a path within their folder, or empty for an object
     subjects: Sequence[str] | None = None  # one for each recording, or for each trial
-    labels: Sequence[str] | None = None
+    labels: Sequence[str] | None = None  # an empty one leaves a recording as it is
     # What the recordings' names suggest counts only for those that do not say so themselves.
     subjects_are_guessed: bool = False
     labels_are_guessed: bool = False
+    labels_are_groups: bool = False  # with no conditions in the names, the groups serve as labels
     by_trial: bool = False  # each trial is a subject
     traits: Traits = field(default_factory=dict)
     notes: Sequence[str] = ()
-    left_out: Mapping[str, str] = field(default_factory=dict)  # others that failed, and why
     origin: Mapping[str, Any] = field(default_factory=dict)  # how to ask for the same again
+
+    @property
+    def most_unreadable(self) -> int:
+        """How many recordings may be left out: under half, if three subjects or more are named."""
+        whose = self.subjects or ()
+        is_study = len(whose) == len(self.names) and len({*whose}) > 2
+        return (len(whose) - 1) // 2 if is_study else 0
+
+    def to_send(self) -> dict[str, Any]:
+        """As the service takes it."""
+        check_cells(sum(map(len, self.traits.values())))
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
+
+def check_cells(count: int) -> None:
+    if count > MOST_SENT_CELLS:
+        raise InputError(
+            f"The table of participants has {count:,} filled cells, and the service's limit is "
+            f"{MOST_SENT_CELLS:,}. Keep only the rows and the columns that you need."
+        )
+
+
+def check_count(recordings: int) -> None:
+    if recordings > MOST_RECORDINGS:
+        raise InputError(
+            f"There are {recordings:,} recordings, and the limit for a study is "
+            f"{MOST_RECORDINGS:,}. Give fewer, or put each subject's runs in one file."
+        )
 
 
 def as_names(given: Any, what: str) -> list[str] | None:
@@ -55,19 +87,26 @@ def roster(
     table: Any = None,
     in_folder: bool = False,
 ) -> Roster:
-    """What the user says comes first, then a table of participants, and then the names."""
-    rows, said = participants.read_participants(table), as_names(subjects, "subjects")
+    """What the user says comes first, then a table of participants, and then the names.
+
+    table may be a list of tables, of which each corrects the traits of those before it.
+    """
+    check_count(sum(map(bool, names)))
+    first, *corrections = participants.tables_in(table) or [None]
+    rows, said = participants.read_participants(first), as_names(subjects, "subjects")
     found = Roster(
         names,
         said * len(names) if said and len(said) == 1 else said,
         as_names(labels, "labels"),
         by_trial=options.subject == "trial",
-        traits=participants.traits_of(rows),
+        traits=reduce(participants.corrected, corrections, participants.traits_of(rows)),
     )
     if found.labels is not None and len(found.labels) != len(names):
         raise InputError(f"Give one label for each of the {len(names)} datasets.")
     if said is not None and not all(name and name != "nan" for name in said or [""]):
         raise InputError("A subject's name is empty. Give one for each file, or for each trial.")
+    if said:  # so that a table of other people is refused before any recording is read
+        participants.matched(found.traits, said)
     origin = {"files": [*filter(None, names)], "labels": found.labels, "subjects": said}
     found = replace(found, origin=origin)
     if not all(names):
@@ -110,7 +149,7 @@ def _by_file(names: Sequence[str], rows: participants.Rows) -> dict[str, list[st
 
 def _with_guesses(found: Roster, in_folder: bool) -> Roster:
     names, subjects = found.names, found.subjects
-    if len(names) < 2:
+    if len(names) < 2 and not found.traits:
         return found
     if subjects is None and (subjects := naming.subjects_in(names, found.traits)):
         found = replace(found, subjects=subjects, subjects_are_guessed=True)
@@ -122,8 +161,10 @@ def _with_guesses(found: Roster, in_folder: bool) -> Roster:
         labels = folders if len({*folders}) > 1 and not found.subjects_are_guessed else None
     if subjects and groups and (labels or found.labels):
         known = participants.matched(found.traits, subjects)[0]
-        pairs = zip(subjects, groups, strict=True)
-        found = replace(found, traits={it: {"group": by, **known.get(it, {})} for it, by in pairs})
-    if found.labels is None and (labels := labels or groups):
-        return replace(found, labels=labels, labels_are_guessed=True)
+        named = {subject: {"group": it} for subject, it in zip(subjects, groups, strict=True)}
+        found = replace(found, traits=laid_over(named, known))
+    if found.labels is None and (labels or groups):
+        return replace(
+            found, labels=labels or groups, labels_are_guessed=True, labels_are_groups=not labels
+        )
     return found

@@ -1,64 +1,92 @@
 """What some files are, by their names alone: a table for a user to correct before any is read."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from gccore.base.errors import InputError
-from gccore.readers import folders, participants
+from gccore.readers import bids, companions, folders
+from gccore.readers.corrections import DesignTable, Typed
 from gccore.readers.formats.archives import in_natural_order
-from gccore.readers.formats.catalog import main_ending
+from gccore.readers.naming import from_common_folder
 from gccore.readers.options import ReadOptions
-from gccore.readers.roster import roster
+from gccore.readers.roster import Roster, for_one_file, roster
 
 
-def sort_files(names: Sequence[str], table: Path | None, in_folder: bool) -> dict[str, Any]:
-    """names are paths within their folder. table is that of participants, if it is at hand.
+def sort_files(
+    names: Sequence[str],
+    table: Path | None,
+    in_folder: bool,
+    folder: str | None = None,
+    options: ReadOptions | None = None,
+    typed: Typed | None = None,
+    removed: Collection[str] = (),
+) -> dict[str, Any]:
+    """names are paths within `folder`, if they share one. table is that of participants.
 
-    Of a folder, only what looks like a recording is taken. Files that were picked are all taken.
+    Of a folder, only what looks like a recording is taken. typed are the user's corrections, and
+    removed are the recordings that the user does not want. The reply's `roster` is what to join
+    the recordings by. There is none for a lone recording, or while the design has a `problem`.
     """
-    names = in_natural_order(dict.fromkeys(names))
-    if in_folder:
-        found = folders.contents({it: Path(it) for it in folders.visible(names)}, "folder")
-        recordings, notes = [*found.recordings], found.notes
-        table_name = found.participants and found.participants.as_posix()
-    else:
-        table_name = next(filter(folders.is_of_participants, names if names[1:] else ()), None)
-        recordings = [it for it in names if it != table_name and not main_ending(_ending(it))]
-        recordings, notes = recordings or names[:1], []  # its reader will say what is lacking
-    whose = roster(recordings, ReadOptions(), table=table, in_folder=in_folder)
-    subjects = whose.subjects or [""] * len(recordings)
-    traits = whose.traits
-    with suppress(InputError):  # the user can still correct the subjects' names
-        traits = participants.matched(traits, subjects)[0]
-    companions: dict[PurePosixPath, list[str]] = {}
-    for name in (it for it in names if main_ending(_ending(it))):
-        companions.setdefault(PurePosixPath(name).parent, []).append(name)
+    names, options = in_natural_order(dict.fromkeys(names)), options or ReadOptions()
+    parts, sidecars = companions.parts_by_name(names), bids.Sidecars(names)
+    found = _contents(names, parts, in_folder, {*removed})
+    alone = len(found.recordings) == 1 and not found.participants
+    for_names = ReadOptions() if alone else options
+    guessed = roster(found.recordings, for_names, table=table, in_folder=in_folder)
+    design = DesignTable.of(guessed, table)
+    rows, whose, problem = design.rows(typed or {}), None, None
+    try:
+        if rows == design.rows({}) and not removed and (folder or not in_folder):
+            files = {"files": [folder]} if folder else {}
+            whose = _with_origin(guessed, files, None if folder else found.participants)
+        else:  # the command must then name each file
+            *paths, table_path = (
+                "/".join(filter(None, [folder, name]))
+                for name in (*found.recordings, found.participants)
+            )
+            whose = design.roster(rows, from_common_folder(paths)[1], for_names)
+            whose = _with_origin(whose, {"files": paths}, found.participants and table_path)
+        origin = {**whose.origin, "read": options.model_dump(exclude_defaults=True)}
+        whose = replace(whose, notes=found.notes, origin=origin)
+    except InputError as error:
+        problem = str(error)
+
+    def recording(name: str) -> dict[str, Any]:
+        others = [*parts.get(name, ()), *sidecars.of(name)]
+        upload_as = PurePosixPath(name).name + companions.PACKED * bool(others)
+        return {"name": name, "companions": others, "upload_as": upload_as}
+
     return {
         "recordings": [
-            {"name": name, "companions": _belonging(name, companions), "subject": subject}
-            | {"label": label}
-            for name, subject, label in zip(
-                recordings, subjects, whose.labels or [""] * len(recordings), strict=True
-            )
+            recording(name) | row._asdict()
+            for name, row in zip(found.recordings, rows, strict=True)
         ],
-        "subjects_are_guessed": whose.subjects_are_guessed,
-        "labels_are_guessed": whose.labels_are_guessed,
-        "participants": table_name,
-        "traits": traits,
-        "notes": notes,
+        "participants": found.participants,
+        "notes": found.notes[in_folder:],  # a folder's first note lists the recordings
+        "problem": problem,
+        "options": (options if alone else for_one_file(options)).model_dump(exclude_defaults=True),
+        "roster": whose.to_send() if whose and not alone else None,
+        "most_unreadable": whose.most_unreadable if whose else 0,
     }
 
 
-def _ending(name: str) -> str:
-    return PurePosixPath(name).suffix.lower()
+def _contents(
+    names: Sequence[str], parts: dict[str, list[str]], in_folder: bool, removed: set[str]
+) -> folders.Contents:
+    belonging = {part for ours in parts.values() for part in ours}
+    sidecars = bids.Sidecars(names)
+    belonging |= {sidecar for name in removed for sidecar in sidecars.of(name)}
+    if not (names := [name for name in names if name not in removed]):
+        raise InputError("Every recording has been removed. Add one.")
+    if in_folder:
+        return folders.contents(folders.visible(names), belonging, "folder")
+    table = next(filter(folders.is_of_participants, names if names[1:] else ()), None)
+    recordings, notes = folders.picked([name for name in names if name != table], belonging)
+    return folders.Contents(recordings, table, notes)
 
 
-def _belonging(name: str, companions: dict[PurePosixPath, list[str]]) -> list[str]:
-    """Those with its stem; or all beside it, since a recording's files may have been renamed."""
-    path = PurePosixPath(name)
-    near = [
-        it for it in companions.get(path.parent, ()) if main_ending(_ending(it)) == _ending(name)
-    ]
-    return [it for it in near if PurePosixPath(it).stem.lower() == path.stem.lower()] or near
+def _with_origin(whose: Roster, files: dict[str, Any], table: str | None) -> Roster:
+    tables = [*filter(None, [table]), *whose.origin.get("participants", ())]
+    return replace(whose, origin={**whose.origin, **files, "participants": tables})

@@ -184,3 +184,35 @@ def test_a_bad_recording_is_named_and_left_out(tmp_path):
     again = load(tmp_path / "saved")
     assert again.describe() == study.describe() and again.series_of("sub-2").channels == ("a", "c")
     assert np.isnan(gccore.read(folder).values).sum() == 60
+
+
+def test_a_trait_is_one_in_any_letter_case(tmp_path):
+    names = [f"{'ab'[n % 2]}/p{n}_{task}.csv" for n in range(4) for task in ("pre", "post")]
+    folder = folder_of(tmp_path, names)
+    found = design(folder, participants={"ID": ["p0", "p1"], "Group": ["x", "y"]})
+    assert [traits for _, traits in found.values()] == [{"Group": it} for it in "xayb"]
+    frames = [noise(n).assign(subject=n // 2, SEX="fm"[n // 2]) for n in range(4)]
+    table = {"subject": [0, 1], "sex": ["m", "m"], "T": [1, 2], "t": [3, 4]}
+    assert design(pd.concat(frames, ignore_index=True), participants=table)["0"][1] == {
+        "sex": "m",
+        "T": "1",
+        "t": "3",
+    }
+
+
+def test_a_further_table_corrects_the_first(tmp_path):
+    folder = folder_of(tmp_path, ["sub-01.csv", "sub-02.csv"])
+    table = {"ID": [1, 2], "Group": ["x", "y"], "age": [30, 40]}
+    corrections = '{"sub-01": {"group": "y"}, "sub-02": {"group": ""}}'
+    assert design(folder, participants=[pd.DataFrame(table), corrections]) == {
+        "sub-01": ([], {"group": "y", "age": "30"}),
+        "sub-02": ([], {"age": "40"}),
+    }
+
+
+def test_groups_in_folders_outlast_the_files_own_labels(tmp_path):
+    for n in range(4):
+        (folder := tmp_path / ["controls", "patients"][n // 2]).mkdir(exist_ok=True)
+        frame = noise(n).assign(condition=np.repeat(["rest", "task"], 30))
+        frame.to_csv(folder / f"sub-{n}.csv", index=False)
+    assert design(tmp_path)["sub-3"] == (["rest", "task"], {"group": "patients"})

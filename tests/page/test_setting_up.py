@@ -1,6 +1,7 @@
 """From files to a fit, and the lists of both."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
@@ -87,20 +88,16 @@ def test_change_the_settings_loads_that_fits_own_and_they_fit_again(service, pag
     )
 
 
-def test_reading_again_keeps_the_sharing_and_the_settings(service, page, frame, tmp_path):
-    frame.to_csv(tmp_path / "kept.csv", index=False)
-    drop(page, tmp_path / "kept.csv")
+def test_reading_again_keeps_the_settings_and_is_private(service, page, frame, tmp_path):
+    with pd.ExcelWriter(tmp_path / "kept.xlsx") as workbook:
+        frame.to_excel(workbook, sheet_name="open", index=False)
+        frame[:500].to_excel(workbook, sheet_name="patients", index=False)
+    drop(page, tmp_path / "kept.xlsx")
+    page.locator("[name=sheet]").fill("open")
+    page.get_by_role("button", name="Try again").click()
     with page.expect_response(lambda reply: reply.request.method == "PATCH"):
         page.get_by_label("Share with the lab").check()
-    page.get_by_label("Over time").check()
-    field(page, "window").fill("123")
-    page.get_by_text("Change the read options").click()
-    page.locator("[name=sampling_rate]").fill("10")
-    page.locator("[name=exclude]").fill(NAMES[3])
-    page.get_by_role("button", name="Read again").click()
-    expect(page.get_by_text("1 trial, 10 Hz")).to_be_visible()
-    expect(field(page, "window")).to_have_value("123")
-    assert [it["shared"] for it in service.client.datasets(search="kept.csv")] == [True]
+    assert "422" in page.errors.pop()
 
     page.route("**/v1/datasets/*", lambda route: route.fulfill(status=503, json={"detail": "No."}))
     page.get_by_label("Share with the lab").click()
@@ -109,13 +106,18 @@ def test_reading_again_keeps_the_sharing_and_the_settings(service, page, frame, 
     assert "503" in page.errors.pop()
     page.unroute("**/v1/datasets/*")
 
+    page.get_by_label("Over time").check()
+    field(page, "window").fill("123")
     page.get_by_text("Change the read options").click()
-    page.locator("[name=exclude]").fill("")
+    page.locator("[name=sheet]").fill("patients")
     page.get_by_role("button", name="Read again").click()
+    expect(page.get_by_text("4 channels, 500 samples")).to_be_visible()
+    with service.as_user("colleague") as colleague:
+        seen = colleague.get("/v1/datasets?search=kept.xlsx").json()["items"]
+    assert [it["options"] for it in seen] == [{"sheet": "open"}]
     expect(page.get_by_text("it is not shared until you share it")).to_be_visible()
-    newer, older = service.client.datasets(search="kept.csv")
-    assert (newer["shared"], older["shared"]) == (False, True)
-    service.client.delete_dataset(older["id"])
+    expect(field(page, "window")).to_have_value("123")
+    service.client.delete_dataset(seen[0]["id"])
 
 
 @pytest.mark.slow

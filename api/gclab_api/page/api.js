@@ -11,7 +11,7 @@ function refusal(status, text) {
   if (status === 401) end({ refused: true });
   try {
     const { detail, field } = JSON.parse(text);
-    return Object.assign(new Error(detail), { field });
+    return Object.assign(new Error(detail), { field, status });
   } catch {
     return new Error(`The service answered ${status}. Try again in a moment.`);
   }
@@ -33,19 +33,21 @@ async function exchange(method, path, body, read) {
 export const request = (method, path, body, read = (reply) => reply.text()) => duringVisit(exchange(method, path, body, read));
 export const get = (path) => request("GET", path, undefined, (reply) => reply.json());
 export const post = (path, body) => request("POST", path, body, (reply) => reply.json());
+// For what must be undone as a visit ends. The browser sends it even if the page is gone by then.
+export const deleteInBackground = (path) => fetch(`v1/${path}`, { method: "DELETE", headers: bearer(token), keepalive: true }).catch(() => {});
 export const isKnown = async (secret) => (await duringVisit(reach("v1/me", { headers: bearer(secret) }))).status !== 401;
 
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null && value !== ""));
 
 // By XMLHttpRequest, since fetch tells nothing of an upload's progress.
-export function upload(file, options, progress) {
+export function upload(file, keys, progress) {
   const sending = new Promise((resolve, reject) => {
     if (ended.aborted) return;
     const sender = new XMLHttpRequest();
     const abort = () => sender.abort();
     ended.addEventListener("abort", abort);
     sender.onloadend = () => ended.removeEventListener("abort", abort);
-    sender.open("POST", `v1/datasets?${query({ ...options, filename: file.name })}`);
+    sender.open("POST", `v1/datasets?${query(keys)}`);
     sender.setRequestHeader("Authorization", bearer(token).Authorization);
     sender.upload.onprogress = (event) => progress(event.loaded / event.total);
     sender.onerror = () => reject(new Error(`${UNREACHABLE} If it is, the file may be too large.`));

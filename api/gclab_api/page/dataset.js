@@ -1,10 +1,10 @@
 // How a file was read, the options that correct that, and the form that fits it.
 import { get, post, request, schema } from "./api.js";
+import { addressOf, choosers, isFresh, replaceFresh } from "./batch.js";
 import { acting, bullets, count, fill, h, problemLine, svg } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
 import { setup } from "./setup.js";
 import { table } from "./tables.js";
-import { choosers, isFresh, replaceFresh } from "./upload.js";
 
 const typed = new Map(); // by dataset: the settings that were in the form when it was read again
 
@@ -23,20 +23,17 @@ function traces(preview, samples) {
   return [h("div.traces", { role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
 }
 
-// The new dataset takes the old one's place, so it keeps the settings in the form. It keeps its
-// sharing too, unless it would then show the lab channels that they could not see before.
+// The new dataset keeps the settings in the form. It is never shared at once: another sheet or
+// column can hold what its owner would not show the lab, under the very same channel names.
 async function rereadForm(dataset, fitting) {
   const [line, untouched] = [problemLine(), JSON.stringify(filledIn(fitting))];
-  const form = h("form", {}, fields(await schema("ReadOptions"), dataset.options), h("button", {}, "Read again"), line);
+  const form = h("form", {}, fields(await schema("ReadOptions"), dataset.options), h("div.row", {}, h("button", {}, "Read again"), h("small", {}, "A new reading is private until you share it.")), line);
   form.onsubmit = acting(line, async () => {
     const [options, settings] = [filledIn(form), filledIn(fitting)];
     const again = await post(`datasets/${dataset.id}/reread`, { options });
-    const withheld = dataset.shared && again.channels.some((name) => !dataset.channels.includes(name));
-    if (dataset.shared && !withheld) await request("PATCH", `datasets/${again.id}`, { shared: true });
-    if (isFresh(dataset.id) && !withheld) await request("DELETE", `datasets/${dataset.id}`);
-    if (isFresh(dataset.id)) replaceFresh(again.id, options);
+    if (isFresh(dataset.id)) await replaceFresh(again, options);
     if (typed.has(dataset.id) || JSON.stringify(settings) !== untouched) typed.set(again.id, settings);
-    location.replace(`#/datasets/${again.id}${withheld ? "?unshared" : ""}`);
+    location.replace(addressOf(again, dataset));
   });
   return h("details", {}, h("summary", {}, "Not right? Change the read options"), form);
 }
@@ -77,7 +74,7 @@ export async function dataset(main, signal, id, keys) {
   if (found.sampling_rate >= 0.1) facts.push(`${found.sampling_rate} Hz`);
   const events = Object.entries(found.events).map(([name, times]) => `${name} (${times})`);
   const listed = (what, names) => (names.length ? [`${what}: ${names.slice(0, 30).join(", ")}.`] : []);
-  const warning = keys.has("unshared") && !found.shared && h("p.problem", {}, "This reading has other channels, so it is not shared until you share it, below. The lab still sees the earlier one.");
+  const warning = keys.has("unshared") && !found.shared && h("p.problem", {}, "This is a new reading, so it is not shared until you share it, below. The lab still sees the earlier one.");
   const unseen = found.channels.slice(preview.channels.length);
   const reading = h(
     "section.card",

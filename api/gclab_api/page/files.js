@@ -18,6 +18,22 @@ export async function dropped({ items }) {
   return (await Promise.all(given.map(([entry, file]) => (entry?.isDirectory ? within(entry) : [[file.name, file]])))).flat();
 }
 
+const PIECE_BYTES = 2 ** 22;
+
+// A browser will not read a file that has been changed or moved since it was dropped.
+export const isOutdated = (file) => file.slice(0, 1).arrayBuffer().then(() => false, () => true);
+
+// Sizes and dates do not tell: a recorder writes files of one size, and an archive dates them alike.
+export async function areAlike(first, second) {
+  if (first.size !== second.size) return false;
+  for (let at = 0; at < first.size; at += PIECE_BYTES) {
+    const pieces = await Promise.all([first, second].map((file) => file.slice(at, at + PIECE_BYTES).arrayBuffer()));
+    const [ours, theirs] = pieces.map((piece) => new Uint8Array(piece));
+    if (!ours.every((byte, place) => byte === theirs[place])) return false;
+  }
+  return true;
+}
+
 export const asBase64 = (file) =>
   new Promise((resolve, reject) => {
     const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result.split(",")[1] ?? ""), onerror: reject });

@@ -1,8 +1,8 @@
 // The first view: a place to drop files, then the user's fits and datasets.
 import { get, post, query, request } from "./api.js";
+import { choosers } from "./batch.js";
 import { acting, count, fill, h, oneAtATime, poll, problemLine, when } from "./dom.js";
 import { asText } from "./fields.js";
-import { choosers } from "./upload.js";
 
 const FORMATS = "Text, Excel, Parquet, Stata, R, NumPy, MATLAB, HDF5, NetCDF, EDF, BDF, EEGLAB, BrainVision, FIF, XDF, NWB, or a zip. Several files become one dataset.";
 const LONGEST_SETTING = 60;

@@ -1,12 +1,13 @@
 // Signing in, and which view the address stands for.
 import { get, isKnown } from "./api.js";
+import { begin } from "./batch.js";
 import { comparison } from "./comparison.js";
 import { dataset } from "./dataset.js";
 import { acting, fill, h, problemLine } from "./dom.js";
 import { dropped } from "./files.js";
 import { home } from "./home.js";
 import { job } from "./job.js";
-import { begin, uploading } from "./upload.js";
+import { uploading } from "./upload.js";
 import { arrive, end, ended, signIn, token, wasRefused } from "./visit.js";
 
 const VIEWS = { compare: comparison, datasets: dataset, jobs: job, upload: uploading };

@@ -3,7 +3,7 @@ import { get, post, schema } from "./api.js";
 import { acting, fill, h, problemLine } from "./dom.js";
 import { asText, field, filledIn } from "./fields.js";
 import { questionsFor, traitsOf } from "./questions.js";
-import { settle } from "./upload.js";
+import { settle } from "./batch.js";
 
 const USUAL = ["model", "max_lag", "fdr", "call_by"];
 const TITLES = { channels: "Channels", window: "Window", step: "Step", events: "Events", tmin: "From", tmax: "To", bands: "Bands", by_label: "Compare the conditions", compare: "Compare by", adjust_for: "Allow for" };

@@ -1,136 +1,83 @@
-// From dropped files to a dataset. They stay at hand until it is fitted, so that more can be added,
-// and so that one that is refused can be tried with read options.
-import { get, post, request, schema, upload } from "./api.js";
-import { acting, count, fill, h, problemLine } from "./dom.js";
+// From the files at hand to a dataset: the table of their design, and their read options.
+import { schema } from "./api.js";
+import { addressOf, batch, choosers, redraw, replaceFresh } from "./batch.js";
+import { acting, count, fill, h, oneAtATime, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
-import { asBase64, chosen } from "./files.js";
-import { zip } from "./zip.js";
+import { send, sorted } from "./sending.js";
 
-const MOST_TABLE_BYTES = 500_000;
-const NOTHING = () => ({ files: new Map(), typed: new Map(), options: {}, dataset: null });
-let batch = NOTHING(); // `typed` has the user's corrections by path, and `dataset` what the files became
+const COLUMNS = { subject: "Subject", label: "Condition", group: "Group" };
 
-export const isFresh = (id) => batch.dataset === id; // made from the files at hand, and not yet fitted
-export const replaceFresh = (id, options) => Object.assign(batch, { dataset: id, options });
-export const settle = (id) => isFresh(id) && (batch = NOTHING());
-
-const redraw = () => (location.hash === "#/upload" ? dispatchEvent(new Event("hashchange")) : (location.hash = "#/upload"));
-
-export function begin(files) {
-  if (!files.length) return;
-  if (!["#/upload", `#/datasets/${batch.dataset}`].includes(location.hash)) batch = NOTHING();
-  for (const [path, file] of files) batch.files.set(path, file);
-  redraw();
-}
-
-export function choosers(words) {
-  const chooser = (text, more) => h("label.button", {}, text, h("input", { type: "file", multiple: true, ...more, onchange: (event) => begin(chosen(event.target)) }));
-  return [chooser(`${words} files`), chooser(`${words} a folder`, { webkitdirectory: true })];
-}
-
-// The service says which files are recordings, and whose, as it does for the command.
-async function sorted() {
-  const paths = [...batch.files.keys()];
-  const top = paths[0].split("/")[0];
-  const folder = paths.every((path) => path.startsWith(`${top}/`)) ? top : null;
-  const whole = (name) => (folder ? `${folder}/${name}` : name);
-  const asked = { files: paths.map((path) => path.slice(whole("").length)), in_folder: paths.some((path) => path.includes("/")) };
-  let found = await post("datasets/sort", asked);
-  if (found.participants) {
-    const table = batch.files.get(whole(found.participants));
-    if (table.size > MOST_TABLE_BYTES) throw new Error(`${found.participants} is too large for the page. Keep only the columns that you need.`);
-    found = await post("datasets/sort", { ...asked, table: await asBase64(table) });
-  }
-  const rows = found.recordings.map((each) => {
-    const guess = { subject: each.subject, label: each.label, group: found.traits[each.subject]?.group ?? "" };
-    return { name: each.name, paths: [each.name, ...each.companions].map(whole), guess, line: problemLine() };
-  });
-  return { ...found, rows, folder };
-}
-
-const valueOf = (row, key) => (batch.typed.get(row.paths[0])?.[key] ?? row.guess[key]).trim();
-
-function designTable(rows) {
-  const columns = { subject: "Subject", label: "Condition", group: "Group" };
-  const cell = (row, key) => {
-    const oninput = (event) => batch.typed.set(row.paths[0], { ...batch.typed.get(row.paths[0]), [key]: event.target.value });
-    return h("td", {}, h("input", { type: "text", value: valueOf(row, key), placeholder: columns[key].toLowerCase(), ariaLabel: `${columns[key]} of ${row.name}`, oninput }));
+// `show` takes newer rows. It leaves alone the cells that the user has typed in.
+function designTable(ours, rows, changed) {
+  const parts = new Map(); // by path: a row's inputs, and its line for a refusal
+  const typedIn = (row, key) => ours.typed.get(row.path)?.[key];
+  const input = (row, key) => {
+    const oninput = (event) => ours.typed.set(row.path, { ...ours.typed.get(row.path), [key]: event.target.value });
+    return h("input", { type: "text", value: typedIn(row, key) ?? row[key], maxLength: 255, placeholder: COLUMNS[key].toLowerCase(), ariaLabel: `${COLUMNS[key]} of ${row.shown}`, oninput, onchange: changed });
   };
-  const remove = (row) => h("button.quiet", { type: "button", ariaLabel: `Remove ${row.name}`, onclick: () => redraw(row.paths.forEach((path) => batch.files.delete(path))) }, "Remove");
-  const line = (row) => h("tr", {}, h("td", {}, row.name, row.paths.length > 1 && h("small", {}, ` and ${count(row.paths.length - 1, "file")} of it`), row.line), Object.keys(columns).map((key) => cell(row, key)), h("td", {}, remove(row)));
-  return h("table.design", {}, h("thead", {}, h("tr", {}, ["Recording", ...Object.values(columns), ""].map((name) => h("th", {}, name)))), h("tbody", {}, rows.map(line)));
-}
-
-// What the names only suggest gives way to what the files say themselves.
-function design(found, pieces) {
-  const { rows } = found;
-  const column = (key, isGuess, own) => {
-    const values = rows.map((row) => valueOf(row, key));
-    const yields = isGuess && rows.every((row, at) => values[at] === row.guess[key]) && pieces.some((piece) => piece[own].length);
-    return values.some(Boolean) && !yields ? values : null;
+  const remove = (row) => h("button.quiet", { type: "button", ariaLabel: `Remove ${row.shown}`, onclick: () => redraw(ours.removed.add(row.path)) }, "Remove");
+  const line = (row) => {
+    const [inputs, refusal] = [Object.keys(COLUMNS).map((key) => input(row, key)), problemLine()];
+    parts.set(row.path, { inputs, refusal });
+    return h("tr", {}, h("td", {}, row.shown, row.companions.length > 0 && h("small", {}, ` and ${count(row.companions.length, "file")} of it`), refusal), inputs.map((each) => h("td", {}, each)), h("td", {}, remove(row)));
   };
-  const [subjects, labels] = [column("subject", found.subjects_are_guessed, "subjects"), column("label", found.labels_are_guessed, "labels")];
-  const traits = new Map(Object.entries(found.traits));
-  for (const row of rows.filter((each) => valueOf(each, "group") !== each.guess.group)) {
-    const subject = valueOf(row, "subject");
-    if (!subject) throw new Error(`${row.name} has a group, so it needs a subject too.`);
-    traits.set(subject, { ...traits.get(subject), group: valueOf(row, "group") });
-  }
-  const source = { files: found.folder ? [found.folder] : rows.map((row) => row.name), labels, subjects, participants: found.folder ? null : found.participants, read: batch.options };
-  return { labels, subjects, participants: traits.size ? Object.fromEntries(traits) : null, notes: found.notes, source, name: found.folder };
-}
-
-async function send(found, progress) {
-  const { rows } = found;
-  const [pieces, joins] = [[], rows.length > 1 || Boolean(found.participants)];
-  let failure = null;
-  try {
-    for (const [at, row] of rows.entries()) {
-      const files = row.paths.map((path) => batch.files.get(path));
-      row.line.textContent = "";
-      try {
-        const file = files.length > 1 ? await zip(files, files[0].name.replace(/\.\w+$/, ".zip")) : files[0];
-        pieces.push(await upload(file, batch.options, (done) => progress((at + done) / rows.length)));
-      } catch (error) {
-        row.line.textContent = error.message;
-        failure ??= Object.assign(error, { message: `${row.name}: ${error.message}` });
+  const header = h("tr", {}, ["Recording", ...Object.values(COLUMNS), ""].map((name) => h("th", {}, name)));
+  return {
+    element: h("table.design", {}, h("thead", {}, header), h("tbody", {}, rows.map(line))),
+    say: (row, words) => fill(parts.get(row.path).refusal, words),
+    show(newer) {
+      for (const row of newer.filter((each) => parts.has(each.path))) {
+        for (const [at, key] of Object.keys(COLUMNS).entries()) {
+          const cell = parts.get(row.path).inputs[at];
+          if (typedIn(row, key) === undefined && cell.value !== row[key]) cell.value = row[key];
+        }
       }
-    }
-    if (failure) throw failure;
-    return joins ? await post("datasets/join", { ids: pieces.map((piece) => piece.id), ...design(found, pieces) }) : pieces[0];
-  } finally {
-    if (joins) for (const piece of pieces) await request("DELETE", `datasets/${piece.id}`);
-  }
+    },
+  };
 }
 
 export async function uploading(main, signal) {
   if (!batch.files.size) return location.replace("#/");
-  const [ours, found] = [batch, await sorted()];
-  const several = found.rows.length > 1;
+  const ours = batch;
+  const first = await sorted(ours, {}); // without the read options, so that a slip in them can be mended here
+  const several = first.rows.length > 1;
   const [line, bar, status] = [problemLine(), h("progress", { ariaLabel: "Progress" }), h("span", { role: "status" })];
+  // A group follows its subject, and some read options name the subjects. A fault shows on reading.
+  const follow = oneAtATime(() => sorted(ours, filledIn(form)).then(({ rows }) => design.show(rows), () => {}));
+  const design = designTable(ours, first.rows, follow);
   const table = several && [
     h("p", {}, "These become one dataset. Correct who each recording is of, and in which condition. With no subjects, each counts as one."),
-    found.participants && h("p.faint", {}, `What is known of the subjects comes from ${found.participants}.`),
-    found.notes.slice(1).map((note) => h("p.faint", {}, note)),
-    designTable(found.rows),
+    first.participants && h("p.faint", {}, `What is known of the subjects comes from ${first.participants}.`),
+    first.notes.map((note) => h("p.faint", {}, note)),
+    design.element,
   ];
-  const folded = h("details", { open: Object.keys(ours.options).length > 0 }, h("summary", {}, "Read options"), fields(await schema("ReadOptions"), ours.options));
+  const hasOptions = Object.keys(ours.options).length > 0;
+  const folded = h("details", { open: hasOptions, onchange: several ? follow : null }, h("summary", {}, "Read options"), fields(await schema("ReadOptions"), ours.options));
   const actions = h("div.row", {}, h("button.main", {}, several ? "Read them" : "Try again"), choosers("Add"), h("a", { href: "#/" }, "Start again"));
   const [options, working] = [h("div", { hidden: !several }, table, folded, actions), h("p.row", { hidden: true }, bar, status)];
   const form = h("form.card", {}, line, options, working);
+
+  function progress(done) {
+    status.textContent = done < 1 ? "Uploading…" : "Reading…";
+    if (done < 1) bar.value = done;
+    else bar.removeAttribute("value");
+  }
+
+  function refused(row, why) {
+    design.say(row, why);
+    for (const path of row.paths) ours.replaceable.add(path); // the user may mend it, and drop it again
+  }
+
   form.onsubmit = acting(line, async () => {
     [working.hidden, ours.options] = [false, filledIn(form)];
+    for (const row of first.rows) design.say(row, "");
+    ours.replaceable.clear();
     try {
-      const dataset = await send(found, (done) => {
-        status.textContent = done < 1 ? "Uploading…" : "Reading…";
-        if (done < 1) bar.value = done;
-        else bar.removeAttribute("value");
-      });
-      // What fewer of these files became is not needed now, unless the lab has been given it.
-      const before = ours.dataset && (await get(`datasets/${ours.dataset}`).catch(() => null));
-      ours.dataset = dataset.id;
-      if (before && !before.shared) await request("DELETE", `datasets/${before.id}`);
-      if (!signal.aborted) location.replace(`#/datasets/${dataset.id}`);
+      const found = await sorted(ours, ours.options);
+      design.show(found.rows);
+      const dataset = await send(found, progress, refused);
+      const before = await replaceFresh(dataset, ours.options, ours);
+      if (!signal.aborted) location.replace(addressOf(dataset, before));
     } catch (error) {
       [options.hidden, folded.open] = [false, true];
       throw error;
@@ -138,6 +85,7 @@ export async function uploading(main, signal) {
       working.hidden = true;
     }
   });
-  fill(main, h("h1", {}, found.folder ?? found.rows[0].name + (several ? ` and ${found.rows.length - 1} more` : "")), form);
+  fill(main, h("h1", {}, first.folder ?? first.rows[0].shown + (several ? ` and ${first.rows.length - 1} more` : "")), form);
   if (!several) form.requestSubmit();
+  else if (hasOptions) follow();
 }

@@ -1,6 +1,6 @@
 // A recording of several files is uploaded as one zip. Nothing is compressed, and nothing copied.
 
-const MOST_BYTES = 2 ** 32 - 2 ** 20;
+export const MOST_ZIP_BYTES = 2 ** 32 - 2 ** 20;
 const REMAINDERS = Uint32Array.from({ length: 256 }, (_, byte) => {
   for (let bit = 0; bit < 8; bit++) byte = byte & 1 ? 0xedb88320 ^ (byte >>> 1) : byte >>> 1;
   return byte;
@@ -18,12 +18,12 @@ const short = (value) => [value & 255, (value >>> 8) & 255];
 const long = (value) => [...short(value), ...short(value >>> 16)];
 
 // The records are those of PKWARE's APPNOTE, sections 4.3.7, 4.3.12 and 4.3.16.
-export async function zip(files, name) {
-  if (files.reduce((sum, file) => sum + file.size, 0) > MOST_BYTES) throw new Error("Its files are over 4 GB together, which is too large for the page.");
+// Each of `files` is [path, file], and they have at most MOST_ZIP_BYTES together.
+export async function zip(files) {
   const [members, directory] = [[], []];
   let offset = 0;
-  for (const file of files) {
-    const path = new TextEncoder().encode(file.name);
+  for (const [name, file] of files) {
+    const path = new TextEncoder().encode(name);
     const [version, utf8, stored, midnight, in1980] = [20, 0x800, 0, 0, 0x21].map(short);
     const about = [version, utf8, stored, midnight, in1980, [await crc32(file), file.size, file.size].flatMap(long), short(path.length), short(0)].flat();
     const header = Uint8Array.from([...long(0x04034b50), ...about, ...path]);
@@ -32,5 +32,5 @@ export async function zip(files, name) {
     offset += header.length + file.size;
   }
   const end = [long(0x06054b50), long(0), short(files.length), short(files.length), long(directory.length), long(offset), short(0)].flat();
-  return new File([...members, Uint8Array.from([...directory, ...end])], name);
+  return new Blob([...members, Uint8Array.from([...directory, ...end])]);
 }

@@ -11,26 +11,21 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, field_validator
 
 from gccore.base import Options
-from gccore.readers import ReadOptions
+from gccore.readers import PACKED, ReadOptions
 from gclab_api.arrivals import Hold, holding, pieces, unless_abandoned
 from gclab_api.bodies import check_names
 from gclab_api.context import LINE, Call, Caller, Key, Page
+from gclab_api.designs import Beginning, Files, Join
 from gclab_api.naming import Filters, Name, Naming, QueryTags, one_key_for_a_list
 from gclab_api.route import Route
-from gclab_store import datasets, owned
+from gclab_store import datasets, owned, uploads
 from gclab_store.blobs import Folder
-from gclab_store.errors import ConflictError
+from gclab_store.errors import ConflictError, TooLargeError
 from gclab_store.tables import Dataset
 
 router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=Route)
 WRITE_BYTES = 1 << 20
-MOST_JOINED, BYTES_PER_VALUE = 10_000, 8
 RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
-
-# A label is copied for every sample, so a long one would fill the parser's memory.
-Word = Annotated[str, Field(max_length=255)]
-FileName = Annotated[str, Field(min_length=1, max_length=255, pattern=LINE)]
-BASE64 = r"^([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"
 
 
 class DatasetOut(BaseModel):
@@ -69,6 +64,7 @@ class UploadQuery(ReadOptions):
     )
     name: Name | None = Field(default=None, description="The file's, unless it is given")
     tags: QueryTags = Field(default=[])
+    upload: str | None = Field(default=None, description="The upload that this is a piece of")
 
     _lists = field_validator(
         "variable", "channels", "exclude", "trial", "missing", "axes", mode="before"
@@ -83,55 +79,45 @@ class Change(Naming):
     shared: bool | None = Field(default=None, description="With every user of the service")
 
 
-class Source(Options):
-    """What the user gave, where that was a folder or had a table of participants."""
-
-    files: list[Word] = Field(default=[], max_length=MOST_JOINED, fail_fast=True)
-    labels: list[Word] | None = None
-    subjects: list[Word] | None = None
-    participants: Word | None = None
-    read: dict[str, Any] | None = None
-
-
-class Join(Naming):
-    ids: list[str] = Field(min_length=1, max_length=MOST_JOINED, fail_fast=True)
-    labels: list[Word] | None = Field(default=None, max_length=MOST_JOINED, fail_fast=True)
-    subjects: list[Word] | None = Field(
-        default=None,
-        fail_fast=True,
-        description="One for each dataset, one for each trial, or one for all",
-    )
-    participants: dict[Word, dict[Word, Word]] | None = Field(
-        default=None, description="Each subject's traits, such as its group and age"
-    )
-    notes: list[Annotated[str, Field(max_length=2000)]] = Field(
-        default=[], max_length=MOST_JOINED, fail_fast=True, description="To keep with the dataset"
-    )
-    left_out: dict[Word, Annotated[str, Field(max_length=2000)]] = Field(
-        default={}, description="Recordings that could not be read, and why"
-    )
-    source: Source | None = Field(default=None, description="For the command that repeats a fit")
-
-
-class Files(Options):
-    files: list[FileName] = Field(min_length=1, max_length=MOST_JOINED, fail_fast=True)
-    in_folder: bool = Field(default=False, description="Then only the recordings are taken")
-    table: str | None = Field(
-        default=None,
-        pattern=BASE64,
-        description="The file that the reply names as `participants`, in Base64",
-    )
+class UploadOut(BaseModel):
+    id: str
 
 
 @router.post("/sort")
 async def sort(call: Call, request: Request, body: Files) -> dict[str, Any]:
     """By their paths alone: which files are recordings, and of which subject and label.
 
-    A recording that has `companions` is to be uploaded as a zip of them all. Nothing is stored.
+    A recording that has `companions` is to be uploaded as a zip of them all, with their paths, and
+    under the name `upload_as`. The reply's `roster` is for the upload and the join. Nothing is
+    stored.
     """
+    order = {"sort": vars(body) | {"options": body.options.model_dump(exclude_defaults=True)}}
     with datasets.new_folder(call.store) as folder:
-        parsing = request.app.state.parsers.parse(call.user_id, {"sort": vars(body)}, folder)
+        parsing = request.app.state.parsers.parse(call.user_id, order, folder)
         return dict(await unless_abandoned(request, parsing))
+
+
+@router.post("/uploads", status_code=201)
+def begin_upload(call: Call, body: Beginning) -> UploadOut:
+    """Refuses a study that is past a limit, before any of its recordings is sent.
+
+    Send each of them with the reply's id as the query key `upload`, and then join them. Such pieces
+    are not listed, and are deleted once nothing has come for 15 minutes.
+    """
+    most = call.store.config.max_upload_bytes
+    for name, size in zip(body.roster.names, body.sizes, strict=False):
+        if size > most:
+            raise TooLargeError(
+                f"{name[-100:]!r} has {size:,} bytes, and the limit for one recording is {most:,}."
+            )
+    datasets.free_deleted(call.store)
+    return UploadOut(id=uploads.begin(call.store, call.user_id, sum(body.sizes)))
+
+
+@router.delete("", status_code=204)
+def delete_pieces(call: Call, upload: str) -> None:
+    """Ends an upload, and deletes its pieces. A dataset that was joined from them is kept."""
+    datasets.delete_pieces(call.store, call.user_id, upload)
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": RAW_BODY})
@@ -139,8 +125,11 @@ async def upload(
     call: Call, request: Request, query: Annotated[UploadQuery, Query()], key: Key = None
 ) -> DatasetOut:
     """The file is the raw body, and read options are query keys."""
-    options = query.model_dump(exclude_defaults=True, exclude={"filename", "name", "tags"})
-    naming = {"name": query.name or query.filename, "tags": query.tags}
+    options = query.model_dump(exclude_defaults=True, include={*ReadOptions.model_fields})
+    name = query.name or query.filename.removesuffix(PACKED)
+    naming = {"name": name, "tags": query.tags, "upload_id": query.upload}
+    if query.upload is not None:
+        await run_in_threadpool(uploads.keep_alive, call.store, call.user_id, query.upload)
     async with holding(request) as hold:
         with datasets.new_folder(call.store) as folder:
             blob = await _receive(request, hold, folder)
@@ -150,10 +139,11 @@ async def upload(
 @router.post("/join", status_code=201)
 async def join(call: Call, request: Request, body: Join, key: Key = None) -> DatasetOut:
     """A new dataset of several others. Each is its own unit, unless subjects say whose they are."""
-    joined = await run_in_threadpool(datasets.stored, call.store, call.user_id, body.ids)
+    ids = body.dataset_ids()
+    joined = await run_in_threadpool(datasets.stored, call.store, call.user_id, ids)
     call.store.config.limits.check_study(values := sum(it.values for it in joined))
-    name = joined[0].name + f" and {len(joined) - 1} more" * (len(joined) > 1)
-    order = body.model_dump(exclude={"ids", "name", "tags"}) | {"join": joined}
+    name = joined[0].name.removesuffix(PACKED) + f" and {len(joined) - 1} more" * (len(joined) > 1)
+    order = body.model_dump(exclude={"name", "tags"}) | {"join": joined}
     columns: dict[str, Any] = {
         "name": name,
         "options": {},
@@ -161,8 +151,8 @@ async def join(call: Call, request: Request, body: Join, key: Key = None) -> Dat
         **body.columns(),
     }
     async with holding(request) as hold:
-        await hold.cover(BYTES_PER_VALUE * values)
-        with datasets.new_folder(call.store) as folder, _unless_deleted(call, body.ids):
+        await hold.cover(uploads.BYTES_PER_VALUE * values)
+        with datasets.new_folder(call.store) as folder, _unless_deleted(call, ids):
             return await _add(call, request, folder, order, **columns)
 
 
@@ -170,7 +160,7 @@ async def join(call: Call, request: Request, body: Join, key: Key = None) -> Dat
 async def reread(
     call: Call, request: Request, dataset_id: str, body: Reread, key: Key = None
 ) -> DatasetOut:
-    """A new dataset: the same upload, read with other options."""
+    """A new dataset: the same upload, read with other options. It is not shared."""
     check_names(body.options, ReadOptions.model_fields, call.store.config.limits)
     old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
     if old.upload_blob is None or old.filename is None:
@@ -190,7 +180,7 @@ async def reread(
 
 @router.get("")
 def list_datasets(call: Call, query: Annotated[Filters, Query()]) -> Page[DatasetOut]:
-    wanted = owned.matching(Dataset, query.tag, query.search)
+    wanted = [Dataset.upload_id.is_(None), *owned.matching(Dataset, query.tag, query.search)]
     rows, after = owned.page(call.store, Dataset, call.user_id, query.limit, query.cursor, wanted)
     return Page(items=[DatasetOut.of(row) for row in rows], next=after)
 

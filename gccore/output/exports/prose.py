@@ -159,8 +159,8 @@ def command(result: Result) -> str:
             words.append(
                 f"--{key}={','.join(names) if plain else json.dumps(names, ensure_ascii=False)}"
             )
-    if about.get("participants"):
-        words.append(f"--participants={about['participants']}")
+    tables = about.get("participants") or []
+    words += [f"--participants={it}" for it in ([tables] if isinstance(tables, str) else tables)]
     for flag, values in (("--read", about.get("read", {})), ("--set", about.get("given", {}))):
         for key, value in values.items():
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,87 @@
+// The files at hand. They stay until their dataset is fitted, so that more can be added, and so
+// that one that is refused can be tried with read options.
+import { get, request } from "./api.js";
+import { h } from "./dom.js";
+import { areAlike, chosen, isOutdated } from "./files.js";
+
+const NOTHING = () => ({
+  files: new Map(), // by path
+  inFolder: false,
+  typed: new Map(), // the user's corrections, by the path of a recording
+  removed: new Set(), // the paths of recordings that the user has taken out
+  replaceable: new Set(), // those of the table of participants, and of files that were refused
+  options: {},
+  dataset: null, // the id of what the files became
+  name: null, // and the name that the service gave it
+});
+export let batch = NOTHING();
+
+export const isFresh = (id) => batch.dataset === id; // made from the files at hand, and not yet fitted
+export const settle = (id) => isFresh(id) && (batch = NOTHING());
+export const redraw = () => (location.hash === "#/upload" ? dispatchEvent(new Event("hashchange")) : (location.hash = "#/upload"));
+
+// A new dataset is private. Its page says so if the one before it was shared.
+export const addressOf = (dataset, before) => `#/datasets/${dataset.id}${before?.shared ? "?unshared" : ""}`;
+
+// What the files became before is deleted, unless the user has named, tagged, shared or fitted it,
+// here or elsewhere. Returns that earlier dataset, if it was still there.
+export async function replaceFresh(dataset, options, ours = batch) {
+  const before = ours.dataset && (await get(`datasets/${ours.dataset}`).catch(() => null));
+  const isNamed = before && before.name !== ours.name;
+  Object.assign(ours, { dataset: dataset.id, options }, !(isNamed && dataset.name === before.name) && { name: dataset.name });
+  if (!before || isNamed || before.tags.length || before.shared) return before;
+  const { items: fits } = await get(`jobs?dataset_id=${before.id}&limit=1`);
+  if (!fits.length) await request("DELETE", `datasets/${before.id}`);
+  return before;
+}
+
+// A browser does not tell where a file lies, so two that differ can come with one path. The later
+// drop is then kept whole in a folder of its own, such as (2)/, since its files may name each other.
+async function freeFolder(files) {
+  const fits = async (path, file) => {
+    const earlier = batch.files.get(path);
+    return !earlier || batch.replaceable.has(path) || batch.removed.has(path) || (await isOutdated(earlier)) || areAlike(earlier, file);
+  };
+  search: for (let number = 1; ; number++) {
+    const folder = number === 1 ? "" : `(${number})/`;
+    for (const [path, file] of files) if (!(await fits(folder + path, file))) continue search;
+    return folder;
+  }
+}
+
+export const shownName = (path) => path.replace(/^(\(\d+\))\/(.*)/, "$2 $1");
+
+// One drop can hold two files of one name too, as from a search. Each turn has no path twice.
+function inTurns(files) {
+  const [turns, seen] = [[], new Map()];
+  for (const [path, file] of files) {
+    const turn = seen.get(path) ?? 0;
+    seen.set(path, turn + 1);
+    (turns[turn] ??= []).push([path, file]);
+  }
+  return turns;
+}
+
+export async function begin(files) {
+  if (!files.length) return;
+  if (!["#/upload", `#/datasets/${batch.dataset}`].includes(location.hash.split("?")[0])) batch = NOTHING();
+  batch.inFolder ||= files.some(([path]) => path.includes("/"));
+  for (const turn of inTurns(files)) {
+    const folder = await freeFolder(turn);
+    for (const [path, file] of turn) {
+      if (batch.removed.delete(folder + path)) batch.typed.delete(folder + path);
+      batch.replaceable.delete(folder + path);
+      batch.files.set(folder + path, file);
+    }
+  }
+  redraw();
+}
+
+export function choosers(words) {
+  const onchange = ({ target }) => {
+    begin(chosen(target));
+    target.value = ""; // or a second file of the same name might not count as a change
+  };
+  const chooser = (text, more) => h("label.button", {}, text, h("input", { type: "file", multiple: true, ...more, onchange }));
+  return [chooser(`${words} files`), chooser(`${words} a folder`, { webkitdirectory: true })];
+}
