@@ -2,6 +2,7 @@
 
 const FEWEST_SUBJECTS = 5; // to test a population
 const LEAST_EEG_RATE = 90; // Hz, so that the usual bands lie below half of it
+export const CUTTING = ["events", "tmin", "tmax"]; // the settings that cut trials around events
 
 // About a tenth of a trial, but wide enough for ten rows a channel.
 function windows({ n_samples: samples, n_trials: trials, subjects, channels }) {
@@ -16,7 +17,7 @@ export const traitsOf = (dataset) => [...new Set(dataset.subjects.flatMap((subje
 export function questionsFor(dataset) {
   const [labelled, events] = [dataset.labels.length > 1, Object.keys(dataset.events)];
   const isStudy = dataset.subjects.length >= FEWEST_SUBJECTS;
-  const cutting = events.length ? ["events", "tmin", "tmax"] : [];
+  const cutting = events.length ? CUTTING : [];
   const grouping = traitsOf(dataset).filter((trait) => trait.toLowerCase() === "group" && !labelled);
   return [
     { title: "One graph", about: "Which signals drive which, over all of the data.", shows: [], starts: {}, asks: () => !isStudy },

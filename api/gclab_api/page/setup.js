@@ -2,7 +2,7 @@
 import { get, post, schema } from "./api.js";
 import { acting, fill, h, problemLine } from "./dom.js";
 import { asText, field, filledIn } from "./fields.js";
-import { questionsFor, traitsOf } from "./questions.js";
+import { CUTTING, questionsFor, traitsOf } from "./questions.js";
 import { settle } from "./batch.js";
 
 const USUAL = ["model", "max_lag", "fdr", "call_by"];
@@ -37,13 +37,17 @@ export async function setup(dataset, given) {
 
   function ask(question, afresh) {
     const set = (key, value) => Object.assign(inputOf(key), { value }).oninput?.();
-    if (afresh) for (const key of [...asked.shows, ...Object.keys(asked.starts)]) set(key, "");
-    if (afresh) for (const [key, value] of Object.entries(question.starts)) set(key, asText(value));
+    // The chosen trials are the data, so every question keeps them, and shows them.
+    const kept = CUTTING.some((key) => inputOf(key).value) ? CUTTING : [];
+    const mayChange = (key) => afresh && !(kept.includes(key) && inputOf(key).value);
+    for (const key of [...asked.shows, ...Object.keys(asked.starts)].filter(mayChange)) set(key, "");
+    for (const key of Object.keys(question.starts).filter(mayChange)) set(key, asText(question.starts[key]));
     asked = question;
-    const rest = [...new Set([...USUAL, ...made.keys()])].filter((key) => key !== "channels" && !question.shows.includes(key));
+    const shown = [...new Set([...question.shows, ...kept])];
+    const rest = [...new Set([...USUAL, ...made.keys()])].filter((key) => key !== "channels" && !shown.includes(key));
     const seconds = question.shows.includes("window") && dataset.sampling_rate >= 1 ? ` A second is ${dataset.sampling_rate} samples.` : "";
     explained.textContent = question.about + seconds;
-    fill(own, question.shows.map((key) => made.get(key)));
+    fill(own, shown.map((key) => made.get(key)));
     fill(others, rest.map((key) => made.get(key)));
     // A setting that is in force is never out of sight.
     others.parentElement.open ||= rest.some((key) => inputOf(key).value && !(key in question.starts));
