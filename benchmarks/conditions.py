@@ -2,8 +2,8 @@
 
     python -m benchmarks.conditions [clean] [errors] [added] [--bci2000 FILE --seizure FILE]
 
-The fits use `var`, which is the quickest. A model bears on the comparison only through its lag, and
-`--model auto` shows that.
+A model bears on the comparison through its lag and its strengths in bands. So the fits use `var`,
+which is the quickest, and on real data with a lag of 3. `--model auto` measures the default itself.
 """
 
 import argparse
@@ -24,6 +24,7 @@ from gccore.evaluation.studies import Population
 
 FIRST_SEED, BLOCK = 1000, 20  # nothing was tuned on these seeds
 BANDS = "theta,alpha,beta"
+EEG_LAG = 3
 TRIAL_SAMPLES = 640  # the five seconds that every task trial of the BCI2000 file lasts
 
 Case = tuple[Series, set[tuple[str, str]]]  # with the pairs that truly differ
@@ -122,11 +123,10 @@ def with_added(case: Callable[[int], Case], share: float, seed: int) -> Case:
     return replace(series, values=values), {series.channels[:2]}
 
 
-def outcome(case: Case, model: str, bands: str | None) -> list[float]:
+def outcome(case: Case, settings: dict[str, Any]) -> list[float]:
     """The share of the true differences found, that in any band, and whether another is called."""
     series, truth = case
-    quick = {"epochs": 2, "penalties": [0.01]} if model == "var" else {}
-    result = gccore.fit(series, by_label=True, bands=bands, spectrum=False, model=model, **quick)
+    result = gccore.fit(series, by_label=True, **settings)
     called = {(it["source"], it["target"], it.get("band")) for it in result.differences or ()}
     overall, banded = ({it[:2] for it in called if bool(it[2]) == by} for by in (False, True))
     found = [len(truth & pairs) / max(len(truth), 1) for pairs in (overall, banded)]
@@ -134,9 +134,14 @@ def outcome(case: Case, model: str, bands: str | None) -> list[float]:
 
 
 def means(name: str, case: Callable[[int], Case], runs: int, model: str, bands: str | None) -> Any:
+    settings: dict[str, Any] = {"model": model, "bands": bands, "spectrum": False}
+    if model == "var":
+        settings |= {"epochs": 2, "penalties": [0.01]}
+        settings |= {} if case in CLEAN.values() else {"max_lag": EEG_LAG}
+
     def block(first: int) -> dict[str, Any]:
         seeds = range(FIRST_SEED + first, FIRST_SEED + first + BLOCK)
-        return {"runs": [outcome(case(seed), model, bands) for seed in seeds]}
+        return {"runs": [outcome(case(seed), settings) for seed in seeds]}
 
     key = "".join(filter(str.isalnum, f"{name}{model}{bands}"))
     blocks = [cell(f"conditions/{key}-{at}", partial(block, at)) for at in range(0, runs, BLOCK)]
@@ -153,7 +158,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the rows whose names hold this")
     given = parser.parse_args()
     real: dict[str, Callable[[int], Case]] = {}
-    for channels in (4, 12, 64) if given.bci2000 else ():
+    for channels in (4, 12, 32) if given.bci2000 else ():
         real[f"19 task trials, {channels} channels"] = partial(task_trials, given.bci2000, channels)
     for seconds, until, channels in ((10, 340, 19), (5, 500, 8), (20, 500, 8), (50, 500, 8)):
         name = f"Blocks of {seconds} s in the first {until} s, {channels} channels"

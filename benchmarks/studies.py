@@ -34,7 +34,9 @@ class Design:
     """Each pair is for the two conditions or groups."""
 
     paired: bool = False
+    subjects: int = SUBJECTS
     first_group: int = SUBJECTS // 2
+    between: tuple[float, float] = (BETWEEN, BETWEEN)
     samples: tuple[int, int] = (400, 400)
     noise: float = 1.0  # of every other channel in the second, against the first
     gain: float = 1.0  # the same, of the amplifier
@@ -45,11 +47,16 @@ class Design:
     bands: str | None = None
 
 
+MANY_NOISY = Design(subjects=20, first_group=15, between=(0.2, 0.04), samples=(400, 1600))
+FEW_NOISY = replace(MANY_NOISY, first_group=5)
 NO_EFFECT = {
     "Paired": Design(paired=True),
     "Two groups": Design(),
     "Groups of 200 and 2,000 samples": Design(samples=(200, 2000)),
     "The same, with 4 and 8 subjects": Design(samples=(200, 2000), first_group=4),
+    "15 noisy subjects and 5 quiet ones": MANY_NOISY,
+    "5 noisy subjects and 15 quiet ones": FEW_NOISY,
+    "3 subjects and 17": Design(subjects=20, first_group=3),
     "Half of one group's innovations 3 times as large": Design(noise=3),
     "The same between conditions": Design(paired=True, noise=3),
     "The same with a non-linear edge, and bands": Design(noise=3, bent=True, bands="0-.2,.2-.5"),
@@ -60,6 +67,7 @@ EFFECTS = {
     "Paired, 0.15 stronger": Design(paired=True, shift=0.15),
     "Groups, 0.25 stronger": Design(shift=0.25),
     "The same, with gains that differ by subject": Design(shift=0.25, own_gains=True),
+    "15 noisy subjects and 5 quiet ones, 0.2 stronger": replace(MANY_NOISY, shift=0.2),
     "Groups, of opposite sign": Design(reverses=True),
     "Paired, an edge of |x| 0.3 stronger": Design(paired=True, bent=True, shift=0.3),
 }
@@ -90,8 +98,8 @@ def one_study(design: Design, seed: int) -> list[bool]:
     shift = -2 * first.weight if design.reverses else np.sign(first.weight) * design.shift
     odd = np.arange(CHANNELS) % 2 == rng.integers(2)
     recordings, subjects, labels, known = [], [], [], ([], [])
-    for subject in range(SUBJECTS):
-        own = population.varied(rng, BETWEEN)
+    for subject in range(design.subjects):
+        own = population.varied(rng, design.between[subject >= design.first_group])
         gains = 10 ** rng.uniform(-1, 1, CHANNELS) if design.own_gains else 1
         for side in (0, 1) if design.paired else [int(subject >= design.first_group)]:
             ours = own.varied(rng, WITHIN * design.paired).shifted([shift * side])
@@ -110,7 +118,7 @@ def one_study(design: Design, seed: int) -> list[bool]:
     )
     called = {(it["source"], it["target"]) for it in result.differences or ()}
     edge = (f"x{first.source}", f"x{first.target}")
-    test = stats.ttest_rel if design.paired else stats.ttest_ind
+    test = stats.ttest_rel if design.paired else partial(stats.ttest_ind, equal_var=False)
     p_values = test(*known).pvalue
     every_pair = np.r_[p_values, rng.random(CHANNELS * (CHANNELS - 1) - len(p_values))]
     by_t_test = (stats.false_discovery_control(it)[0] <= 0.05 for it in (every_pair, p_values))

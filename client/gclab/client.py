@@ -11,7 +11,7 @@ from urllib.parse import quote
 from gccore import Result, Settings, compare
 from gccore.analysis import find_model
 from gccore.base import GclabError, InputError
-from gccore.readers import ReadOptions, as_truth, list_recordings
+from gccore.readers import ReadOptions, as_truth, list_recordings, options_left
 from gclab import uploading
 from gclab.connection import Connection, ServiceError
 
@@ -81,6 +81,7 @@ class Client:
         """What `gccore.read` takes, as one dataset. A folder or a list goes a file at a time."""
         options = ReadOptions.parse(read)
         given, whose = list_recordings(data, options, labels, subjects, participants)
+        options = options_left(data, options)
         return uploading.upload(
             self._connection, given, whose, options, _naming(name, tags), idempotency_key
         )

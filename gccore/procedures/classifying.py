@@ -42,7 +42,7 @@ def can_classify(data: Standardised, recipe: Recipe) -> bool:
 def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
     """Those that are judged together: all at once, unless there are too many channels."""
     channels = len(recipe.nodes) + len(recipe.covariates)
-    return cut(0, len(recipe.nodes), screening.targets_at_once(channels, _horizon(recipe)))
+    return cut(0, len(recipe.nodes), screening.targets_at_once(channels, horizon_of(recipe)))
 
 
 def classify(
@@ -58,7 +58,7 @@ def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -
 
     recording, horizon, nodes = (
         Recording.of(data),
-        _horizon(recipe),
+        horizon_of(recipe),
         len(recipe.nodes),
     )
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
@@ -118,6 +118,6 @@ def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
     )
 
 
-def _horizon(recipe: Recipe) -> int:
+def horizon_of(recipe: Recipe) -> int:
     """It looks past a short max_lag too, since a late effect would pass for others if unseen."""
     return max(recipe.longest_delay, USUAL_HORIZON)

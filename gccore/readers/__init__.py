@@ -19,7 +19,7 @@ from gccore.readers.formats.catalog import format_of
 from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.gathering import by_subject, excused, gather
-from gccore.readers.inputs import Labelled, as_file, existing, is_frame
+from gccore.readers.inputs import Labelled, as_file, existing, is_frame, options_left
 from gccore.readers.listing import for_a_command, list_recordings
 from gccore.readers.options import ReadOptions
 from gccore.readers.roster import (
@@ -54,6 +54,7 @@ __all__ = [
     "list_recordings",
     "load",
     "load_usual_formats",
+    "options_left",
     "read",
     "read_data",
     "read_file",
@@ -94,6 +95,7 @@ def read_data(
         return data
     chosen = ReadOptions.parse(options)
     given, whose = list_recordings(data, chosen, labels, subjects, participants)
+    chosen = options_left(data, chosen)
     own = chosen if len(given) == 1 and not whose.notes else for_one_file(chosen)
     return gather([partial(_read_one, each, own, limits) for each in given], whose, limits)
 

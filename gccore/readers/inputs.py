@@ -62,6 +62,12 @@ def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
     return [data if labels is None else Labelled(data, labels)]
 
 
+def options_left(data: Any, options: ReadOptions) -> ReadOptions:
+    """Those still to be applied to what `recordings` gave. It has chosen xarray's variables."""
+    first = data[0] if isinstance(data, list | tuple) and data else data
+    return options.model_copy(update={"variable": []}) if is_xarray(first) else options
+
+
 def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
     """Each is a channel, and they are matched by their index."""
     if any(not it.index.is_unique and not it.index.equals(columns[0].index) for it in columns):

@@ -259,3 +259,11 @@ def test_an_evoked_fif_is_refused_as_such(tmp_path):
     mne.EvokedArray(VALUES.T, mne.create_info(NAMES, 100, "eeg")).save(tmp_path / "a-ave.fif")
     with pytest.raises(InputError, match="takes it for: evoked"):
         gccore.read(tmp_path / "a-ave.fif")
+
+
+def test_variable_chooses_among_an_xarray_datasets_variables_in_memory():
+    values = np.random.default_rng(0).normal(size=(3, 40))
+    dataset = xarray.Dataset({name: ("time", it) for name, it in zip("abc", values, strict=True)})
+    series = gccore.read(dataset, {"variable": "a,c"})
+    assert series.channels == ("a", "c")
+    np.testing.assert_array_equal(series.values.T, values[::2])

@@ -14,6 +14,7 @@ from gccore import InputError, Result
 from gccore.evaluation.studies import Coupling, Population
 from gccore.inference.study.second_level import Model
 from gccore.output import EXPORTS, Selection, names_for
+from gccore.output.exports import prose
 from gccore.readers import read_data
 
 CHAIN = Population(3, [Coupling(0, 1, 2, 0.3), Coupling(1, 2, 1, -0.3)])
@@ -59,6 +60,27 @@ def test_the_second_level_is_students_and_welchs_test_and_a_regression():
     np.testing.assert_allclose(
         [*slope.effects, *slope.errors], [fitted.params[1], max(fitted.bse[1], fitted.HC2_se[1])]
     )
+
+
+@pytest.mark.parametrize("spreads", [(3, 0.5), (0.5, 3)])
+def test_groups_of_unlike_size_and_spread_get_welchs_test(spreads):
+    group = np.repeat([0, 1], [15, 5])
+    effects = np.random.default_rng(0).normal(size=(20, 6)) * np.take(spreads, group)[:, None]
+    found = Model(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
+    expected = stats.ttest_ind(effects[15:], effects[:15], equal_var=False)
+    np.testing.assert_allclose(found.p_values, expected.pvalue)
+
+
+def test_a_subject_with_no_group_is_named_and_not_counted():
+    given = study()
+    groups = dict(enumerate(given.pop("labels"))) | {3: "", 4: "c"}
+    table = {subject: {"group": group, "site": "x"} for subject, group in groups.items()}
+    result = gccore.fit(**given, participants=table, compare="group", **QUICK)
+    assert "tested over 10 subjects" in prose.comparison(result)
+    assert {*result.notes} >= {
+        "Left out of 'b − a', since no value is given for 'group': '3'.",
+        "Left out of 'b − a', since a group takes 3 subjects: '4'.",
+    }
 
 
 def test_what_only_one_subject_shows_is_no_difference_and_no_edge():

@@ -59,7 +59,7 @@ def test_a_saved_result_gives_back_every_key_and_draws_its_figures(released, nam
         for key in old.keys() - {"json"}:
             np.testing.assert_array_equal(new[key], old[key])
     one_graph = {"window": 0} if result.windows else {}
-    one_graph |= {"state": name for name in result.state_names()[-1:]}
+    one_graph |= {"state": names[-1]} if (names := result.state_names()) else {}
     for figure in available(result):
         assert result.plot(figure, **{} if figure in unselected(result) else one_graph).axes
     assert len(result.at_fdr(0.9).to_pandas()) > 0

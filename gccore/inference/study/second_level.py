@@ -94,10 +94,10 @@ class Model:
         return np.asarray(inverse[self.term])
 
     def _variance(self, subjects: Array, influence: Array, effects: Array) -> tuple[Array, Array]:
-        """The largest of the classical variance, Welch's and HC2, with Satterthwaite's degrees.
+        """The larger of Welch's variance and HC2, with Satterthwaite's degrees of freedom.
 
-        Groups may differ in their recordings' length, and so in their spread. For equal groups and
-        no covariate the three agree.
+        Groups may differ in their spread, so each has its own: a pooled one would charge a small,
+        quiet group with the noise of a large one. With no covariate the two agree.
         """
         design, groups = self.design[subjects], self.groups[subjects]
         inverse = np.linalg.pinv(design, 1e-9)
@@ -106,7 +106,6 @@ class Model:
         member = groups == np.unique(groups)[:, None]
         in_group = member @ spare
         welch = (member @ weights / in_group)[:, None] * (member @ squares) + 1e-150
-        classical = weights.sum() * squares.sum(axis=0) / spare.sum()
-        variance = np.maximum(np.maximum(classical, welch.sum(axis=0)), weights / spare @ squares)
+        variance = np.maximum(welch.sum(axis=0), weights / spare @ squares)
         shares = welch / welch.sum(axis=0)
         return variance, 1 / (np.square(shares) / in_group[:, None]).sum(axis=0)

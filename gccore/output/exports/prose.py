@@ -122,10 +122,12 @@ def comparison(result: Result) -> str | None:
     """What came of comparing the states, or None if there are none."""
     if result.contrasts and result.study:
         count = len({(it["source"], it["target"]) for it in result.differences or ()})
-        asked = dict.fromkeys(it["contrast"] for it in result.contrasts)
+        asked = {it["contrast"]: it["n_subjects"] for it in result.contrasts}
+        fewest, most = min(asked.values()), max(asked.values())
         return (
             f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}, tested over "
-            f"{len(result.study['subjects'])} {result.study['unit']}s: {listed(asked, 20)}."
+            f"{f'{fewest} to ' * (fewest < most)}{most} {result.study['unit']}s: "
+            f"{listed(asked, 20)}."
         )
     if not result.state_names():
         return None

@@ -19,7 +19,7 @@ from gccore.procedures.views import with_flows
 from gccore.results.graph import Graph, Window
 from gccore.results.result import Result
 from gccore.settings.recipe import Recipe
-from gccore.settings.traits import Trait, find_trait
+from gccore.settings.traits import FEWEST_IN_GROUP, Trait, find_trait
 from gccore.settings.views import WITHOUT_VIEWS, View
 
 
@@ -184,8 +184,28 @@ class Assembly:
                     f"{listed([question.name])} was not tested: it has too few {unit}s with enough "
                     f"rows{adjusted}."
                 )
-            elif question.kind != "groups" and question.subjects < len(self._subjects):
-                yield (
-                    f"{listed([question.name])} rests on the {question.subjects} {unit}s that have "
-                    "all that it needs."
-                )
+        yield from self._on_left_out(answered)
+
+    def _on_left_out(self, answered: list[Question]) -> Iterator[str]:
+        """Each subject that some contrast does without is named, with the reason."""
+        traits = [it for key in ("compare", "adjust_for") for it in self._traits(key)]
+        by_reason: dict[tuple[str, ...], list[str]] = {}
+        for at, subject in enumerate(self._subjects):
+            # A contrast of two other groups is not one that the subject is left out of.
+            within = {(it.kind, it.trait) for it in answered if it.members[at]}
+            without = [
+                it.name
+                for it in answered
+                if not it.members[at]
+                and (it.kind == "conditions" or (it.kind, it.trait) not in within)
+            ]
+            if unknown := [it.name for it in traits if np.isnan(it.values[at])]:
+                why = f"no value is given for {listed(unknown)}"
+            elif any(it.levels and it.values[at] not in it.large_levels() for it in traits):
+                why = f"a group takes {FEWEST_IN_GROUP} {self._outline.unit}s"
+            else:
+                why = "their conditions are not those that it needs"
+            if without:
+                by_reason.setdefault((why, *without), []).append(subject)
+        for (why, *without), subjects in by_reason.items():
+            yield f"Left out of {listed(without)}, since {why}: {listed(subjects, 200)}."

@@ -17,6 +17,7 @@ from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import Limits
 from gccore.base.sharing import shared_property
 from gccore.data.design import FEWEST_SUBJECTS
+from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.data.study import Study
 from gccore.inference.spectral.held_band import HeldBand
@@ -345,13 +346,13 @@ class JudgePopulations(Part[StudyFit, list[JudgedEdges | None]]):
             enough = len(whole) >= max(FEWEST_SUBJECTS, len(panel.subjects) / 2)
             names = whole if enough else panel.subjects
             rooms.append(pooling.room_for(names, len(fit.outline.channels)) if names else ([], 0))
-        excerpts: list[list[Series]] = [[] for _ in rooms]
+        excerpts: list[list[Standardised]] = [[] for _ in rooms]
         needed = [*dict.fromkeys(name for names, _ in rooms for name in names)]
         for done, name in enumerate(needed):
             subject = fit.subject(name)
             for panel, (names, samples), ours in zip(self.panels, rooms, excerpts, strict=True):
                 if name in names and (inner := subject.fit_of(fit.views[panel.view], self.chosen)):
-                    ours.append(pooling.excerpt(inner.data, samples))
+                    ours.append(pooling.excerpt(inner.data, samples, recipe))
             progress(0.5 * done / len(needed))
         return map_on_cores(lambda ours, _: pooling.judge_together(ours, recipe), excerpts)
 

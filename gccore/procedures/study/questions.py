@@ -25,8 +25,13 @@ class Question:
     words: tuple[str, ...] = ()  # an interaction's first contrast, and where it may be higher
 
     @property
+    def members(self) -> Array:
+        """(subject,): true for those that it rests on."""
+        return np.asarray(np.any([*self.sides.values()], axis=(0, 2)))
+
+    @property
     def subjects(self) -> int:
-        return int(np.any([*self.sides.values()], axis=(0, 2)).sum())
+        return int(self.members.sum())
 
 
 @dataclass(frozen=True, eq=False)

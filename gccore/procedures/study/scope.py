@@ -36,7 +36,7 @@ class Scope:
 
     @property
     def by_rows(self) -> list[str]:
-        return sorted(self.rows, key=self.rows.__getitem__)
+        return sorted(self.rows, key=lambda name: (self.rows[name], name))
 
     @property
     def short_rows(self) -> float:
