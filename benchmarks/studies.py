@@ -118,7 +118,8 @@ def one_study(design: Design, seed: int) -> list[bool]:
     )
     called = {(it["source"], it["target"]) for it in result.differences or ()}
     edge = (f"x{first.source}", f"x{first.target}")
-    test = stats.ttest_rel if design.paired else partial(stats.ttest_ind, equal_var=False)
+    equal = 2 * design.first_group == design.subjects
+    test = stats.ttest_rel if design.paired else partial(stats.ttest_ind, equal_var=equal)
     p_values = test(*known).pvalue
     every_pair = np.r_[p_values, rng.random(CHANNELS * (CHANNELS - 1) - len(p_values))]
     by_t_test = (stats.false_discovery_control(it)[0] <= 0.05 for it in (every_pair, p_values))

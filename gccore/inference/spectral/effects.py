@@ -9,7 +9,7 @@ from scipy import ndimage, special
 
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
-from gccore.inference.intervals import TINY, Estimate, Z
+from gccore.inference.intervals import TINY, Estimate, Z, saturation
 from gccore.inference.repeats import Blocks
 from gccore.inference.spectral import geweke
 from gccore.inference.spectral.autoregression import Autoregression
@@ -93,7 +93,7 @@ class Effects:
     def band_pulls(self, bands: Sequence[Array], blocks: Blocks, progress: Progress) -> Array:
         """(target, source, band, block): how far each block of time moves a band's strength.
 
-        Their squares add up to 1, as `relabelling.py` needs.
+        They are in units of the error that the strength would have if the rows were independent.
         """
         cycles, means = self._averaging(bands)
         whole = self._in_bands(self.model, cycles, means)
@@ -104,7 +104,9 @@ class Effects:
             return np.asarray(self._in_bands(nudged, cycles, means) - whole, np.float32)
 
         pulls = np.stack(map_on_cores(pull, range(len(blocks.states)), progress), axis=-1)
-        return np.asarray(pulls / (np.linalg.norm(pulls, axis=-1, keepdims=True) + TINY))
+        null = self._null(lambda hidden: hidden.error_spectra(cycles, means))
+        errors = np.sqrt(4 * self._scale(null) * saturation(whole) * whole + TINY)
+        return np.asarray(pulls / (NUDGE * errors[..., None]), np.float32)
 
     def shows_mixing(self) -> bool:
         """Whether the innovations of different nodes are correlated, as mixing makes them."""
@@ -157,8 +159,13 @@ class Effects:
         variance *= (special.stdtrit(count - 1, 0.975) / Z) ** 2
         variance *= len(self._rows) / self.model.degrees_of_freedom  # the fit shrinks its errors
         inflation = self._inflation.reshape(*raw.shape[:2], *[1] * (raw.ndim - 2))
-        scale = null[1] / (null[0] + TINY) * inflation
+        scale = self._scale(null)
         return Estimate(raw, null[0] * inflation, scale, variance / (4 * scale * raw + TINY))
+
+    def _scale(self, null: Array) -> Array:
+        """That of the chi-square which a measure is if there is no effect."""
+        inflation = self._inflation.reshape(*null.shape[1:3], *[1] * (null.ndim - 3))
+        return np.asarray(null[1] / (null[0] + TINY) * inflation)
 
     @shared_property
     def _rows(self) -> Array:
