@@ -158,9 +158,9 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the rows whose names hold this")
     given = parser.parse_args()
     real: dict[str, Callable[[int], Case]] = {}
-    for channels in (4, 12, 32) if given.bci2000 else ():
+    for channels in (4, 12) if given.bci2000 else ():
         real[f"19 task trials, {channels} channels"] = partial(task_trials, given.bci2000, channels)
-    for seconds, until, channels in ((10, 340, 19), (5, 500, 8), (20, 500, 8), (50, 500, 8)):
+    for seconds, until, channels in ((5, 340, 8), (10, 500, 8), (50, 500, 8)):
         name = f"Blocks of {seconds} s in the first {until} s, {channels} channels"
         if given.seizure:
             real[name] = partial(seizure_blocks, given.seizure, seconds, until, channels)

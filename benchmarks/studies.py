@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -135,16 +135,19 @@ def in_blocks(name: str, run: Callable[[int], Any], count: int) -> Array:
     return np.concatenate([each["runs"] for each in blocks])
 
 
-def errors(runs: int) -> None:
-    found = (
-        (name, in_blocks(name, partial(one_study, it), runs)) for name, it in NO_EFFECT.items()
-    )
+def outcomes(designs: dict[str, Design], runs: int, only: str) -> Iterator[tuple[str, Array]]:
+    for name in (name for name in designs if only in name):
+        yield name, in_blocks(name, partial(one_study, designs[name]), runs)
+
+
+def errors(runs: int, only: str) -> None:
+    found = outcomes(NO_EFFECT, runs, only)
     rows = ([name, f"{each[:, :2].any(axis=1).mean():.1%}"] for name, each in found)
     print_table("No effect", ["Design", "Studies that call a difference"], rows)
 
 
-def power(runs: int) -> None:
-    found = ((name, in_blocks(name, partial(one_study, it), runs)) for name, it in EFFECTS.items())
+def power(runs: int, only: str) -> None:
+    found = outcomes(EFFECTS, runs, only)
     rows = (
         [name, *(f"{it:.2f}" for it in each.mean(axis=0)[[0, 2, 3, 1]])] for name, each in found
     )
@@ -181,6 +184,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["errors", "power", "cost"])
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--only", default="", help="the rows whose names hold this")
     parser.add_argument("--fit", help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.fit:
@@ -191,7 +195,10 @@ def main() -> None:
         )
         return
     for table in given.tables:
-        cost() if table == "cost" else {"errors": errors, "power": power}[table](given.runs)
+        if table == "cost":
+            cost()
+        else:
+            {"errors": errors, "power": power}[table](given.runs, given.only)
 
 
 if __name__ == "__main__":
