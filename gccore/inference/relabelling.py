@@ -6,17 +6,19 @@ state's units pull the same way. So a relabelling is one weighted sum of the pul
 in a batch. With labels that were assigned at random the test is exact, however the system drifts.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.inference.intervals import TINY
 from gccore.inference.repeats import Blocks, firsts_of, labellings, summing
 
 # No q-value can be below 1 over the relabellings. Few pairs afford more of them.
 FEWEST_RELABELLINGS, MOST_RELABELLINGS, USUAL_STATISTICS = 2_000, 20_000, 2_000_000
 VALUES_AT_ONCE = 2_000_000
-BINS_PER_ROOT, LARGEST_ROOT = 256, 200  # the statistics are too many to keep, and are tallied
+BINS, BINS_PER_ROOT = 50_000, 256  # the statistics are too many to keep, so their roots are tallied
 # The three below were tuned on random labellings of real EEG, and on the power in autoregressions.
 # Any share keeps the test exact. This one holds back the pairs that drift, at little cost in power.
 UNITS_SHARE = 0.2
@@ -58,18 +60,18 @@ def p_values(pulls: Array, blocks: Blocks, seed: int) -> Array:
     units = _Units(by_block, blocks.states, blocks.sizes)
     units = _independent(units.joined(blocks.repeats) if blocks.has_enough_repeats else units)
 
-    count = int(np.clip(USUAL_STATISTICS // pairs, FEWEST_RELABELLINGS, MOST_RELABELLINGS))
-    dealt = np.tile(units.states, (count, 1))
-    dealt[1:] = np.random.default_rng(seed).permuted(dealt[1:], axis=1)  # the first is the real one
-    weights = _contrasts(dealt, units.sizes)
-    by_pair = units.pulls.reshape(len(units.states), pairs, -1)
-    step = max(VALUES_AT_ONCE // (weights[..., 0].size * by_pair.shape[2]), 1)
-    real, tally = np.zeros(pairs, dtype=int), np.zeros(BINS_PER_ROOT * LARGEST_ROOT + 1)
-    for some in (slice(start, start + step) for start in range(0, pairs, step)):
-        roots = np.sqrt(_statistics(weights, by_pair[:, some])).clip(max=LARGEST_ROOT)
-        bins = (BINS_PER_ROOT * roots).astype(int)
-        real[some] = bins[0]
-        tally += np.bincount(bins.ravel(), minlength=len(tally))
+    white = _whitened(units.pulls.reshape(len(units.states), pairs, -1))
+    real = np.concatenate([*_binned_statistics(units.states[None], units.sizes, white)], axis=1)[0]
+
+    contrasts = len(np.unique(units.states)) - 1
+    count = USUAL_STATISTICS // (contrasts * max(pairs, len(units.states)))
+    count = int(np.clip(count, FEWEST_RELABELLINGS, MOST_RELABELLINGS))
+    at_once = max(VALUES_AT_ONCE // (contrasts * len(units.states)), 1)
+    random, tally = np.random.default_rng(seed), np.bincount(real, minlength=BINS + 1)
+    for done in range(1, count, at_once):  # the real labels count as one
+        dealt = random.permuted(np.tile(units.states, (min(at_once, count - done), 1)), axis=1)
+        for bins in _binned_statistics(dealt, units.sizes, white):
+            tally += np.bincount(bins.ravel(), minlength=BINS + 1)
     found[tested] = np.cumsum(tally[::-1])[::-1][real] / (count * pairs)
     return found
 
@@ -91,17 +93,42 @@ def _independent(units: _Units) -> _Units:
 
 def _likeness_of_neighbours(units: _Units) -> float:
     """A z: the cosine between the pulls of neighbours, against that of any two of their state."""
-    same = units.states[:, None] == units.states
-    centring = np.eye(len(same)) - same * (units.sizes / (same @ units.sizes))[:, None]
-    products = centring @ (units.pulls @ units.pulls.T) @ centring.T
-    lengths = np.sqrt(products.diagonal().clip(1e-30))
-    others = same & ~np.eye(len(same), dtype=bool)
-    cosines = products / np.outer(lengths, lengths) * others
-    cosines -= (same @ cosines.sum(axis=1) / (same @ others.sum(axis=1)).clip(1))[:, None]
-    if not (neighbours := others.diagonal(1)).any():
+    of_neighbours, of_any = [], []
+    for state in np.flatnonzero(np.bincount(units.states) > 1):
+        places = np.flatnonzero(units.states == state)
+        pulls, shares = units.pulls[places], units.sizes[places] / units.sizes[places].sum()
+        centring = np.eye(len(places)) - shares[:, None]  # takes out the state's own pull
+        products = centring @ (pulls @ pulls.T) @ centring.T
+        lengths = np.sqrt(products.diagonal().clip(TINY))
+        cosines, others = products / np.outer(lengths, lengths), np.triu_indices(len(places), 1)
+        cosines -= cosines[others].mean()
+        of_neighbours += cosines.diagonal(1)[np.diff(places) == 1].tolist()
+        of_any += cosines[others].tolist()
+    if not of_neighbours:
         return 0.0
-    spread = cosines[others].std() * np.sqrt(neighbours.sum())
-    return float(cosines.diagonal(1)[neighbours].sum() / (spread + 1e-30))
+    return float(np.sum(of_neighbours) / (np.std(of_any) * np.sqrt(len(of_neighbours)) + 1e-9))
+
+
+def _whitened(pulls: Array) -> Array:
+    """(unit, term, pair) from (unit, pair, term).
+
+    The covariance that is taken out is partly the rows' and partly the units' own.
+    """
+    by_pair = pulls.transpose(1, 2, 0)
+    rows = np.eye(pulls.shape[2], dtype=np.float32)
+    covariance = (1 - UNITS_SHARE) * rows + UNITS_SHARE * by_pair @ by_pair.mT
+    return np.ascontiguousarray(np.linalg.solve(np.linalg.cholesky(covariance), by_pair).T)
+
+
+def _binned_statistics(dealt: Array, sizes: Array, white: Array) -> Iterator[Array]:
+    """(labelling, pair), a few pairs at a time: the bin of each chi-square between the states."""
+    units, terms, pairs = white.shape
+    weights = _contrasts(dealt, sizes).reshape(-1, units)
+    step = max(VALUES_AT_ONCE // (len(weights) * terms), 1)
+    for some in (white[:, :, start : start + step] for start in range(0, pairs, step)):
+        sums = (weights @ some.reshape(units, -1)).reshape(len(dealt), -1, some.shape[2])
+        roots = np.sqrt(np.square(sums, out=sums).sum(axis=1))
+        yield (BINS_PER_ROOT * roots).clip(max=BINS).astype(int)
 
 
 def _contrasts(dealt: Array, sizes: Array) -> Array:
@@ -115,16 +142,3 @@ def _contrasts(dealt: Array, sizes: Array) -> Array:
         one, other = (ours @ shares)[:, None], (earlier @ shares)[:, None]
         weights.append((ours / one - earlier / other) / np.sqrt(1 / one + 1 / other))
     return np.stack(weights, axis=1).astype(np.float32)
-
-
-def _statistics(weights: Array, pulls: Array) -> Array:
-    """(labelling, pair), from pulls (unit, pair, term).
-
-    Each is a chi-square in a covariance that is partly the rows' and partly the units' own.
-    """
-    units, pairs, terms = pulls.shape
-    by_pair = pulls.swapaxes(0, 1).astype(float)
-    covariance = (1 - UNITS_SHARE) * np.eye(terms) + UNITS_SHARE * by_pair.mT @ by_pair
-    white = np.linalg.solve(np.linalg.cholesky(covariance), by_pair.mT).astype(np.float32)
-    sums = weights.reshape(-1, units) @ white.transpose(2, 1, 0).reshape(units, -1)
-    return np.asarray(np.square(sums, out=sums).reshape(len(weights), -1, pairs).sum(axis=1))

@@ -17,7 +17,7 @@ LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do fo
 MOST_GREEDY_VALUES, MOST_BIC_VALUES = 1_500_000, 15_000_000
 MOST_INPUT_VALUES, MOST_NONLINEAR_ROWS, SOURCES_AT_ONCE = 3_000_000, 20_000, 32
 MOST_LAGGED_VALUES, MOST_COEFFICIENTS, MOST_ROOTS = 50_000_000, 5_000, 1_500
-MOST_TERM_VALUES, MOST_SLOPES = 20_000_000, 6_000
+MOST_TERM_VALUES, MOST_SLOPES, MOST_BLOCKS = 20_000_000, 6_000, 48
 MOST_VALUES, MOST_CHANNELS, MOST_CURVE_ROWS, USUAL_HORIZON = 8_000_000, 128, 2_500, 42
 MOST_JUDGED_INPUTS, MOST_SPECTRUM_INPUTS = 8_000, 2_000
 SAMPLES_AT_ONCE, PILOTS, POOLED_SAMPLES, FEATURES_PER_ROW = 100_000, 3, 30_000, 3
@@ -194,8 +194,14 @@ def comparing(size: Extent, states: int) -> Cost:
     if states < 2 or slopes > MOST_SLOPES:
         return Cost()
     values = size.rows_within(MOST_TERM_VALUES, size.inputs) * size.inputs
-    seconds = in_seconds(compared=values * size.inputs * size.channels, regressed_value=values)
-    return Cost(seconds, 0, in_bytes(regressed_value=values, square=slopes**2))
+    pulls = 2 * size.inputs * size.channels * states * MOST_BLOCKS
+    seconds = in_seconds(
+        compared=values * size.inputs * size.channels,
+        regressed_value=values,
+        relabelled_pull=pulls * (states - 1),
+    )
+    whole = Cost(seconds, 0, in_bytes(regressed_value=values, square=slopes**2, pull=pulls))
+    return whole + measuring(size).times(states * bool(size.recipe.bands))
 
 
 def edges(size: Extent, linear: bool = False) -> Cost:

@@ -80,6 +80,7 @@ def test_a_fit_in_python_is_refused_before_it_runs_out_of_memory(driven, monkeyp
         ("inference.f_test", "MOST_LAGGED_VALUES MOST_COEFFICIENTS"),
         ("inference.least_squares", "MOST_ROOTS"),
         ("inference.difference_test", "MOST_TERM_VALUES MOST_SLOPES"),
+        ("inference.repeats", "MOST_BLOCKS"),
         ("inference.steady", "SAMPLES_AT_ONCE"),
         ("inference.spectral.signals", "MOST_SPECTRUM_INPUTS=MOST_INPUTS"),
         ("classifier.judgement", "MOST_VALUES"),
