@@ -18,7 +18,6 @@ from benchmarks.cells import cell, print_table
 from benchmarks.oscillators import RATE, as_recording, band_passed, chain, exact, mixed, run
 from gccore import Series, Settings
 from gccore.base.arrays import Array
-from gccore.inference.intervals import unequal
 from gccore.procedures.catalog import find_model, resolve
 from gccore.procedures.measuring import Measured, measure
 
@@ -148,32 +147,6 @@ def print_bands(seeds: range) -> None:
     print_table("Bands", ["Data", "With no edge", "The edge", "Its reverse", "Others"], rows)
 
 
-def differences(gain: float, seeds: range) -> dict[str, float]:
-    """Two recordings of the chain, the second shorter and with its first edge times `gain`."""
-    changed, p_values = chain(), []
-    changed[1, 1, 0] *= gain
-    for rng in map(np.random.default_rng, seeds):
-        both = [
-            measured(as_recording(run(rng, *it)), bands="alpha", spectrum=False, spectrum_order=4)
-            for it in ((chain(), 4000), (changed, 1500))
-        ]
-        keys = ("strengths", "strength_biases", "strength_errors")
-        p_values.append(
-            unequal(*(np.array([it.bands[0].measures[key] for it in both]) for key in keys))
-        )
-    shares = np.mean(np.array(p_values) < 0.05, axis=0)
-    return {"first": shares[1, 0], "second": shares[2, 1], "absent": shares[0, 1:].mean()}
-
-
-def print_differences(seeds: range) -> None:
-    runs = {
-        it: cell(f"spectra/differ/{it}-{seeds}", partial(differences, it, seeds)) for it in (1, 0.5)
-    }
-    keys = ["first", "second", "absent"]
-    rows = ([str(gain), *(f"{it[key]:.1%}" for key in keys)] for gain, it in runs.items())
-    print_table("Differences in alpha with p < 0.05", ["Gain", *keys], rows)
-
-
 def print_rats(folder: Path) -> None:
     def rank(name: str, clean: bool) -> dict[str, Any]:
         with np.load(folder / f"{name}.npz") as saved:
@@ -207,7 +180,6 @@ def main() -> None:
     with threadpool_limits(1):
         print_coverage(seeds)
         print_bands(seeds)
-        print_differences(seeds)
         if asked.data:
             print_rats(asked.data / "known")
 

@@ -30,6 +30,7 @@ POOLED_SAMPLES, POOLED_VALUES = 30_000, 2_000_000
 FEWEST_SAMPLES = 100  # of each subject; past that many subjects, some are passed over
 PIECE_HORIZONS = 8  # a piece's length, in the longest delays that the classifier looks for
 FEWEST_TRIALS = 6  # that a subject's excerpt is spread over, if it has them and the room
+NEARLY_ALL = 0.75  # trials are then left whole, so that their starts line up whatever their lengths
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -99,7 +100,7 @@ def _spread_over(trial: Array, share: float, piece: int) -> Array:
     Trials of one length give the same places, so that an evoked response still lines up. Each piece
     lies at another place within its own part of the trial, so as not to keep step with a design.
     """
-    if share >= 1:
+    if share >= NEARLY_ALL:
         return trial
     parts = np.array_split(trial, max(int(share * len(trial)) // piece, 1))
     length = max(int(share * len(parts[-1])), 1)
