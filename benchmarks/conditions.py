@@ -160,7 +160,7 @@ def main() -> None:
     real: dict[str, Callable[[int], Case]] = {}
     for channels in (4, 12) if given.bci2000 else ():
         real[f"19 task trials, {channels} channels"] = partial(task_trials, given.bci2000, channels)
-    for seconds, until, channels in ((5, 340, 8), (10, 500, 8), (50, 500, 8)):
+    for seconds, until, channels in ((5, 340, 4), (10, 500, 8), (50, 500, 4)):
         name = f"Blocks of {seconds} s in the first {until} s, {channels} channels"
         if given.seizure:
             real[name] = partial(seizure_blocks, given.seizure, seconds, until, channels)
