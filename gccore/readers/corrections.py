@@ -54,7 +54,7 @@ class DesignTable:
         each = [*zip(subjects, cells, guesses, strict=True)]
         groups = {subject: guess.group for subject, _, guess in each}
         groups |= {subject: guess.group for subject, _, guess in each if subject == guess.subject}
-        groups |= _groups(self.traits, subjects)
+        groups |= participants.groups_of(self.traits, subjects)
         groups |= {subject: ours["group"] for subject, ours, _ in each if "group" in ours}
         return [
             Row(
@@ -74,7 +74,7 @@ class DesignTable:
             subjects = [*map(without_ending, paths)]
         as_labels = self._groups_are_labels() and not any(row.label for row in rows)
         labels = [row.group if as_labels else row.label for row in rows]
-        tabled = _groups(self.traits, subjects)
+        tabled = participants.groups_of(self.traits, subjects)
         groups = {
             row.subject: {self._group_column(): row.group}
             for row in rows
@@ -104,7 +104,10 @@ class DesignTable:
         subjects, labels = self.guessed.subjects or blank, self.guessed.labels or blank
         if self._groups_are_labels():
             return [*map(Row, subjects, blank, labels)]
-        groups, tabled = _groups(self.guessed.traits, subjects), _groups(self.traits, subjects)
+        groups, tabled = (
+            participants.groups_of(self.guessed.traits, subjects),
+            participants.groups_of(self.traits, subjects),
+        )
         of_names = ["" if it in tabled else groups.get(it, "") for it in subjects]
         return [*map(Row, subjects, labels, of_names)]
 
@@ -113,7 +116,7 @@ class DesignTable:
         if not self.guessed.labels_are_groups:
             return False
         subjects, labels = self.guessed.subjects or (), self.guessed.labels or ()
-        tabled = _groups(self.traits, subjects)
+        tabled = participants.groups_of(self.traits, subjects)
         pairs = {
             (label, tabled[it]) for it, label in zip(subjects, labels, strict=True) if it in tabled
         }
@@ -135,13 +138,3 @@ class DesignTable:
                     f"{listed([row.subject])} is in two groups: {listed([other, row.group])}. Give "
                     "all of a subject's recordings the same one."
                 )
-
-
-def _groups(traits: Traits, subjects: Sequence[str]) -> dict[str, str]:
-    """Of those subjects that have a trait named group, in any letter case."""
-    return {
-        subject: value
-        for subject, ours in participants.rows_of(traits, subjects).items()
-        for name, value in ours.items()
-        if name.lower() == "group"
-    }

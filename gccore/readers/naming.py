@@ -66,13 +66,19 @@ def subjects_in(paths: Sequence[str], listed_names: Collection[str] = ()) -> lis
 
 
 def _told_apart(subjects: list[str], paths: Sequence[str]) -> list[str]:
-    """Groups often number their subjects each from 1. Those then take their folder's name too."""
+    """Groups often number their subjects each from 1. Those then take their folder's name too.
+
+    One that lies outside the groups' folders keeps its own name.
+    """
     steps = [path.split("/")[:-1] for path in paths]
-    for depth in range(min(map(len, steps))):
-        folders = [ours[depth] for ours in steps]
+    for depth in range(max(map(len, steps))):
+        folders = [
+            "" if depth >= len(ours) or ours[depth] == subject else ours[depth]
+            for ours, subject in zip(steps, subjects, strict=True)
+        ]
         shared = len({*zip(folders, subjects, strict=True)}) > len({*subjects})
         if shared and any(map(_GROUP.fullmatch, folders)):
-            return [*map("/".join, zip(folders, subjects, strict=True))]
+            return ["/".join(filter(None, it)) for it in zip(folders, subjects, strict=True)]
     return subjects
 
 
@@ -102,10 +108,13 @@ def factors_in(
         whose = defaultdict(set)
         for level, subject in zip(levels, subjects, strict=True):
             whose[level].add(subject)
+        is_between = sum(map(len, whose.values())) == count
+        if is_between and 2 * len(whose.get("", ())) < count:  # a few subjects may have no group
+            whose.pop("", None)
         shared = sum(len(names) >= min(count, 2) for names in whose.values())
         if len(whose) < 2 or "" in whose or 2 * shared < len(whose):
             continue
-        if sum(map(len, whose.values())) == count:
+        if is_between:
             groups = groups or levels
         elif len({*zip(conditions, levels, strict=True)}) > len({*conditions}):  # a further factor
             conditions = [" ".join(filter(None, it)) for it in zip(conditions, levels, strict=True)]

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -150,15 +151,28 @@ def _cell(value: Any) -> str:
 def rows_of(traits: Traits, subjects: Iterable[str]) -> Traits:
     """The traits of those subjects that the table has, by the subjects' own names.
 
-    `sub-01`, `S01` and `1` are one subject, unless the table has more than one of them.
+    `sub-01`, `S01` and `1` are one subject, unless the table has more than one of them. So is
+    `patients/sub-01`, unless another group has that number too.
     """
     loosely: dict[str, list[str]] = {}
     for name in traits:
         loosely.setdefault(subject_key(name), []).append(name)
+    numbers = {name: subject_key(name.rpartition("/")[2]) for name in subjects}
+    counts, found = Counter(numbers.values()), {}
+    for name, number in numbers.items():
+        alike = loosely.get(subject_key(name)) or loosely.get(number, []) * (counts[number] == 1)
+        if name in traits or len(alike) == 1:
+            found[name] = traits[name if name in traits else alike[0]]
+    return found
+
+
+def groups_of(traits: Traits, subjects: Sequence[str]) -> dict[str, str]:
+    """Of those subjects that have a trait named group, in any letter case."""
     return {
-        name: traits[name if name in traits else alike[0]]
-        for name in subjects
-        if name in traits or len(alike := loosely.get(subject_key(name), [])) == 1
+        subject: value
+        for subject, ours in rows_of(traits, subjects).items()
+        for name, value in ours.items()
+        if name.lower() == "group"
     }
 
 
@@ -169,7 +183,7 @@ def matched(traits: Traits, subjects: Sequence[str]) -> tuple[Traits, list[str]]
     if not (known := rows_of(traits, subjects)):
         raise InputError(
             f"The table of participants names {listed(traits, 4)}, but the subjects are "
-            f"{listed(subjects, 4)}. Give it a column named subject, with those names."
+            f"{listed(dict.fromkeys(subjects), 4)}. Give it a column named subject, with those names."
         )
     return known, [name for name in subjects if name not in known]
 

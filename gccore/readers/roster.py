@@ -1,5 +1,6 @@
 """Whose each of several recordings is, and of which condition, from all that the user gave."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import reduce
@@ -161,10 +162,25 @@ def _with_guesses(found: Roster, in_folder: bool) -> Roster:
         labels = folders if len({*folders}) > 1 and not found.subjects_are_guessed else None
     if subjects and groups and (labels or found.labels):
         known = participants.matched(found.traits, subjects)[0]
-        named = {subject: {"group": it} for subject, it in zip(subjects, groups, strict=True)}
+        of_names = _as_the_table_spells(dict(zip(subjects, groups, strict=True)), known)
+        named = {subject: {"group": it} for subject, it in of_names.items()}
         found = replace(found, traits=laid_over(named, known))
     if found.labels is None and (labels or groups):
         return replace(
             found, labels=labels or groups, labels_are_guessed=True, labels_are_groups=not labels
         )
     return found
+
+
+def _as_the_table_spells(groups: dict[str, str], table: Traits) -> dict[str, str]:
+    """Each subject's group by its folder. One that the table lacks must not be a group by itself.
+
+    So `patients/` stands for `patient` if that is what the table says of all the others in it.
+    """
+    words = defaultdict(set)
+    for subject, word in participants.groups_of(table, [*groups]).items():
+        words[groups[subject]].add(word)
+    if any(len(ours) > 1 for folder, ours in words.items() if folder):  # they may be sites
+        return groups
+    usual = {folder: ours.pop() for folder, ours in words.items() if folder}
+    return {subject: usual.get(folder, folder) for subject, folder in groups.items()}

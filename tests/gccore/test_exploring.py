@@ -11,7 +11,7 @@ import gccore
 from gccore import output
 from gccore.data.series import find_name
 from gccore.output import Selection
-from gccore.output.exports import report
+from gccore.output.exports import advice, report
 from gccore.readers import sort_files
 from gccore.results.graph import Graph
 
@@ -148,3 +148,10 @@ def test_bands_with_no_edge_are_the_answer_even_if_all_frequencies_have_one(driv
     result = replace(result, graph=replace(result.graph, bands=empty))
     assert output.answer(result) == "No edge is called in any band at FDR 0.05"
     assert "none in a band" in output.on_calling_nothing(result).why
+
+
+def test_pairs_that_were_not_tested_are_not_said_to_show_nothing():
+    twice_summed = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0).cumsum(axis=0)
+    result = gccore.fit(twice_summed, max_lag=2)
+    assert result.p_values is None
+    assert "no pair could be tested" in advice.on_calling_nothing(result).why

@@ -83,6 +83,15 @@ def test_a_subject_with_no_group_is_named_and_not_counted():
     }
 
 
+def test_a_subject_with_no_group_still_counts_in_the_contrast_of_conditions():
+    table = {subject: {"group": "xy"[subject % 2], "site": "z"} for subject in range(8)}
+    table[7]["group"] = ""
+    result = gccore.fit(**study(paired=True, count=8), participants=table, by_label=True, **QUICK)
+    counts = {it["kind"]: it["n_subjects"] for it in result.contrasts}
+    assert counts == {"conditions": 8, "groups": 7, "interaction": 7}
+    assert "tested over 7 to 8 subjects" in prose.comparison(result)
+
+
 def test_what_only_one_subject_shows_is_no_difference_and_no_edge():
     given = study(paired=True, samples=(1000, 1000), count=8)
     odd = Population(3, [*CHAIN.shifted([0.6]).couplings, Coupling(0, 2, 1, 0.9)])

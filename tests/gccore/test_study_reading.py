@@ -90,6 +90,42 @@ def test_a_count_of_rows_is_not_taken_for_the_subjects(tmp_path):
         read_data(folder, participants={"subject": [1, 2, 3, 1], "group": [*"xyyy"]})
 
 
+@pytest.mark.parametrize("pattern", ["{group}sub-{n}_{task}.csv", "{group}sub-{n}/{task}.csv"])
+@pytest.mark.parametrize("first_patient", [1, 4], ids=["numbered alike", "numbered on"])
+def test_a_subject_outside_the_groups_folders_costs_the_others_nothing(
+    tmp_path, pattern, first_patient
+):
+    people = [("controls/", n) for n in (1, 2, 3)] + [("", 9)]
+    people += [("patients/", first_patient + n) for n in range(3)]
+    names = [pattern.format(group=group, n=n, task=it) for group, n in people for it in "ab"]
+    found = design(folder_of(tmp_path, names))
+    assert found.pop("sub-9") == (["a", "b"], {})
+    assert [*found.values()] == [
+        (["a", "b"], {"group": group}) for group in ["controls"] * 3 + ["patients"] * 3
+    ]
+
+
+def test_a_table_still_knows_the_subjects_whose_numbers_no_other_group_has(tmp_path):
+    names = [
+        f"{it}.csv"
+        for it in ("controls/sub-1", "controls/sub-2", "patients/sub-1", "patients/sub-3")
+    ]
+    found = design(folder_of(tmp_path, names), participants={"id": [1, 2, 3], "age": [21, 22, 23]})
+    assert {name: traits.get("age") for name, (_, traits) in found.items()} == {
+        "controls/sub-1": None,
+        "controls/sub-2": "22",
+        "patients/sub-1": None,
+        "patients/sub-3": "23",
+    }
+
+
+def test_a_subject_that_the_table_lacks_joins_the_group_of_its_folder(tmp_path):
+    folders = ["controls"] * 2 + ["patients"] * 2
+    names = [f"{it}/sub-{n}_{task}.csv" for n, it in enumerate(folders) for task in "ab"]
+    table = {"id": [0, 1, 2], "Group": ["HC", "HC", "PD"]}
+    assert design(folder_of(tmp_path, names), participants=table)["sub-3"][1] == {"Group": "PD"}
+
+
 def test_groups_may_number_their_subjects_alike():
     frame = pd.concat(
         [noise(n).assign(genotype=["WT", "KO"][n // 2], mouse=n % 2) for n in range(4)]

@@ -20,7 +20,7 @@ export function questionsFor(dataset) {
   const cutting = events.length ? CUTTING : [];
   const grouping = traitsOf(dataset).filter((trait) => trait.toLowerCase() === "group" && !labelled);
   return [
-    { title: "One graph", about: "Which signals drive which, over all of the data.", shows: [], starts: {}, asks: () => !isStudy },
+    { title: "One graph", about: "Which signals drive which, with the data taken as a whole.", shows: [], starts: {}, asks: () => !isStudy },
     { title: "Over time", about: "A graph for each window, to see edges come and go.", shows: ["window", "step"], starts: windows(dataset), asks: (given) => given.window },
     {
       title: "Between conditions",

@@ -34,6 +34,8 @@ def on_calling_nothing(result: Result) -> Advice | None:
     if not (tests or any("probabilities" in it.measures for it in graphs)):
         fits += [NextFit("Fit lag 1 alone", {"max_lag": 1, "lags": None})] * (used["max_lag"] > 1)
         return Advice("No pair could be tested. The notes say why.", fits)
+    if not tests:
+        return Advice("No edge is sure, and no pair could be tested. The notes say why.", fits)
     passing = sum(benjamini_hochberg(it) <= used["fdr"] for it in tests)
     if used.get("call_by") == "probability" and (count := np.count_nonzero(passing)):
         why = (

@@ -137,6 +137,8 @@ class _Design:
             if all(trait is not between.trait for between in about)
             for column in _columns(trait)
         ]
+        if not about:  # the mean over subjects needs no trait, so one that is not known is average
+            others = [np.where(np.isnan(it), np.nanmean(it), it) for it in others]
         design = np.column_stack([*columns, *others])
         used = weights != 0
         taking_part = np.isfinite(design).all(axis=1) & (self.fitted >= used).all(axis=1)
