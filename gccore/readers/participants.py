@@ -183,7 +183,8 @@ def matched(traits: Traits, subjects: Sequence[str]) -> tuple[Traits, list[str]]
     if not (known := rows_of(traits, subjects)):
         raise InputError(
             f"The table of participants names {listed(traits, 4)}, but the subjects are "
-            f"{listed(dict.fromkeys(subjects), 4)}. Give it a column named subject, with those names."
+            f"{listed(dict.fromkeys(subjects), 4)}. Give it a column named subject, with those "
+            "names."
         )
     return known, [name for name in subjects if name not in known]
 

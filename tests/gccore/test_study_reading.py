@@ -226,7 +226,7 @@ def test_a_trait_is_one_in_any_letter_case(tmp_path):
     names = [f"{'ab'[n % 2]}/p{n}_{task}.csv" for n in range(4) for task in ("pre", "post")]
     folder = folder_of(tmp_path, names)
     found = design(folder, participants={"ID": ["p0", "p1"], "Group": ["x", "y"]})
-    assert [traits for _, traits in found.values()] == [{"Group": it} for it in "xayb"]
+    assert [traits for _, traits in found.values()] == [{"Group": it} for it in "xxyy"]
     frames = [noise(n).assign(subject=n // 2, SEX="fm"[n // 2]) for n in range(4)]
     table = {"subject": [0, 1], "sex": ["m", "m"], "T": [1, 2], "t": [3, 4]}
     assert design(pd.concat(frames, ignore_index=True), participants=table)["0"][1] == {
