@@ -158,9 +158,9 @@ def main() -> None:
     parser.add_argument("--only", default="", help="the rows whose names hold this")
     given = parser.parse_args()
     real: dict[str, Callable[[int], Case]] = {}
-    for channels in (4, 12) if given.bci2000 else ():
-        real[f"19 task trials, {channels} channels"] = partial(task_trials, given.bci2000, channels)
-    for seconds, until, channels in ((5, 340, 4), (10, 500, 8), (50, 500, 4)):
+    if given.bci2000:
+        real["19 task trials, 12 channels"] = partial(task_trials, given.bci2000, 12)
+    for seconds, until, channels in ((10, 500, 5), (50, 500, 5)):
         name = f"Blocks of {seconds} s in the first {until} s, {channels} channels"
         if given.seizure:
             real[name] = partial(seizure_blocks, given.seizure, seconds, until, channels)

@@ -22,6 +22,7 @@ from gccore.inference.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.inference.diagnostics import FILTERED, Diagnosis
 from gccore.inference.edge_test import EdgeTest, Evidence, Hypothesis, UntestableError
 from gccore.inference.greedy import LENIENCE, TargetModel
+from gccore.inference.relabelling import Pulls
 from gccore.inference.repeats import Blocks
 from gccore.inference.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.inference.terms import Inputs
@@ -105,7 +106,7 @@ class DifferenceTest(EdgeTest):
             )
         evidence = self._on(sample, hypothesis)
         method = replace(evidence.method, hc3=True)
-        found = {"pulls": pulls}
+        found = pulls._asdict()
         return replace(evidence, p_values=p_values, method=method, notes=notes, measures=found)
 
     def _require_room(self) -> None:
@@ -154,7 +155,7 @@ def _p_values_and_pulls(
     hypothesis: Hypothesis,
     own_lags: int,
     progress: Progress,
-) -> tuple[Array, Array]:
+) -> tuple[Array, Pulls]:
     """member is (state, row), with the largest state first. bends (state,) says which have any.
 
     Each state has its own terms at every lag, so that a difference at a lag which the user ruled
@@ -183,7 +184,8 @@ def _p_values_and_pulls(
     degrees_of_freedom = 1 / (np.square(shares) / (member[1:].sum(axis=1) / 2)).sum()
 
     shape = *hypothesis.pairs.shape, by_block.shape[0], 2 * len(hypothesis.lags)
-    pulls = np.zeros(shape, dtype=np.float32)
+    values, variances = np.zeros(shape, np.float32), np.zeros(shape[:3], np.float32)
+    leverages = np.broadcast_to(_by_block(on_shared, by_block)[1].astype(np.float32), shape[:3])
 
     def of_target(at: int, _: object) -> Array:
         model = TargetModel(inputs, int(hypothesis.targets[at]), own_lags)
@@ -195,7 +197,8 @@ def _p_values_and_pulls(
         own_influence = np.linalg.pinv(apart @ apart.T, 1e-9, hermitian=True) @ apart
         influence = common - taken @ own_influence
         pooled = outside(outside(model.residual, shared), own)
-        pulls[at, ..., : on_shared.shape[1]] = _pulls(on_shared * pooled, by_block)
+        sums, variances[at] = _by_block(on_shared * pooled, by_block)
+        values[at, ..., : sums.shape[2]] = sums
         left = pooled - (common @ pooled) @ by_state - (own_influence @ pooled) @ apart
         leverage = common_leverage + (own_influence * apart).sum(axis=0) + sample.nuisance.leverage
         influence = influence.reshape(channels, -1, inputs.rows)[:, tested]
@@ -207,7 +210,8 @@ def _p_values_and_pulls(
             special.fdtrc(tested.sum(), degrees_of_freedom, chi_square / tested.sum())
         )
 
-    return np.array(map_on_cores(of_target, range(len(hypothesis.targets)), progress)), pulls
+    p_values = np.array(map_on_cores(of_target, range(len(hypothesis.targets)), progress))
+    return p_values, Pulls(values, variances, leverages)
 
 
 def _influence(variables: Array) -> Array:
@@ -216,9 +220,14 @@ def _influence(variables: Array) -> Array:
     return np.asarray(np.linalg.inv(variables @ variables.T + ridge) @ variables)
 
 
-def _pulls(by_row: Array, by_block: sparse.csr_array) -> Array:
-    """(source, block, term) from (source, term, row), in units of the rows' own errors."""
-    variances, axes = np.linalg.eigh(by_row @ by_row.mT)
-    kept = variances > NEGLIGIBLE * variances[:, -1:]
-    sums = (by_row.reshape(-1, by_row.shape[2]) @ by_block.T).reshape(*by_row.shape[:2], -1)
-    return np.asarray(sums.mT @ axes / np.sqrt(np.where(kept, variances, np.inf))[:, None])
+def _by_block(by_row: Array, by_block: sparse.csr_array) -> tuple[Array, Array]:
+    """From (source, term, row), once its terms are made orthonormal over the rows.
+
+    These are its sums (source, block, term), and each block's share of its squares (source, block).
+    """
+    energies, axes = np.linalg.eigh(by_row @ by_row.mT)
+    kept = energies > NEGLIGIBLE * energies[:, -1:]
+    white = (axes / np.sqrt(np.where(kept, energies, np.inf))[:, None]).mT @ by_row
+    sums = (white.reshape(-1, white.shape[2]) @ by_block.T).reshape(*white.shape[:2], -1)
+    squares = np.einsum("str,str->sr", white, white) @ by_block.T
+    return sums.mT, squares / kept.sum(axis=1, keepdims=True).clip(1)

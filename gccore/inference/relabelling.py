@@ -2,12 +2,13 @@
 
 One model is fitted to all the states. A unit's *pull* on a pair is how far its rows would move that
 pair's effect, and does not depend on its label. If the effect differs between states, then a
-state's units pull the same way. So a relabelling is one weighted sum of the pulls, and thousands go
+state's units pull the same way. So a relabelling is a few sums of the pulls, and thousands go
 in a batch. With labels that were assigned at random the test is exact, however the system drifts.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from gccore.inference.repeats import Blocks, firsts_of, labellings, summing
 FEWEST_RELABELLINGS, MOST_RELABELLINGS, USUAL_STATISTICS = 2_000, 20_000, 2_000_000
 VALUES_AT_ONCE = 2_000_000
 BINS, BINS_PER_ROOT = 50_000, 256  # the statistics are too many to keep, so their roots are tallied
+LEAST_VARIANCE = 1e-9  # of a state, which may have no row that bears on a pair
 # The three below were tuned on random labellings of real EEG, and on the power in autoregressions.
 # Any share keeps the test exact. This one holds back the pairs that drift, at little cost in power.
 UNITS_SHARE = 0.2
@@ -26,16 +28,31 @@ ALIKE_Z = 1.25  # at which neighbours are joined
 FEWEST_LABELLINGS = 60  # that joining must leave, or no difference could be called
 
 
+class Pulls(NamedTuple):
+    """Of each block of time on each pair. All are NaN for a pair with no test.
+
+    They are scaled so that, if the rows were independent, the sum over all the blocks would have a
+    variance of 1 in each term.
+    """
+
+    values: Array  # (..., block, term)
+    variances: Array  # (..., block): each one's share of that variance
+    leverages: Array  # (..., block): its share in fixing the effect; large if the source is loud
+
+
 @dataclass(frozen=True, eq=False)
 class _Units:
     pulls: Array  # (unit, pair × term)
+    variances: Array  # (unit, pair)
+    leverages: Array  # (unit, pair)
+    sizes: Array  # (unit,)
     states: Array  # (unit,)
-    sizes: Array
 
     def joined(self, groups: Array) -> "_Units":
         """groups is (unit,), from 0."""
         sums = summing(groups, groups.max() + 1)
-        return _Units(sums @ self.pulls, self.states[firsts_of(groups)], sums @ self.sizes)
+        added = sums @ self.pulls, sums @ self.variances, sums @ self.leverages, sums @ self.sizes
+        return _Units(*added, self.states[firsts_of(groups)])
 
     @property
     def runs(self) -> Array:
@@ -43,25 +60,24 @@ class _Units:
         return np.cumsum(np.diff(self.states, prepend=self.states[0]) != 0)
 
 
-def p_values(pulls: Array, blocks: Blocks, seed: int) -> Array:
-    """pulls is (..., block, term), and the answer (...). Both are NaN for a pair with no test.
+def p_values(pulls: Pulls, blocks: Blocks, seed: int) -> Array:
+    """(...), for each pair of the pulls.
 
-    A pair's pulls are scaled so that their sum would have a variance of 1 in each term, if the rows
-    were independent. All pairs then share one null distribution: that of them all under every
-    relabelling. Benjamini and Hochberg's rule on these p-values is the plug-in estimate of the
-    false discovery rate (Storey and Tibshirani 2003).
+    All pairs share one null distribution: that of them all under every relabelling. Benjamini and
+    Hochberg's rule on these p-values is then the plug-in estimate of the false discovery rate.
     """
-    tested = np.isfinite(pulls).all(axis=(-2, -1))
+    tested = np.isfinite(pulls.values).all(axis=(-2, -1))
     found = np.full(tested.shape, np.nan)
-    if not tested.any():
+    if not (pairs := int(tested.sum())):
         return found
-    pairs = int(tested.sum())
-    by_block = pulls[tested].swapaxes(0, 1).reshape(len(blocks.states), -1)
-    units = _Units(by_block, blocks.states, blocks.sizes)
+    values, variances, leverages = (
+        it[tested].swapaxes(0, 1).reshape(len(blocks.states), -1).astype(np.float32, copy=False)
+        for it in pulls
+    )
+    units = _Units(values, variances, leverages, blocks.sizes, blocks.states)
     units = _independent(units.joined(blocks.repeats) if blocks.has_enough_repeats else units)
-
     white = _whitened(units.pulls.reshape(len(units.states), pairs, -1))
-    real = np.concatenate([*_binned_statistics(units.states[None], units.sizes, white)], axis=1)[0]
+    real = np.concatenate([*_binned_statistics(units.states[None], units, white)], axis=1)[0]
 
     contrasts = len(np.unique(units.states)) - 1
     count = USUAL_STATISTICS // (contrasts * max(pairs, len(units.states)))
@@ -70,7 +86,7 @@ def p_values(pulls: Array, blocks: Blocks, seed: int) -> Array:
     random, tally = np.random.default_rng(seed), np.bincount(real, minlength=BINS + 1)
     for done in range(1, count, at_once):  # the real labels count as one
         dealt = random.permuted(np.tile(units.states, (min(at_once, count - done), 1)), axis=1)
-        for bins in _binned_statistics(dealt, units.sizes, white):
+        for bins in _binned_statistics(dealt, units, white):
             tally += np.bincount(bins.ravel(), minlength=BINS + 1)
     found[tested] = np.cumsum(tally[::-1])[::-1][real] / (count * pairs)
     return found
@@ -120,25 +136,26 @@ def _whitened(pulls: Array) -> Array:
     return np.ascontiguousarray(np.linalg.solve(np.linalg.cholesky(covariance), by_pair).T)
 
 
-def _binned_statistics(dealt: Array, sizes: Array, white: Array) -> Iterator[Array]:
-    """(labelling, pair), a few pairs at a time: the bin of each chi-square between the states."""
-    units, terms, pairs = white.shape
-    weights = _contrasts(dealt, sizes).reshape(-1, units)
-    step = max(VALUES_AT_ONCE // (len(weights) * terms), 1)
-    for some in (white[:, :, start : start + step] for start in range(0, pairs, step)):
-        sums = (weights @ some.reshape(units, -1)).reshape(len(dealt), -1, some.shape[2])
-        roots = np.sqrt(np.square(sums, out=sums).sum(axis=1))
-        yield (BINS_PER_ROOT * roots).clip(max=BINS).astype(int)
+def _binned_statistics(dealt: Array, units: _Units, white: Array) -> Iterator[Array]:
+    """(labelling, pair), a few pairs at a time, for the labels (labelling, unit).
 
-
-def _contrasts(dealt: Array, sizes: Array) -> Array:
-    """(labelling, contrast, unit), from (labelling, unit): each state against those before it.
-
-    These are Helmert's contrasts, so their squares add up to the variance between the states.
+    A state's effect is its pull over its leverage. The statistic is the chi-square of those effects
+    about their weighted mean. Each has its own variance, or a loud state would hide a quiet one.
     """
-    shares, weights = sizes / sizes.sum(), []
-    for state in np.unique(dealt[0])[1:]:
-        ours, earlier = dealt == state, dealt < state
-        one, other = (ours @ shares)[:, None], (earlier @ shares)[:, None]
-        weights.append((ours / one - earlier / other) / np.sqrt(1 / one + 1 / other))
-    return np.stack(weights, axis=1).astype(np.float32)
+    count, terms, pairs = white.shape
+    members = (dealt == np.unique(dealt[0])[:, None, None]).astype(np.float32)
+
+    def by_state(values: Array) -> Array:
+        """(state, labelling, term, pair) from (unit, term, pair), or with one term."""
+        sums = members.reshape(-1, count) @ values.reshape(count, -1)
+        return np.asarray(sums.reshape(*members.shape[:2], -1, values.shape[-1]))
+
+    step = max(VALUES_AT_ONCE // (members[..., 0].size * terms), 1)
+    for some in (slice(start, start + step) for start in range(0, pairs, step)):
+        errors = np.sqrt(by_state(units.variances[:, some]) + LEAST_VARIANCE)
+        z, weights = by_state(white[:, :, some]), by_state(units.leverages[:, some]) / errors
+        z /= errors
+        weights /= np.sqrt(np.square(weights).sum(axis=0) + TINY)
+        z -= weights * (weights * z).sum(axis=0)
+        roots = np.sqrt(np.einsum("sltp,sltp->lp", z, z))
+        yield (BINS_PER_ROOT * roots).clip(max=BINS).astype(int)

@@ -12,6 +12,7 @@ from gccore.base.errors import listed
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.preparation.filters import notch_width
+from gccore.inference import relabelling
 from gccore.inference.repeats import Blocks
 from gccore.inference.spectral.effects import Effects
 from gccore.inference.spectral.held_band import HeldBand, can_tell_its_band, held_band
@@ -172,21 +173,21 @@ def _measure(
     )
 
 
-def band_pulls(
+def relabel_bands(
     data: Standardised, recipe: Recipe, frequencies: Frequencies, blocks: Blocks, progress: Progress
 ) -> Array:
-    """As `Effects.band_pulls`, for each band that was asked for, with NaN where there are none."""
+    """(target, source, band): the p-value that a strength is alike in the blocks of all states."""
     held, asked = frequencies.held, recipe.bands or []
     signals = Signals.of(data, recipe.groups).thinned(held.stride, held.floor)
     effects = _of_its_own_order(signals, recipe)
     points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
-    pulls = np.full((*recipe.open_pairs.shape, len(asked), len(blocks.states)), np.nan, np.float32)
-    if (filled := [at for at, each in enumerate(points) if len(each)]) and signals.affords(
-        effects.order
-    ):
-        pulls[:, :, filled] = effects.band_pulls([points[at] for at in filled], blocks, progress)
-    pulls[~recipe.open_pairs] = np.nan
-    return pulls
+    filled = [at for at, each in enumerate(points) if len(each)]
+    p_values = np.full((*recipe.open_pairs.shape, len(asked)), np.nan)
+    if filled and signals.affords(effects.order):
+        pulls = effects.band_pulls([points[at] for at in filled], blocks, progress)
+        pulls.values[~recipe.open_pairs] = np.nan
+        p_values[:, :, filled] = relabelling.p_values(pulls, blocks, recipe.seed)
+    return p_values
 
 
 def _seen(data: Standardised, recipe: Recipe) -> Array:

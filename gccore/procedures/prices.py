@@ -23,7 +23,7 @@ SECONDS: dict[str, float] = {
     "inverted": 6.4e-11,
     "root": 6.8e-09,
     "compared": 8.3e-12,
-    "relabelled_pull": 1.4e-07,
+    "relabelled_pull": 3e-07,
     # The classifier, strengths and spectra
     "judgement": 0.055,
     "judged_value": 1.7e-06,
@@ -83,7 +83,7 @@ BYTES: dict[str, float] = {
     "regressed_value": 36,
     "regressed_row": 1200,
     "square": 64,
-    "pull": 28,
+    "pull": 40,
     # The classifier, strengths and spectra
     "judged_value": 100,
     "judged_pair": 12_000,

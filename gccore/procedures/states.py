@@ -19,7 +19,7 @@ from gccore.inference.repeats import Blocks, firsts_of
 from gccore.inference.steady import steady
 from gccore.procedures.blocks import least_p_values
 from gccore.procedures.fit import Fit
-from gccore.procedures.measuring import band_pulls
+from gccore.procedures.measuring import relabel_bands
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
@@ -49,13 +49,13 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     pairs = recipe.priors.allowed(targets) & (targets[:, None] != targets)
     evidence = test.run(Hypothesis(targets, pairs, recipe.lags), progress)
     p_values, blocks, by_band = evidence.p_values, test.blocks, None
-    if (pulls := evidence.measures.get("pulls")) is not None:
+    if evidence.method.test:
+        pulls = relabelling.Pulls(*(evidence.measures[it] for it in relabelling.Pulls._fields))
         p_values = np.maximum(p_values, relabelling.p_values(pulls, blocks, recipe.seed))
     if recipe.bands and test.comparable.sum() > 1:
         compared = slicing.only(fit.data.series, blocks.of_sample >= 0)
         data = steady(replace(fit.data, series=compared))
-        pulls = band_pulls(data, recipe, fit.frequencies, blocks, lambda done: progress(1.0))
-        by_band = relabelling.p_values(pulls[..., None], blocks, recipe.seed)
+        by_band = relabel_bands(data, recipe, fit.frequencies, blocks, lambda done: progress(1.0))
     tested = np.isfinite(p_values).any() or (by_band is not None and np.isfinite(by_band).any())
     method = replace(evidence.method, outliers=len(fit.outliers.removed(recipe.max_lag)))
     notes = [*evidence.notes, *test.notes_on_omissions()]

@@ -155,3 +155,15 @@ def test_a_change_of_sign_reads_the_same_at_a_stricter_rate(model):
     for result in (usual, usual.at_fdr(2e-4), fit(call_by="test", fdr=2e-4)):
         assert output.answer(result) == "x0 → x1: changes sign: positive in 0, negative in 1"
     assert not all(state["edges"] for state in result.states)
+
+
+def test_a_difference_is_not_hidden_where_its_source_is_louder_in_one_state():
+    """Relabelling must cost little against the test on rows, whose z is about 4.5 here."""
+    found = 0
+    for seed in range(10):
+        labels = np.arange(2400) // 100 % 2
+        values = np.random.default_rng(seed).normal(size=(2400, 3))
+        values[:, 0] *= 1 + 5 * labels
+        values[1:, 1] += (0.3 + 0.15 * labels[1:]) * values[:-1, 0]
+        found += ("x0", "x1") in differing(gccore.fit(values, labels=labels, max_lag=1, **QUICK))
+    assert found >= 8

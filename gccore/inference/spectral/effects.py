@@ -10,6 +10,7 @@ from scipy import ndimage, special
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.inference.intervals import TINY, Estimate, Z, saturation
+from gccore.inference.relabelling import Pulls
 from gccore.inference.repeats import Blocks
 from gccore.inference.spectral import geweke
 from gccore.inference.spectral.autoregression import Autoregression
@@ -90,11 +91,8 @@ class Effects:
         p_values = special.stdtr(count - 1, -t)
         return difference, np.where(difference <= 0, np.maximum(p_values, 0.5), p_values)
 
-    def band_pulls(self, bands: Sequence[Array], blocks: Blocks, progress: Progress) -> Array:
-        """(target, source, band, block): how far each block of time moves a band's strength.
-
-        They are in units of the error that the strength would have if the rows were independent.
-        """
+    def band_pulls(self, bands: Sequence[Array], blocks: Blocks, progress: Progress) -> Pulls:
+        """How far each block of time moves the strength of each (target, source, band)."""
         cycles, means = self._averaging(bands)
         whole = self._in_bands(self.model, cycles, means)
         block_of_row = blocks.of_sample[self.signals.samples[self._rows]]
@@ -106,7 +104,15 @@ class Effects:
         pulls = np.stack(map_on_cores(pull, range(len(blocks.states)), progress), axis=-1)
         null = self._null(lambda hidden: hidden.error_spectra(cycles, means))
         errors = np.sqrt(4 * self._scale(null) * saturation(whole) * whole + TINY)
-        return np.asarray(pulls / (NUDGE * errors[..., None]), np.float32)
+        sources, targets = self._energies
+        places = [np.flatnonzero(block_of_row[1:] == at) for at in range(len(blocks.states))]
+        variances = np.dstack([targets[it].T @ sources[it] for it in places])
+        leverages = np.dstack([sources[it].sum(axis=0) for it in places])
+        shares = [
+            np.broadcast_to((it / (it.sum(axis=2, keepdims=True) + TINY))[:, :, None], pulls.shape)
+            for it in (variances, leverages)
+        ]
+        return Pulls((pulls / (NUDGE * errors[..., None]))[..., None], *shares)
 
     def shows_mixing(self) -> bool:
         """Whether the innovations of different nodes are correlated, as mixing makes them."""
@@ -207,7 +213,13 @@ class Effects:
 
     @shared_property
     def _inflation(self) -> Array:
-        """Of a coefficient's variance, where a target is noisier just after the source was.
+        """Of a coefficient's variance, where a target is noisier just after the source was."""
+        sources, targets = self._energies
+        return np.asarray(np.maximum(targets.T @ sources / len(targets), 1))
+
+    @shared_property
+    def _energies(self) -> tuple[Array, Array]:
+        """(row from the second, node): of its innovations just before that row, and in it.
 
         Only the source's own part counts, since the other channels explain the rest.
         """
@@ -216,7 +228,7 @@ class Effects:
         own = own / (own.mean(axis=0) + TINY) @ nodes.means
         lately = ndimage.uniform_filter1d(own, self.order, 0, origin=(self.order - 1) // 2)
         energy = np.square(self._standard_innovations) @ nodes.means
-        return np.asarray(np.maximum(energy[1:].T @ lately[:-1] / (len(energy) - 1), 1))
+        return lately[:-1], energy[1:]
 
 
 def _reversed(gram: Array) -> Array:
