@@ -197,7 +197,8 @@ def _p_values_and_pulls(
         own_influence = np.linalg.pinv(apart @ apart.T, 1e-9, hermitian=True) @ apart
         influence = common - taken @ own_influence
         pooled = outside(outside(model.residual, shared), own)
-        sums, variances[at] = _by_block(on_shared * pooled, by_block)
+        by_row = on_shared * _with_its_curves(pooled, model, shared)[:, None]
+        sums, variances[at] = _by_block(by_row, by_block)
         values[at, ..., : sums.shape[2]] = sums
         left = pooled - (common @ pooled) @ by_state - (own_influence @ pooled) @ apart
         leverage = common_leverage + (own_influence * apart).sum(axis=0) + sample.nuisance.leverage
@@ -212,6 +213,22 @@ def _p_values_and_pulls(
 
     p_values = np.array(map_on_cores(of_target, range(len(hypothesis.targets)), progress))
     return p_values, Pulls(values, variances, leverages)
+
+
+def _with_its_curves(residual: Array, model: TargetModel, shared: Array) -> Array:
+    """(source, row): the residual, with what the curves of that source took from it put back.
+
+    Where a source is louder in one state, a curve can give each state a slope of its own. The
+    difference would then be gone from the pulls.
+    """
+    inputs, sample = model.inputs, model.inputs.sample
+    residuals = np.tile(residual, (len(sample.values), 1))
+    curves = [term for term in model.terms if term.kind in ("coarse", "fine")]
+    for source in {term.inputs[0] // inputs.lags for term in curves}:
+        ours = inputs.columns([it for it in curves if it.inputs[0] // inputs.lags == source])
+        basis = orthonormal(outside(sample.nuisance.remove(ours), shared))
+        residuals[source] += basis @ sample.values[model.target, sample.rows] @ basis
+    return residuals
 
 
 def _influence(variables: Array) -> Array:

@@ -158,7 +158,7 @@ def test_a_change_of_sign_reads_the_same_at_a_stricter_rate(model):
 
 
 def test_a_difference_is_not_hidden_where_its_source_is_louder_in_one_state():
-    """Relabelling must cost little against the test on rows, whose z is about 4.5 here."""
+    """Relabelling must cost little against the test on rows, which finds it nine times in ten."""
     found = 0
     for seed in range(10):
         labels = np.arange(2400) // 100 % 2
