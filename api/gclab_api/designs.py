@@ -9,6 +9,7 @@ from gccore.readers import MOST_RECORDINGS, ReadOptions, check_cells, check_coun
 from gclab_api.bodies import WithLongLists
 from gclab_api.context import LINE
 from gclab_api.naming import Naming
+from gclab_store.text import SURROGATE
 
 MOST_FILES = 10 * MOST_RECORDINGS  # of a folder, whose recordings have sidecars
 LONGEST_WORD = 255  # a label is copied for every sample, so a long one would fill the memory
@@ -29,6 +30,8 @@ def _table_of_words(table: Any) -> Any:
     for key, row in table.items():
         if not all(isinstance(it, str) and len(it) <= LONGEST_WORD for it in (*row, *row.values())):
             raise ValueError(f"In {key[:60]!r}, give text of at most {LONGEST_WORD} characters.")
+        if SURROGATE.search("".join((key, *row, *row.values()))):
+            raise ValueError(f"The text of {key[:60]!r} is not valid Unicode. Save it as UTF-8.")
     return table
 
 

@@ -37,8 +37,8 @@ def test_a_nul_in_the_data_is_kept_and_harms_no_list(service, driven):
     frame = driven.rename(columns={"x": NUL}).assign(label=[NUL, "rest"] * 200)
     one = upload_frame(service, frame).json()
     assert one["channels"] == ["y", NUL, "z"] and NUL in one["labels"]
-    whose = {"subjects": [NUL, "b"], "participants": {NUL: {NUL: NUL}}, "notes": [NUL]}
-    study = send(service, "datasets/join", ids=[one["id"]] * 2, **whose).json()
+    whose = {"names": ["", ""], "subjects": [NUL, "b"], "traits": {NUL: {NUL: NUL}}, "notes": [NUL]}
+    study = send(service, "datasets/join", ids=[one["id"]] * 2, roster=whose).json()
     assert listed(service, "datasets")[study["id"]]["subjects"][0]["traits"] == {NUL: NUL}
 
     forbid = {"forbid": [[NUL, "z"]], "bands": [['"model": "cmlp"', 0, 0.2]]}

@@ -114,7 +114,7 @@ def test_what_only_one_subject_shows_is_no_difference_and_no_edge():
     pooled = gccore.fit(
         given["data"], labels=given["labels"], subjects="one", by_label=True, model="var"
     )
-    assert pooled.differences and pooled.study is None
+    assert pooled.differences == [] and pooled.study is None  # nor is what one trial shows
 
 
 @pytest.mark.parametrize(
