@@ -71,6 +71,14 @@ def test_groups_of_unlike_size_and_spread_get_welchs_test(spreads):
     np.testing.assert_allclose(found.p_values, expected.pvalue)
 
 
+@pytest.mark.parametrize("few", [3, 4])
+def test_a_very_small_group_keeps_the_level_where_a_correction_needs_it(few):
+    group = np.repeat([0, 1], [few, 20 - few])
+    effects = np.random.default_rng(0).normal(size=(20, 50_000))
+    found = Model(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
+    assert np.mean(found.p_values < 0.005) < 0.007
+
+
 def test_a_subject_with_no_group_is_named_and_not_counted():
     given = study()
     groups = dict(enumerate(given.pop("labels"))) | {3: "", 4: "c"}

@@ -14,6 +14,9 @@ from gccore.base.arrays import Array
 from gccore.settings.traits import FEWEST_IN_GROUP
 
 FEWEST_SPARE = 2  # degrees of freedom
+# A smaller group is too often close together by chance: for 3 subjects against 17, Welch's test
+# passes 0.006 nearly four times too often. So for each that it lacks, this share is pooled.
+ENOUGH_FOR_WELCH, POOLED_SHARE = 5, 0.25
 
 
 class Estimates(NamedTuple):
@@ -107,5 +110,8 @@ class Model:
         in_group = member @ spare
         welch = (member @ weights / in_group)[:, None] * (member @ squares) + 1e-150
         variance = np.maximum(welch.sum(axis=0), weights / spare @ squares)
+        pooled = weights.sum() * squares.sum(axis=0) / spare.sum()
+        lacking = max(ENOUGH_FOR_WELCH - member.sum(axis=1).min(), 0)
+        variance += POOLED_SHARE * lacking * np.maximum(pooled - variance, 0)
         shares = welch / welch.sum(axis=0)
         return variance, 1 / (np.square(shares) / in_group[:, None]).sum(axis=0)
