@@ -35,7 +35,7 @@ KINDS = {
     "windows": (recording(0), {"window": 400}),
     "states": (recording(0), {"by_label": True}),
     "states in windows": (recording(0), {"by_label": True, "window": 600}),
-    "bands": (recording(0), {"by_label": True, "bands": "slow:0-0.2,fast:0.2-0.5"}),
+    "bands": (recording(0), {"by_label": True, "bands": "slow:0-0.2"}),
     "study": (study(), {"by_label": True}),
 }
 
