@@ -2,8 +2,8 @@
 
     python -m benchmarks.conditions [clean] [errors] [added] [--bci2000 FILE --seizure FILE]
 
-A model bears on the comparison through its lag and its strengths in bands. So the fits use `var`,
-which is the quickest, and on real data with a lag of 3. `--model auto` measures the default itself.
+A model bears on the comparison through its lag. So the simulations are fitted by `var`, which is
+the quickest, and the real data are only compared, at a lag of 3.
 """
 
 import argparse
@@ -21,6 +21,8 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.studies import Population
+from gccore.procedures.views import CompareLabels
+from gccore.results.measures import benjamini_hochberg
 
 FIRST_SEED, BLOCK = 1000, 20  # nothing was tuned on these seeds
 BANDS = "theta,alpha,beta"
@@ -133,19 +135,34 @@ def outcome(case: Case, settings: dict[str, Any]) -> list[float]:
     return [*found, bool(overall - truth), bool((overall | banded) - truth)]
 
 
-def means(name: str, case: Callable[[int], Case], runs: int, model: str, bands: str | None) -> Any:
-    settings: dict[str, Any] = {"model": model, "bands": bands, "spectrum": False}
-    if model == "var":
-        settings |= {"epochs": 2, "penalties": [0.01]}
-        settings |= {} if case in CLEAN.values() else {"max_lag": EEG_LAG}
+def of_clean(case: Case) -> list[float]:
+    quick = {"model": "var", "spectrum": False, "epochs": 2, "penalties": [0.01]}
+    power, _, another, _ = outcome(case, quick)
+    return [power, another, outcome(case, quick | {"bands": BANDS})[1]]
 
+
+def of_real(case: Case, bands: str | None) -> list[float]:
+    """By the comparison alone: whether the true pair is called, any pair, and any with the bands.
+
+    The last is an upper bound, since in a whole fit a band must also pass Cochran's Q.
+    """
+    series, truth = case
+    settings = gccore.Settings.parse({"by_label": True, "max_lag": EEG_LAG, "bands": bands})
+    found = gccore.run(series, settings, CompareLabels(share=1)).found
+    called = benjamini_hochberg(found.p_values) <= settings.fdr
+    family = np.dstack([found.p_values, *[found.band_p_values] * bool(bands)])
+    places = [tuple(map(series.channels.index, pair[::-1])) for pair in truth]
+    with_bands = benjamini_hochberg(family) <= settings.fdr
+    return [any(called[it] for it in places), bool(called.any()), bool(with_bands.any())]
+
+
+def means(name: str, run: Callable[[int], list[float]], runs: int) -> list[str]:
     def block(first: int) -> dict[str, Any]:
-        seeds = range(FIRST_SEED + first, FIRST_SEED + first + BLOCK)
-        return {"runs": [outcome(case(seed), settings) for seed in seeds]}
+        return {"runs": [*map(run, range(FIRST_SEED + first, FIRST_SEED + first + BLOCK))]}
 
-    key = "".join(filter(str.isalnum, f"{name}{model}{bands}"))
+    key = "".join(filter(str.isalnum, name))
     blocks = [cell(f"conditions/{key}-{at}", partial(block, at)) for at in range(0, runs, BLOCK)]
-    return np.concatenate([each["runs"] for each in blocks]).mean(axis=0)
+    return [f"{it:.2f}" for it in np.concatenate([each["runs"] for each in blocks]).mean(axis=0)]
 
 
 def main() -> None:
@@ -154,7 +171,6 @@ def main() -> None:
     parser.add_argument("--bci2000", type=Path, help="a run of the motor imagery task, as EDF")
     parser.add_argument("--seizure", type=Path, help="the seizure EEG")
     parser.add_argument("--runs", type=int, default=100)
-    parser.add_argument("--model", default="var")
     parser.add_argument("--only", default="", help="the rows whose names hold this")
     given = parser.parse_args()
     real: dict[str, Callable[[int], Case]] = {}
@@ -165,21 +181,25 @@ def main() -> None:
         if given.seizure:
             real[name] = partial(seizure_blocks, given.seizure, seconds, until, channels)
 
-    def table(title: str, cases: dict[str, Any], columns: dict[str, tuple[Any, int]]) -> None:
+    def table(
+        title: str,
+        cases: dict[str, Callable[[int], Case]],
+        measure: Callable[[Case], list[float]],
+        columns: list[str],
+    ) -> None:
         def row(name: str) -> list[str]:
-            of = partial(means, title + name, cases[name], given.runs, given.model)
-            return [name, *(f"{of(bands)[at]:.2f}" for bands, at in columns.values())]
+            return [name, *means(title + name, lambda seed: measure(cases[name](seed)), given.runs)]
 
         print_table(title, ["", *columns], (row(name) for name in cases if given.only in name))
 
     if "clean" in given.tables:
-        columns = {"Power": (None, 0), "Another pair called": (None, 2), "In a band": (BANDS, 1)}
-        table("Clean", CLEAN, columns)
+        table("Clean", CLEAN, of_clean, ["Power", "Another pair called", "Power in a band"])
     if "errors" in given.tables:
-        table("Random labels", real, {"Any difference": (None, 3), "With bands": (BANDS, 3)})
+        columns = ["Any difference", "With bands"]
+        table("Random labels", real, lambda case: of_real(case, BANDS)[1:], columns)
     if "added" in given.tables:
         added = {name: partial(with_added, case, 0.5) for name, case in real.items()}
-        table("Half a channel added", added, {"Found": (None, 0)})
+        table("Half a channel added", added, lambda case: of_real(case, None)[:1], ["Found"])
 
 
 if __name__ == "__main__":
