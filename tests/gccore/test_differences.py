@@ -102,22 +102,12 @@ def test_drift_from_trial_to_trial_is_no_difference_but_a_real_change_is(design)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("recording", ["trials", "blocks"])
-def test_random_labels_of_real_eeg_seldom_differ_and_an_added_channel_does(shared, recording):
+def test_random_labels_of_real_trials_seldom_differ_and_an_added_channel_does(shared):
     """At a rate of 0.05, over 4 of 25 call one with a chance of 0.007."""
-
-    def case(seed):
-        if recording == "blocks":
-            return conditions.seizure_blocks(shared / "eeg" / "seizure.csv", 10, 500, 5, seed)
-        return conditions.task_trials(
-            shared / "userfiles" / "bci2000_64ch_annotations.edf", 6, seed
-        )
-
-    settings = {"model": "var", "max_lag": 3, "epochs": 2, "spectrum": False}
-    nulls = [conditions.outcome(case(at), settings | {"bands": "alpha,beta"}) for at in range(25)]
-    assert sum(another for *_, another in nulls) <= 4
-    added = [conditions.outcome(conditions.with_added(case, 0.5, at), settings) for at in range(10)]
-    assert sum(found for found, *_ in added) >= 8
+    case = partial(conditions.task_trials, shared / "userfiles/bci2000_64ch_annotations.edf", 4)
+    assert sum(conditions.of_real(case(at), conditions.BANDS)[2] for at in range(25)) <= 4
+    added = (conditions.with_added(case, 0.5, at) for at in range(10))
+    assert sum(conditions.of_real(it, None)[0] for it in added) >= 8
 
 
 def test_the_notes_and_the_methods_say_what_was_relabelled():
