@@ -16,8 +16,8 @@ from benchmarks.cells import DREAM3, cell, dream3, print_table
 from gccore import Series, Settings
 from gccore.base.arrays import Array
 from gccore.evaluation import simulate
-from gccore.procedures.catalog import find_model, resolve
-from gccore.procedures.classifying import classify
+from gccore.models.catalog import find_model, resolve
+from gccore.pipeline.classifying import classify
 from gccore.results.measures import benjamini_hochberg, false_shares
 
 FIRST_SEED, FDR, PCMCI_LAG = 1000, 0.05, 5  # nothing was tuned on these seeds

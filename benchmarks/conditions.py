@@ -21,7 +21,7 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.studies import Population
-from gccore.procedures.views import CompareLabels
+from gccore.pipeline.views import CompareLabels
 from gccore.results.measures import benjamini_hochberg
 
 FIRST_SEED, BLOCK = 1000, 20  # nothing was tuned on these seeds

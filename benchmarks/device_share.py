@@ -16,7 +16,7 @@ from benchmarks.cells import print_table
 from gccore import Settings
 from gccore.analysis import Analysis, AnyPart, Outcome, using_cores
 from gccore.evaluation import simulate
-from gccore.procedures.training.parts import Train
+from gccore.models.training.parts import Train
 from gccore.runtime import devices
 from gccore.runtime.parallel import map_on_cores
 

@@ -12,7 +12,7 @@ from gccore import Settings
 from gccore.analysis import Analysis
 from gccore.base.arrays import Array
 from gccore.data.series import Series
-from gccore.procedures.one_graph import ChooseLag, RunEdgeTest
+from gccore.pipeline.one_graph import ChooseLag, RunEdgeTest
 from gccore.results.measures import benjamini_hochberg
 
 FIRST_SEED = 1000  # nothing was tuned on these

@@ -5,9 +5,9 @@ from typing import Any
 from gccore import Series, Settings
 from gccore.analysis import Analysis
 from gccore.base.arrays import Array
-from gccore.procedures.catalog import resolve
-from gccore.procedures.training.grid import Grid
-from gccore.procedures.training.parts import Search
+from gccore.models.catalog import resolve
+from gccore.models.training.grid import Grid
+from gccore.models.training.parts import Search
 
 
 def search(series: Series, **given: Any) -> dict[str, Array]:

@@ -18,8 +18,8 @@ from benchmarks.cells import cell, print_table
 from benchmarks.oscillators import RATE, as_recording, band_passed, chain, exact, mixed, run
 from gccore import Series, Settings
 from gccore.base.arrays import Array
-from gccore.procedures.catalog import find_model, resolve
-from gccore.procedures.measuring import Measured, measure
+from gccore.models.catalog import find_model, resolve
+from gccore.pipeline.measuring import Measured, measure
 
 FIRST_SEED, SAMPLES = 1000, 5000  # nothing was tuned on these seeds
 ALPHA = 2  # its place among the bands of EEG

@@ -22,8 +22,8 @@ from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised, split_at_random
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
+from gccore.models.catalog import MODELS, resolve
 from gccore.networks.recipe import TrainingRecipe
-from gccore.procedures.catalog import MODELS, resolve
 from gccore.runtime.devices import describe, find_device
 
 NETWORKS = [name for name, model in MODELS.items() if "layers" in model.settings]

@@ -15,7 +15,7 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import against_truth
-from gccore.procedures.views import CompareLabels
+from gccore.pipeline.views import CompareLabels
 from gccore.results.measures import benjamini_hochberg
 
 SEEDS = range(1000, 1005)  # nothing was tuned on these

@@ -4,8 +4,8 @@ from gccore.analysis import combine, fit, plan, run
 from gccore.base.errors import FitError, GclabError, InputError
 from gccore.base.version import __version__
 from gccore.data.series import Series
-from gccore.output import compare
 from gccore.readers import read
+from gccore.report import compare
 from gccore.results.result import Result
 from gccore.settings.settings import Settings
 

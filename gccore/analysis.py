@@ -22,14 +22,14 @@ from gccore.base.memory import memory_limit
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
 from gccore.data.design import StudyOutline, outline_from_json
-from gccore.data.preparation.expectation import expected
-from gccore.data.preparation.steps import prepared
 from gccore.data.series import Outline, Series
 from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
-from gccore.procedures import admission
-from gccore.procedures.catalog import MODELS, find_model, resolve
-from gccore.procedures.study.scope import find_scope, pooled_settings
+from gccore.models.catalog import MODELS, find_model, resolve
+from gccore.pipeline import admission
+from gccore.pipeline.study.scope import find_scope, pooled_settings
+from gccore.prepare.expectation import expected
+from gccore.prepare.steps import prepared
 from gccore.results.result import Result
 from gccore.runtime import records, slices
 from gccore.runtime.costs import Cost, Machine
@@ -39,8 +39,8 @@ from gccore.settings.settings import DEFAULT_MODEL, Settings
 from gccore.settings.views import has_views
 
 if TYPE_CHECKING:
-    from gccore.procedures.fit import Fit
-    from gccore.procedures.study.fit import StudyFit
+    from gccore.pipeline.fit import Fit
+    from gccore.pipeline.study.fit import StudyFit
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -184,13 +184,13 @@ class Analysis:
     def _fit(self) -> "Fit[Any] | StudyFit":
         if isinstance(self.series, Series):
             return self._fit_of(self.series, self.settings)
-        from gccore.procedures.study.fit import StudyFit
+        from gccore.pipeline.study.fit import StudyFit
 
         model = find_model(self.settings.model)
         return StudyFit(self.series, self.settings, model, self.limits, self._fit_of)
 
     def _fit_of(self, series: Series, settings: Settings) -> "Fit[Any]":
-        from gccore.procedures.views import ViewsFit
+        from gccore.pipeline.views import ViewsFit
 
         fit_class = find_model(settings.model).fit_class()
         series = prepared(series, settings.preparation(), settings.covariates)
@@ -277,7 +277,7 @@ def load_models() -> None:
     import gccore.classifier.judgement
     import gccore.networks.engine
     import gccore.networks.fused.linear
-    import gccore.procedures.study.fit  # noqa: F401
+    import gccore.pipeline.study.fit  # noqa: F401
 
     for model in MODELS.values():
         model.fit_class()

@@ -13,8 +13,8 @@ from typing import Any
 
 from gccore import readers
 from gccore.base import InputError, Limits
-from gccore.output import preview
 from gccore.readers import ReadOptions
+from gccore.report import preview
 from gclab_api.forking import serve
 from gclab_store.blobs import Folder
 

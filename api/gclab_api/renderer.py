@@ -10,9 +10,9 @@ from io import BytesIO
 from itertools import islice
 from typing import Any
 
-from gccore import Result, output
+from gccore import Result, report
 from gccore.base import read_json
-from gccore.output import EXPORTS, RESULT_FILE, Listing, Selection
+from gccore.report import EXPORTS, RESULT_FILE, Listing, Selection
 from gclab_api.forking import serve
 from gclab_store import pieces
 
@@ -32,7 +32,7 @@ def render(order: dict[str, Any]) -> dict[str, Any]:
     view, name = order["view"], order["name"]
     selection = (Listing if view == "graph" else Selection).parse(order["selection"])
     if name is not None and not _has(f"{name}.svg" if view == "figure" else name, selection):
-        return {"missing": output.names_for(_kept[0])}
+        return {"missing": report.names_for(_kept[0])}
     result = _at_rate(selection.fdr)
     if view == "file":
         return {"pieces": pieces.compressed(EXPORTS[name].write(result, selection))}
@@ -49,15 +49,15 @@ def _has(name: str, selection: Selection) -> bool:
 def _view(result: Result, selection: Any, order: dict[str, Any], others: list[Result]) -> Any:
     match order["view"]:
         case "overview":  # it gives the fit's own rate too
-            return output.overview(result, selection) | {"own_rate": _kept[0].settings["fdr"]}
+            return report.overview(result, selection) | {"own_rate": _kept[0].settings["fdr"]}
         case "graph":
-            return output.graph_view(result, selection)
+            return report.graph_view(result, selection)
         case "edge":
-            return output.edge_view(result, selection)
+            return report.edge_view(result, selection)
         case "figure":
-            return output.draw(result, order["name"], selection).to_map()
+            return report.draw(result, order["name"], selection).to_map()
     results = dict(zip(order["labels"], [result, *others], strict=True))
-    return {"tables": [it._asdict() for it in output.side_by_side(output.compare(results))]}
+    return {"tables": [it._asdict() for it in report.side_by_side(report.compare(results))]}
 
 
 @lru_cache(maxsize=1)
@@ -80,5 +80,5 @@ def _load(name: str, compressed: list[bytes]) -> Result:
 
 
 if __name__ == "__main__":
-    output.load_drawing()
+    report.load_drawing()
     serve(render)

@@ -7,7 +7,7 @@ from itertools import chain
 from fastapi.concurrency import run_in_threadpool
 
 from gccore.base import listed
-from gccore.output import Selection
+from gccore.report import Selection
 from gclab_api.children import Child, Json, Nursery
 from gclab_api.turns import Turns
 from gclab_store import results

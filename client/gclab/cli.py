@@ -176,7 +176,7 @@ def simulate(
     """Write a simulated series, and its true edges beside it."""
     from gccore.base import DEFAULT_LIMITS, InputError
     from gccore.evaluation import find_system
-    from gccore.output import write_simulation
+    from gccore.report import write_simulation
 
     DEFAULT_LIMITS.check_size(samples or 0, channels or 20)
     if system == "study":
@@ -257,7 +257,7 @@ def _simulate_study(
 ) -> None:
     from gccore.base import InputError
     from gccore.evaluation import EXAMPLE, example_study
-    from gccore.output import write_example_study
+    from gccore.report import write_example_study
 
     truth_path = folder.resolve().with_name(f"{folder.resolve().name}-truth.csv")
     if channels not in (None, EXAMPLE.channels):
@@ -322,7 +322,7 @@ def _fit_on_service(
 
 
 def _show(found: "Result", out: Path | None, as_json: bool) -> None:
-    from gccore.output import notes
+    from gccore.report import notes
 
     display.notes(notes(found))
     if as_json:

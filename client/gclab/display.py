@@ -83,9 +83,9 @@ def subjects(dataset: dict[str, Any]) -> None:
 
 def side_by_side(edges: Any) -> None:
     """A frame from `gccore.compare`."""
-    from gccore import output
+    from gccore import report
 
-    for title, header, rows in output.side_by_side(edges):
+    for title, header, rows in report.side_by_side(edges):
         show(title)
         if rows:
             table(header, rows)
@@ -136,7 +136,7 @@ def duration(seconds: float) -> str:
 
 
 def result(found: "Result") -> None:
-    from gccore.output import answer, comparison, differences, on_calling_nothing, summaries
+    from gccore.report import answer, comparison, differences, on_calling_nothing, summaries
 
     advice = on_calling_nothing(found)
     say(f"Answer: {answer(found)}." + (f" {advice.why}" if advice else ""))
@@ -162,7 +162,7 @@ def result(found: "Result") -> None:
 
 
 def _windows(found: "Result") -> None:
-    from gccore.output import span
+    from gccore.report import span
 
     windows, rows = found.graph.windows or [], []
     print(f"{len(windows)} windows ({_model(found)}). --out and --json give every edge.")
@@ -203,7 +203,7 @@ def _one_graph(found: "Result") -> None:
 
 
 def _edge_table(edges: Sequence[Mapping[str, Any]]) -> None:
-    from gccore.output import edge_columns
+    from gccore.report import edge_columns
 
     columns = [
         (column.key, column.heading.lower(), TERMINAL_SPELLINGS.get(column.key, column.spell))

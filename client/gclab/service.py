@@ -16,7 +16,7 @@ import uvicorn
 
 from gccore.base import GclabError
 from gccore.evaluation import find_system
-from gccore.output import write_simulation
+from gccore.report import write_simulation
 from gclab.client import Client
 from gclab_api.app import create_app
 from gclab_store import datasets, tokens

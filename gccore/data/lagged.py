@@ -56,18 +56,6 @@ class Standardised:
     unseen: Array | None = None  # (sample, channel): true where a value was filled in, if any was
     only_rows: Array | None = None  # (sample,): true for those that may be rows, if not all may
 
-    def with_holes_filled(self) -> "Standardised":
-        """Unless they cost few rows, which are then better left out."""
-        series = self.series
-        if not self.clean or series.outline().filled_stretches is None:
-            return self
-        from gccore.data.filling import filled  # numba takes long to load
-
-        whole = filled(series)
-        return replace(
-            self, series=whole, unseen=np.isnan(series.values) & np.isfinite(whole.values)
-        )
-
     def with_holes(self) -> "Standardised":
         """As it was seen, for what is only right on complete rows."""
         if self.unseen is None:

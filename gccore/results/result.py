@@ -237,32 +237,32 @@ class Result:
 
     def to_pandas(self, table: str = "edges") -> Any:
         """The called edges as a DataFrame, or another tidy table by its file's name: subjects."""
-        from gccore import output
+        from gccore import report
 
-        return output.to_pandas(self) if table == "edges" else output.tidy(self, table)
+        return report.to_pandas(self) if table == "edges" else report.tidy(self, table)
 
     def to_networkx(self) -> Any:
         """The called edges, each from its source to its target."""
-        from gccore import output
+        from gccore import report
 
-        return output.to_networkx(self)
+        return report.to_networkx(self)
 
     def plot(self, name: str = "network", **selection: Any) -> Any:
         """A matplotlib Figure. The keywords are those of a Selection, such as fdr."""
-        from gccore import output
+        from gccore import report
 
-        return output.draw(self, name, output.Selection.parse(selection))
+        return report.draw(self, name, report.Selection.parse(selection))
 
     def save(self, path: str | PathLike[str]) -> list[str]:
         """Every file into a folder, or one in the format of its ending. Returns their names."""
-        from gccore import output
+        from gccore import report
 
-        return output.save(self, Path(path))
+        return report.save(self, Path(path))
 
     def _repr_html_(self) -> str:
-        from gccore import output
+        from gccore import report
 
-        return output.notebook_summary(self)
+        return report.notebook_summary(self)
 
 
 def _own_keys() -> list[str]:

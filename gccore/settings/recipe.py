@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import ConfigDict
 
 from gccore.base.arrays import Array, by_block
-from gccore.data.preparation.settings import Preparation
 from gccore.data.series import find_name
+from gccore.settings.preparation import Preparation
 from gccore.settings.priors import Priors
 from gccore.settings.settings import Settings
 
@@ -21,7 +21,7 @@ class Recipe(Settings):
     """It has every field of Settings, so a new setting is declared there alone.
 
     A field is repeated here, or in a model's subclass, only to say that it is no longer optional.
-    A model's `Procedure.resolve` makes a recipe.
+    A model's `Model.resolve` makes a recipe.
     """
 
     model_config = ConfigDict(arbitrary_types_allowed=True, defer_build=True)

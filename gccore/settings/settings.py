@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from gccore.base.options import Listed
-from gccore.data.preparation.settings import Preparation
+from gccore.settings.preparation import Preparation
 from gccore.settings.spectra import Bands, Blocks
 
 DEFAULT_MODEL = "auto"

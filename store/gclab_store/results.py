@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from gccore import Result
-from gccore.output import EXPORTS, RESULT_FILE, Selection
+from gccore.report import EXPORTS, RESULT_FILE, Selection
 from gclab_store import owned
 from gclab_store.errors import ConflictError
 from gclab_store.pieces import Spool, compressed, expanded

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.gccore.formats import WRITERS
+from tests.gccore.readers.formats import WRITERS
 from tests.service import GCLAB, Service
 
 

@@ -12,8 +12,8 @@ from gccore.base.limits import DEFAULT_LIMITS
 from gccore.readers import ReadOptions, read_file
 from gccore.readers.formats.catalog import FORMATS
 from gclab.cli import app
-from tests.gccore import containers, formats
-from tests.gccore.containers import NAMES, VALUES
+from tests.gccore.readers import containers, formats
+from tests.gccore.readers.containers import NAMES, VALUES
 
 
 def of_values(write):

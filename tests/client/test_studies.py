@@ -7,7 +7,7 @@ import pytest
 
 import gccore
 from gccore.evaluation import EXAMPLE, example_study
-from gccore.output import write_example_study
+from gccore.report import write_example_study
 from gclab import ServiceError
 from tests.service import Service
 

@@ -11,9 +11,9 @@ import pytest
 
 import gccore
 from gccore import GclabError
-from gccore.output.exports.prose import command
+from gccore.report.words.prose import command
 from gclab import Client
-from tests.gccore.studies import bids_study, check_bids_study, split_fif, write, zipped
+from tests.gccore.readers.studies import bids_study, check_bids_study, split_fif, write, zipped
 from tests.service import Service, until
 
 # It stalls at its third recording, as on a slow line.

@@ -15,7 +15,7 @@ from scipy.io import loadmat
 
 import gccore
 from gccore import Result
-from gccore.procedures.catalog import MODELS
+from gccore.models.catalog import MODELS
 from gccore.readers.formats.catalog import FORMATS, Format
 from gccore.results.measures import MEASURES
 from gclab import display

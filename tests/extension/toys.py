@@ -5,8 +5,8 @@ import json
 import numpy as np
 
 from gccore import Result, Series
-from gccore.procedures.catalog import MODELS
-from gccore.procedures.procedure import Procedure
+from gccore.models.catalog import MODELS
+from gccore.pipeline.model import Model
 from gccore.results.graph import Graph
 from gccore.results.measures import MEASURES, Column, Measure
 
@@ -20,11 +20,11 @@ def add_measure():
     )
 
 
-class Correlation(Procedure):
+class Correlation(Model):
     wording = "its largest lagged correlation with each"
 
     def fit_class(self):
-        from gccore.procedures.one_graph import OneGraphFit
+        from gccore.pipeline.one_graph import OneGraphFit
 
         class CorrelationFit(OneGraphFit):
             def estimate(self, finished):

@@ -11,7 +11,14 @@ import pytest
 from playwright.sync_api import expect
 
 from gclab import Client
-from tests.gccore.studies import CHANNELS, bids_study, check_bids_study, noise, split_fif, write
+from tests.gccore.readers.studies import (
+    CHANNELS,
+    bids_study,
+    check_bids_study,
+    noise,
+    split_fif,
+    write,
+)
 from tests.page.driving import drop, field, press_fit, settled
 from tests.service import until
 

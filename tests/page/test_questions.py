@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from gccore.output.exports.prose import command
-from tests.gccore import formats
+from gccore.report.words.prose import command
+from tests.gccore.readers import formats
 from tests.page.driving import ARROW, drop, field, press_fit, rows, settled
 
 pytestmark = pytest.mark.slow

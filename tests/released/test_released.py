@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from gccore import Result
-from gccore.output.figures.catalog import available, unselected
+from gccore.report.figures.catalog import available, unselected
 from tests.released.write import FITS, STUDY
 from tests.service import Service
 

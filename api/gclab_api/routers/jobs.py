@@ -15,7 +15,7 @@ import gccore
 from gccore.analysis import DEFAULT_MODEL, MODELS
 from gccore.base import listed
 from gccore.evaluation import Truth
-from gccore.output import EXPORTS, RESULT_FILE, Selection
+from gccore.report import EXPORTS, RESULT_FILE, Selection
 from gclab_api.arrivals import unless_abandoned
 from gclab_api.bodies import MOST_PLAIN_BYTES, check_names
 from gclab_api.context import Call, Key, Page

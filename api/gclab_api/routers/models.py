@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 
 from gccore import Settings
 from gccore.analysis import DEFAULT_MODEL, MODELS
-from gccore.output import MEASURES
+from gccore.report import MEASURES
 from gclab_api.context import Page
 from gclab_api.route import Route
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from gccore.output import Listing, Selection
+from gccore.report import Listing, Selection
 from gclab_api.arrivals import unless_abandoned
 from gclab_api.context import Call, Caller
 from gclab_api.naming import Tag

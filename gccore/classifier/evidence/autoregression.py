@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg
 
+from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import correlation, partial_correlation, squashed
-from gccore.data.moments import lagged_gram
-from gccore.inference.algebra import as_normal
-from gccore.inference.hierarchical import FromGram, posterior
+from gccore.linear.hierarchical import FromGram, posterior
+from gccore.linear.moments import lagged_gram
 
 
 class Autoregression(NamedTuple):

@@ -7,13 +7,13 @@ nothing but such a schedule is a stimulus, though, and then the schedule is the 
 import numpy as np
 from scipy import fft, sparse
 
+from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
 from gccore.base.jit import kernel
 from gccore.base.placement import Placed, beside, to_host, zeros
 from gccore.classifier.evidence.autoregression import Moments
 from gccore.classifier.evidence.coherence import waves
 from gccore.classifier.evidence.runs import Runs
-from gccore.inference.algebra import as_normal
 
 CLEAR = 5.0  # the z at which a grouping is taken to be real
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400

@@ -10,7 +10,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged, Split
-from gccore.data.moments import lagged_gram
+from gccore.linear.moments import lagged_gram
 from gccore.networks.checkpoint import Checkpoint
 from gccore.networks.fused import update
 from gccore.networks.members import MemberRange, Members, Trained, block_of

@@ -1,0 +1,165 @@
+"""What every test of edges has in common: from rows and a hypothesis, to evidence."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.errors import listed
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import Standardised
+from gccore.linear.sample import Sample
+from gccore.prepare.diagnostics import Diagnosis
+from gccore.prepare.own_rows import own_rows
+from gccore.results.method import Method
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Hypothesis:
+    """The null hypothesis of each of some pairs: that the source has no effect at these lags."""
+
+    targets: Array  # (target,): their places among the nodes
+    pairs: Array  # (target, source): true for each pair to test
+    lags: list[int]
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Against a hypothesis. Each array is (target, source), with NaN where there is no value."""
+
+    p_values: Array
+    z: Array  # the statistic on the normal's scale, which still ranks where p-values underflow
+    lags: Array  # where the effect is strongest, if the test can tell
+    signs: Array
+    method: Method = field(default_factory=Method)
+    notes: list[str] = field(default_factory=list)
+    measures: dict[str, Array] = field(default_factory=dict)  # any more, by their names in a graph
+    removed: list[dict[str, Any]] = field(default_factory=list)  # what was regressed out first
+
+    @classmethod
+    def none(cls, hypothesis: Hypothesis) -> "Evidence":
+        p_values, z, lags, signs = np.full((4, *hypothesis.pairs.shape), np.nan)
+        return cls(p_values, z, lags, signs)
+
+
+class UntestableError(Exception):
+    """The rows do not allow the test. The message is a note that tells the user why."""
+
+
+class EdgeTest(ABC):
+    """A test on the rows of `data`, given every node's past up to `max_lag`.
+
+    A test keeps what it has prepared, so that later hypotheses cost less.
+    """
+
+    name: ClassVar[str]
+
+    def __init__(self, data: Standardised, max_lag: int, diagnosis: Diagnosis) -> None:
+        self.data, self.max_lag, self.diagnosis = data, max_lag, diagnosis
+
+    def run(self, hypothesis: Hypothesis, progress: Progress = lambda done: None) -> Evidence:
+        """Test the pairs that can be tested. A channel that cannot is no source and no target."""
+        testable = ~self.diagnosis.untestable
+        pairs = hypothesis.pairs & testable & testable[hypothesis.targets, None]
+        hypothesis = replace(hypothesis, pairs=pairs)
+        if self.data.unseen is None:
+            return self._guarded(hypothesis, lambda it: self._evidence(it, progress))
+        found = self._guarded(hypothesis, lambda it: self._on_own_rows(it, progress))
+        rows = (self._own_rows & self.data.is_row(self.max_lag)).sum(axis=1)
+        return replace(
+            found,
+            method=replace(found.method, filled=int(self.data.unseen.sum())),
+            measures=found.measures | {"target_rows": rows[hypothesis.targets]},
+        )
+
+    @abstractmethod
+    def on(self, data: Standardised) -> "EdgeTest":
+        """The same test on other data, with the choices that it made on its own."""
+
+    def can_repeat(self) -> bool:
+        """Whether it costs little enough to be run for each target by itself."""
+        return True
+
+    @shared_property
+    def _own_rows(self) -> Array:
+        return own_rows(self.data, self.max_lag)
+
+    def _on_own_rows(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
+        """Each target by itself, where holes were filled. One with too few rows is not tested."""
+        if not self.can_repeat():
+            return self._evidence(hypothesis, progress)
+
+        def of_target(at: int, told: Progress) -> Evidence:
+            ours = Hypothesis(hypothesis.targets[[at]], hypothesis.pairs[[at]], hypothesis.lags)
+            test = self.on(self.data.on_rows(self._own_rows[ours.targets[0]]))
+            return test._guarded(ours, lambda it: test._evidence(it, told))
+
+        found = map_on_cores(of_target, range(len(hypothesis.targets)), progress)
+        if not (tested := [each for each in found if each.method.test]):
+            return found[0]
+        p_values, z, lags, signs = (
+            np.concatenate([getattr(each, key) for each in found])
+            for key in ("p_values", "z", "lags", "signs")
+        )
+        measures = {
+            name: np.concatenate([each.measures.get(name, like * np.nan) for each in found])
+            for name, like in tested[0].measures.items()
+        }
+        names = np.array(self.data.nodes)[hypothesis.targets]
+        short = [
+            name
+            for name, each in zip(names, found, strict=True)
+            if each.notes and not each.method.test
+        ]
+        notes = tested[0].notes + [f"Too few rows to test the edges into {listed(short)}."] * bool(
+            short
+        )
+        return replace(
+            tested[0],
+            p_values=p_values,
+            z=z,
+            lags=lags,
+            signs=signs,
+            measures=measures,
+            notes=notes,
+        )
+
+    def _guarded(self, hypothesis: Hypothesis, test: Callable[[Hypothesis], Evidence]) -> Evidence:
+        """What the test finds for the hypothesis's own pairs, or else why it found nothing."""
+        if not (pairs := hypothesis.pairs).any():
+            return Evidence.none(hypothesis)
+        try:
+            found = test(hypothesis)
+        except UntestableError as why:
+            return replace(Evidence.none(hypothesis), notes=[str(why)])
+        arrays = (found.p_values, found.z, found.lags, found.signs)
+        p_values, z, lags, signs = (np.where(pairs, values, np.nan) for values in arrays)
+        measures = {name: np.where(pairs.T, it.T, np.nan).T for name, it in found.measures.items()}
+        return replace(found, p_values=p_values, z=z, lags=lags, signs=signs, measures=measures)
+
+    @abstractmethod
+    def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
+        """Test at least the pairs asked for, or raise UntestableError."""
+
+    def _on(self, sample: Sample, hypothesis: Hypothesis) -> Evidence:
+        """Evidence with its arrays still to fill in, which says what was done to the rows."""
+        notes, removed = [], sample.nuisance.names
+        if removed:
+            notes.append(
+                f"The test allows for {', '.join(removed)}. An effect that the clock alone "
+                "explains is not called."
+            )
+        if sample.stride > 1:
+            notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
+        method = Method(self.name, nuisances=removed, stride=sample.stride)
+        listing = sample.removed(self.data.series)
+        return replace(Evidence.none(hypothesis), method=method, notes=notes, removed=listing)
+
+
+def too_few(why: str, advice: str) -> UntestableError:
+    return UntestableError(f"The data are too few for the test: {why}. {advice}")

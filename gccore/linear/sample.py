@@ -1,0 +1,88 @@
+"""The rows that a test works on, with the nuisance that it must remove."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.splines import curves
+from gccore.data.lagged import Standardised
+from gccore.data.series import Series
+from gccore.data.slicing import moment
+from gccore.linear.moments import lagged_gram
+from gccore.linear.order import past_first
+from gccore.prepare import nuisance
+from gccore.prepare.calendar import Calendar
+from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, NUISANCE_LEVEL
+
+MOST_NONLINEAR_ROWS = 20_000  # more would cost a non-linear test much time, for little power
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    values: Array  # (node, sample), standardised
+    rows: Array
+    nuisance: nuisance.Nuisance
+    stride: int  # the rows lie on a grid with this step
+
+    @classmethod
+    def evenly(cls, data: Standardised, history: int, most_rows: int, linear: bool) -> "Sample":
+        """The rows with `history` samples before them, thinned evenly to at most `most_rows`."""
+        rows = data.lagged(history).rows
+        stride = ceil(len(rows) / max(1, most_rows))
+        return cls.of_rows(data, history, rows[rows % stride == rows[0] % stride], stride, linear)
+
+    @classmethod
+    def of_rows(
+        cls,
+        data: Standardised,
+        history: int,
+        rows: Array,
+        stride: int,
+        linear: bool,
+        labels: Array | None = None,
+    ) -> "Sample":
+        """Those rows, which are in order. labels (row,) take the place of the series' own.
+
+        Unless the test is `linear`, it allows for curves of the covariates, and always for a trend
+        if the data may be cleaned.
+        """
+        lagged, calendar = (
+            data.lagged(history),
+            Calendar.of(data.series, rows, stride, labels),
+        )
+        known = lagged.conditions(rows).T
+        if not linear:
+            if 0 < len(known) < len(rows) / 40:
+                known = np.vstack([known, *curves(known, 5)])
+            if data.clean:
+                known = np.vstack([known, (rows - rows.mean()) / rows.std()])
+        values = np.ascontiguousarray(lagged.values.T)
+        own = values.take(rows - np.arange(history + 1)[:, None], axis=1)
+        level = (LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL) * data.clean
+        return cls(values, rows, nuisance.find(own, known, calendar, level), stride)
+
+    def at(self, variables: Array, lags: Array | range) -> Array:
+        """(..., sample) as (..., lag, row), where lag 0 is the present."""
+        return np.asarray(variables.take(self.rows - np.asarray(lags)[:, None], axis=-1))
+
+    def gram(self, longest: int) -> Array:
+        """Of lags 1 to `longest` and then the present, lag by lag, outside the nuisance."""
+        if self.nuisance.size == self.stride == 1:  # only the mean, so no row need be formed
+            return past_first(lagged_gram(self.values.T, self.rows, longest))
+        both = self.nuisance.remove(self.at(self.values, np.r_[1 : longest + 1, 0]))
+        columns = both.swapaxes(0, 1).reshape(-1, len(self.rows))
+        return np.asarray(columns @ columns.T)
+
+    def removed(self, series: Series) -> list[dict[str, Any]]:
+        """Each term of the nuisance, with its period in samples or its time, if it has one."""
+        entries: list[dict[str, Any]] = []
+        for kind in self.nuisance.kinds:
+            entry: dict[str, Any] = {"kind": kind.word}
+            if kind.period:
+                entry["period"] = round(float(kind.period * self.stride), 3)
+            shifts = [entry | moment(series, tick * self.stride) for tick in kind.shifts]
+            entries += shifts or [entry]
+        return entries

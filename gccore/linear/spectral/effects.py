@@ -1,0 +1,239 @@
+"""Strengths, spectra and the means of bands, each with what its interval and its test need."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy import ndimage, special
+
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+from gccore.linear.intervals import TINY, Estimate, Z, saturation
+from gccore.linear.spectral import geweke
+from gccore.linear.spectral.autoregression import Autoregression
+from gccore.linear.spectral.signals import Signals
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress
+
+MIXING_LEVEL = 0.01  # at which innovations that are correlated are taken as a sign of mixing
+FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 32, 5  # a piece should be so many orders long
+MOST_TEST_PIECES = 48  # a t test of few pieces has no small p-values
+PIECES_BY_SIZE = 3000  # pieces × channels × order
+NUDGE = 1e-3  # the step of a derivative, as a share of one piece
+
+
+@dataclass(frozen=True, eq=False)
+class Effects:
+    """Among the signals' nodes, given all their channels. Each matrix is (target, source).
+
+    Frequencies are in cycles per sample of the series, however the signals were thinned.
+    """
+
+    signals: Signals
+    order: int
+
+    @shared_property
+    def model(self) -> Autoregression:
+        return Autoregression.of_gram(self._gram, len(self._rows))
+
+    def strengths(self) -> Estimate:
+        measure = partial(geweke.strengths, nodes=self.signals.nodes)
+        return self._estimate(measure, self._null(lambda hidden: hidden.error[:, None])[..., 0])
+
+    def spectrum(self, cycles: Array) -> Estimate:
+        """(target, source, frequency)"""
+        cycles = cycles * self.signals.stride
+        measure = partial(geweke.spectra, nodes=self.signals.nodes, cycles=cycles)
+        return self._estimate(measure, self._null(lambda it: it.error_spectra(cycles, None)))
+
+    def bands(self, bands: Sequence[Array]) -> tuple[Estimate, Array]:
+        """(target, source, band): the mean over each band's frequencies, and its p-value.
+
+        With no effect, that mean is a weighted sum of chi-squares (Gutknecht and Barnett 2023). It
+        is taken as one chi-square with the same first three moments (Buckley and Eagleson 1988).
+        """
+        cycles, means = self._averaging(bands)
+        null = first, second, third = self._null(lambda hidden: hidden.error_spectra(cycles, means))
+        estimate = self._estimate(partial(self._in_bands, cycles=cycles, means=means), null)
+        members = np.count_nonzero(self.signals.nodes.means, axis=0).clip(1)[:, None, None]
+        form = np.expm1(estimate.raw / members) * members / self._inflation[:, :, None]
+        count = second**3 / (third**2 + TINY**3) + TINY
+        ratio = 1 + (form - first) / np.sqrt(second * count + TINY**2)
+        return estimate, special.fdtrc(count, self.model.degrees_of_freedom, ratio.clip(0))
+
+    def against_reversal(self, bands: Sequence[Array], progress: Progress) -> tuple[Array, Array]:
+        """(target, source, band): the net strength less that of reversed time, and its p-value.
+
+        That is Haufe et al.'s (2013) guard against mixed sensors. Mixed, independent sources look
+        the same both ways, so each piece of the series is as likely to lean one way as the other.
+        The test is a one-sided t test of how each piece's lean moves the net strength.
+        """
+        cycles, means = self._averaging(bands)
+
+        def net(gram: Array) -> Array:
+            strengths = self._in_bands(Autoregression.of_gram(gram, len(self._rows)), cycles, means)
+            return np.asarray(strengths - strengths.swapaxes(0, 1))
+
+        pieces = self._cut(MOST_TEST_PIECES)
+        count = len(pieces)
+        even = (self._gram + _reversed(self._gram)) / 2
+
+        def leaning(rows: Array, _: Progress) -> Array:
+            piece = self.signals.gram(self.order, rows)
+            return net(even + NUDGE * (piece - _reversed(piece)))
+
+        leans = map_on_cores(leaning, [self._rows[it] for it in pieces], progress) - net(even)
+        t = leans.mean(axis=0) / (leans.std(axis=0, ddof=1) + TINY) * np.sqrt(count)
+        difference = net(self._gram) - net(_reversed(self._gram))
+        p_values = special.stdtr(count - 1, -t)
+        return difference, np.where(difference <= 0, np.maximum(p_values, 0.5), p_values)
+
+    def band_pulls(
+        self, bands: Sequence[Array], blocks: Array, count: int, progress: Progress
+    ) -> list[Array]:
+        """How far each block of time moves the strength of each (target, source, band).
+
+        blocks is (sample,), and has each one's place among `count`. These are the fields of Pulls.
+        """
+        cycles, means = self._averaging(bands)
+        whole = self._in_bands(self.model, cycles, means)
+        block_of_row = blocks[self.signals.samples[self._rows]]
+        members = [np.flatnonzero(block_of_row == at) for at in range(count)]
+
+        def pull(piece: Array, _: Progress) -> Array:
+            nudged = self._nudged_by(piece)
+            return np.asarray(self._in_bands(nudged, cycles, means) - whole, np.float32)
+
+        pulls = np.stack(map_on_cores(pull, members, progress), axis=-1)
+        null = self._null(lambda hidden: hidden.error_spectra(cycles, means))
+        errors = np.sqrt(4 * self._scale(null) * saturation(whole) * whole + TINY)
+        sources, targets = self._energies
+        places = [piece[piece > 0] - 1 for piece in members]
+        variances = np.dstack([targets[it].T @ sources[it] for it in places])
+        leverages = np.dstack([sources[it].sum(axis=0) for it in places])
+        shares = [
+            np.broadcast_to((it / (it.sum(axis=2, keepdims=True) + TINY))[:, :, None], pulls.shape)
+            for it in (variances, leverages)
+        ]
+        return [(pulls / (NUDGE * errors[..., None]))[..., None], *shares]
+
+    def shows_mixing(self) -> bool:
+        """Whether the innovations of different nodes are correlated, as mixing makes them."""
+        nodes, innovations, rows = self.signals.nodes, self._standard_innovations, len(self._rows)
+        node = np.where(nodes.means.any(axis=1), nodes.means.argmax(axis=1), -1)
+        energy, pairs = np.square(innovations), (node[:, None] > node) & (node >= 0)
+        z_squared = np.square(innovations.T @ innovations) / np.maximum(energy.T @ energy, rows)
+        z_squared = z_squared[pairs] * self.model.degrees_of_freedom / rows
+        one = special.chdtrc(1, z_squared.max(initial=0)) * len(z_squared)
+        return bool(min(one, special.chdtrc(len(z_squared), z_squared.sum())) < MIXING_LEVEL)
+
+    def _averaging(self, bands: Sequence[Array]) -> tuple[Array, Array]:
+        """All the bands' frequencies, and the matrix (frequency, band) that takes their means."""
+        counts = np.array([*map(len, bands)])
+        return np.concatenate(bands) * self.signals.stride, np.repeat(
+            np.diag(1 / counts), counts, 0
+        )
+
+    def _in_bands(self, model: Autoregression, cycles: Array, means: Array) -> Array:
+        return np.asarray(geweke.spectra(model, self.signals.nodes, cycles) @ means)
+
+    def _null(self, forms: Callable[[geweke.Hidden], Array]) -> Array:
+        """(3, target, source, form): the sums of the first three powers of the χ²s' weights.
+
+        `forms` gives (source, form, state, state): the measures of a weak effect.
+        """
+
+        def measure(hidden: geweke.Hidden) -> Callable[[Array], Array]:
+            spread = self.model.uncertainty(self.signals.nodes.directions(hidden.sources))
+            product = forms(hidden) @ spread[:, None]
+            square = product @ product
+            sums = [np.einsum("...aa", it) for it in (product, square)]
+            moments = np.stack([*sums, np.einsum("...ab,...ba", square, product)], axis=1)
+            return lambda targets: np.repeat(moments[:, None] * targets.shape[1], len(targets), 1)
+
+        return np.moveaxis(geweke.for_all_pairs(self.model, self.signals.nodes, measure), 2, 0)
+
+    def _estimate(self, measure: Callable[[Autoregression], Array], null: Array) -> Estimate:
+        """An effect's variance is that of how each piece of the series moves it: a jackknife.
+
+        That takes in the error of every coefficient, and whatever the noise's distribution is. The
+        variance is raised as far as Student's t, for so few pieces, is wider than the normal.
+        """
+        raw, count = measure(self.model), len(self._pieces)
+
+        def moved_by(nudged: Autoregression, _: Progress) -> Array:
+            return np.asarray((measure(nudged) - raw) / NUDGE, np.float32)
+
+        variance = count * np.var(map_on_cores(moved_by, self._nudged), axis=0, ddof=1)
+        variance *= (special.stdtrit(count - 1, 0.975) / Z) ** 2
+        variance *= len(self._rows) / self.model.degrees_of_freedom  # the fit shrinks its errors
+        inflation = self._inflation.reshape(*raw.shape[:2], *[1] * (raw.ndim - 2))
+        scale = self._scale(null)
+        return Estimate(raw, null[0] * inflation, scale, variance / (4 * scale * raw + TINY))
+
+    def _scale(self, null: Array) -> Array:
+        """That of the chi-square which a measure is if there is no effect."""
+        inflation = self._inflation.reshape(*null.shape[1:3], *[1] * (null.ndim - 3))
+        return np.asarray(null[1] / (null[0] + TINY) * inflation)
+
+    @shared_property
+    def _rows(self) -> Array:
+        return self.signals.rows(self.order)
+
+    @shared_property
+    def _gram(self) -> Array:
+        return self.signals.gram(self.order)
+
+    @shared_property
+    def _pieces(self) -> list[Array]:
+        """Places among the rows. Each costs as much as the measure, so large models have fewer."""
+        return self._cut(min(PIECES_BY_SIZE // (self.signals.channels * self.order), MOST_PIECES))
+
+    def _cut(self, most: int) -> list[Array]:
+        count = min(len(self._rows) // (PIECE_ORDERS * self.order), most)
+        return np.array_split(np.arange(len(self._rows)), max(count, FEWEST_PIECES))
+
+    @shared_property
+    def _nudged(self) -> list[Autoregression]:
+        """The model with a little more weight on each piece in turn."""
+        return [*map(self._nudged_by, self._pieces)]
+
+    def _nudged_by(self, piece: Array) -> Autoregression:
+        if not len(piece):
+            return self.model
+        rows, left = self._rows[piece], self._innovations[piece]
+        return self.model.nudged(self.signals.placed, rows, left, NUDGE)
+
+    @shared_property
+    def _innovations(self) -> Array:
+        return self.model.innovations(self.signals.placed, self._rows)
+
+    @shared_property
+    def _standard_innovations(self) -> Array:
+        """(row, channel), of all the channels."""
+        left = self._innovations @ self.signals.nodes.readout.T
+        return np.asarray(left / (left.std(axis=0) + TINY))
+
+    @shared_property
+    def _inflation(self) -> Array:
+        """Of a coefficient's variance, where a target is noisier just after the source was."""
+        sources, targets = self._energies
+        return np.asarray(np.maximum(targets.T @ sources / len(targets), 1))
+
+    @shared_property
+    def _energies(self) -> tuple[Array, Array]:
+        """(row from the second, node): of its innovations just before that row, and in it.
+
+        Only the source's own part counts, since the other channels explain the rest.
+        """
+        nodes = self.signals.nodes
+        own = np.square(self._innovations @ self.model.precision @ nodes.inverse)
+        own = own / (own.mean(axis=0) + TINY) @ nodes.means
+        lately = ndimage.uniform_filter1d(own, self.order, 0, origin=(self.order - 1) // 2)
+        energy = np.square(self._standard_innovations) @ nodes.means
+        return lately[:-1], energy[1:]
+
+
+def _reversed(gram: Array) -> Array:
+    return gram[::-1, :, ::-1]

@@ -1,0 +1,62 @@
+"""Where the fit of `var` departs from that of the paper's other models."""
+
+from dataclasses import dataclass, replace
+
+from gccore.granger import lag_choice
+from gccore.granger.reversal import ReversibleTest
+from gccore.models.paper.fit import GridFit
+from gccore.models.var.tables import Tables, tabulate
+from gccore.prepare.diagnostics import Diagnosis
+from gccore.results.result import Result
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
+
+
+class VARFit(GridFit):
+    has_own_signs = True  # those of its coefficients
+
+    def choose_lag(self) -> int:
+        return lag_choice.by_bic(self.data, self.recipe.max_lag)
+
+    def choose_test(self, diagnosis: Diagnosis) -> ReversibleTest:
+        """Only the score test can allow for channels that sum to a constant."""
+        if diagnosis.leaks.any():
+            return super().choose_test(diagnosis)
+        return self.f_test
+
+    def targets_per_test_part(self) -> int:
+        return len(self.recipe.nodes)  # one regression serves them all
+
+    def test_parts(self) -> list[AnyPart]:
+        """A pilot, which has a rate of 0, needs no tables."""
+        return [*super().test_parts(), *[Tabulate(share=0.0)] * (self.recipe.fdr > 0)]
+
+    def combine(self, finished: Finished) -> Result:
+        result = super().combine(finished)
+        for tables in found_by(Tabulate, finished):
+            graph = result.graph.with_measures(**tables.measures)
+            notes, listings = [*graph.notes, *tables.notes], graph.listings | tables.listings
+            result = replace(result, graph=replace(graph, notes=notes, listings=listings))
+        return result
+
+    def longest_lag_tried(self) -> int:
+        if self.recipe.only_its_lags:
+            return self.recipe.max_lag
+        unset = self.settings.model_copy(update={"max_lag": None})
+        return max(self.resolve(unset, self.outline).max_lag, self.recipe.max_lag)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tabulate(Part[VARFit, Tables]):
+    def run(self, fit: VARFit, device: str, progress: Progress) -> Tables:
+        if fit.data.unseen is None:
+            return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())
+        # A filled value takes no effect, and so would shrink every coefficient.
+        complete = fit.f_test.on(fit.data.with_holes())
+        found = tabulate(complete, fit.recipe, fit.recipe.max_lag)
+        rows = f"the {complete.data.count_rows(fit.recipe.max_lag):,} rows that have no hole"
+        note = (
+            f"The coefficients are of {rows}."
+            if found.listings
+            else f"There are no coefficients: {rows} are too few."
+        )
+        return replace(found, notes=[note, *found.notes])

@@ -1,0 +1,59 @@
+"""The row of `var`."""
+
+from typing import TYPE_CHECKING
+
+from gccore.base.errors import InputError
+from gccore.data.series import Outline
+from gccore.models.paper.models import PAPER_SETTINGS, PaperModel
+from gccore.networks.recipe import Layout, TrainingRecipe
+from gccore.pipeline import estimates
+from gccore.pipeline.estimates import Extent
+from gccore.runtime.costs import Cost
+
+if TYPE_CHECKING:
+    from gccore.models.var.fit import VARFit
+    from gccore.networks.families.network import Network
+
+MOST_IMPULSE_VALUES = 50_000  # channels² × steps in one graph; each is drawn a thousand times
+
+
+class VAR(PaperModel):
+    wording = "a sparse vector autoregression"
+    can_choose_lag = True
+    usual_call_by = "test"
+    usual_device = "cpu"  # to look for a GPU would load torch, which takes longer than most fits
+    own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order"}
+    layout = Layout(linear=True)
+
+    def fit_class(self) -> "type[VARFit]":
+        from gccore.models.var.fit import VARFit
+
+        return VARFit
+
+    def network(self, recipe: TrainingRecipe) -> "Network":
+        from gccore.networks.families.linear import Linear
+
+        return Linear()
+
+    def input_units(self, hidden_units: int) -> int:
+        return 1
+
+    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
+        lag = estimates.choosing_lag(size, by_terms=False)
+        return estimates.edges(size, linear=True) + lag + self.training_cost(recipe, size)
+
+    def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
+        super().check(recipe, outline)
+        if not recipe.horizon:
+            if recipe.shock_order:
+                raise InputError("shock_order is that of impulse responses. Set horizon too.")
+            return
+        if recipe.blocks:
+            raise InputError("Impulse responses are of channels. Leave out horizon, or blocks.")
+        values = len(recipe.nodes) ** 2 * (recipe.horizon + 1)
+        if values > MOST_IMPULSE_VALUES or values * recipe.graphs > 20 * MOST_IMPULSE_VALUES:
+            raise InputError(
+                f"Impulse responses take at most {MOST_IMPULSE_VALUES:,} channels² × steps a "
+                "graph, and 20 times that in all. Lower horizon, or keep fewer channels."
+            )
+        recipe.shock_places()  # for its refusal

@@ -1,0 +1,123 @@
+"""Asking the classifier about a graph's edges, within what the user has ruled out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.classifier import screening
+from gccore.classifier.recording import USUAL_HORIZON, Recording
+from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.runtime.devices import where_it_pays
+from gccore.runtime.parts import cut
+from gccore.settings.recipe import Recipe
+
+ROW_LAGS = 4  # its shortest regressions need rows with so long a past
+UNEVEN_PAST, FEWEST_UNEVEN_ROWS = 20, 100
+UNSURE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class JudgedEdges:
+    """The edges into some of the targets."""
+
+    measures: dict[str, Array]  # each (target, source), with NaN where there is no value
+    conditions: dict[str, float]  # what the classifier saw in the recording, and how surely
+    doubt: float  # as in Judgement
+    strangeness: float
+    horizon: int  # the longest delay that it looked for
+    rows: int
+
+
+def can_classify(data: Standardised, recipe: Recipe) -> bool:
+    """Whether it is asked to, and the runs are long enough. A rate of 0 calls nothing anyway."""
+    asked = recipe.call_by == "probability" and recipe.threshold is None and recipe.fdr > 0
+    if data.series.uneven and data.count_rows(UNEVEN_PAST) < FEWEST_UNEVEN_ROWS:
+        return False  # in a short course, what a step's length says is most of what there is
+    return asked and data.count_rows(ROW_LAGS) >= max(FEWEST_ROWS, data.count_rows(1) / 4)
+
+
+def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
+    """Those that are judged together: all at once, unless there are too many channels."""
+    channels = len(recipe.nodes) + len(recipe.covariates)
+    return cut(0, len(recipe.nodes), screening.targets_at_once(channels, horizon_of(recipe)))
+
+
+def classify(
+    data: Standardised, recipe: Recipe, targets: Array, device: str = "cpu"
+) -> JudgedEdges:
+    """Covariates are judged as channels, so that they can explain a pair, and are then dropped."""
+    return where_it_pays(partial(_classify, data, recipe, targets), device, data.series.values.size)
+
+
+def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -> JudgedEdges:
+    from gccore.classifier.judgement import judge  # it loads torch, which `var` does without
+    from gccore.pipeline import hidden_paths
+
+    recording, horizon, nodes = (
+        Recording.of(data),
+        horizon_of(recipe),
+        len(recipe.nodes),
+    )
+    channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
+    if recording.channels > screening.channels_at_once(horizon):
+        channels, rarity = screening.neighbours(recording, targets, horizon, device)
+    found = judge(recording.of_channels(channels), horizon, recipe.max_lag, rarity, device)
+    again = partial(judge, horizon=horizon, max_lag=recipe.max_lag, rarity=np.zeros((1, 1)))
+    found = hidden_paths.checked(found, data, channels, again)
+
+    def spread(matrix: Array, otherwise: float) -> Array:
+        """The targets come first among the channels that were judged."""
+        whole = np.full((len(targets), recording.channels), otherwise)
+        whole[:, channels] = matrix[: len(targets)]
+        return whole[:, :nodes]
+
+    lags = np.arange(1, len(found.timing.lags_used) + 1)
+    wanted = np.isin(lags, recipe.lags) if recipe.only_its_lags else lags <= recipe.longest_delay
+    # An effect that has no lag of its own is within a sample, or is spread over the first few.
+    at_once = not recipe.only_its_lags or 1 in recipe.lags
+    timely = np.where(
+        found.timing.lags_used.any(axis=0), found.timing.lags_used[wanted].any(axis=0), at_once
+    )
+    allowed = recipe.priors.allowed(targets) & (targets[:, None] != np.arange(nodes))
+    # Where the reverse is forbidden, and was not sure, a pair has its chance given that.
+    reverse, chances = found.probabilities.T, found.probabilities
+    as_nodes = channels.clip(max=nodes - 1)  # a covariate's row and column are dropped anyway
+    open_ways = recipe.priors.allowed(as_nodes)[:, as_nodes]
+    given = (found.link_probabilities - reverse) / (1 - reverse.clip(max=UNSURE))
+    chances = np.where(~open_ways.T & (reverse < UNSURE), np.maximum(given, chances), chances)
+    measures = {
+        "probabilities": np.where(allowed, spread(chances * timely, 0.0), np.nan),
+        "link_probabilities": np.where(
+            allowed, spread(found.link_probabilities * (timely & timely.T), 0.0), np.nan
+        ),
+        "lags": spread(found.timing.lags, np.nan),
+        "signs": spread(found.timing.signs, np.nan),
+        "signs_at_once": spread(found.timing.signs_at_once, np.nan),
+    }
+    looked = min(len(lags), recipe.longest_delay)
+    return JudgedEdges(
+        measures, found.conditions, found.doubt, found.strangeness, looked, data.count_rows(1)
+    )
+
+
+def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
+    """The pieces cover all the targets, in order. A link is kept only if both ends allow it."""
+    first = pieces[0]
+    measures = {key: np.concatenate([it.measures[key] for it in pieces]) for key in first.measures}
+    links = measures["link_probabilities"]
+    return JudgedEdges(
+        measures | {"link_probabilities": np.minimum(links, links.T)},
+        {key: float(np.mean([it.conditions[key] for it in pieces])) for key in first.conditions},
+        max(piece.doubt for piece in pieces),
+        max(piece.strangeness for piece in pieces),
+        first.horizon,
+        first.rows,
+    )
+
+
+def horizon_of(recipe: Recipe) -> int:
+    """It looks past a short max_lag too, since a late effect would pass for others if unseen."""
+    return max(recipe.longest_delay, USUAL_HORIZON)

@@ -1,0 +1,160 @@
+"""A result with a graph for each state, and the edges that differ between them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.errors import listed
+from gccore.data import slicing
+from gccore.data.series import Series
+from gccore.granger import relabelling
+from gccore.granger.difference_test import DifferenceTest
+from gccore.granger.edge_test import Hypothesis
+from gccore.granger.repeats import Blocks, firsts_of
+from gccore.linear.intervals import unequal
+from gccore.pipeline.blocks import least_p_values
+from gccore.pipeline.fit import Fit
+from gccore.pipeline.measuring import relabel_bands
+from gccore.prepare.diagnostics import diagnose
+from gccore.prepare.steady import steady
+from gccore.results.graph import Graph
+from gccore.results.measures import benjamini_hochberg
+from gccore.results.method import Method
+from gccore.results.result import LOOSEST_RATE, Result
+from gccore.runtime.parts import Progress
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    p_values: Array  # (target, source)
+    # (target, source, band), by relabelling alone. The states' own strengths give the other half.
+    band_p_values: Array | None
+    compared: list[str]  # the states that had the rows
+    method: Method
+    notes: list[str]
+
+
+def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -> Comparison:
+    """state is (sample,): a place in `names`, or -1 where the state is not known.
+
+    A difference must pass two tests, so it has the larger of their p-values. The test on rows tells
+    which pair differs, and is not misled by a change of power. Relabelling is not misled by drift.
+    """
+    recipe, targets = fit.recipe, np.arange(len(fit.recipe.nodes))
+    diagnosis = diagnose(fit.data, recipe.max_lag)
+    test = DifferenceTest(fit.data, recipe.max_lag, diagnosis, state, names)
+    pairs = recipe.priors.allowed(targets) & (targets[:, None] != targets)
+    evidence = test.run(Hypothesis(targets, pairs, recipe.lags), progress)
+    p_values, blocks, by_band = evidence.p_values, test.blocks, None
+    if evidence.method.test:
+        pulls = relabelling.Pulls(*(evidence.measures[it] for it in relabelling.Pulls._fields))
+        p_values = np.maximum(p_values, relabelling.p_values(pulls, blocks, recipe.seed))
+    if recipe.bands and test.comparable.sum() > 1:
+        compared = slicing.only(fit.data.series, blocks.of_sample >= 0)
+        data = steady(replace(fit.data, series=compared))
+        by_band = relabel_bands(data, recipe, fit.frequencies, blocks, lambda done: progress(1.0))
+    tested = np.isfinite(p_values).any() or (by_band is not None and np.isfinite(by_band).any())
+    method = replace(evidence.method, outliers=len(fit.outliers.removed(recipe.max_lag)))
+    notes = [*evidence.notes, *test.notes_on_omissions()]
+    if tested:
+        method = replace(method, relabelled="repeats" if blocks.has_enough_repeats else "blocks")
+        notes += _on_few_repeats(blocks, names)
+    return Comparison(
+        least_p_values(p_values, recipe.groups) if recipe.blocks else p_values,
+        by_band,
+        np.array(names)[test.comparable & tested].tolist(),
+        method,
+        notes,
+    )
+
+
+def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[str]:
+    if blocks.has_enough_repeats:
+        return
+    states, counts = np.unique(blocks.states[firsts_of(blocks.repeats)], return_counts=True)
+    rarest, count = names[states[counts.argmin()]], int(counts.min())
+    yield (
+        f"State {listed([rarest])} occurs only {'once' if count == 1 else f'{count} times'}, which "
+        "is too seldom to tell its effect from whatever else changed then. So the states were "
+        "compared over blocks of time, and a difference holds for these stretches only."
+    )
+
+
+def with_contrasts(states: list[Graph]) -> list[Graph]:
+    """Each state gains its contrast: its scores less the others' mean, where that is positive."""
+    fitted = [state for state in states if state.fitted]
+
+    def with_contrast(state: Graph) -> Graph:
+        others = [other.scores for other in fitted if other is not state]
+        if not (state.fitted and others):
+            return state
+        return state.with_measures(contrast=np.maximum(state.scores - np.mean(others, axis=0), 0))
+
+    return [*map(with_contrast, states)]
+
+
+def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> Result:
+    """The pairs, over all frequencies and in each band, are one family of tests."""
+    compared = [state for state in states if state.fitted and state.name in comparison.compared]
+    p_values, bands = comparison.p_values[:, :, None], [None]
+    if comparison.band_p_values is not None and (banded := [it for it in compared if it.bands]):
+        by_band = np.maximum(comparison.band_p_values, _unequal_in_bands(banded))
+        p_values, bands = np.dstack([p_values, by_band]), [None, *range(by_band.shape[2])]
+    q_values, fitted = benjamini_hochberg(p_values), [it for it in states if it.fitted]
+    differences = [
+        difference
+        for at, band in enumerate(bands)
+        for difference in _differences(whole, fitted, p_values[..., at], q_values[..., at], band)
+    ]
+    graph = replace(
+        whole.graph,
+        states=with_contrasts(states),
+        method=comparison.method,
+        notes=[*whole.notes, *comparison.notes],
+    )
+    return replace(
+        whole,
+        graph=graph,
+        not_compared=[str(state.name) for state in states if state.name not in comparison.compared],
+    ).with_differences(differences if comparison.compared else None)
+
+
+def _differences(
+    whole: Result, states: list[Graph], p_values: Array, q_values: Array, band: int | None
+) -> Iterator[dict[str, Any]]:
+    """The pairs that may differ: in the band with that place, or else over all frequencies."""
+    strengths, where = {state.name: state.measures.get("strengths") for state in states}, {}
+    if bands := whole.graph.bands:
+        where = {"band": None if band is None else bands[band].name}
+    if band is not None:
+        strengths = {it.name: it.bands[band].measures["strengths"] for it in states if it.bands}
+    for pair in map(tuple, np.argwhere(q_values <= max(whole.settings["fdr"], LOOSEST_RATE))):
+        yield where | {
+            "source": whole.channels[pair[1]],
+            "target": whole.channels[pair[0]],
+            "scores": {state.name: float(state.scores[pair]) for state in states},
+            "strengths": {
+                name: float(values[pair])
+                for name, values in strengths.items()
+                if values is not None and np.isfinite(values[pair])
+            },
+            "p_value": float(p_values[pair]),
+            "q_value": float(q_values[pair]),
+        }
+
+
+def _unequal_in_bands(states: list[Graph]) -> Array:
+    """(target, source, band): the p-value of the states' strengths, by their rows' errors."""
+    arrays = (
+        np.array([np.dstack([it.measures[name] for it in state.bands or ()]) for state in states])
+        for name in ("strengths", "strength_biases", "strength_errors")
+    )
+    return unequal(*arrays)
+
+
+def label_notes(series: Series) -> list[str]:
+    missing = 0 if series.labels is None else int((series.labels == "").sum())
+    return [f"{missing} of {len(series.values)} samples have no label."] if missing else []

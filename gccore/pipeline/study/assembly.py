@@ -1,0 +1,211 @@
+"""A study's result, from its subjects' cells and what the classifier made of each population."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gccore.base.errors import listed
+from gccore.data.design import StudyOutline
+from gccore.pipeline.classifying import JudgedEdges
+from gccore.pipeline.states import with_contrasts
+from gccore.pipeline.study import contrasts
+from gccore.pipeline.study.measurements import Measurements
+from gccore.pipeline.study.population import Population
+from gccore.pipeline.study.questions import Question, questions
+from gccore.pipeline.study.subjects import Cell
+from gccore.pipeline.views import with_flows
+from gccore.results.graph import Graph, Window
+from gccore.results.result import Result
+from gccore.settings.recipe import Recipe
+from gccore.settings.traits import FEWEST_IN_GROUP, Trait, find_trait
+from gccore.settings.views import WITHOUT_VIEWS, View
+
+
+@dataclass(frozen=True)
+class Panel:
+    """What gets a population's graph: one view, of all the subjects or of one group."""
+
+    view: int
+    name: str | None  # as a state
+    subjects: list[str]
+
+
+class Assembly:
+    def __init__(
+        self,
+        outline: StudyOutline,
+        recipe: Recipe,
+        views: Sequence[View],
+        cells: Mapping[str, Sequence[Cell]],
+    ) -> None:
+        """cells are those of each subject that has any."""
+        self._outline, self._recipe, self._views = outline, recipe, views
+        self._subjects = [*cells]
+        self._cells = {name: {cell.view: cell for cell in ours} for name, ours in cells.items()}
+        self._labels = [*dict.fromkeys(view.label for view in views if view.label is not None)]
+        self._conditions = len(self._labels) or 1
+
+    def panels(self) -> list[Panel]:
+        """The states are the labels, or failing those, the first groups that are compared."""
+        groups: Mapping[str | None, list[str]] = {None: self._subjects}
+        for trait in [it for it in self._traits("compare") if it.levels and not self._labels][:1]:
+            groups = {
+                level: [self._subjects[it] for it in np.flatnonzero(trait.values == at)]
+                for at, level in enumerate(trait.levels)
+            }
+        return [
+            Panel(at, view.label or group, [name for name in members if at in self._cells[name]])
+            for at, view in enumerate(self._views)
+            for group, members in groups.items()
+        ]
+
+    def subject_graphs(self) -> list[Graph]:
+        """Alone, for a study that is too small for more."""
+        return self._subject_graphs([*self._by_window()])
+
+    def result(self, judged: Sequence[JudgedEdges | None]) -> Result:
+        """judged goes with the panels."""
+        recipe, by_window, asked = self._recipe, [*self._by_window()], self._questions()
+        graphs: list[list[Graph]] = [[] for _ in by_window]
+        for panel, ours in zip(self.panels(), judged, strict=True):
+            window, condition = divmod(panel.view, self._conditions)
+            members = np.isin(self._subjects, panel.subjects)
+            graph = Population(by_window[window], members, condition).graph(ours)
+            graphs[window].append(replace(graph, name=panel.name))
+        whole = self._nested([with_contrasts(ours) for ours in graphs])
+        testable = [question for question in asked if question.contrast.model.can_be_fitted()]
+        all_answers = [
+            answer
+            for found, window in zip(by_window, self._windows(), strict=True)
+            for answer in contrasts.answers(testable, found, window)
+        ]
+        tables, differences = contrasts.report(all_answers, recipe.fdr) if testable else ([], [])
+        answered = [it for it in testable if any(it.name == table["contrast"] for table in tables)]
+        compared = {label for question in answered for label in question.labels}
+        first = next(cell for ours in self._cells.values() for cell in ours.values())
+        result = Result(
+            replace(
+                whole,
+                measures=whole.measures | {"scores": np.nan_to_num(whole.scores)},
+                subjects=self._subject_graphs(by_window),
+                notes=[*whole.notes, *self._notes(whole.notes, asked, answered)],
+            ),
+            contrasts=tables or None,
+            settings=first.settings | {key: getattr(recipe, key) for key in WITHOUT_VIEWS},
+        ).with_differences(differences if tables else None)
+        if names := result.state_names():
+            result = replace(result, not_compared=[name for name in names if name not in compared])
+        return with_flows(result) if recipe.window else result
+
+    def _traits(self, setting: str) -> list[Trait]:
+        names = getattr(self._recipe, setting) or ()
+        found = [find_trait(name, self._outline, self._subjects, setting) for name in names]
+        return [*{trait.name: trait for trait in found}.values()]
+
+    def _questions(self) -> list[Question]:
+        fitted = np.zeros((len(self._subjects), self._conditions), dtype=bool)
+        for subject, ours in enumerate(self._cells.values()):
+            fitted[subject, [view % self._conditions for view in ours]] = True
+        compared = self._traits("compare")
+        taken = {trait.name for trait in compared}
+        adjusters = [trait for trait in self._traits("adjust_for") if trait.name not in taken]
+        return questions(self._labels, fitted, compared, adjusters)
+
+    def _by_window(self) -> Iterator[Measurements]:
+        for first in range(0, len(self._views), self._conditions):
+            views = range(first, first + self._conditions)
+            yield Measurements(
+                [[*map(ours.get, views)] for ours in self._cells.values()], self._recipe
+            )
+
+    def _windows(self) -> list[Window | None]:
+        """Each has its times only if the subjects agree on them."""
+        spans: list[set[Window | None]] = [set() for _ in self._views[:: self._conditions]]
+        for ours in self._cells.values():
+            for cell in ours.values():
+                spans[cell.view // self._conditions].add(cell.window)
+        return [
+            ours.pop()
+            if len(ours) == 1
+            else ((it := view.window) and Window(it.start, it.stop)) or None
+            for ours, view in zip(spans, self._views[:: self._conditions], strict=True)
+        ]
+
+    def _nested(self, graphs: Sequence[Sequence[Graph]]) -> Graph:
+        """From [window][state], where there may be just one of either."""
+        wholes = [
+            ours[0] if ours[0].name is None else replace(Graph.mean_of(ours), states=[*ours])
+            for ours in graphs
+        ]
+        if not self._recipe.window:
+            return wholes[0]
+        windows = [
+            replace(it, window=span) for it, span in zip(wholes, self._windows(), strict=True)
+        ]
+        return replace(Graph.mean_of(windows), windows=windows)
+
+    def _subject_graphs(self, by_window: Sequence[Measurements]) -> list[Graph]:
+        """A subject has a state only for the labels that it was fitted in."""
+        unfitted = Graph(self._recipe.names, notes=["Too few usable rows to fit."])
+        labels: Sequence[str | None] = self._labels or [None]
+        graphs = []
+        for subject, (name, cells) in enumerate(self._cells.items()):
+            own = sorted({view % self._conditions for view in cells})
+            nested = [
+                [replace(found.graphs[subject][at] or unfitted, name=labels[at]) for at in own]
+                for found in by_window
+            ]
+            graphs.append(replace(self._nested(nested), name=name))
+        return graphs
+
+    def _notes(
+        self, said: list[str], asked: list[Question], answered: list[Question]
+    ) -> Iterator[str]:
+        """What most of the subjects' fits say is said once. The rest stays with each."""
+        cells = [cell for ours in self._cells.values() for cell in ours.values()]
+        unit, counts = self._outline.unit, Counter(it for cell in cells for it in cell.graph.notes)
+        common = [note for note, count in counts.items() if 2 * count > len(cells)]
+        yield from (f"In most {unit}s: {note}" for note in common if note not in said)
+        if missed := sum(cell.effects is None for cell in cells):
+            yield (
+                f"{missed} of the {len(cells)} graphs have too few rows for a regression on every "
+                "channel, and add nothing to the tests. Keep fewer channels, or lower max_lag."
+            )
+        elif all(cell.effects and not cell.effects.bends for cell in cells):
+            yield "The rows allow the tests over subjects to see only linear effects."
+        for question in asked:
+            others = [it.name for key in ("compare", "adjust_for") for it in self._traits(key)]
+            others = [name for name in others if name != question.trait]
+            adjusted = f", or cannot be told apart from {listed(others)}" * bool(others)
+            if question not in answered:
+                yield (
+                    f"{listed([question.name])} was not tested: it has too few {unit}s with enough "
+                    f"rows{adjusted}."
+                )
+        yield from self._on_left_out(answered)
+
+    def _on_left_out(self, answered: list[Question]) -> Iterator[str]:
+        """Each subject that some contrast does without is named, with the reason."""
+        traits = [it for key in ("compare", "adjust_for") for it in self._traits(key)]
+        by_reason: dict[tuple[str, ...], list[str]] = {}
+        for at, subject in enumerate(self._subjects):
+            # A contrast of two other groups is not one that the subject is left out of.
+            within = {(it.kind, it.trait) for it in answered if it.members[at]}
+            without = [
+                it.name
+                for it in answered
+                if not it.members[at]
+                and (it.kind == "conditions" or (it.kind, it.trait) not in within)
+            ]
+            if unknown := [it.name for it in traits if np.isnan(it.values[at])]:
+                why = f"no value is given for {listed(unknown)}"
+            elif any(it.levels and it.values[at] not in it.large_levels() for it in traits):
+                why = f"a group takes {FEWEST_IN_GROUP} {self._outline.unit}s"
+            else:
+                why = "their conditions are not those that it needs"
+            if without:
+                by_reason.setdefault((why, *without), []).append(subject)
+        for (why, *without), subjects in by_reason.items():
+            yield f"Left out of {listed(without)}, since {why}: {listed(subjects, 200)}."

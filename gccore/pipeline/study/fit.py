@@ -1,0 +1,364 @@
+"""The fit of a study. Its stages are:
+
+    ChooseSharedLag -> FitPilotSubject -> FitSubject -> JudgePopulations
+
+With too few subjects for a population, the last gives way to an ordinary fit of their pooled rows.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from gccore.base.errors import GclabError, InputError, listed
+from gccore.base.limits import Limits
+from gccore.base.sharing import shared_property
+from gccore.data.design import FEWEST_SUBJECTS
+from gccore.data.lagged import Standardised
+from gccore.data.series import Series
+from gccore.data.study import Study
+from gccore.pipeline.classifying import JudgedEdges
+from gccore.pipeline.fit import Fit
+from gccore.pipeline.model import Model
+from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.study import pooling
+from gccore.pipeline.study.assembly import Assembly, Panel
+from gccore.pipeline.study.scope import SHORT_SHARE, find_scope, pooled_settings, why_too_few
+from gccore.pipeline.study.subjects import Cell, Subject, with_passband
+from gccore.prepare.passband import Passband
+from gccore.results.result import POPULATION, THESE_RECORDINGS, Result
+from gccore.runtime import slices
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+from gccore.settings.traits import find_trait
+from gccore.settings.views import View, list_views
+
+Found = TypeVar("Found")
+
+VIEWS_PER_PART, PANELS_PER_PART = 8, 2  # each part prepares its subjects anew
+ROWS_PER_INPUT = 4  # channels × lags that a short subject affords, with their bends
+ROWS_PER_SPECTRUM_INPUT = 3  # as in Signals.longest_order
+POPULATION_SHARE = 0.1  # of the progress
+# What fails one subject alone. Anything else is a fault of the program's, and fails the job.
+FAILURES = (GclabError, np.linalg.LinAlgError)
+
+
+class StudyFit:
+    """It plans, runs and combines as a Fit does, but holds no series."""
+
+    def __init__(
+        self,
+        study: Study,
+        settings: Settings,
+        model: Model[Any],
+        limits: Limits,
+        fit_of: Callable[[Series, Settings], Fit[Any]],
+    ) -> None:
+        """fit_of makes the ordinary fit of a series as it was read."""
+        self.study, self._asked, self._fit_of = study, settings, fit_of
+        self.scope = find_scope(model, settings, study.outline(), limits)
+        self._resolve = partial(model.resolve, limits=limits)
+        self._fit_class = cast("type[OneGraphFit[Any]]", model.subject_fit_class(settings))
+        self.outline = self.scope.whole
+
+    @shared_property
+    def recipe(self) -> Recipe:
+        if self.scope.typical is None:
+            return self._pooled.recipe  # type: ignore[no-any-return]
+        return self._resolve(self.scope.settings, self.scope.typical)  # type: ignore[no-any-return]
+
+    @shared_property
+    def views(self) -> list[View]:
+        assert self.scope.typical
+        return list_views(self.recipe, self.scope.typical)
+
+    def subject(self, name: str) -> Subject:
+        return Subject(self.study, name, self.scope.settings, self._resolve, self._fit_class)
+
+    def recipe_given(self, chosen: dict[str, Any]) -> Recipe:
+        assert self.scope.typical
+        recipe: Recipe = self._resolve(self.scope.settings.with_chosen(chosen), self.scope.typical)
+        return recipe
+
+    def plan(self, finished: Finished) -> list[AnyPart]:
+        if self.scope.typical and not found_by(FitSubject, finished):
+            return self._subjects_stage(finished)
+        if self._too_few(finished):
+            share = 0.5 if self.scope.typical else 1
+            parts = self._pooled.plan(_not_ours(finished))
+            return [replace(part, share=part.share * share) for part in parts]
+        if found_by(JudgePopulations, finished) or self.recipe.call_by != "probability":
+            return []
+        panels = self._assembly(finished).panels()
+        return [
+            JudgePopulations(
+                share=POPULATION_SHARE * (stop - start) / len(panels),
+                chosen=self._chosen(finished),
+                panels=panels[start:stop],
+            )
+            for start, stop in cut(0, len(panels), PANELS_PER_PART)
+        ]
+
+    def run(self, part: Part[Any, Found], device: str, progress: Progress) -> Found:
+        if isinstance(part, STUDY_PARTS):
+            return part.run(self, device, progress)  # type: ignore[return-value]
+        return self._pooled.run(part, device, progress)
+
+    def combine(self, finished: Finished) -> Result:
+        outline, cells = self.study.outline(), self._cells(finished)
+        left_out = self.scope.left_out | self._failures(finished)
+        if too_few := self._too_few(finished):
+            result, left_out = self._pooled.combine(_not_ours(finished)), {}
+            subjects = self._assembly(finished).subject_graphs() if cells else None
+            notes = [self._on_pooling(too_few), *result.notes]
+            graph = replace(result.graph, subjects=subjects, notes=notes)
+        else:
+            assembly = self._assembly(finished)
+            judged = [each for some in found_by(JudgePopulations, finished) for each in some]
+            result = assembly.result(judged or [None] * len(assembly.panels()))
+            notes = [*self._on_subjects(len(cells), left_out), *self.study.notes, *result.notes]
+            graph = replace(result.graph, notes=notes)
+        about = {
+            "unit": outline.unit,
+            "holds_for": THESE_RECORDINGS if too_few else POPULATION,
+            "subjects": [*outline.subjects] if too_few else [*cells],
+            "left_out": {**outline.left_out, **left_out},
+            "lacking": {name: [*channels] for name, channels in outline.lacking.items()},
+            "traits": {name: dict(ours) for name, ours in outline.traits.items()},
+        }
+        rows = sum(cell.rows for ours in cells.values() for cell in ours)
+        counted = {} if too_few or self.recipe.window else {"n_rows": rows}
+        used = result.settings | ({} if too_few else self._traits_used([*cells]))
+        return replace(result, graph=graph, study=about, settings=used, provenance=counted)
+
+    @shared_property
+    def _pooled(self) -> Fit[Any]:
+        return self._fit_of(self.study.pooled(), pooled_settings(self._asked))
+
+    def _subjects_stage(self, finished: Finished) -> list[AnyPart]:
+        chosen, by_rows = self._chosen(finished), self.scope.by_rows
+        places = (int(share * len(by_rows)) for share in (SHORT_SHARE, 0.5, 1 - SHORT_SHARE))
+        pilots = [*dict.fromkeys(by_rows[min(at, len(by_rows) - 1)] for at in places)]
+        spans = cut(0, len(self.views), VIEWS_PER_PART)
+        share = (0.5 if self.scope.too_few else 1 - POPULATION_SHARE) / (len(by_rows) + len(pilots))
+        if self.recipe.lag_is_open and not finished:
+            return [ChooseSharedLag(share=0.0, subject=name, chosen=chosen) for name in pilots]
+        if not (piloted := found_by(FitPilotSubject, finished)):
+            return [FitPilotSubject(share=share, subject=name, chosen=chosen) for name in pilots]
+        bands = [pilot.held for pilot in piloted if pilot]
+        held = min(bands, key=lambda band: band.high, default=Passband())
+        return [
+            FitSubject(
+                share=share / len(spans),
+                subject=name,
+                start=start,
+                stop=stop,
+                chosen=chosen,
+                held=held,
+            )
+            for name in self.scope.rows
+            for start, stop in spans
+        ]
+
+    def _chosen(self, finished: Finished) -> dict[str, Any]:
+        """The settings that all subjects share, as far as they are known yet.
+
+        A strength's bias and its spectrum's smoothness follow the lag and the order, so those must
+        be the same in all, and within the reach of the shorter recordings.
+        """
+        recipe = self.recipe
+        inputs = self.scope.short_rows / (len(recipe.nodes) + len(recipe.covariates))
+        longest = recipe.max_lag
+        if recipe.lag_is_open:
+            longest = min(longest, max(int(inputs / ROWS_PER_INPUT), 1))
+        lags = [*filter(None, found_by(ChooseSharedLag, finished))]
+        chosen: dict[str, Any] = {"max_lag": max(lags, default=longest)}
+        if not (pilots := [*filter(None, found_by(FitPilotSubject, finished))]):
+            return chosen
+        orders = [order for pilot in pilots if (order := pilot.result.settings["spectrum_order"])]
+        if orders and not recipe.spectrum_order:
+            stride = max(pilot.held.stride for pilot in pilots)
+            afforded = int(inputs / stride / ROWS_PER_SPECTRUM_INPUT) - 1
+            chosen["spectrum_order"] = max(min(max(orders), afforded), 1)
+        return chosen | self._fit_class.shared_settings([pilot.result for pilot in pilots])
+
+    def _failures(self, finished: Finished) -> dict[str, str]:
+        failures = {it.name: it.failure for it in found_by(FitSubject, finished) if it.failure}
+        fitted = {it.name for it in found_by(FitSubject, finished) if it.cells}
+        rest = {
+            name: "It has too few usable rows." for name in self.scope.rows if name not in fitted
+        }
+        return rest | failures if self.scope.typical else {}
+
+    def _cells(self, finished: Finished) -> dict[str, list[Cell]]:
+        cells: dict[str, list[Cell]] = {}
+        failures = self._failures(finished)
+        for fitted in found_by(FitSubject, finished):
+            if fitted.name not in failures:
+                cells.setdefault(fitted.name, []).extend(fitted.cells)
+        return cells
+
+    def _too_few(self, finished: Finished) -> str | None:
+        if self.scope.too_few:
+            return self.scope.too_few
+        labels = {
+            name: {self.views[cell.view].label for cell in ours}
+            for name, ours in self._cells(finished).items()
+        }
+        why = why_too_few(labels, self.scope.settings, self.study.outline().unit)
+        if why and self.study.outline().named and (failures := self._failures(finished)):
+            name, failure = next(iter(failures.items()))
+            raise InputError(
+                f"Too few subjects are left to test a population: {why}. {len(failures)} could not "
+                f"be fitted, such as {listed([name])}: {failure}"
+            )
+        return why
+
+    def _assembly(self, finished: Finished) -> Assembly:
+        recipe = self.recipe_given(self._chosen(finished))
+        return Assembly(self.study.outline(), recipe, self.views, self._cells(finished))
+
+    def _traits_used(self, subjects: list[str]) -> dict[str, list[str]]:
+        """As the table spells them."""
+        return {
+            key: [find_trait(name, self.study.outline(), subjects, key).name for name in names]
+            for key in ("compare", "adjust_for")
+            if (names := getattr(self.scope.settings, key))
+        }
+
+    def _on_pooling(self, why: str) -> str:
+        outline = self.study.outline()
+        return (
+            f"No population was tested: {why}. The rows of the {len(outline.subjects)} "
+            f"{outline.unit}s were pooled, so the edges and differences hold for these recordings "
+            "only."
+        )
+
+    def _on_subjects(self, count: int, left_out: dict[str, str]) -> Iterator[str]:
+        outline = self.study.outline()
+        yield f"Each of {count} {outline.unit}s was fitted alone, and the tests are over them."
+        if not outline.named:
+            yield (
+                "No subjects are named, so each recording counts as one. If some are of the same "
+                "subject, give subjects; one name for all pools their rows."
+            )
+        yield from (f"{listed([name])} is left out. {why}" for name, why in left_out.items())
+        if lacking := [f"{name} ({', '.join(it[:5])})" for name, it in outline.lacking.items()]:
+            yield f"Some lack channels, and count only for the other pairs: {listed(lacking)}."
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    result: Result
+    held: Passband
+
+
+@dataclass(frozen=True, eq=False)
+class FittedSubject:
+    name: str
+    cells: list[Cell]
+    failure: str | None = None
+
+
+def _from_the_middle(views: list[View]) -> list[View]:
+    return [views[at] for at in np.argsort(np.abs(np.arange(len(views)) - len(views) // 2))]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChooseSharedLag(Part[StudyFit, int | None]):
+    """The longest that any of a subject's conditions needs, since an edge may be in only one."""
+
+    subject: str
+
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> int | None:
+        with suppress(*FAILURES):
+            subject, lags = fit.subject(self.subject), dict[str | None, int]()
+            for view in _from_the_middle(fit.views):
+                if view.label not in lags and (open_fit := subject.fit_of(view, {})):
+                    longest = min(self.chosen["max_lag"], open_fit.recipe.max_lag)
+                    lags[view.label] = open_fit.given({"max_lag": longest}).choose_lag()
+            return max(lags.values(), default=None)
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitPilotSubject(Part[StudyFit, Pilot | None]):
+    subject: str
+
+    can_use_gpu = True
+
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> Pilot | None:
+        with suppress(*FAILURES):
+            subject = fit.subject(self.subject)
+            for view in _from_the_middle(fit.views):
+                if pilot := subject.fit_of(view, self.chosen | {"fdr": 0.0}):
+                    return Pilot(
+                        pilot.complete(device, progress).lightened(), pilot.frequencies.held
+                    )
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSubject(Part[StudyFit, FittedSubject]):
+    """Fit a subject's views `start` to `stop`."""
+
+    subject: str
+    start: int
+    stop: int
+    held: Passband
+
+    can_use_gpu = True
+
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> FittedSubject:
+        recipe = fit.recipe.model_copy(update={"graphs": fit.recipe.graphs * len(fit.scope.rows)})
+
+        def cell(at: int, told: Progress) -> Cell | None:
+            if inner := subject.fit_of(fit.views[at], self.chosen):
+                inner = with_passband(inner, self.held, recipe)
+                return subject.cell(at, fit.views[at], inner, device, told)
+            return None
+
+        def once(at: int, told: Progress) -> Cell | None:
+            return slices.once(f"view {at}", Cell | None, partial(cell, at, told))
+
+        try:
+            subject = fit.subject(self.subject)
+            cells = map_on_cores(once, range(self.start, self.stop), progress)
+        except FAILURES as error:
+            return FittedSubject(self.subject, [], str(error))
+        return FittedSubject(self.subject, [*filter(None, cells)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgePopulations(Part[StudyFit, list[JudgedEdges | None]]):
+    panels: list[Panel]
+
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> list[JudgedEdges | None]:
+        lacking, recipe = fit.study.outline().lacking, fit.recipe_given(self.chosen)
+        rooms = []
+        for panel in self.panels:  # a stand-in for a channel would hide the paths through it
+            whole = [name for name in panel.subjects if name not in lacking]
+            enough = len(whole) >= max(FEWEST_SUBJECTS, len(panel.subjects) / 2)
+            names = whole if enough else panel.subjects
+            rooms.append(pooling.room_for(names, len(fit.outline.channels)) if names else ([], 0))
+        excerpts: list[list[Standardised]] = [[] for _ in rooms]
+        needed = [*dict.fromkeys(name for names, _ in rooms for name in names)]
+        for done, name in enumerate(needed):
+            subject = fit.subject(name)
+            for panel, (names, samples), ours in zip(self.panels, rooms, excerpts, strict=True):
+                if name in names and (inner := subject.fit_of(fit.views[panel.view], self.chosen)):
+                    ours.append(pooling.excerpt(inner.data, samples, recipe))
+            progress(0.5 * done / len(needed))
+        return map_on_cores(lambda ours, _: pooling.judge_together(ours, recipe), excerpts)
+
+
+STUDY_PARTS = (ChooseSharedLag, FitPilotSubject, FitSubject, JudgePopulations)
+
+
+def _not_ours(finished: Finished) -> Finished:
+    return [(part, found) for part, found in finished if not isinstance(part, STUDY_PARTS)]

@@ -1,0 +1,177 @@
+"""A population's graph: the edges that hold across its subjects."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import special
+
+from gccore.base.arrays import Array, by_block
+from gccore.granger.study.aspects import Aspect, stacked
+from gccore.granger.study.second_level import Model
+from gccore.granger.study.testing import Contrast, presence
+from gccore.pipeline import edge_notes
+from gccore.pipeline.blocks import judgement_of_blocks
+from gccore.pipeline.classifying import JudgedEdges
+from gccore.pipeline.edges import with_probabilities
+from gccore.pipeline.study.measurements import Measurements
+from gccore.results import calling
+from gccore.results.graph import Graph
+from gccore.results.measures import benjamini_hochberg
+from gccore.results.method import Method
+from gccore.results.spectra import Band
+
+AGREEMENT_LEVEL = (
+    0.02  # that an effect which the pooled stretches show is not a few subjects' alone
+)
+SURE, LEAST_SHARE = 0.75, 1 / 3  # a subject's own probability; the share of a population with one
+# Where the subjects' skews agree on a direction at this level, its odds are multiplied by that.
+SKEW_LEVEL, SKEW_ODDS = 1e-3, 20
+
+
+class Population:
+    """Some of a study's subjects, in one of its conditions."""
+
+    def __init__(self, found: Measurements, members: Array, condition: int) -> None:
+        """members is (subject,), and true for each."""
+        self._found, self._recipe = found, found.recipe
+        fitted = np.array([ours[condition] is not None for ours in found.graphs])
+        self._cells = members & fitted, condition
+        self.graphs = [
+            it
+            for ours, member in zip(found.graphs, members, strict=True)
+            if member and (it := ours[condition])
+        ]
+        weights = np.zeros((len(members), len(found.graphs[0])))
+        weights[:, condition] = 1
+        self._mean = Contrast(weights, Model.of_the_mean(members & fitted))
+
+    def graph(self, judged: JudgedEdges | None) -> Graph:
+        """judged is of the subjects' pooled stretches, if the classifier was asked."""
+        recipe, found = self._recipe, self._found
+        if not self.graphs:
+            return Graph(recipe.names, notes=["No subject has enough rows here."])
+        mean = Graph.mean_of(self.graphs)
+        graph = replace(mean, measures={"scores": np.nan_to_num(mean.scores)} | self._shares())
+        if "lag_scores" in mean.measures:
+            graph = graph.with_measures(lag_scores=mean.measures["lag_scores"])
+        if not self._mean.model.can_be_fitted():
+            note = f"With {len(self.graphs)} subject(s), no edge is tested. These are their means."
+            return replace(mean.with_measures(scores=graph.scores), bands=None, notes=[note])
+        strength = found.strength()
+        both = found.tested(
+            [*found.signed_for_means, strength], partial(presence, mean=self._mean)
+        )[1]
+        graph = graph.with_measures(p_values=both.p_values, **self._strengths(strength))
+        lags = np.full(graph.scores.shape, np.nan)
+        if found.signed and not recipe.blocks:
+            coupling = self._mean.estimate(found.signed[0].values)
+            shown = np.maximum(coupling.p_values, both.p_values) <= recipe.fdr
+            lags = np.where(shown, np.array(recipe.lags)[found.signed[0].lags], np.nan)
+            signs = np.where(shown, np.sign(coupling.effects), np.nan)
+            graph = graph.with_measures(couplings=coupling.effects, lags=lags, signs=signs)
+        graph = replace(
+            graph.with_derived_measures(),
+            bands=mean.bands and self._bands(mean.bands),
+            method=Method("t", horizon=judged.horizon if judged else None),
+        )
+        if recipe.threshold is not None:
+            return calling.by_min_max(graph, recipe.threshold)
+        if judged is None:
+            return calling.at_rate(graph, recipe.fdr)
+        judged = self._across_subjects(judged, both.p_values)
+        graph = calling.at_rate(with_probabilities(graph, judged, recipe, lags), recipe.fdr)
+        return replace(graph, notes=[*edge_notes.on_probabilities(graph, recipe, judged)])
+
+    def _shares(self) -> dict[str, Array]:
+        """Of the subjects who have both channels."""
+        have = np.isfinite([graph.scores for graph in self.graphs]).sum(axis=0)
+        calls = np.sum([graph.adjacency() for graph in self.graphs], axis=0)
+        return {"subject_shares": calls / np.where(have * self._recipe.open_pairs, have, np.nan)}
+
+    def _strengths(self, strength: Aspect) -> dict[str, Array]:
+        """The mean is of strengths less their biases, and is shown as 0 if it falls below."""
+        found = self._mean.estimate(strength.values, strength.variances)
+        low, high = found.interval()
+        return {
+            "strengths": found.effects.clip(0),
+            "strengths_low": low.clip(0),
+            "strengths_high": high.clip(0),
+            "strength_biases": found.effects * 0,
+            "strength_errors": found.errors,
+        }
+
+    def _bands(self, means: Sequence[Band]) -> list[Band]:
+        """As in one recording, where sensors may be mixed the net strength must be above 0 too."""
+        by_band = []
+        for at in range(len(means)):
+            strength = self._found.strength(at)
+            p_values = presence(strength, self._mean).p_values
+            measures, nets = self._strengths(strength), self._found.array("net_strengths", at)
+            if 2 * np.isfinite(nets[self._cells]).any(axis=(1, 2)).sum() >= len(self.graphs):
+                net = self._mean.estimate(nets)
+                measures["net_strengths"], p_values = (
+                    net.effects,
+                    np.maximum(p_values, net.p_above_zero),
+                )
+            by_band.append(measures | {"p_values": p_values})
+        overall = benjamini_hochberg(np.dstack([each["p_values"] for each in by_band]))
+        for at, each in enumerate(by_band):
+            each["q_values"] = np.maximum(overall[:, :, at], benjamini_hochberg(each["p_values"]))
+        return [
+            replace(band, measures=each, called=None).at_rate(self._recipe.fdr)
+            for band, each in zip(means, by_band, strict=True)
+        ]
+
+    def _across_subjects(self, judged: JudgedEdges, p_values: Array) -> JudgedEdges:
+        """An edge holds if the pool shows it and the subjects agree, or if many have it themselves.
+
+        The second finds one whose sign or lag differs between subjects, and cancels in the pool.
+        """
+        recipe = self._recipe
+        judged = replace(
+            judged, measures=judged.measures | {"probabilities": self._oriented(judged)}
+        )
+        at_once = self._p_values_of(stacked(self._found.effects, lambda it: it.correlations))
+        if recipe.blocks:
+            judged = judgement_of_blocks(judged, recipe.groups)
+            at_once = by_block(at_once, recipe.groups, np.fmin)
+        least = np.fmin(p_values, at_once)
+        agreed = least <= AGREEMENT_LEVEL
+        chances = {}
+        for name, passes in (("probabilities", agreed), ("link_probabilities", agreed | agreed.T)):
+            pooled, own = judged.measures[name], self._found.array(name)[self._cells]
+            sure, known = (own > SURE).sum(axis=0), np.isfinite(own).sum(axis=0)
+            common = special.betaincc(1 + sure, 1 + known - sure, LEAST_SHARE) * (2 * sure > known)
+            chances[name] = np.maximum(np.where(passes, pooled, pooled.clip(max=0.5)), common)
+        return replace(judged, measures=judged.measures | chances)
+
+    def _p_values_of(self, values: Array | None) -> Array:
+        """That the subjects' mean is 0."""
+        if values is None:
+            return np.full(2 * [len(self._recipe.nodes)], np.nan)
+        return self._mean.estimate(values).p_values
+
+    def _oriented(self, judged: JudgedEdges) -> Array:
+        """The probabilities, once the subjects' skews have had their say on each link's direction.
+
+        Where a skewed source acts within one sample, as in fMRI, the mean of source² × target
+        exceeds that of source × target² (Hyvärinen and Smith 2013). One recording shows that too
+        faintly, but a t test over subjects can be sure of it. A loop is left as it is.
+        """
+        chances, links = judged.measures["probabilities"], judged.measures["link_probabilities"]
+        moments = stacked(self._found.effects, lambda it: it.third_moments)
+        correlations = stacked(self._found.effects, lambda it: it.correlations)
+        if moments is None or correlations is None:
+            return chances
+        skews = np.sign(self._mean.estimate(moments).effects.diagonal())
+        leads = moments * skews * np.sign(self._mean.estimate(correlations).effects)
+        found = self._mean.estimate(leads - leads.mT)
+        at_once = self._p_values_of(correlations) <= SKEW_LEVEL
+        settled = (
+            at_once & (found.p_values <= SKEW_LEVEL) & np.isfinite(chances + chances.T + links)
+        )
+        both = np.maximum(chances + chances.T - links, 0)
+        ahead = (chances - both).clip(1e-9) * np.where(found.effects > 0, SKEW_ODDS, 1)
+        return np.where(settled, both + (links - both) * ahead / (ahead + ahead.T), chances)

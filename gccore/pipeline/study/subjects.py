@@ -1,0 +1,125 @@
+"""The fits of single subjects, each with all the study's channels and its shared choices."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.data import slicing
+from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.series import Outline, Series
+from gccore.data.study import Study
+from gccore.granger.edge_test import UntestableError
+from gccore.granger.study.first_level import SubjectEffects, subject_effects
+from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.study.scope import preparation_of
+from gccore.prepare.passband import Passband
+from gccore.prepare.steps import prepared
+from gccore.results.graph import Graph, Window
+from gccore.results.masking import without_nodes
+from gccore.runtime.parts import Progress
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+from gccore.settings.views import WITHOUT_VIEWS, View
+
+LEAST_SEEN = 0.2  # of a channel's rows, for its effects to count
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """What was found of one subject in one view."""
+
+    view: int
+    graph: Graph
+    settings: dict[str, Any]  # as its fit used them
+    effects: SubjectEffects | None  # None if the rows are too few for a regression on every channel
+    rows: int
+    window: Window | None
+
+
+class Subject:
+    """One subject's prepared series. It is made for a part and then let go, to bound the memory."""
+
+    def __init__(
+        self,
+        study: Study,
+        name: str,
+        settings: Settings,
+        resolve: Callable[[Settings, Outline], Recipe],
+        fit_class: type[OneGraphFit[Any]],
+    ) -> None:
+        outline, self._resolve, self._fit_class = study.outline(), resolve, fit_class
+        self._settings = settings.model_copy(update=WITHOUT_VIEWS)
+        self.lacking = {*outline.lacking.get(name, ())}
+        how = preparation_of(settings.preparation(), outline, outline.subjects[name])
+        series = _with_stand_ins(study.series_of(name), [*study.channels], settings.seed)
+        self.series = prepared(replace(series, notes=()), how, settings.covariates)
+
+    def fit_of(self, view: View, chosen: dict[str, Any]) -> OneGraphFit[Any] | None:
+        """None if it has too few rows there."""
+        if (
+            view.window
+            and view.window.stop
+            > np.diff([*self.series.trial_starts, len(self.series.values)]).max()
+        ):
+            return None
+        piece = view.of(self.series)
+        if (
+            piece.outline().when_filled(self._settings.clean).rows(chosen.get("max_lag", 1))
+            < FEWEST_ROWS
+        ):
+            return None
+        return self._fit_class(piece, self._settings.with_chosen(chosen), self._resolve)
+
+    def cell(
+        self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
+    ) -> Cell:
+        result, recipe = fit.complete(device, progress), fit.recipe
+        lacking = np.isin(recipe.nodes, [*self.lacking])
+        absent = np.array([lacking[group].all() for group in recipe.groups])
+        window = view.window and Window(
+            view.window.start,
+            view.window.stop,
+            **slicing.times(self.series, view.window.start, view.window.stop),
+        )
+        return Cell(
+            at,
+            without_nodes(result.graph, absent),
+            result.settings,
+            _effects(fit, lacking),
+            fit.data.count_rows(recipe.max_lag),
+            window or None,
+        )
+
+
+def with_passband(fit: OneGraphFit[Any], held: Passband, recipe: Recipe) -> OneGraphFit[Any]:
+    """Spectra and strengths can be compared only on the same frequencies. recipe is the study's."""
+    fit.frequencies = Frequencies(fit.outliers.data, recipe, held)
+    return fit
+
+
+def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:
+    """Noise stands in for the channels that it lacks, and what is found of those is then blanked.
+
+    So every setting that names channels means the same in each subject. The noise is positive, for
+    the sake of `log`.
+    """
+    if len(series.channels) == len(channels):
+        return series
+    values = np.random.default_rng(seed).uniform(1, 2, (len(series.values), len(channels)))
+    values[:, [*map(channels.index, series.channels)]] = series.values
+    return replace(series, values=values, channels=tuple(channels))
+
+
+def _effects(fit: OneGraphFit[Any], lacking: Array) -> SubjectEffects | None:
+    seen, unseen = np.ones(len(lacking)), fit.data.unseen
+    try:
+        if unseen is not None:
+            seen = 1 - unseen[fit.f_test.plain.sample.rows][:, fit.data.is_node].mean(axis=0)
+        found = subject_effects(fit.f_test.plain, fit.recipe.lags, fit.data.units[1], seen)
+    except UntestableError:
+        return None
+    return found.without(lacking | (seen < LEAST_SEEN))

@@ -1,0 +1,233 @@
+"""The wrapper that runs any model's fit for each window, each label, or each label in each window.
+
+A view is one such piece of the series, and is fitted whole within a part. Scores are comparable
+only under the same lag and penalty, so a few pilot views choose those for all. The stages are:
+
+    ChoosePilotLag -> FitPilot -> FitViews, CompareLabels
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from gccore.base.arrays import as_lists
+from gccore.base.errors import InputError
+from gccore.base.sharing import shared_property
+from gccore.data import slicing
+from gccore.data.labels import read_labels
+from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.series import Outline, Series
+from gccore.pipeline import states
+from gccore.pipeline.fit import Fit
+from gccore.results.graph import Graph, Window
+from gccore.results.result import Result
+from gccore.runtime import slices
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
+from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
+from gccore.settings.views import WITHOUT_VIEWS, View, list_views
+
+PILOTS = 3
+VIEWS_PER_PART = 2  # one for each core of a small worker
+
+
+class ViewsFit(Fit[Recipe]):
+    def __init__(
+        self,
+        series: Series,
+        settings: Settings,
+        resolve: Callable[[Settings, Outline], Recipe],
+        inner: type[Fit[Any]],
+    ) -> None:
+        """`inner` is the model's own kind of fit."""
+        super().__init__(series, settings, resolve)
+        self._inner = inner
+
+    @shared_property
+    def views(self) -> list[View]:
+        return list_views(self.recipe, self.outline)
+
+    def fit_of(self, view: View) -> Fit[Any] | None:
+        """The model's fit of one view, or None if that has too few rows."""
+        piece = view.of(self.series)
+        if self._rows(piece, self.recipe.max_lag) < FEWEST_ROWS:
+            return None
+        settings = self.settings.model_copy(
+            update=WITHOUT_VIEWS | {"spectrum": self.recipe.spectrum}
+        )
+        inner = self._inner(piece, settings, self.resolve)
+        inner.frequencies = self.frequencies
+        return inner
+
+    def plan(self, finished: Finished) -> list[AnyPart]:
+        if found_by(FitViews, finished):
+            return []
+        chosen, count = self._chosen(finished), len(self.views)
+        if not (piloted := len(found_by(FitPilot, finished))):
+            pilots = self._pilots(chosen["max_lag"])
+            if self.recipe.lag_is_open and not finished:
+                return [ChoosePilotLag(share=0.0, view=at, chosen=chosen) for at in pilots]
+            share = 1 / (count + len(pilots))
+            return [FitPilot(share=share, view=at, chosen=chosen) for at in pilots]
+        parts: list[AnyPart] = [
+            FitViews(
+                share=(stop - start) / (count + piloted), start=start, stop=stop, chosen=chosen
+            )
+            for start, stop in cut(0, count, VIEWS_PER_PART)
+        ]
+        if not self.recipe.window:
+            parts.append(CompareLabels(share=0.0, chosen=chosen))
+        return parts
+
+    def combine(self, finished: Finished) -> Result:
+        results = [result for some in found_by(FitViews, finished) for result in some]
+        fitted = [result for result in results if result is not None]
+        unfitted = Graph(fitted[0].channels, notes=["Too few usable rows to fit."])
+        graphs = [
+            replace(result.graph if result else unfitted, name=view.label, metrics={})
+            for view, result in zip(self.views, results, strict=True)
+        ]
+        metrics = {
+            key: as_lists(np.mean([np.array(it.metrics[key], float) for it in fitted], axis=0))
+            for key in fitted[0].metrics
+        }
+        whole = Result(
+            replace(Graph.mean_of(graphs), metrics=metrics, notes=self._notes(fitted)),
+            settings=fitted[0].settings | {key: getattr(self.recipe, key) for key in WITHOUT_VIEWS},
+        )
+        if self.recipe.window:
+            return self._with_windows(whole, graphs)
+        return states.with_states(whole, graphs, found_by(CompareLabels, finished)[0])
+
+    def _with_settings(self, settings: Settings) -> Self:
+        return type(self)(self.series, settings, self.resolve, self._inner)
+
+    def _rows(self, piece: Series, max_lag: int) -> int:
+        return piece.outline().when_filled(self.recipe.clean).rows(max_lag)
+
+    def _pilots(self, max_lag: int) -> list[int]:
+        """A view with enough rows from the middle of each third of them."""
+        pilots = []
+        for start, stop in cut(0, len(self.views), -(-len(self.views) // PILOTS)):
+            for at in sorted(range(start, stop), key=lambda at: abs(2 * at - start - stop)):
+                if self._rows(self.views[at].of(self.series), max_lag) >= FEWEST_ROWS:
+                    pilots.append(at)
+                    break
+        if not pilots:
+            raise InputError(
+                f"No window or label has {FEWEST_ROWS} usable rows at max_lag={max_lag}. A row and "
+                "its lags must lie within one window and one label, with no value missing."
+            )
+        return pilots
+
+    def _chosen(self, finished: Finished) -> dict[str, Any]:
+        """The settings that all views share, as far as they are known yet."""
+        chosen = {"max_lag": max(found_by(ChoosePilotLag, finished), default=self._longest_lag)}
+        pilots = found_by(FitPilot, finished)
+        if orders := [order for pilot in pilots if (order := pilot.settings["spectrum_order"])]:
+            chosen["spectrum_order"] = max(orders)
+        return chosen | (self._inner.shared_settings(pilots) if pilots else {})
+
+    @shared_property
+    def _longest_lag(self) -> int:
+        """No row reaches across a change of label, so short runs of a label afford fewer lags."""
+        series = self.series
+        if self.recipe.by_label and series.labels is not None:
+            changes = np.flatnonzero(series.labels[1:] != series.labels[:-1]) + 1
+            series = replace(series, gaps=(*series.gaps, *changes.tolist()))
+        return self.resolve(self.settings, series.outline().when_filled(self.recipe.clean)).max_lag
+
+    def _notes(self, fitted: list[Result]) -> list[str]:
+        """What holds in every view, and how many were not fitted. The rest stay with their view."""
+        notes = [*self.series.notes, *states.label_notes(self.series) * self.recipe.by_label]
+        notes += [note for note in fitted[0].notes if all(note in it.notes for it in fitted)]
+        if unfitted := len(self.views) - len(fitted):
+            notes.append(
+                f"{unfitted} of {len(self.views)} graphs have too few usable rows, and were not "
+                "fitted."
+            )
+        return [*notes, "Each graph calls its own edges. The overall scores are their mean."]
+
+    def _with_windows(self, whole: Result, graphs: list[Graph]) -> Result:
+        outline, by_label = self.series.outline(), self.recipe.by_label
+        per_window = len(outline.classes) if by_label else 1
+        windows, notes = [], list(whole.notes)
+        for at in range(0, len(graphs), per_window):
+            ours, span = graphs[at : at + per_window], self.views[at].window
+            assert span is not None
+            graph = replace(Graph.mean_of(ours), states=ours) if by_label else ours[0]
+            times = slicing.times(self.series, span.start, span.stop)
+            windows.append(replace(graph, window=Window(span.start, span.stop, **times)))
+        if by_label:
+            notes.append("The states were not compared: that is done only in a fit with no window.")
+        if left := outline.trial_length - max(self.views[-1].window or [0]) - 1:
+            notes.append(f"The last {left} samples fill no whole window, and were not used.")
+        graph = replace(whole.graph, windows=windows, notes=notes)
+        not_compared = list(outline.classes) if by_label else None
+        return with_flows(replace(whole, graph=graph, not_compared=not_compared))
+
+
+def with_flows(result: Result) -> Result:
+    """With the sums of the scores into and out of each channel, in each of its windows."""
+    blank = np.full(result.scores.shape, np.nan)
+    scores = np.array([it.measures.get("scores", blank) for it in result.graph.windows or ()])
+    between = scores * (1 - np.eye(len(blank)))
+    return replace(result, inflow=between.sum(axis=2), outflow=between.sum(axis=1))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ChoosePilotLag(Part[ViewsFit, int]):
+    view: int
+
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> int:
+        pilot = fit.fit_of(fit.views[self.view])
+        assert pilot is not None  # pilots are chosen for having the rows
+        return pilot.choose_lag()
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitPilot(Part[ViewsFit, Result]):
+    view: int
+
+    can_use_gpu = True
+
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> Result:
+        # A pilot's edges are not used. At a rate of 0, none has to be checked in reversed time.
+        result = _fit_view(fit.given({"fdr": 0.0}), fit.views[self.view], device, progress)
+        assert result is not None
+        return result
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitViews(Part[ViewsFit, list[Result | None]]):
+    """Fit views `start` to `stop`. One with too few rows gives None."""
+
+    start: int
+    stop: int
+
+    can_use_gpu = True
+
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> list[Result | None]:
+        def of_view(at: int, told: Progress) -> Result | None:
+            whole = partial(_fit_view, fit, fit.views[at], device, told)
+            return slices.once(f"view {at}", Result | None, whole)
+
+        return map_on_cores(of_view, range(self.start, self.stop), progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareLabels(Part[ViewsFit, states.Comparison]):
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> states.Comparison:
+        labels = read_labels(fit.series.labels)
+        assert labels is not None
+        return states.compare(fit, labels.classes, labels.names, progress)
+
+
+def _fit_view(fit: ViewsFit, view: View, device: str, progress: Progress) -> Result | None:
+    if (inner := fit.fit_of(view)) is None:
+        return None
+    return inner.complete(device, progress).lightened()

@@ -1,0 +1,176 @@
+"""Channels on which a test cannot be trusted, or can see little."""
+
+from dataclasses import dataclass
+from math import ceil
+
+import numpy as np
+from scipy import linalg
+
+from gccore.base.algebra import residuals
+from gccore.base.arrays import Array
+from gccore.base.errors import listed
+from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised, ranks_by_value
+
+MOST_OWN_LAGS = 20  # own lags
+WANDERING_STEPS = 0.2  # the variance of second differences against first: a correlation of 0.9
+RANDOM_WALK_REACH = 40  # for a random walk, that ratio is rarely above this over the rows
+DEPENDENT = 1e-6  # of a channel's variance; above the rounding of a text file
+ZERO_SUM = 1e-4  # likewise, with room for a file that keeps few digits
+STOP_BAND = 1e-3  # the weakest fifth of a spectrum, against the strongest
+STILL_LEARNING = 0.8  # the error at MOST_OWN_LAGS own lags, against that at half as many
+# The partial correlation that n channels summing to zero can fake is this over n - 1. Tuned on
+# average-referenced autoregressions with 5 to 19 channels, seeds 0 to 3.
+LEAK = 0.8
+FILTERED = (
+    "channels that are narrowly filtered, or have no noise, make false edges in any Granger test. "
+    "Fit the data as they were before filtering."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """What any test of these rows must allow for. Each array is (node,)."""
+
+    own_lags: int  # how many of a target's own lags leave its errors white
+    filtered: Array  # true for a channel that is narrowly filtered
+    untestable: Array  # true for those, and for each other channel whose edges cannot be tested
+    leaks: Array  # the partial correlation into a channel that a common reference can make
+    notes: list[str]
+
+
+def diagnose(data: Standardised, max_lag: int) -> Diagnosis:
+    if not data.clean:  # the user wants the textbook's test, whatever it is worth here
+        none = np.zeros(len(data.nodes), dtype=bool)
+        return Diagnosis(max_lag + 1, none, _constant_channels(data), none * 0.0, [])
+    own_lags, filtered = _own_memory(data, max_lag + 1)
+    wandering = _twice_integrated(data) & ~filtered
+    constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
+    troubles = [
+        (filtered, "No edge of {} was tested: " + FILTERED),
+        (
+            wandering,
+            "No edge of {} was tested: even their steps wander, as in a twice-integrated series. "
+            "Fit their differences.",
+        ),
+        (constant, "Constant here, and not tested: {}."),
+        (
+            _dependent_channels(data) & ~zero_sum,
+            "{} are linear functions of each other, so an edge from one can hide behind the rest. "
+            "Leave one out with the setting channels.",
+        ),
+        (
+            zero_sum,
+            "{} sum to a constant, as after average referencing, so each holds a share of all the "
+            "others. An edge into one is called only if it is stronger than that share could make "
+            "it.",
+        ),
+    ]
+    names = np.array(data.nodes)
+    notes = [note.format(listed(names[which])) for which, note in troubles if which.any()]
+    leaks = LEAK * zero_sum / max(zero_sum.sum() - 1, 1)
+    return Diagnosis(own_lags, filtered, filtered | wandering | constant, leaks, notes)
+
+
+def _twice_integrated(data: Standardised) -> Array:
+    """(channel,): true where the steps themselves cannot be told from a random walk."""
+    lagged = data.lagged(2)
+    if len(lagged.rows) < FEWEST_ROWS:
+        return np.zeros(len(data.nodes), dtype=bool)
+    rows = lagged.rows[:: ceil(len(lagged.rows) / 5000)]
+    now, last, before = (lagged.values[rows - lag] for lag in range(3))
+    reach = min(WANDERING_STEPS, RANDOM_WALK_REACH / len(lagged.rows))
+    return np.asarray((now - 2 * last + before).var(axis=0) < reach * (now - last).var(axis=0))
+
+
+def _constant_channels(data: Standardised) -> Array:
+    """(channel,). Those of a whole series are left out; these are a window's or a state's."""
+    values = data.series.values[data.series.history() >= 0]
+    return np.asarray(np.ptp(values, axis=0) == 0)[data.is_node]
+
+
+def _dependent_channels(data: Standardised, left: float = DEPENDENT) -> Array:
+    """(channel,): true for those that are a linear function of the others."""
+    lagged = data.lagged(0)
+    channels = lagged.values.shape[1]
+    values = lagged.values[lagged.rows[:: ceil(len(lagged.rows) / (5000 + channels))]]
+    spread, axes = np.linalg.eigh(np.cov(values.T))
+    flat = (spread < left) & (len(values) > channels + 1)
+    involved = np.square(axes[:, flat]).sum(axis=1) > 1e-4
+    return np.asarray(involved & ~_constant_channels(data))
+
+
+def zero_sum_channels(data: Standardised) -> Array:
+    """(channel,): true for those whose sum is constant, as after average referencing."""
+    values = data.series.values[
+        np.flatnonzero(data.series.history() >= 0)[:: 1 + len(data.series.values) // 5000]
+    ]
+    values = values[:, data.is_node]
+    if len(values) > values.shape[1] + 1:
+        among = _dependent_channels(data, ZERO_SUM)
+    else:  # too few rows to tell which
+        among = ~_constant_channels(data)
+    values = values[:, among] / np.abs(values).max(initial=np.finfo(float).tiny)
+    return np.asarray(among & (values.sum(axis=1).var() < ZERO_SUM * values.var(axis=0).sum()))
+
+
+def independent_channels(values: Array, history: Array) -> Array:
+    """The places of a largest set of channels of which none is a linear function of the rest.
+
+    Steps are compared, since levels that wander can be nearly alike by chance. The choice follows
+    from the values, and not from the channels' order.
+    """
+    rows = np.flatnonzero(history >= 1)
+    steps = values[rows] - values[rows - 1]
+    steps -= steps.sum(axis=0) / max(len(rows), 1)
+    sizes = np.sqrt(np.square(steps).sum(axis=0))
+    order = np.argsort(ranks_by_value(values, rows))
+    order = order[sizes[order] > 1e-9 * len(rows) ** 0.5]
+    if not 0 < len(order) < len(rows):
+        return np.sort(order)
+    scaled = steps[:, order] / sizes[order]
+    likeness = scaled.T @ scaled
+    np.fill_diagonal(likeness, 1)
+    _, pivots, rank, _ = linalg.lapack.dpstrf(likeness, ZERO_SUM)
+    return np.sort(order[pivots[:rank] - 1])
+
+
+def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
+    """How many own lags leave the channels' errors white, and which channels no number does.
+
+    Those are the narrowly filtered ones, (channel,). A filter spreads each sample over past and
+    future, so their forecasts improve with every lag, and any smooth source seems to help.
+    """
+    outline = data.series.outline()
+    lengths = [
+        length
+        for length in (MOST_OWN_LAGS, MOST_OWN_LAGS // 2, 6, 4, 2)
+        if outline.rows(length) >= max(4 * length, outline.rows(1) / 3)
+    ][:2]
+    if len(lengths) < 2:
+        return shortest, np.zeros(len(data.nodes), dtype=bool)
+    lagged = data.lagged(lengths[0])
+    rows = lagged.rows[:: ceil(len(lagged.rows) * len(data.nodes) / 500_000)]
+    own = lagged.values.T.take(rows - np.arange(lengths[0] + 1)[:, None], axis=1)
+    own -= own.mean(axis=2, keepdims=True)
+
+    def error(length: int) -> Array:
+        left = residuals(own[:, 0], own[:, 1 : length + 1])
+        return np.asarray(np.square(left).sum(axis=1).clip(1e-12) / (len(rows) - length - 1))
+
+    long, half = map(error, lengths)
+    filtered = _has_stop_band(lagged, rows) & ((long < STILL_LEARNING * half) | (long < 1e-7))
+    affordable = [k for k in lengths if k > shortest and outline.rows(k) >= 0.75 * outline.rows(1)]
+    by_bic = {
+        length: np.log(error(length)).mean() + length * np.log(len(rows)) / len(rows) / 2
+        for length in [min(shortest, lengths[0]), *affordable]
+    }
+    return max(shortest, min(by_bic, key=lambda length: by_bic[length])), filtered
+
+
+def _has_stop_band(lagged: Lagged, rows: Array) -> Array:
+    """From the mean spectrum of the rows' pasts, which never cross a trial's edge or a gap."""
+    pasts = lagged.inputs(rows[:: ceil(len(rows) / 1000)])
+    pasts = pasts * np.kaiser(lagged.max_lag + 2, 8)[1:-1, None]
+    power = np.square(np.abs(np.fft.rfft(pasts, 40, axis=1))).mean(axis=0)
+    weak, strong = np.quantile(power, [0.1, 0.9], axis=0)
+    return np.asarray(weak < STOP_BAND * strong)

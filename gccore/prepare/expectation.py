@@ -1,0 +1,186 @@
+"""The outline that a series will have once it is prepared, told without its values.
+
+It errs on the side of more rows, so a job that is refused on it could never have worked.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+
+from gccore.base.errors import InputError, listed
+from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.series import Outline, find_name
+from gccore.settings.preparation import MOST_DIFFERENCES, Preparation
+
+ALL = "*"
+LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
+
+
+def expected(
+    outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
+) -> Outline:
+    outline = outline.when_filled(how.clean)
+    names = kept_channels(outline, how, covariates)
+    logged = logged_channels(outline, how, names)
+    ranged = how.start_time is not None or how.stop_time is not None
+    if not ranged and (wrong := [name for name in logged if name in outline.not_positive]):
+        raise no_logarithm(wrong)
+    _check_filters(how, outline.sampling_rate)
+    lost = max(differences(outline, how, names))
+    if ranged:
+        _check_range(outline, how)
+    stretches, factor = outline.stretches, how.downsample or 1
+    if len(names) < len(outline.channels) and outline.samples > outline.rows(0):
+        stretches = [(outline.samples, 1)]  # the missing values may all be in the other channels
+    outline = replace(
+        outline,
+        channels=names,
+        stretches=[(max(ceil(length / factor) - lost, 0), count) for length, count in stretches],
+        trial_length=ceil(outline.trial_length / factor),
+        sampling_rate=outline.sampling_rate and outline.sampling_rate / factor,
+    )
+    if not how.events:
+        if how.tmin is not None or how.tmax is not None:
+            raise InputError(
+                "tmin and tmax say what to cut around events. Set events too.", "events"
+            )
+        return outline
+    classes = event_names(outline, how)
+    if not outline.sampling_rate:
+        raise InputError(
+            "Cutting around events needs a sampling rate. Give the read option sampling_rate."
+        )
+    first, last = trial_span(how, outline.sampling_rate)
+    if last is None:
+        lengths = [
+            (max(ceil(length / factor) - first, 0), count)
+            for name in classes
+            for length, count in outline.durations[name]
+        ]
+    elif (last - first) * factor > outline.samples:
+        raise InputError("tmin to tmax, in seconds, is longer than the recording.", "tmax")
+    else:
+        lengths = [(last - first, sum(outline.events[name] for name in classes))]
+    if not (longest := max(length for length, _ in lengths)):
+        raise InputError(
+            "tmin, in seconds, is past the end of every event. Lower it, or set tmax.", "tmin"
+        )
+    limits.check_size(sum(length * count for length, count in lengths), len(names))
+    return replace(
+        outline,
+        stretches=lengths,
+        n_trials=sum(count for _, count in lengths),
+        trial_length=longest,
+        classes=classes,
+        scored=False,
+    )
+
+
+def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
+    """In the order in which they are named. Covariates are always kept, and otherwise go last."""
+    named = _named(how.channels or [ALL], [*outline.channels], "channels")
+    return tuple(
+        dict.fromkeys([*named, *(name for name in outline.channels if name in covariates)])
+    )
+
+
+def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:
+    given = how.log if isinstance(how.log, list) else [ALL] * how.log
+    return [name for name in _named(given, [*outline.channels], "log") if name in kept]
+
+
+def no_logarithm(channels: Iterable[str]) -> InputError:
+    return InputError(
+        f"log needs values above 0, or counts, and {listed(channels)} have others. Name the "
+        "channels to take it of, as log=a,b, and leave those out."
+    )
+
+
+def differences(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[int]:
+    """How many times each channel that is kept is differenced."""
+    if isinstance(how.difference, int):
+        return [how.difference] * len(kept)
+    times: dict[str, int] = {}
+    for entry in how.difference:
+        name, colon, count = entry.rpartition(":")
+        if not colon or entry in outline.channels:
+            name, count = entry, "1"
+        if count.strip() not in map(str, range(MOST_DIFFERENCES + 1)):
+            raise InputError(
+                f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.", "difference"
+            )
+        times |= dict.fromkeys(
+            _named([name.strip()], [*outline.channels], "difference"), int(count)
+        )
+    return [times.get(name, 0) for name in kept]
+
+
+def event_names(outline: Outline, how: Preparation) -> list[str]:
+    """The events that give trials. With no tmax, only those that have a duration can."""
+    names = asked_events(outline, how)
+    if how.tmax is not None:
+        return names
+    brief = [name for name in names if name not in outline.durations]
+    if brief == names or (brief and how.events != [ALL]):
+        raise InputError(
+            f"No duration is known for {listed(brief)}. Set tmax, and perhaps tmin: the seconds "
+            "from each event that a trial covers.",
+            "tmax",
+        )
+    return [name for name in names if name not in brief]
+
+
+def asked_events(outline: Outline, how: Preparation) -> list[str]:
+    """With no tmax, that may be one whose onset was not recorded."""
+    known = [*{**outline.events, **(outline.durations if how.tmax is None else {})}]
+    if not known:
+        raise InputError("The recording has no events to cut around.", "events")
+    return sorted(_named(how.events or [], known, "events", "events"))
+
+
+def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
+    """In samples from the event, half-open. With no tmax, the end is each event's own."""
+    first = round((how.tmin or 0) * rate)
+    if how.tmax is None:
+        return first, None
+    if (last := round(how.tmax * rate)) <= first:
+        raise InputError(
+            "tmax must be at least a sample later than tmin. Both are in seconds.", "tmax"
+        )
+    return first, last
+
+
+def _named(given: list[str], names: list[str], setting: str, what: str = "channels") -> list[str]:
+    if given == [ALL]:
+        return names
+    return list(dict.fromkeys(names[find_name(name, names, setting, what)] for name in given))
+
+
+def _check_filters(how: Preparation, rate: float | None) -> None:
+    for name, frequencies in (("band_pass", how.band_pass), ("notch", how.notch)):
+        if frequencies and not rate:
+            raise InputError(f"{name} is in Hz, so it needs the read option sampling_rate.", name)
+        if frequencies and rate and max(frequencies) >= rate / 2:
+            raise InputError(
+                f"{name} must lie below {rate / 2:g} Hz, half the sampling rate.", name
+            )
+        if rate and any(0 < hertz < LOWEST_CYCLES * rate for hertz in frequencies or ()):
+            raise InputError(f"{name} cannot be as low as that, at a rate of {rate:g} Hz.", name)
+
+
+def _check_range(outline: Outline, how: Preparation) -> None:
+    low, high = how.time_range(outline.dated)
+    first, last = outline.span
+    if low >= high or low > last or high <= first:
+        ends = (
+            np.array(outline.span).astype("datetime64[s]")
+            if outline.dated
+            else [f"{end:g}{' s' * bool(outline.sampling_rate)}" for end in outline.span]
+        )
+        raise InputError(
+            f"No sample lies between start_time and stop_time. The data run from {ends[0]} to "
+            f"{ends[1]}.",
+            "start_time",
+        )

@@ -1,0 +1,92 @@
+"""Samples at which several channels jump at once, as in a movement artefact."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from gccore.base.algebra import residuals
+from gccore.base.arrays import Array
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.data.slicing import moment
+
+JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
+CHANCE = 1e-3  # that so many channels would jump together by accident
+RESPONSE_ROWS, FEWEST_PULSES = 10, 3
+VALUES_AT_ONCE = 4_000_000
+FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
+
+
+class OutlierScreen:
+    """Leaves those samples out: one would make each channel look useful in forecasting the others.
+
+    The search is made once, and then serves every lag.
+    """
+
+    def __init__(self, data: Standardised) -> None:
+        self.data = data
+
+    def cleaned(self, max_lag: int) -> Standardised:
+        """The data without their outliers, unless that would cost over half of the rows."""
+        cleaned, enough = (
+            self._without_outliers,
+            max(FEWEST_ROWS, self.data.count_rows(max_lag) / 2),
+        )
+        return cleaned if cleaned and cleaned.count_rows(max_lag) >= enough else self.data
+
+    def removed(self, max_lag: int) -> list[dict[str, Any]]:
+        """Each sample that `cleaned` leaves out."""
+        series = self.data.series
+        gone = (series.history() >= 0) & (self.cleaned(max_lag).series.history() < 0)
+        return [{"kind": "outlier"} | moment(series, at) for at in np.flatnonzero(gone).tolist()]
+
+    @shared_property
+    def _without_outliers(self) -> Standardised | None:
+        if not self.data.clean or self.data.count_rows(1) < FEWEST_ROWS:
+            return None
+        series, lagged = self.data.series, self.data.lagged(1)
+        rows, channels = lagged.rows, lagged.values.shape[1]
+        count = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
+        groups = np.array_split(lagged.values.T, count)
+        by_channel = np.concatenate(
+            [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
+        )
+        jumps = by_channel.sum(axis=0)
+        tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
+        by_accident = int((tails > CHANCE).sum())
+        samples = rows[jumps > max(1, min(by_accident, channels - 1))]
+        events = int((np.diff(samples, prepend=-2) > 1).sum())
+        if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
+            return None
+        if _follow_a_pulse(by_channel, np.isin(rows, samples)):
+            return None
+        values = series.values.copy()
+        values[samples] = np.nan
+        note = (
+            f"Several channels jump at once in {events} place(s), which were left out as outliers."
+        )
+        cleaned = replace(series, values=values, notes=(*series.notes, note))
+        return replace(self.data, series=cleaned)
+
+
+def _follow_a_pulse(jumps: Array, shared: Array) -> bool:
+    """Whether one channel jumps alone just before most events, which are then responses to it.
+
+    jumps is (channel, row), and shared (row,) is true where several channels jump.
+    """
+    starts = np.flatnonzero(np.diff(shared, prepend=False) & shared)
+    before = (starts[:, None] - np.arange(1, RESPONSE_ROWS + 1)).clip(0)
+    led = (jumps[:, before] & ~shared[before]).any(axis=2).sum(axis=1)
+    return bool(led.max() >= max(FEWEST_PULSES, 0.75 * len(starts)))
+
+
+def _jumps(present: Array, last: Array) -> Array:
+    """Both (channel, row). So is the answer: true where a channel jumps."""
+    present, last = (side - np.median(side, axis=1, keepdims=True) for side in (present, last))
+    surprise = residuals(present, last[:, None])
+    apart = np.abs(surprise - np.median(surprise, axis=1, keepdims=True))
+    spread = np.median(apart, axis=1, keepdims=True) / special.ndtri(0.75)
+    varies = spread > 1e-6 * np.abs(surprise).mean(axis=1, keepdims=True)
+    return np.asarray((np.abs(surprise) > JUMP * spread) & varies)

@@ -1,0 +1,146 @@
+"""Preparing a series."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.errors import InputError, listed
+from gccore.data.lagged import Standardised
+from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
+from gccore.data.series import Series, has_no_logarithm
+from gccore.data.slicing import at_samples
+from gccore.prepare import filters
+from gccore.prepare.expectation import (
+    ALL,
+    differences,
+    expected,
+    kept_channels,
+    logged_channels,
+    no_logarithm,
+)
+from gccore.prepare.holes import with_holes_filled
+from gccore.prepare.trials import around_events
+from gccore.prepare.uneven import with_dropped_samples
+from gccore.settings.preparation import Preparation
+
+
+def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
+    """The series after each step that was asked for. The covariates are always kept."""
+    series = with_dropped_samples(series) if how.clean else series
+    if not how.asked().keys() - {"clean"}:
+        return series
+    outline = series.outline()
+    expected(outline, how, covariates)  # for its refusals
+    names = kept_channels(outline, how, covariates)
+    series = _selected(series, how, names)
+    if logged := logged_channels(outline, how, names):
+        series = _logarithm(series, np.isin(names, logged))
+    if how.notch or how.band_pass or how.downsample:
+        series = _through_filters(series, how)
+    times = np.array(differences(outline, how, names))
+    for done in range(times.max()):
+        steps = np.diff(series.values, axis=0, prepend=np.nan)
+        steps[[*series.trial_starts, *series.gaps]] = np.nan
+        series = replace(series, values=np.where(done < times, steps, series.values))
+    if how.events:
+        series = around_events(series, how)
+    return _detrended(series) if how.detrend else series
+
+
+def _through_filters(series: Series, how: Preparation) -> Series:
+    """A filter starts afresh at each break. So holes are filled for it, and then opened again."""
+    data = with_holes_filled(Standardised(series, clean=how.clean))
+    series = replace(data.series, gaps=series.gaps)
+    if how.notch or how.band_pass:
+        series = replace(series, values=filters.filtered(series, filters.as_asked(series, how)))
+    if how.downsample:  # a sample that is kept draws on many, of which few were filled
+        long_holes = (
+            None
+            if data.unseen is None
+            else data.unseen & np.roll(data.unseen, 1, 0) & np.roll(data.unseen, how.downsample, 0)
+        )
+        return _downsampled(series, how.downsample, long_holes)
+    return replace(data, series=series).with_holes().series
+
+
+def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Series:
+    """The channels and the range of time that were asked for, with notes that are true of them."""
+    uncounted = without_missing_count(series)
+    was_counted = uncounted.notes != series.notes
+    values = series.values[:, [*map(series.channels.index, names)]]
+    series = replace(uncounted, values=values, channels=names)
+    if how.channels not in (None, [ALL]):
+        series = speaking_only_of(series, lambda name: name in names)
+    if series.times is None and series.sampling_rate:
+        series = replace(series, times=_in_trial(series) / series.sampling_rate)
+    if how.start_time is not None or how.stop_time is not None:
+        series = _within(series, how)
+    return with_missing_count(series) if was_counted else series
+
+
+def _in_trial(series: Series) -> Array:
+    """(sample,): how far each is from the start of its trial."""
+    sample, starts = np.arange(len(series.values)), np.array(series.trial_starts)
+    return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
+
+
+def _within(series: Series, how: Preparation) -> Series:
+    times = _in_trial(series) if series.times is None else series.times
+    low, high = how.time_range(series.dated)
+    slack = 1e-6 / series.sampling_rate if series.sampling_rate else 0  # for rounding
+    samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
+    if not len(samples):
+        raise InputError("No sample lies between start_time and stop_time.")
+    return at_samples(series, samples)
+
+
+def _logarithm(series: Series, which: Array) -> Series:
+    if (wrong := which & has_no_logarithm(series.values)).any():
+        raise no_logarithm(np.array(series.channels)[wrong])
+    counts, notes = which & (series.values == 0).any(axis=0), series.notes
+    if counts.any():
+        names = listed(np.array(series.channels)[counts])
+        notes = (*notes, f"The log is that of 1 + x for the counts with zeros: {names}.")
+    values = series.values + counts
+    return replace(series, values=np.log(values, out=values, where=which), notes=notes)
+
+
+def _downsampled(series: Series, factor: int, holes: Array | None) -> Series:
+    smooth = filters.filtered(series, filters.against_aliasing(factor))
+    if holes is not None:
+        smooth[holes] = np.nan
+    samples = np.flatnonzero(_in_trial(series) % factor == 0)
+    rate = series.sampling_rate and series.sampling_rate / factor
+    after_missing = np.flatnonzero(series.history() == 0).tolist()
+    note = (
+        f"Downsampled by {factor}. An effect quicker than the new step may be missed, or show in "
+        "both directions."
+    )
+    broken = replace(
+        series,
+        values=smooth,
+        notes=(*series.notes, note),
+        sampling_rate=rate,
+        gaps=tuple(after_missing),
+    )
+    return at_samples(broken, samples, factor)
+
+
+def _detrended(series: Series) -> Series:
+    """Less a straight line through each trial."""
+    values = series.values.copy()
+    timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
+    clock = series.times if timed and series.times is not None else np.arange(len(values))
+    for start, stop in zip(
+        series.trial_starts, [*series.trial_starts[1:], len(values)], strict=True
+    ):
+        seen = np.isfinite(values[start:stop])
+        count = seen.sum(axis=0).clip(1)
+        time, centred = (
+            np.where(seen, it - np.where(seen, it, 0).sum(axis=0) / count, 0)
+            for it in (clock[start:stop, None] - clock[start], values[start:stop])
+        )
+        slopes = (time * centred).sum(axis=0) / np.square(time).sum(axis=0).clip(1e-300)
+        values[start:stop] = np.where(seen, centred - time * slopes, np.nan)
+    return replace(series, values=values)

@@ -1,0 +1,47 @@
+"""A result as files, figures and words. matplotlib and networkx load only when they are used."""
+
+from gccore.report.comparing import compare, side_by_side
+from gccore.report.exploring import Listing, edge_view, graph_view, overview
+from gccore.report.exports.catalog import EXPORTS, RESULT_FILE, names_for, save, tidy
+from gccore.report.exports.graphs import to_networkx
+from gccore.report.exports.report import notebook_summary
+from gccore.report.exports.tables import to_pandas, write_example_study, write_simulation
+from gccore.report.figures.catalog import draw, load_drawing
+from gccore.report.selection import Selection, span
+from gccore.report.thinning import preview
+from gccore.report.words.advice import on_calling_nothing
+from gccore.report.words.prose import answer, comparison, notes
+from gccore.report.words.summaries import differences, summaries
+from gccore.results.measures import MEASURES, edge_columns
+
+__all__ = [
+    "EXPORTS",
+    "MEASURES",
+    "RESULT_FILE",
+    "Listing",
+    "Selection",
+    "answer",
+    "compare",
+    "comparison",
+    "differences",
+    "draw",
+    "edge_columns",
+    "edge_view",
+    "graph_view",
+    "load_drawing",
+    "names_for",
+    "notebook_summary",
+    "notes",
+    "on_calling_nothing",
+    "overview",
+    "preview",
+    "save",
+    "side_by_side",
+    "span",
+    "summaries",
+    "tidy",
+    "to_networkx",
+    "to_pandas",
+    "write_example_study",
+    "write_simulation",
+]

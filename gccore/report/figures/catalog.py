@@ -1,0 +1,158 @@
+"""The table of figures. matplotlib loads only when one is drawn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gccore.base.errors import InputError, listed
+from gccore.report.selection import Selection
+from gccore.results.result import Result
+
+if TYPE_CHECKING:
+    from gccore.report.figures.style import Figure
+
+
+@dataclass(frozen=True)
+class Kind:
+    caption: str
+    applies: Callable[[Result], object] = lambda result: True
+    takes: tuple[str, ...] = ("fdr", "window", "state", "subject")  # of a Selection's keys
+    of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
+
+
+OF_AN_EDGE = (*Kind.takes, "source", "target")
+FILTERED = (*Kind.takes, "band", "channel", "least_strength")
+FIGURES = {
+    "differences": Kind(
+        "The edges that differ over the subjects. Width shows how sure each is.",
+        lambda result: result.contrasts,
+        ("fdr", "window"),
+    ),
+    "subjects": Kind(
+        "One edge, with a dot for each subject. A black bar marks a mean.",
+        lambda result: result.graph.subjects,
+        ("fdr", "window", "source", "target", "band"),
+    ),
+    "network": Kind(
+        "The called edges. Width shows the score, and colour the sign.", takes=FILTERED
+    ),
+    "matrix": Kind(
+        "Every pair's score, from a column to a row. A dot marks a called edge.", takes=FILTERED
+    ),
+    "windows": Kind(
+        "Edges' scores, window by window.",
+        lambda result: result.graph.windows,
+        OF_AN_EDGE,
+    ),
+    "states": Kind("Each state's called edges.", Result.state_names, FILTERED),
+    "weights": Kind(
+        "Each state's weight over time.",
+        lambda result: result.graph.states and "weights" in result.graph.states[0].measures,
+    ),
+    "bands": Kind(
+        "Each band's called edges. Width shows the strength.",
+        lambda it: it.graph.bands,
+        (*Kind.takes, "channel", "least_strength"),
+    ),
+    "spectrum": Kind("One pair's strength by frequency.", lambda it: it.graph.spectrum, OF_AN_EDGE),
+    "spectra": Kind(
+        "Every pair's strength by frequency, from a column to a row.", lambda it: it.graph.spectrum
+    ),
+    "time_frequency": Kind(
+        "One pair's strength by time and frequency.",
+        lambda result: result.graph.windows and result.graph.spectrum,
+        OF_AN_EDGE,
+    ),
+    "responses": Kind(
+        "How the strongest edges act: the effect of the source's value, and each lag's weight.",
+        lambda result: any(graph.listings.get("responses") for _, graph in result.graphs()),
+        OF_AN_EDGE,
+        of_one_graph=True,
+    ),
+    "impulses": Kind(
+        "How each channel responds to a shock to each, of the first six.",
+        lambda result: any("impulse_responses" in graph.measures for _, graph in result.graphs()),
+        OF_AN_EDGE,
+        of_one_graph=True,
+    ),
+    "lags": Kind(
+        "How much each lag matters to each channel's forecast.",
+        lambda result: result.lag_scores is not None,
+    ),
+    "path": Kind("Scores and held-out error along the penalties.", lambda result: result.path),
+    "kernel": Kind("The curve through which every source acts.", lambda result: result.kernel),
+    "roc": Kind("The scores against the truth, without self-edges.", lambda result: result.curves),
+}
+
+
+def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
+    """The function for each row of FIGURES. They are apart because they load matplotlib."""
+    from gccore.report.figures import (
+        curves,
+        effects,
+        grids,
+        network,
+        spectra,
+        studies,
+        time_courses,
+    )
+
+    return {
+        "differences": studies.differences,
+        "subjects": studies.subjects,
+        "network": network.network,
+        "matrix": grids.matrix,
+        "windows": time_courses.windows,
+        "states": network.states,
+        "weights": time_courses.weights,
+        "bands": network.bands,
+        "spectrum": spectra.spectrum,
+        "spectra": spectra.spectra,
+        "time_frequency": spectra.time_frequency,
+        "responses": effects.responses,
+        "impulses": effects.impulses,
+        "lags": grids.lags,
+        "path": curves.path,
+        "kernel": curves.kernel,
+        "roc": curves.roc,
+    }
+
+
+def available(result: Result) -> list[str]:
+    return [name for name, kind in FIGURES.items() if kind.applies(result)]
+
+
+def unselected(result: Result) -> list[str]:
+    """Those that it has which can be drawn with nothing selected."""
+    several = result.graph.windows or result.graph.states
+    return [name for name in available(result) if not (several and FIGURES[name].of_one_graph)]
+
+
+def draw(result: Result, name: str, selection: Selection) -> "Figure":
+    result = (
+        selection.of_subject(result)
+        if name in FIGURES and "subject" in FIGURES[name].takes
+        else result
+    )
+    if name not in available(result):
+        raise InputError(
+            f"This result has no figure {name[:40]!r}. It has {listed(available(result), 20)}."
+        )
+    selection.refuse_all_but(FIGURES[name].takes, name)
+    graph = selection.graph(result, must_be_fitted=False) if FIGURES[name].of_one_graph else None
+    if graph and all(graph is not leaf for _, leaf in result.graphs()):
+        raise InputError(f"{name} is of one graph. Select its window, its state or both.")
+    return _drawers()[name](selection.recalled(result), selection)
+
+
+def load_drawing() -> None:
+    """Load matplotlib and its fonts now, as a server does before it forks its renderers."""
+    import networkx  # noqa: F401 - for the order of a crowded ring
+
+    from gccore.report.figures.style import Figure
+
+    _drawers()
+    figure = Figure(2, 2)
+    figure.plain(1, 1)[0].set_title("gclab")
+    for form in ("png", "svg"):
+        figure.to_bytes(form)

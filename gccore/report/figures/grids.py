@@ -1,0 +1,85 @@
+"""Figures with a row for each target."""
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from gccore.report.figures.style import (
+    SHADES,
+    Figure,
+    in_lines,
+    label,
+    labels,
+    name_ticks,
+    room,
+    wrapped,
+)
+from gccore.report.selection import Selection
+from gccore.results.result import Result
+
+
+def matrix(result: Result, selection: Selection) -> Figure:
+    graph, names = selection.shown(result), wrapped(result.channels)
+    side = _side(len(names))
+    figure = Figure(side + room(names) + 1.5, side + room(names) + 0.9)
+    axes = figure.subplots()
+    # Self-edges would dwarf the others.
+    between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
+    image = axes.imshow(
+        between,
+        cmap=SHADES,
+        vmin=0,
+        vmax=selection.largest_score(result),
+        interpolation="nearest" if len(names) <= 500 else "auto",
+    )
+    targets, sources = np.nonzero(graph.adjacency())
+    dot = min(7, 0.6 * 72 * side / len(names))
+    axes.plot(
+        sources,
+        targets,
+        "o",
+        color="white",
+        markersize=dot,
+        markeredgecolor="black",
+        markeredgewidth=dot / 7,
+        rasterized=len(sources) > 5000,
+    )
+    name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(names) > 0.8 * side))
+    name_ticks(axes.yaxis, names)
+    if len(names) > 30:  # to lead the eye from a cell to its names
+        rules = np.arange(0, len(names), 5 * -(-len(names) // 100)) - 0.5
+        for lines in (axes.hlines, axes.vlines):
+            lines(rules, -0.5, len(names) - 0.5, color="#cccccc", linewidth=0.4, zorder=1)
+    axes.set(xlabel="from", ylabel="to")
+    axes.set_title(in_lines(selection.title(result, label), side + 0.5), fontsize=10)
+    figure.colorbar(image, label="strength" if selection.band else "score", shrink=0.6, aspect=25)
+    corners = np.repeat([[-0.5], [len(names) - 0.5]], 2, axis=1)
+    figure.spot(axes, corners, kind="matrix", channels=result.channels)
+    return figure
+
+
+def lags(result: Result, selection: Selection) -> Figure:
+    scores = selection.graph(result).measures["lag_scores"]
+    count, longest = scores.shape
+    figure = Figure(
+        min(2.2 + 0.35 * longest, 8) + room(result.channels),
+        max(_side(count) * 0.9, count * 0.1 * (count <= 100)) + 0.6,
+    )
+    axes = figure.subplots()
+    image = axes.imshow(
+        scores,
+        cmap=SHADES,
+        vmin=0,
+        aspect="auto",
+        interpolation="nearest",
+        extent=(0.5, longest + 0.5, count - 0.5, -0.5),
+    )
+    name_ticks(axes.yaxis, [*labels(result.channels).values()])
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlabel="lag (samples)", ylabel="to")
+    figure.colorbar(image, label="score", shrink=0.6, aspect=25)
+    return figure
+
+
+def _side(channels: int) -> float:
+    """In inches."""
+    return float(np.interp(channels, [2, 10, 20, 50, 100], [2.6, 3.8, 4.6, 7, 11]))

@@ -1,0 +1,108 @@
+"""Figures along frequency."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from gccore.base.arrays import Array
+from gccore.base.errors import InputError
+from gccore.report.figures.style import BLUE, SHADES, Figure, label, labels
+from gccore.report.figures.time_courses import middles
+from gccore.report.selection import Selection
+from gccore.results.graph import Graph
+from gccore.results.result import Result
+from gccore.results.spectra import Spectrum
+
+MOST_IN_GRID = 20
+
+
+def spectrum(result: Result, selection: Selection) -> Figure:
+    """One pair, and its reverse for comparison."""
+    graph = selection.graph(result)
+    found, names = _of(graph), [*labels(result.channels).values()]
+    target, source = selection.pair(result, _weights(graph))
+    (axes,) = (figure := Figure(6.5, 3.8)).plain(1, 1)
+    for edge in sorted({edge for band in graph.bands or () for edge in (band.low, band.high)}):
+        axes.axvline(edge, color="#bbbbbb", linestyle=":", linewidth=0.8, zorder=0)
+    lines = []
+    for pair, colour in (((target, source), BLUE), ((source, target), "#999999")):
+        lines += axes.plot(found.frequencies, found.values[pair], color=colour, linewidth=1.6)
+        if found.low is not None and found.high is not None:
+            ends = found.low[pair], found.high[pair]
+            axes.fill_between(found.frequencies, *ends, color=colour, alpha=0.2, linewidth=0)
+    ways = [f"{names[source]} → {names[target]}", f"{names[target]} → {names[source]}"]
+    axes.legend(lines, ways, frameon=False, fontsize=9)
+    axes.set(xlim=_held(found), ylim=(0, None), xlabel=f"frequency ({found.unit})")
+    axes.set_ylabel("Granger causality (nats)")
+    shaded = ["Shaded: the 95% interval"] * (found.low is not None)
+    shaded += ["Dotted: the bands' limits"] * bool(graph.bands)
+    axes.set_title(
+        ". ".join([*selection.places(result, label, "Mean over the"), *shaded]), fontsize=10
+    )
+    return figure
+
+
+def spectra(result: Result, selection: Selection) -> Figure:
+    graph = selection.graph(result)
+    found, weights = _of(graph), _weights(graph)
+    shown = np.sort(np.argsort(-(weights + weights.T).max(axis=0))[:MOST_IN_GRID])
+    low, high = _held(found)
+    inside = (low <= found.frequencies) & (found.frequencies <= high)
+    values = found.values[np.ix_(shown, shown)][:, :, inside]
+    top = max(float(np.nan_to_num(values).max()), 0.01)
+    figure, axes = Figure.cells([result.channels[at] for at in shown])
+    _fill_cells(axes, (found.frequencies[inside] - low) / (high - low), np.nan_to_num(values) / top)
+    some = f"The {len(shown)} channels with the strongest pairs. " * (len(shown) < len(weights))
+    scale = f"{some}A cell spans {low:g} to {high:g} {found.unit}, and 0 to {top:.2g} nats"
+    axes.set_title(
+        "\n".join([*selection.places(result, label, "Mean over the"), scale]), fontsize=9
+    )
+    return figure
+
+
+def time_frequency(result: Result, selection: Selection) -> Figure:
+    graphs = [selection.within(window) for window in result.graph.windows or ()]
+    whole, names = _of(result.graph), [*labels(result.channels).values()]
+    target, source = selection.pair(result, _weights(selection.within(result.graph)))
+    blank = np.full(len(whole.frequencies), np.nan)
+    values = [it.spectrum.values[target, source] if it.spectrum else blank for it in graphs]
+    times, unit = middles(result)
+    axes = (figure := Figure(9, 4)).subplots()
+    image = axes.pcolormesh(
+        times,
+        whole.frequencies,
+        np.transpose(values),
+        cmap=SHADES,
+        vmin=0,
+        shading="nearest",
+        rasterized=True,
+    )
+    axes.set(xlabel=unit, ylabel=f"frequency ({whole.unit})", ylim=_held(whole))
+    state = "" if selection.state is None else f", state {label(selection.state)}"
+    axes.set_title(f"{names[source]} → {names[target]}{state}", fontsize=10)
+    figure.colorbar(image, label="Granger causality (nats)", pad=0.01)
+    return figure
+
+
+def _fill_cells(axes: Axes, across: Array, heights: Array) -> None:
+    """Both run from 0 to 1 in a cell. One axes holds them all, since hundreds would be slow."""
+    for target, source in np.argwhere(~np.eye(len(heights), dtype=bool)):
+        x, base = source - 0.45 + 0.9 * across, target + 0.45
+        outline = np.r_[base, base - 0.9 * heights[target, source], base]
+        axes.fill(np.r_[x[0], x, x[-1]], outline, color=BLUE, linewidth=0.4)
+
+
+def _of(graph: Graph) -> Spectrum:
+    if graph.spectrum is None:
+        raise InputError("That graph had too few rows for a spectrum.")
+    return graph.spectrum
+
+
+def _weights(graph: Graph) -> Array:
+    """(target, source): how much each pair deserves to be shown."""
+    return np.asarray(np.nan_to_num(_of(graph).values).mean(axis=2))
+
+
+def _held(found: Spectrum) -> tuple[float, float]:
+    held = found.frequencies[np.isfinite(found.values).any(axis=(0, 1))]
+    ends = held if len(held) > 1 else found.frequencies
+    return float(ends[0]), float(ends[-1])

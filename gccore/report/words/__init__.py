@@ -1,0 +1,1 @@
+"""A result in words: its answer, its notes and its methods paragraph."""

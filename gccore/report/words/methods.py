@@ -1,0 +1,280 @@
+"""The methods paragraph, put together from what each graph of a result says was done."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gccore.base.text import with_and
+from gccore.models.catalog import MODELS
+from gccore.report.words import study_methods
+from gccore.results.graph import Graph
+from gccore.results.method import Method
+from gccore.results.result import Result
+
+TESTS = {
+    "F": "a conditional F test",
+    "hc3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors",
+    "hac": "a conditional Wald test with Newey-West (HAC) errors",
+    "HC3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors or the classical "
+    "test, whichever gave the larger p-value",
+    "score": "a robust score test against a non-linear model of the target without that source",
+    "step": "a t test in a linear model in continuous time, with each step at its real length",
+}
+
+
+def paragraph(result: Result) -> str:
+    opening = [*_fit(result), *(study_methods.on_subjects(result) if result.study else ())]
+    if result.is_of_a_population:
+        return " ".join([*opening, *_cleaning(result), *study_methods.on_the_population(result)])
+    return " ".join([*opening, *_edges(result), *_effects(result), *_differences(result)])
+
+
+def _cleaning(result: Result) -> Iterator[str]:
+    """What was taken out of the subjects' recordings."""
+    done = [graph.method for _, graph in result.graph.of_subjects() if graph.method]
+    if count := sum(method.outliers > 0 for method in done):
+        yield f"Outliers that channels shared were left out of {count} of {len(done)} fits."
+    if removed := Counter(name for method in done for name in method.nuisances):
+        terms = [f"{name} (in {count} of {len(done)} fits)" for name, count in removed.items()]
+        yield f"These were regressed out: {with_and(terms)}."
+
+
+def _fit(result: Result) -> Iterator[str]:
+    used, about = result.settings, result.provenance
+    nodes = "blocks" if "blocks" in used else "channels"
+    trials = f" in {about['n_trials']} trials" if about["n_trials"] > 1 else ""
+    yield (
+        f"Granger causality among {len(result.channels)} {nodes} was estimated with gclab "
+        f"{about['versions']['gclab']} (model {used['model']}, seed {used['seed']}), from "
+        f"{about['n_rows']:,} usable samples{trials}."
+    )
+    yield from _preparation(used)
+    past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
+    if len(used["lags"]) < used["max_lag"]:
+        past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
+    model = MODELS.get(used["model"])
+    wording = model.wording if model else f"the model {used['model']}"
+    if result.is_of_a_population and used.get("family_weights", {}).get("neural") == 0:
+        wording = "a hierarchical Bayesian regression"
+    yield (f"Each channel was standardised, and forecast from {past} of all channels by {wording}.")
+    if blocks := used.get("blocks"):
+        members = [f"{name} ({', '.join(channels)})" for name, channels in blocks]
+        yield f"The nodes were the blocks {with_and(members)}, given any other channels."
+    if used.get("covariates"):
+        yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
+    if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
+        yield "Some edges were ruled out or weighed beforehand."
+    if windows := result.graph.windows:
+        yield (
+            f"A graph was fitted to each of {len(windows)} windows of {used['window']} "
+            f"samples, {used['step']} apart."
+        )
+    if result.state_names():
+        found = f" ({with_and(result.state_names())})" * result.is_of_a_population
+        found += "" if used.get("labelled", True) else ", which were found from the data"
+        yield f"A graph was fitted to each of the states{found}."
+    graphs = [graph for _, graph in result.graphs()]
+    if unfitted := sum(not graph.fitted for graph in graphs):
+        yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
+
+
+def _edges(result: Result) -> Iterator[str]:
+    used = result.settings
+    graphs = [graph for _, graph in result.graphs() if graph.fitted]
+    methods = [graph.method for graph in graphs if graph.method]
+
+    def where(count: int) -> str:
+        return "" if count == len(graphs) else f" in {count} of the {len(graphs)} graphs"
+
+    if count := sum(method.filled > 0 for method in methods):
+        yield (
+            "Missing values were forecast from their own channel's past, and each target was "
+            f"tested on the samples where it was observed{where(count)}."
+        )
+    if outliers := [method.outliers for method in methods if method.outliers]:
+        amount = f"{sum(outliers):,}" if len(graphs) == 1 else f"at most {max(outliers):,} a graph"
+        yield (
+            f"Samples at which several channels jumped at once ({amount}) were left out as "
+            f"outliers{where(len(outliers))}."
+        )
+    if result.graph.states and result.graph.method and (count := result.graph.method.outliers):
+        yield (
+            "Wherever the states were taken together, samples at which several channels jumped at "
+            f"once ({count:,}) were left out as outliers."
+        )
+    if used.get("threshold") is not None:
+        yield (
+            f"An edge was called where its min-max scaled score reached {used['threshold']:g}, "
+            "which controls no error rate."
+        )
+        return
+    judged = sum("probabilities" in graph.measures for graph in graphs)
+    tested = [graph for graph in graphs if "p_values" in graph.measures]
+    if not (judged or tested):
+        yield "The edges could not be tested, and were only ranked."
+        return
+    if tested:
+        yield from _tests(result, tested, where)
+    within = " within each graph" * bool(result.graph.windows or result.graph.states)
+    rate = f"a false discovery rate of {used['fdr']:g}{within}"
+    if judged:
+        horizon = max(method.horizon or 0 for method in methods)
+        yield (
+            f"The probability that each pair is a direct edge, with a delay of up to {horizon} "
+            "samples, was given by gclab's classifier, a network pretrained on simulated "
+            f"recordings{where(judged)}. The edges called were "
+            "the largest set, each likelier than not, whose mean probability of being false kept "
+            f"to {rate}."
+        )
+    if by_test := sum("probabilities" not in graph.measures for graph in tested):
+        which = f" by the test{where(by_test)}" if judged else ""
+        yield f"Edges were called{which} at {rate} (Benjamini-Hochberg)."
+
+
+def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> Iterator[str]:
+    used = result.settings
+    done = [graph.method for graph in tested if graph.method]
+    if removed := Counter(name for method in done for name in _removed(method, result)):
+        terms = [
+            f"{name} ({where(count).strip()})" if where(count) else name
+            for name, count in removed.items()
+        ]
+        yield f"Before testing, these were regressed out: {with_and(terms)}."
+    tests = Counter(map(_test_name, done))
+    how = ", and by ".join(
+        TESTS.get(name, f"the {name} test") + where(count) for name, count in tests.items()
+    )
+    if not done:  # a stored result of format 1 has the rest in its notes alone
+        kind = "a linear" if used.get("edge_test") == "F" else "a robust score"
+        how = f"{kind} test, with the errors and the removals that the notes name"
+    pairs = len(result.channels) * (len(result.channels) - 1)
+    others = ~np.eye(len(result.channels), dtype=bool)
+    fewest = min(int(np.isfinite(graph.measures["p_values"][others]).sum()) for graph in tested)
+    which = "Each directed pair was" if fewest == pairs else "The pairs that allowed it were"
+    yield f"{which} tested by {how}."
+    if count := sum(method.extra_lag for method in done):
+        yield f"One more lag was conditioned on, for a unit root (Toda-Yamamoto){where(count)}."
+    if count := sum(method.zero_sum for method in done):
+        yield f"Statistics were lowered for channels that sum to a constant{where(count)}."
+    if strides := [method.stride for method in done if method.stride > 1]:
+        bound = "at least " * (len({*strides}) > 1)
+        yield f"The test used {bound}one sample in {max(strides)}{where(len(strides))}."
+
+
+def _test_name(method: Method) -> str:
+    if method.errors in ("hc3", "hac"):
+        return str(method.errors)
+    return "HC3" if method.hc3 else str(method.test)
+
+
+def _effects(result: Result) -> Iterator[str]:
+    used, graphs = result.settings, [graph for _, graph in result.graphs()]
+    if linear := [graph.measures for graph in graphs if "linear_strengths" in graph.measures]:
+        yield (
+            "Strength is Geweke's conditional measure in nats, derived from one "
+            "autoregression by the state-space method (Barnett and Seth, 2015). Its 95% interval "
+            "allows for its bias, and rests on a jackknife over pieces of the series."
+        )
+        if any(not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear):
+            yield (
+                "Where a target's forecast was clearly non-linear, or the linear measure could not "
+                "be had, it is from sparse spline models with and without the source."
+            )
+    if result.graph.spectrum or result.graph.bands:
+        yield f"Spectra are that measure by frequency, at order {used['spectrum_order']}."
+    if bands := result.graph.bands:
+        named = with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+        yield (
+            f"Their means in {named} were tested against a generalised chi-square (Gutknecht and "
+            "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
+        )
+        if any("net_strengths" in band.measures for it in graphs for band in it.bands or ()):
+            yield (
+                "Where sensors could be mixed, the net strength also had to exceed that of the "
+                "reversed series (Haufe et al., 2013), by a t test over pieces of the series."
+            )
+    if any("impulse_responses" in graph.measures for graph in graphs):
+        first = f", starting with {with_and(used['shock_order'])}" if "shock_order" in used else ""
+        yield (
+            f"Shocks were identified by a Cholesky factor in the channels' order{first}. The "
+            "intervals of their responses are from 1,000 draws of the flat-prior posterior."
+        )
+
+
+def _differences(result: Result) -> Iterator[str]:
+    if result.differences is not None and result.graph.bands:
+        yield "Strengths in bands were compared between the states by Cochran's Q on their roots."
+    if result.differences is not None and (method := result.graph.method):
+        yield from _comparison(result, method)
+    if result.not_compared and result.differences is not None:
+        yield f"Too few samples were left to compare state {with_and(result.not_compared)}."
+    elif result.not_compared:
+        yield "The states were not compared."
+
+
+def _comparison(result: Result, method: Method) -> Iterator[str]:
+    """Results of formats 1 and 2 relabelled nothing, and corrected the bands by themselves."""
+    if method.test:
+        yield (
+            "Each source's effect was compared between the states by a Wald test with HC3 errors, "
+            f"after regressing out {with_and(_removed(method, result)) or 'the mean'}"
+            + ("." if method.relabelled else ", with Benjamini-Hochberg control over the pairs.")
+        )
+    if method.relabelled:
+        family = "the pairs and bands" if result.graph.bands else "the pairs"
+        units = "trials or runs" if method.relabelled == "repeats" else "blocks of time"
+        yield (
+            f"A difference also had to pass a permutation test of the labels over {units}, with "
+            "neighbours joined where they were alike. The larger p-value was taken, with "
+            f"Benjamini-Hochberg control over {family}."
+        )
+
+
+def _removed(method: Method, result: Result) -> list[str]:
+    """The non-linear tests allow for a straight line, whether or not they find one."""
+    always = method.test not in ("F", "step") and result.settings.get("clean", True)
+    return list(dict.fromkeys(["a trend"] * always + method.nuisances))
+
+
+def _preparation(used: dict[str, Any]) -> list[str]:
+    logged = f" in {', '.join(used['log'])}" if isinstance(used.get("log"), list) else ""
+    times, (low, high) = used.get("difference"), used.get("band_pass", (0, 0))
+    differenced = f" in {', '.join(times)}" if isinstance(times, list) else " twice" * (times == 2)
+    ranged = "start_time" in used or "stop_time" in used
+    steps = [
+        text
+        for wanted, text in (
+            (
+                ranged,
+                f"limited to the time from {used.get('start_time', 'the start')} to "
+                f"{used.get('stop_time', 'the end')}",
+            ),
+            (used.get("log"), f"log-transformed{logged}"),
+            (
+                used.get("notch"),
+                f"notched at {with_and([f'{it:g}' for it in used.get('notch', ())])} Hz",
+            ),
+            (
+                used.get("band_pass"),
+                f"filtered to {low:g} to {high:g} Hz (causal Butterworth)"
+                if high
+                else f"high-passed at {low:g} Hz (causal Butterworth)",
+            ),
+            (
+                used.get("downsample"),
+                f"downsampled by {used.get('downsample')} after a causal Butterworth filter",
+            ),
+            (used.get("difference"), f"differenced{differenced}"),
+            (
+                used.get("events"),
+                f"cut into trials from {used.get('tmin', 0)} s after each event's onset to "
+                + (f"{used['tmax']} s" if "tmax" in used else "its end")
+                + ", without the samples of any other label",
+            ),
+            (used.get("detrend"), "detrended"),
+        )
+        if wanted
+    ]
+    return [f"The data were {', then '.join(steps)}."] if steps else []

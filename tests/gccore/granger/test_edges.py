@@ -1,0 +1,129 @@
+"""The edge test. Its error rates are measured on many seeds in benchmarks/edges.py."""
+
+import numpy as np
+import pytest
+from scipy import signal, stats
+
+import gccore
+from benchmarks import systems
+from benchmarks.edges import call_edges, one_run
+from gccore.base.splines import curves
+from gccore.data.slicing import reversed_in_time
+from gccore.evaluation import simulate
+
+QUICK = {"call_by": "test", "epochs": 2}
+
+
+def has_note(result, words):
+    return any(words in note for note in result.notes)
+
+
+# A test that declines calls no false edge either, so these two are held to declining, and the rest
+# to testing every pair.
+DECLINED = ["Band-passed as fMRI", "Twice-integrated"]
+# The least mean power, over as many seeds. The short series are held to what they have, which
+# docs/benchmarks.md gives over more seeds. The others are held to 0.9, over two.
+LOW_POWER = {"VAR(3), T=200": (0.65, 8), "VAR(3), T=100": (0.03, 20), "Lorenz-96, T=250": (0.25, 2)}
+
+
+def runs(system, seeds, **settings):
+    """Each run's false share, power, share of the pairs tested, and count of edges called."""
+    return np.array([one_run(system, seed, **settings)[:4] for seed in range(seeds)]).T
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+@pytest.mark.parametrize("name", systems.EDGELESS)
+def test_a_nuisance_makes_no_false_edges(name, model):
+    *_, tested, called = runs(systems.EDGELESS[name], 3, model=model, max_lag=3)
+    assert np.median(called) == 0 and max(called) <= 2
+    assert tested.mean() < 0.5 if name in DECLINED else tested.min() == 1
+
+
+@pytest.mark.parametrize("name", systems.WITH_EDGES)
+def test_edges_are_found_at_the_rate(name):
+    least_power, seeds = LOW_POWER.get(name, (0.9, 2))
+    rate, power, tested, _ = runs(systems.WITH_EDGES[name], seeds).mean(axis=1)
+    assert rate <= 0.15 and power >= least_power and tested == 1
+
+
+def test_p_values_of_absent_edges_are_not_too_small():
+    series = systems.as_series(
+        systems.remembering(rng := np.random.default_rng(0), systems.white(rng, 30))
+    )
+    p_values = call_edges(series, max_lag=3)["p_values"][~np.eye(30, dtype=bool)]
+    for level in (0.01, 0.05):
+        assert stats.binomtest((p_values < level).sum(), 870, level, "greater").pvalue > 0.001
+
+
+def test_an_edge_has_a_sign_only_where_its_effect_is_monotone():
+    x, w, *noise = np.random.default_rng(0).normal(size=(6, 800))
+    effects = [np.tanh(2 * x), -(x**3) / 3, np.abs(x), x * w]
+    followers = [np.roll(effect, 2) + own / 2 for effect, own in zip(effects, noise, strict=True)]
+    result = gccore.fit(np.column_stack([x, w, *followers]), **QUICK)
+    np.testing.assert_array_equal(result.signs[2:, 0], [1, -1, np.nan, np.nan])
+    assert result.lags[2:, 0].tolist() == [2] * 4
+
+
+def test_mixing_is_flagged():
+    sources = signal.lfilter([1], [1, -0.95], np.random.default_rng(0).normal(size=(5, 6000)))
+    sources[:3] = np.random.default_rng(1).normal(size=(3, 6000)) * 3
+    result = gccore.fit(sources.T @ np.random.default_rng(2).normal(size=(5, 5)), **QUICK)
+    assert has_note(result, "Nearly every pair") and has_note(result, "reversed time")
+    assert np.mean([edge["passes_time_reversal"] for edge in result.edges]) < 0.25
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_narrowly_filtered_data_get_no_edges_and_the_reason(model):
+    noise = np.random.default_rng(0).normal(size=(300, 6))
+    values = signal.sosfiltfilt(signal.butter(4, [0.04, 0.4], "band", output="sos"), noise, axis=0)
+    result = gccore.fit(values, model=model, **QUICK)
+    assert (result.edges, result.p_values) == ([], None)
+    assert has_note(result, "narrowly filtered")
+
+
+def test_too_few_rows_are_said_to_be_too_few_and_still_ranked():
+    result = gccore.fit(simulate.var(50)[0], epochs=50, call_by="test")
+    assert has_note(result, "too few to tell")
+    assert len({edge["score"] for edge in result.ranked()}) == 90
+
+
+def test_a_stricter_rate_calls_a_subset():
+    series = simulate.var(200)[0]
+    loose, strict = (gccore.fit(series, fdr=rate, **QUICK).edges for rate in (0.2, 0.001))
+    assert strict == [edge for edge in loose if edge["q_value"] <= 0.001] != loose
+
+
+def test_reversing_twice_restores_a_series():
+    series = gccore.Series(np.arange(20.0).reshape(10, 2), ("a", "b"), (0, 3), (7,))
+    once = reversed_in_time(series)
+    assert (once.trial_starts, once.gaps) == ((0, 7), (3,))
+    assert reversed_in_time(once).digest() == series.digest()
+
+
+def test_spline_curves_are_orthonormal_and_vanish_on_two_levels():
+    values = np.random.default_rng(0).exponential(size=500)
+    basis = np.vstack([np.ones(500), stats.zscore(values), curves(values, 5)])
+    np.testing.assert_allclose(basis @ basis.T / 500, np.eye(5), atol=1e-8)
+    assert not curves((values > 1) * 1.0, 5).any()
+
+
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_dependent_channels_are_named(driven, model):
+    result = gccore.fit(driven.assign(total=driven.sum(axis=1)), model=model, **QUICK)
+    assert has_note(result, "'y', 'x', 'z', 'total' are linear functions")
+    assert not has_note(result, "would probably")
+
+
+def test_very_short_trials_keep_their_power(driven):
+    assert call_edges(gccore.read(driven.to_numpy().reshape(50, 8, 3)))["called"][0, 1]
+
+
+def test_a_lag_that_leaves_no_room_for_the_test_is_said_to(driven):
+    assert has_note(gccore.fit(driven, max_lag=150, epochs=1), "too few for the test")
+
+
+def test_no_edges_is_said_only_of_the_lags_that_were_tried():
+    values = np.random.default_rng(0).normal(size=(2000, 2))
+    values[2:, 1] += values[:-2, 0]
+    notes = " ".join(gccore.fit(values, model="var", lags=[1, 3]).notes)
+    assert "No edges at lags 1, 3." in notes

@@ -1,7 +1,0 @@
-"""Preparation as a fit does it, from the fit's own settings."""
-
-from gccore.data.preparation import steps
-
-
-def prepared(series, settings):
-    return steps.prepared(series, settings.preparation(), settings.covariates)

@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+import torch
+
+import gccore
+from gccore.evaluation import simulate
+from gccore.models.catalog import MODELS, resolve
+from gccore.models.training.parts import Search
+from gccore.networks import engine, training
+from gccore.networks.sizing import Sizing
+from gccore.runtime import devices, gpu
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+TOLERANCE = 0.02  # of the largest score
+
+
+def on_both(data, **settings):
+    cpu, cuda = (gccore.fit(data, device=device, **settings) for device in ("cpu", "cuda"))
+    assert torch.cuda.get_device_name() in cuda.provenance["device"]
+    np.testing.assert_allclose(cuda.scores, cpu.scores, atol=TOLERANCE * cpu.scores.max())
+    return cpu, cuda
+
+
+@needs_gpu
+@pytest.mark.parametrize("model", MODELS)
+def test_a_gpu_agrees_with_the_cpu(driven, model):
+    cpu, cuda = on_both(driven, model=model, epochs=20)
+    np.testing.assert_array_equal(cuda.p_values, cpu.p_values)
+
+
+@needs_gpu
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_lag": 2},  # so many channels are screened
+        {"model": "var", "max_lag": 20},  # too wide for a Gram matrix
+        {"model": "cmlp_s", "optimiser": "proximal", "covariates": ["x0"], "forbid": ["x1->x2"]},
+        {"model": "var", "window": 200, "max_lag": 1},
+    ],
+    ids=str,
+)
+def test_it_does_on_the_other_paths(settings):
+    on_both(simulate.var(600, channels=30)[0], epochs=10, **settings)
+
+
+@needs_gpu
+def test_it_does_where_the_classifier_and_the_spectra_use_it(monkeypatch):
+    monkeypatch.setattr(devices, "LEAST_VALUES", 0)
+    cpu, cuda = on_both(simulate.lorenz96(600, channels=30)[0], spectrum=True)
+    np.testing.assert_allclose(cuda.probabilities, cpu.probabilities, atol=TOLERANCE)
+    np.testing.assert_allclose(cuda.strengths, cpu.strengths, atol=1e-6)
+
+
+@needs_gpu
+@pytest.mark.filterwarnings("ignore:Synchronization debug mode")
+@pytest.mark.parametrize("model", ["auto", "lekvar", "cmlpwf", "clstm"])
+def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatch):
+    train, loss, counts = training.train, engine.Model.loss, []
+
+    def strictly(*arguments):
+        def progress(done):  # from the second step to the last
+            torch.cuda.set_sync_debug_mode("error" if done < 1 else "default")
+
+        counts.append(0)
+        try:
+            train(*arguments[:-1], progress)
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+
+    def counted(*arguments):
+        counts[-1] += 1
+        return loss(*arguments)
+
+    monkeypatch.setattr(training, "train", strictly)
+    monkeypatch.setattr(engine.Model, "loss", counted)
+    gccore.fit(driven, model=model, epochs=50, device="cuda")
+    assert 0 < max(counts) <= 8  # twice for each size of batch and shape of penalty
+
+
+@needs_gpu
+def test_a_gpu_that_runs_out_of_memory_goes_on_in_smaller_blocks(monkeypatch):
+    series, settings = simulate.var(1500, channels=20)[0], {"model": "clstm", "preset": "paper"}
+    whole = gccore.fit(series, epochs=3, device="cuda", **settings)
+    torch.cuda.empty_cache()
+    refusals = torch.cuda.memory_stats()["num_ooms"]
+    room = torch.cuda.memory_reserved() + 400e6
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        cramped = gccore.fit(series, epochs=3, device="cuda", **settings)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert torch.cuda.memory_stats()["num_ooms"] > refusals
+    np.testing.assert_allclose(cramped.scores, whole.scores, atol=TOLERANCE * whole.scores.max())
+
+
+def fits_only(most, tried):
+    def work(block):
+        tried.append(block)
+        if block[1] - block[0] > most:
+            raise torch.OutOfMemoryError
+        return block
+
+    return work
+
+
+def test_running_out_of_memory_halves_the_block_and_leaves_no_member_out():
+    tried = []
+    assert gpu.halving(fits_only(30, tried), 10, 80, 1000) == [
+        (10, 27),
+        (27, 44),
+        (44, 61),
+        (61, 78),
+        (78, 80),
+    ]
+    assert tried[:3] == [(10, 80), (10, 45), (10, 27)]
+
+
+@pytest.mark.parametrize("least", [1, 8])
+def test_a_block_that_cannot_be_halved_fails_with_the_way_out(least):
+    with pytest.raises(gccore.FitError, match="Lower batch_size"):
+        gpu.halving(fits_only(least - 1, []), 0, 16, 16, least)
+
+
+def test_a_block_follows_the_free_memory_and_the_network(driven):
+    outline = gccore.read(driven).outline()
+    small, large = (
+        Sizing(resolve(gccore.Settings(model=model), outline), 400).member_bytes()
+        for model in ("cmlp_s", "clstm")
+    )
+    assert gpu.block_size(1000 * small, small) == 500
+    assert 1 < gpu.block_size(1000 * small, large) < 100
+    assert gpu.block_size(0, small) == 1
+
+
+def test_a_job_for_a_gpu_has_larger_parts():
+    series = simulate.var(1500, channels=20)[0]
+    counts = [
+        sum(
+            isinstance(part, Search)
+            for part in gccore.plan(
+                series, gccore.Settings(model="clstm", preset="paper", device=device)
+            )
+        )
+        for device in ("cpu", "cuda")
+    ]
+    assert counts[0] > counts[1] == 1
+
+
+@pytest.mark.parametrize("device", ["cuda:99", "tpu"])
+def test_a_device_that_is_not_there_is_an_error(driven, device):
+    with pytest.raises(gccore.InputError, match=f"no device '{device}'"):
+        gccore.fit(driven, device=device)
