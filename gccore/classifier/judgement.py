@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import torch
 from scipy.special import expit, logit
 
 from gccore.base.arrays import Array
-from gccore.base.placement import to_host
+from gccore.base.placement import to_device, to_host
 from gccore.classifier import familiarity, weights
 from gccore.classifier.evidence.gathering import Features, gather
 from gccore.classifier.evidence.timing import Timing
-from gccore.classifier.network import CONDITIONS
+from gccore.classifier.network import CONDITIONS, forward
 from gccore.classifier.recording import Recording
 from gccore.runtime.parallel import keep_torch_on_one_core
 
@@ -62,13 +61,10 @@ def judge(
 
 def _log_odds(features: Features, device: str) -> list[Array]:
     inputs = (
-        torch.tensor(each[None], device=device).float()
-        for each in (features.pairs, features.channels)
+        to_device(it[None].astype(np.float32), device) for it in (features.pairs, features.channels)
     )
-    with torch.no_grad():
-        edges, links, *rest = (
-            to_host(each[0]).astype(float) for each in weights.load(device=device)(*inputs)
-        )
+    logits = forward(weights.load(device=device), *inputs)
+    edges, links, *rest = (to_host(each[0]).astype(float) for each in logits)
     for odds in (edges, links):
         np.fill_diagonal(odds, -np.inf)
     return [edges, links, *rest]

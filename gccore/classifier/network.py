@@ -1,10 +1,13 @@
-"""The network: from the evidence to each pair's odds, whatever the channels' number and order."""
+"""The network: from the evidence to each pair's odds, whatever the channels' number and order.
+
+It is a function of its weights. They are NumPy's on a CPU, and torch's on a device or in training.
+"""
 
 from typing import NamedTuple
 
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import avg_pool2d, max_pool2d, silu
+import numpy as np
+
+from gccore.base.placement import Placed, beside, contiguous, library
 
 # What it also learns to tell of a recording. The names are those of the prior.
 CONDITIONS = (
@@ -20,79 +23,95 @@ CONDITIONS = (
 WIDTH, LAYERS, PATHS = 96, 5, 8
 USUAL_ODDS = -2.0  # as a logit; the outputs start from here
 
+Weights = dict[str, Placed]  # for each map, `.weight` is (output, input) and `.bias` is (output,)
+
 
 class Logits(NamedTuple):
-    edges: Tensor  # (recording, target, source): that the source acts directly on the target
-    links: Tensor  # the same and symmetric: that either acts directly on the other
-    conditions: Tensor  # (recording, condition)
-    summaries: Tensor  # (recording, unit): no logits, but the mean state that those are told from
+    edges: Placed  # (recording, target, source): that the source acts directly on the target
+    links: Placed  # the same and symmetric: that either acts directly on the other
+    conditions: Placed  # (recording, condition)
+    summaries: Placed  # (recording, unit): no logits, but the mean state that those are told from
 
 
-def _pooled(state: Tensor, window: tuple[int, int]) -> Tensor:
-    """(recording, channel, 2 × unit): the mean and the largest over each row, or each column.
+def forward(weights: Weights, pairs: Placed, channels: Placed) -> Logits:
+    """The arrays are those of `Features` in single precision, with a first axis for the recording.
 
-    Pooling it as an image gives the same as `mean` and `amax`, and trains a third faster.
+    Nothing normalises the state before the outputs, which would cap every probability.
     """
-    image = state.permute(0, 3, 1, 2)
-    return torch.cat([pool(image, window) for pool in (avg_pool2d, max_pool2d)], 1).flatten(2).mT
+    by_channel = _linear(weights, "channels.2", _silu(_linear(weights, "channels.0", channels)))
+    hidden = _linear(weights, "pairs", library(pairs).concatenate([pairs, abs(pairs)], axis=-1))
+    state = _linear(weights, "entry", _with_channels(hidden, by_channel))
+    others = beside(pairs, 1 - np.eye(pairs.shape[1], dtype=np.float32)[:, :, None])
+    others = library(state).asarray(others, dtype=state.dtype)
+    for layer in range(LAYERS):
+        state = state + _change(weights, f"layers.{layer}", state, others)
+    odds = _linear(weights, "odds", _silu(_linear(weights, "exit", state)))
+    summaries = (state * others).mean(axis=(1, 2))
+    told = _linear(weights, "conditions.2", _silu(_linear(weights, "conditions.0", summaries)))
+    usual = beside(pairs, np.full(1, USUAL_ODDS, np.float32))  # training's bfloat16 ends here
+    half = odds[..., 1] + usual / 2
+    return Logits(odds[..., 0] + usual, half + half.mT, told + usual, summaries)
 
 
-class Layer(nn.Module):
-    """Each pair looks at its reverse, its row and column, and its paths through a third channel."""
+def _change(weights: Weights, layer: str, state: Placed, others: Placed) -> Placed:
+    """Each pair looks at its reverse, its row and column, and its paths through a third channel.
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.norm = nn.LayerNorm(WIDTH)
-        self.pair = nn.Linear(WIDTH, WIDTH, bias=False)
-        self.reverse = nn.Linear(WIDTH, WIDTH, bias=False)
-        self.paths = nn.Linear(3 * PATHS, WIDTH, bias=False)
-        self.channel = nn.Linear(5 * WIDTH, 2 * WIDTH)
-        self.legs = nn.Linear(WIDTH, 2 * PATHS)
-        self.out = nn.Linear(WIDTH, WIDTH)
-
-    def forward(self, state: Tensor, others: Tensor) -> Tensor:
-        """state is (recording, target, source, unit). others is 0 on the diagonal, and else 1."""
-        seen = self.norm(state) * others
-        inward, outward = _pooled(seen, (1, len(others))), _pooled(seen, (len(others), 1))
-        everywhere = inward[..., :WIDTH].mean(dim=1, keepdim=True).expand(-1, len(others), -1)
-        summary = torch.cat([inward, outward, everywhere], dim=-1)
-        as_target, as_source = self.channel(summary).chunk(2, dim=-1)
-        legs = (torch.sigmoid(self.legs(seen) + USUAL_ODDS) * others).permute(0, 3, 1, 2)
-        first, second = legs.contiguous().chunk(2, dim=1)
-        # A chain through a third channel, a shared source, and a shared target.
-        paths = torch.cat([first @ second, first @ second.mT, first.mT @ second], dim=1)
-        paths = torch.log1p(4 * paths).permute(0, 2, 3, 1)
-        hidden = self.pair(seen) + self.reverse(seen).transpose(1, 2) + self.paths(paths)
-        change: Tensor = self.out(silu(hidden + as_target[:, :, None] + as_source[:, None]))
-        return state + change
+    state is (recording, target, source, unit). others is 0 on the diagonal, and else 1.
+    """
+    xp = library(state)
+    seen = _layer_norm(state, weights[f"{layer}.norm.weight"], weights[f"{layer}.norm.bias"])
+    seen *= others
+    pooled = [pool(seen, axis=axis) for axis in (2, 1) for pool in (xp.mean, xp.amax)]
+    pooled.append(xp.broadcast_to(pooled[0].mean(axis=1)[:, None], pooled[0].shape))
+    by_channel = _linear(weights, f"{layer}.channel", xp.concatenate(pooled, axis=-1))
+    legs = _sigmoid(_linear(weights, f"{layer}.legs", seen) + USUAL_ODDS) * others
+    legs = contiguous(xp.moveaxis(legs, 3, 1))
+    first, second = legs[:, :PATHS], legs[:, PATHS:]
+    # A chain through a third channel, a shared source, and a shared target.
+    paths = xp.concatenate([first @ second, first @ second.mT, first.mT @ second], axis=1)
+    hidden = _linear(weights, f"{layer}.paths", xp.moveaxis(xp.log1p(4 * paths), 1, 3))
+    hidden = hidden + _linear(weights, f"{layer}.pair", seen)
+    hidden += _linear(weights, f"{layer}.reverse", seen).swapaxes(1, 2)
+    return _linear(weights, f"{layer}.out", _with_channels(hidden, by_channel))
 
 
-class Classifier(nn.Module):
-    """No layer normalises the state before the last, which would cap every probability."""
+def _with_channels(hidden: Placed, by_channel: Placed) -> Placed:
+    """Add to each pair one half of its target's units and the other of its source's; activate."""
+    hidden += by_channel[:, :, None, : hidden.shape[-1]]
+    hidden += by_channel[:, None, :, hidden.shape[-1] :]
+    return _silu(hidden)
 
-    def __init__(self, pair_features: int, channel_features: int) -> None:
-        super().__init__()
-        self.pairs = nn.Linear(2 * pair_features, 2 * WIDTH)
-        self.channels = nn.Sequential(
-            nn.Linear(channel_features, WIDTH), nn.SiLU(), nn.Linear(WIDTH, 4 * WIDTH)
-        )
-        self.entry = nn.Linear(2 * WIDTH, WIDTH)
-        self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
-        self.exit = nn.Linear(WIDTH, WIDTH)
-        self.odds = nn.Linear(WIDTH, 2)
-        self.conditions = nn.Sequential(
-            nn.Linear(WIDTH, WIDTH), nn.SiLU(), nn.Linear(WIDTH, len(CONDITIONS))
-        )
 
-    def forward(self, pairs: Tensor, channels: Tensor) -> Logits:
-        """The arguments are those of `Features`, with a first axis for the recording."""
-        as_target, as_source = self.channels(channels).chunk(2, dim=-1)
-        hidden = self.pairs(torch.cat([pairs, pairs.abs()], dim=-1))
-        state = self.entry(silu(hidden + as_target[:, :, None] + as_source[:, None]))
-        others = 1 - torch.eye(pairs.shape[1], dtype=state.dtype, device=state.device)[:, :, None]
-        for layer in self.layers:
-            state = layer(state, others)
-        edges, links = self.odds(silu(self.exit(state))).float().unbind(dim=-1)
-        summaries = (state * others).mean(dim=(1, 2))
-        conditions = self.conditions(summaries).float() + USUAL_ODDS
-        return Logits(edges + USUAL_ODDS, links + links.mT + USUAL_ODDS, conditions, summaries)
+def _linear(weights: Weights, name: str, inputs: Placed) -> Placed:
+    outputs = inputs.reshape(-1, inputs.shape[-1]) @ weights[f"{name}.weight"].T
+    if f"{name}.bias" in weights:
+        outputs += weights[f"{name}.bias"]
+    return outputs.reshape(*inputs.shape[:-1], -1)
+
+
+# NumPy lacks these three of torch's functions.
+
+
+def _sigmoid(values: Placed) -> Placed:
+    if not isinstance(values, np.ndarray):
+        return values.sigmoid()
+    return np.tanh(values / 2) / 2 + 0.5  # many times faster than SciPy's
+
+
+def _silu(values: Placed) -> Placed:
+    """It may take the values over."""
+    if not isinstance(values, np.ndarray):
+        return library(values).nn.functional.silu(values)
+    values *= 0.5
+    values *= np.tanh(values) + 1
+    return values
+
+
+def _layer_norm(state: Placed, gain: Placed, bias: Placed) -> Placed:
+    if not isinstance(state, np.ndarray):
+        return library(state).nn.functional.layer_norm(state, (WIDTH,), gain, bias)
+    scaled = state - state @ np.full((WIDTH, 1), 1 / WIDTH, np.float32)
+    scaled *= (np.vecdot(scaled, scaled)[..., None] / WIDTH + 1e-5) ** -0.5
+    scaled *= gain
+    scaled += bias
+    return scaled

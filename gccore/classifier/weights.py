@@ -4,27 +4,19 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import torch
 
-from gccore.classifier.network import Classifier
+from gccore.base.placement import to_device, to_host
+from gccore.classifier.network import Weights
 
 SHIPPED = Path(__file__).with_name("weights.npz")
 
 
-def save(network: Classifier, path: Path) -> None:
-    arrays = {name: values.half().numpy() for name, values in network.state_dict().items()}
+def save(weights: Weights, path: Path) -> None:
+    arrays = {name: to_host(values).astype(np.float16) for name, values in weights.items()}
     np.savez_compressed(path, allow_pickle=False, **arrays)
 
 
 @cache
-def load(path: Path = SHIPPED, device: str = "cpu") -> Classifier:
+def load(path: Path = SHIPPED, device: str = "cpu") -> Weights:
     with np.load(path) as saved:
-        state = {
-            name: torch.tensor(values, device=device).float() for name, values in saved.items()
-        }
-    with torch.device("meta"):  # so that no random numbers are drawn
-        network = Classifier(
-            state["pairs.weight"].shape[1] // 2, state["channels.0.weight"].shape[1]
-        )
-    network.load_state_dict(state, assign=True)
-    return network.requires_grad_(False).eval()
+        return {name: to_device(it.astype(np.float32), device) for name, it in saved.items()}

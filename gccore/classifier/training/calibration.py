@@ -5,30 +5,28 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-import torch
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from gccore.base.arrays import Array
-from gccore.classifier.network import USUAL_ODDS, Classifier, Logits
+from gccore.classifier.network import USUAL_ODDS, Logits, Weights, forward
 from gccore.classifier.training.corpus import Shard
 
 RANGES = (*pairwise(np.linspace(0, 1, 11)), (0.99, 1))
 
 
-def calibrate(network: Classifier, shards: Sequence[Path]) -> None:
+def calibrate(network: Weights, shards: Sequence[Path]) -> None:
     """Rescale the outputs by Platt's method, since a network is too sure of data that are new."""
     for output, (odds, true) in enumerate(_odds_and_truths(network, shards)):
         line = LogisticRegression(C=1e6).fit(odds[:, None], true)
         slope, shift = line.coef_.item(), line.intercept_.item()
-        with torch.no_grad():
-            network.odds.weight[output] *= slope
-            network.odds.bias[output] *= slope
-            # A link's odds are the sum of two outputs, one for each direction.
-            network.odds.bias[output] += (shift + (slope - 1) * USUAL_ODDS) / (1 + output)
+        network["odds.weight"][output] *= slope
+        network["odds.bias"][output] *= slope
+        # A link's odds are the sum of two outputs, one for each direction.
+        network["odds.bias"][output] += (shift + (slope - 1) * USUAL_ODDS) / (1 + output)
 
 
-def calibration(network: Classifier, shards: Sequence[Path]) -> Iterator[str]:
+def calibration(network: Weights, shards: Sequence[Path]) -> Iterator[str]:
     """The rows of a table: for each range of probability, how many of its pairs are edges."""
     odds, edges = _odds_and_truths(network, shards)[0]
     chances = expit(odds)
@@ -39,26 +37,22 @@ def calibration(network: Classifier, shards: Sequence[Path]) -> Iterator[str]:
             yield f"| {low:.2g} to {high:.2g} | {within.sum():,} | {figures} |"
 
 
-def summaries(network: Classifier, shards: Sequence[Path]) -> Array:
+def summaries(network: Weights, shards: Sequence[Path]) -> Array:
     """(recording, unit)"""
-    return np.vstack([_logits(network, Shard.load(it)).summaries.double() for it in shards])
+    return np.vstack([_logits(network, Shard.load(it)).summaries for it in shards], dtype=float)
 
 
-def _logits(network: Classifier, shard: Shard) -> Logits:
-    with torch.no_grad():
-        found: Logits = network(
-            *(torch.from_numpy(it).float() for it in (shard.pairs, shard.channels))
-        )
-    return found
+def _logits(network: Weights, shard: Shard) -> Logits:
+    return forward(network, shard.pairs.astype(np.float32), shard.channels.astype(np.float32))
 
 
-def _odds_and_truths(network: Classifier, shards: Sequence[Path]) -> list[tuple[Array, Array]]:
+def _odds_and_truths(network: Weights, shards: Sequence[Path]) -> list[tuple[Array, Array]]:
     """Of every pair: as an edge, and then as a link."""
     found = []
     for shard in map(Shard.load, shards):
         odds = _logits(network, shard)
         others, edges = ~np.eye(shard.edges.shape[1], dtype=bool), shard.edges
-        arrays = odds.edges.numpy(), edges, odds.links.numpy(), edges | edges.swapaxes(1, 2)
+        arrays = odds.edges, edges, odds.links, edges | edges.swapaxes(1, 2)
         found.append([array[:, others].ravel() for array in arrays])
     columns = np.hstack(found).astype(float)
     return [(columns[0], columns[1]), (columns[2], columns[3])]

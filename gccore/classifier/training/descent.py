@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from gccore.classifier.network import Classifier
+from gccore.base.placement import to_host
+from gccore.classifier.network import CONDITIONS, LAYERS, PATHS, WIDTH, Weights, forward
 from gccore.classifier.training.corpus import Shard
 
 BATCHES_PER_SHARD = 2
@@ -23,51 +24,78 @@ def train(
     epochs: int,
     seed: int,
     checkpoint: Path,
-    start: Classifier | None = None,
-) -> Iterator[tuple[float, float, Classifier]]:
-    """At each checkpoint, give the share that is done, the recent loss and the network.
+    start: Weights | None = None,
+) -> Iterator[tuple[float, float, Weights]]:
+    """At each checkpoint, give the share that is done, the recent loss and the weights, NumPy's.
 
-    A network that is given as the start is only polished, at a lower rate.
+    Weights that are given as the start are only polished, at a lower rate.
     """
-    torch.manual_seed(seed)
     first = Shard.load(shards[0])
     rate = RATE if start is None else POLISHING_RATE
-    network = start or Classifier(first.pairs.shape[-1], first.channels.shape[-1])
-    optimisers = _optimisers(network)
-    holders: list[Classifier | torch.optim.Optimizer] = [network, *optimisers]
-    rng, batches = np.random.default_rng(seed), len(shards) * BATCHES_PER_SHARD
-    order, done = np.concatenate([rng.permutation(batches) for _ in range(epochs)]), 0
+    start = start or _random_weights(first.pairs.shape[-1], first.channels.shape[-1], seed)
+    done, states = 0, []
     if checkpoint.exists():
-        done, *states = torch.load(checkpoint, weights_only=True)
-        for holder, state in zip(holders, states, strict=True):
-            holder.load_state_dict(state)
-        yield done / len(order), np.nan, network
+        done, start, *states = torch.load(checkpoint, weights_only=True)
+    network = {name: torch.as_tensor(it).clone().requires_grad_() for name, it in start.items()}
+    optimisers = _optimisers(network)
+    rng, batches = np.random.default_rng(seed), len(shards) * BATCHES_PER_SHARD
+    order = np.concatenate([rng.permutation(batches) for _ in range(epochs)])
+    as_arrays = {name: to_host(it) for name, it in network.items()}  # they share their memory
+    if done:
+        for optimiser, state in zip(optimisers, states, strict=True):
+            optimiser.load_state_dict(state)
+        yield done / len(order), np.nan, as_arrays
     losses = []
     for step in range(done, len(order)):
         shard, part = divmod(order[step], BATCHES_PER_SHARD)
         batch = _batch(Shard.load(shards[shard]), part, np.random.default_rng([seed, step]))
         loss = _loss(network, *batch)
-        network.zero_grad()
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        torch.nn.utils.clip_grad_norm_(network.values(), 2.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / len(order))
             optimiser.step()
+            optimiser.zero_grad()
         losses.append(loss.item())
         if (step + 1) % STEPS_PER_CHECKPOINT == 0 or step + 1 == len(order):
             draft = checkpoint.with_suffix(".draft")
-            torch.save([step + 1, *(holder.state_dict() for holder in holders)], draft)
+            saved = {name: it.detach() for name, it in network.items()}
+            torch.save([step + 1, saved, *(it.state_dict() for it in optimisers)], draft)
             draft.replace(checkpoint)
-            yield (step + 1) / len(order), float(np.mean(losses)), network
+            yield (step + 1) / len(order), float(np.mean(losses)), as_arrays
             losses.clear()
 
 
-def _optimisers(network: Classifier) -> list[torch.optim.Optimizer]:
+def _random_weights(pair_features: int, channel_features: int, seed: int) -> Weights:
+    """Uniform within 1 / sqrt(inputs), as `torch.nn.Linear` starts."""
+    sizes = dict.fromkeys(("exit", "conditions.0"), (WIDTH, WIDTH)) | {
+        "pairs": (2 * WIDTH, 2 * pair_features),
+        "channels.0": (WIDTH, channel_features),
+        "channels.2": (4 * WIDTH, WIDTH),
+        "entry": (WIDTH, 2 * WIDTH),
+        "odds": (2, WIDTH),
+        "conditions.2": (len(CONDITIONS), WIDTH),
+    }
+    weights: Weights = {}
+    for layer in (f"layers.{at}" for at in range(LAYERS)):
+        sizes |= {f"{layer}.{name}": (WIDTH, WIDTH) for name in ("pair", "reverse", "out")}
+        sizes[f"{layer}.paths"], sizes[f"{layer}.legs"] = (WIDTH, 3 * PATHS), (2 * PATHS, WIDTH)
+        sizes[f"{layer}.channel"] = (2 * WIDTH, 5 * WIDTH)
+        weights |= {f"{layer}.norm.weight": np.ones(WIDTH), f"{layer}.norm.bias": np.zeros(WIDTH)}
+    rng = np.random.default_rng(seed)
+    for name, (outputs, inputs) in sizes.items():
+        weights[f"{name}.weight"] = rng.uniform(-1, 1, (outputs, inputs)) / inputs**0.5
+        if not name.endswith(("pair", "reverse", "paths")):  # the channels' bias serves these
+            weights[f"{name}.bias"] = rng.uniform(-1, 1, outputs) / inputs**0.5
+    return {name: values.astype(np.float32) for name, values in weights.items()}
+
+
+def _optimisers(network: Weights) -> list[torch.optim.Optimizer]:
     """Muon for the hidden matrices, and Adam with no decay for gains, biases and the outputs."""
     matrices: list[Tensor] = []
     others: list[Tensor] = []
-    for values in network.parameters():
+    for values in network.values():
         hidden = values.ndim == 2 and min(values.shape) > 32
         (matrices if hidden else others).append(values)
     return [
@@ -86,11 +114,11 @@ def _batch(shard: Shard, part: int, rng: np.random.Generator) -> list[Tensor]:
 
 
 def _loss(
-    network: Classifier, pairs: Tensor, channels: Tensor, edges: Tensor, conditions: Tensor
+    network: Weights, pairs: Tensor, channels: Tensor, edges: Tensor, conditions: Tensor
 ) -> Tensor:
     """Per channel, since a network's edges grow about as its channels do, and not as its pairs."""
     with torch.autocast("cpu", torch.bfloat16, enabled=_has_fast_bfloat16()):
-        logits = network(pairs, channels)
+        logits = forward(network, pairs, channels)
     recordings, count = edges.shape[:2]
     by_pair = cross_entropy(logits.edges, edges, reduction="none") + LINK_WEIGHT * cross_entropy(
         logits.links, torch.maximum(edges, edges.mT), reduction="none"

@@ -1,5 +1,8 @@
 """Edges that are called by probability. benchmarks/classifier.py has the rates, over many seeds."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -203,6 +206,15 @@ def test_runs_too_short_for_the_classifier_fall_back_on_the_test():
     found = fit(delayed(1, 900).reshape(300, 3, 3), read={"axes": "trials,time,channels"})
     assert ("x0", "x1") in pairs(found) and found["probabilities"] is None
     assert "too short for the classifier" in " ".join(found["notes"])
+
+
+def test_judging_on_a_cpu_loads_no_torch():
+    code = (
+        "import sys, numpy, gccore; values = numpy.random.default_rng(0).normal(size=(99, 3));"
+        f"assert gccore.fit(values, **{QUICK}).probabilities is not None;"
+        "assert 'torch' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_weights_are_small():

@@ -31,7 +31,7 @@ def test_training_that_is_stopped_ends_as_if_it_were_not(tmp_path, monkeypatch):
     next(descent.train(shards, 12, 0, tmp_path / "stopped.pt"))
     *_, (_, _, resumed) = descent.train(shards, 12, 0, tmp_path / "stopped.pt")
     assert late < early
-    torch.testing.assert_close(resumed.state_dict(), whole.state_dict())
+    torch.testing.assert_close(resumed, whole)
 
 
 @pytest.mark.slow
