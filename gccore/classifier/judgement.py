@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, logit
@@ -32,6 +33,7 @@ class Judgement:
     conditions: dict[str, float]  # the probability of each of CONDITIONS
     doubt: float  # by which the check on shifted channels lowered every log odds
     strangeness: float  # by which they were lowered for a recording unlike any in the prior
+    removed: list[dict[str, Any]]  # what it took out first, as a result's `removed` has them
 
 
 def judge(
@@ -56,6 +58,7 @@ def judge(
         dict(zip(CONDITIONS, expit(conditions).tolist(), strict=True)),
         doubt,
         strangeness,
+        features.removed,
     )
 
 

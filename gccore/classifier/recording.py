@@ -22,6 +22,7 @@ class Recording:
     elapsed: Array  # (sample,): the same, but counting on through samples that are missing
     trials: Array  # (sample,): each one's trial, from 0
     phases: Array | None  # (sample,): equal where an evoked response would be; None for one trial
+    clean: bool = True  # what the clock explains may be taken out of it
 
     @classmethod
     def of(cls, data: Standardised) -> "Recording":
@@ -35,7 +36,7 @@ class Recording:
             phases = phases * (len(labels.names) + 1) + labels.classes + 1
         values = np.hstack([lagged.values, lagged.covariates])
         elapsed = since(np.isin(samples, [*series.trial_starts, *series.gaps]))
-        whole = cls(values, series.history(), elapsed, trials, phases)
+        whole = cls(values, series.history(), elapsed, trials, phases, data.clean)
         # Short holes stay, since a delay or a season is counted through them.
         near = ndimage.maximum_filter1d(whole.history >= 0, LONGEST_HOLE + 1)
         return whole if len(lagged.rows) > 0.8 * len(samples) else whole._at(samples[near])
@@ -92,4 +93,5 @@ class Recording:
             np.minimum(self.elapsed[samples], unbroken),
             np.unique(self.trials[samples], return_inverse=True)[1],
             None if self.phases is None else self.phases[samples],
+            self.clean,
         )

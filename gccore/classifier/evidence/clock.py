@@ -4,6 +4,8 @@ A response to every trial, or a season, makes each channel forecast the others. 
 nothing but such a schedule is a stimulus, though, and then the schedule is the effect to be found.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 from scipy import fft, sparse
 
@@ -20,16 +22,26 @@ FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
 SCHEDULE = 5e-4  # the most of its variance that a grouping leaves of a stimulus
 
 
-def without_schedules(runs: Runs, phases: Array | None) -> tuple[Runs, Array, Array]:
-    """The series, the share of each channel's variance that is left, and which are schedules.
+class Unscheduled(NamedTuple):
+    runs: Runs
+    left: Array  # (channel,): the share of its variance
+    schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
+    removed: list[dict[str, Any]]  # as a result's `removed` has them
+
+
+def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unscheduled:
+    """Remove a clear evoked response, and then a season. Unless `clean`, only find the schedules.
 
     phases (sample,) are equal for samples that an evoked response would reach alike.
     """
     left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
+    removed = []
     for groups in (phases, None):
+        term: dict[str, Any] = {"kind": "evoked response"}
         surprise = runs.filtered(Moments.of(runs, 2).own_filters())
         if groups is None:
-            groups = np.arange(len(runs.history)) % _best_period(surprise)
+            term = {"kind": "season", "period": _best_period(surprise)}
+            groups = np.arange(len(runs.history)) % term["period"]
         sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
         count = int((sizes > 0).sum())
         if count < 2 or surprise.count < FEWEST_REPEATS * count:
@@ -40,9 +52,10 @@ def without_schedules(runs: Runs, phases: Array | None) -> tuple[Runs, Array, Ar
             rest = _less_means(runs, groups)
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
             schedules |= shares <= SCHEDULE
-            if shares.min() > SCHEDULE:
+            if clean and shares.min() > SCHEDULE:
                 runs, left = Runs.standardised(rest, runs.history), left * shares
-    return runs, left, schedules
+                removed.append(term)
+    return Unscheduled(runs, left, schedules, removed)
 
 
 def without_drift(runs: Runs, trials: Array) -> Runs:

@@ -1,6 +1,7 @@
 """All the evidence about one recording, in the order in which the network reads it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class Features:
     channels: Array  # (channel, feature); those of the whole recording are repeated for each
     timing: Timing
     schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
+    removed: list[dict[str, Any]]  # what the clock explained, and was taken out first
 
 
 def gather(
@@ -36,7 +38,9 @@ def gather(
     given = Runs.standardised(to_device(recording.values.copy(), device), recording.history)
     turned = _orientation(given)
     raw = Runs(given.values * beside(given.values, turned), given.history)
-    runs, unscheduled, schedules = clock.without_schedules(raw, recording.phases)
+    runs, unscheduled, schedules, removed = clock.without_schedules(
+        raw, recording.phases, recording.clean
+    )
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
     moments = Moments.of(runs, order)
@@ -119,7 +123,9 @@ def gather(
     ]
     by_channel = np.column_stack([*singles, np.tile(whole, (channels, 1))])
     when = timing(near, distant, fits[-1].errors, count, turned)
-    return Features(_bounded(np.stack(pairs, axis=-1)), _bounded(by_channel), when, schedules)
+    return Features(
+        _bounded(np.stack(pairs, axis=-1)), _bounded(by_channel), when, schedules, removed
+    )
 
 
 def _orientation(runs: Runs) -> Array:

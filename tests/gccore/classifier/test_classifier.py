@@ -208,6 +208,20 @@ def test_runs_too_short_for_the_classifier_fall_back_on_the_test():
     assert "too short for the classifier" in " ".join(found["notes"])
 
 
+@pytest.mark.parametrize(
+    ("trials", "term"), [(1, {"kind": "season", "period": 12}), (50, {"kind": "evoked response"})]
+)
+def test_what_the_clock_explains_is_removed_and_listed_unless_cleaning_is_off(trials, term):
+    values = delayed(1, 1200) + 2 * np.random.default_rng(1).normal(size=(12, 3))[np.r_[:1200] % 12]
+    series = systems.as_series(values.reshape(trials, -1, 3))
+    cleaned, left = (
+        judgement.judge(Recording.of(Standardised(series, clean=it)), 42, 3, np.zeros((1, 1)))
+        for it in (True, False)
+    )
+    assert cleaned.removed == [term] and left.removed == []
+    assert not np.allclose(cleaned.probabilities, left.probabilities, atol=1e-3)
+
+
 def test_judging_on_a_cpu_loads_no_torch():
     code = (
         "import sys, numpy, gccore; values = numpy.random.default_rng(0).normal(size=(99, 3));"
