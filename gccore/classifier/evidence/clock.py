@@ -40,8 +40,9 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
         term: dict[str, Any] = {"kind": "evoked response"}
         surprise = runs.filtered(Moments.of(runs, 2).own_filters())
         if groups is None:
-            term = {"kind": "season", "period": _best_period(surprise)}
-            groups = np.arange(len(runs.history)) % term["period"]
+            period, shortest = _best_period(surprise)
+            groups = np.arange(len(runs.history)) % period
+            term = {"kind": "season", "period": shortest}
         sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
         count = int((sizes > 0).sum())
         if count < 2 or surprise.count < FEWEST_REPEATS * count:
@@ -85,16 +86,21 @@ def _means(runs: Runs, groups: Array) -> Placed:
     return sums / beside(values, sizes)
 
 
-def _best_period(surprise: Runs) -> int:
+def _best_period(surprise: Runs) -> tuple[int, int]:
+    """The clearest, which is often a multiple of a strong season; and that season's own period."""
     periods = np.arange(2, min(LONGEST_PERIOD, surprise.count // FEWEST_REPEATS) + 1)
     if not len(periods):
-        return 1
+        return 1, 1
     samples = len(surprise.values)
     size = fft.next_fast_len(2 * samples, real=True)
     spectra = waves(surprise.values.T, size)
     echoes = fft.irfft(to_host((abs(spectra) ** 2).sum(axis=0)), size)[:samples].astype(float)
     explained = _folded(echoes, periods).clip(0) * periods / surprise.count
-    return int(periods[as_normal(explained, (periods - 1) * surprise.channels).argmax()])
+    best = as_normal(explained, (periods - 1) * surprise.channels).argmax()
+    noise = max(1 - explained[best] / (surprise.count * surprise.channels), 1e-3)
+    more = (periods[best] - periods).clip(1) * surprise.channels
+    as_good = as_normal((explained[best] - explained) / noise, more) < CLEAR
+    return int(periods[best]), int(periods[as_good & (periods[best] % periods == 0)][0])
 
 
 @kernel
