@@ -1,8 +1,11 @@
-"""Finding a device, which goes by torch's name for it. To ask for "cpu" loads no torch."""
+"""Finding a device, which goes by torch's name for it. A machine with no GPU loads no torch."""
 
+import ctypes
 import logging
+import sys
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import TypeVar
 
 from gccore.base.errors import InputError
@@ -10,6 +13,8 @@ from gccore.base.errors import InputError
 Answer = TypeVar("Answer")
 
 LEAST_VALUES = 200_000  # samples × channels; with fewer, launching a kernel outlasts the kernel
+CUDA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
+ROCM_DRIVER = Path("/dev/kfd")  # torch calls AMD's cards "cuda" too
 
 log = logging.getLogger(__name__)
 
@@ -68,8 +73,19 @@ def _turn_off_triton() -> None:
         native.triton.enabled = False
 
 
+def _driver_has_a_card() -> bool:
+    """Ask the driver itself, in a millisecond where there is none. torch takes seconds to load."""
+    try:
+        starts = ctypes.CDLL(CUDA_DRIVER).cuInit(0) == 0  # it fails if no card is visible
+    except (OSError, AttributeError):
+        starts = False
+    return starts or ROCM_DRIVER.exists()
+
+
 @cache
 def _has_usable_gpu() -> bool:
+    if "torch" not in sys.modules and not _driver_has_a_card():
+        return False
     import torch
 
     if fault := torch.cuda.is_available() and _fault_of("cuda"):

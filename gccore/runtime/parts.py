@@ -8,6 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cache
+from importlib import import_module
 from itertools import pairwise
 from math import ceil
 from typing import Any, Generic, TypeVar, get_type_hints
@@ -54,11 +55,12 @@ class Part(ABC, Generic[Whole, Found]):
         return get_type_hints(cls.run)["return"]
 
     def to_json(self) -> dict[str, Any]:
-        return {"kind": type(self).__name__, **asdict(self)}
+        return {"kind": type(self).__name__, "module": type(self).__module__, **asdict(self)}
 
     @staticmethod
     def from_json(stored: dict[str, Any]) -> "Part[Any, Any]":
-        """The module that defines its kind must have been loaded."""
+        """It loads the module of that kind alone, since those of others may load torch."""
+        import_module(stored["module"])
         part: Part[Any, Any] = rebuild(_kinds[stored["kind"]], stored)
         return part
 

@@ -92,7 +92,7 @@ def _main(pipe: Connection, device: str | None, memory_bytes: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the worker to act on
     threading.Thread(target=_die_with_parent, daemon=True).start()
     set_up_logging()
-    from gclab_worker.fitting import serve  # it loads torch, which no other process does
+    from gclab_worker.fitting import serve  # what only this process needs
 
     with suppress(EOFError, ConnectionError):
         serve(pipe, device, memory_bytes)

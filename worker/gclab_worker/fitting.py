@@ -10,6 +10,7 @@ from pathlib import Path
 
 from gccore import Settings, readers
 from gccore.analysis import (
+    DEFAULT_MODEL,
     Analysis,
     AnyPart,
     Machine,
@@ -18,8 +19,7 @@ from gccore.analysis import (
     Unfinished,
     count_cores,
     find_device,
-    load_models,
-    part_from_json,
+    find_model,
     using_cores,
 )
 from gccore.base import DEFAULT_LIMITS, GclabError
@@ -78,7 +78,7 @@ def serve(pipe: Connection, device: str | None, memory_bytes: int) -> None:
     except GclabError as error:
         pipe.send(Failed(str(error)))
         return
-    load_models()
+    find_model(DEFAULT_MODEL).fit_class()  # the other models are loaded when a job needs them
     machine = Machine(memory_bytes, count_cores())
     pipe.send(Ready(description, machine.cores))
     last_job = _LastJob()
@@ -114,7 +114,7 @@ def _answer(
 
 
 def _run(work: Work, spec: Spec, analysis: Analysis, device: str, pipe: Connection) -> Message:
-    part, folder = part_from_json(spec), Folder(work.folder)
+    part, folder = AnyPart.from_json(spec), Folder(work.folder)
     device = "cpu" if analysis.settings.device == "cpu" else device
     reported, furthest = time.monotonic(), 0.0
 
@@ -139,7 +139,7 @@ def _run(work: Work, spec: Spec, analysis: Analysis, device: str, pipe: Connecti
 def _plan_or_combine(work: Work, analysis: Analysis) -> Message:
     finished = []
     for spec, blob in work.finished:
-        part = part_from_json(spec)
+        part = AnyPart.from_json(spec)
         finished.append((part, Outcome.load(part, work.folder / blob)))
     if planned := _for_a_gpu(work, analysis, finished) or _page(analysis.plan(finished), work.skip):
         return planned

@@ -1,10 +1,14 @@
 """What guards a GPU, as far as a machine without one can show it."""
 
 import gc
+import os
+import subprocess
+import sys
 import warnings
 import weakref
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +18,24 @@ import gccore
 from gccore import InputError, analysis
 from gccore.runtime import devices
 from gccore.runtime.parallel import map_on_cores
+
+
+@pytest.mark.skipif(devices.ROCM_DRIVER.exists(), reason="only torch can tell of AMD's cards")
+def test_finding_that_there_is_no_gpu_loads_no_torch():
+    code = (
+        "import sys; from gccore.runtime.devices import find_device;"
+        "print(find_device(), 'torch' in sys.modules)"
+    )
+    no_card = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    assert subprocess.check_output([sys.executable, "-c", code], env=no_card) == b"cpu False\n"
+
+
+@pytest.mark.parametrize(("status", "has_card"), [(0, True), (100, False)])  # 100: no device
+def test_a_driver_has_a_card_if_it_starts(monkeypatch, tmp_path, status, has_card):
+    driver = SimpleNamespace(cuInit=lambda flags: status)
+    monkeypatch.setattr(devices, "ctypes", SimpleNamespace(CDLL=lambda name: driver))
+    monkeypatch.setattr(devices, "ROCM_DRIVER", tmp_path / "absent")
+    assert devices._driver_has_a_card() == has_card
 
 
 @pytest.fixture
