@@ -26,9 +26,12 @@ install: .venv/installed .venv/kernels
 		from gccore.evaluation import simulate; gccore.fit(simulate.var(300, 25)[0], model='MODEL', epochs=1)"
 	touch $@
 
+# pip compiles no bytecode for an editable install. Where Python may not write it either, each
+# command would compile the sources anew, in a fifth of a second.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q gccore store api worker client
 	touch $@
 
 # For a borrowed GPU machine that has torch and the scientific packages, but no network. Fetch the

@@ -18,7 +18,8 @@ from gclab.connection import Connection, ServiceError
 Json = dict[str, Any]
 
 UNAUTHORISED, NO_ROOM, UNPROCESSABLE, QUEUE_FULL = 401, 413, 422, 429
-LONGEST_POLL_SECONDS = 0.5
+# Between polls, it pauses for this share of the time that it has waited, within these bounds.
+POLL_SHARE, SHORTEST_POLL_SECONDS, LONGEST_POLL_SECONDS = 0.08, 0.015, 0.5
 STALLED_SECONDS = 5  # less may be a worker that is starting
 
 log = logging.getLogger(__name__)
@@ -242,7 +243,7 @@ class Client:
         stalled: Callable[[str], None] = log.warning,
         time_left: Callable[[float | None], None] = lambda seconds: None,
     ) -> Json:
-        pause, tell_at = 0.02, time.monotonic() + STALLED_SECONDS
+        tell_at = (began := time.monotonic()) + STALLED_SECONDS
         while (job := self.job(job_id))["state"] in ("queued", "running"):
             time_left(job["seconds_left"])
             progress(job["progress"])
@@ -251,8 +252,8 @@ class Client:
             elif time.monotonic() > tell_at:
                 stalled(f"{job['waiting_for']} Job {job_id} waits for one.")
                 tell_at = float("inf")
-            time.sleep(pause)
-            pause = min(1.1 * pause, LONGEST_POLL_SECONDS)
+            pause = POLL_SHARE * (time.monotonic() - began)
+            time.sleep(min(max(pause, SHORTEST_POLL_SECONDS), LONGEST_POLL_SECONDS))
         return job
 
     def _items(self, path: str, **filters: Any) -> Iterator[Json]:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from celery import Celery
 from sqlalchemy import URL
 
-from gclab_store import leases, routing, workers
+from gclab_store import bells, leases, routing, workers
 from gclab_store.config import Config
 from gclab_store.database import OUTAGES
 from gclab_store.routing import CPU_QUEUE, GPU_QUEUE, Message
@@ -73,7 +73,12 @@ class Broker:
             if freed:
                 workers.set_busy(session, freed, False)
             messages = [] if self.is_failing else routing.choose(self.store, session)
+            must_ring = messages and not self.store.config.broker_url
+            asleep = workers.free_ids(self.store, session) if must_ring else []
         self._send(messages)
+        for worker_id in asleep:
+            if not (freed and freed.id == worker_id):  # its own pool rings, once the task has ended
+                bells.ring(worker_id)
 
     def recover(self) -> None:
         """Queue again what was lost, unless the database is only just back."""

@@ -12,6 +12,7 @@ from gclab_store.tables import Worker
 GUEST_SHARE = 1 / 6  # of a worker's memory, which no job may take: a small one must fit beside it
 
 _SET_BUSY = update(Worker).where(Worker.id == bindparam("its_id")).values(busy=bindparam("is_busy"))
+_FREE = select(Worker.id).where(~Worker.busy, Worker.alive_until > bindparam("now"))
 
 
 def memory_for_jobs(whole: int) -> int:
@@ -46,6 +47,10 @@ def beat(store: Store, worker: Identity, busy: bool) -> None:
 
 def set_busy(session: Session, worker: Identity, busy: bool) -> None:
     session.connection().execute(_SET_BUSY, {"its_id": worker.id, "is_busy": busy})
+
+
+def free_ids(store: Store, session: Session) -> list[str]:
+    return [*session.connection().scalars(_FREE, {"now": store.database.now(session)})]
 
 
 def alive(store: Store, only_able: bool = False) -> list[Worker]:

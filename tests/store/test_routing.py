@@ -1,5 +1,7 @@
 """Which part goes to which worker, and what a worker or a job is refused."""
 
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -8,9 +10,11 @@ from sqlalchemy import select, update
 
 from gccore import InputError
 from gclab_store import holds, leases, routing, users, versions, work, workers
+from gclab_store.bells import Bell
+from gclab_store.broker import Broker
 from gclab_store.database import locked
 from gclab_store.errors import TooLargeError
-from gclab_store.tables import Fact, Hold, Job, User
+from gclab_store.tables import Fact, Hold, Job, User, new_id
 from tests.store.test_jobs import CPU, GPU, STAGE, claim, finish, lapse, now, submit
 
 TEST = {"kind": "RunEdgeTest", "share": 0.1, "can_use_gpu": False}
@@ -39,6 +43,18 @@ def test_one_part_is_sent_for_each_free_worker_and_a_doubled_message_does_nothin
     leases.recover(store)
     assert not leases.claim(store, other, second.part_id)
     assert [it.part_id for it in sent(store)] == [first.part_id]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a bell is a socket of Linux's")
+@pytest.mark.parametrize("backend", [{}], ids=["embedded"])
+def test_a_free_worker_is_woken_when_its_broker_is_a_file(store, owner):
+    arrive(store, worker := replace(CPU, id=new_id()), replace(CPU, id="one with no bell"))
+    bell = Bell(worker.id)
+    submit(store, owner("ada"))
+    Broker(store).dispatch()
+    began = time.monotonic()
+    bell.wait(30)
+    assert time.monotonic() - began < 10
 
 
 def test_a_gpu_jobs_other_parts_go_to_the_cpus_unless_there_are_none(store, owner):

@@ -5,8 +5,6 @@ fetched ahead would hold a part that a free one could run, so it fetches only wh
 Celery's loop would not notice that moment for up to a second, so the pool rings a bell.
 """
 
-import select
-import socket
 import warnings
 from contextlib import suppress
 from threading import Event
@@ -19,27 +17,16 @@ from celery.signals import worker_shutting_down
 from celery.worker import state
 
 from gclab_store import routing
+from gclab_store.bells import Bell
 from gclab_store.broker import TASK
 from gclab_worker.runner import Runner
 
-SQLITE_SECONDS = 0.1  # between looks at a broker that is a file, and so cannot call
-
-
-class _Bell:
-    def __init__(self) -> None:
-        self.ear, self._rope = socket.socketpair()
-
-    def ring(self, *_: Any) -> None:
-        self._rope.send(b".")
-
-    def wait(self, seconds: float = 0) -> None:
-        if select.select([self.ear], [], [], seconds)[0]:
-            self.ear.recv(4096)
+SQLITE_SECONDS = 0.1  # between looks at a broker that is a file, unless the bell rings
 
 
 def consume(runner: Runner, connected: Event) -> None:
     """Until SIGTERM or SIGINT. `connected` is set while the broker is."""
-    celery, identity, bell = runner.broker.celery, runner.identity, _Bell()
+    celery, identity, bell = runner.broker.celery, runner.identity, Bell(runner.identity.id)
     on_redis = bool(runner.store.config.broker_url)
 
     def part(part_id: str, job: str, kind: str) -> str:
@@ -92,7 +79,7 @@ def consume(runner: Runner, connected: Event) -> None:
     ).start()
 
 
-def _read_only_when_free(transport: Any, bell: _Bell) -> None:
+def _read_only_when_free(transport: Any, bell: Bell) -> None:
     """Celery's own `worker_disable_prefetch` is for Redis alone."""
     look = transport.drain_events
 
