@@ -18,11 +18,12 @@ from gccore.readers.formats.arrays import array_to_series
 from gccore.readers.formats.catalog import format_of
 from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened, frame_to_table
-from gccore.readers.gathering import by_subject, excused, gather
 from gccore.readers.inputs import Labelled, as_file, existing, is_frame, options_left
-from gccore.readers.listing import for_a_command, list_recordings
 from gccore.readers.options import ReadOptions
-from gccore.readers.roster import (
+from gccore.readers.studies.design_table import sort_files
+from gccore.readers.studies.gathering import by_subject, excused, gather
+from gccore.readers.studies.listing import for_a_command, list_recordings
+from gccore.readers.studies.roster import (
     MOST_RECORDINGS,
     Roster,
     check_cells,
@@ -30,7 +31,6 @@ from gccore.readers.roster import (
     for_one_file,
     roster,
 )
-from gccore.readers.sorting import sort_files
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.truth import as_truth
 

@@ -10,21 +10,23 @@ from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.data.series import Series
 from gccore.data.study import Data, Study
-from gccore.readers import companions, folders
+from gccore.readers import companions
 from gccore.readers.cleaning import clean, select
 from gccore.readers.companions import PACKED, Recording
 from gccore.readers.damage import damage_refused
 from gccore.readers.formats import archives
 from gccore.readers.formats.catalog import FORMATS, TEXT, format_of, main_ending
 from gccore.readers.formats.electrophysiology import read_fif
-from gccore.readers.gathering import gather
 from gccore.readers.options import ReadOptions
-from gccore.readers.roster import Roster, for_one_file, roster
 from gccore.readers.sidecars import Metadata
+from gccore.readers.studies.gathering import gather
+from gccore.readers.studies.listing import roster_of_files
+from gccore.readers.studies.roster import Roster, for_one_file
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.table import Table
 
 Origin = dict[str, Any]
+_NAMELESS = ("value", "values", "x0", "obs_value")
 
 
 def read_file(path: Path, name: str, options: ReadOptions, limits: Limits) -> Data:
@@ -92,26 +94,19 @@ def _read(recording: Recording, options: ReadOptions, limits: Limits, origin: Or
 
 def _named_after(stem: str, series: Series) -> Series:
     """A file's only series often has no name of its own, and needs one beside other files'."""
-    if len(series.channels) == 1 and series.channels[0].lower() in (
-        "value",
-        "values",
-        "x0",
-        "obs_value",
-    ):
+    if len(series.channels) == 1 and series.channels[0].lower() in _NAMELESS:
         return replace(series, channels=(stem,), columns=(stem,))
     return series
 
 
 def _read_all(files: dict[str, Path], options: ReadOptions, limits: Limits, origin: Origin) -> Data:
     """An archive's recordings, as those of a folder."""
-    found = folders.contents([*files], companions.later_parts(files), "archive")
-    table = files[found.participants] if found.participants else None
-    whose = roster(found.recordings, options, table=table, in_folder=True)
+    whose = roster_of_files(files, "archive", options)
     readers = [
         partial(_read, recording, for_one_file(options), limits, {})
-        for recording in companions.among(files, found.recordings)
+        for recording in companions.among(files, whose.names)
     ]
-    return gather(readers, replace(whose, notes=found.notes, origin=origin), limits)
+    return gather(readers, replace(whose, origin=origin), limits)
 
 
 def _read_packed(files: dict[str, Path], name: str, options: ReadOptions, limits: Limits) -> Data:

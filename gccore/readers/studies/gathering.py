@@ -15,10 +15,10 @@ from gccore.data.labels import folded
 from gccore.data.series import Series
 from gccore.data.study import Data, Study
 from gccore.readers.cleaning import clean
-from gccore.readers.collecting import Collector
-from gccore.readers.dated import are_side_by_side, joined_by_date
-from gccore.readers.naming import without_ending
-from gccore.readers.roster import Roster
+from gccore.readers.studies.by_date import are_side_by_side, joined_by_date
+from gccore.readers.studies.collector import Collector
+from gccore.readers.studies.file_names import without_ending
+from gccore.readers.studies.roster import Roster
 
 
 def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Limits) -> Data:
@@ -70,7 +70,11 @@ def _read_or_refuse(recordings: Sequence[Callable[[], Data]], roster: Roster, at
     try:
         return recordings[at]()
     except InputError as error:
-        raise InputError(f"In {roster.names[at][:100] or at + 1!r}: {error}") from None
+        raise _refusal(error, at, roster) from None
+
+
+def _refusal(error: GclabError, at: int, roster: Roster) -> InputError:
+    return InputError(f"In {roster.names[at][:100] or at + 1!r}: {error}")
 
 
 def _origin(first: Mapping[str, Any], roster: Roster) -> dict[str, Any]:
@@ -89,7 +93,7 @@ def excused(error: GclabError, at: int, roster: Roster, failures: int) -> str:
         return str(error)
     if len(roster.names) == 1 and not roster.notes:
         raise error
-    raise InputError(f"In {roster.names[at][:100] or at + 1!r}: {error}") from None
+    raise _refusal(error, at, roster) from None
 
 
 class _Naming:

@@ -22,8 +22,8 @@ from gccore.data.notes import without_missing_count
 from gccore.data.series import Outline, Series, Traits
 from gccore.data.study import Manifest, Study
 from gccore.readers.cleaning import unusable
-from gccore.readers.participants import matched
-from gccore.readers.tables.dates import DAY
+from gccore.readers.studies.by_date import step_in_days
+from gccore.readers.studies.participants import matched
 from gccore.readers.tables.timeline import GAP
 
 HELD_BYTES = 1 << 24  # a larger study goes to the disk
@@ -132,7 +132,7 @@ class Collector:
         names = tuple(piece.channels[at] for at in usable)
         outline = replace(piece, values=piece.values[:, usable], channels=names).outline()
         timed = piece.dated and piece.times is not None and len(piece.times) > 1
-        days = float(np.nanmedian(np.diff(np.asarray(piece.times)))) / DAY if timed else None
+        days = step_in_days(piece) if timed else None
         self._pieces.append(
             _Piece(member, subject, outline, piece.channels, days, piece.notes, piece.digest())
         )
@@ -185,25 +185,19 @@ class Collector:
             raise InputError(
                 f"The recordings' steps differ, from {min(days):g} to {max(days):g} days."
             )
-        rates = {it: rate for it in range(len(self._pieces)) if (rate := self._rate(it))}
-        if not rates or max(rates.values()) <= RATE_SLACK * min(rates.values()):
+        timed = [(it.subject, rate) for it in self._pieces if (rate := it.outline.sampling_rate)]
+        rates = [rate for _, rate in timed]
+        if not rates or max(rates) <= RATE_SLACK * min(rates):
             return
-        usual = float(np.quantile([*rates.values()], 0.5, method="lower"))
-        odd = {at: it for at, it in rates.items() if max(it / usual, usual / it) > RATE_SLACK}
+        usual = float(np.quantile(rates, 0.5, method="lower"))
+        odd = [(name, it) for name, it in timed if max(it / usual, usual / it) > RATE_SLACK]
         if not self.named or 3 * len(odd) > len(rates):
-            low, high = min(rates.values()), max(rates.values())
-            raise InputError(f"The sampling rates differ, from {low:g} to {high:g} Hz.")
+            raise InputError(
+                f"The sampling rates differ, from {min(rates):g} to {max(rates):g} Hz."
+            )
         self._leave_out(
-            {
-                self._pieces[
-                    at
-                ].subject: f"It is sampled at {rate:g} Hz, and the rest at {usual:g}."
-                for at, rate in odd.items()
-            }
+            {name: f"It is sampled at {it:g} Hz, and the rest at {usual:g}." for name, it in odd}
         )
-
-    def _rate(self, at: int) -> float | None:
-        return self._pieces[at].outline.sampling_rate
 
     def _channels(self) -> list[str]:
         """Those that half of the subjects have. A subject with under half of them is left out."""

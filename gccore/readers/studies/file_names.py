@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from gccore.data.design import FEWEST_SUBJECTS
-from gccore.readers.participants import subject_key
+from gccore.readers.studies.participants import subject_key
 
 
 def _token(pattern: str) -> re.Pattern[str]:

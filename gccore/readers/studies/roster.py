@@ -13,8 +13,8 @@ from gccore.base.errors import InputError, listed
 from gccore.data.design import laid_over
 from gccore.data.labels import folded
 from gccore.data.series import Traits
-from gccore.readers import naming, participants
 from gccore.readers.options import ReadOptions
+from gccore.readers.studies import file_names, participants
 from gccore.readers.tables.roles import LABEL_NAME
 
 FROM_NAMES = ("file", "folder", "trial")  # what the read option subject may be, beside a column
@@ -112,8 +112,8 @@ def roster(
     found = replace(found, origin=origin)
     if not all(names):
         return found
-    stems = [naming.without_ending(PurePosixPath(name).name) for name in names]
-    asked = {"file": stems, "folder": naming.folders_of(names)}.get(options.subject or "")
+    stems = [file_names.without_ending(PurePosixPath(name).name) for name in names]
+    asked = {"file": stems, "folder": file_names.folders_of(names)}.get(options.subject or "")
     if asked and not all(asked):
         raise InputError(
             "With subject=folder, each subject's files must be in a folder of its own."
@@ -135,7 +135,7 @@ def _by_file(names: Sequence[str], rows: participants.Rows) -> dict[str, list[st
         return {}
 
     def keys(path: str) -> list[str]:
-        whole = naming.without_ending(folded(path).replace("\\", "/"))
+        whole = file_names.without_ending(folded(path).replace("\\", "/"))
         return [whole, whole.rpartition("/")[2]]
 
     rows = [row for row in rows if column in row]
@@ -152,13 +152,13 @@ def _with_guesses(found: Roster, in_folder: bool) -> Roster:
     names, subjects = found.names, found.subjects
     if len(names) < 2 and not found.traits:
         return found
-    if subjects is None and (subjects := naming.subjects_in(names, found.traits)):
+    if subjects is None and (subjects := file_names.subjects_in(names, found.traits)):
         found = replace(found, subjects=subjects, subjects_are_guessed=True)
     labels = groups = None
     if subjects and len(subjects) == len(names) and (found.subjects_are_guessed or in_folder):
-        labels, groups = naming.factors_in(names, subjects)
+        labels, groups = file_names.factors_in(names, subjects)
     if in_folder and len({*(subjects or ())}) < 2 and not labels:
-        folders = naming.folders_of(names)
+        folders = file_names.folders_of(names)
         labels = folders if len({*folders}) > 1 and not found.subjects_are_guessed else None
     if subjects and groups and (labels or found.labels):
         known = participants.matched(found.traits, subjects)[0]

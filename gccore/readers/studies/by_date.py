@@ -34,7 +34,7 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
             f"The files are joined by date, but {listed(odd)} is not one run of dates."
         )
     runs = [*map(_with_dates, runs)]
-    days = [float(np.nanmedian(np.diff(np.asarray(it.times)))) / DAY for it in runs]
+    days = [*map(step_in_days, runs)]
     if max(days) > GAP * min(days):
         fast, slow = (listed([names[days.index(it)]]) for it in (min(days), max(days)))
         raise InputError(
@@ -56,6 +56,10 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
     gaps = [note for note in whole.notes if "'date'" not in note]  # no file has that column
     notes = (f"Joined by date: {listed(names)}.", *own, *gaps)
     return clean(replace(whole, notes=tuple(dict.fromkeys(notes))))
+
+
+def step_in_days(series: Series) -> float:
+    return float(np.nanmedian(np.diff(np.asarray(series.times)))) / DAY
 
 
 def _is_one_run(data: Data) -> bool:

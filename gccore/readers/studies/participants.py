@@ -130,6 +130,10 @@ def traits_of(rows: Rows) -> Traits:
     }
 
 
+def traits_in(table: Any) -> Traits:
+    return traits_of(read_participants(table))
+
+
 def corrected(traits: Traits, table: Any) -> Traits:
     """With a further table's traits in place of those of the same name. An empty one is removed."""
     later: Traits
@@ -139,7 +143,7 @@ def corrected(traits: Traits, table: Any) -> Traits:
             for subject, ours in table.items()
         }
     else:
-        later = traits_of(read_participants(table))
+        later = traits_in(table)
     return {**traits, **laid_over(rows_of(traits, [*later]), later)}
 
 

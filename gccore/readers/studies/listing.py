@@ -2,15 +2,17 @@
 
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gccore.readers import companions, folders, participants
+from gccore.readers import companions
 from gccore.readers.inputs import existing, recordings
-from gccore.readers.naming import from_common_folder
 from gccore.readers.options import ReadOptions
-from gccore.readers.roster import Roster, as_names, roster
+from gccore.readers.studies import folders, participants
+from gccore.readers.studies.file_names import from_common_folder
+from gccore.readers.studies.roster import Roster, as_names, roster
 
 LONGEST_SPELLED_TABLE = 50_000  # characters, well within what Linux allows one word of a command
 
@@ -23,15 +25,11 @@ def list_recordings(
     given: list[Any]
     if isinstance(alone, str | os.PathLike) and (folder := Path(alone)).is_dir():
         files = folders.files_in(folder)
-        found = folders.contents([*files], companions.later_parts(files), "folder")
-        own = files[found.participants] if found.participants else None
-        whose = roster(
-            found.recordings, options, labels, subjects, own if table is None else table, True
-        )
-        given, notes = companions.on_disk(files[name] for name in found.recordings), found.notes
+        whose = roster_of_files(files, "folder", options, labels, subjects, table)
+        given = companions.on_disk(files[name] for name in whose.names)
         top, named = folder.resolve().parent, [folder.resolve().name]
     else:
-        given, notes, top = recordings(data, labels, options), [], Path.cwd()
+        given, notes, top = recordings(data, labels, options), list[str](), Path.cwd()
         labels = labels if len(given) > 1 else None  # a lone array holds its own
         names = named = [""] * len(given)
         if all(isinstance(each, str | os.PathLike) for each in given):
@@ -47,7 +45,7 @@ def list_recordings(
                 names, notes = folders.picked(named, parts)
             given = companions.on_disk(top / name for name in names)
         for_names = options if len(given) > 1 or notes else ReadOptions()
-        whose = roster(names, for_names, labels, subjects, table)
+        whose = replace(roster(names, for_names, labels, subjects, table), notes=notes)
     lone_object = len(given) == 1 and not whose.names[0]
     origin = {
         "files": [*filter(None, named)],
@@ -57,9 +55,24 @@ def list_recordings(
     return given, replace(
         whose,
         by_trial=whose.by_trial or (lone_object and options.subject == "trial"),
-        notes=notes,
         origin={**whose.origin, **origin},
     )
+
+
+def roster_of_files(
+    files: Mapping[str, Path],
+    what: str,
+    options: ReadOptions,
+    labels: Any = None,
+    subjects: Any = None,
+    table: Any = None,
+) -> Roster:
+    """The design of all the files of a "folder" or an "archive", as `what` says."""
+    found = folders.contents([*files], companions.later_parts(files), what)
+    if table is None and found.participants:
+        table = files[found.participants]
+    whose = roster(found.recordings, options, labels, subjects, table, in_folder=True)
+    return replace(whose, notes=found.notes)
 
 
 def _without_parts(said: list[str] | None, names: list[str], parts: set[str]) -> list[str] | None:
@@ -78,7 +91,7 @@ def for_a_command(tables: Any, top: Path = Path()) -> list[str]:
             words.append(str(path.relative_to(top)) if path.is_relative_to(top) else path.name)
             continue
         if at == 0 or not participants.is_by_subject(table):
-            table = participants.traits_of(participants.read_participants(table))
+            table = participants.traits_in(table)
         spelled = json.dumps(table, ensure_ascii=False, default=str)
         words.append(spelled if len(spelled) <= LONGEST_SPELLED_TABLE else "PARTICIPANTS")
     return words
