@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.notes import without_missing_count
 from gccore.data.series import Series, Span
 
 
@@ -33,8 +32,7 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
         gaps=tuple(at + gap for piece, at in placed for gap in piece.gaps),
         sampling_rate=next((piece.sampling_rate for piece in pieces if piece.sampling_rate), None),
         labels=labels,
-        notes=tuple(dict.fromkeys(note for p in pieces for note in without_missing_count(p).notes)),
-        channel_notes=tuple(dict.fromkeys(note for p in pieces for note in p.channel_notes)),
+        notes=tuple(dict.fromkeys(note for piece in pieces for note in piece.notes)),
         columns=tuple(dict.fromkeys([*first.columns, *channels])),
         origin=first.origin,
         times=np.concatenate(times) if timed else None,
@@ -46,11 +44,11 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
             for piece, at in placed
             for start, stop, name in piece.spans
         ),
-    )
+    ).without_missing_count()
 
 
 def trials(series: Series, first: int, end: int) -> Series:
-    """Trials `first` up to, but without, `end`. They keep no count of missing values."""
+    """Trials `first` up to, but without, `end`."""
     start, stop = series.trial_starts[first], (*series.trial_starts, len(series.values))[end]
     return replace(
         series,

@@ -1,62 +1,83 @@
-"""Keeping a series' notes true when channels or samples are left out."""
+"""The notes of a series that a later step may narrow or withdraw. It goes by their data alone.
 
-from collections.abc import Callable
-from dataclasses import replace
+Any other note is plain text, which is only ever passed on.
+"""
 
-import numpy as np
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
 
-from gccore.base.arrays import Array
-from gccore.data.series import ChannelNote, Series
+from gccore.base.errors import listed
+
+WORDS = {
+    "left out": "Left out, as {why}: {channels}.",
+    "auxiliary": "Left out, as trigger, head-position or system channels: {channels}. The read "
+    "option channels can name them.",
+    "other rate": "Left out, as not sampled at {rate} Hz like most of the values: {channels}. The "
+    "read option channels can choose those of another rate.",
+    "missing code": "{code} was taken to mean missing in {channels}.",
+    "kept code": "{code} stands apart from the other values, but was kept, in {channels}. If it "
+    "means missing, give the read option missing={code}.",
+    "missing count": "{count} of {samples} samples have a missing value.",
+    "gaps": "Time jumps or stalls in {count} place(s), first at line {line}. No lag reaches across "
+    "them.",
+    "one series": "There is one series, and a graph needs two. Give it with other files, to be "
+    "joined by date.",
+    "format 2": "{lead} {channels}. {advice}",
+}
+Stored = str | tuple[str, tuple[str, ...], dict[str, str]]  # text, or the arguments of a Note
 
 
-def with_channel_notes(series: Series, *notes: ChannelNote) -> Series:
-    """Add those of the notes that name any channel."""
-    named = [note for note in notes if note.channels]
-    return replace(
-        series,
-        notes=tuple(dict.fromkeys([*series.notes, *(note.text for note in named)])),
-        channel_notes=tuple(dict.fromkeys([*series.channel_notes, *named])),
+class Note(str):
+    """A kind, the channels that it lists and its other values. To a user it is their sentence."""
+
+    kind: str
+    channels: tuple[str, ...]
+    values: dict[str, str]
+
+    def __new__(cls, kind: str, channels: Iterable[str] = (), **values: object) -> Self:
+        names, texts = tuple(channels), {key: str(value) for key, value in values.items()}
+        note = super().__new__(
+            cls, WORDS[kind].format(channels=listed(names, 200), **texts).strip()
+        )
+        note.kind, note.channels, note.values = kind, names, texts
+        return note
+
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, str]]:
+        return (self.kind, self.channels), self.values
+
+
+def is_of_kind(note: str, *kinds: str) -> bool:
+    return isinstance(note, Note) and note.kind in kinds
+
+
+def narrowed(notes: Iterable[str], wanted: Callable[[str], bool]) -> tuple[str, ...]:
+    """Speaking only of the channels that are wanted. A note that is left with none goes."""
+    kept: list[str] = []
+    for note in notes:
+        if not (isinstance(note, Note) and note.channels):
+            kept.append(note)
+        elif names := [*filter(wanted, note.channels)]:
+            kept.append(Note(note.kind, names, **note.values))
+    return tuple(dict.fromkeys(kept))
+
+
+def to_store(notes: Iterable[str]) -> list[Stored]:
+    return [(it.kind, it.channels, it.values) if isinstance(it, Note) else it for it in notes]
+
+
+def from_store(about: Mapping[str, Any]) -> tuple[str, ...]:
+    """The notes in the stored description of a series or a study."""
+    parts = about.get("channel_notes") or ()
+    return tuple(
+        _from_text(it, parts) if isinstance(it, str) else Note(it[0], it[1], **it[2])
+        for it in about["notes"]
     )
 
 
-def speaking_only_of(series: Series, wanted: Callable[[str], bool]) -> Series:
-    """Take the channels that the user does not want out of the notes that list channels."""
-    narrowed = {
-        note.text: note._replace(channels=tuple(filter(wanted, note.channels)))
-        for note in series.channel_notes
-    }
-    texts = {text: note.text if note.channels else "" for text, note in narrowed.items()}
-    return replace(
-        series,
-        notes=tuple(dict.fromkeys(filter(None, (texts.get(text, text) for text in series.notes)))),
-        channel_notes=tuple(note for note in narrowed.values() if note.channels),
-    )
-
-
-def with_missing_count(series: Series) -> Series:
-    """Add a note of how many samples have a missing value, if any has."""
-    if not (count := int(_incomplete(series).sum())):
-        return series
-    note = _missing_count(count, len(series.values))
-    return replace(series, notes=tuple(dict.fromkeys([*series.notes, note])))
-
-
-def without_missing_count(series: Series) -> Series:
-    """Take that note away, before the samples that it counts are changed.
-
-    It is found by making it again. A stored dataset that joins several files may have one for each
-    of them too, so each trial's is made as well. A stored note may go on after the count.
-    """
-    incomplete, starts = _incomplete(series), series.trial_starts
-    counts = np.add.reduceat(incomplete, starts, dtype=int).tolist()
-    lengths = np.diff([*starts, len(incomplete)]).tolist()
-    stale = {*map(_missing_count, [sum(counts), *counts], [len(incomplete), *lengths])}
-    return replace(series, notes=tuple(it for it in series.notes if not it.startswith((*stale,))))
-
-
-def _incomplete(series: Series) -> Array:
-    return np.asarray(~np.isfinite(series.values).all(axis=1))
-
-
-def _missing_count(incomplete: int, samples: int) -> str:
-    return f"{incomplete} of {samples} samples have a missing value."
+def _from_text(text: str, channel_notes: Sequence[Sequence[Any]]) -> str:
+    """Formats 1 and 2 stored every note as text. Format 2 kept the parts of some beside it."""
+    if found := re.match(r"(?P<count>\d+) of (?P<samples>\d+) samples have a missing value", text):
+        return Note("missing count", **found.groupdict())
+    known = [Note("format 2", names, lead=lead, advice=end) for lead, names, end in channel_notes]
+    return next((note for note in (*known, Note("one series")) if note == text), text)

@@ -16,6 +16,7 @@ from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
+from gccore.data.notes import Note, from_store, is_of_kind, to_store
 
 # Holes are filled only if the rows with this long a past would otherwise fall below that share.
 USUAL_PAST, HARMLESS_SHARE = 10, 0.85
@@ -30,18 +31,6 @@ class Span(NamedTuple):
     start: int
     stop: int
     name: str
-
-
-class ChannelNote(NamedTuple):
-    """A note that lists channels, kept in parts so that it can be said again of fewer."""
-
-    lead: str
-    channels: tuple[str, ...]
-    advice: str = ""
-
-    @property
-    def text(self) -> str:
-        return f"{self.lead} {listed(self.channels, 200)}. {self.advice}".strip()
 
 
 @dataclass(frozen=True)
@@ -107,7 +96,7 @@ class Series:
     gaps: tuple[int, ...] = ()  # the samples that follow a jump in time within a trial
     sampling_rate: float | None = None  # Hz
     labels: Array | None = None  # (sample,) of text, empty where a sample has none
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # each is a Note if a later step may have to change it
     columns: tuple[str, ...] = ()  # the channels before any was left out
     times: Array | None = None  # (sample,): seconds, or the file's own unit if there is no rate
     dated: bool = False  # the times are seconds since 1970
@@ -116,7 +105,6 @@ class Series:
     origin: Mapping[str, Any] = field(default_factory=dict)  # its files, read options and labels
     # The events that last. One that began before the first sample has a span, but is no event.
     spans: tuple[Span, ...] = ()
-    channel_notes: tuple[ChannelNote, ...] = ()  # the parts of those `notes` that list channels
     auxiliary: tuple[str, ...] = ()  # channels that reading leaves out, unless they are asked for
     subjects: tuple[str, ...] = ()  # of each trial, if they are known
     subjects_are_named: bool = True  # false if each only stands for the recording that it came from
@@ -194,6 +182,24 @@ class Series:
             filled_stretches=self._filled_stretches(),
         )
 
+    def noting(self, *notes: str) -> "Series":
+        """With those notes too. None is given twice."""
+        return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
+
+    def noting_channels(self, *notes: Note) -> "Series":
+        """With those of the notes that list any channel."""
+        return self.noting(*(note for note in notes if note.channels))
+
+    def with_missing_count(self) -> "Series":
+        """With a note of how many samples have a missing value now, if any has."""
+        count = np.count_nonzero(~np.isfinite(self.values).all(axis=1))
+        note = Note("missing count", count=count, samples=len(self.values))
+        return self.without_missing_count().noting(*[note] if count else [])
+
+    def without_missing_count(self) -> "Series":
+        kept = (note for note in self.notes if not is_of_kind(note, "missing count"))
+        return replace(self, notes=tuple(kept))
+
     def with_one_spelling(self) -> "Series":
         """Labels, or events, that are one word in several spellings take the commonest."""
         in_labels = {}
@@ -209,7 +215,7 @@ class Series:
             "Names that differ only in case, Unicode form, spaces or a full stop are one: "
             f"{listed(f'{rare} = {usual}' for rare, usual in changed.items())}."
         )
-        return replace(self.respelled(in_labels, in_events), notes=(*self.notes, note))
+        return self.respelled(in_labels, in_events).noting(note)
 
     def respelled(self, in_labels: Mapping[str, str], in_events: Mapping[str, str]) -> "Series":
         labels = self.labels
@@ -224,7 +230,7 @@ class Series:
         )
 
     def describe(self) -> dict[str, Any]:
-        return self.outline().describe() | {"notes": list(self.notes)}
+        return self.outline().describe() | {"notes": [*map(str, self.notes)]}
 
     def digest(self) -> str:
         """A hash of all that a fit depends on, which leaves out the notes and the files' names."""
@@ -249,6 +255,7 @@ class Series:
 
     def save(self, file: IO[bytes]) -> None:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        fields["notes"] = to_store(self.notes)
         arrays = {
             key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
         }
@@ -263,10 +270,8 @@ class Series:
             }
             fields["events"] = tuple(map(tuple, fields.get("events", ())))
             fields["spans"] = tuple(Span(*span) for span in fields.get("spans", ()))
-            fields["channel_notes"] = tuple(
-                ChannelNote(lead, tuple(channels), advice)
-                for lead, channels, advice in fields.get("channel_notes", ())
-            )
+            fields["notes"] = from_store(fields)
+            fields.pop("channel_notes", None)  # of format 2
             series = cls(
                 values=saved["values"],
                 labels=saved.get("labels"),

@@ -16,7 +16,7 @@ from typing import IO, Any
 
 from gccore.data.design import StudyOutline, outline_from_json
 from gccore.data.joining import concatenated, shared_channels
-from gccore.data.notes import with_missing_count
+from gccore.data.notes import from_store, to_store
 from gccore.data.series import Series
 
 MANIFEST = "study.json"
@@ -40,15 +40,17 @@ class Study:
         self._file, self._archive = file, zipfile.ZipFile(file)
         weakref.finalize(self, file.close)
         stored = json.loads(self._archive.read(MANIFEST))
-        self._about = Manifest(**stored | {"outline": outline_from_json(stored["outline"])})
+        stored |= {"outline": outline_from_json(stored["outline"]), "notes": from_store(stored)}
+        self._about = Manifest(**stored)
         self.channels, self.columns = self.outline().channels, self.outline().columns
         self.notes, self.origin = self._about.notes, self._about.origin
 
     @classmethod
     def finish(cls, file: IO[bytes], archive: zipfile.ZipFile, manifest: Manifest) -> "Study":
         """From an archive that is open for writing in that file, and holds the pieces."""
+        stored = asdict(manifest) | {"notes": to_store(manifest.notes)}
         with archive:
-            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(asdict(manifest)))
+            archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(stored))
         return cls(file)
 
     def outline(self) -> StudyOutline:
@@ -60,7 +62,7 @@ class Study:
     def describe(self) -> dict[str, Any]:
         outline = self.outline()
         return outline.describe() | {
-            "notes": [*self.notes],
+            "notes": [*map(str, self.notes)],
             "design": outline.in_words(),
             "subjects": outline.table(),
         }
@@ -90,7 +92,7 @@ class Study:
         """With the study's channels, less those that this subject lacks."""
         lacking = {*self.outline().lacking.get(subject, ())}
         channels = [name for name in self.channels if name not in lacking]
-        return with_missing_count(concatenated([*self.pieces(subject)], channels))
+        return concatenated([*self.pieces(subject)], channels).with_missing_count()
 
     def pooled(self) -> Series:
         """Every subject's trials as one series, with the channels that they all have."""
@@ -110,7 +112,7 @@ class Study:
 
     def _as_one(self, pieces: list[Series], channels: Sequence[str]) -> Series:
         whole = concatenated(pieces, channels)
-        return with_missing_count(replace(whole, notes=(*self.notes,), origin=self.origin))
+        return replace(whole, notes=(*self.notes,), origin=self.origin).with_missing_count()
 
 
 Data = Series | Study

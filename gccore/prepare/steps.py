@@ -7,7 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.lagged import Standardised
-from gccore.data.notes import speaking_only_of, with_missing_count, without_missing_count
+from gccore.data.notes import is_of_kind, narrowed
 from gccore.data.series import Series, has_no_logarithm
 from gccore.data.slicing import at_samples
 from gccore.prepare import filters
@@ -66,17 +66,16 @@ def _through_filters(series: Series, how: Preparation) -> Series:
 
 def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Series:
     """The channels and the range of time that were asked for, with notes that are true of them."""
-    uncounted = without_missing_count(series)
-    was_counted = uncounted.notes != series.notes
+    was_counted = any(is_of_kind(note, "missing count") for note in series.notes)
     values = series.values[:, [*map(series.channels.index, names)]]
-    series = replace(uncounted, values=values, channels=names)
+    series = replace(series, values=values, channels=names)
     if how.channels not in (None, [ALL]):
-        series = speaking_only_of(series, lambda name: name in names)
+        series = replace(series, notes=narrowed(series.notes, lambda name: name in names))
     if series.times is None and series.sampling_rate:
         series = replace(series, times=_in_trial(series) / series.sampling_rate)
     if how.start_time is not None or how.stop_time is not None:
         series = _within(series, how)
-    return with_missing_count(series) if was_counted else series
+    return series.with_missing_count() if was_counted else series
 
 
 def _in_trial(series: Series) -> Array:
@@ -98,12 +97,11 @@ def _within(series: Series, how: Preparation) -> Series:
 def _logarithm(series: Series, which: Array) -> Series:
     if (wrong := which & has_no_logarithm(series.values)).any():
         raise no_logarithm(np.array(series.channels)[wrong])
-    counts, notes = which & (series.values == 0).any(axis=0), series.notes
-    if counts.any():
+    if (counts := which & (series.values == 0).any(axis=0)).any():
         names = listed(np.array(series.channels)[counts])
-        notes = (*notes, f"The log is that of 1 + x for the counts with zeros: {names}.")
+        series = series.noting(f"The log is that of 1 + x for the counts with zeros: {names}.")
     values = series.values + counts
-    return replace(series, values=np.log(values, out=values, where=which), notes=notes)
+    return replace(series, values=np.log(values, out=values, where=which))
 
 
 def _downsampled(series: Series, factor: int, holes: Array | None) -> Series:
@@ -117,14 +115,8 @@ def _downsampled(series: Series, factor: int, holes: Array | None) -> Series:
         f"Downsampled by {factor}. An effect quicker than the new step may be missed, or show in "
         "both directions."
     )
-    broken = replace(
-        series,
-        values=smooth,
-        notes=(*series.notes, note),
-        sampling_rate=rate,
-        gaps=tuple(after_missing),
-    )
-    return at_samples(broken, samples, factor)
+    broken = replace(series, values=smooth, sampling_rate=rate, gaps=tuple(after_missing))
+    return at_samples(broken, samples, factor).noting(note)
 
 
 def _detrended(series: Series) -> Series:

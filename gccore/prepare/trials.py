@@ -37,8 +37,7 @@ def around_events(series: Series, how: Preparation) -> Series:
             f"From tmin to {'the end of each event' if last is None else 'tmax'}, no sample "
             f"belongs to {listed(names)}. Bring tmin and tmax closer to the event."
         )
-    cut = _laid_end_to_end(series, taken, first)
-    return replace(cut, notes=(*series.notes, _note(series, how, clear, recorded, taken)))
+    return _laid_end_to_end(series, taken, first).noting(_note(series, how, clear, recorded, taken))
 
 
 def _chosen(series: Series, names: list[str], locked: bool) -> list[Span]:

@@ -89,9 +89,5 @@ def with_dropped_samples(series: Series) -> Series:
         spans=tuple(
             it._replace(start=int(ends[it.start]), stop=int(ends[it.stop])) for it in series.spans
         ),
-        notes=(
-            *series.notes,
-            f"The {added.sum()} samples that short jumps in time pass over were taken as missing.",
-        ),
-    )
+    ).noting(f"The {added.sum()} samples that short jumps in time pass over were taken as missing.")
     return series if restored.outline().filled_stretches is None else restored

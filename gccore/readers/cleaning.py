@@ -7,13 +7,8 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.notes import (
-    speaking_only_of,
-    with_channel_notes,
-    with_missing_count,
-    without_missing_count,
-)
-from gccore.data.series import ChannelNote, Series, find_name
+from gccore.data.notes import Note, narrowed
+from gccore.data.series import Series, find_name
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
@@ -21,9 +16,6 @@ from gccore.readers.tables.cells import Spelling
 
 GLANCED_SAMPLES = 1000
 LEAST_SHARE = 0.15  # of the fullest channel's values
-ONE_SERIES = (
-    "There is one series, and a graph needs two. Give it with other files, to be joined by date."
-)
 
 
 def has_calendar(series: Series) -> bool:
@@ -65,18 +57,17 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
     names = [*series.channels, *series.left_aside]
     excluded = {names[find_name(name, names, "exclude")] for name in options.exclude}
     if options.channels is None:
-        lead = "Left out, as trigger, head-position or system channels:"
-        advice = "The read option channels can name them."
-        series = with_channel_notes(series, ChannelNote(lead, series.auxiliary, advice))
+        series = series.noting_channels(Note("auxiliary", series.auxiliary))
         asked = [name for name in series.channels if name not in series.auxiliary]
     else:
         asked = [names[find_name(name, names, "channels")] for name in options.channels]
-    series = speaking_only_of(
-        series, lambda name: name not in excluded and (options.channels is None or name in asked)
+    notes = narrowed(
+        series.notes,
+        lambda name: name not in excluded and (options.channels is None or name in asked),
     )
     available = {*series.channels} - excluded
     kept = [name for name in dict.fromkeys(asked) if name in available]
-    return replace(_keep(series, kept), auxiliary=())
+    return replace(_keep(replace(series, notes=notes), kept), auxiliary=())
 
 
 def clean(series: Series) -> Series:
@@ -94,17 +85,15 @@ def clean(series: Series) -> Series:
         "constant": names[constant].tolist(),
         "copies": [f"{names[it]} = {names[copies[it]]}" for it in copies],
     }
-    series = with_channel_notes(
-        _keep(series, names[keep].tolist()),
-        *(ChannelNote(f"Left out, as {reason}:", tuple(which)) for reason, which in why.items()),
-    )
+    left_out = (Note("left out", which, why=reason) for reason, which in why.items())
+    series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
     if keep.sum() < 2 - has_calendar(series):
         raise InputError(
             " ".join([f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes])
         )
     if keep.sum() == 1:
-        series = replace(series, notes=tuple(dict.fromkeys([*series.notes, ONE_SERIES])))
-    return with_missing_count(series.with_one_spelling())
+        series = series.noting(Note("one series"))
+    return series.with_one_spelling().with_missing_count()
 
 
 def unusable(values: Array) -> tuple[Array, Array]:
@@ -141,4 +130,4 @@ def _keep(series: Series, channels: list[str]) -> Series:
         return series
     place = {name: at for at, name in enumerate(series.channels)}
     values = series.values[:, [place[name] for name in channels]]
-    return replace(without_missing_count(series), values=values, channels=tuple(channels))
+    return replace(series.without_missing_count(), values=values, channels=tuple(channels))

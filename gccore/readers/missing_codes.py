@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.notes import with_channel_notes, without_missing_count
-from gccore.data.series import ChannelNote, Series
+from gccore.data.notes import Note
+from gccore.data.series import Series
 from gccore.readers.tables.table import Column
 
 SMALL_CODES = (-1, -9, -9.9, -9.99)  # these may well be values, and so need more evidence
@@ -47,18 +47,10 @@ def without_missing_codes(series: Series, given: list[float]) -> Series:
             values = values.copy("K") if values is series.values else values
             values[missing, at] = np.nan
     if values is not series.values:
-        series = replace(without_missing_count(series), values=values)
-    return with_channel_notes(
-        series,
-        *(ChannelNote(f"{code} was taken to mean missing in", (*found[code],)) for code in found),
-        *(
-            ChannelNote(
-                f"{code} stands apart from the other values, but was kept, in",
-                (*names,),
-                f"If it means missing, give the read option missing={code}.",
-            )
-            for code, names in kept.items()
-        ),
+        series = replace(series.without_missing_count(), values=values)
+    return series.noting_channels(
+        *(Note("missing code", names, code=code) for code, names in found.items()),
+        *(Note("kept code", names, code=code) for code, names in kept.items()),
     )
 
 

@@ -17,8 +17,8 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from gccore.base.errors import InputError, listed
 from gccore.base.options import refusal
 from gccore.data.labels import folded
-from gccore.data.notes import with_channel_notes, without_missing_count
-from gccore.data.series import ChannelNote, Series
+from gccore.data.notes import Note
+from gccore.data.series import Series
 from gccore.readers import bids, signals
 from gccore.readers.decoding import decode
 
@@ -80,7 +80,7 @@ class Metadata:
         series = self._with_rate(series) if self.rate and not asked_rate else series
         series = self._with_channels(series) if len(self.channels) else series
         series = self._with_events(series, asked_rate) if len(self.events) else series
-        return replace(series, notes=tuple(dict.fromkeys([*series.notes, *self.notes])))
+        return series.noting(*self.notes)
 
     def _with_rate(self, series: Series) -> Series:
         """A recorder's header is nearer to the samples than a sidecar, which may be inherited."""
@@ -92,7 +92,7 @@ class Metadata:
             f"The file's own rate of {own:g} Hz is used, though its sidecar gives {self.rate:g} "
             "Hz. If the sidecar is right, set the read option sampling_rate."
         )
-        return replace(series, notes=(*series.notes, note))
+        return series.noting(note)
 
     def _with_channels(self, series: Series) -> Series:
         table, names = self.channels, series.channels
@@ -109,14 +109,14 @@ class Metadata:
         if not (kept := [at for at, name in enumerate(names) if name not in bad]):
             raise InputError("channels.tsv marks every channel as bad.")
         series = replace(
-            without_missing_count(series),
+            series.without_missing_count(),
             values=series.values[:, kept] if bad else series.values,
             channels=tuple(names[at] for at in kept),
             columns=series.columns if names == series.channels else names,
             left_aside=tuple(dict.fromkeys([*series.left_aside, *bad, *self.bad_channels])),
             auxiliary=tuple(name for name in dict.fromkeys(auxiliary) if name not in bad),
         )
-        return with_channel_notes(series, ChannelNote("Left out, as marked bad:", bad))
+        return series.noting_channels(Note("left out", bad, why="marked bad"))
 
     def _with_events(self, series: Series, asked_rate: float | None) -> Series:
         """They take the place of the file's own events, which they repeat or correct."""
@@ -124,7 +124,7 @@ class Metadata:
         if not rate or len(series.trial_starts) > 1:
             why = "it is already cut into trials" if rate else "it has no sampling rate"
             note = f"The events of events.tsv cannot be placed in the recording, since {why}."
-            return replace(series, notes=(*series.notes, note))
+            return series.noting(note)
         times = np.arange(len(series.values)) / rate
         if series.times is not None and rate == series.sampling_rate:  # it may have pauses
             times = series.times - series.times[0]

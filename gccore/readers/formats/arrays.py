@@ -14,7 +14,8 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import ChannelNote, Series, Span, find_name
+from gccore.data.notes import Stored, from_store, to_store
+from gccore.data.series import Series, Span, find_name
 from gccore.readers import signals
 from gccore.readers.options import ReadOptions
 
@@ -28,11 +29,11 @@ class _Description(BaseModel):
     trial_starts: tuple[NonNegativeInt, ...]
     gaps: tuple[NonNegativeInt, ...]
     sampling_rate: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None
-    notes: tuple[str, ...]
+    notes: tuple[Stored, ...]
     dated: bool
     events: tuple[tuple[NonNegativeInt, str], ...]
     spans: tuple[Span, ...] = ()
-    channel_notes: tuple[ChannelNote, ...] = ()
+    channel_notes: tuple[tuple[str, tuple[str, ...], str], ...] = ()  # of format 2
     auxiliary: tuple[str, ...] = ()
     subjects: tuple[str, ...] = ()
     subjects_are_named: bool = True
@@ -95,7 +96,7 @@ def _from_npz(npz: _Npz, options: ReadOptions, limits: Limits) -> Series:
             if key in plain
             else f"it is pickled. Save it as np.array({key}, dtype=str)"
         )
-        series = replace(series, notes=(*series.notes, f"{key!r} was passed over, since {why}."))
+        series = series.noting(f"{key!r} was passed over, since {why}.")
     return _with_subjects(series, npz.load("subjects")) if "subjects" in npz.members else series
 
 
@@ -137,7 +138,8 @@ def _with_subjects(series: Series, given: Array) -> Series:
 
 def save_series(series: Series, path: Path) -> None:
     """As an .npz that `read_numpy` gives back whole."""
-    description = _Description.model_validate(series, from_attributes=True).model_dump_json()
+    about = _Description.model_validate(vars(series) | {"notes": to_store(series.notes)})
+    description = about.model_dump_json()
     arrays: dict[str, Any] = {
         "X": series.values,
         "labels": series.labels,
@@ -168,7 +170,8 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
         raise InputError("The series' trials, gaps, events, labels or times do not fit its values.")
     return Series(
         values,
-        **dict(about),
+        **{key: value for key, value in about if key not in ("notes", "channel_notes")},
+        notes=from_store(dict(about)),
         labels=None if labels is None else labels.astype(str),
         times=None if times is None else as_numbers(times),
     )

@@ -12,8 +12,8 @@ from edfio.edf_annotations import _EdfAnnotationsDataRecord
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import with_channel_notes
-from gccore.data.series import ChannelNote, Series
+from gccore.data.notes import Note
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import TRIGGER_NAME, event_sources, holds_codes
 from gccore.readers.cleaning import chosen
@@ -52,11 +52,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     channels_at = Counter(named[name].sampling_frequency for name in wanted)
     rate = max(channels_at, key=lambda rate: (channels_at[rate] * rate, rate))
     others = tuple(name for name in wanted if named[name].sampling_frequency != rate)
-    left_out = ChannelNote(
-        f"Left out, as not sampled at {rate:g} Hz like most of the values:",
-        others,
-        "The read option channels can choose those of another rate.",
-    )
+    left_out = Note("other rate", others, rate=f"{rate:g}")
     wanted = [name for name in wanted if name not in others]
     per_record = named[wanted[0]].samples_per_data_record
     limits.check_size(per_record * edf.num_data_records, len(wanted))
@@ -84,7 +80,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         times=times,
         left_aside=tuple(name for name in named if name not in wanted),
     )
-    return signals.with_marks(with_channel_notes(series, left_out), marks)
+    return signals.with_marks(series.noting_channels(left_out), marks)
 
 
 def _codes(trigger: Any) -> Array:

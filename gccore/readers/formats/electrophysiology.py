@@ -11,8 +11,8 @@ import numpy as np
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.data.notes import with_channel_notes
-from gccore.data.series import ChannelNote, Series
+from gccore.data.notes import Note
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import WHOLE_CODES, with_auxiliary
 from gccore.readers.decoding import decode, encoding_notes
@@ -135,10 +135,9 @@ def from_mne(recording: Any, limits: Limits, noisy: Collection[str] = ()) -> Ser
             "It was recorded with MaxShield, whose field stays in the MEG channels until they are "
             "Maxwell filtered.",
         )
-    series = with_channel_notes(
-        replace(series, notes=notes),
-        ChannelNote("Left out, as triggers:", triggers),
-        ChannelNote("Left out, as marked bad:", bad),
+    series = replace(series, notes=notes).noting_channels(
+        Note("left out", triggers, why="triggers"),
+        Note("left out", bad, why="marked bad"),
     )
     return signals.with_marks(series, marks)
 

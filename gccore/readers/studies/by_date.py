@@ -8,10 +8,10 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import without_missing_count
+from gccore.data.notes import is_of_kind
 from gccore.data.series import Series
 from gccore.data.study import Data
-from gccore.readers.cleaning import ONE_SERIES, clean, has_calendar
+from gccore.readers.cleaning import clean, has_calendar
 from gccore.readers.formats.frames import flattened, frame_to_table
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.assembly import table_to_series
@@ -52,10 +52,11 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
     options = ReadOptions(time="date", channels=[*frame])
     table = frame_to_table(flattened(frame.rename_axis("date")), options, limits)
     whole = table_to_series(table, options, limits)
-    own = [note for it in runs for note in without_missing_count(it).notes if note != ONE_SERIES]
-    gaps = [note for note in whole.notes if "'date'" not in note]  # no file has that column
-    notes = (f"Joined by date: {listed(names)}.", *own, *gaps)
-    return clean(replace(whole, notes=tuple(dict.fromkeys(notes))))
+    own = [note for it in runs for note in it.notes if not is_of_kind(note, "one series")]
+    # The other notes of the whole speak of its column of dates, which no file has.
+    gaps = [note for note in whole.notes if is_of_kind(note, "gaps")]
+    whole = replace(whole, notes=(f"Joined by date: {listed(names)}.",))
+    return clean(whole.noting(*own, *gaps))
 
 
 def step_in_days(series: Series) -> float:

@@ -18,7 +18,7 @@ from gccore.base.limits import Limits
 from gccore.data import joining
 from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, together
 from gccore.data.labels import respellings
-from gccore.data.notes import without_missing_count
+from gccore.data.notes import Note
 from gccore.data.series import Outline, Series, Traits
 from gccore.data.study import Manifest, Study
 from gccore.readers.cleaning import unusable
@@ -70,8 +70,8 @@ class Collector:
         """It must have a subject for each trial."""
         self.named &= series.subjects_are_named
         self._traits.append(series.traits)
-        self._accounted_for.update(name for it in series.channel_notes for name in it.channels)
-        series, first = replace(without_missing_count(series), traits={}), 0
+        self._accounted_for.update(*(it.channels for it in series.notes if isinstance(it, Note)))
+        series, first = replace(series.without_missing_count(), traits={}), 0
         for subject, run in groupby(series.subjects):
             end = first + len([*run])
             self._add(subject, replace(joining.trials(series, first, end), subjects=(), origin={}))

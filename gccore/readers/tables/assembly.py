@@ -11,8 +11,8 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import with_channel_notes
-from gccore.data.series import ChannelNote, Series
+from gccore.data.notes import Note
+from gccore.data.series import Series
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.options import ReadOptions
 from gccore.readers.signals import Mark, in_seconds, with_events
@@ -54,11 +54,11 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         _refuse_named_rows(table, roles)
     notes = [*table.notes, *_notes(table, roles)]
     left_out = [
-        ChannelNote("Left out, as constant:", table.spares),
-        ChannelNote("Left out, as text:", _names(table, roles.text)),
+        Note("left out", table.spares, why="constant"),
+        Note("left out", _names(table, roles.text), why="text"),
     ]
     if not roles.channels:
-        notes += [note.text for note in left_out if note.channels]
+        notes += [note for note in left_out if note.channels]
         raise InputError(
             " ".join(["The file has no column of numbers to take as a channel.", *notes])
         )
@@ -100,7 +100,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     )
     if roles.subject:
         series = _with_subjects(series, roles.subject, roles.traits, line.order[line.starts])
-    return with_events(with_channel_notes(series, *left_out), events)
+    return with_events(series.noting_channels(*left_out), events)
 
 
 def _with_subjects(

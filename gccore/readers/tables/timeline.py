@@ -6,6 +6,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.data.notes import Note
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.clock import Clock
 from gccore.readers.tables.dates import DAY
@@ -49,10 +50,8 @@ def lay_out(
         )
     line.gaps &= ~line.starts
     if line.gaps.any():
-        line.notes.append(
-            f"Time jumps or stalls in {line.gaps.sum()} place(s), first at line "
-            f"{table.lines[line.order][line.gaps][0]}. No lag reaches across them."
-        )
+        first = table.lines[line.order][line.gaps][0]
+        line.notes.append(Note("gaps", count=line.gaps.sum(), line=first))
     return line
 
 
