@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar
+from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -40,6 +40,7 @@ from gccore.settings.views import has_views
 
 if TYPE_CHECKING:
     from gccore.pipeline.fit import Fit
+    from gccore.pipeline.one_graph import OneGraphFit
     from gccore.pipeline.study.fit import StudyFit
 
 __all__ = [
@@ -190,14 +191,18 @@ class Analysis:
         return StudyFit(self.series, self.settings, model, self.limits, self._fit_of)
 
     def _fit_of(self, series: Series, settings: Settings) -> "Fit[Any]":
+        from gccore.pipeline.at_once import AtOnceFit
         from gccore.pipeline.views import ViewsFit
 
         fit_class = find_model(settings.model).fit_class()
         series = prepared(series, settings.preparation(), settings.covariates)
         within_limits = partial(resolve, limits=self.limits)
         if has_views(settings):
-            return ViewsFit(series, settings, within_limits, fit_class)
-        return fit_class(series, settings, within_limits)
+            return ViewsFit(
+                series, settings, within_limits, cast("type[OneGraphFit[Any]]", fit_class)
+            )
+        fit = fit_class(series, settings, within_limits)
+        return AtOnceFit(fit) if fit.is_quick else fit
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
@@ -277,11 +282,12 @@ def load_models() -> None:
     import gccore.classifier.judgement
     import gccore.networks.engine
     import gccore.networks.fused.linear
+    import gccore.pipeline.at_once
     import gccore.pipeline.study.fit  # noqa: F401
 
     for model in MODELS.values():
         model.fit_class()
-        model.subject_fit_class(Settings())
+        model.subject_fit_class()
 
 
 def part_from_json(stored: dict[str, Any]) -> AnyPart:

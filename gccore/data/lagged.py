@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +43,13 @@ class Lagged:
         return ranks_by_value(self.values, self.rows)
 
 
+class Cleared(NamedTuple):
+    """What removing the clock's terms cost a series, in degrees of freedom for each of its rows."""
+
+    columns: float = 0.0
+    per_trial: float = 0.0  # those of them that belong to single trials
+
+
 @dataclass(frozen=True, eq=False)
 class Standardised:
     """What models and tests work on: a series whose channels have mean 0 and variance 1.
@@ -55,6 +63,7 @@ class Standardised:
     clean: bool = True  # outliers, and what the clock explains, may be taken out of it
     unseen: Array | None = None  # (sample, channel): true where a value was filled in, if any was
     only_rows: Array | None = None  # (sample,): true for those that may be rows, if not all may
+    cleared: Cleared | None = None  # is set once the clock has been searched for, and removed
 
     def with_holes(self) -> "Standardised":
         """As it was seen, for what is only right on complete rows."""
@@ -100,11 +109,11 @@ class Standardised:
     def lagged(self, max_lag: int) -> Lagged:
         return Lagged(*self._scaled[:2], np.flatnonzero(self.is_row(max_lag)), max_lag)
 
-    def on_rows(self, rows: Array) -> "Standardised":
-        """Its rows are only those that are true in (sample,). The two share their values."""
-        fewer = replace(self, only_rows=rows)
-        vars(fewer)["_scaled"] = self._scaled
-        return fewer
+    def with_same_values(self, **changes: Any) -> "Standardised":
+        """As `replace`, for fields that do not bear on the values, which are not scaled again."""
+        changed = replace(self, **changes)
+        vars(changed)["_scaled"] = self._scaled
+        return changed
 
     @shared_property
     def _scaled(self) -> tuple[Array, Array, Array, Array]:

@@ -12,6 +12,7 @@ from gccore.base.errors import listed
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.linear.sample import Sample
+from gccore.prepare import calendar
 from gccore.prepare.diagnostics import Diagnosis
 from gccore.prepare.own_rows import own_rows
 from gccore.results.method import Method
@@ -96,7 +97,7 @@ class EdgeTest(ABC):
 
         def of_target(at: int, told: Progress) -> Evidence:
             ours = Hypothesis(hypothesis.targets[[at]], hypothesis.pairs[[at]], hypothesis.lags)
-            test = self.on(self.data.on_rows(self._own_rows[ours.targets[0]]))
+            test = self.on(self.data.with_same_values(only_rows=self._own_rows[ours.targets[0]]))
             return test._guarded(ours, lambda it: test._evidence(it, told))
 
         found = map_on_cores(of_target, range(len(hypothesis.targets)), progress)
@@ -157,7 +158,7 @@ class EdgeTest(ABC):
         if sample.stride > 1:
             notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
         method = Method(self.name, nuisances=removed, stride=sample.stride)
-        listing = sample.removed(self.data.series)
+        listing = calendar.listing(sample.nuisance.kinds, self.data.series, sample.stride)
         return replace(Evidence.none(hypothesis), method=method, notes=notes, removed=listing)
 
 

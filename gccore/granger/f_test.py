@@ -14,6 +14,7 @@ from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.granger.edge_test import Evidence, Hypothesis, too_few
 from gccore.granger.reversal import ReversibleTest
 from gccore.linear.least_squares import Errors, LeastSquares, hac_lags
+from gccore.linear.moments import Moments
 from gccore.linear.sample import Sample
 from gccore.prepare.diagnostics import Diagnosis
 from gccore.runtime.parts import Progress
@@ -46,10 +47,12 @@ class FTest(ReversibleTest):
         diagnosis: Diagnosis,
         errors: Errors | None = None,
         extra_lag: bool | None = None,
+        moments: Moments | None = None,
     ) -> None:
-        """The data decide each correction that is not given."""
+        """The data decide each correction that is not given. `moments` are theirs, if known."""
         super().__init__(data, max_lag, diagnosis)
         self._errors, self._extra_lag = errors, extra_lag if data.clean else False
+        self._moments = moments
 
     @shared_property
     def plain(self) -> LeastSquares:
@@ -74,13 +77,19 @@ class FTest(ReversibleTest):
         return self._guarded(replace(hypothesis, pairs=pairs), lambda it: self._among(groups, it))
 
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
-        return self._among([*np.arange(len(self.data.nodes))[:, None]], hypothesis)
+        evidence = self._among([*np.arange(len(self.data.nodes))[:, None]], hypothesis)
+        lags, signs = self._tested.strongest_lags(hypothesis.lags)
+        return replace(evidence, lags=lags[hypothesis.targets], signs=signs[hypothesis.targets])
+
+    @property
+    def _tested(self) -> LeastSquares:
+        return self._longer if self.corrections.extra_lag else self.plain
 
     def _among(self, groups: Sequence[Array], hypothesis: Hypothesis) -> Evidence:
         extra_lag, errors = self.corrections
-        fit, ours = self._longer if extra_lag else self.plain, hypothesis.targets
+        fit, ours = self._tested, hypothesis.targets
         found, evidence = (
-            fit.wald(groups, hypothesis.lags, errors),
+            fit.wald(groups, hypothesis.lags, errors, self.diagnosis.leaks),
             self._on(fit.sample, hypothesis),
         )
         if extra_lag:
@@ -88,7 +97,7 @@ class FTest(ReversibleTest):
                 "The series may have a unit root, so the test conditions on lag "
                 f"{self.max_lag + 1} too (Toda-Yamamoto)."
             )
-        if errors == "cautious":
+        if errors == "cautious" and not self.data.cleared:
             evidence.notes.append(
                 "The noise has heavy tails or changing variance, so the test is robust (HC3)."
             )
@@ -97,6 +106,7 @@ class FTest(ReversibleTest):
             extra_lag=extra_lag,
             hc3=errors in ("cautious", "hc3"),
             errors=errors,
+            zero_sum=bool(self.diagnosis.leaks.any()),
             hac_lags=hac_lags(fit.rows) if errors == "hac" else None,
         )
         measures = {
@@ -136,7 +146,7 @@ class FTest(ReversibleTest):
         most_rows = MOST_LAGGED_VALUES // (len(self.data.nodes) * (lags + 1))
         sample = Sample.evenly(self.data, lags, most_rows, linear=True)
         self._require(lags, len(sample.rows), sample)
-        return LeastSquares.of(sample, lags)
+        return LeastSquares.of(sample, lags, self._moments, int(self.diagnosis.leaks.any()))
 
     def _require(self, lags: int, rows: int, sample: Sample | None = None) -> None:
         """Refuse a regression that is too large. Before there is a sample, it has an intercept."""

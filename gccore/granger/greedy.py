@@ -12,13 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gccore.base.algebra import NEGLIGIBLE, orthonormal, outside
+from gccore.base.algebra import NEGLIGIBLE
 from gccore.base.arrays import Array
 from gccore.granger import kernels
 from gccore.granger.terms import Inputs, Term
 
 LENIENCE = 0.5  # a term left out of the null model costs validity; one too many only a little power
-BENT_LEVEL, LEAST_BENT_GAIN = 0.02, 0.02  # the second is in nats: with enough rows, all is bent
 MOST_TERMS = 40
 MOST_COLUMNS = 160
 ROWS_PER_COLUMN = 4
@@ -97,22 +96,6 @@ class TargetModel:
     @property
     def sources(self) -> set[int]:
         return {index // self.inputs.lags for term in self.terms for index in term.inputs}
-
-    def is_bent(self) -> bool:
-        """Whether its curves and products clearly beat straight lines of the same inputs.
-
-        Each was the best of its family, and is charged what chance gives such a term.
-        """
-        bends = [term for term in self.terms if term.kind != "line"]
-        if not bends:
-            return False
-        used = sorted({index for term in self.terms for index in term.inputs})
-        lines = orthonormal(outside(self.inputs.lines[used], self._directions[: self._own]))
-        straight = outside(outside(self._present, self._directions[: self._own]), lines)
-        gain = np.log(straight @ straight / max(self.error, NEGLIGIBLE))
-        by_chance = sum(2 * np.log(term.family_size(self.inputs) / BENT_LEVEL) for term in bends)
-        by_chance += 2 * max(len(self._signs) - self._own - len(lines) - len(bends), 0)
-        return bool(gain > max(LEAST_BENT_GAIN, by_chance / self.degrees_of_freedom))
 
     def outside(self, variables: Array) -> Array:
         """What is left outside the span of (..., row), which lie outside the nuisance."""

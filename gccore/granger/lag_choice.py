@@ -1,4 +1,4 @@
-"""Two ways to choose a lag when the user gives none. Each is told the longest to try."""
+"""Ways to choose a lag when the user gives none. Each is told the longest to try."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,13 +14,14 @@ from gccore.data.lagged import Standardised
 from gccore.data.series import Outline
 from gccore.granger.greedy import LENIENCE, TargetModel
 from gccore.granger.terms import Inputs
+from gccore.linear.moments import Moments
 from gccore.linear.order import best_lag
 from gccore.linear.sample import Sample
 from gccore.prepare.diagnostics import independent_channels
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
-SHORTEST = 3  # by terms, which is for a model that shrinks the lags that it does not need
+SHORTEST = 3  # unless the rows are too few. A weak effect at lag 2 or 3 escapes any criterion
 LEVEL = 0.01  # that any target takes any term by chance
 HINT_LEVEL = 0.2  # that one target does
 LEAST_TERM_GAIN = 0.02  # of a target's error; with enough rows, every lag matters a little
@@ -35,14 +36,14 @@ class _Need(NamedTuple):
     hint: int | None
 
 
-def by_bic(data: Standardised, longest: int) -> int:
+def by_bic(data: Standardised, longest: int, moments: Moments | None = None) -> int:
     """The lag with the least BIC, or a longer one at which a few coefficients clearly matter.
 
     A lag too short makes false edges. Data that are not to be cleaned get the BIC's own.
     """
     channels, sample = len(data.nodes), for_criteria(data, longest)
     rows = len(sample.rows) - sample.nuisance.size * data.clean
-    gram = sample.gram(longest)
+    gram = sample.gram(longest, moments)
     # Where channels are functions of each other, no one coefficient has a value. So each direction
     # that the data lack is taken to hold noise of its own.
     if lacking := channels - len(independent_channels(sample.values.T, data.series.history())):
@@ -51,8 +52,25 @@ def by_bic(data: Standardised, longest: int) -> int:
     return best_lag(gram, channels, rows, lambda rows, _: np.log(rows), data.clean)
 
 
+def by_lines(data: Standardised, longest: int, moments: Moments) -> int:
+    """As `by_bic`, but no shorter than SHORTEST, if a regression on all channels affords that."""
+    affordable = max(
+        (
+            lag
+            for lag in range(1, longest + 1)
+            if data.count_rows(lag) >= 2 * len(data.nodes) * (lag + 1)
+        ),
+        default=1,
+    )
+    return (
+        affordable if affordable <= SHORTEST else max(by_bic(data, affordable, moments), SHORTEST)
+    )
+
+
 def for_criteria(data: Standardised, longest: int) -> Sample:
     """The rows on which all the lags up to `longest` are compared."""
+    if data.cleared and not data.covariates:  # its rows are never formed
+        return Sample.evenly(data, longest, data.count_rows(longest), linear=True)
     return Sample.evenly(data, longest, MOST_BIC_VALUES // (len(data.nodes) * longest), linear=True)
 
 

@@ -17,7 +17,6 @@ from gccore.granger.edge_test import Evidence, Hypothesis, too_few
 from gccore.granger.greedy import LENIENCE, TargetModel
 from gccore.granger.reversal import ReversibleTest
 from gccore.granger.terms import Inputs
-from gccore.linear.intervals import Estimate, saturation
 from gccore.linear.sample import MOST_NONLINEAR_ROWS, Sample
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
@@ -27,7 +26,7 @@ BLOCK_SHARES = {"first_lags": 0.2, "sum_of_lags": 0.3, "one_lag": 0.1, "curve": 
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
 SOURCES_AT_ONCE, CACHED_VALUES = 32, 100_000
-FINDINGS = 9  # of each pair, as `_Scores.of_target` lists them
+FINDINGS = 4  # of each pair: the p-value, z, lag and sign
 MOST_INPUT_VALUES = 3_000_000  # rows × channels × lags; past this, the rows are thinned
 
 
@@ -48,7 +47,7 @@ class ScoreTest(ReversibleTest):
         evidence = self._on(inputs.sample, hypothesis)
         found = np.full((FINDINGS, *hypothesis.pairs.shape), np.nan)
         found[:, asked] = np.swapaxes(map_on_cores(of_target, asked, progress), 0, 1)
-        p_values, z, lags, signs, *estimate, bent = found
+        p_values, z, lags, signs = found
         return replace(
             evidence,
             p_values=p_values,
@@ -56,7 +55,6 @@ class ScoreTest(ReversibleTest):
             lags=lags,
             signs=signs,
             method=replace(evidence.method, zero_sum=bool(leaks.any())),
-            measures=Estimate(*estimate).as_strengths() | {"bent": bent},
         )
 
     def on(self, data: Standardised) -> "ScoreTest":
@@ -85,7 +83,6 @@ class _Moments(NamedTuple):
     products: Array  # as `_Scores._products` gives them
     variance: Array  # the mean of the errors'
     partners: Array
-    loss: Array  # as `_loss` gives it, or NaN for a source that the model never took
 
 
 class _Scores:
@@ -99,11 +96,7 @@ class _Scores:
         self._in_cache = max(1, CACHED_VALUES // splines[0].size)  # sources
 
     def of_target(self, target: int, wanted: Array, leak: float) -> Array:
-        """(finding, source), for the sources that are `wanted`.
-
-        The findings are the p-value, z, lag and sign; the four fields of an Estimate of the
-        strength; and whether the target's model is bent. `leak` is as for TargetModel.
-        """
+        """(finding, source), for the sources that are `wanted`. `leak` is as for TargetModel."""
         found = np.full((FINDINGS, len(wanted)), np.nan)
         model = TargetModel(self.inputs, target, self.own_lags, leak)
         if model.error <= FIXED * self.inputs.rows or model.degrees_of_freedom < 5:
@@ -113,18 +106,15 @@ class _Scores:
                 model.total - model.error, self.own_lags, model.error, model.degrees_of_freedom
             )
         model.grow(LENIENCE)
-        found[-1] = model.is_bent()
         sources = np.flatnonzero(wanted & (np.arange(len(wanted)) != target))
         pieces = [
-            self._moments(null, model, tested)
+            self._moments(null, tested)
             for null, tested in self._null_models(model, sources)
             if null.error > FIXED * self.inputs.rows
         ]
         if pieces:
             moments = _Moments(*map(np.concatenate, zip(*pieces, strict=True)))
-            *test, linear = self._against(moments, leak)
-            found[:4, moments.sources] = test
-            found[4:-1, moments.sources] = self._strengths(moments, model, linear)
+            found[:, moments.sources] = self._against(moments, leak)
         return found
 
     def _null_models(
@@ -137,7 +127,7 @@ class _Scores:
         for source in sources[taken]:
             yield model.without(source, LENIENCE), np.array([source])
 
-    def _moments(self, null: TargetModel, model: TargetModel, sources: Array) -> _Moments:
+    def _moments(self, null: TargetModel, sources: Array) -> _Moments:
         """All the work on rows. The rest of the test needs only these small matrices."""
         residual = null.residual
         variance = np.square(residual) / (1 - null.leverage.clip(max=0.9))  # of each row's error
@@ -147,9 +137,8 @@ class _Scores:
         blocks = (kernels.block_moments(each, residual, variance) for each in splines)
         lines, curves = map(np.concatenate, zip(*blocks, strict=True))
         products, partners = self._products(null, sources, variance)
-        loss = (np.nan,) * 3 if null is model else _loss(null, model)
-        alike = np.tile([variance.mean(), partners, *loss], (len(sources), 1))
-        return _Moments(sources, lines, curves, products, alike[:, 0], alike[:, 1], alike[:, 2:])
+        alike = np.tile([variance.mean(), partners], (len(sources), 1))
+        return _Moments(sources, lines, curves, products, alike[:, 0], alike[:, 1])
 
     def _products(self, null: TargetModel, sources: Array, variance: Array) -> tuple[Array, int]:
         """The largest chi-square of each input times any partner, and the number of partners.
@@ -166,7 +155,7 @@ class _Scores:
         return largest.reshape(2, len(sources), -1).swapaxes(0, 1), scores.shape[1]
 
     def _against(self, moments: _Moments, leak: float) -> tuple[Array, ...]:
-        """The p-values, z, lags and signs, and the chi-square of all the lines."""
+        """The p-values, z, lags and signs."""
         rows, partners = self.inputs.rows, moments.partners[:, None]
         score, covariance = _unpacked(moments.lines, moments.variance, rows)
         curve_score, curve_covariance = _unpacked(moments.curves, moments.variance, rows)
@@ -204,13 +193,7 @@ class _Scores:
             weights = np.linalg.solve(curve_covariance[1][best][at], curve_score[best][at])
             signs[at] = self._sign(moments.sources[at] * self.inputs.lags + lags[at] - 1, weights)
         signs[z["product"][best] > additive[best]] = np.nan
-        return (
-            1 / np.asarray(inverse),
-            np.max([*z.values()], axis=(0, 2)),
-            lags,
-            signs,
-            blocks["first_lags"][0][:, -1],
-        )
+        return 1 / np.asarray(inverse), np.max([*z.values()], axis=(0, 2)), lags, signs
 
     def _sign(self, index: int, weights: Array) -> float:
         """The direction of the spline of an input that has those weights; NaN if it turns back."""
@@ -219,31 +202,6 @@ class _Scores:
         steps = np.diff(weights @ self.inputs.smooth(index)[:, spaced])
         monotone = abs(steps.sum()) >= MONOTONE * np.abs(steps).sum()
         return float(np.sign(steps.sum())) if monotone else np.nan
-
-    def _strengths(self, moments: _Moments, model: TargetModel, linear: Array) -> Array:
-        """The fields of an Estimate, as (field, source).
-
-        A source that the model took has what the error gains without it. For any other, that is
-        what its lines would take off, which the chi-square `linear` tells. So it is where stand-ins
-        seem to make up for a source, but only since they also mend what the whole model missed.
-        """
-        spare = max(model.degrees_of_freedom, 1)
-        by_lines = np.broadcast_arrays(np.log1p(linear / spare), len(self.lags), 1.0)
-        raw, count, slope = np.where(moments.loss[:, 0] > by_lines[0] / 2, moments.loss.T, by_lines)
-        return np.array(np.broadcast_arrays(raw, count / spare, 1 / spare, slope))
-
-
-def _loss(null: TargetModel, model: TargetModel) -> tuple[float, int, float]:
-    """What the null's error is above the model's, in nats; its fewer columns; and a slope.
-
-    The slope is that of an Estimate.
-    """
-    error = max(model.error, FIXED * model.inputs.rows)
-    raw = max(np.log(null.error / error), 1e-12)
-    by_row = np.square(null.residual) / null.error - np.square(model.residual) / error
-    variance = by_row @ by_row  # of `raw`, which may be less than its own standard error
-    slope = variance * max(model.degrees_of_freedom, 1) / (4 * max(raw, variance**0.5))
-    return raw, max(model.size - null.size, 1), max(slope, saturation(np.array([raw]))[0])
 
 
 def _unpacked(moments: Array, variance: Array, rows: int) -> tuple[Array, Array]:

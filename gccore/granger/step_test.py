@@ -62,8 +62,7 @@ class StepTest(ReversibleTest):
             lags=np.ones(t.shape),
             signs=np.sign(t),
             method=Method(self.name, nuisances=course.removed),
-            measures=Estimate(raw, 1 / spare, 1 / spare, saturation(raw)).as_strengths()
-            | {"bent": np.ones(t.shape)},
+            measures=Estimate(raw, 1 / spare, 1 / spare, saturation(raw)).as_strengths(),
             notes=[
                 "The steps are uneven, so the test takes each at its real length, and looks one "
                 f"sample back. It allows for {', '.join(course.removed)}."

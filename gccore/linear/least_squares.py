@@ -10,6 +10,7 @@ from scipy import ndimage
 from gccore.base.algebra import as_normal, f_tail
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
+from gccore.linear.moments import Moments
 from gccore.linear.sample import Sample
 
 RANK_TOLERANCE = 1e-6  # above the rounding of single-precision files
@@ -40,13 +41,21 @@ class LeastSquares:
     fixed: Array  # (source, lag - 1): true where the other inputs determine that one
 
     @classmethod
-    def of(cls, sample: Sample, lags: int) -> "LeastSquares":
+    def of(
+        cls, sample: Sample, lags: int, moments: Moments | None = None, lacking: int = 0
+    ) -> "LeastSquares":
+        """`lacking` is the number of directions that the channels are known not to span."""
         channels, rows = len(sample.values), len(sample.rows)
         present = sample.nuisance.remove(sample.at(sample.values, range(1))[:, 0])
         past = sample.nuisance.remove(sample.at(sample.values, range(1, lags + 1)))
         past = past.reshape(-1, rows)
-        energy, axes = np.linalg.eigh(past @ past.T)
-        kept = energy > RANK_TOLERANCE**2 * rows
+        if moments and sample.nuisance.is_the_mean and sample.stride == 1:
+            by_source = np.arange(len(past)).reshape(lags, channels).T.ravel()
+            gram = sample.gram(lags, moments)[np.ix_(by_source, by_source)]
+        else:
+            gram = past @ past.T
+        energy, axes = np.linalg.eigh(gram)
+        kept = (energy > RANK_TOLERANCE**2 * rows) & (np.arange(len(past)) >= lacking * lags)
         loading = axes[:, kept] / np.sqrt(energy[kept])
         if energy[kept].min(initial=np.inf) < 1e-6 * energy.max():
             # Squaring the past lost digits of its weak directions, and a second pass restores them.
@@ -86,6 +95,13 @@ class LeastSquares:
         companion[:channels] = self.coefficients.swapaxes(1, 2).reshape(channels, -1)
         return float(np.abs(np.linalg.eigvals(companion)).max())
 
+    def strongest_lags(self, lags: list[int]) -> tuple[Array, Array]:
+        """Each (target, source): that of those lags with the surest coefficient, and its sign."""
+        tested = np.array(lags) - 1
+        t = (self.coefficients / np.linalg.norm(self.loading, axis=2).clip(1e-300))[:, :, tested]
+        best = np.abs(t).argmax(axis=2)
+        return tested[best] + 1.0, np.sign(np.take_along_axis(t, best[..., None], axis=2)[..., 0])
+
     def standard_errors(self, influence: Array, errors: Errors) -> Array:
         """(target, estimate), for estimates that are influence (estimate, row) times a target."""
         classical = np.outer(self.noise.diagonal(), np.square(influence).sum(axis=1))
@@ -98,32 +114,43 @@ class LeastSquares:
             robust = np.square(residual) @ np.square(influence).T
         return np.asarray(np.sqrt(np.maximum(robust, classical * (errors == "cautious"))))
 
-    def wald(self, groups: Sequence[Array], lags: list[int], errors: Errors) -> Wald:
-        """Of each group of channels on each other, at those lags, given all the rest."""
+    def wald(self, groups: Sequence[Array], lags: list[int], errors: Errors, leaks: Array) -> Wald:
+        """Of each group of channels on each other, at those lags, given all the rest.
+
+        leaks is (channel,), as in Diagnosis. Channels that sum to a constant fix each other, so
+        such a source is tested in its own direction, and must exceed what its share can leak.
+        """
         sizes, tested = np.array([*map(len, groups)]), np.array(lags) - 1
         chi_squares, noise = np.full((len(groups), len(groups)), np.nan), self.noise
-        weighed = None if errors == "classical" else self._robust_residual(errors)
         by_size = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes)}
         targets = {
             size: np.array([groups[at] for at in places.tolist()])
             for size, places in by_size.items()
         }
         whitening = {size: _whitening(noise, members) for size, members in targets.items()}
-        for at, source in enumerate(groups):
-            if self.fixed[source][:, tested].any():
-                continue
-            # Dropping a source adds to the error exactly what lies in the span of its loadings.
-            span = np.linalg.qr(self.loading[source][:, tested].reshape(-1, len(self.basis)).T).Q
-            scores, own = self.along @ span, None if weighed is None else span.T @ self.basis
+        fixed = self.fixed[:, tested].any(axis=1) & (leaks == 0)
+        sources = [at for at, source in enumerate(groups) if not fixed[source].any()]
+        # Dropping a source adds to the error exactly what lies in the span of its loadings.
+        loadings = (self.loading[groups[at]][:, tested] for at in sources)
+        spans = [np.linalg.qr(it.reshape(-1, len(self.basis)).T).Q for it in loadings]
+        owns: Sequence[Array | None] = [None] * len(spans)
+        if errors != "classical" and spans:
+            ends = np.cumsum([span.shape[1] for span in spans])[:-1]
+            owns = np.split(np.hstack(spans).T @ self.basis, ends)
+        for at, span, own in zip(sources, spans, owns, strict=True):
+            scores = self.along @ span
             for size, places in by_size.items():
                 score = scores[targets[size]]  # (target, member, restriction)
                 found = np.square(whitening[size] @ score).sum(axis=(1, 2))
-                if weighed is not None and own is not None:
-                    robust = self._robust(score, own, weighed, targets[size], errors)
+                if own is not None:
+                    robust = self._robust(score, own, targets[size], errors)
                     robust = np.fmin(found, robust) if errors == "cautious" else robust
                     found = np.where(np.isnan(found), np.nan, robust)
                 chi_squares[places, at] = found
         chi_squares /= self.sample.nuisance.inflation
+        if leaks.any():
+            leaked = np.array([[leaks[group].max()] for group in groups]) * self.rows**0.5
+            chi_squares = np.square((np.sqrt(chi_squares) - leaked).clip(0))
         count, spare = np.outer(sizes, sizes) * len(lags), self.degrees_of_freedom
         # For a block of targets, the textbook's degrees of freedom are too many. These give the F
         # the statistic's true mean, and for one target the two agree.
@@ -136,20 +163,19 @@ class LeastSquares:
             as_normal(spare * np.log1p(chi_squares / spare), count),
         )
 
-    def _robust(
-        self, score: Array, own: Array, residual: Array, targets: Array, errors: Errors
-    ) -> Array:
+    def _robust(self, score: Array, own: Array, targets: Array, errors: Errors) -> Array:
         """(target,): the chi-squares with a sandwich covariance. own is (restriction, row)."""
         score = score.reshape(len(score), -1, 1)
         if (terms := score.shape[1]) > min(MOST_ROBUST_TERMS, self.rows / 2):
             return np.full(len(score), np.nan)
-        if errors != "hac" and targets.shape[1] == 1 and terms <= len(targets):
+        if errors != "hac" and targets.shape[1] == 1 and terms <= 2 * len(targets):
             # The usual case, in which one product serves all the targets.
             first, second = np.triu_indices(terms)
             covariance = np.empty((len(targets), terms, terms))
-            products = np.square(residual[targets[:, 0]]) @ (own[first] * own[second]).T
+            products = (self._variances @ (own[first] * own[second]).T)[targets[:, 0]]
             covariance[:, first, second] = covariance[:, second, first] = products
         else:
+            residual = self._robust_residual(errors)
             covariance = np.array([self._sandwich(own, residual[it], errors) for it in targets])
         found = np.linalg.solve(covariance + 1e-20 * np.eye(terms), score) * score
         return np.asarray(found.sum(axis=(1, 2)))
@@ -160,8 +186,15 @@ class LeastSquares:
         return np.asarray(by_row @ by_row.T)
 
     def _robust_residual(self, errors: Errors) -> Array:
-        if errors == "hac":
-            return self.residual
+        return self.residual if errors == "hac" else self._left_out_residual
+
+    @shared_property
+    def _variances(self) -> Array:
+        return np.asarray(np.square(self._left_out_residual))
+
+    @shared_property
+    def _left_out_residual(self) -> Array:
+        """(target, row): what each row's error would be, had the row been left out (HC3)."""
         leverage = np.einsum("dr,dr->r", self.basis, self.basis) + self.sample.nuisance.leverage
         return np.asarray(self.residual / (1 - leverage.clip(max=MOST_LEVERAGE)))
 

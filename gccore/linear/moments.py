@@ -1,4 +1,6 @@
-"""The Gram matrix of lagged rows, without forming them."""
+"""The products of a series' lagged rows (their Gram matrix), without forming the rows."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,11 +10,52 @@ from gccore.base.placement import Placed, beside, to_host, zeros
 VALUES_AT_ONCE = 4_000_000
 
 
-def lagged_gram(values: Placed, rows: Array, order: int, centred: bool = True) -> Array:
+class Moments:
+    """A series' lagged products. Each lag takes one pass over the samples, and serves every order.
+
+    values is (sample, channel), and history (sample,) counts the unbroken samples before each.
+    """
+
+    def __init__(self, values: Array, history: Array) -> None:
+        self.values, self.history = values, history
+        self._by_lag: dict[int, Array] = {}
+
+    def rows(self, order: int) -> Array:
+        return np.flatnonzero(self.history >= order)
+
+    def gram(self, order: int, placed: Placed = None) -> Array:
+        """As `lagged_gram`, of all the rows. `placed` has the values on a device, if any."""
+
+        def with_present(lag: int) -> Array:
+            if lag not in self._by_lag:
+                self._by_lag[lag] = self._products(self.values if placed is None else placed, lag)
+            early = np.flatnonzero((lag <= self.history) & (self.history < order))
+            return np.asarray(self._by_lag[lag] - self.values[early].T @ self.values[early - lag])
+
+        return lagged_gram(self.values, self.rows(order), order, with_present=with_present)
+
+    def _products(self, values: Placed, lag: int) -> Array:
+        """Of each sample with that `lag` before it, less the pairs that reach across a break."""
+        broken = np.flatnonzero(self.history[lag:] < lag)
+        if len(broken) > len(values) / 4:
+            rows = self.rows(lag)
+            return to_host(values[rows].T @ values[rows - lag])
+        every = values[lag:].T @ values[: len(values) - lag]
+        return to_host(every - values[broken + lag].T @ values[broken])
+
+
+def lagged_gram(
+    values: Placed,
+    rows: Array,
+    order: int,
+    centred: bool = True,
+    with_present: Callable[[int], Array] | None = None,
+) -> Array:
     """(lag from 0, channel, lag from 0, channel), of those rows of values (sample, channel).
 
     The rows are in order. Within an unbroken run, moving both lags on by one only adds the products
     before its first row and drops those of its last. So only lag 0 needs all the rows.
+    `with_present` gives its products with each lag, where those are known.
     """
     channels, size = values.shape[1], order + 1
     if not len(rows):
@@ -23,7 +66,9 @@ def lagged_gram(values: Placed, rows: Array, order: int, centred: bool = True) -
     if len(rows) < stop - start:
         present = present * beside(values, np.bincount(rows - start)[:, None] > 0)
     for lag in range(size):
-        products = present.T @ values[start - lag : stop - lag]
+        products = (
+            with_present(lag) if with_present else present.T @ values[start - lag : stop - lag]
+        )
         gram[0, :, lag], gram[lag, :, 0] = products, products.T
     sums[0], breaks = present.sum(axis=0), np.flatnonzero(np.diff(rows) > 1)
     befores, lasts = rows[np.r_[0, breaks + 1]] - 1, rows[np.r_[breaks, -1]]

@@ -1,17 +1,14 @@
 """The rows that a test works on, with the nuisance that it must remove."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.splines import curves
 from gccore.data.lagged import Standardised
-from gccore.data.series import Series
-from gccore.data.slicing import moment
-from gccore.linear.moments import lagged_gram
+from gccore.linear.moments import Moments, lagged_gram
 from gccore.linear.order import past_first
 from gccore.prepare import nuisance
 from gccore.prepare.calendar import Calendar
@@ -47,7 +44,7 @@ class Sample:
         """Those rows, which are in order. labels (row,) take the place of the series' own.
 
         Unless the test is `linear`, it allows for curves of the covariates, and always for a trend
-        if the data may be cleaned.
+        if the data may be cleaned. The clock is searched for, unless that has been done.
         """
         lagged, calendar = (
             data.lagged(history),
@@ -59,30 +56,28 @@ class Sample:
                 known = np.vstack([known, *curves(known, 5)])
             if data.clean:
                 known = np.vstack([known, (rows - rows.mean()) / rows.std()])
-        values = np.ascontiguousarray(lagged.values.T)
-        own = values.take(rows - np.arange(history + 1)[:, None], axis=1)
         level = (LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL) * data.clean
-        return cls(values, rows, nuisance.find(own, known, calendar, level), stride)
+        found = nuisance.find(
+            lagged.values, rows, history, known, calendar, 0 if data.cleared else level
+        )
+        if data.cleared:
+            absorbed, per_trial = (round(share * len(rows)) for share in data.cleared)
+            found = replace(found, absorbed=absorbed, per_trial=per_trial)
+        return cls(np.ascontiguousarray(lagged.values.T), rows, found, stride)
 
     def at(self, variables: Array, lags: Array | range) -> Array:
         """(..., sample) as (..., lag, row), where lag 0 is the present."""
         return np.asarray(variables.take(self.rows - np.asarray(lags)[:, None], axis=-1))
 
-    def gram(self, longest: int) -> Array:
-        """Of lags 1 to `longest` and then the present, lag by lag, outside the nuisance."""
-        if self.nuisance.size == self.stride == 1:  # only the mean, so no row need be formed
+    def gram(self, longest: int, moments: Moments | None = None) -> Array:
+        """Of lags 1 to `longest` and then the present, lag by lag, outside the nuisance.
+
+        `moments` are those of its series, and are read if they are of the same rows.
+        """
+        if self.nuisance.is_the_mean and self.stride == 1:  # then no row need be formed
+            if moments and len(moments.rows(longest)) == len(self.rows):
+                return past_first(moments.gram(longest))
             return past_first(lagged_gram(self.values.T, self.rows, longest))
         both = self.nuisance.remove(self.at(self.values, np.r_[1 : longest + 1, 0]))
         columns = both.swapaxes(0, 1).reshape(-1, len(self.rows))
         return np.asarray(columns @ columns.T)
-
-    def removed(self, series: Series) -> list[dict[str, Any]]:
-        """Each term of the nuisance, with its period in samples or its time, if it has one."""
-        entries: list[dict[str, Any]] = []
-        for kind in self.nuisance.kinds:
-            entry: dict[str, Any] = {"kind": kind.word}
-            if kind.period:
-                entry["period"] = round(float(kind.period * self.stride), 3)
-            shifts = [entry | moment(series, tick * self.stride) for tick in kind.shifts]
-            entries += shifts or [entry]
-        return entries

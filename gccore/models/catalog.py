@@ -8,13 +8,15 @@ from gccore.data.series import Outline
 from gccore.models.auto.model import Auto
 from gccore.models.paper.models import ComponentLSTM, ComponentMLP, KernelVAR
 from gccore.models.redcliff.model import Redcliff
+from gccore.models.sparse.model import SparseNetwork
 from gccore.models.var.model import VAR
 from gccore.pipeline.model import Model
 from gccore.settings.settings import Settings
 
 MODELS: dict[str, Model[Any]] = {
-    "auto": Auto("A sparse network and a Bayesian regression, weighed"),
+    "auto": Auto("The classifier's edges, and a small mechanism for each channel"),
     "var": VAR("Linear autoregression, with an F test of each edge"),
+    "sparse": SparseNetwork("A sparse network per target, beside a linear path"),
     "lekvar": KernelVAR("var after one learned, element-wise kernel"),
     "cmlp": ComponentMLP("A two-layer perceptron per target", layers=2),
     "cmlp_s": ComponentMLP("A one-layer perceptron per target", layers=1),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -29,11 +30,12 @@ class JudgedEdges:
     strangeness: float
     horizon: int  # the longest delay that it looked for
     rows: int
+    removed: list[dict[str, Any]]  # what the clock explained, which it took out for itself
 
 
 def can_classify(data: Standardised, recipe: Recipe) -> bool:
-    """Whether it is asked to, and the runs are long enough. A rate of 0 calls nothing anyway."""
-    asked = recipe.call_by == "probability" and recipe.threshold is None and recipe.fdr > 0
+    """Whether it is asked to, and the runs are long enough."""
+    asked = recipe.call_by == "probability" and recipe.threshold is None
     if data.series.uneven and data.count_rows(UNEVEN_PAST) < FEWEST_UNEVEN_ROWS:
         return False  # in a short course, what a step's length says is most of what there is
     return asked and data.count_rows(ROW_LAGS) >= max(FEWEST_ROWS, data.count_rows(1) / 4)
@@ -46,14 +48,21 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
 
 
 def classify(
-    data: Standardised, recipe: Recipe, targets: Array, device: str = "cpu"
+    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str = "cpu"
 ) -> JudgedEdges:
-    """Covariates are judged as channels, so that they can explain a pair, and are then dropped."""
-    return where_it_pays(partial(_classify, data, recipe, targets), device, data.series.values.size)
+    """Covariates are judged as channels, so that they can explain a pair, and are then dropped.
+
+    Curves are looked for at the first few lags, or up to `bent_lag` if that is longer.
+    """
+    return where_it_pays(
+        partial(_classify, data, recipe, targets, bent_lag), device, data.series.values.size
+    )
 
 
-def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -> JudgedEdges:
-    from gccore.classifier.judgement import judge  # it loads torch, which `var` does without
+def _classify(
+    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str
+) -> JudgedEdges:
+    from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
     from gccore.pipeline import hidden_paths
 
     recording, horizon, nodes = (
@@ -64,8 +73,8 @@ def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon, device)
-    found = judge(recording.of_channels(channels), horizon, recipe.max_lag, rarity, device)
-    again = partial(judge, horizon=horizon, max_lag=recipe.max_lag, rarity=np.zeros((1, 1)))
+    found = judge(recording.of_channels(channels), horizon, bent_lag, rarity, device)
+    again = partial(judge, horizon=horizon, max_lag=bent_lag, rarity=np.zeros((1, 1)))
     found = hidden_paths.checked(found, data, channels, again)
 
     def spread(matrix: Array, otherwise: float) -> Array:
@@ -94,12 +103,19 @@ def _classify(data: Standardised, recipe: Recipe, targets: Array, device: str) -
             allowed, spread(found.link_probabilities * (timely & timely.T), 0.0), np.nan
         ),
         "lags": spread(found.timing.lags, np.nan),
+        "longest_lags": spread((found.timing.lags_used.T * lags * wanted).max(axis=2).T, np.nan),
         "signs": spread(found.timing.signs, np.nan),
         "signs_at_once": spread(found.timing.signs_at_once, np.nan),
     }
     looked = min(len(lags), recipe.longest_delay)
     return JudgedEdges(
-        measures, found.conditions, found.doubt, found.strangeness, looked, data.count_rows(1)
+        measures,
+        found.conditions,
+        found.doubt,
+        found.strangeness,
+        looked,
+        data.count_rows(1),
+        found.removed,
     )
 
 
@@ -115,6 +131,7 @@ def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
         max(piece.strangeness for piece in pieces),
         first.horizon,
         first.rows,
+        [it for piece in pieces for it in piece.removed],
     )
 
 

@@ -43,7 +43,7 @@ def on_probabilities(graph: Graph, recipe: Recipe, judged: JudgedEdges) -> Itera
     if seen:
         yield (
             f"The recording shows signs of {'; '.join(what for what, _ in seen)}. The "
-            "probabilities allow for that, and the scores and p-values do not."
+            "probabilities allow for that, and the strengths and p-values do not."
         )
     if judged.doubt > NOTABLE_DOUBT:
         yield (
@@ -75,8 +75,8 @@ def on_probabilities(graph: Graph, recipe: Recipe, judged: JudgedEdges) -> Itera
         )
     if late := [edge["lag"] for edge in graph.edges if (edge["lag"] or 0) > recipe.max_lag]:
         yield (
-            f"{len(late)} edge(s) act past lag {recipe.max_lag}, the longest in the forecasts, "
-            f"so their scores and p-values understate them. For those, set max_lag={max(late)}."
+            f"{len(late)} edge(s) act past lag {recipe.max_lag}, the longest in the test, "
+            f"so their p-values understate them. For those, set max_lag={max(late)}."
         )
 
 
@@ -133,6 +133,12 @@ def on_tests(graph: Graph, recipe: Recipe, rows: int, tested: int, plain: bool) 
             "later still, raise max_lag."
         )
     return notes
+
+
+def on_the_clock(terms: Sequence[str]) -> str:
+    return (
+        f"Removed first: {', '.join(terms)}. An effect that the clock alone explains is not seen."
+    )
 
 
 def on_holes(filled: int, names: Sequence[str], rows: Array) -> str:

@@ -12,6 +12,8 @@ from gccore.granger.f_test import FTest
 from gccore.granger.reversal import ReversibleTest
 from gccore.pipeline import edge_notes
 from gccore.pipeline.classifying import JudgedEdges, joined
+from gccore.pipeline.explaining import LIKELY_PROBABILITY, Explained, Likely, likely_edges
+from gccore.pipeline.preparing import Prepared
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import false_shares
@@ -21,6 +23,8 @@ from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
 USUAL_RATE = 0.05
+MOST_RESPONSES = 500  # of the strongest edges of a graph
+TEST_MEASURES = ("p_values", "time_reversal", "statistics", "degrees_of_freedom", "target_rows")
 FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
@@ -37,10 +41,15 @@ class TestedEdges:
 
 
 def run_edge_test(
-    test: ReversibleTest, recipe: Recipe, targets: Array, progress: Progress
+    test: ReversibleTest, recipe: Recipe, targets: Array, calls_edges: bool, progress: Progress
 ) -> TestedEdges:
-    """Test every edge into those targets that the user has not ruled out."""
+    """Test every edge into those targets that the user has not ruled out.
+
+    A test that calls the edges is checked in reversed time too. The classifier needs no such check.
+    """
     hypothesis = Hypothesis(targets, recipe.priors.allowed(targets), recipe.lags)
+    if not calls_edges:
+        return _tested(test, test.run(hypothesis, progress), {})
     evidence = test.run(hypothesis, lambda done: progress(FORWARD_SHARE * done))
     passes = test.check_in_reverse(
         hypothesis,
@@ -68,34 +77,51 @@ def _tested(test: EdgeTest, evidence: Evidence, more: dict[str, Array]) -> Teste
     )
 
 
+def likely_in(
+    tests: Sequence[TestedEdges], judged: Sequence[JudgedEdges], recipe: Recipe
+) -> list[Likely]:
+    """The sources for the mechanisms: the classifier's, or where it was not asked, the test's."""
+    return likely_edges(joined(judged).measures if judged else over_all_targets(tests), recipe.fdr)
+
+
 def with_edges(
     graph: Graph,
     recipe: Recipe,
+    prepared: Prepared,
     tests: Sequence[TestedEdges],
     judged: Sequence[JudgedEdges],
-    outliers: list[dict[str, Any]],
+    explained: Explained,
+    by_mechanisms: bool,
     keep_signs: bool = False,
 ) -> Graph:
-    """The graph with its tests and called edges. `tests` cover all the targets, in order.
+    """The graph with its tests, its called edges, and how those act.
 
-    So does `judged`, unless the classifier was not asked. outliers are the samples that were
-    left out first. Unless `keep_signs`, a pair whose test shows an effect takes that test's lag and
-    sign.
+    `tests` cover all the targets, in order. So does `judged`, unless the classifier was not asked.
+    A pair has the lag and sign of its mechanism, if `by_mechanisms`; or else of the classifier, if
+    it is likely; or else of the test, if that shows an effect and not `keep_signs`.
     """
     blank = np.full(graph.scores.shape, np.nan)
-    found = over_all_targets(tests)
+    found, whole = over_all_targets(tests), joined(judged) if judged else None
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
     if not keep_signs:
         shown = _shows_an_effect(p_values, recipe) & np.isfinite(lags)
         graph = graph.with_measures(
-            lags=np.where(shown, lags, graph.measures.get("lags", blank)),
+            lags=np.where(shown, lags, graph.measures.get("lags", lags)),
             signs=np.where(shown, signs, np.nan),
         )
     if tested := int(np.isfinite(p_values[~np.eye(len(blank), dtype=bool)]).sum()):
         graph = graph.with_measures(
-            **{k: v for k, v in found.items() if k not in ("lags", "signs", "bent")}
+            **{name: found[name] for name in TEST_MEASURES if name in found}
         )
     graph = graph.with_derived_measures()
+    if whole:
+        graph = with_probabilities(graph, whole, recipe, lags)
+    if by_mechanisms:
+        known = np.isfinite(explained.forms["lags"]) & (not whole or _is_likely(whole))
+        graph = graph.with_measures(
+            **{k: np.where(known, it, graph.measures[k]) for k, it in explained.forms.items()}
+        )
+    graph = without_traces(graph, whole) if whole else graph
 
     notes = [note for test in tests for note in test.notes]
     if recipe.threshold is not None:
@@ -104,9 +130,8 @@ def with_edges(
             "The edges come from the min-max rule, which has no error rate and can find edges in "
             "pure noise."
         )
-    elif judged:
-        whole = joined(judged)
-        graph = calling.at_rate(with_probabilities(graph, whole, recipe, lags), recipe.fdr)
+    elif whole:
+        graph = calling.at_rate(graph, recipe.fdr)
         graph = replace(
             graph, notes=[*edge_notes.on_probabilities(graph, recipe, whole), *graph.notes]
         )
@@ -119,16 +144,47 @@ def with_edges(
     if "target_rows" in found:
         filled = max(test.method.filled for test in tests)
         notes.insert(0, edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
-    removed = next((test.removed for test in tests if test.method.test), [])
-    method = next((test.method for test in tests if test.method.test), Method())
+    test = next((it for it in tests if it.method.test), tests[0])
+    if clock := [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]:
+        notes.insert(0, edge_notes.on_the_clock([*dict.fromkeys(clock)]))
+    method = replace(
+        test.method,
+        nuisances=[*dict.fromkeys([*test.method.nuisances, *clock])],
+        outliers=len(prepared.outliers),
+        horizon=whole.horizon if whole else None,
+        mechanisms=by_mechanisms,
+    )
+    removed = _each_once([*prepared.removed, *test.removed, *(whole.removed if whole else ())])
+    listings = {"removed": removed} | (
+        {} if recipe.blocks else {"responses": _responses(graph, explained)}
+    )
     return replace(
         graph,
         notes=list(dict.fromkeys([*graph.notes, *notes])),
-        method=replace(
-            method, outliers=len(outliers), horizon=judged[0].horizon if judged else None
-        ),
-        listings=graph.listings | {"removed": [*outliers, *removed]},
+        method=method,
+        listings=graph.listings | listings,
     )
+
+
+def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The classifier and a test that calls edges search for themselves, and may find the same."""
+    keys = (
+        (it["kind"], round(it.get("period", 0), 1), it.get("trial"), it.get("sample"))
+        for it in removed
+    )
+    firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
+    for key, entry in zip(keys, removed, strict=True):
+        firsts.setdefault(key, entry)
+    return [*firsts.values()]
+
+
+def _responses(graph: Graph, explained: Explained) -> list[dict[str, Any]]:
+    strongest = {(edge["source"], edge["target"]) for edge in graph.edges[:MOST_RESPONSES]}
+    return [it for it in explained.responses if (it["source"], it["target"]) in strongest]
+
+
+def _is_likely(judged: JudgedEdges) -> Array:
+    return np.asarray(judged.measures["probabilities"] > LIKELY_PROBABILITY)
 
 
 def _shows_an_effect(p_values: Array, recipe: Recipe) -> Array:
@@ -166,13 +222,17 @@ def with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested
         np.where(timed & likely, found[name], graph.measures.get(name, blank))
         for name in ("lags", "signs")
     )
-    # An effect within one sample leaves a trace of the opposite sign on the next lags.
-    signs[likely & (lags <= TRACE_LAGS) & (signs == -found["signs_at_once"])] = np.nan
     return graph.with_measures(
         probabilities=found["probabilities"],
         link_probabilities=found["link_probabilities"],
         q_values=false_shares(found["probabilities"]),
         lags=lags,
         signs=signs,
-        time_reversal=np.where(late & likely, np.nan, graph.measures.get("time_reversal", blank)),
     )
+
+
+def without_traces(graph: Graph, judged: JudgedEdges) -> Graph:
+    """An effect within one sample leaves a trace of the opposite sign on the next lags."""
+    lags, signs = graph.measures["lags"], graph.measures["signs"]
+    trace = (lags <= TRACE_LAGS) & (signs == -judged.measures["signs_at_once"])
+    return graph.with_measures(signs=np.where(trace & _is_likely(judged), np.nan, signs))

@@ -3,20 +3,15 @@
 import json
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from functools import partial
 from hashlib import sha256
 from typing import Any, Generic, Self, TypeVar
 
-from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
 from gccore.pipeline.measuring import Frequencies
-from gccore.prepare.holes import with_holes_filled
-from gccore.prepare.outliers import OutlierScreen
-from gccore.prepare.steady import steady
-from gccore.prepare.uneven import evened
+from gccore.pipeline.preparing import Prepared
 from gccore.results.result import Result
 from gccore.runtime import slices
 from gccore.runtime.parallel import run_stages
@@ -28,11 +23,6 @@ ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 Found = TypeVar("Found")
 
 
-def for_models(data: Standardised) -> Standardised:
-    """They count lags in samples, so uneven steps are evened out for them."""
-    return replace(data, series=evened(data.series)) if data.series.uneven else data
-
-
 class Fit(ABC, Generic[ItsRecipe]):
     """Plans a fit's parts, runs them and combines what they find.
 
@@ -41,11 +31,21 @@ class Fit(ABC, Generic[ItsRecipe]):
     """
 
     def __init__(
-        self, series: Series, settings: Settings, resolve: Callable[[Settings, Outline], ItsRecipe]
+        self,
+        series: Series,
+        settings: Settings,
+        resolve: Callable[[Settings, Outline], ItsRecipe],
+        prepared: Prepared | None = None,
+        frequencies: Frequencies | None = None,
     ) -> None:
-        """The series has been prepared. `resolve` is the model's."""
+        """The series has been through the user's steps. `resolve` is the model's.
+
+        The last two are given where another fit has them already, and this one is to share them.
+        """
         self.series, self.settings, self.resolve = series, settings, resolve
         self.recipe = resolve(settings, self.outline)
+        self.prepared = prepared or Prepared(series, self.recipe)
+        self.frequencies = frequencies or Frequencies(self.prepared, self.recipe)
         self._variants: dict[str, Self] = {}
         self._lock = threading.Lock()
 
@@ -57,64 +57,43 @@ class Fit(ABC, Generic[ItsRecipe]):
     def combine(self, finished: Finished) -> Result:
         """The result, from all the parts."""
 
-    def choose_lag(self) -> int:
-        """The best lag up to the recipe's. It is asked for only if the recipe's lag is open."""
-        raise NotImplementedError
-
-    @classmethod
-    def shared_settings(cls, pilots: Sequence[Result]) -> dict[str, Any]:
-        """What must be the same in all windows or labels, if their scores are to be compared.
-
-        The values are chosen from the results of a few of them. The lag is always shared.
-        """
-        return {}
+    @property
+    def is_quick(self) -> bool:
+        """Whether to hand its parts to workers would take longer than to run them."""
+        return False
 
     @property
     def outline(self) -> Outline:
         """Of the series as the models get it, with its holes filled."""
         return self.series.outline().when_filled(self.settings.clean)
 
-    @shared_property
-    def whole(self) -> Standardised:
-        """With its holes filled, at its real steps."""
-        return with_holes_filled(
-            Standardised(self.series, self.settings.covariates, self.settings.clean)
-        )
-
-    @shared_property
-    def outliers(self) -> OutlierScreen:
-        return OutlierScreen(for_models(self.whole))
-
-    @shared_property
-    def frequencies(self) -> Frequencies:
-        return Frequencies(self.outliers.data, self.recipe)
-
     @property
     def data(self) -> Standardised:
-        """What tests and the classifier work on: the series without its shared outliers."""
-        return self.outliers.cleaned(self.recipe.max_lag)
-
-    @shared_property
-    def steady_data(self) -> Standardised:
-        """Those without what the clock explains, for scores and strengths."""
-        return steady(self.data)
+        """What the classifier and the non-linear tests work on. Each sees to the clock itself."""
+        return self.prepared.data
 
     @property
     def training_data(self) -> Standardised:
         """A paper's protocol takes the series as it is."""
-        return self.data if self.recipe.preset else self.steady_data
+        return self.data if self.recipe.preset else self.prepared.steady
 
     def run(self, part: Part[Any, Found], device: str, progress: Progress) -> Found:
         return part.run(self.given(part.chosen), device, progress)
 
-    def complete(self, device: str, progress: Progress) -> Result:
-        """Plan, run and combine, all in this process."""
+    def run_all(
+        self, plan: Callable[[Finished], list[AnyPart]], device: str, progress: Progress
+    ) -> Finished:
+        """Every part of a plan, in this process."""
 
         def run(part: AnyPart, told: Progress) -> Any:
             key = sha256(repr(part).encode()).hexdigest()
             return slices.once(key, part.found_type(), partial(self.run, part, device, told))
 
-        return self.combine(run_stages(self.plan, run, progress))
+        return run_stages(plan, run, progress)
+
+    def complete(self, device: str, progress: Progress) -> Result:
+        """Plan, run and combine, all in this process."""
+        return self.combine(self.run_all(self.plan, device, progress))
 
     def given(self, chosen: Mapping[str, Any]) -> Self:
         """This fit with the settings that its earlier stages chose. The two share their data."""
@@ -123,10 +102,7 @@ class Fit(ABC, Generic[ItsRecipe]):
         with self._lock:
             if (key := json.dumps(chosen, sort_keys=True)) not in self._variants:
                 self._variants[key] = self._with_settings(self.settings.with_chosen(chosen))
-                self._variants[key].whole = self.whole
-                self._variants[key].outliers = self.outliers
-                self._variants[key].frequencies = self.frequencies
             return self._variants[key]
 
     def _with_settings(self, settings: Settings) -> Self:
-        return type(self)(self.series, settings, self.resolve)
+        return type(self)(self.series, settings, self.resolve, self.prepared, self.frequencies)

@@ -16,6 +16,7 @@ from gccore.granger.repeats import Blocks
 from gccore.linear.spectral.effects import Effects
 from gccore.linear.spectral.nodes import Nodes
 from gccore.linear.spectral.signals import Signals
+from gccore.pipeline.preparing import Prepared
 from gccore.prepare.filters import notch_width
 from gccore.prepare.passband import Passband, can_tell_its_band, find_passband
 from gccore.results.measures import benjamini_hochberg
@@ -35,18 +36,18 @@ DECIMALS = 6  # of a spectrum, which is the bulk of a result
 class Frequencies:
     """Those of a whole series. Its windows and states share them, so as to be comparable."""
 
-    def __init__(self, data: Standardised, recipe: Recipe, held: Passband | None = None) -> None:
+    def __init__(self, prepared: Prepared, recipe: Recipe, held: Passband | None = None) -> None:
         """held is given where other series, such as other subjects', have decided it."""
-        self._data, self._recipe, self._given = data, recipe, held
-        self.rate = data.series.sampling_rate or 1.0
-        self.unit = "Hz" if data.series.sampling_rate else "cycles per sample"
+        self._prepared, self._recipe, self._given = prepared, recipe, held
+        self.rate = prepared.series.sampling_rate or 1.0
+        self.unit = "Hz" if prepared.series.sampling_rate else "cycles per sample"
 
     @shared_property
     def held(self) -> Passband:
         """What the spectrum shows, within what the user's own filters let through."""
         if self._given:
             return self._given
-        found, recipe = find_passband(self._data), self._recipe
+        found, recipe = find_passband(self._prepared.even), self._recipe
         low, high = (edge / self.rate for edge in recipe.band_pass or (0, 0))
         notches = [
             ((at - notch_width(at) / 2) / self.rate, (at + notch_width(at) / 2) / self.rate)
@@ -111,40 +112,46 @@ class Measured:
     notes: list[str] = field(default_factory=list)
 
 
+def autoregressions(
+    prepared: Prepared, recipe: Recipe, frequencies: Frequencies, device: str = "cpu"
+) -> tuple[Effects | None, Effects | None]:
+    """That of the strengths and that of the spectrum, or None where the rows are too few.
+
+    They are one, unless the user has fixed the lags.
+    """
+    whole = Signals.of(prepared.steady, recipe.groups, device, prepared.moments)
+    own = fixed = None
+    held = frequencies.held
+    if recipe.only_its_lags or not recipe.clean:
+        fixed = Effects(whole.thinned(1, held.floor * recipe.clean), recipe.max_lag)
+    if not recipe.clean and not recipe.spectrum_order:
+        own = fixed
+    elif recipe.spectrum or recipe.bands or fixed is None:
+        own = _of_its_own_order(whole.thinned(held.stride, held.floor), recipe)
+    fixed, own = (it if it and it.signals.affords(it.order) else None for it in (fixed or own, own))
+    return fixed, own
+
+
 def measure(
-    data: Standardised,
-    recipe: Recipe,
-    frequencies: Frequencies,
-    progress: Progress,
-    device: str = "cpu",
+    prepared: Prepared, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
 ) -> Measured:
-    """The data are `steady`. Strengths and spectrum share a model, unless the lags are fixed."""
-    work = partial(_measure, data, recipe, frequencies, progress)
-    return where_it_pays(work, device, data.series.values.size)
+    """Find the linear strengths, the spectra and the bands of the steady series."""
+    work = partial(_measure, prepared, recipe, frequencies, progress)
+    return where_it_pays(work, device, prepared.series.values.size)
 
 
 def _measure(
-    data: Standardised, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
+    prepared: Prepared, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
 ) -> Measured:
-    whole, held = Signals.of(data, recipe.groups, device), frequencies.held
-    notes = [*_on_dependence(whole.nodes, recipe.names)]
-    by_frequency = recipe.spectrum or recipe.bands
-    if recipe.band_pass and not held.floor and not can_tell_its_band(data):
+    data, by_frequency = prepared.steady, recipe.spectrum or recipe.bands
+    if recipe.band_pass and not frequencies.held.floor and not can_tell_its_band(data):
         why = (
             "After band_pass, linear strengths and spectra need unbroken runs of 64 samples or "
             "more, and these are shorter. Leave the filter out: bands need none."
         )
         return Measured(notes=[why])
-    own = fixed = None
-    if recipe.only_its_lags or not recipe.clean:
-        fixed = Effects(whole.thinned(1, held.floor * recipe.clean), recipe.max_lag)
-    if not recipe.clean and not recipe.spectrum_order:
-        own = fixed
-    elif by_frequency or fixed is None:
-        own = _of_its_own_order(whole.thinned(held.stride, held.floor), recipe)
-    fixed, own = (it if it and it.signals.affords(it.order) else None for it in (fixed or own, own))
-    if not recipe.fdr:  # a pilot, of which only the order is used
-        return Measured(order=own.order if own else None)
+    fixed, own = autoregressions(prepared, recipe, frequencies, device)
+    notes = [*_on_dependence(fixed.signals.nodes, recipe.names)] if fixed else []
     if fixed is None or (by_frequency and own is None):
         notes.append(
             "The rows are too few for an autoregression of all the channels, which "

@@ -1,6 +1,6 @@
-"""A procedure: one model's row in the table of models.
+"""One model's row in the table of models.
 
-A procedure needs only a series' outline, and never loads torch, so the API can refuse a job at
+A Model needs only a series' outline, and never loads torch, so the API can refuse a job at
 once. The work itself is its Fit's.
 """
 
@@ -50,14 +50,15 @@ class Model(ABC, Generic[ItsRecipe]):
     own_settings: ClassVar[frozenset[str]] = VIEW_SETTINGS  # those beside COMMON_SETTINGS
     usual_lag: ClassVar[int] = USUAL_LAG
     can_choose_lag: ClassVar[bool] = False  # its Fit has `choose_lag`
+    has_own_scores: ClassVar[bool] = True  # otherwise its scores are the strengths
     usual_call_by: ClassVar[str] = "probability"
     usual_device: ClassVar[str | None] = None  # in this process; with none, a GPU is looked for
 
     @abstractmethod
     def fit_class(self) -> "type[Fit[ItsRecipe]]":
-        """Import it here, and not at the top of the file, since it loads torch."""
+        """Import it here, and not at the top of the file, since the API must stay light."""
 
-    def subject_fit_class(self, settings: Settings) -> "type[Fit[ItsRecipe]]":
+    def subject_fit_class(self) -> "type[Fit[ItsRecipe]]":
         """The kind of fit that each subject of a study gets."""
         return self.fit_class()
 
@@ -80,6 +81,10 @@ class Model(ABC, Generic[ItsRecipe]):
     def after_pilots(self, recipe: ItsRecipe) -> ItsRecipe:
         """For an estimate: a window's or a subject's recipe, once the pilots have chosen."""
         return recipe
+
+    def way_out(self, name: str) -> str:
+        """What to do about a setting that the model does not have."""
+        return "Leave it out, or choose another model."
 
     @property
     def settings(self) -> frozenset[str]:
@@ -120,6 +125,10 @@ class Model(ABC, Generic[ItsRecipe]):
             "longest_delay": max_lag if settings.limits_lags() else delay,
             "only_its_lags": settings.limits_lags(),
             "longest_order": delay,
+            "longest_bend": max_lag
+            if settings.limits_lags()
+            else min(self._default_lag(settings, view, limits, lag_is_open=True), delay),
+            "has_own_scores": self.has_own_scores,
             "taken": self.settings,
         }
         common |= _by_frequency(settings, outline, nodes)
@@ -133,9 +142,7 @@ class Model(ABC, Generic[ItsRecipe]):
         for name in settings.model_dump(exclude_defaults=True):
             if name not in self.settings:
                 raise InputError(
-                    f"Model {settings.model!r} has no {name!r}. Leave it out, or choose another "
-                    "model.",
-                    name,
+                    f"Model {settings.model!r} has no {name!r}. {self.way_out(name)}", name
                 )
 
     def _default_lag(

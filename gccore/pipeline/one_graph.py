@@ -1,12 +1,18 @@
-"""The fit of one graph to a whole series: its lag, a model's scores, and the test of its edges."""
+"""The fit of one graph to a whole series. Its stages are:
 
-from abc import abstractmethod
+    ChooseLag -> Classify, RunEdgeTest, MeasureEffects -> FitMechanisms
+
+A model that trains networks adds its own parts beside the last two.
+"""
+
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
+from gccore.granger import lag_choice
 from gccore.granger.f_test import FTest
 from gccore.granger.reversal import ReversibleTest
 from gccore.granger.score_test import ScoreTest
@@ -14,96 +20,93 @@ from gccore.granger.step_test import StepTest
 from gccore.linear.sample import MOST_NONLINEAR_ROWS
 from gccore.pipeline.blocks import judgement_of_blocks, scores_of_blocks
 from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
-from gccore.pipeline.edges import (
-    TestedEdges,
-    run_block_test,
-    run_edge_test,
-    with_edges,
-)
+from gccore.pipeline.edges import TestedEdges, likely_in, run_block_test, run_edge_test, with_edges
+from gccore.pipeline.explaining import Explained, Likely, explain
 from gccore.pipeline.fit import Fit, ItsRecipe
 from gccore.pipeline.measuring import Measured, measure
 from gccore.pipeline.model import USUAL_LAG
-from gccore.pipeline.strengths import with_strengths
+from gccore.pipeline.strengths import forecasts_of, with_strengths
 from gccore.prepare.diagnostics import Diagnosis, diagnose
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 
-TEST_SHARE = 0.2  # of the progress
-TEST_PART_COST = 2.5e7  # targets × rows × inputs: a few seconds
+SHARE_BESIDE_TRAINING = 0.2  # of the progress
+TEST_PART_COST = 2.5e7  # targets × rows × inputs: a few seconds of the score test
 FEWEST_TEST_TARGETS = 10  # a part in another process prepares the rows anew
+QUICK_VALUES = 300_000  # samples × channels, up to which a fit with no training is one part
 
 
 class OneGraphFit(Fit[ItsRecipe]):
-    """A model's subclass says how to get the scores. The rest is done here.
+    """As it stands this is `auto`. A model with its own scores overrides the first three methods.
 
-    The tests and the classifier use no fitted model, so their parts can run beside the model's own.
+    No shared step uses what a model has trained, so their parts can run side by side.
     """
 
-    has_own_signs: ClassVar[bool] = False  # the model's lags and signs stand, and not the test's
+    is_linear: ClassVar[bool] = False  # its own lags and signs stand, and the linear strengths
 
-    @abstractmethod
+    def own_parts(self, finished: Finished) -> list[AnyPart]:
+        """The model's parts in the next stage, once the lag is known."""
+        return []
+
     def estimate(self, finished: Finished) -> Result:
         """What the model found: a graph with scores, and any settings that it chose."""
+        return Result(forecasts_of(found_by(FitMechanisms, finished)[0], self.recipe))
 
-    def next_parts(self, finished: Finished) -> list[AnyPart]:
-        """As `plan`, once the lag is known. A model with parts of its own adds them."""
-        return [] if found_by(MeasureEffects, finished) else self.test_parts()
+    def try_grid(self, device: str, progress: Progress) -> Array | None:
+        """For a pilot: the held-out error of each (learning rate, penalty), if one is kept."""
+        return None
 
-    def choose_test(self, diagnosis: Diagnosis) -> ReversibleTest:
-        return ScoreTest(self.data, self.recipe.max_lag, diagnosis)
-
-    def targets_per_test_part(self) -> int:
-        recipe = self.recipe
-        rows = min(self.data.count_rows(recipe.max_lag), MOST_NONLINEAR_ROWS)
-        cost = rows * len(recipe.nodes) * recipe.max_lag
-        return max(FEWEST_TEST_TARGETS, int(TEST_PART_COST / cost))
+    def choose_lag(self) -> int:
+        """The longest lag up to the recipe's at which anything clearly helps a forecast."""
+        longest = self.recipe.max_lag
+        if self.test_calls_edges and not self.series.uneven:
+            return lag_choice.by_terms(self.data, longest)
+        by_lines = lag_choice.by_lines(self.prepared.steady, longest, self.prepared.moments)
+        return max(by_lines, min(self.prepared.bent_lag, longest))
 
     @property
-    def needs_channel_tests(self) -> bool:
-        """Whether the model itself uses them. Blocks have their own."""
-        return False
+    def test_calls_edges(self) -> bool:
+        return self.recipe.threshold is None and not can_classify(self.data, self.recipe)
 
     @shared_property
-    def f_test(self) -> FTest:
-        recipe = self.recipe
-        errors = None if recipe.errors == "auto" else recipe.errors
-        return FTest(self.data, recipe.max_lag, self._diagnosis, errors)
-
-    @shared_property
-    def _diagnosis(self) -> Diagnosis:
+    def diagnosis(self) -> Diagnosis:
         return diagnose(self.data, self.recipe.max_lag)
 
     @shared_property
-    def edge_test(self) -> ReversibleTest:
-        if self.series.uneven:
-            return StepTest(self.whole, 1, self._diagnosis)
-        return self.choose_test(self._diagnosis)
+    def f_test(self) -> FTest:
+        steady, moments = self.prepared.steady, self.prepared.moments
+        return FTest(steady, self.recipe.max_lag, self.diagnosis, "cautious", moments=moments)
 
-    def test_parts(self) -> list[AnyPart]:
-        count = len(self.recipe.nodes)
-        ranges: dict[type[RunEdgeTest | Classify], list[tuple[int, int]]] = {}
-        if can_classify(self.data, self.recipe):
-            ranges[Classify] = target_ranges(self.recipe)
-        if not self.recipe.blocks or self.needs_channel_tests:
-            ranges[RunEdgeTest] = cut(0, count, self.targets_per_test_part())
-        whole: list[type[AnyPart]] = [MeasureEffects, *[TestBlocks] * bool(self.recipe.blocks)]
-        share = TEST_SHARE / (len(ranges) + len(whole))
-        return [
-            *(kind(share=share) for kind in whole),
-            *(
-                kind(share=share * (stop - start) / count, start=start, stop=stop)
-                for kind, some in ranges.items()
-                for start, stop in some
-            ),
-        ]
+    @shared_property
+    def edge_test(self) -> ReversibleTest:
+        """The test that gives the p-values."""
+        if self.series.uneven:
+            return StepTest(self.prepared.whole, 1, self.diagnosis)
+        if self.needs_score_test():
+            return ScoreTest(self.data, self.recipe.max_lag, self.diagnosis)
+        return self.f_test
+
+    def needs_score_test(self) -> bool:
+        """A test that calls the edges must see those that are not linear too."""
+        return self.test_calls_edges
+
+    @property
+    def is_quick(self) -> bool:
+        recipe = self.recipe
+        slow = recipe.has_own_scores or recipe.call_by == "test" or recipe.bands
+        few = self.series.values.size <= QUICK_VALUES and len(target_ranges(recipe)) == 1
+        return few and not slow
 
     def plan(self, finished: Finished) -> list[AnyPart]:
         chosen = _chosen(finished)
         if self.recipe.lag_is_open and not chosen:
             return [ChooseLag(share=0.0)]
-        return [replace(part, chosen=chosen) for part in self.given(chosen).next_parts(finished)]
+        fit = self.given(chosen)
+        parts = [*fit.own_parts(finished), *fit._shared_parts(finished)]
+        return [replace(part, chosen=chosen) for part in parts]
 
-    def combine(self, finished: Finished) -> Result:
+    def combine(self, finished: Finished, linear_strengths: bool = False) -> Result:
+        """With `linear_strengths`, every pair has those, as a contrast over subjects needs."""
         fit = self.given(_chosen(finished))
         recipe, data, result = fit.recipe, fit.data, fit.estimate(finished)
         rows, notes = data.count_rows(recipe.max_lag), [*data.series.notes, *result.notes]
@@ -112,35 +115,66 @@ class OneGraphFit(Fit[ItsRecipe]):
                 f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
             )
         tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
+        (linear,), (explained,) = (
+            found_by(MeasureEffects, finished),
+            found_by(FitMechanisms, finished),
+        )
         if recipe.blocks:
             result, tests = scores_of_blocks(result, recipe), found_by(TestBlocks, finished)
             judged = [judgement_of_blocks(joined(judged), recipe.groups)] if judged else []
-        graph, outliers = replace(result.graph, notes=notes), fit.outliers.removed(recipe.max_lag)
-        graph = with_edges(graph, recipe, tests, judged, outliers, keep_signs=self.has_own_signs)
-        (linear,) = found_by(MeasureEffects, finished)
-        found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
-        return replace(
-            result,
-            graph=with_strengths(graph, recipe, data, tests, linear),
-            settings=recipe.used() | result.settings | found,
+        # A mechanism is of channels, and counts its lags in even steps.
+        applies = not (self.is_linear or recipe.blocks or self.series.uneven)
+        graph = with_strengths(
+            replace(result.graph, notes=notes),
+            recipe,
+            tests,
+            linear,
+            explained,
+            applies and not linear_strengths,
         )
+        graph = with_edges(
+            graph, recipe, fit.prepared, tests, judged, explained, applies, self.is_linear
+        )
+        found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
+        return replace(result, graph=graph, settings=recipe.used() | result.settings | found)
+
+    def _shared_parts(self, finished: Finished) -> list[AnyPart]:
+        recipe, count = self.recipe, len(self.recipe.nodes)
+        share = (SHARE_BESIDE_TRAINING if recipe.has_own_scores else 1) / 4
+        if found_by(FitMechanisms, finished):
+            return []
+        if found_by(MeasureEffects, finished):
+            edges = likely_in(found_by(RunEdgeTest, finished), found_by(Classify, finished), recipe)
+            return [FitMechanisms(share=share, edges=edges)]
+        ranges: dict[type[RunEdgeTest | Classify], list[tuple[int, int]]] = {}
+        if can_classify(self.data, recipe):
+            ranges[Classify] = target_ranges(recipe)
+        if not recipe.blocks:
+            ranges[RunEdgeTest] = cut(0, count, self._targets_per_test_part())
+        whole: list[type[AnyPart]] = [MeasureEffects, *[TestBlocks] * bool(recipe.blocks)]
+        share *= 3 / (len(ranges) + len(whole))
+        return [
+            *(
+                kind(share=share * (stop - start) / count, start=start, stop=stop)
+                for kind, some in ranges.items()
+                for start, stop in some
+            ),
+            *(kind(share=share) for kind in whole),
+        ]
+
+    def _targets_per_test_part(self) -> int:
+        recipe = self.recipe
+        if not self.needs_score_test():
+            return len(recipe.nodes)  # one regression serves them all
+        rows = min(self.data.count_rows(recipe.max_lag), MOST_NONLINEAR_ROWS)
+        cost = rows * len(recipe.nodes) * recipe.max_lag
+        return max(FEWEST_TEST_TARGETS, int(TEST_PART_COST / cost))
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChooseLag(Part[Fit[Any], int]):
-    def run(self, fit: Fit[Any], device: str, progress: Progress) -> int:
+class ChooseLag(Part[OneGraphFit[Any], int]):
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> int:
         return fit.choose_lag()
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunEdgeTest(Part[OneGraphFit[Any], TestedEdges]):
-    """Test the edges into targets `start` to `stop`."""
-
-    start: int
-    stop: int
-
-    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> TestedEdges:
-        return run_edge_test(fit.edge_test, fit.recipe, np.arange(self.start, self.stop), progress)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -153,7 +187,20 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
     can_use_gpu = True
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> JudgedEdges:
-        return classify(fit.data, fit.recipe, np.arange(self.start, self.stop), device)
+        targets = np.arange(self.start, self.stop)
+        return classify(fit.data, fit.recipe, targets, fit.prepared.bent_lag, device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunEdgeTest(Part[OneGraphFit[Any], TestedEdges]):
+    """Test the edges into targets `start` to `stop`."""
+
+    start: int
+    stop: int
+
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> TestedEdges:
+        targets = np.arange(self.start, self.stop)
+        return run_edge_test(fit.edge_test, fit.recipe, targets, fit.test_calls_edges, progress)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -169,7 +216,15 @@ class MeasureEffects(Part[OneGraphFit[Any], Measured]):
     can_use_gpu = True
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Measured:
-        return measure(fit.steady_data, fit.recipe, fit.frequencies, progress, device)
+        return measure(fit.prepared, fit.recipe, fit.frequencies, progress, device)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitMechanisms(Part[OneGraphFit[Any], Explained]):
+    edges: list[Likely]
+
+    def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Explained:
+        return explain(fit.prepared, fit.recipe, fit.frequencies, self.edges, progress)
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A result with a graph for each state, and the edges that differ between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +16,7 @@ from gccore.granger.edge_test import Hypothesis
 from gccore.granger.repeats import Blocks, firsts_of
 from gccore.linear.intervals import unequal
 from gccore.pipeline.blocks import least_p_values
+from gccore.pipeline.explaining import Likely, likely_edges
 from gccore.pipeline.fit import Fit
 from gccore.pipeline.measuring import relabel_bands
 from gccore.prepare.diagnostics import diagnose
@@ -54,10 +55,10 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
         p_values = np.maximum(p_values, relabelling.p_values(pulls, blocks, recipe.seed))
     if recipe.bands and test.comparable.sum() > 1:
         compared = slicing.only(fit.data.series, blocks.of_sample >= 0)
-        data = steady(replace(fit.data, series=compared))
+        data, _ = steady(replace(fit.data, series=compared))
         by_band = relabel_bands(data, recipe, fit.frequencies, blocks, lambda done: progress(1.0))
     tested = np.isfinite(p_values).any() or (by_band is not None and np.isfinite(by_band).any())
-    method = replace(evidence.method, outliers=len(fit.outliers.removed(recipe.max_lag)))
+    method = replace(evidence.method, outliers=len(fit.prepared.outliers))
     notes = [*evidence.notes, *test.notes_on_omissions()]
     if tested:
         method = replace(method, relabelled="repeats" if blocks.has_enough_repeats else "blocks")
@@ -81,6 +82,24 @@ def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[str]:
         "is too seldom to tell its effect from whatever else changed then. So the states were "
         "compared over blocks of time, and a difference holds for these stretches only."
     )
+
+
+def lacking_sources(states: Sequence[Graph | None], fdr: float) -> tuple[list[int], list[Likely]]:
+    """The states whose mechanisms lack a source that another's have, and the sources of them all.
+
+    States that are contrasted must share these. A strength that came from a mechanism in one state
+    and from the linear model in another would look like a difference.
+    """
+    own = {
+        at: likely_edges(state.measures, fdr)
+        for at, state in enumerate(states)
+        if state and state.method and state.method.mechanisms
+    }
+    shared: dict[tuple[int, int], Likely] = {}
+    for _, edge in sorted(ranked for edges in own.values() for ranked in enumerate(edges)):
+        first = shared.setdefault(edge[:2], edge)
+        shared[edge[:2]] = (*first[:3], max(first[3], edge[3]))
+    return [at for at, edges in own.items() if len(edges) < len(shared)], [*shared.values()]
 
 
 def with_contrasts(states: list[Graph]) -> list[Graph]:

@@ -1,48 +1,73 @@
-"""Adding to a graph how strong its pairs are, and how its edges act."""
+"""Adding to a graph how strong its pairs are. Each pair's strength has one origin."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from gccore.data.lagged import Standardised
-from gccore.mechanisms.responses import responses
+from gccore.base.arrays import Array, as_lists
 from gccore.pipeline.edges import TestedEdges, over_all_targets
+from gccore.pipeline.explaining import Explained
 from gccore.pipeline.measuring import Measured
 from gccore.results.graph import Graph
 from gccore.settings.recipe import Recipe
 
-MOST_RESPONSES = 500  # of the strongest edges of a graph
+
+def forecasts_of(explained: Explained, recipe: Recipe) -> Graph:
+    """The graph of a model that has only the mechanisms. `with_scores` fills in its scores."""
+    measures = {"scores": np.diag(explained.own_gains), "lag_scores": explained.lag_scores}
+    return Graph([*recipe.nodes], measures, metrics=error_metrics(*explained.errors))
+
+
+def error_metrics(mse: Array, own_past_mse: Array) -> dict[str, list[float | None]]:
+    """Each target's held-out error, with all the channels and with its own past alone."""
+    return {"mse": as_lists(mse), "own_past_mse": as_lists(own_past_mse)}
 
 
 def with_strengths(
-    graph: Graph, recipe: Recipe, data: Standardised, tests: Sequence[TestedEdges], linear: Measured
+    graph: Graph,
+    recipe: Recipe,
+    tests: Sequence[TestedEdges],
+    linear: Measured,
+    explained: Explained,
+    by_mechanisms: bool,
 ) -> Graph:
-    """The graph of `with_edges`, with its strengths, its spectra and its edges' responses.
+    """Every pair has the linear strength, but a likely edge has that of its target's mechanism.
 
-    The linear strength is the surer. The test's own replaces it where the target's model is clearly
-    bent and reaches the edge's lag, or where there is no linear one.
+    Where the steps are uneven, the step test has strengths of its own, and those stand.
     """
-    blank = np.full(graph.scores.shape, np.nan)
-    straight, lags = linear.measures.get("strengths", blank), graph.measures.get("lags", blank)
-    bent = (over_all_targets(tests).get("bent", blank) == 1) & ~(lags > recipe.max_lag)
-    curved = (bent | np.isnan(straight)) & np.isfinite(graph.measures.get("strengths", blank))
-    measures = {
-        name: np.where(curved, graph.measures.get(name, blank), values)
-        for name, values in linear.measures.items()
-    }
-    listings = graph.listings
-    if not recipe.blocks:
-        leading = np.zeros(blank.shape, dtype=int)
-        for edge in graph.edges[:MOST_RESPONSES]:
-            pair = recipe.nodes.index(edge["target"]), recipe.nodes.index(edge["source"])
-            leading[pair] = edge["lag"] or 1
-        listings = listings | {"responses": [*responses(data, recipe.max_lag, leading)]}
-    graph = graph.with_measures(**measures, **({"linear_strengths": straight} if measures else {}))
-    return replace(
-        graph.with_derived_measures(),
+    measures = linear.measures and {"linear_strengths": linear.measures["strengths"]}
+    graph = replace(
+        graph.with_measures(**linear.measures, **measures),
         spectrum=linear.spectrum,
         bands=linear.bands,
-        listings=listings,
         notes=[*graph.notes, *linear.notes],
     )
+    return overlaid(
+        graph, recipe, explained.strengths if by_mechanisms else over_all_targets(tests)
+    )
+
+
+def overlaid(graph: Graph, recipe: Recipe, measures: dict[str, Array]) -> Graph:
+    """With those strengths and their intervals in the place of its own, where there are any."""
+    blank = np.full(graph.scores.shape, np.nan)
+    if (known := np.isfinite(measures.get("strengths", blank))).any():
+        graph = graph.with_measures(
+            **{
+                name: np.where(known, values, graph.measures.get(name, blank))
+                for name, values in measures.items()
+                if name.startswith("strength")
+            }
+        )
+    return with_scores(graph, recipe)
+
+
+def with_scores(graph: Graph, recipe: Recipe) -> Graph:
+    """Unless the model has its own, the scores are the strengths, and 0 where there is none.
+
+    The diagonal keeps each channel's gain from its own past. A channel that is absent stays NaN.
+    """
+    if recipe.has_own_scores or not graph.fitted:
+        return graph
+    strengths = np.nan_to_num(graph.measures.get("strengths", 0.0)).clip(0) + 0 * graph.scores
+    return graph.with_measures(scores=np.where(np.eye(len(strengths)), graph.scores, strengths))

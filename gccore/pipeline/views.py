@@ -3,7 +3,9 @@
 A view is one such piece of the series, and is fitted whole within a part. Scores are comparable
 only under the same lag and penalty, so a few pilot views choose those for all. The stages are:
 
-    ChoosePilotLag -> FitPilot -> FitViews, CompareLabels
+    FitPilot -> FitViews, CompareLabels -> ShareSources
+
+The last two are only for labels that are contrasted.
 """
 
 from collections.abc import Callable
@@ -13,7 +15,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gccore.base.arrays import as_lists
+from gccore.base.arrays import Array, as_lists
 from gccore.base.errors import InputError
 from gccore.base.sharing import shared_property
 from gccore.data import slicing
@@ -21,7 +23,13 @@ from gccore.data.labels import read_labels
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.series import Outline, Series
 from gccore.pipeline import states
+from gccore.pipeline.explaining import Likely, explain
 from gccore.pipeline.fit import Fit
+from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.pilots import Pilot, run_pilot, shared_choices
+from gccore.pipeline.preparing import Prepared
+from gccore.pipeline.strengths import overlaid
 from gccore.results.graph import Graph, Window
 from gccore.results.result import Result
 from gccore.runtime import slices
@@ -41,17 +49,19 @@ class ViewsFit(Fit[Recipe]):
         series: Series,
         settings: Settings,
         resolve: Callable[[Settings, Outline], Recipe],
-        inner: type[Fit[Any]],
+        inner: type[OneGraphFit[Any]],
+        prepared: Prepared | None = None,
+        frequencies: Frequencies | None = None,
     ) -> None:
         """`inner` is the model's own kind of fit."""
-        super().__init__(series, settings, resolve)
+        super().__init__(series, settings, resolve, prepared, frequencies)
         self._inner = inner
 
     @shared_property
     def views(self) -> list[View]:
         return list_views(self.recipe, self.outline)
 
-    def fit_of(self, view: View) -> Fit[Any] | None:
+    def fit_of(self, view: View) -> OneGraphFit[Any] | None:
         """The model's fit of one view, or None if that has too few rows."""
         piece = view.of(self.series)
         if self._rows(piece, self.recipe.max_lag) < FEWEST_ROWS:
@@ -59,24 +69,24 @@ class ViewsFit(Fit[Recipe]):
         settings = self.settings.model_copy(
             update=WITHOUT_VIEWS | {"spectrum": self.recipe.spectrum}
         )
-        inner = self._inner(piece, settings, self.resolve)
-        inner.frequencies = self.frequencies
-        return inner
+        return self._inner(piece, settings, self.resolve, frequencies=self.frequencies)
 
     def plan(self, finished: Finished) -> list[AnyPart]:
-        if found_by(FitViews, finished):
-            return []
         chosen, count = self._chosen(finished), len(self.views)
-        if not (piloted := len(found_by(FitPilot, finished))):
+        if not found_by(FitPilot, finished):
             pilots = self._pilots(chosen["max_lag"])
-            if self.recipe.lag_is_open and not finished:
-                return [ChoosePilotLag(share=0.0, view=at, chosen=chosen) for at in pilots]
-            share = 1 / (count + len(pilots))
-            return [FitPilot(share=share, view=at, chosen=chosen) for at in pilots]
+            return [
+                FitPilot(share=0.0, view=at, lag_is_open=self.recipe.lag_is_open, chosen=chosen)
+                for at in pilots
+            ]
+        if results := _results(finished):
+            if self.recipe.window or found_by(ShareSources, finished):
+                return []
+            graphs = [result.graph if result else None for result in results]
+            lacking, shared = states.lacking_sources(graphs, self.recipe.fdr)
+            return [ShareSources(share=0.0, view=at, edges=shared, chosen=chosen) for at in lacking]
         parts: list[AnyPart] = [
-            FitViews(
-                share=(stop - start) / (count + piloted), start=start, stop=stop, chosen=chosen
-            )
+            FitViews(share=(stop - start) / count, start=start, stop=stop, chosen=chosen)
             for start, stop in cut(0, count, VIEWS_PER_PART)
         ]
         if not self.recipe.window:
@@ -84,7 +94,10 @@ class ViewsFit(Fit[Recipe]):
         return parts
 
     def combine(self, finished: Finished) -> Result:
-        results = [result for some in found_by(FitViews, finished) for result in some]
+        results = _results(finished)
+        for part, strengths in finished:
+            if isinstance(part, ShareSources) and (own := results[part.view]):
+                results[part.view] = replace(own, graph=overlaid(own.graph, self.recipe, strengths))
         fitted = [result for result in results if result is not None]
         unfitted = Graph(fitted[0].channels, notes=["Too few usable rows to fit."])
         graphs = [
@@ -104,7 +117,9 @@ class ViewsFit(Fit[Recipe]):
         return states.with_states(whole, graphs, found_by(CompareLabels, finished)[0])
 
     def _with_settings(self, settings: Settings) -> Self:
-        return type(self)(self.series, settings, self.resolve, self._inner)
+        return type(self)(
+            self.series, settings, self.resolve, self._inner, self.prepared, self.frequencies
+        )
 
     def _rows(self, piece: Series, max_lag: int) -> int:
         return piece.outline().when_filled(self.recipe.clean).rows(max_lag)
@@ -126,11 +141,8 @@ class ViewsFit(Fit[Recipe]):
 
     def _chosen(self, finished: Finished) -> dict[str, Any]:
         """The settings that all views share, as far as they are known yet."""
-        chosen = {"max_lag": max(found_by(ChoosePilotLag, finished), default=self._longest_lag)}
         pilots = found_by(FitPilot, finished)
-        if orders := [order for pilot in pilots if (order := pilot.settings["spectrum_order"])]:
-            chosen["spectrum_order"] = max(orders)
-        return chosen | (self._inner.shared_settings(pilots) if pilots else {})
+        return shared_choices(pilots) if pilots else {"max_lag": self._longest_lag}
 
     @shared_property
     def _longest_lag(self) -> int:
@@ -180,26 +192,16 @@ def with_flows(result: Result) -> Result:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ChoosePilotLag(Part[ViewsFit, int]):
+class FitPilot(Part[ViewsFit, Pilot]):
     view: int
-
-    def run(self, fit: ViewsFit, device: str, progress: Progress) -> int:
-        pilot = fit.fit_of(fit.views[self.view])
-        assert pilot is not None  # pilots are chosen for having the rows
-        return pilot.choose_lag()
-
-
-@dataclass(frozen=True, kw_only=True)
-class FitPilot(Part[ViewsFit, Result]):
-    view: int
+    lag_is_open: bool  # and then the lag that was chosen so far is the longest to try
 
     can_use_gpu = True
 
-    def run(self, fit: ViewsFit, device: str, progress: Progress) -> Result:
-        # A pilot's edges are not used. At a rate of 0, none has to be checked in reversed time.
-        result = _fit_view(fit.given({"fdr": 0.0}), fit.views[self.view], device, progress)
-        assert result is not None
-        return result
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> Pilot:
+        inner = fit.fit_of(fit.views[self.view])
+        assert inner is not None  # pilots are chosen for having the rows
+        return run_pilot(inner, self.lag_is_open, device, progress)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,6 +227,25 @@ class CompareLabels(Part[ViewsFit, states.Comparison]):
         labels = read_labels(fit.series.labels)
         assert labels is not None
         return states.compare(fit, labels.classes, labels.names, progress)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShareSources(Part[ViewsFit, dict[str, Array]]):
+    """Find one label's strengths again, from mechanisms with the sources of all the labels."""
+
+    view: int
+    edges: list[Likely]
+
+    def run(self, fit: ViewsFit, device: str, progress: Progress) -> dict[str, Array]:
+        inner = fit.fit_of(fit.views[self.view])
+        assert inner is not None  # it has been fitted before
+        return explain(
+            inner.prepared, inner.recipe, inner.frequencies, self.edges, progress
+        ).strengths
+
+
+def _results(finished: Finished) -> list[Result | None]:
+    return [result for some in found_by(FitViews, finished) for result in some]
 
 
 def _fit_view(fit: ViewsFit, view: View, device: str, progress: Progress) -> Result | None:

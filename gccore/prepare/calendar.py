@@ -1,7 +1,8 @@
 """The kinds of term that the clock or a study's design can add, and each one's columns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +10,7 @@ from scipy import sparse
 from gccore.base.arrays import Array
 from gccore.base.splines import curves
 from gccore.data.series import Series
+from gccore.data.slicing import moment
 
 
 @dataclass(frozen=True)
@@ -94,3 +96,15 @@ def _grouping(keys: Array, slope: Array | None = None) -> sparse.csr_array:
         values = slope - (np.bincount(group, slope) / counts)[group]
     values = values / np.sqrt(np.bincount(group, values * values).clip(1e-300))[group]
     return sparse.csr_array((values, (group, np.arange(len(keys)))))
+
+
+def listing(kinds: Iterable[Kind], series: Series, stride: int = 1) -> list[dict[str, Any]]:
+    """Each term as `removed` has it: with its period in samples or its time, if it has one."""
+    entries: list[dict[str, Any]] = []
+    for kind in kinds:
+        entry: dict[str, Any] = {"kind": kind.word}
+        if kind.period:
+            entry["period"] = round(float(kind.period * stride), 3)
+        shifts = [entry | moment(series, tick * stride) for tick in kind.shifts]
+        entries += shifts or [entry]
+    return entries

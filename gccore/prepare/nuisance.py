@@ -51,6 +51,7 @@ class Nuisance:
     groupings: tuple[sparse.csr_array, ...] = ()  # each (group, row), with orthonormal rows
     kinds: tuple[Kind, ...] = ()
     per_trial: int = 0  # how many of its columns belong to single trials
+    absorbed: int = 0  # the columns that were taken out of the series before these
 
     @classmethod
     def of(cls, kinds: Iterable[Kind], calendar: Calendar) -> "Nuisance":
@@ -66,12 +67,18 @@ class Nuisance:
 
     @property
     def size(self) -> int:
-        return len(self.basis) + sum(int(grouping.shape[0]) for grouping in self.groupings)
+        return self.absorbed + len(self.basis) + sum(int(it.shape[0]) for it in self.groupings)
+
+    @property
+    def is_the_mean(self) -> bool:
+        return len(self.basis) == 1 and not self.groupings
 
     @property
     def leverage(self) -> Array:
         by_group = sum(grouping.power(2).sum(axis=0) for grouping in self.groupings)
-        return np.asarray(np.square(self.basis).sum(axis=0) + by_group)
+        return np.asarray(
+            np.square(self.basis).sum(axis=0) + by_group + self.absorbed / self.basis.shape[1]
+        )
 
     @property
     def inflation(self) -> float:
@@ -102,17 +109,19 @@ class Nuisance:
         return np.ascontiguousarray(flat.T).reshape(variables.shape)
 
 
-def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance:
-    """own is (channel, lag from 0, row); known is (column, row), always removed.
+def find(
+    values: Array, samples: Array, lags: int, known: Array, calendar: Calendar, level: float
+) -> Nuisance:
+    """In those samples of values (sample, channel). known is (column, row), and always removed.
 
     A term is added if its p-value, times the number of terms and channels tried, is below `level`.
     At a level of 0, none is looked for.
     """
-    rows = own.shape[-1]
+    rows = len(samples)
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
     if not level:
         return nuisance
-    watched = _watched(own)
+    watched = _watched(values, samples).take(samples - np.arange(lags + 1)[:, None], axis=1)
     for _ in range(MOST_NUISANCES):
         watched = nuisance.remove(watched)
         gram = watched @ watched.swapaxes(1, 2)
@@ -128,7 +137,7 @@ def find(own: Array, known: Array, calendar: Calendar, level: float) -> Nuisance
             dense = isinstance(term, np.ndarray)
             directions = orthonormal(nuisance.remove(term)) if dense else term
             added = directions.shape[0]
-            degrees_of_freedom = rows - nuisance.size - added - own.shape[1]
+            degrees_of_freedom = rows - nuisance.size - added - lags - 1
             if not added or degrees_of_freedom < (1 - MOST_REMOVED_SHARE) * rows:
                 continue
             taken = flat @ directions.T if dense else (directions @ by_row()).T
@@ -167,13 +176,16 @@ def _autoregress(gram: Array, rows: int) -> tuple[Array, Array]:
     return (gram[:, 0] * filters).sum(axis=1).clip(NEGLIGIBLE * rows), filters
 
 
-def _watched(own: Array) -> Array:
-    """The leading components, which show what is weak in each channel but shared, then those."""
-    present = own[:, 0] - own[:, 0].mean(axis=1, keepdims=True)
-    axes = np.linalg.eigh(present @ present.T)[1][:, ::-1]
-    if len(own) > MOST_WATCHED:
-        return np.tensordot(axes[:, :MOST_WATCHED].T, own, 1)
-    return np.concatenate([np.tensordot(axes[:, :1].T, own, 1), own])
+def _watched(values: Array, samples: Array) -> Array:
+    """(signal, sample): the leading components, which show what is weak in each channel but shared.
+
+    Few channels are watched themselves, beside the first component.
+    """
+    present = values[samples] - values[samples].mean(axis=0)
+    axes = np.linalg.eigh(present.T @ present)[1][:, ::-1]
+    if len(axes) > MOST_WATCHED:
+        return np.asarray(axes[:, :MOST_WATCHED].T @ values.T)
+    return np.ascontiguousarray(np.vstack([values @ axes[:, 0], values.T]))
 
 
 def _candidates(surprise: Array, leading: Array, calendar: Calendar) -> Iterator[tuple[Kind, int]]:

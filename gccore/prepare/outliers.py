@@ -8,7 +8,6 @@ from scipy import special
 
 from gccore.base.algebra import residuals
 from gccore.base.arrays import Array
-from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.data.slicing import moment
 
@@ -19,56 +18,44 @@ VALUES_AT_ONCE = 4_000_000
 FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
 
 
-class OutlierScreen:
-    """Leaves those samples out: one would make each channel look useful in forecasting the others.
+def without_outliers(data: Standardised, max_lag: int) -> tuple[Standardised, list[dict[str, Any]]]:
+    """The data without those samples, and a listing of them, unless that costs half of the rows.
 
-    The search is made once, and then serves every lag.
+    One such sample would make each channel look useful in forecasting the others.
     """
+    if not data.clean or data.count_rows(1) < FEWEST_ROWS or not len(samples := _outliers(data)):
+        return data, []
+    series, values = data.series, data.series.values.copy()
+    values[samples] = np.nan
+    note = (
+        f"Several channels jump at once in {_count_events(samples)} place(s), which were left out "
+        "as outliers."
+    )
+    cleaned = replace(data, series=replace(series, values=values, notes=(*series.notes, note)))
+    if cleaned.count_rows(max_lag) < max(FEWEST_ROWS, data.count_rows(max_lag) / 2):
+        return data, []
+    return cleaned, [{"kind": "outlier"} | moment(series, at) for at in samples.tolist()]
 
-    def __init__(self, data: Standardised) -> None:
-        self.data = data
 
-    def cleaned(self, max_lag: int) -> Standardised:
-        """The data without their outliers, unless that would cost over half of the rows."""
-        cleaned, enough = (
-            self._without_outliers,
-            max(FEWEST_ROWS, self.data.count_rows(max_lag) / 2),
-        )
-        return cleaned if cleaned and cleaned.count_rows(max_lag) >= enough else self.data
+def _outliers(data: Standardised) -> Array:
+    lagged = data.lagged(1)
+    rows, channels = lagged.rows, lagged.values.shape[1]
+    groups = np.array_split(
+        lagged.values.T, min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
+    )
+    by_channel = np.concatenate(
+        [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
+    )
+    jumps = by_channel.sum(axis=0)
+    tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
+    by_accident = int((tails > CHANCE).sum())
+    samples = rows[jumps > max(1, min(by_accident, channels - 1))]
+    few = 0 < _count_events(samples) <= max(FEW, FEW_SHARE * len(rows))
+    return samples if few and not _follow_a_pulse(by_channel, np.isin(rows, samples)) else rows[:0]
 
-    def removed(self, max_lag: int) -> list[dict[str, Any]]:
-        """Each sample that `cleaned` leaves out."""
-        series = self.data.series
-        gone = (series.history() >= 0) & (self.cleaned(max_lag).series.history() < 0)
-        return [{"kind": "outlier"} | moment(series, at) for at in np.flatnonzero(gone).tolist()]
 
-    @shared_property
-    def _without_outliers(self) -> Standardised | None:
-        if not self.data.clean or self.data.count_rows(1) < FEWEST_ROWS:
-            return None
-        series, lagged = self.data.series, self.data.lagged(1)
-        rows, channels = lagged.rows, lagged.values.shape[1]
-        count = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
-        groups = np.array_split(lagged.values.T, count)
-        by_channel = np.concatenate(
-            [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
-        )
-        jumps = by_channel.sum(axis=0)
-        tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
-        by_accident = int((tails > CHANCE).sum())
-        samples = rows[jumps > max(1, min(by_accident, channels - 1))]
-        events = int((np.diff(samples, prepend=-2) > 1).sum())
-        if not 0 < events <= max(FEW, FEW_SHARE * len(rows)):
-            return None
-        if _follow_a_pulse(by_channel, np.isin(rows, samples)):
-            return None
-        values = series.values.copy()
-        values[samples] = np.nan
-        note = (
-            f"Several channels jump at once in {events} place(s), which were left out as outliers."
-        )
-        cleaned = replace(series, values=values, notes=(*series.notes, note))
-        return replace(self.data, series=cleaned)
+def _count_events(samples: Array) -> int:
+    return int((np.diff(samples, prepend=-2) > 1).sum())
 
 
 def _follow_a_pulse(jumps: Array, shared: Array) -> bool:

@@ -51,6 +51,7 @@ class Graph:
     bands: list[Band] | None = None
     listings: dict[str, Any] = field(default_factory=dict)  # each is named in LISTINGS
     subjects: "list[Graph] | None" = None  # of a study; each has the subject's name
+    listed_by_scores: bool = False  # it was stored with its edges in that order, and keeps it
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -115,8 +116,9 @@ class Graph:
         return self._in_order(self.ranking, among)
 
     def strongest(self, among: Array | None = None) -> Iterator[Edge]:
-        """As `ranked`, but always by the scores."""
-        return self._in_order(self.scores, among)
+        """As `ranked`, but by the strengths, or by the scores where there are none."""
+        strengths = None if self.listed_by_scores else self.measures.get("strengths")
+        return self._in_order(self.scores if strengths is None else np.nan_to_num(strengths), among)
 
     def _in_order(self, by: Array, among: Array | None) -> Iterator[Edge]:
         pairs = ~np.eye(len(self.channels), dtype=bool)

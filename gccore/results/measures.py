@@ -78,7 +78,7 @@ def _with_interval(name: str, description: str) -> dict[str, Measure]:
 
 MEASURES = {
     "scores": Measure(
-        "How much of the target's forecast rests on the source",
+        "How much of the target's forecast rests on the source. For auto, it is the strength",
         column=Column("score", "Score", "{:.3f}".format),
         averaged=True,
     ),

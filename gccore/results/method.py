@@ -17,5 +17,6 @@ class Method:
     outliers: int = 0  # the samples that were left out before the fit
     filled: int = 0  # the missing values that were forecast from their channel's past
     horizon: int | None = None  # the longest delay that the classifier looked for, if it was asked
+    mechanisms: bool = False  # the likely edges' strengths came from their targets' mechanisms
     # What a comparison of states relabelled: "repeats" (whole trials or runs), or "blocks".
     relabelled: str | None = None

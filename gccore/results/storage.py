@@ -58,7 +58,14 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         [_band(channels, band) for band in stored.get("bands") or ()] or None,
         {name: stored[name] for name in LISTINGS if stored.get(name) is not None},
         inner("subjects"),
+        _is_listed_by_scores(stored.get("edges") or []),
     )
+
+
+def _is_listed_by_scores(edges: list[dict[str, Any]]) -> bool:
+    """Formats 1 and 2 put the highest score first, which need not be the strongest edge."""
+    strengths = [edge.get("strength") or 0 for edge in edges]
+    return strengths != sorted(strengths, reverse=True)
 
 
 def _arrays(stored: Mapping[str, Any], names: Iterable[str]) -> dict[str, Array]:

@@ -36,6 +36,8 @@ class Recipe(Settings):
     longest_delay: int  # in samples, at which the classifier may find an edge
     only_its_lags: bool  # the user set max_lag or lags, so the classifier keeps to `lags` too
     longest_order: int  # in samples, that a spectrum's autoregression may reach
+    longest_bend: int  # in samples, at which a curve or a product is looked for
+    has_own_scores: bool  # the model gives them. Otherwise they are the strengths
     graphs: int  # how many the result will have, as far as that is known beforehand
     taken: frozenset[str]  # the names of the settings that the model has
 

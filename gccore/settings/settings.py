@@ -4,8 +4,9 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from gccore.base.errors import InputError
 from gccore.base.options import Listed
 from gccore.settings.preparation import Preparation
 from gccore.settings.spectra import Bands, Blocks
@@ -107,9 +108,6 @@ class Settings(Preparation):
         default=None, min_length=1, max_length=20, description="Traits that the contrasts allow for"
     )
     n_states: int | None = Field(default=None, ge=1, le=20, description="Factors of redcliff")
-    neural_weight: float | None = Field(
-        default=None, ge=0, le=1, description="The network's share of auto's scores"
-    )
 
     hidden_units: int | None = Field(default=None, ge=1, le=256, description="Units per layer")
     layers: int | None = Field(default=None, ge=1, le=8, description="Hidden layers")
@@ -150,6 +148,14 @@ class Settings(Preparation):
 
     # The names of those that a fit has chosen, and not the user.
     _chosen: frozenset[str] = frozenset()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_blend(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and "neural_weight" in given:
+            why = "There is no 'neural_weight', since auto trains no network."
+            raise InputError(f"{why} Leave it out, and for the network set model=sparse.")
+        return given
 
     @field_validator("model")
     @classmethod

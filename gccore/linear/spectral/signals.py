@@ -9,7 +9,7 @@ from gccore.base.arrays import Array
 from gccore.base.placement import Placed, to_device
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
-from gccore.linear.moments import lagged_gram
+from gccore.linear.moments import Moments, lagged_gram
 from gccore.linear.order import best_lag, past_first
 from gccore.linear.spectral.nodes import Nodes
 from gccore.prepare.diagnostics import independent_channels, zero_sum_channels
@@ -22,8 +22,7 @@ SPARE_ROWS = 10
 
 @dataclass(frozen=True, eq=False)
 class Signals:
-    values: Array  # (sample, channel), standardised, of the channels that are modelled
-    history: Array  # (sample,): how many run unbroken before each
+    moments: Moments  # of the channels that are modelled, standardised
     samples: Array  # (sample,): the place of each in the series
     nodes: Nodes
     stride: int = 1  # the samples are one in so many of the series'
@@ -31,20 +30,29 @@ class Signals:
     device: str = "cpu"  # where the products of their rows are formed
 
     @classmethod
-    def of(cls, data: Standardised, groups: Sequence[Array], device: str = "cpu") -> "Signals":
+    def of(
+        cls,
+        data: Standardised,
+        groups: Sequence[Array],
+        device: str = "cpu",
+        moments: Moments | None = None,
+    ) -> "Signals":
         """Of channels of which none is a function of the rest.
 
         groups are places among the data's nodes. The covariates become channels, one sample early,
-        so that they count from lag 0.
+        so that they count from lag 0. `moments` are the nodes', and serve if all are modelled.
         """
         whole = replace(data, covariates=()) if data.covariates else data
-        values, history = whole.lagged(0).values.copy(), data.series.history()
+        values, history = whole.lagged(0).values, data.series.history()
         if data.covariates:
+            values = values.copy()
             values[:-1, ~data.is_node] = values[1:, ~data.is_node]
             history = np.where(np.r_[history[1:] <= 0, True], -1, history)
         samples = np.flatnonzero(history >= 0)
-        values, history = values[samples], history[samples]
-        kept, values = independent_channels(values, history), values - values.mean(axis=0)
+        kept, every = independent_channels(values, history), np.arange(len(history))
+        if moments and len(kept) == len(data.nodes) == values.shape[1]:
+            return cls(moments, every, Nodes(groups, np.eye(len(kept))), device=device)
+        values, history = values[samples] - values[samples].mean(axis=0), history[samples]
         spread = np.sqrt(np.square(values).mean(axis=0))
         values /= np.where(spread > 1e-9, spread, np.inf)
         readout, rest = np.eye(len(spread))[:, kept], np.setdiff1d(np.arange(len(spread)), kept)
@@ -56,32 +64,39 @@ class Signals:
                 readout[summed] *= (units / units.mean())[:, None]
         channels = np.flatnonzero(data.is_node)
         nodes = Nodes([channels[group] for group in groups], readout)
-        return cls(np.ascontiguousarray(values[:, kept]), history, samples, nodes, device=device)
+        return cls(
+            Moments(np.ascontiguousarray(values[:, kept]), history), samples, nodes, device=device
+        )
 
     @property
     def channels(self) -> int:
-        return int(self.values.shape[1])
+        return int(self.moments.values.shape[1])
 
     @shared_property
     def placed(self) -> Placed:
-        return to_device(self.values, self.device)
+        return to_device(self.moments.values, self.device)
 
     def thinned(self, stride: int, floor: float) -> "Signals":
         """For a series with nothing above some frequency. floor is as in Passband.
 
         An empty band would let a fit forecast the rest almost exactly, so noise is to fill it.
         """
-        kept = self.history % stride == 0
-        thin = self.values[kept], self.history[kept] // stride, self.samples[kept]
-        return Signals(*thin, self.nodes, stride, floor / stride, self.device)
+        moments, samples = self.moments, self.samples
+        if stride > 1:
+            kept = moments.history % stride == 0
+            moments = Moments(moments.values[kept], moments.history[kept] // stride)
+            samples = samples[kept]
+        return Signals(moments, samples, self.nodes, stride, floor / stride, self.device)
 
     def rows(self, order: int) -> Array:
-        return np.flatnonzero(self.history >= order)
+        return self.moments.rows(order)
 
     def gram(self, order: int, rows: Array | None = None) -> Array:
         """As `lagged_gram`, with the floor."""
-        rows = self.rows(order) if rows is None else rows
-        gram = lagged_gram(self.placed, rows, order)
+        if rows is None:
+            gram, rows = self.moments.gram(order, self.placed), self.rows(order)
+        else:
+            gram = lagged_gram(self.placed, rows, order)
         np.einsum("acac->ac", gram)[:] += self.floor * len(rows)
         return gram
 
@@ -99,7 +114,7 @@ class Signals:
         channels, largest_group = max(self.channels, 1), max(map(len, self.nodes.groups))
         longest = min(delay, MOST_INPUTS // channels, MOST_STATES // largest_group)
         orders = np.arange(longest + 2)
-        rows = len(self.history) - np.searchsorted(np.sort(self.history), orders)
+        rows = len(self.samples) - np.searchsorted(np.sort(self.moments.history), orders)
         enough = (rows >= 3 * channels * (orders + 1)) & (rows >= KEPT_ROWS * rows[1])
         return max(int(enough[: longest + 1].sum()) - 1, 1)
 

@@ -1,1 +1,1 @@
-"""The default model: a sparse network and a Bayesian regression, weighed."""
+"""The default model: the pipeline itself, with no network of its own."""

@@ -1,24 +1,23 @@
-"""The fit of a model of the paper. Its stages are:
+"""The fit of a model of the paper. Its own stages, beside the shared ones, are:
 
-Search, RunEdgeTest -> TrainOnOwnPast, Refit
+Search -> TrainOnOwnPast, Refit
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from gccore.base.arrays import as_lists
+from gccore.base.arrays import Array, as_lists
 from gccore.data.lagged import Lagged, Split
-from gccore.models.training.grid import Grid, error_metrics
+from gccore.models.training.grid import Grid
 from gccore.models.training.parts import Search, Train, training_parts
 from gccore.networks.recipe import TrainingRecipe
 from gccore.pipeline.fit import Fit
-from gccore.pipeline.one_graph import TEST_SHARE, OneGraphFit
+from gccore.pipeline.one_graph import SHARE_BESIDE_TRAINING, OneGraphFit
+from gccore.pipeline.strengths import error_metrics
 from gccore.results.graph import Graph
 from gccore.results.result import Result
-from gccore.runtime.parts import AnyPart, Finished, found_by
+from gccore.runtime.parts import AnyPart, Finished, Progress, found_by
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,11 +34,11 @@ class Refit(Train):
 
 
 class GridFit(OneGraphFit[TrainingRecipe]):
-    def next_parts(self, finished: Finished) -> list[AnyPart]:
+    def own_parts(self, finished: Finished) -> list[AnyPart]:
         points, refits = len(self.recipe.grid), self.recipe.protocol.refits
-        share = (1 - TEST_SHARE) / (points + 1 + refits)  # of one grid point
+        share = (1 - SHARE_BESIDE_TRAINING) / (points + 1 + refits)  # of one grid point
         if not (searched := found_by(Search, finished)):
-            return [*training_parts(Search, self, share * points), *self.test_parts()]
+            return [*training_parts(Search, self, share * points)]
         if found_by(TrainOnOwnPast, finished):
             return []
         point = Grid(self.recipe, searched).best_point()
@@ -78,14 +77,11 @@ class GridFit(OneGraphFit[TrainingRecipe]):
         kernel = {"x": as_lists(CURVE.double().numpy().round(1)), "y": as_lists(curve)}
         return replace(result, kernel=kernel)
 
-    @classmethod
-    def shared_settings(cls, pilots: Sequence[Result]) -> dict[str, Any]:
-        """The one grid point with the least error over all the pilots."""
-        errors = np.array([(pilot.path or {})["mse_by_learning_rate"] for pilot in pilots], float)
-        errors = np.log(np.nan_to_num(errors, nan=1e9).clip(1e-12)).sum(axis=0)
-        rate, penalty = np.unravel_index(errors.argmin(), errors.shape)
-        used = pilots[0].settings
-        return {
-            "learning_rates": [used["learning_rates"][rate]],
-            "penalties": [used["penalties"][penalty]],
-        }
+    def try_grid(self, device: str, progress: Progress) -> Array:
+        parts: list[AnyPart] = [*training_parts(Search, self, 1.0)]
+        searched = self.run_all(lambda finished: [] if finished else parts, device, progress)
+        grid = Grid(self.recipe, found_by(Search, searched))
+        grid.best_point()  # for its refusal
+        return np.asarray(
+            grid.mean(grid.errors).mean(axis=1).reshape(-1, len(self.recipe.penalties))
+        )

@@ -55,7 +55,9 @@ class PaperModel(NetworkModel):
         return values | PAPER_TRAINING if recipe.preset else values
 
     def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
-        return estimates.edges(size) + self.training_cost(recipe, size)
+        return estimates.edges(size, linear=recipe.call_by != "test") + self.training_cost(
+            recipe, size
+        )
 
     def training_cost(self, recipe: TrainingRecipe, size: Extent) -> Cost:
         """The search, and then one point on each target's own past and one on all the rows."""

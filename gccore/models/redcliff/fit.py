@@ -1,6 +1,6 @@
 """The fit of `redcliff`: its factors, then a test of each state's edges and of their differences.
 
-TrainFactors -> RunStateTest, ClassifyState, MeasureState, CompareStates
+TrainFactors -> FitState, CompareStates -> ShareStateSources
 """
 
 from dataclasses import dataclass, replace
@@ -12,23 +12,18 @@ from gccore.base.errors import FitError, InputError
 from gccore.base.sharing import shared_property
 from gccore.data import slicing
 from gccore.data.labels import Labels, read_labels
-from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised
-from gccore.granger.score_test import ScoreTest
+from gccore.data.lagged import FEWEST_ROWS, Lagged
 from gccore.models.redcliff import factors, history
 from gccore.models.redcliff.factors import Factors
 from gccore.models.redcliff.protocol import FactorProtocol
-from gccore.models.training.grid import error_metrics
 from gccore.models.training.parts import split_rows
 from gccore.networks.recipe import TrainingRecipe
 from gccore.pipeline import states
-from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, target_ranges
-from gccore.pipeline.edges import TestedEdges, run_edge_test, with_edges
+from gccore.pipeline.explaining import Likely, explain
 from gccore.pipeline.fit import Fit
-from gccore.pipeline.measuring import Measured, measure
-from gccore.pipeline.strengths import with_strengths
-from gccore.prepare.diagnostics import diagnose
-from gccore.prepare.outliers import OutlierScreen
-from gccore.prepare.steady import steady
+from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.strengths import error_metrics, overlaid
+from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.result import Result
@@ -64,41 +59,47 @@ class RedcliffFit(Fit[TrainingRecipe]):
         """(sample,): its label or, with no labels, the state in `runs`. It is -1 if not known."""
         return self.labels.classes if self.labels else np.repeat(*np.array(runs).T)
 
-    def of_state(self, state: int, runs: Runs | None) -> Standardised:
-        ours = slicing.only(self.outliers.data.series, self.state_of_samples(runs) == state)
-        return replace(self.outliers.data, series=ours)
+    def of_state(self, state: int, runs: Runs | None) -> OneGraphFit[TrainingRecipe] | None:
+        """The shared steps, on that state's samples. It is None if those are too few."""
+        ours = slicing.only(self.series, self.state_of_samples(runs) == state)
+        if ours.outline().when_filled(self.recipe.clean).rows(self.recipe.max_lag) < FEWEST_ROWS:
+            return None
+        recipe = self.recipe.model_copy(update={"has_own_scores": False})  # the factors' come later
+        return OneGraphFit(ours, self.settings, lambda *_: recipe, frequencies=self.frequencies)
 
     def plan(self, finished: Finished) -> list[AnyPart]:
         if not (restarts := found_by(TrainFactors, finished)):
             share = FACTOR_SHARE / self.recipe.restarts
             return [TrainFactors(share=share, restart=at) for at in range(self.recipe.restarts)]
-        if found_by(CompareStates, finished):
-            return []
         found = Factors.mean_of(restarts)
         count, runs = len(found.scores), None if self.labels else self._runs(found)
-        share = (1 - FACTOR_SHARE) / (3 * count + 1)
-        kinds = RunStateTest, ClassifyState, MeasureState
-        tests = [kind(share=share, state=at, runs=runs) for kind in kinds for at in range(count)]
-        return [*tests, CompareStates(share=share, count=count, runs=runs)]
+        if not (graphs := found_by(FitState, finished)):
+            share = (1 - FACTOR_SHARE) / (count + 1)
+            parts = [FitState(share=share, state=at, runs=runs) for at in range(count)]
+            return [*parts, CompareStates(share=share, count=count, runs=runs)]
+        lacking, shared = states.lacking_sources(graphs, self.recipe.fdr)
+        if found_by(ShareStateSources, finished):
+            return []
+        return [ShareStateSources(share=0.0, state=at, runs=runs, edges=shared) for at in lacking]
 
     def combine(self, finished: Finished) -> Result:
         recipe, found = self.recipe, Factors.mean_of(found_by(TrainFactors, finished))
-        count, graphs, runs = len(found.scores), [], None if self.labels else self._runs(found)
-        for at, test in enumerate(found_by(RunStateTest, finished)):
+        count, graphs = len(found.scores), []
+        shared = {it.state: ours for it, ours in finished if isinstance(it, ShareStateSources)}
+        for at, graph in enumerate(found_by(FitState, finished)):
             weights = np.full(len(self.series.values), np.nan)
             weights[found.rows] = found.weights[at].round(3)
-            measures = {
-                "scores": found.scores[at],
-                "lags": np.where(found.scores[at] > 0, found.lags[at], np.nan),
-                "lag_scores": found.lag_scores[at],
-                "weights": weights,
-            }
-            graph = Graph(list(recipe.nodes), measures, name=self.names(count)[at])
-            judged = found_by(ClassifyState, finished)[at]
-            screen = OutlierScreen(self.of_state(at, runs))
-            graph = with_edges(graph, recipe, [test], judged, screen.removed(recipe.max_lag))
-            linear, data = found_by(MeasureState, finished)[at], screen.cleaned(recipe.max_lag)
-            graphs.append(with_strengths(graph, recipe, data, [test], linear))
+            lags = graph.measures.get("lags", np.nan)
+            graph = replace(graph, name=self.names(count)[at]).with_measures(
+                scores=found.scores[at],
+                lags=np.where(np.isnan(lags) & (found.scores[at] > 0), found.lags[at], lags),
+                lag_scores=found.lag_scores[at],
+                weights=weights,
+            )
+            graph = overlaid(graph, recipe, shared.get(at, {}))
+            if recipe.threshold is not None:
+                graph = calling.by_min_max(graph, recipe.threshold)
+            graphs.append(graph.with_derived_measures())
         notes = [
             *self.data.series.notes,
             *states.label_notes(self.series),
@@ -139,56 +140,35 @@ class TrainFactors(Part[RedcliffFit, Factors]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RunStateTest(Part[RedcliffFit, TestedEdges]):
-    """Test one state's edges, on its own samples."""
-
-    state: int
-    runs: Runs | None
-
-    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> TestedEdges:
-        recipe, lag = fit.recipe, fit.recipe.max_lag
-        ours = fit.of_state(self.state, self.runs)
-        if (rows := ours.count_rows(lag)) < FEWEST_ROWS:
-            note = f"Only {rows} usable rows belong to this graph: too few to test."
-            return TestedEdges(ScoreTest.name, rows, {}, Method(), [note])
-        data = OutlierScreen(ours).cleaned(lag)
-        test = ScoreTest(data, lag, diagnose(data, lag))
-        found = run_edge_test(test, recipe, np.arange(len(recipe.nodes)), progress)
-        return replace(found, notes=[*data.series.notes, *found.notes])
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClassifyState(Part[RedcliffFit, list[JudgedEdges]]):
-    """Give a probability to one state's edges, from its own samples."""
+class FitState(Part[RedcliffFit, Graph]):
+    """Call one state's edges and find their strengths, from its own samples."""
 
     state: int
     runs: Runs | None
 
     can_use_gpu = True
 
-    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> list[JudgedEdges]:
-        recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
-        if not can_classify(ours, recipe):
-            return []
-        data = OutlierScreen(ours).cleaned(recipe.max_lag)
-        return [classify(data, recipe, np.arange(*some), device) for some in target_ranges(recipe)]
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Graph:
+        if inner := fit.of_state(self.state, self.runs):
+            return replace(inner.complete(device, progress).graph, metrics={})
+        note = f"Under {FEWEST_ROWS} usable rows belong to this graph: too few to test."
+        return Graph([*fit.recipe.nodes], notes=[note], method=Method())
 
 
 @dataclass(frozen=True, kw_only=True)
-class MeasureState(Part[RedcliffFit, Measured]):
-    """Find one state's linear strengths, spectra and bands, from its own samples."""
+class ShareStateSources(Part[RedcliffFit, dict[str, Array]]):
+    """Find one state's strengths again, from mechanisms with the sources of all the states."""
 
     state: int
     runs: Runs | None
+    edges: list[Likely]
 
-    can_use_gpu = True
-
-    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Measured:
-        recipe, ours = fit.recipe, fit.of_state(self.state, self.runs)
-        if ours.count_rows(recipe.max_lag) < FEWEST_ROWS:
-            return Measured()
-        data = OutlierScreen(ours).cleaned(recipe.max_lag)
-        return measure(steady(data), recipe, fit.frequencies, progress, device)
+    def run(self, fit: RedcliffFit, device: str, progress: Progress) -> dict[str, Array]:
+        inner = fit.of_state(self.state, self.runs)
+        assert inner is not None  # it has been fitted before
+        return explain(
+            inner.prepared, inner.recipe, inner.frequencies, self.edges, progress
+        ).strengths
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ SKILL_POWER, PENALTY_POWER = 2, 0.5
 class Grid:
     """The members of one kind of part, as (repeat, grid point, target, ...).
 
-    A repeat is one restart on one fold.
+    A repeat is one restart.
     """
 
     def __init__(self, recipe: TrainingRecipe, pieces: Sequence[Trained]) -> None:
@@ -90,8 +90,3 @@ class Grid:
         rate, penalty = recipe.grid[point]
         chosen = {"chosen_learning_rate": rate, "chosen_penalty": penalty}
         return Result(graph, path=path, settings=chosen)
-
-
-def error_metrics(mse: Array, own_past_mse: Array) -> dict[str, list[float | None]]:
-    """Each target's held-out error, with all the channels and with its own past alone."""
-    return {"mse": as_lists(mse), "own_past_mse": as_lists(own_past_mse)}

@@ -20,6 +20,7 @@ TRAINING_SETTINGS = frozenset(
     {"penalties", "learning_rates", "epochs", "batch_size", "restarts"}
     | {"unpenalised", "edge_weights"}
 )
+SPARSE_SETTINGS = TRAINING_SETTINGS | {"hidden_units", "activation", "penalty", "alpha"}
 # Tuned on VAR(3), Lorenz-96 and |x| edges, seed 0, and checked on DREAM3.
 USUAL_STEPS = 600
 USUAL_TRAINING: dict[str, Any] = {

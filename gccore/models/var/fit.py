@@ -2,35 +2,36 @@
 
 from dataclasses import dataclass, replace
 
+from gccore.base.sharing import shared_property
 from gccore.granger import lag_choice
-from gccore.granger.reversal import ReversibleTest
+from gccore.granger.f_test import FTest
 from gccore.models.paper.fit import GridFit
 from gccore.models.var.tables import Tables, tabulate
-from gccore.prepare.diagnostics import Diagnosis
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 
 class VARFit(GridFit):
-    has_own_signs = True  # those of its coefficients
+    is_linear = True
 
     def choose_lag(self) -> int:
         return lag_choice.by_bic(self.data, self.recipe.max_lag)
 
-    def choose_test(self, diagnosis: Diagnosis) -> ReversibleTest:
-        """Only the score test can allow for channels that sum to a constant."""
-        if diagnosis.leaks.any():
-            return super().choose_test(diagnosis)
-        return self.f_test
+    @shared_property
+    def f_test(self) -> FTest:
+        """As in the textbook: the clock's terms are regressors, and sound errors classical."""
+        errors = None if self.recipe.errors == "auto" else self.recipe.errors
+        return FTest(self.data, self.recipe.max_lag, self.diagnosis, errors)
 
-    def targets_per_test_part(self) -> int:
-        return len(self.recipe.nodes)  # one regression serves them all
+    def needs_score_test(self) -> bool:
+        """It allows best for channels that sum to a constant."""
+        return bool(self.diagnosis.leaks.any())
 
-    def test_parts(self) -> list[AnyPart]:
-        """A pilot, which has a rate of 0, needs no tables."""
-        return [*super().test_parts(), *[Tabulate(share=0.0)] * (self.recipe.fdr > 0)]
+    def own_parts(self, finished: Finished) -> list[AnyPart]:
+        tables = [] if found_by(Tabulate, finished) else [Tabulate(share=0.0)]
+        return [*super().own_parts(finished), *tables]
 
-    def combine(self, finished: Finished) -> Result:
+    def combine(self, finished: Finished, linear_strengths: bool = False) -> Result:
         result = super().combine(finished)
         for tables in found_by(Tabulate, finished):
             graph = result.graph.with_measures(**tables.measures)

@@ -1,6 +1,6 @@
 """The fit of a study. Its stages are:
 
-    ChooseSharedLag -> FitPilotSubject -> FitSubject -> JudgePopulations
+    FitPilotSubject -> FitSubject -> JudgePopulations
 
 With too few subjects for a population, the last gives way to an ordinary fit of their pooled rows.
 """
@@ -22,12 +22,15 @@ from gccore.data.series import Series
 from gccore.data.study import Study
 from gccore.pipeline.classifying import JudgedEdges
 from gccore.pipeline.fit import Fit
+from gccore.pipeline.measuring import Frequencies
 from gccore.pipeline.model import Model
 from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.pilots import Pilot, run_pilot, shared_choices
+from gccore.pipeline.preparing import Prepared
 from gccore.pipeline.study import pooling
 from gccore.pipeline.study.assembly import Assembly, Panel
 from gccore.pipeline.study.scope import SHORT_SHARE, find_scope, pooled_settings, why_too_few
-from gccore.pipeline.study.subjects import Cell, Subject, with_passband
+from gccore.pipeline.study.subjects import Cell, Subject
 from gccore.prepare.passband import Passband
 from gccore.results.result import POPULATION, THESE_RECORDINGS, Result
 from gccore.runtime import slices
@@ -63,7 +66,7 @@ class StudyFit:
         self.study, self._asked, self._fit_of = study, settings, fit_of
         self.scope = find_scope(model, settings, study.outline(), limits)
         self._resolve = partial(model.resolve, limits=limits)
-        self._fit_class = cast("type[OneGraphFit[Any]]", model.subject_fit_class(settings))
+        self._fit_class = cast("type[OneGraphFit[Any]]", model.subject_fit_class())
         self.outline = self.scope.whole
 
     @shared_property
@@ -145,12 +148,10 @@ class StudyFit:
         places = (int(share * len(by_rows)) for share in (SHORT_SHARE, 0.5, 1 - SHORT_SHARE))
         pilots = [*dict.fromkeys(by_rows[min(at, len(by_rows) - 1)] for at in places)]
         spans = cut(0, len(self.views), VIEWS_PER_PART)
-        share = (0.5 if self.scope.too_few else 1 - POPULATION_SHARE) / (len(by_rows) + len(pilots))
-        if self.recipe.lag_is_open and not finished:
-            return [ChooseSharedLag(share=0.0, subject=name, chosen=chosen) for name in pilots]
-        if not (piloted := found_by(FitPilotSubject, finished)):
-            return [FitPilotSubject(share=share, subject=name, chosen=chosen) for name in pilots]
-        bands = [pilot.held for pilot in piloted if pilot]
+        share = (0.5 if self.scope.too_few else 1 - POPULATION_SHARE) / len(by_rows)
+        if not found_by(FitPilotSubject, finished):
+            return [FitPilotSubject(share=0.0, subject=name, chosen=chosen) for name in pilots]
+        bands = [pilot.passband for pilot in _pilots(finished)]
         held = min(bands, key=lambda band: band.high, default=Passband())
         return [
             FitSubject(
@@ -176,16 +177,14 @@ class StudyFit:
         longest = recipe.max_lag
         if recipe.lag_is_open:
             longest = min(longest, max(int(inputs / ROWS_PER_INPUT), 1))
-        lags = [*filter(None, found_by(ChooseSharedLag, finished))]
-        chosen: dict[str, Any] = {"max_lag": max(lags, default=longest)}
-        if not (pilots := [*filter(None, found_by(FitPilotSubject, finished))]):
-            return chosen
-        orders = [order for pilot in pilots if (order := pilot.result.settings["spectrum_order"])]
-        if orders and not recipe.spectrum_order:
-            stride = max(pilot.held.stride for pilot in pilots)
+        if not (pilots := _pilots(finished)):
+            return {"max_lag": longest}
+        chosen = shared_choices(pilots)
+        if (order := chosen.pop("spectrum_order", None)) and not recipe.spectrum_order:
+            stride = max(pilot.passband.stride for pilot in pilots)
             afforded = int(inputs / stride / ROWS_PER_SPECTRUM_INPUT) - 1
-            chosen["spectrum_order"] = max(min(max(orders), afforded), 1)
-        return chosen | self._fit_class.shared_settings([pilot.result for pilot in pilots])
+            chosen["spectrum_order"] = max(min(order, afforded), 1)
+        return chosen
 
     def _failures(self, finished: Finished) -> dict[str, str]:
         failures = {it.name: it.failure for it in found_by(FitSubject, finished) if it.failure}
@@ -253,12 +252,6 @@ class StudyFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Pilot:
-    result: Result
-    held: Passband
-
-
-@dataclass(frozen=True, eq=False)
 class FittedSubject:
     name: str
     cells: list[Cell]
@@ -269,38 +262,29 @@ def _from_the_middle(views: list[View]) -> list[View]:
     return [views[at] for at in np.argsort(np.abs(np.arange(len(views)) - len(views) // 2))]
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChooseSharedLag(Part[StudyFit, int | None]):
-    """The longest that any of a subject's conditions needs, since an edge may be in only one."""
-
-    subject: str
-
-    def run(self, fit: StudyFit, device: str, progress: Progress) -> int | None:
-        with suppress(*FAILURES):
-            subject, lags = fit.subject(self.subject), dict[str | None, int]()
-            for view in _from_the_middle(fit.views):
-                if view.label not in lags and (open_fit := subject.fit_of(view, {})):
-                    longest = min(self.chosen["max_lag"], open_fit.recipe.max_lag)
-                    lags[view.label] = open_fit.given({"max_lag": longest}).choose_lag()
-            return max(lags.values(), default=None)
-        return None
+def _pilots(finished: Finished) -> list[Pilot]:
+    return [pilot for ours in found_by(FitPilotSubject, finished) for pilot in ours]
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitPilotSubject(Part[StudyFit, Pilot | None]):
+class FitPilotSubject(Part[StudyFit, list[Pilot]]):
+    """A pilot for each of a subject's conditions, since an edge may be in only one."""
+
     subject: str
 
     can_use_gpu = True
 
-    def run(self, fit: StudyFit, device: str, progress: Progress) -> Pilot | None:
+    def run(self, fit: StudyFit, device: str, progress: Progress) -> list[Pilot]:
+        pilots: dict[str | None, Pilot] = {}
         with suppress(*FAILURES):
             subject = fit.subject(self.subject)
             for view in _from_the_middle(fit.views):
-                if pilot := subject.fit_of(view, self.chosen | {"fdr": 0.0}):
-                    return Pilot(
-                        pilot.complete(device, progress).lightened(), pilot.frequencies.held
+                if view.label not in pilots and (inner := subject.fit_of(view, self.chosen)):
+                    pilot = partial(
+                        run_pilot, inner, fit.recipe.lag_is_open, device, lambda done: progress(0)
                     )
-        return None
+                    pilots[view.label] = slices.once(f"label {view.label}", Pilot, pilot)
+        return [*pilots.values()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,8 +302,7 @@ class FitSubject(Part[StudyFit, FittedSubject]):
         recipe = fit.recipe.model_copy(update={"graphs": fit.recipe.graphs * len(fit.scope.rows)})
 
         def cell(at: int, told: Progress) -> Cell | None:
-            if inner := subject.fit_of(fit.views[at], self.chosen):
-                inner = with_passband(inner, self.held, recipe)
+            if inner := subject.fit_of(fit.views[at], self.chosen, frequencies):
                 return subject.cell(at, fit.views[at], inner, device, told)
             return None
 
@@ -328,6 +311,8 @@ class FitSubject(Part[StudyFit, FittedSubject]):
 
         try:
             subject = fit.subject(self.subject)
+            # Spectra and strengths can be compared only on the same frequencies.
+            frequencies = Frequencies(Prepared(subject.series, recipe), recipe, self.held)
             cells = map_on_cores(once, range(self.start, self.stop), progress)
         except FAILURES as error:
             return FittedSubject(self.subject, [], str(error))
@@ -357,7 +342,7 @@ class JudgePopulations(Part[StudyFit, list[JudgedEdges | None]]):
         return map_on_cores(lambda ours, _: pooling.judge_together(ours, recipe), excerpts)
 
 
-STUDY_PARTS = (ChooseSharedLag, FitPilotSubject, FitSubject, JudgePopulations)
+STUDY_PARTS = (FitPilotSubject, FitSubject, JudgePopulations)
 
 
 def _not_ours(finished: Finished) -> Finished:

@@ -11,6 +11,7 @@ from gccore.granger.study import aspects
 from gccore.granger.study.aspects import Aspect
 from gccore.granger.study.testing import Joined, Tested, joined
 from gccore.linear.intervals import Estimate
+from gccore.pipeline.strengths import overlaid
 from gccore.pipeline.study.subjects import Cell
 from gccore.results.graph import Graph
 from gccore.settings.recipe import Recipe
@@ -106,6 +107,6 @@ class Measurements:
         both = {name: measures[name] + more for name, more in curves.as_strengths().items()}
         errors = np.sqrt(curves.variance(curves.unbiased))
         both["strength_errors"] = np.hypot(measures["strength_errors"], errors)
-        return graph.with_measures(
-            **{name: np.where(straight, values, measures[name]) for name, values in both.items()}
+        return overlaid(
+            graph, self.recipe, {name: np.where(straight, it, np.nan) for name, it in both.items()}
         )

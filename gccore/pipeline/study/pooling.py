@@ -14,6 +14,7 @@ from gccore.data import slicing
 from gccore.data.joining import concatenated
 from gccore.data.lagged import Standardised
 from gccore.data.series import Series
+from gccore.mechanisms.bends import longest_bent_lag
 from gccore.pipeline.classifying import (
     JudgedEdges,
     can_classify,
@@ -75,7 +76,10 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
     data = Standardised(series, recipe.covariates, unseen=unseen if unseen.any() else None)
     if not can_classify(data, recipe):
         return None
-    return joined([classify(data, recipe, np.arange(*span)) for span in target_ranges(recipe)])
+    bent_lag = longest_bent_lag(data, recipe.longest_bend)
+    return joined(
+        [classify(data, recipe, np.arange(*span), bent_lag) for span in target_ranges(recipe)]
+    )
 
 
 def _some_trials(series: Series, trials: list[Array], samples: int, piece: int) -> list[Array]:

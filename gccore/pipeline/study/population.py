@@ -14,7 +14,8 @@ from gccore.granger.study.testing import Contrast, presence
 from gccore.pipeline import edge_notes
 from gccore.pipeline.blocks import judgement_of_blocks
 from gccore.pipeline.classifying import JudgedEdges
-from gccore.pipeline.edges import with_probabilities
+from gccore.pipeline.edges import with_probabilities, without_traces
+from gccore.pipeline.strengths import with_scores
 from gccore.pipeline.study.measurements import Measurements
 from gccore.results import calling
 from gccore.results.graph import Graph
@@ -63,7 +64,9 @@ class Population:
         both = found.tested(
             [*found.signed_for_means, strength], partial(presence, mean=self._mean)
         )[1]
-        graph = graph.with_measures(p_values=both.p_values, **self._strengths(strength))
+        graph = with_scores(
+            graph.with_measures(p_values=both.p_values, **self._strengths(strength)), recipe
+        )
         lags = np.full(graph.scores.shape, np.nan)
         if found.signed and not recipe.blocks:
             coupling = self._mean.estimate(found.signed[0].values)
@@ -81,7 +84,9 @@ class Population:
         if judged is None:
             return calling.at_rate(graph, recipe.fdr)
         judged = self._across_subjects(judged, both.p_values)
-        graph = calling.at_rate(with_probabilities(graph, judged, recipe, lags), recipe.fdr)
+        graph = calling.at_rate(
+            without_traces(with_probabilities(graph, judged, recipe, lags), judged), recipe.fdr
+        )
         return replace(graph, notes=[*edge_notes.on_probabilities(graph, recipe, judged)])
 
     def _shares(self) -> dict[str, Array]:

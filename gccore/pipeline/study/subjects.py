@@ -16,7 +16,6 @@ from gccore.granger.study.first_level import SubjectEffects, subject_effects
 from gccore.pipeline.measuring import Frequencies
 from gccore.pipeline.one_graph import OneGraphFit
 from gccore.pipeline.study.scope import preparation_of
-from gccore.prepare.passband import Passband
 from gccore.prepare.steps import prepared
 from gccore.results.graph import Graph, Window
 from gccore.results.masking import without_nodes
@@ -58,7 +57,9 @@ class Subject:
         series = _with_stand_ins(study.series_of(name), [*study.channels], settings.seed)
         self.series = prepared(replace(series, notes=()), how, settings.covariates)
 
-    def fit_of(self, view: View, chosen: dict[str, Any]) -> OneGraphFit[Any] | None:
+    def fit_of(
+        self, view: View, chosen: dict[str, Any], frequencies: Frequencies | None = None
+    ) -> OneGraphFit[Any] | None:
         """None if it has too few rows there."""
         if (
             view.window
@@ -72,12 +73,16 @@ class Subject:
             < FEWEST_ROWS
         ):
             return None
-        return self._fit_class(piece, self._settings.with_chosen(chosen), self._resolve)
+        return self._fit_class(
+            piece, self._settings.with_chosen(chosen), self._resolve, frequencies=frequencies
+        )
 
     def cell(
         self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
     ) -> Cell:
-        result, recipe = fit.complete(device, progress), fit.recipe
+        # One estimator serves all, or a probability that crossed a cut would pass for a contrast.
+        result = fit.combine(fit.run_all(fit.plan, device, progress), linear_strengths=True)
+        recipe = fit.recipe
         lacking = np.isin(recipe.nodes, [*self.lacking])
         absent = np.array([lacking[group].all() for group in recipe.groups])
         window = view.window and Window(
@@ -93,12 +98,6 @@ class Subject:
             fit.data.count_rows(recipe.max_lag),
             window or None,
         )
-
-
-def with_passband(fit: OneGraphFit[Any], held: Passband, recipe: Recipe) -> OneGraphFit[Any]:
-    """Spectra and strengths can be compared only on the same frequencies. recipe is the study's."""
-    fit.frequencies = Frequencies(fit.outliers.data, recipe, held)
-    return fit
 
 
 def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:

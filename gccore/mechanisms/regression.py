@@ -1,0 +1,98 @@
+"""Least squares of one channel on those of some terms that earn their price."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.jit import kernel
+from gccore.mechanisms.terms import Channels, Term
+
+REQUIRED = -inf  # the price of a term that is taken whatever it gains
+ROUNDING = 1e-9  # of a standardised channel's variance. No forecast has less error than this
+SPANNED = 1e-8  # a term with less of its variance outside the others adds nothing
+ROWS_PER_TERM = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The target is the last of the columns, and of the rows and columns of `products`."""
+
+    terms: list[Term]
+    columns: Array  # (term + 1, row), centred
+    means: Array  # (term + 1,)
+    products: Array  # (term + 1, term + 1), with the noise floor on the diagonal
+    inverse: Array  # (term, term): that of the terms' products
+    floor: float  # what the diagonal was raised by
+    gains: dict[Term, float]  # the chi-square that each term that was left out would still gain
+
+    @classmethod
+    def of(cls, channels: Channels, target: int, rows: Array, prices: Mapping[Term, float]) -> Self:
+        """Take the best term while its chi-square exceeds its price, and the rows allow it."""
+        offered = [*prices]
+        columns, means = channels.columns([*offered, Term(target, 0)], rows)
+        floor = (channels.floor + ROUNDING) * len(rows)
+        products = columns @ columns.T + floor * np.eye(len(columns))
+        chosen, gains = _select(products, np.array([*prices.values()], float), len(rows))
+        kept = np.append(chosen, len(offered))
+        products = products[kept][:, kept]
+        if not np.array_equal(kept, np.arange(len(columns))):
+            columns = columns[kept]
+        left_out = {term: gain for term, gain in zip(offered, gains.tolist(), strict=True) if gain}
+        terms, inverse = [offered[at] for at in chosen], np.linalg.inv(products[:-1, :-1])
+        return cls(terms, columns, means[kept], products, inverse, floor, left_out)
+
+    @property
+    def weights(self) -> Array:
+        return np.asarray(self.inverse @ self.products[-1, :-1])
+
+    def without(self, places: list[int]) -> tuple[Array, float]:
+        """The weights if the terms at those places were dropped, and what the error would gain."""
+        weights, theirs = self.weights, self.inverse[places]
+        change = np.linalg.solve(theirs[:, places], weights[places])
+        return weights - change @ theirs, float(change @ weights[places])
+
+    def residuals(self, weights: Array) -> Array:
+        """(..., row), under weights (..., term)."""
+        return np.asarray(self.columns[-1] - weights @ self.columns[:-1])
+
+    def held_out_error(self, held: Array) -> float:
+        """The mean squared error in the rows that are true in `held`, if fitted to the others."""
+        theirs = self.columns[:, held]
+        rest = self.products - theirs @ theirs.T
+        weights = np.linalg.solve(rest[:-1, :-1], rest[-1, :-1])
+        return float(np.square(theirs[-1] - weights @ theirs[:-1]).sum() / max(held.sum(), 1))
+
+
+@kernel
+def _select(products: Array, prices: Array, rows: int) -> tuple[Array, Array]:
+    """Forward selection by a partial Cholesky factor. Required terms are taken in their order."""
+    count, most = len(prices), min(len(prices), rows // ROWS_PER_TERM)
+    left, score = np.diag(products).copy(), products[count].copy()
+    factor, chosen, gains = np.empty((most, count + 1)), np.empty(most, np.int64), np.zeros(count)
+    size = 0
+    while True:
+        best, margin = -1, 0.0
+        for term in range(count):
+            gains[term] = 0.0
+            if left[term] > SPANNED * products[term, term] + 10 * ROUNDING * rows:
+                error = max(left[count], ROUNDING * rows)
+                gains[term] = score[term] ** 2 / left[term] * (rows - size) / error
+                if gains[term] - prices[term] > margin:
+                    best, margin = term, gains[term] - prices[term]
+        if best < 0 or size == most:
+            return chosen[:size], gains
+        direction, norm = factor[size], np.sqrt(left[best])
+        for term in range(count + 1):
+            direction[term] = products[best, term] / norm
+        for earlier in range(size):
+            along = factor[earlier, best] / norm
+            for term in range(count + 1):
+                direction[term] -= along * factor[earlier, term]
+        for term in range(count + 1):
+            score[term] -= direction[count] * direction[term]
+            left[term] -= direction[term] ** 2
+        left[best], chosen[size], size = 0.0, best, size + 1

@@ -1,0 +1,1 @@
+"""A sparse network for each target: one layer of ReLU units beside a linear path."""

@@ -1,0 +1,80 @@
+"""The first steps of a fit, each taken once: holes, outliers, the clock, and the lagged moments."""
+
+from dataclasses import replace
+from typing import Any
+
+from gccore.base.sharing import shared_property
+from gccore.data.lagged import Standardised
+from gccore.data.series import Series
+from gccore.linear.moments import Moments
+from gccore.mechanisms.bends import longest_bent_lag
+from gccore.prepare.calendar import Kind, listing
+from gccore.prepare.holes import with_holes_filled
+from gccore.prepare.outliers import without_outliers
+from gccore.prepare.steady import steady
+from gccore.prepare.uneven import evened
+from gccore.settings.recipe import Recipe
+
+
+class Prepared:
+    """A series at each step of its preparation, which follows the user's own steps.
+
+    Each is worked out on first use. With `clean=false`, they are all the series as it was given.
+    A forecast can be put back in the user's terms from `units` and `clock`.
+    """
+
+    def __init__(self, series: Series, recipe: Recipe) -> None:
+        self.series, self._recipe = series, recipe
+
+    @shared_property
+    def whole(self) -> Standardised:
+        """With its holes filled, at its real steps."""
+        recipe = self._recipe
+        return with_holes_filled(Standardised(self.series, recipe.covariates, recipe.clean))
+
+    @shared_property
+    def even(self) -> Standardised:
+        """With even steps, since every model counts its lags in samples."""
+        whole = self.whole
+        return replace(whole, series=evened(whole.series)) if whole.series.uneven else whole
+
+    @property
+    def data(self) -> Standardised:
+        """Without the samples at which several channels jump. The classifier reads this."""
+        return self._screened[0]
+
+    @property
+    def steady(self) -> Standardised:
+        """Without what the clock explains too. Strengths, mechanisms and p-values are of this."""
+        return self._steadied[0]
+
+    @shared_property
+    def moments(self) -> Moments:
+        """Of the steady series."""
+        return Moments(self.steady.lagged(0).values, self.steady.series.history())
+
+    @shared_property
+    def bent_lag(self) -> int:
+        """The longest lag at which a curve or a product clearly helps, or 0."""
+        return longest_bent_lag(self.steady, self._recipe.longest_bend)
+
+    @property
+    def outliers(self) -> list[dict[str, Any]]:
+        return self._screened[1]
+
+    @property
+    def clock(self) -> list[Kind]:
+        """The terms that were taken out of the steady series."""
+        return self._steadied[1]
+
+    @property
+    def removed(self) -> list[dict[str, Any]]:
+        return [*self.outliers, *listing(self.clock, self.series)]
+
+    @shared_property
+    def _screened(self) -> tuple[Standardised, list[dict[str, Any]]]:
+        return without_outliers(self.even, self._recipe.max_lag)
+
+    @shared_property
+    def _steadied(self) -> tuple[Standardised, list[Kind]]:
+        return steady(self.data)
