@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import string
 
 import numpy as np
 import pandas as pd
@@ -15,15 +16,17 @@ RATES = (0.3, 0.005)
 
 
 def recording(seed, samples=1200):
-    """Edges and changes of several sizes, so that each rate calls others."""
-    values, task = (
-        np.random.default_rng(seed).normal(size=(samples, 5)),
-        np.arange(samples) // 150 % 2,
-    )
-    for target, (always, more) in enumerate([(0.4, 0.6), (0.0, 0.2), (0.09, 0), (0.06, 0.06)], 1):
-        values[1:, target] += (always + more * task[1:]) * values[:-1, 0]
+    """a drives the others during the task, from too weakly to be found to plainly.
+
+    With so many sizes, each rate calls more than the next. That held for every kind of result on
+    each of the seeds 0 to 19.
+    """
+    task, names = np.arange(samples) // 150 % 2, [*string.ascii_lowercase]
+    values = np.random.default_rng(seed).normal(size=(samples, len(names)))
+    values[1:, 1:] += np.r_[0.6, np.geomspace(0.04, 0.5, 24)] * task[1:, None] * values[:-1, :1]
+    values[1:, 1] += 0.4 * values[:-1, 0]
     values[samples // 8] = 30  # an outlier, which only one window or state has a note of
-    return pd.DataFrame(values, columns=[*"abcde"]).assign(label=np.where(task, "task", "rest"))
+    return pd.DataFrame(values, columns=names).assign(label=np.where(task, "task", "rest"))
 
 
 def study():
@@ -31,7 +34,7 @@ def study():
 
 
 KINDS = {
-    "one graph": (recording(3), {"model": "auto"}),  # here the weak edges are likely, not sure
+    "one graph": (recording(0), {"model": "auto"}),
     "windows": (recording(0), {"window": 400}),
     "states": (recording(0), {"by_label": True}),
     "states in windows": (recording(0), {"by_label": True, "window": 600}),

@@ -29,7 +29,10 @@ def test_from_a_file_to_a_report_by_keyboard(service, page, frame, tmp_path):
     picture = page.locator("figure img").first
     before, jobs = picture.get_attribute("src"), service.sql("SELECT count(*) FROM jobs")
     page.get_by_role("slider", name="rate").press("End")
-    expect(page.get_by_role("status")).to_have_text("1 edge at a false discovery rate of 0.3.")
+    # So loose a rate may call a false edge too. The true one must lead.
+    expect(page.get_by_role("status")).to_contain_text("at a false discovery rate of 0.3.")
+    first = rows(page.locator(".edges table"))[0]
+    assert [first["From"], first["To"]] == NAMES[:2]
     expect(picture).not_to_have_attribute("src", before)
     with page.expect_download() as report:
         page.get_by_role("button", name="Report").press("Enter")
