@@ -5,7 +5,7 @@ Functions import gccore for themselves, so that --help does not wait for it.
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -17,7 +17,7 @@ from rich.progress import Progress, TimeElapsedColumn
 if TYPE_CHECKING:
     from gccore import Result
 
-TOP_SCORES = 10
+FLOWS = 10  # of a graph that calls no edge
 MOST_EDGES = 200
 LOG_SECONDS = 2.0
 # Scripts read these columns, so they are numbers, and in ASCII.
@@ -180,7 +180,7 @@ def _states(found: "Result") -> None:
         count = f"{len(state.edges)} edge(s)" if state.fitted else "not fitted"
         print(f"\nState {printable(state.name)}: {count}.")
         if state.edges:
-            _edge_table(state.edges[:MOST_EDGES])
+            _edge_table(found, state.edges[:MOST_EDGES])
 
 
 def _model(found: "Result") -> str:
@@ -196,19 +196,18 @@ def _one_graph(found: "Result") -> None:
         rule = "could be tested; the notes say why"
     print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({_model(found)}).")
     if not count:
-        print("The top scores, which may be chance:")
-    _edge_table(found.edges[:MOST_EDGES] or list(islice(found.graph.strongest(), TOP_SCORES)))
+        print("The strongest flows, which may be chance:")
+    _edge_table(found, found.edges[:MOST_EDGES] or [*islice(found.graph.strongest(), FLOWS)])
     if count > MOST_EDGES:
         print(f"And {count - MOST_EDGES} more, which --out and --json give.")
 
 
-def _edge_table(edges: Sequence[Mapping[str, Any]]) -> None:
-    from gccore.report import edge_columns
+def _edge_table(found: "Result", edges: Sequence[dict[str, Any]]) -> None:
+    from gccore import report
 
     columns = [
         (column.key, column.heading.lower(), TERMINAL_SPELLINGS.get(column.key, column.spell))
-        for _, _, column in edge_columns()
-        if any(edge[column.key] is not None for edge in edges)
+        for column in report.columns(found, edges)
     ]
     table(
         ["source -> target", *(heading for _, heading, _ in columns)],

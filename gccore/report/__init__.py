@@ -8,11 +8,12 @@ from gccore.report.exports.report import notebook_summary
 from gccore.report.exports.tables import to_pandas, write_example_study, write_simulation
 from gccore.report.figures.catalog import draw, load_drawing
 from gccore.report.selection import Selection, span
+from gccore.report.sizes import columns
 from gccore.report.thinning import preview
 from gccore.report.words.advice import on_calling_nothing
 from gccore.report.words.prose import answer, comparison, notes
 from gccore.report.words.summaries import differences, summaries
-from gccore.results.measures import MEASURES, edge_columns
+from gccore.results.measures import MEASURES
 
 __all__ = [
     "EXPORTS",
@@ -21,11 +22,11 @@ __all__ = [
     "Listing",
     "Selection",
     "answer",
+    "columns",
     "compare",
     "comparison",
     "differences",
     "draw",
-    "edge_columns",
     "edge_view",
     "graph_view",
     "load_drawing",

@@ -11,8 +11,9 @@ import numpy as np
 from pydantic import Field
 
 from gccore.base.errors import InputError, listed
+from gccore.report import sizes
 from gccore.report.exports.catalog import EXPORTS, names_for
-from gccore.report.figures.catalog import FIGURES, available
+from gccore.report.figures.catalog import FIGURES, available, caption
 from gccore.report.selection import Selection, rule, span
 from gccore.report.words import advice, prose
 from gccore.report.words.direction import direction
@@ -37,7 +38,10 @@ OF_AN_EDGE = ("subjects", "responses", "spectrum", "windows", "time_frequency", 
 class Listing(Selection):
     """With the order and the number of the edges to list."""
 
-    sort: str = Field(default="-score", description="A key of an edge; a leading - turns it round")
+    sort: str | None = Field(
+        default=None,
+        description="A key of an edge; a leading - turns it round. Unless given, strongest first",
+    )
     limit: int = Field(default=25, ge=1, le=10_000)
 
 
@@ -78,12 +82,7 @@ def graph_view(result: Result, listing: Listing) -> Json:
             for state, graph in graphs.items()
             for edge in (islice(graph.strongest(), FLOWS) if graph.fitted else ())
         ]
-    columns = [
-        column
-        for name, _, column in edge_columns()
-        if any(name in graph.measures for graph in graphs.values())
-        and not (listing.band and name == "scores")
-    ]
+    columns, sort = sizes.columns(result, edges), listing.sort or f"-{sizes.listed_by(result)}"
     places = {"state": "State"} if None not in graphs else {}
     places |= {"source": "From", "target": "To"}
     own = [note for ours in _by_state(result, listing) for note in ours.graph(result, False).notes]
@@ -92,10 +91,11 @@ def graph_view(result: Result, listing: Listing) -> Json:
         "are_called": are_called,
         "count": len(edges),
         "columns": [*places.items(), *((it.key, it.heading) for it in columns)],
+        "sort": sort,
         "rows": [
             [edge[key] for key in places]
             + ["" if edge[it.key] is None else it.spell(edge[it.key]) for it in columns]
-            for edge in _sorted(edges, listing.sort)[: listing.limit]
+            for edge in _sorted(edges, sort)[: listing.limit]
         ],
         "notes": [*dict.fromkeys(it for it in own if it not in result.notes)],
         "figures": [*_figures(result, listing, LEADING)],
@@ -115,11 +115,17 @@ def edge_view(whole: Result, selection: Selection) -> Json:
     selection = selection.model_copy(update=ends | {"channel": None, "least_strength": None})
     graphs = {ours.state: ours.shown(result, False) for ours in _by_state(result, selection)}
     rows = [["Called", *(_verdict(graph, pair) for graph in graphs.values())]]
+    only = np.zeros(result.scores.shape, dtype=bool)
+    only[pair] = True
+    edges = [edge for graph in graphs.values() if graph.fitted for edge in graph.ranked(only)]
+    columns = sizes.columns(result, edges)
     for name, measure, column in edge_columns():
-        cells = [_cell(graph, name, pair) for graph in graphs.values()]
-        if any(cells) and name not in ("strengths_low", "strengths_high"):
+        if column in columns and name not in ("strengths_low", "strengths_high"):
+            cells = [_cell(graph, name, pair) for graph in graphs.values()]
             rows.append([column.heading, *cells, measure.description])
     rows[0].append("")
+    scored = any(column.key == "score" for column in columns)
+    remarks = [it for graph in graphs.values() for it in _remarks(graph, pair, scored)]
     width = max(len(graphs) + 1, 3)  # several states leave no room for the descriptions
     window = selection.window is not None and (result.graph.windows or [])[selection.window]
     where = [selection.subject, span(result, window) if window else None, selection.band]
@@ -128,9 +134,7 @@ def edge_view(whole: Result, selection: Selection) -> Json:
         "where": ", ".join([*filter(None, where), rule(result)]),
         "header": ["", *(state or "" for state in graphs), ""][:width],
         "rows": [row[:width] for row in rows],
-        "remarks": [
-            *dict.fromkeys(it for graph in graphs.values() for it in _remarks(graph, pair))
-        ],
+        "remarks": [*dict.fromkeys(remarks)],
         "differences": [
             f"{it.get('band') or 'Difference'}: {direction(result, it)}, q = {it['q_value']:.2g}."
             for it in result.differences or ()
@@ -172,11 +176,11 @@ def _sorted(edges: list[Edge], by: str) -> list[Edge]:
     return known + [edge for edge in edges if edge[key] is None]
 
 
-def _remarks(graph: Graph, pair: tuple[int, int]) -> Iterator[str]:
+def _remarks(graph: Graph, pair: tuple[int, int], scored: bool) -> Iterator[str]:
     """Where two of a pair's measures may seem to contradict each other."""
     if "probabilities" in graph.measures and "p_values" in graph.measures:
         yield "q follows the probability, and not p: a source can help a forecast with no edge."
-    if graph.fitted and graph.adjacency()[pair] and graph.scores[pair] < FAINT_SCORE:
+    if scored and graph.adjacency()[pair] and graph.scores[pair] < FAINT_SCORE:
         yield "It is called by its q. The sparse model that gives the scores hardly uses it."
 
 
@@ -206,8 +210,8 @@ def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> It
                 taken = ours.only(kind.takes)
                 if name in ("weights", *OF_THE_FIT):
                     taken = ours.only(("fdr", "subject"))
-                caption = kind.caption if state is None else f"State {state}. {kind.caption}"
-                yield {"name": name, "selection": taken, "caption": caption}
+                lead = "" if state is None else f"State {state}. "
+                yield {"name": name, "selection": taken, "caption": lead + caption(result, name)}
 
 
 def _can_show(result: Result, selection: Selection, name: str) -> bool:

@@ -13,12 +13,14 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
 from gccore.data.series import find_name
+from gccore.report.sizes import scores_are_strengths
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import MEASURES
 from gccore.results.result import Result
 
-LEAST_SCALE = 0.15  # so that a graph of noise looks pale
+# The least top of a scale, so that a graph of noise looks pale.
+LEAST_SCORE, LEAST_NATS, LEAST_NATS_IN_BAND = 0.15, 0.05, 0.015
 
 
 class Selection(Options):
@@ -160,9 +162,10 @@ class Selection(Options):
             graphs = [result.graph]
         if (at := self.band_place(result)) is not None:
             strengths = [it.bands[at].measures["strengths"] for it in graphs if it.bands]
-            return float(np.nan_to_num(strengths).max(initial=LEAST_SCALE / 10))
+            return float(np.nan_to_num(strengths).max(initial=LEAST_NATS_IN_BAND))
         tops = [np.nanmax(graph.scores[between]) for graph in graphs if graph.fitted]
-        return max(float(np.quantile(tops, 0.9, method="higher")), LEAST_SCALE)
+        least = LEAST_NATS if scores_are_strengths(result) else LEAST_SCORE
+        return max(float(np.quantile(tops, 0.9, method="higher")), least)
 
 
 def span(result: Result, graph: Graph) -> str:

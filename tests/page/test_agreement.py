@@ -68,7 +68,7 @@ def in_the_report(page, html):
     page.goto("about:blank")
     page.set_content(html)
     edges, differences = (rows(page.locator(f"#{it} table")) for it in ("edges", "differences"))
-    edges = [] if page.get_by_text("These are the highest scores").count() else edges
+    edges = [] if page.get_by_text("These are the strongest flows").count() else edges
     notes = page.locator("#notes li").all_inner_texts()
     return page.locator("h1").inner_text(), pairs(edges), pairs(differences), notes
 

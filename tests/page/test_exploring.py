@@ -55,7 +55,7 @@ def test_the_rate_and_the_window_change_the_table_as_they_change_the_result(serv
     expected = [edge["source"] for edge in strict.at_fdr(0.3).windows[1]["edges"]]
     expect(sources).to_have_text(expected)
     assert len(expected) > 1
-    page.locator(".edges").get_by_role("button", name="Score").click()
+    page.locator(".edges").get_by_role("button", name="Strength").click()
     expect(sources.last).to_have_text("=1+1")
 
 

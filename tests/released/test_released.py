@@ -12,7 +12,9 @@ import numpy as np
 import pytest
 
 from gccore import Result
-from gccore.report.figures.catalog import available, unselected
+from gccore.report import Listing, answer, graph_view
+from gccore.report.figures.catalog import available, caption, unselected
+from gccore.report.words import methods
 from tests.released.write import FITS, STUDY
 from tests.service import Service
 
@@ -63,6 +65,33 @@ def test_a_saved_result_gives_back_every_key_and_draws_its_figures(released, nam
     for figure in available(result):
         assert result.plot(figure, **{} if figure in unselected(result) else one_graph).axes
     assert len(result.at_fdr(0.9).to_pandas()) > 0
+
+
+@pytest.mark.parametrize(("released", "name"), [*saved_results()], indirect=["released"])
+def test_a_saved_result_says_what_was_done_then(released, name):
+    result = Result.load(released / "results" / name)
+    text = methods.paragraph(result)
+    assert "mechanism" not in text and "the tests looked at" not in text
+    if result.settings["model"] == "auto":
+        assert "a hierarchical Bayesian regression" in text
+        assert ("a sparse neural network" in text) == (name != "study")
+        assert ("robust score test" in text) == (name != "study")
+        assert ("score", "Score") in graph_view(result, Listing())["columns"]
+        assert "score" in caption(result, "matrix")
+
+
+def test_a_saved_result_keeps_its_own_order_of_edges(released):
+    """Here the edge with the higher score is the weaker."""
+    stored = json.loads((released / "results" / "static" / "result.json").read_text())
+    (first,) = stored["edges"]
+    stored["scores"][2][0] = first["score"] / 2
+    stored["edges"].append(first | {"target": "z", "score": first["score"] / 2})
+    if "strengths" in stored:
+        stored["strengths"][2][0] = stored["edges"][1]["strength"] = 2 * first["strength"]
+    result = Result.from_dict(stored)
+    assert [edge["target"] for edge in result.edges] == ["y", "z"]
+    assert [row[1] for row in graph_view(result, Listing())["rows"]] == ["y", "z"]
+    assert answer(result).startswith("x → y")
 
 
 def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):

@@ -68,7 +68,7 @@ export async function result(main, signal, job, keys) {
     const caveat = h("p.faint", {}, graph.are_called ? "Point at an edge to find it in the figures, and click it for more." : "No edge is called. These are the strongest flows, which may be chance.");
     tally.textContent = graph.tally;
     fill(own, opening.windows.length + opening.subjects.length > 0 && graph.notes.length > 0 && h("details", {}, h("summary", {}, `${count(graph.notes.length, "note")} on this graph`), bullets(graph.notes)));
-    edges.show(graph.rows.length > 0 && [caveat, edgeTable(graph, view.sort ?? "-score", pointer, change)]);
+    edges.show(graph.rows.length > 0 && [caveat, edgeTable(graph, pointer, change)]);
     if (focused) edges.element.querySelector(`[data-keep=${focused}]`)?.focus();
     leading.show(graph.figures);
     if (folded.open) further.show(graph.further_figures);

@@ -21,9 +21,9 @@ export function table({ header, rows }, pointer, heads = header.map((name) => h(
 export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, each.title), each.rows.length > 0 && table(each, pointer)]);
 
 // The edges of a graph. `change` is given a new `sort` or `limit`.
-export function edgeTable(graph, sort, pointer, change) {
+export function edgeTable(graph, pointer, change) {
   const heads = graph.columns.map(([key, name]) => {
-    const order = { [key]: "ascending", [`-${key}`]: "descending" }[sort] ?? null;
+    const order = { [key]: "ascending", [`-${key}`]: "descending" }[graph.sort] ?? null;
     const button = h("button.quiet", { onclick: () => change({ sort: order === "ascending" ? `-${key}` : key }) }, name);
     button.dataset.keep = key;
     return h("th", { scope: "col", ariaSort: order }, button);

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from gccore.report.figures import catalog as figures
 from gccore.report.selection import Selection, rule, span
+from gccore.report.sizes import columns
 from gccore.report.words import advice, methods, prose
 from gccore.report.words.summaries import differences, summaries
-from gccore.results.measures import edge_columns
 from gccore.results.result import Result
 
 if TYPE_CHECKING:
@@ -78,26 +78,22 @@ def _contents(result: Result, shown: list[tuple[str, Selection]], most: int) -> 
     per_graph = most if count <= most else max(most // len(graphs), 1)  # every graph is there
     edges = [
         (_place(place, spans), edge) for place, graph in graphs for edge in graph.edges[:per_graph]
-    ][:most]
+    ][:most] or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)]
     return {
         "result": result,
         "answer": prose.answer(result),
         "rule": rule(result),
         "comparison": prose.comparison(result),
         "count": count,
-        "columns": [
-            column
-            for name, _, column in edge_columns()
-            if any(name in graph.measures for _, graph in graphs)
-        ],
+        "columns": columns(result, [edge for _, edge in edges]),
         "places": list(_place(graphs[0][0], spans)),
-        "edges": edges or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)],
+        "edges": edges,
         "notes": prose.notes(result),
         "meaning": prose.meaning(result),
         "advice": advice.on_calling_nothing(result),
         "figures": [
             (
-                figures.FIGURES[name].caption,
+                figures.caption(result, name),
                 b64encode(figures.draw(result, name, selection).to_bytes("svg")).decode(),
             )
             for name, selection in shown

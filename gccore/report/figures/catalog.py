@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from gccore.base.errors import InputError, listed
 from gccore.report.selection import Selection
+from gccore.report.sizes import scores_are_strengths
 from gccore.results.result import Result
 
 if TYPE_CHECKING:
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind:
-    caption: str
+    caption: str  # {score} stands for the word that suits the result
     applies: Callable[[Result], object] = lambda result: True
     takes: tuple[str, ...] = ("fdr", "window", "state", "subject")  # of a Selection's keys
     of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
@@ -34,13 +35,13 @@ FIGURES = {
         ("fdr", "window", "source", "target", "band"),
     ),
     "network": Kind(
-        "The called edges. Width shows the score, and colour the sign.", takes=FILTERED
+        "The called edges. Width shows the {score}, and colour the sign.", takes=FILTERED
     ),
     "matrix": Kind(
-        "Every pair's score, from a column to a row. A dot marks a called edge.", takes=FILTERED
+        "Every pair's {score}, from a column to a row. A dot marks a called edge.", takes=FILTERED
     ),
     "windows": Kind(
-        "Edges' scores, window by window.",
+        "Edges' {score}s, window by window.",
         lambda result: result.graph.windows,
         OF_AN_EDGE,
     ),
@@ -81,7 +82,7 @@ FIGURES = {
     ),
     "path": Kind("Scores and held-out error along the penalties.", lambda result: result.path),
     "kernel": Kind("The curve through which every source acts.", lambda result: result.kernel),
-    "roc": Kind("The scores against the truth, without self-edges.", lambda result: result.curves),
+    "roc": Kind("The ranking of the pairs against the truth.", lambda result: result.curves),
 }
 
 
@@ -116,6 +117,11 @@ def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
         "kernel": curves.kernel,
         "roc": curves.roc,
     }
+
+
+def caption(result: Result, name: str) -> str:
+    word = "strength" if scores_are_strengths(result) else "score"
+    return FIGURES[name].caption.replace("{score}", word)
 
 
 def available(result: Result) -> list[str]:

@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from gccore.base.errors import InputError
 from gccore.report.figures.style import BLUE, Figure, labels
 from gccore.report.selection import Selection
+from gccore.report.sizes import listed_by, sizes
 from gccore.results.result import Result
 
 MOST_RESPONSES, MOST_SHOCKS = 4, 6
@@ -20,7 +21,7 @@ def responses(result: Result, selection: Selection) -> Figure:
     known = {(it["source"], it["target"]): it for it in graph.listings.get("responses", ())}
     pairs = [(edge["source"], edge["target"]) for edge in graph.edges]
     if selection.source or selection.target:
-        target, source = selection.pair(result, graph.scores)
+        target, source = selection.pair(result, sizes(graph, listed_by(result)))
         pairs = [(result.channels[source], result.channels[target])]
     if not (shown := [known[pair] for pair in pairs or known if pair in known][:MOST_RESPONSES]):
         raise InputError("Only the edges that the fit called have a response, each in its graph.")

@@ -4,16 +4,17 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from gccore.report.figures.style import (
-    SHADES,
     Figure,
     in_lines,
     label,
     labels,
     name_ticks,
     room,
+    shading,
     wrapped,
 )
 from gccore.report.selection import Selection
+from gccore.report.sizes import scores_are_strengths
 from gccore.results.result import Result
 
 
@@ -24,11 +25,10 @@ def matrix(result: Result, selection: Selection) -> Figure:
     axes = figure.subplots()
     # Self-edges would dwarf the others.
     between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
+    in_nats = bool(selection.band) or scores_are_strengths(result)
     image = axes.imshow(
         between,
-        cmap=SHADES,
-        vmin=0,
-        vmax=selection.largest_score(result),
+        **shading(in_nats, selection.largest_score(result)),
         interpolation="nearest" if len(names) <= 500 else "auto",
     )
     targets, sources = np.nonzero(graph.adjacency())
@@ -51,7 +51,7 @@ def matrix(result: Result, selection: Selection) -> Figure:
             lines(rules, -0.5, len(names) - 0.5, color="#cccccc", linewidth=0.4, zorder=1)
     axes.set(xlabel="from", ylabel="to")
     axes.set_title(in_lines(selection.title(result, label), side + 0.5), fontsize=10)
-    figure.colorbar(image, label="strength" if selection.band else "score", shrink=0.6, aspect=25)
+    figure.colorbar(image, label="strength (nats)" if in_nats else "score", shrink=0.6, aspect=25)
     corners = np.repeat([[-0.5], [len(names) - 0.5]], 2, axis=1)
     figure.spot(axes, corners, kind="matrix", channels=result.channels)
     return figure
@@ -67,8 +67,7 @@ def lags(result: Result, selection: Selection) -> Figure:
     axes = figure.subplots()
     image = axes.imshow(
         scores,
-        cmap=SHADES,
-        vmin=0,
+        **shading(),
         aspect="auto",
         interpolation="nearest",
         extent=(0.5, longest + 0.5, count - 0.5, -0.5),
@@ -76,7 +75,7 @@ def lags(result: Result, selection: Selection) -> Figure:
     name_ticks(axes.yaxis, [*labels(result.channels).values()])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="lag (samples)", ylabel="to")
-    figure.colorbar(image, label="score", shrink=0.6, aspect=25)
+    figure.colorbar(image, label="lag score", shrink=0.6, aspect=25)
     return figure
 
 

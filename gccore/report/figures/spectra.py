@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.report.figures.style import BLUE, SHADES, Figure, label, labels
+from gccore.report.figures.style import BLUE, Figure, label, labels
 from gccore.report.figures.time_courses import middles
 from gccore.report.selection import Selection
 from gccore.results.graph import Graph
@@ -13,6 +13,7 @@ from gccore.results.result import Result
 from gccore.results.spectra import Spectrum
 
 MOST_IN_GRID = 20
+NATS = "Granger causality (nats)"
 
 
 def spectrum(result: Result, selection: Selection) -> Figure:
@@ -32,7 +33,7 @@ def spectrum(result: Result, selection: Selection) -> Figure:
     ways = [f"{names[source]} → {names[target]}", f"{names[target]} → {names[source]}"]
     axes.legend(lines, ways, frameon=False, fontsize=9)
     axes.set(xlim=_held(found), ylim=(0, None), xlabel=f"frequency ({found.unit})")
-    axes.set_ylabel("Granger causality (nats)")
+    axes.set_ylabel(NATS)
     shaded = ["Shaded: the 95% interval"] * (found.low is not None)
     shaded += ["Dotted: the bands' limits"] * bool(graph.bands)
     axes.set_title(
@@ -67,19 +68,10 @@ def time_frequency(result: Result, selection: Selection) -> Figure:
     values = [it.spectrum.values[target, source] if it.spectrum else blank for it in graphs]
     times, unit = middles(result)
     axes = (figure := Figure(9, 4)).subplots()
-    image = axes.pcolormesh(
-        times,
-        whole.frequencies,
-        np.transpose(values),
-        cmap=SHADES,
-        vmin=0,
-        shading="nearest",
-        rasterized=True,
-    )
+    figure.shade(axes, times, whole.frequencies, np.transpose(values), NATS, in_nats=True)
     axes.set(xlabel=unit, ylabel=f"frequency ({whole.unit})", ylim=_held(whole))
     state = "" if selection.state is None else f", state {label(selection.state)}"
     axes.set_title(f"{names[source]} → {names[target]}{state}", fontsize=10)
-    figure.colorbar(image, label="Granger causality (nats)", pad=0.01)
     return figure
 
 

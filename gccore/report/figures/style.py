@@ -12,6 +12,7 @@ import matplotlib as mpl
 from matplotlib import figure
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.colors import PowerNorm
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
@@ -74,6 +75,15 @@ class Figure(figure.Figure):
             axes.spines[["top", "right"]].set_visible(False)
         return panels
 
+    def shade(
+        self, axes: Axes, x: ArrayLike, y: ArrayLike, values: ArrayLike, of: str, in_nats: bool
+    ) -> None:
+        """A cell for each of values (y, x), and a key that says what they are `of`."""
+        image = axes.pcolormesh(
+            x, y, values, shading="nearest", rasterized=True, **shading(in_nats)
+        )
+        self.colorbar(image, ax=axes, label=of, pad=0.01)
+
     def to_bytes(self, form: str) -> bytes:
         """png or svg. An SVG keeps its text as text."""
         saved = io.BytesIO()
@@ -95,6 +105,11 @@ class Figure(figure.Figure):
 
     def _repr_svg_(self) -> str:
         return self.to_bytes("svg").decode()
+
+
+def shading(in_nats: bool = False, top: float | None = None) -> dict[str, Any]:
+    """From 0 up. A strength grows as the square of an effect, so it is shaded by its root."""
+    return {"cmap": SHADES, "norm": PowerNorm(0.5 if in_nats else 1, 0, top)}
 
 
 def label(name: object) -> str:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.report.figures.style import SERIES, SHADES, Figure, label, labels, name_ticks
+from gccore.report.figures.style import SERIES, Figure, label, labels, name_ticks
 from gccore.report.selection import Selection, is_in_seconds
+from gccore.report.sizes import score_label, scores_are_strengths
 from gccore.results.result import Result
 
 LINES, ROWS = 3, 15  # edges drawn as lines, and as rows of shades
@@ -56,7 +57,7 @@ def windows(result: Result, selection: Selection) -> Figure:
         frameon=False,
         fontsize=9,
     )
-    above.set(ylabel="score (a dot: called)", ylim=(0, None))
+    above.set(ylabel=f"{score_label(result)}; a dot: called", ylim=(0, None))
     above.spines[["top", "right"]].set_visible(False)
     if selection.window is not None:
         above.axvline(times[selection.window], color="black", linestyle=":", linewidth=1)
@@ -64,19 +65,12 @@ def windows(result: Result, selection: Selection) -> Figure:
         above.set_xlabel(unit)
         return figure
     shades = np.array([scores[state, :, target, source] for state, target, source in rows])
-    image = below.pcolormesh(
-        times,
-        np.arange(len(rows)),
-        shades,
-        cmap=SHADES,
-        vmin=0,
-        shading="nearest",
-        rasterized=True,
+    figure.shade(
+        below, times, range(len(rows)), shades, score_label(result), scores_are_strengths(result)
     )
     name_ticks(below.yaxis, [name(*row) for row in rows])
     below.tick_params(axis="y", labelsize=8)
     below.set(xlabel=unit, ylim=(len(rows) - 0.5, -0.5))
-    figure.colorbar(image, ax=below, label="score", pad=0.01)
     return figure
 
 

@@ -48,7 +48,8 @@ def on_calling_nothing(result: Result) -> Advice | None:
     if longer > used["max_lag"] and rows > ROWS_PER_INPUT * longer * len(result.channels):
         changes = {"max_lag": longer, "lags": None, "max_delay": None}
         fits.append(NextFit(f"Look back {longer} samples", changes))
-    if used.get("edge_test") == "F" and not (result.study or "blocks" in used):
+    is_linear = used["model"] == "var" and used.get("edge_test") == "F"
+    if is_linear and not (result.study or "blocks" in used):
         fits.append(NextFit("Allow non-linear effects", {"model": "auto"}))
     why = (
         f"No channel's last {used['max_lag']} sample(s) improve another's forecast by more than "

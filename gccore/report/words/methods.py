@@ -8,6 +8,7 @@ import numpy as np
 
 from gccore.base.text import with_and
 from gccore.models.catalog import MODELS
+from gccore.report.sizes import is_blended, scores_are_strengths
 from gccore.report.words import study_methods
 from gccore.results.graph import Graph
 from gccore.results.method import Method
@@ -17,8 +18,8 @@ TESTS = {
     "F": "a conditional F test",
     "hc3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors",
     "hac": "a conditional Wald test with Newey-West (HAC) errors",
-    "HC3": "a conditional Wald test with heteroskedasticity-robust (HC3) errors or the classical "
-    "test, whichever gave the larger p-value",
+    "HC3": "the linear Granger test, with heteroskedasticity-robust (HC3) or classical errors, "
+    "whichever gave the larger p-value",
     "score": "a robust score test against a non-linear model of the target without that source",
     "step": "a t test in a linear model in continuous time, with each step at its real length",
 }
@@ -28,7 +29,9 @@ def paragraph(result: Result) -> str:
     opening = [*_fit(result), *(study_methods.on_subjects(result) if result.study else ())]
     if result.is_of_a_population:
         return " ".join([*opening, *_cleaning(result), *study_methods.on_the_population(result)])
-    return " ".join([*opening, *_edges(result), *_effects(result), *_differences(result)])
+    return " ".join(
+        [*opening, *_edges(result), *_strengths(result), *_effects(result), *_differences(result)]
+    )
 
 
 def _cleaning(result: Result) -> Iterator[str]:
@@ -54,11 +57,13 @@ def _fit(result: Result) -> Iterator[str]:
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
     if len(used["lags"]) < used["max_lag"]:
         past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
-    model = MODELS.get(used["model"])
-    wording = model.wording if model else f"the model {used['model']}"
-    if result.is_of_a_population and used.get("family_weights", {}).get("neural") == 0:
-        wording = "a hierarchical Bayesian regression"
-    yield (f"Each channel was standardised, and forecast from {past} of all channels by {wording}.")
+    if scores_are_strengths(result) and used.get("edge_test") == "step":
+        yield "Each channel was standardised, and the test looked one sample back."
+    elif scores_are_strengths(result):
+        yield f"Each channel was standardised, and the tests looked at {past} of all channels."
+    else:
+        model = _model(result)
+        yield f"Each channel was standardised, and forecast from {past} of all channels by {model}."
     if blocks := used.get("blocks"):
         members = [f"{name} ({', '.join(channels)})" for name, channels in blocks]
         yield f"The nodes were the blocks {with_and(members)}, given any other channels."
@@ -78,6 +83,17 @@ def _fit(result: Result) -> Iterator[str]:
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
         yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
+
+
+def _model(result: Result) -> str:
+    used = result.settings
+    if not is_blended(result):
+        model = MODELS.get(used["model"])
+        return model.wording if model else f"the model {used['model']}"
+    regression = "a hierarchical Bayesian regression"
+    if result.is_of_a_population and used.get("family_weights", {}).get("neural") == 0:
+        return regression
+    return f"a sparse neural network and {regression}, weighed by held-out error"
 
 
 def _edges(result: Result) -> Iterator[str]:
@@ -104,6 +120,13 @@ def _edges(result: Result) -> Iterator[str]:
             "Wherever the states were taken together, samples at which several channels jumped at "
             f"once ({count:,}) were left out as outliers."
         )
+    if removed := Counter(name for method in methods for name in _removed(method, result)):
+        terms = [
+            f"{name} ({where(count).strip()})" if where(count) else name
+            for name, count in removed.items()
+        ]
+        lead = "These" if scores_are_strengths(result) else "Before testing, these"
+        yield f"{lead} were regressed out: {with_and(terms)}."
     if used.get("threshold") is not None:
         yield (
             f"An edge was called where its min-max scaled score reached {used['threshold']:g}, "
@@ -136,12 +159,6 @@ def _edges(result: Result) -> Iterator[str]:
 def _tests(result: Result, tested: list[Graph], where: Callable[[int], str]) -> Iterator[str]:
     used = result.settings
     done = [graph.method for graph in tested if graph.method]
-    if removed := Counter(name for method in done for name in _removed(method, result)):
-        terms = [
-            f"{name} ({where(count).strip()})" if where(count) else name
-            for name, count in removed.items()
-        ]
-        yield f"Before testing, these were regressed out: {with_and(terms)}."
     tests = Counter(map(_test_name, done))
     how = ", and by ".join(
         TESTS.get(name, f"the {name} test") + where(count) for name, count in tests.items()
@@ -169,23 +186,47 @@ def _test_name(method: Method) -> str:
     return "HC3" if method.hc3 else str(method.test)
 
 
-def _effects(result: Result) -> Iterator[str]:
-    used, graphs = result.settings, [graph for _, graph in result.graphs()]
-    if linear := [graph.measures for graph in graphs if "linear_strengths" in graph.measures]:
+def _strengths(result: Result) -> Iterator[str]:
+    graphs = [graph for _, graph in result.graphs()]
+    linear = [graph.measures for graph in graphs if "linear_strengths" in graph.measures]
+    called = [graph for graph in graphs if "q_values" in graph.measures]  # others have no sources
+    if explained := [graph for graph in called if graph.method and graph.method.mechanisms]:
+        judges = ("classifier" if "probabilities" in it.measures else "test" for it in explained)
         yield (
-            "Strength is Geweke's conditional measure in nats, derived from one "
+            "Each channel's mechanism was then fitted: a regression on its own past and the "
+            f"sources that the {' or the '.join(dict.fromkeys(judges))} found likely, with curves "
+            "and products where they clearly lowered its error. It gave those edges' lags and "
+            "signs, and their strengths: the log ratio of its error without the source to that "
+            "with it, in nats. Their 95% intervals allow for bias, and rest on a variance over "
+            "blocks of samples."
+        )
+        if result.graph.states and result.settings["model"] != "redcliff":
+            yield "For the strengths, each state's mechanisms had the likely sources of all."
+    whose = "Every other pair's strength" if explained else "Strength"
+    if by_steps := result.settings.get("edge_test") == "step" and bool(called):
+        yield "A tested pair's strength, in nats, is from that model in continuous time."
+        whose = "The linear strength"
+    if linear:
+        yield (
+            f"{whose} is Geweke's conditional measure in nats, derived from one "
             "autoregression by the state-space method (Barnett and Seth, 2015). Its 95% interval "
             "allows for its bias, and rests on a jackknife over pieces of the series."
         )
-        if any(not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear):
-            yield (
-                "Where a target's forecast was clearly non-linear, or the linear measure could not "
-                "be had, it is from sparse spline models with and without the source."
-            )
+    if not (explained or by_steps) and any(
+        not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear
+    ):
+        yield (  # in format 2
+            "Where a target's forecast was clearly non-linear, or the linear measure could not "
+            "be had, it is from sparse spline models with and without the source."
+        )
+
+
+def _effects(result: Result) -> Iterator[str]:
+    used, graphs = result.settings, [graph for _, graph in result.graphs()]
     if result.graph.spectrum or result.graph.bands:
-        yield f"Spectra are that measure by frequency, at order {used['spectrum_order']}."
+        yield f"Spectra are Geweke's measure by frequency, at order {used['spectrum_order']}."
     if bands := result.graph.bands:
-        named = with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+        named = study_methods.named_bands(bands)
         yield (
             f"Their means in {named} were tested against a generalised chi-square (Gutknecht and "
             "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
@@ -234,7 +275,7 @@ def _comparison(result: Result, method: Method) -> Iterator[str]:
 
 def _removed(method: Method, result: Result) -> list[str]:
     """The non-linear tests allow for a straight line, whether or not they find one."""
-    always = method.test not in ("F", "step") and result.settings.get("clean", True)
+    always = method.test not in ("F", "step", None) and result.settings.get("clean", True)
     return list(dict.fromkeys(["a trend"] * always + method.nuisances))
 
 

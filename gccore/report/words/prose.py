@@ -7,6 +7,7 @@ import numpy as np
 
 from gccore.base.errors import listed
 from gccore.report.selection import rule, span
+from gccore.report.sizes import listed_by, sizes
 from gccore.report.words.direction import direction
 from gccore.results.graph import Graph
 from gccore.results.result import Result
@@ -32,8 +33,8 @@ def answer(result: Result) -> str:
     if (pair := leading_pair(result)) is None:
         tested = any("q_values" in graph.measures for graph in graphs)
         return f"No edge is called at {rule(result)}" if tested else "No edge could be tested"
-    arrow = f"{result.channels[pair[1]]} → {result.channels[pair[0]]}"
     if result.graph.windows or result.graph.states:
+        arrow = f"{result.channels[pair[1]]} → {result.channels[pair[0]]}"
         kind = "states" if result.graph.states else "graphs" if result.state_names() else "windows"
         count = sum(graph.adjacency()[pair] for graph in graphs)
         fitted = "fitted " * (len(graphs) < len([*result.graphs()]))
@@ -42,7 +43,7 @@ def answer(result: Result) -> str:
     facts = [f"lag {edge['lag']}"] * bool(edge["lag"]) + (
         [] if edge["q_value"] is None else [f"q = {edge['q_value']:.2g}"]
     )
-    return ", ".join([arrow, *facts])
+    return ", ".join([f"{edge['source']} → {edge['target']}", *facts])
 
 
 def _band_answer(result: Result) -> str | None:
@@ -62,8 +63,9 @@ def leading_pair(result: Result) -> tuple[int, int] | None:
     calls = np.sum([graph.adjacency() for graph in graphs], axis=0)
     if not calls.any():
         return None
-    scores = sum(np.where(graph.adjacency(), graph.scores, 0) for graph in graphs)
-    target, source = divmod(int(np.lexsort((-np.ravel(scores), -calls.ravel()))[0]), len(calls))
+    key = listed_by(result)
+    totals = sum(graph.adjacency() * sizes(graph, key) for graph in graphs)
+    target, source = divmod(int(np.lexsort((-np.ravel(totals), -calls.ravel()))[0]), len(calls))
     return target, source
 
 
@@ -75,11 +77,11 @@ def leading_window(result: Result) -> int | None:
         return [it.window and it.window.start for it in windows].index(
             result.differences[0]["start"]
         )
-    pair = leading_pair(result)
+    pair, key = leading_pair(result), listed_by(result)
 
     def merit(window: Graph) -> float:
         graphs = [graph for _, graph in window.leaves() if graph.fitted]
-        called = [graph.scores[pair] for graph in graphs if pair and graph.adjacency()[pair]]
+        called = [sizes(graph, key)[pair] for graph in graphs if pair and graph.adjacency()[pair]]
         return float(sum(called)) if graphs else -1.0
 
     return int(np.argmax([*map(merit, windows)]))

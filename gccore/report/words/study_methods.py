@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from gccore.base.text import with_and
 from gccore.results.result import Result
+from gccore.results.spectra import Band
 
 KINDS = {
     "conditions": "paired conditions",
@@ -11,6 +12,10 @@ KINDS = {
     "slope": "a regression",
     "interaction": "an interaction",
 }
+
+
+def named_bands(bands: list[Band]) -> str:
+    return with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
 
 
 def on_subjects(result: Result) -> Iterator[str]:
@@ -52,7 +57,7 @@ def on_the_population(result: Result) -> Iterator[str]:
     else:
         yield f"Its edges were called by t tests over the subjects, at {rate} (Benjamini-Hochberg)."
     if bands := result.graph.bands:
-        named = with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+        named = named_bands(bands)
         yield f"Strengths were also averaged within {named}, at order {used['spectrum_order']}."
     if not result.contrasts:
         return

@@ -4,6 +4,7 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gccore
@@ -40,11 +41,35 @@ def test_robust_errors_are_named_with_the_graphs_that_used_them(tmp_path):
 def test_outliers_and_seasons_that_were_removed_are_named(tmp_path, model):
     values = noise() + np.tile(np.random.default_rng(1).normal(size=(50, 1)), (20, 1))
     values[[200, 700]] += 30
-    states = {"n_states": 1} if model == "redcliff" else {}
-    result = gccore.fit(values, restarts=1, **VAR | {"model": model}, **states)
+    training = {"epochs": 2, "restarts": 1}
+    own = {"auto": {}, "var": training, "redcliff": training | {"n_states": 1}}[model]
+    result = gccore.fit(values, model=model, max_lag=2, **own)
     text = methods(result, tmp_path)
     assert "left out as outliers" in text and re.search("regressed out: [^.]*a season", text)
     assert any("left out as outliers" in note for note in result.notes)
+
+
+@pytest.mark.parametrize(
+    ("settings", "said", "unsaid"),
+    [
+        ({}, "linear Granger test.*the classifier found likely.*Every other", "score test|neural"),
+        ({"call_by": "test"}, "score test.*the test found likely", "classifier|neural"),
+        ({"model": "sparse", "epochs": 2}, "sparse neural network.*mechanism", "Bayesian"),
+        ({"blocks": "a:x0+x1,b:x2+x3"}, "Strength is Geweke", "mechanism"),
+        (VAR, "Strength is Geweke", "mechanism"),
+    ],
+)
+def test_each_number_is_credited_to_what_gave_it(tmp_path, settings, said, unsaid):
+    text = methods(gccore.fit(noise(), **settings), tmp_path)
+    assert re.search(said, text) and not re.search(f"{unsaid}|spline", text)
+
+
+def test_uneven_steps_have_the_strengths_of_their_test(tmp_path):
+    times = np.random.default_rng(1).exponential(size=300).cumsum()
+    frame = pd.DataFrame(noise(300), columns=[*"abcd"]).assign(time=times)
+    text = methods(gccore.fit(frame), tmp_path)
+    assert "from that model in continuous time" in text
+    assert not re.search("mechanism|spline|Strength is", text)
 
 
 def test_no_note_advises_lowering_a_lag_of_one():
