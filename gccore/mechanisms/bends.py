@@ -7,7 +7,7 @@ from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
 
 MOST_ROWS = 2500  # that are looked at, as in the classifier's own search for curves
-LARGEST_VALUE = 6  # standard deviations; a curve is not to rest on a few outliers
+LARGEST_VALUE, LARGEST_ERROR = 6, 2  # standard deviations; a bend is not to rest on a few outliers
 MOST_WORK, FEWEST_FACTORS = 6e7, 3  # the first is in multiplications, for the products
 BY_CHANCE = 0.01  # that any curve or product of any channel passes for clear
 LEAST_SHARE = 0.01  # of a target's error; with enough rows, every lag matters a little
@@ -95,5 +95,9 @@ def longest_bent_lag(data: Standardised, longest: int) -> int:
 
 
 def _in_unit_variance(errors: Array) -> Array:
-    spread = np.sqrt(np.square(errors).mean(axis=1, keepdims=True)).clip(1e-6)
-    return np.asarray(errors / spread, dtype=np.float32)
+    """They are clipped first, or a strong bend's own large errors would swell its variance."""
+    errors = errors.astype(np.float32)
+    limit = LARGEST_ERROR * errors.std(axis=1, keepdims=True)
+    errors = errors.clip(-limit, limit)
+    errors -= errors.mean(axis=1, keepdims=True)
+    return np.asarray(errors / errors.std(axis=1, keepdims=True).clip(1e-9))

@@ -26,6 +26,7 @@ class Regression:
     means: Array  # (term + 1,)
     products: Array  # (term + 1, term + 1), with the noise floor on the diagonal
     inverse: Array  # (term, term): that of the terms' products
+    weights: Array  # (term,)
     floor: float  # what the diagonal was raised by
     gains: dict[Term, float]  # the chi-square that each term that was left out would still gain
 
@@ -43,16 +44,16 @@ class Regression:
             columns = columns[kept]
         left_out = {term: gain for term, gain in zip(offered, gains.tolist(), strict=True) if gain}
         terms, inverse = [offered[at] for at in chosen], np.linalg.inv(products[:-1, :-1])
-        return cls(terms, columns, means[kept], products, inverse, floor, left_out)
-
-    @property
-    def weights(self) -> Array:
-        return np.asarray(self.inverse @ self.products[-1, :-1])
+        weights = inverse @ products[-1, :-1]
+        return cls(terms, columns, means[kept], products, inverse, weights, floor, left_out)
 
     def without(self, places: list[int]) -> tuple[Array, float]:
         """The weights if the terms at those places were dropped, and what the error would gain."""
         weights, theirs = self.weights, self.inverse[places]
-        change = np.linalg.solve(theirs[:, places], weights[places])
+        if len(places) == 1:  # LAPACK takes longer to enter than this takes
+            change = weights[places] / theirs[0, places[0]]
+        else:
+            change = np.linalg.solve(theirs[:, places], weights[places])
         return weights - change @ theirs, float(change @ weights[places])
 
     def residuals(self, weights: Array) -> Array:

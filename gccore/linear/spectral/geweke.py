@@ -20,6 +20,7 @@ from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.nodes import Nodes
 
 MOST_DOUBLINGS = 50
+CONVERGED = 1e-7  # each doubling squares the error, so after such a change only rounding is left
 VALUES_AT_ONCE = 1_000_000
 
 
@@ -170,7 +171,7 @@ def _riccati(dynamics: Array, seen: Array, shocks: Array) -> Array:
         damped = damping @ step
         change = step.mT @ error @ damped
         step, seen, error = step @ damped, seen + step @ damping @ seen @ step.mT, error + change
-        if (np.abs(change).max(axis=(1, 2)) <= 1e-13 * np.abs(error).max(axis=(1, 2))).all():
+        if (np.abs(change).max(axis=(1, 2)) <= CONVERGED * np.abs(error).max(axis=(1, 2))).all():
             break
     return np.asarray((error + error.mT) / 2)
 

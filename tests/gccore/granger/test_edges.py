@@ -11,7 +11,7 @@ from gccore.base.splines import curves
 from gccore.data.slicing import reversed_in_time
 from gccore.evaluation import simulate
 
-QUICK = {"call_by": "test", "epochs": 2}
+QUICK = {"call_by": "test"}
 
 
 def has_note(result, words):
