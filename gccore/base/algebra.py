@@ -47,3 +47,11 @@ def as_normal(chi_square: Array, count: Array | float) -> Array:
     """Wilson and Hilferty's z for a chi-square. It still ranks where p-values underflow."""
     variance = 2 / (9 * count)
     return np.asarray((np.cbrt(chi_square / count) - 1 + variance) / np.sqrt(variance))
+
+
+def autoregress(gram: Array, rows: int) -> tuple[Array, Array]:
+    """From Gram matrices of lags 0 on: each channel's error, and the filter that leaves it."""
+    ridge = NEGLIGIBLE * rows * np.eye(gram.shape[1] - 1)
+    weights = np.linalg.solve(gram[:, 1:, 1:] + ridge, gram[:, 1:, :1])[..., 0]
+    filters = np.column_stack([np.ones(len(gram)), -weights])
+    return (gram[:, 0] * filters).sum(axis=1).clip(NEGLIGIBLE * rows), filters

@@ -96,7 +96,9 @@ def fit_mechanism(
             curved.update(curves)
             hinges = [term for line in curves for term in _hinges(line, channels.knots)]
             # A hinge is mostly a line, so what it adds shows only once the line is in.
-            prices |= dict.fromkeys(curves, REQUIRED) | dict.fromkeys(hinges, HINGE_PRICE) | products
+            prices |= (
+                dict.fromkeys(curves, REQUIRED) | dict.fromkeys(hinges, HINGE_PRICE) | products
+            )
             fit = Regression.of(channels, target, rows, prices)
     used = {channel for term in fit.terms for channel in (term.channel, term.partner)}
     unused = sorted((it for it in fit.gains if it.channel not in used), key=fit.gains.__getitem__)

@@ -6,12 +6,13 @@ from math import ceil
 import numpy as np
 from scipy import linalg
 
-from gccore.base.algebra import residuals
+from gccore.base.algebra import autoregress
 from gccore.base.arrays import Array
 from gccore.base.errors import listed
 from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised, ranks_by_value
 
-MOST_OWN_LAGS = 20  # own lags
+MOST_OWN_LAGS = 20
+MOST_COMPARED_ROWS = 20_000  # that channels are compared on, to find those that depend on others
 WANDERING_STEPS = 0.2  # the variance of second differences against first: a correlation of 0.9
 RANDOM_WALK_REACH = 40  # for a random walk, that ratio is rarely above this over the rows
 DEPENDENT = 1e-6  # of a channel's variance; above the rounding of a text file
@@ -84,8 +85,8 @@ def _twice_integrated(data: Standardised) -> Array:
 
 def _constant_channels(data: Standardised) -> Array:
     """(channel,). Those of a whole series are left out; these are a window's or a state's."""
-    values = data.series.values[data.series.history() >= 0]
-    return np.asarray(np.ptp(values, axis=0) == 0)[data.is_node]
+    values, complete = data.series.values, data.series.history() >= 0
+    return np.asarray((values == values[complete.argmax()])[complete].all(axis=0))[data.is_node]
 
 
 def _dependent_channels(data: Standardised, left: float = DEPENDENT) -> Array:
@@ -120,6 +121,7 @@ def independent_channels(values: Array, history: Array) -> Array:
     from the values, and not from the channels' order.
     """
     rows = np.flatnonzero(history >= 1)
+    rows = rows[:: 1 + len(rows) // MOST_COMPARED_ROWS]
     steps = values[rows] - values[rows - 1]
     steps -= steps.sum(axis=0) / max(len(rows), 1)
     sizes = np.sqrt(np.square(steps).sum(axis=0))
@@ -152,13 +154,17 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
     rows = lagged.rows[:: ceil(len(lagged.rows) * len(data.nodes) / 500_000)]
     own = lagged.values.T.take(rows - np.arange(lengths[0] + 1)[:, None], axis=1)
     own -= own.mean(axis=2, keepdims=True)
+    gram = own @ own.mT
 
     def error(length: int) -> Array:
-        left = residuals(own[:, 0], own[:, 1 : length + 1])
-        return np.asarray(np.square(left).sum(axis=1).clip(1e-12) / (len(rows) - length - 1))
+        return np.asarray(
+            autoregress(gram[:, : length + 1, : length + 1], len(rows))[0]
+            / (len(rows) - length - 1)
+        )
 
     long, half = map(error, lengths)
-    filtered = _has_stop_band(lagged, rows) & ((long < STILL_LEARNING * half) | (long < 1e-7))
+    if (filtered := (long < STILL_LEARNING * half) | (long < 1e-7)).any():
+        filtered &= _has_stop_band(lagged, rows)
     affordable = [k for k in lengths if k > shortest and outline.rows(k) >= 0.75 * outline.rows(1)]
     by_bic = {
         length: np.log(error(length)).mean() + length * np.log(len(rows)) / len(rows) / 2

@@ -11,7 +11,7 @@ from functools import cache, partial
 import numpy as np
 from scipy import fft, sparse
 
-from gccore.base.algebra import NEGLIGIBLE, as_normal, f_tail, orthonormal, outside
+from gccore.base.algebra import as_normal, autoregress, f_tail, orthonormal, outside
 from gccore.base.arrays import Array
 from gccore.prepare.calendar import (
     CYCLE,
@@ -121,11 +121,13 @@ def find(
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
     if not level:
         return nuisance
-    watched = _watched(values, samples).take(samples - np.arange(lags + 1)[:, None], axis=1)
+    first = int(samples[0]) - lags
+    watched = _watched(values[first : samples[-1] + 1], samples - first)
+    watched = watched.take(samples - first - np.arange(lags + 1)[:, None], axis=1)
     for _ in range(MOST_NUISANCES):
         watched = nuisance.remove(watched)
         gram = watched @ watched.swapaxes(1, 2)
-        before, filters = _autoregress(gram, rows)
+        before, filters = autoregress(gram, rows)
         surprise = (filters[:, None] @ watched)[:, 0]
         flat = watched.reshape(-1, rows)
         by_row = cache(partial(np.ascontiguousarray, flat.T))  # for sparse terms
@@ -146,7 +148,7 @@ def find(
             # Fitting the own lags again shows a term that they had stood in for. But a series that
             # wanders then seems to gain from any smooth term, so that gain is discounted. A drift
             # has so many columns that it hides the wandering too, and is discounted in full.
-            after, refitted = _autoregress(gram - taken @ taken.swapaxes(1, 2), rows)
+            after, refitted = autoregress(gram - taken @ taken.swapaxes(1, 2), rows)
             discount = refitted.sum(axis=1).clip(
                 1 / WANDERING, 1 / WANDERING if kind.flexible else 1
             )
@@ -168,14 +170,6 @@ def find(
     return nuisance
 
 
-def _autoregress(gram: Array, rows: int) -> tuple[Array, Array]:
-    """From Gram matrices of lags 0 on: each channel's error, and the filter that leaves it."""
-    ridge = NEGLIGIBLE * rows * np.eye(gram.shape[1] - 1)
-    weights = np.linalg.solve(gram[:, 1:, 1:] + ridge, gram[:, 1:, :1])[..., 0]
-    filters = np.column_stack([np.ones(len(gram)), -weights])
-    return (gram[:, 0] * filters).sum(axis=1).clip(NEGLIGIBLE * rows), filters
-
-
 def _watched(values: Array, samples: Array) -> Array:
     """(signal, sample): the leading components, which show what is weak in each channel but shared.
 
@@ -183,9 +177,9 @@ def _watched(values: Array, samples: Array) -> Array:
     """
     present = values[samples] - values[samples].mean(axis=0)
     axes = np.linalg.eigh(present.T @ present)[1][:, ::-1]
-    if len(axes) > MOST_WATCHED:
-        return np.asarray(axes[:, :MOST_WATCHED].T @ values.T)
-    return np.ascontiguousarray(np.vstack([values @ axes[:, 0], values.T]))
+    many = len(axes) > MOST_WATCHED
+    weights = axes[:, :MOST_WATCHED] if many else np.c_[axes[:, 0], np.eye(len(axes))]
+    return np.asarray(weights.T @ values.T)
 
 
 def _candidates(surprise: Array, leading: Array, calendar: Calendar) -> Iterator[tuple[Kind, int]]:

@@ -14,7 +14,7 @@ from gccore.data.slicing import moment
 JUMP = 6.0  # robust standard deviations of the forecast from a channel's last sample
 CHANCE = 1e-3  # that so many channels would jump together by accident
 RESPONSE_ROWS, FEWEST_PULSES = 10, 3
-VALUES_AT_ONCE = 4_000_000
+VALUES_AT_ONCE, MOST_SORTED = 400_000, 20_000  # the second is in rows, for a median
 FEW, FEW_SHARE = 20, 0.005  # more events than both are what the series is made of
 
 
@@ -71,9 +71,13 @@ def _follow_a_pulse(jumps: Array, shared: Array) -> bool:
 
 def _jumps(present: Array, last: Array) -> Array:
     """Both (channel, row). So is the answer: true where a channel jumps."""
-    present, last = (side - np.median(side, axis=1, keepdims=True) for side in (present, last))
+
+    def median(values: Array) -> Array:
+        some = np.sort(values[:, :: 1 + values.shape[1] // MOST_SORTED])  # quicker than np.median
+        return np.asarray((some[:, [(some.shape[1] - 1) // 2]] + some[:, [some.shape[1] // 2]]) / 2)
+
+    present, last = present - median(present), last - median(last)
     surprise = residuals(present, last[:, None])
-    apart = np.abs(surprise - np.median(surprise, axis=1, keepdims=True))
-    spread = np.median(apart, axis=1, keepdims=True) / special.ndtri(0.75)
+    spread = median(np.abs(surprise - median(surprise))) / special.ndtri(0.75)
     varies = spread > 1e-6 * np.abs(surprise).mean(axis=1, keepdims=True)
     return np.asarray((np.abs(surprise) > JUMP * spread) & varies)

@@ -7,9 +7,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
 from gccore.prepare.calendar import Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress
 
 # With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
 OWN_LAGS, KEPT_ROWS = (8, 4, 2), 0.8  # the first that leaves that share of the rows
@@ -27,16 +30,22 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     lags = next((it for it in OWN_LAGS if data.count_rows(it) >= enough), OWN_LAGS[-1])
     if not data.clean:
         return data, []
-    lagged, rest, found = whole.lagged(0), None, []
-    for samples in np.array_split(lagged.rows, 1 + len(lagged.rows) // SAMPLES_AT_ONCE):
-        rows = samples[series.history()[samples] >= lags]
-        if len(rows) < FEWEST_ROWS:
-            continue
+    lagged = whole.lagged(0)
+
+    def search(samples: Array, _: Progress) -> Nuisance | None:
+        if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
+            return None
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-        if kinds := find(lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL).kinds:
+        kinds = find(lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL).kinds
+        return Nuisance.of(kinds, Calendar.of(series, samples)) if kinds else None
+
+    stretches = np.array_split(lagged.rows, 1 + len(lagged.rows) // SAMPLES_AT_ONCE)
+    rest, found = None, []
+    for samples, nuisance in zip(stretches, map_on_cores(search, stretches), strict=True):
+        if nuisance:
             rest = lagged.values.copy() if rest is None else rest
-            found.append(Nuisance.of(kinds, Calendar.of(series, samples)))
-            rest[samples] = found[-1].remove(rest[samples].T).T
+            rest[samples] = nuisance.remove(rest[samples].T).T
+            found.append(nuisance)
     if rest is None or (rest.var(axis=0) < VANISHED * lagged.values.var(axis=0)).any():
         return data.with_same_values(cleared=Cleared()), []
     means, units = whole.units

@@ -17,7 +17,7 @@ from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 MIXING_LEVEL = 0.01  # at which innovations that are correlated are taken as a sign of mixing
-FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 32, 5  # a piece should be so many orders long
+FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 16, 5  # a piece should be so many orders long
 MOST_TEST_PIECES = 48  # a t test of few pieces has no small p-values
 PIECES_BY_SIZE = 3000  # pieces × channels × order
 NUDGE = 1e-3  # the step of a derivative, as a share of one piece
