@@ -27,10 +27,9 @@ System = Callable[[np.random.Generator], Any]
 
 
 def probabilities(series: Series) -> Array:
-    """The classifier alone: the part of a default fit that calls edges, without the training."""
+    """The classifier alone: the part of a default fit that calls edges."""
     fit = find_model("auto").fit_class()(series, Settings(), resolve)
-    fit = fit.given({"max_lag": fit.choose_lag()})
-    judged = classify(fit.data, fit.recipe, np.arange(len(series.channels)))
+    judged = classify(fit.data, fit.recipe, np.arange(len(series.channels)), fit.prepared.bent_lag)
     return judged.measures["probabilities"]
 
 

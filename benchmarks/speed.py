@@ -112,7 +112,8 @@ def at_defaults() -> Iterator[list[str]]:
     """What each model costs at default settings, and finds, where y follows |x|."""
     series, truth = simulate.rectified(1000, seed=1000)
     for model in MODELS:
-        gccore.fit(series, model=model, epochs=1, truth=truth)  # loading is not what is measured
+        brief = {"epochs": 1} if "epochs" in MODELS[model].settings else {}
+        gccore.fit(series, model=model, truth=truth, **brief)  # loading is not what is measured
         seconds, result = timed(partial(gccore.fit, series, model=model, truth=truth))
         yield [
             f"`{model}`",

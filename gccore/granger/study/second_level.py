@@ -43,13 +43,13 @@ class Estimates(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class GroupModel:
     design: Array  # (subject, term), with NaN for a subject that takes no part
     term: int  # the one whose coefficient is wanted
     groups: Array  # (subject,): those with the same number are taken to vary alike
 
     @classmethod
-    def of_the_mean(cls, members: Array) -> "Model":
+    def of_the_mean(cls, members: Array) -> "GroupModel":
         """members is (subject,), and true for those that take part."""
         return cls(np.where(members, 1.0, np.nan)[:, None], 0, np.zeros(len(members), dtype=int))
 

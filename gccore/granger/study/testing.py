@@ -7,7 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array, by_block
 from gccore.granger.study.aspects import STRENGTH_WORTH, Aspect
-from gccore.granger.study.second_level import Estimates, Model
+from gccore.granger.study.second_level import Estimates, GroupModel
 from gccore.results.measures import step_up
 
 # Where the scales follow a contrast as clearly as this, its effect must hold in each reading.
@@ -19,7 +19,7 @@ class Contrast:
     """One number is taken from each subject's conditions, and a model is fitted to those."""
 
     conditions: Array  # (subject, condition): the weight of each
-    model: Model
+    model: GroupModel
 
     def of(self, values: Array, power: int = 1) -> Array:
         """(subject, condition, ...) as (subject, ...). A power of 2 is for variances."""

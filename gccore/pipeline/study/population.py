@@ -9,7 +9,7 @@ from scipy import special
 
 from gccore.base.arrays import Array, by_block
 from gccore.granger.study.aspects import Aspect, stacked
-from gccore.granger.study.second_level import Model
+from gccore.granger.study.second_level import GroupModel
 from gccore.granger.study.testing import Contrast, presence
 from gccore.pipeline import edge_notes
 from gccore.pipeline.blocks import judgement_of_blocks
@@ -46,7 +46,7 @@ class Population:
         ]
         weights = np.zeros((len(members), len(found.graphs[0])))
         weights[:, condition] = 1
-        self._mean = Contrast(weights, Model.of_the_mean(members & fitted))
+        self._mean = Contrast(weights, GroupModel.of_the_mean(members & fitted))
 
     def graph(self, judged: JudgedEdges | None) -> Graph:
         """judged is of the subjects' pooled stretches, if the classifier was asked."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.labels import is_control
-from gccore.granger.study.second_level import Model
+from gccore.granger.study.second_level import GroupModel
 from gccore.granger.study.testing import Contrast
 from gccore.settings.traits import Trait
 
@@ -151,7 +151,7 @@ class _Design:
         groups = np.zeros(len(design), dtype=int)
         for between in (between for between in about if between.trait.levels):
             groups = 2 * groups + (between.column > 0)
-        model = Model(design, len(columns) - 1, groups)
+        model = GroupModel(design, len(columns) - 1, groups)
         return Contrast(weights, model), used & taking_part[:, None]
 
 

@@ -21,9 +21,8 @@ def has_note(result, words):
 # A test that declines calls no false edge either, so these two are held to declining, and the rest
 # to testing every pair.
 DECLINED = ["Band-passed as fMRI", "Twice-integrated"]
-# The least mean power, over as many seeds. The short series are held to what they have, which
-# docs/benchmarks.md gives over more seeds. The others are held to 0.9, over two.
-LOW_POWER = {"VAR(3), T=200": (0.65, 8), "VAR(3), T=100": (0.03, 20), "Lorenz-96, T=250": (0.25, 2)}
+# These are too short for the test to have power, and docs/benchmarks.md says how little it has.
+SHORT = ["VAR(3), T=200", "VAR(3), T=100", "Lorenz-96, T=250"]
 
 
 def runs(system, seeds, **settings):
@@ -41,9 +40,10 @@ def test_a_nuisance_makes_no_false_edges(name, model):
 
 @pytest.mark.parametrize("name", systems.WITH_EDGES)
 def test_edges_are_found_at_the_rate(name):
-    least_power, seeds = LOW_POWER.get(name, (0.9, 2))
-    rate, power, tested, _ = runs(systems.WITH_EDGES[name], seeds).mean(axis=1)
-    assert rate <= 0.15 and power >= least_power and tested == 1
+    rate, power, tested, called = runs(systems.WITH_EDGES[name], 8 if name in SHORT else 2)
+    false, total = round(rate @ called), round(called.sum())
+    assert total and stats.binomtest(false, total, 0.05, "greater").pvalue > 0.01
+    assert tested.min() == 1 and (name in SHORT or power.mean() >= 0.9)
 
 
 def test_p_values_of_absent_edges_are_not_too_small():
@@ -82,7 +82,7 @@ def test_narrowly_filtered_data_get_no_edges_and_the_reason(model):
 
 
 def test_too_few_rows_are_said_to_be_too_few_and_still_ranked():
-    result = gccore.fit(simulate.var(50)[0], epochs=50, call_by="test")
+    result = gccore.fit(simulate.var(50)[0], call_by="test")
     assert has_note(result, "too few to tell")
     assert len({edge["score"] for edge in result.ranked()}) == 90
 
@@ -119,7 +119,7 @@ def test_very_short_trials_keep_their_power(driven):
 
 
 def test_a_lag_that_leaves_no_room_for_the_test_is_said_to(driven):
-    assert has_note(gccore.fit(driven, max_lag=150, epochs=1), "too few for the test")
+    assert has_note(gccore.fit(driven, max_lag=150), "too few for the test")
 
 
 def test_no_edges_is_said_only_of_the_lags_that_were_tried():

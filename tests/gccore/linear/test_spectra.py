@@ -11,7 +11,7 @@ from benchmarks.oscillators import RATE, as_recording, band_passed, chain, exact
 from benchmarks.spectra import measured, sources
 from gccore import InputError
 from gccore.evaluation import simulate
-from gccore.linear.moments import lagged_gram
+from gccore.linear.moments import Moments, lagged_gram
 from gccore.linear.spectral import geweke
 from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.nodes import Nodes
@@ -149,10 +149,10 @@ def test_windows_and_labels_have_spectra_and_labels_differ_by_band(long):
 def test_blocks_are_the_nodes_and_other_channels_are_conditioned_on(long, model):
     series = as_recording(long[:3000])
     blocks = {"end": ["x2", "x3"], "start": "x0"}
-    through = gccore.fit(series, model=model, epochs=2, blocks=blocks)
+    through = gccore.fit(series, model=model, blocks=blocks)
     assert through.channels == ["end", "start"] and through.edges == []
     blocks, truth = "end:x2+x3,start:x0+x1", [("start", "end")]
-    result = gccore.fit(series, model=model, epochs=2, blocks=blocks, bands="beta", truth=truth)
+    result = gccore.fit(series, model=model, blocks=blocks, bands="beta", truth=truth)
     assert (
         [(edge["source"], edge["target"]) for edge in result.edges]
         == truth
@@ -167,18 +167,15 @@ def test_a_curved_effect_has_a_strength_and_a_shape_but_no_linear_part():
     values = np.random.default_rng(0).normal(size=(2000, 3))
     values[2:, 1] += 1.5 * np.abs(values[:-2, 0])
     values[1:, 2] -= 0.5 * values[:-1, 0]
-    result = gccore.fit(values * [10, 1, 4] + 5, epochs=5)
+    result = gccore.fit(values * [10, 1, 4] + 5)
     assert (
         result.strengths_low[1, 0]
         < np.log(1 + 1.5**2 * (1 - 2 / np.pi))
         < result.strengths_high[1, 0]
     )
     assert result.linear_strengths[1, 0] < 0.01
-    assert (
-        result.strengths[2, 0]
-        == result.linear_strengths[2, 0]
-        == pytest.approx(np.log(1.25), abs=0.05)
-    )
+    for strengths in (result.strengths, result.linear_strengths):
+        assert strengths[2, 0] == pytest.approx(np.log(1.25), abs=0.05)
     curved, straight = sorted(result.responses, key=lambda it: it["target"])
     assert curved["lag"] == 2 and abs(curved["x"][np.argmin(curved["y"])] - 5) < 3
     assert np.ptp(curved["y"]) == pytest.approx(3, rel=0.15)
@@ -242,7 +239,18 @@ def test_frequencies_that_make_no_sense_are_refused(long, rate, settings, messag
     [simulate.lorenz96(400, 8, forcing=40)[0].values, np.exp(6 * simulate.var(1500, 8)[0].values)],
 )
 def test_a_strength_lies_in_a_sane_interval_where_stand_ins_outdo_its_source(values):
-    found = gccore.fit(values, max_lag=3, epochs=1, call_by="test")
+    found = gccore.fit(values, max_lag=3, call_by="test")
     assert not (found.strengths_low > found.strengths).any()
     assert np.nanmax(found.strengths_high) < 3
     assert found.strengths[found.adjacency()].min() > 1e-5
+
+
+def test_the_moments_of_any_order_follow_from_one_pass_for_each_lag():
+    values = np.random.default_rng(0).normal(size=(300, 3))
+    values[[40, 41, 170]] = np.nan
+    for starts in ((0, 100, 107), tuple(range(0, 300, 10))):
+        history = gccore.Series(values, tuple("abc"), starts).history()
+        moments = Moments(np.nan_to_num(values), history)
+        for order in (2, 8, 1, 5):
+            exact = lagged_gram(moments.values, moments.rows(order), order)
+            assert_allclose(moments.gram(order), exact, atol=1e-10)

@@ -99,7 +99,7 @@ def test_what_was_removed_is_listed_with_its_dates():
     assert {"kind": "outlier", "trial": 0, "sample": 100, "time": "1998-05-01"} in removed
     assert {"kind": "season", "period": 12} in removed
     for model in ("var", "auto"):
-        kept = gccore.fit(frame[[*"abcd"]], model=model, epochs=2, clean=False)
+        kept = gccore.fit(frame[[*"abcd"]], model=model, clean=False)
         assert kept.removed == [] and kept.method["nuisances"] == []
 
 

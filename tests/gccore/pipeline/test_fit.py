@@ -8,6 +8,7 @@ from gccore import FitError, InputError, Result
 from gccore.evaluation import simulate
 from gccore.report.exports import tables
 from gccore.results.graph import Graph
+from tests.gccore.models.quick import quick
 from tests.gccore.networks.members import ONE_GRAPH
 
 
@@ -20,7 +21,7 @@ def test_the_papers_var_is_recovered(model):
 @pytest.mark.parametrize("model", ONE_GRAPH)
 def test_every_model_points_from_source_to_target(driven, model):
     result = gccore.fit(
-        driven, model=model, max_lag=3, epochs=60, penalties=[0.3, 0.1], truth=[("x", "y")]
+        driven, **quick(model, max_lag=3, epochs=60, penalties=[0.3, 0.1]), truth=[("x", "y")]
     )
     strongest = next(result.ranked())
     assert (strongest["source"], strongest["target"], strongest["lag"]) == ("x", "y", 2)
@@ -28,21 +29,24 @@ def test_every_model_points_from_source_to_target(driven, model):
     assert result.lag_scores[0].argmax() == 1
     assert result.metrics["auroc"] == result.metrics["f1"] == 1
     (edge,) = result.edges
-    assert (edge["sign"], edge["passes_time_reversal"]) == (-1, True) and edge["p_value"] < 1e-9
+    assert edge["sign"] == -1 and edge["p_value"] < 1e-9
+    assert edge["passes_time_reversal"] is (True if model == "var" else None)
     assert result.metrics["mse"][0] < 0.7 * result.metrics["own_past_mse"][0]
 
 
-@pytest.mark.parametrize("model", ["auto", "var", "cmlpwf_s"])
+@pytest.mark.parametrize("model", ["auto", "sparse", "var", "cmlpwf_s"])
 def test_results_ignore_units_and_the_order_of_channels(driven, model):
-    plain = gccore.fit(driven, model=model, epochs=10)
+    plain = gccore.fit(driven, **quick(model, epochs=10))
     moved = (driven * [1e-13, 1e12, 1] + [0, 0, 1e6])[["z", "y", "x"]]
-    moved, order = gccore.fit(moved, model=model, epochs=10), np.ix_([2, 0, 1], [2, 0, 1])
+    moved, order = gccore.fit(moved, **quick(model, epochs=10)), np.ix_([2, 0, 1], [2, 0, 1])
     np.testing.assert_allclose(moved.scores, plain.scores[order], atol=2e-3)
     np.testing.assert_allclose(moved.p_values, plain.p_values[order], rtol=1e-4)
 
 
 def test_the_seed_decides_the_result(driven):
-    first, again, other = (gccore.fit(driven, epochs=5, seed=seed).scores for seed in (1, 1, 2))
+    first, again, other = (
+        gccore.fit(driven, model="sparse", epochs=5, seed=seed).scores for seed in (1, 1, 2)
+    )
     assert (first == again).all() and (first != other).any()
 
 
@@ -62,14 +66,14 @@ def test_noise_gets_a_note():
 
 
 def test_short_trials_shorten_the_default_lag():
-    result = gccore.fit(np.random.default_rng(0).normal(size=(30, 5, 2)), epochs=2)
+    result = gccore.fit(np.random.default_rng(0).normal(size=(30, 5, 2)))
     assert result.settings["max_lag"] == 2
     assert any("lags past 2" in note for note in result.notes)
 
 
 def test_progress_rises_to_one(driven):
     seen = []
-    gccore.fit(driven, epochs=5, progress=seen.append)
+    gccore.fit(driven, progress=seen.append)
     assert seen == sorted(seen) and seen[-1] == pytest.approx(1)
 
 

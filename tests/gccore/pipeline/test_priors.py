@@ -4,15 +4,16 @@ import pytest
 import statsmodels.api as sm
 
 import gccore
+from tests.gccore.models.quick import quick
 from tests.gccore.networks.members import ONE_GRAPH
 
 QUICK = {"epochs": 40, "penalties": 0.03, "max_lag": 2}
-FAMILIES = ["auto", "var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", "clstmwf_s"]
+FAMILIES = ["auto", "sparse", "var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", "clstmwf_s"]
 
 
 @pytest.mark.parametrize("model", ONE_GRAPH)
 def test_a_forbidden_edge_scores_exactly_zero(driven, model):
-    result = gccore.fit(driven, model=model, forbid="x->y, z->*", **QUICK | {"epochs": 3})
+    result = gccore.fit(driven, forbid="x->y, z->*", **quick(model, **QUICK | {"epochs": 3}))
     assert (result.scores == 0).tolist() == [[0, 1, 1], [0, 0, 1], [0, 0, 1]]
     assert not result.edges
 
@@ -31,7 +32,7 @@ def test_an_edge_can_be_freed_from_the_penalty_or_weighed(driven, model):
 
 @pytest.mark.parametrize("model", FAMILIES)
 def test_lags_can_be_limited(driven, model):
-    result = gccore.fit(driven, model=model, lags=[1, 3], epochs=20, penalties=0.03)
+    result = gccore.fit(driven, **quick(model, lags=[1, 3], epochs=20, penalties=0.03))
     assert result.settings["max_lag"] == 3
     assert not result.lag_scores[:, 1].any() and 2 not in result.lags
     assert result.metrics["mse"][0] > 0.8
@@ -48,7 +49,7 @@ def moved():
 
 @pytest.mark.parametrize("model", FAMILIES)
 def test_a_covariate_explains_an_edge_away_and_is_no_node(moved, model):
-    settings = {"model": model, **QUICK, "epochs": 80}
+    settings = quick(model, **QUICK | {"epochs": 80})
     confounded = gccore.fit(moved[["x", "y"]], **settings)
     result = gccore.fit(moved, covariates="motion", truth=np.eye(3), **settings)
     assert result.channels == ["x", "y"]

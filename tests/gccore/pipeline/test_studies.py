@@ -12,13 +12,13 @@ from scipy import stats
 import gccore
 from gccore import InputError, Result
 from gccore.evaluation.studies import Coupling, Population
-from gccore.granger.study.second_level import Model
+from gccore.granger.study.second_level import GroupModel
 from gccore.readers import read_data
 from gccore.report import EXPORTS, Selection, names_for
 from gccore.report.words import prose
 
 CHAIN = Population(3, [Coupling(0, 1, 2, 0.3), Coupling(1, 2, 1, -0.3)])
-QUICK = {"call_by": "test", "max_lag": 2}
+QUICK = {"max_lag": 2}
 
 
 def study(second=CHAIN, paired=False, samples=(300, 300), noise=1.0, first=CHAIN, count=12):
@@ -43,18 +43,18 @@ def differing(result):
 def test_the_second_level_is_students_and_welchs_test_and_a_regression():
     effects = np.random.default_rng(0).normal(size=(12, 5)) * np.repeat([1, 3], 6)[:, None]
     effects[0, 4], group = np.nan, np.repeat([0, 1], 6)
-    mean = Model.of_the_mean(np.ones(12, bool)).fit(effects)
+    mean = GroupModel.of_the_mean(np.ones(12, bool)).fit(effects)
     np.testing.assert_allclose(
         mean.p_values, stats.ttest_1samp(effects, 0, nan_policy="omit").pvalue
     )
-    welch = Model(np.column_stack([np.ones(12), group]), 1, group).fit(effects[:, :4])
+    welch = GroupModel(np.column_stack([np.ones(12), group]), 1, group).fit(effects[:, :4])
     expected = stats.ttest_ind(effects[6:, :4], effects[:6, :4], equal_var=False)
     np.testing.assert_allclose(
         [welch.p_values, *welch.interval()], [expected.pvalue, *expected.confidence_interval()]
     )
     design = np.column_stack([np.ones(12), np.arange(12) ** 2, group])
     slope, fitted = (
-        Model(design, 1, group * 0).fit(effects[:, :1]),
+        GroupModel(design, 1, group * 0).fit(effects[:, :1]),
         sm.OLS(effects[:, 0], design).fit(),
     )
     np.testing.assert_allclose(
@@ -66,7 +66,7 @@ def test_the_second_level_is_students_and_welchs_test_and_a_regression():
 def test_groups_of_unlike_size_and_spread_get_welchs_test(spreads):
     group = np.repeat([0, 1], [15, 5])
     effects = np.random.default_rng(0).normal(size=(20, 6)) * np.take(spreads, group)[:, None]
-    found = Model(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
+    found = GroupModel(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
     expected = stats.ttest_ind(effects[15:], effects[:15], equal_var=False)
     np.testing.assert_allclose(found.p_values, expected.pvalue)
 
@@ -75,7 +75,7 @@ def test_groups_of_unlike_size_and_spread_get_welchs_test(spreads):
 def test_a_very_small_group_keeps_the_level_where_a_correction_needs_it(few):
     group = np.repeat([0, 1], [few, 20 - few])
     effects = np.random.default_rng(0).normal(size=(20, 50_000))
-    found = Model(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
+    found = GroupModel(np.column_stack([np.ones(20), group]), 1, group).fit(effects)
     assert np.mean(found.p_values < 0.005) < 0.007
 
 

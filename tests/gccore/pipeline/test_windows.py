@@ -7,6 +7,7 @@ import pytest
 import gccore
 from gccore import InputError, Result
 from gccore.report.exports import tables
+from tests.gccore.models.quick import quick
 
 QUICK = {"max_lag": 2, "epochs": 30, "penalties": [0.1, 0.01]}
 
@@ -24,11 +25,12 @@ def turning():
     return pd.DataFrame({"x": x, "y": y})
 
 
-@pytest.mark.parametrize("model", ["auto", "var", "cmlpwf_s"])
+@pytest.mark.parametrize("model", ["auto", "sparse", "var", "cmlpwf_s"])
 def test_windows_follow_an_edge_that_turns_round(turning, model):
+    """The test calls the edges, since 200 samples of two channels leave the classifier in doubt."""
     data = turning.assign(time=5 + np.arange(800) / 100)
-    fdr = 0.01 if model == "var" else 0.1  # 200 samples leave the classifier some doubt
-    result = gccore.fit(data, model=model, window=200, fdr=fdr, **QUICK | {"epochs": 100})
+    settings = quick(model, call_by="test", window=200, fdr=0.01, **QUICK | {"epochs": 100})
+    result = gccore.fit(data, **settings)
     windows = result.windows
     assert [called(window) for window in windows] == [[("x", "y")]] * 2 + [[("y", "x")]] * 2
     assert [windows[1][key] for key in ("start", "stop", "start_time", "stop_time")] == [
@@ -40,6 +42,14 @@ def test_windows_follow_an_edge_that_turns_round(turning, model):
     assert windows[0]["scores"][1, 0] > 1.2 * windows[3]["scores"][0, 1]  # not rescaled
     np.testing.assert_allclose(result.scores, np.mean([w["scores"] for w in windows], axis=0))
     assert result.outflow[0, 0] == result.inflow[0, 1] == windows[0]["scores"][1, 0]
+
+
+def test_windows_follow_it_by_default_too():
+    x, y, z = np.random.default_rng(0).normal(size=(3, 4000))
+    y[1:2000] += x[:1999]
+    x[2000:] += 0.5 * y[1999:-1]
+    windows = gccore.fit(pd.DataFrame({"x": x, "y": y, "z": z}), window=1000).windows
+    assert [called(window) for window in windows] == [[("x", "y")]] * 2 + [[("y", "x")]] * 2
 
 
 def test_a_window_is_the_same_stretch_of_every_trial():

@@ -8,6 +8,7 @@ from scipy.linalg import expm
 import gccore
 from gccore.evaluation.studies import Coupling, Population
 from gccore.prepare.filling import filled
+from tests.gccore.models.quick import quick
 
 PAIR = Population(8, [Coupling(0, 1, 1, 0.4)])
 
@@ -36,8 +37,7 @@ def test_a_filled_value_follows_the_past_of_its_own_channel_alone():
 def test_every_model_fits_data_that_have_no_whole_row(model):
     values = PAIR.record(np.random.default_rng(0), 300)[:, :4]
     values[np.arange(300), np.tile([0, 1, 2, 3, 2, 3], 50)] = np.nan
-    quick = {"redcliff": {"n_states": 1, "restarts": 1}}.get(model, {})
-    result = gccore.fit(values, model=model, epochs=20, call_by="test", **quick)
+    result = gccore.fit(values, **quick(model, epochs=20, call_by="test", n_states=1, restarts=1))
     graph = result.states[0] if result.states else result.to_dict()
     assert [(it["source"], it["target"]) for it in graph["edges"]] == [("x0", "x1")]
     assert any(
@@ -119,4 +119,4 @@ def test_a_mediator_that_starts_late_makes_no_direct_edge():
     chain = Population(3, [Coupling(0, 1, 1, 0.8), Coupling(1, 2, 1, 0.8)])
     values = chain.record(np.random.default_rng(0), 1000)
     values[:600, 1] = np.nan
-    assert pairs(gccore.fit(values, epochs=2)) == {("x0", "x1"), ("x1", "x2")}
+    assert pairs(gccore.fit(values)) == {("x0", "x1"), ("x1", "x2")}
