@@ -66,7 +66,7 @@ def _log_odds(features: Features, device: str) -> list[Array]:
     inputs = (
         to_device(it[None].astype(np.float32), device) for it in (features.pairs, features.channels)
     )
-    logits = forward(weights.load(device=device), *inputs)
+    logits = forward(weights.load(features.names, device=device), *inputs)
     edges, links, *rest = (to_host(each[0]).astype(float) for each in logits)
     for odds in (edges, links):
         np.fill_diagonal(odds, -np.inf)

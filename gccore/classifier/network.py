@@ -69,7 +69,7 @@ def _change(weights: Weights, layer: str, state: Placed, others: Placed) -> Plac
     first, second = legs[:, :PATHS], legs[:, PATHS:]
     # A chain through a third channel, a shared source, and a shared target.
     paths = xp.concatenate([first @ second, first @ second.mT, first.mT @ second], axis=1)
-    hidden = _linear(weights, f"{layer}.paths", xp.moveaxis(xp.log1p(4 * paths), 1, 3))
+    hidden = _linear(weights, f"{layer}.paths", xp.moveaxis(xp.log(1 + 4 * paths), 1, 3))
     hidden = hidden + _linear(weights, f"{layer}.pair", seen)
     hidden += _linear(weights, f"{layer}.reverse", seen).swapaxes(1, 2)
     return _linear(weights, f"{layer}.out", _with_channels(hidden, by_channel))
@@ -95,15 +95,17 @@ def _linear(weights: Weights, name: str, inputs: Placed) -> Placed:
 def _sigmoid(values: Placed) -> Placed:
     if not isinstance(values, np.ndarray):
         return values.sigmoid()
-    return np.tanh(values / 2) / 2 + 0.5  # many times faster than SciPy's
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-values))  # many times faster than SciPy's
 
 
 def _silu(values: Placed) -> Placed:
     """It may take the values over."""
     if not isinstance(values, np.ndarray):
         return library(values).nn.functional.silu(values)
-    values *= 0.5
-    values *= np.tanh(values) + 1
+    with np.errstate(over="ignore"):
+        below = np.negative(values)
+        values /= np.add(np.exp(below, out=below), 1, out=below)
     return values
 
 

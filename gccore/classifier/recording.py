@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
 
 from gccore.base.arrays import Array, since
 from gccore.data.labels import read_labels
@@ -34,19 +33,23 @@ class Recording:
         labels = read_labels(series.labels)
         if phases is not None and labels and not labels.continuous:
             phases = phases * (len(labels.names) + 1) + labels.classes + 1
-        values = np.hstack([lagged.values, lagged.covariates])
+        values = np.hstack([lagged.values, lagged.covariates]) if data.covariates else lagged.values
         elapsed = since(np.isin(samples, [*series.trial_starts, *series.gaps]))
         whole = cls(values, series.history(), elapsed, trials, phases, data.clean)
         # Short holes stay, since a delay or a season is counted through them.
-        near = ndimage.maximum_filter1d(whole.history >= 0, LONGEST_HOLE + 1)
-        return whole if len(lagged.rows) > 0.8 * len(samples) else whole._at(samples[near])
+        near = np.convolve(whole.history >= 0, np.ones(LONGEST_HOLE + 1))[LONGEST_HOLE // 2 :]
+        return (
+            whole
+            if len(lagged.rows) > 0.8 * len(samples)
+            else whole._at(samples[near[: len(samples)] > 0])
+        )
 
     @property
     def channels(self) -> int:
         return int(self.values.shape[1])
 
     def of_channels(self, channels: Array) -> "Recording":
-        return replace(self, values=self.values[:, channels])
+        return replace(self, values=self.values.take(channels, axis=1))
 
     def at_most(self, samples: int) -> "Recording":
         """Evenly spaced pieces of it, if it is longer than that."""
@@ -79,7 +82,7 @@ class Recording:
                 history = np.where(place < lengths[other], history, -1)
             else:
                 taken = np.roll(samples, round(share * len(samples)))
-            values[:, groups == group] = self.values[:, groups == group][taken]
+            np.copyto(values, self.values[taken], where=groups == group)
             history = np.minimum(history, self.history[taken])
             elapsed = np.minimum(elapsed, self.elapsed[taken])
         shifted = replace(self, values=values, history=history, elapsed=elapsed)

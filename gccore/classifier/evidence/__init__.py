@@ -1,4 +1,5 @@
 """The statistics that the classifier reads: many for each ordered pair, and some for each channel.
 
-The weights were trained on exactly these, in this order. Any change here needs a new training.
+Each is named where it is computed, and `gathering.gather` puts them in order. The weights were
+trained on exactly these, and keep their names. Any change to one needs a new training.
 """

@@ -4,14 +4,31 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.runs import Runs
-from gccore.classifier.evidence.scales import correlation, partial_correlation, squashed
+from gccore.classifier.evidence.scales import (
+    Named,
+    by_lag,
+    correlation,
+    partial_correlation,
+    squashed,
+    under,
+)
 from gccore.linear.hierarchical import FromGram, posterior
 from gccore.linear.moments import lagged_gram
+
+BOTH_WAYS = (
+    "Wald",
+    "Wald given the present",
+    "reversed Wald",
+    "reversed Wald given the present",
+    "errors' correlation",
+    "errors' partial correlation",
+    "z of the errors' partial correlation",
+)
 
 
 class Autoregression(NamedTuple):
@@ -72,41 +89,29 @@ class Moments:
     def regress(self) -> Autoregression:
         """Every channel on the past of all, shrunk as far as the rows are few for that."""
         channels, order, rows, flat = self.channels, self.order, self.rows, self.flat()
-        past, cross, present = (
-            flat[channels:, channels:],
-            flat[channels:, :channels],
-            flat[:channels, :channels],
-        )
-        last = past[:channels, :channels] + np.eye(channels)
-        noise = np.trace(present - cross[:channels].T @ np.linalg.solve(last, cross[:channels]))
+        past, cross = flat[channels:, channels:], flat[channels:, :channels]
+        present, one = flat[:channels, :channels], np.eye(channels)
+        by_last = _inverse_root(past[:channels, :channels], 1.0) @ cross[:channels]
+        noise = present.trace() - np.vdot(by_last, by_last)
         ridge = 1e-4 + 0.15 * (len(past) / rows) ** 2 * min(noise / channels, rows)
-        inverse = linalg.inv(past + ridge * np.eye(len(past)), check_finite=False, assume_a="gen")
-        weights = inverse @ cross
-        degrees_of_freedom = max(rows - len(past) + ridge * np.trace(inverse), rows / 10)
-        errors = (present - cross.T @ weights) / degrees_of_freedom
-        spread = np.sqrt(errors.diagonal().clip(1e-14))
-        precision = np.linalg.inv(correlation(errors) + (channels / rows + 1e-3) * np.eye(channels))
-        by_source = np.einsum("asbs->sab", inverse.reshape(self.gram[1:, :, 1:].shape))
-        information = np.linalg.inv(by_source)
-
-        def wald(scaled: Array) -> Array:
-            ours = scaled.reshape(order, channels, channels).swapaxes(0, 1)
-            return squashed(as_normal((information @ ours * ours).sum(axis=1).T, order))
-
-        scaled = weights / spread
-        by_lag = scaled.reshape(order, channels, channels).swapaxes(1, 2)
-        variances = np.vstack([np.einsum("saa->as", by_source), by_source.sum(axis=(1, 2))])
-        z = (
-            np.concatenate([by_lag, by_lag.sum(axis=0)[None]])
-            / np.sqrt(variances.clip(1e-30))[:, None]
-        )
+        root = _inverse_root(past, ridge)
+        explained = root @ cross
+        columns = root.T.reshape(order, channels, -1).swapaxes(0, 1)
+        by_source = columns @ columns.mT  # (source, lag, lag): its block of the inverse
+        variances = by_source.diagonal(0, 1, 2).T
+        degrees_of_freedom = max(rows - len(past) + ridge * variances.sum(), rows / 10)
+        errors = (present - explained.T @ explained) / degrees_of_freedom
+        precision = np.linalg.inv(correlation(errors) + (channels / rows + 1e-3) * one)
+        weights = (root.T @ explained).reshape(order, channels, channels)  # (lag, source, target)
+        scaled = weights / np.sqrt(np.maximum(errors.diagonal(), 1e-14))
+        given_present = scaled @ (precision / np.sqrt(np.abs(precision.diagonal())))
+        both = np.array([scaled, given_present]).swapaxes(1, 2)
+        chi_squares = np.einsum("ksat,ksat->kts", np.linalg.inv(by_source) @ both, both)
+        wald, wald_given_present = squashed(as_normal(chi_squares, order))
+        variances = np.concatenate([variances, by_source.sum(axis=(1, 2))[None]])
+        z = np.concatenate([scaled, scaled.sum(axis=0)[None]]).mT / np.sqrt(variances)[:, None]
         return Autoregression(
-            wald(scaled),
-            wald(scaled @ precision / np.sqrt(np.abs(precision.diagonal()))),
-            by_lag * spread[:, None],
-            z,
-            errors,
-            -correlation(precision),
+            wald, wald_given_present, weights.mT, z, errors, -correlation(precision)
         )
 
     def unmixing(self, errors: Array) -> Array:
@@ -118,44 +123,65 @@ class Moments:
         return np.asarray(matrix / np.sqrt(sizes + 1e-30))
 
 
-def both_ways(moments: Moments) -> tuple[Autoregression, list[Array]]:
+def _inverse_root(gram: Array, ridge: float) -> Array:
+    """R, such that R'R is the inverse of the Gram matrix with a ridge."""
+    regular = gram.copy()
+    regular.flat[:: len(gram) + 1] += ridge
+    factor, failed = lapack.dpotrf(regular.T, lower=True)
+    if failed:  # it is all rounding where a channel hardly varies
+        energies, axes = np.linalg.eigh(regular)
+        return np.asarray((axes / np.sqrt(np.abs(energies))).T)
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+
+
+def both_ways(moments: Moments) -> tuple[Autoregression, Named]:
     """A real effect is weaker in reversed time, and what mixing makes is not."""
     ahead, back = moments.regress(), moments.reversed().regress()
-    walds = [ahead.wald, ahead.wald_given_present, back.wald, back.wald_given_present]
-    same_sample = [
-        correlation(ahead.errors),
-        ahead.partial,
-        squashed(ahead.partial * moments.rows**0.5),
-    ]
-    return ahead, walds + same_sample
+    found = [ahead.wald, ahead.wald_given_present, back.wald, back.wald_given_present]
+    found += [correlation(ahead.errors), ahead.partial, squashed(ahead.partial * moments.rows**0.5)]
+    return ahead, dict(zip(BOTH_WAYS, found, strict=True))
 
 
-def levels(moments: Moments) -> list[Array]:
+def levels(moments: Moments) -> Named:
     present = moments.gram[0, :, 0]
     partial = partial_correlation(present, moments.channels / moments.rows)
-    return [correlation(present), partial, squashed(partial * moments.rows**0.5 / 1.5)]
+    return {
+        "correlation": correlation(present),
+        "partial correlation": partial,
+        "z of the partial correlation": squashed(partial * moments.rows**0.5 / 1.5),
+    }
 
 
-def shrunk(moments: Moments) -> list[Array]:
+def leads(moments: Moments, count: int) -> Named:
+    """By how much a source's past matches the target better than the reverse; and its memory."""
+    lead = correlation(moments.flat()).reshape(moments.gram.shape)[0].swapaxes(0, 1)
+    z, own = squashed(2 * (lead - lead.mT)[:4] * count**0.5), lead.diagonal(0, 1, 2)
+    found = {f"z of the lead at lag {lag}": z[lag] for lag in (1, 3)}
+    return found | by_lag("autocorrelation", own[1:4], 1) | {"last autocorrelation": own[-1]}
+
+
+def shrunk(moments: Moments) -> Named:
     """Ridge regressions of what each target's own past leaves. They suit many weak candidates."""
     channels, rows, filters = moments.channels, moments.rows, moments.own_filters()
     past = moments.flat()[channels:, channels:]
     cross = np.einsum("asbt,bt->ast", moments.gram[1:], filters).reshape(-1, channels)
     left = np.einsum("at,tab,bt->t", filters, moments.own, filters).clip(1e-9) / rows
-    cross, found = cross / np.sqrt(left), []
-    for ridge in (0.05 * rows + channels, rows + 10.0 * channels):
+    cross /= np.sqrt(left)
+    found: Named = {}
+    for name, ridge in {"light": 0.05 * rows + channels, "heavy": rows + 10.0 * channels}.items():
         inverse = np.linalg.inv(past + ridge * np.eye(len(past)))
         weights, covariance = inverse @ cross, inverse - ridge * inverse @ inverse
         z = weights / np.sqrt(covariance.diagonal().clip(1e-30))[:, None]
         blocks = covariance.reshape(2 * (moments.order, channels))
         summed = weights.reshape(moments.order, channels, -1).sum(axis=0)
         summed = summed / np.sqrt(np.einsum("asbs->s", blocks).clip(1e-30))[:, None]
-        found += [*z.reshape(moments.order, channels, -1)[:2], summed]
-    return [squashed(z.T) for z in found]
+        each = by_lag("z", squashed(z.reshape(moments.order, channels, -1).mT), first=1)
+        found |= under(f"{name} ridge", each | {"z of the sum": squashed(summed.T)})
+    return found
 
 
-def with_hubs(moments: Moments) -> list[Array]:
-    """The Bayesian regression of `auto`, in which a source learns from all its targets."""
+def with_hubs(moments: Moments) -> Named:
+    """A hierarchical Bayesian regression, in which a source learns from all its targets."""
     channels, order = moments.channels, moments.order
     by_source = np.arange(channels)[:, None] + channels * np.arange(1, order + 1)
     columns = np.r_[by_source.ravel(), :channels]
@@ -164,10 +190,10 @@ def with_hubs(moments: Moments) -> list[Array]:
     fit = posterior(gram, moments.rows, mask, np.ones((channels, channels)), sweep)
     sizes = np.linalg.norm(fit.mean, axis=2) + 1e-9
     usual = np.median(sizes[~np.eye(channels, dtype=bool)])
-    return [
-        np.log(sizes / usual) / 2,
-        np.log(sizes + 1e-4) / 2 + 2,
-        squashed(fit.mean.sum(axis=2) * np.sqrt(moments.rows / fit.noise)[:, None]),
-        np.log(fit.by_edge),
-        np.tile(np.log(fit.by_source / np.median(fit.by_source)), (channels, 1)),
-    ]
+    return {
+        "size against the usual": np.log(sizes / usual) / 2,
+        "size": np.log(sizes + 1e-4) / 2 + 2,
+        "z of the sum": squashed(fit.mean.sum(axis=2) * np.sqrt(moments.rows / fit.noise)[:, None]),
+        "edge's factor": np.log(fit.by_edge),
+        "source's factor": np.tile(np.log(fit.by_source / np.median(fit.by_source)), (channels, 1)),
+    }

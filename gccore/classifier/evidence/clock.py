@@ -11,11 +11,9 @@ from scipy import fft, sparse
 
 from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
-from gccore.base.jit import kernel
 from gccore.base.placement import Placed, beside, to_host, zeros
 from gccore.classifier.evidence.autoregression import Moments
-from gccore.classifier.evidence.coherence import waves
-from gccore.classifier.evidence.runs import Runs
+from gccore.classifier.evidence.runs import Runs, waves
 
 CLEAR = 5.0  # the z at which a grouping is taken to be real
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
@@ -35,28 +33,35 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
     phases (sample,) are equal for samples that an evoked response would reach alike.
     """
     left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
-    removed = []
-    for groups in (phases, None):
-        term: dict[str, Any] = {"kind": "evoked response"}
+    removed: list[dict[str, Any]] = []
+    for groups in (phases, None):  # so with no phases, a second season may follow the first
         surprise = runs.filtered(Moments.of(runs, 2).own_filters())
+        term: dict[str, Any] = {"kind": "evoked response"}
         if groups is None:
             period, shortest = _best_period(surprise)
             groups = np.arange(len(runs.history)) % period
             term = {"kind": "season", "period": shortest}
-        sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
-        count = int((sizes > 0).sum())
-        if count < 2 or surprise.count < FEWEST_REPEATS * count:
-            continue
-        explained = (np.square(to_host(_means(surprise, groups))) * sizes[:, None]).sum(axis=0)
-        pooled = as_normal(explained.sum(), (count - 1) * runs.channels)
-        if max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR:
+        if _is_clear(surprise, groups):
             rest = _less_means(runs, groups)
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
             schedules |= shares <= SCHEDULE
             if clean and shares.min() > SCHEDULE:
                 runs, left = Runs.standardised(rest, runs.history), left * shares
-                removed.append(term)
+                removed += [term] * (term not in removed)
+        if phases is None and not removed:
+            break
     return Unscheduled(runs, left, schedules, removed)
+
+
+def _is_clear(surprise: Runs, groups: Array) -> bool:
+    """Whether the groups' means differ, over all the channels or in one."""
+    sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
+    count = int((sizes > 0).sum())
+    if count < 2 or surprise.count < FEWEST_REPEATS * count:
+        return False
+    explained = sizes @ np.square(to_host(_means(surprise, groups)))
+    pooled = as_normal(explained.sum(), (count - 1) * surprise.channels)
+    return bool(max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR)
 
 
 def without_drift(runs: Runs, trials: Array) -> Runs:
@@ -71,7 +76,8 @@ def without_drift(runs: Runs, trials: Array) -> Runs:
 
 
 def _less_means(runs: Runs, groups: Array) -> Placed:
-    rest = runs.values - _means(runs, groups)[groups]
+    rest = (-_means(runs, groups))[groups]
+    rest += runs.values
     rest[np.flatnonzero(runs.history < 0)] = 0
     return rest
 
@@ -93,20 +99,13 @@ def _best_period(surprise: Runs) -> tuple[int, int]:
         return 1, 1
     samples = len(surprise.values)
     size = fft.next_fast_len(2 * samples, real=True)
-    spectra = waves(surprise.values.T, size)
-    echoes = fft.irfft(to_host((abs(spectra) ** 2).sum(axis=0)), size)[:samples].astype(float)
-    explained = _folded(echoes, periods).clip(0) * periods / surprise.count
+    spectra = waves(surprise.values, size)
+    echoes = fft.irfft(to_host((abs(spectra) ** 2).sum(axis=1)), size)[:samples].astype(float)
+    # The squared sums over a period's phases add up to the autocovariances at its multiples.
+    folded = np.array([echoes[::period].sum() for period in periods.tolist()])
+    explained = (2 * folded - echoes[0]).clip(0) * periods / surprise.count
     best = as_normal(explained, (periods - 1) * surprise.channels).argmax()
     noise = max(1 - explained[best] / (surprise.count * surprise.channels), 1e-3)
     more = (periods[best] - periods).clip(1) * surprise.channels
     as_good = as_normal((explained[best] - explained) / noise, more) < CLEAR
     return int(periods[best]), int(periods[as_good & (periods[best] % periods == 0)][0])
-
-
-@kernel
-def _folded(echoes: Array, periods: Array) -> Array:
-    """The squared sums over a period's phases add up to the autocovariances at its multiples."""
-    totals = np.empty(len(periods))
-    for at, period in enumerate(periods):
-        totals[at] = 2 * echoes[::period].sum() - echoes[0]
-    return totals

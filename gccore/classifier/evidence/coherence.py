@@ -3,21 +3,16 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, ndimage
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 
 from gccore.base.arrays import Array
-from gccore.base.placement import Placed, beside, contiguous, library, single, to_host
-from gccore.classifier.evidence.runs import Runs
-from gccore.classifier.evidence.scales import binned, correlation, partial_correlation
+from gccore.base.placement import single, to_host
+from gccore.classifier.evidence.runs import Runs, cross_spectra, waves
+from gccore.classifier.evidence.scales import Named, binned, correlation, partial_correlation, under
 
-LONGEST_SEGMENT, SEGMENTS_AT_ONCE = 128, 1024
+LONGEST_SEGMENT = 128
 LINE_BANDS = 256  # in which a narrow line is looked for
-
-
-def waves(values: Placed, size: int | None = None) -> Placed:
-    """The Fourier transform along the last axis, in single precision."""
-    transforms = fft if isinstance(values, np.ndarray) else library(values).fft
-    return transforms.rfft(single(values), size)
 
 
 class Spectrum(NamedTuple):
@@ -33,12 +28,7 @@ class Spectrum(NamedTuple):
         ends = np.flatnonzero(
             (runs.history >= length - 1) & ((runs.history + 1) % (length // 2) == 0)
         )
-        window = beside(runs.values, np.hanning(length + 2)[1:-1, None].astype(np.float32))
-        cross = np.zeros((length // 2 + 1, runs.channels, runs.channels), complex)
-        for some in np.array_split(ends, 1 + len(ends) // SEGMENTS_AT_ONCE) if len(ends) else ():
-            segments = single(runs.values[some[:, None] + np.arange(1 - length, 1)]) * window
-            by_frequency = contiguous(waves(segments.swapaxes(1, 2)).swapaxes(0, 2))
-            cross += to_host(by_frequency @ by_frequency.conj().swapaxes(1, 2))
+        cross = cross_spectra(single(runs.values), ends + 1 - length, np.hanning(length + 2)[1:-1])
         return cls(cross, max(len(ends), 1), runs.count)
 
     def power(self, whitening: Array) -> Array:
@@ -48,31 +38,41 @@ class Spectrum(NamedTuple):
         power = np.einsum("fcc->f", self.cross).real / (gain + 1e-12) + 1e-30
         return np.asarray(power / np.quantile(power, 0.8))
 
-    def plain(self) -> list[Array]:
-        return self._by_lag(correlation(self.cross))
-
-    def partial(self, *weightings: Array) -> list[Array]:
-        """Given all the other channels: with all frequencies alike, then under each weighting."""
-        coherency = partial_correlation(self.cross, 0.5 * self.cross.shape[1] / self.segments)
-        found = self._by_lag(coherency)
-        for weights in weightings:
-            found += self._by_lag(
-                coherency * (weights / np.sqrt(np.mean(weights**2)))[:, None, None]
-            )
+    def features(self, power: Array, unmixing: Array) -> Named:
+        """Partial coherency is given all the other channels."""
+        ridge, weights = 0.5 * self.cross.shape[1] / self.segments, power / (power + 0.03)
+        partial, weights = partial_correlation(self.cross, ridge), weights[:, None, None]
+        unmixed = unmixing.T @ self.cross @ unmixing
+        views = {
+            "partial coherency": partial,
+            "partial coherency in strong bands": partial * (weights / np.mean(weights**2) ** 0.5),
+            "coherency": correlation(self.cross),
+            "partial coherency, unmixed": partial_correlation(unmixed, ridge),
+        }
+        found: Named = {}
+        for name, view in views.items():
+            lagged = fft.irfft(view.astype(np.complex64), axis=0)[: len(view) - 1]
+            found |= under(name, binned(lagged * self.rows**0.5))
         return found
 
-    def mixed(self, mixing: Array) -> "Spectrum":
-        return self._replace(cross=mixing.T @ self.cross @ mixing)
 
-    def _by_lag(self, coherency: Array) -> list[Array]:
-        return binned(fft.irfft(coherency, axis=0)[: len(coherency) - 1] * self.rows**0.5)
+def shape_of(power: Array) -> dict[str, float]:
+    """Of the spectrum that the channels share. A jump is a narrow line, such as hum."""
+    ten = np.interp(np.linspace(0, 1, 10), np.linspace(0, 1, len(power)), power)
+    return {
+        "peak of power": np.log(power.max()) / 6,
+        "largest jump in power": np.log(np.max(power[1:] / (power[:-1] + 1e-12)) + 1e-12) / 3,
+    } | {f"power at {at}/9 of Nyquist": it for at, it in enumerate(np.log(ten + 1e-9) / 6)}
 
 
 def narrow_line(runs: Runs) -> Array:
     """(channel,): how far each stands above its neighbouring bands, where most channels do."""
-    power = abs(waves(runs.values.T)) ** 2
-    width = max(power.shape[1] // LINE_BANDS, 3)
-    bands = power[:, : power.shape[1] // width * width].reshape(len(power), -1, width)
-    level = np.log(to_host(bands.mean(axis=2)) + 1e-12)
-    above = level - ndimage.median_filter(level, (1, 11), mode="nearest")
-    return np.asarray(above[:, above.mean(axis=0).argmax()] / 2)
+    power = abs(waves(runs.values)) ** 2
+    width = max(len(power) // LINE_BANDS, 3)
+    bands = power[: len(power) // width * width].reshape(-1, width, runs.channels)
+    level = np.log(to_host(bands.mean(axis=1)) + 1e-12)
+    around = sliding_window_view(
+        level[np.arange(-5, len(level) + 5).clip(0, len(level) - 1)], 11, 0
+    )
+    above = level - np.sort(around)[..., 5]
+    return np.asarray(above[above.mean(axis=1).argmax()] / 2)

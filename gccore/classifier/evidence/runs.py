@@ -4,14 +4,18 @@ Its values may lie on a GPU. What is worked out from them is small, and is broug
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
 from scipy.special import ndtri
 
 from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, contiguous, library, single, to_host, zeros
 
-CACHED_VALUES = 30_000
+CACHED_VALUES = 250_000  # so many are transformed at once on a CPU
+DIRECT_LAGS = 8  # past this, correlations cost less by Fourier transforms
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class Runs:
         missing = np.flatnonzero(history < 0)
         count = max(len(history) - len(missing), 1)
         values[missing] = 0
-        values -= values.sum(axis=0) / count
+        values -= library(values).einsum("sc->c", values) / count
         values[missing] = 0
         values *= (library(values).einsum("sc,sc->c", values, values) / count + 1e-60) ** -0.5
         return cls(values, history)
@@ -34,12 +38,12 @@ class Runs:
     def channels(self) -> int:
         return int(self.values.shape[1])
 
-    @property
+    @cached_property
     def count(self) -> int:
         """Of the samples that are present."""
         return int((self.history >= 0).sum())
 
-    @property
+    @cached_property
     def usual_length(self) -> int:
         """Of a run: what they all have, if they are equal."""
         known = self.history[self.history >= 0]
@@ -54,41 +58,43 @@ class Runs:
 
     def filtered(self, weights: Array) -> "Runs":
         """Each channel through its own filter, (lag from 0, channel), then standardised."""
-        values, order, end = self.values, len(weights) - 1, len(self.values)
-        taps = beside(values, weights)
-        total = taps[0] * values
-        step = CACHED_VALUES // self.channels if isinstance(values, np.ndarray) else end
-        for start in range(order, end, step):
-            piece = total[start : start + step]
-            for lag in range(1, order + 1):
-                piece += taps[lag] * values[start - lag :][: len(piece)]
-        return Runs.standardised(total, (self.history - order).clip(-1))
+        values, size = self.values, len(weights)
+        if isinstance(values, np.ndarray):
+            pasts = sliding_window_view(values, size, axis=0)
+        else:
+            pasts = values.unfold(0, size, 1)
+        taps = beside(values, np.ascontiguousarray(weights[::-1] * np.ones(self.channels)))
+        total = zeros(values, *values.shape)
+        total[size - 1 :] = library(values).einsum("slc,lc->sc", pasts.swapaxes(1, 2), taps)
+        return Runs.standardised(total, (self.history - size + 1).clip(-1))
 
     def steps(self) -> "Runs":
         return self.filtered(np.array([[1.0], [-1.0]]))
 
     def normal_scores(self) -> "Runs":
         """Each value replaced by the normal one of the same rank, which undoes a sensor's curve."""
-        rows, xp, scores = (
-            self.rows(0),
-            library(self.values),
-            zeros(self.values, self.channels, len(self.history)),
-        )
-        by_halves = beside(scores, ndtri(np.arange(2 * len(rows)).clip(1) / (2 * len(rows))))
-        places = beside(scores, rows)
-        for channel, column in enumerate(self.values[rows].T):
+        rows, xp = self.rows(0), library(self.values)
+        columns = _transposed(self.values[rows])
+        by_halves = beside(columns, ndtri(np.arange(2 * len(rows)).clip(1) / (2 * len(rows))))
+        for column in columns:
             order = column.argsort()
             rising = column[order]
-            twice = sum(xp.searchsorted(rising, rising, side=side) for side in ("left", "right"))
-            scores[channel, places[order]] = by_halves[twice]  # equal values share a rank
-        return Runs.standardised(contiguous(scores.T), self.history)
+            if (
+                xp is np and (rising[1:] > rising[:-1]).all()
+            ):  # a device would have to be waited for
+                column[order] = by_halves[1::2]
+            else:  # equal values share a rank
+                twice = sum(xp.searchsorted(rising, rising, side=it) for it in ("left", "right"))
+                column[order] = by_halves[twice]
+        scores = zeros(columns, *self.values.shape)
+        scores[rows] = _transposed(columns)
+        return Runs.standardised(scores, self.history)
 
     def coarser(self, factor: int) -> "Runs":
         """The mean of each `factor` samples in a row."""
         ends = np.flatnonzero((self.history >= 0) & (self.history % factor == factor - 1))
-        return Runs.standardised(
-            self.lagged(ends, factor - 1).mean(axis=1), self.history[ends] // factor
-        )
+        totals = library(self.values).einsum("slc->sc", self.lagged(ends, factor - 1))
+        return Runs.standardised(totals, self.history[ends] // factor)
 
     def through_holes(self, elapsed: Array) -> "Runs":
         """With a 0 for each missing sample that `elapsed` counts on through, and no break there."""
@@ -98,8 +104,50 @@ class Runs:
         """(lag from 0, later channel, earlier channel). No product reaches across a break."""
         present = self.history >= 0
         places = np.arange(present.sum()) + longest * np.cumsum(self.history[present] == 0)
+        end, size = int(places[-1]) + 1, fft.next_fast_len(3 * longest, real=True)
         values = single(self.values)[self.rows(0)]
-        spaced = zeros(values, end := int(places[-1]) + 1, self.channels)
+        spaced = zeros(values, end + size, self.channels)
         spaced[places] = values
-        by_lag = [spaced[lag:].T @ spaced[: end - lag] for lag in range(longest + 1)]
-        return np.divide(to_host(library(values).stack(by_lag)), len(places), dtype=float)
+        if longest <= DIRECT_LAGS:
+            by_lag = [spaced[lag : end + lag].T @ spaced[:end] for lag in range(longest + 1)]
+            sums = to_host(library(values).stack(by_lag))
+        else:  # each stretch meets itself and the `longest` samples that follow it
+            starts = np.arange(0, end, size - longest)
+            cross = cross_spectra(spaced, starts, np.ones(size), earlier=size - longest)
+            sums = fft.irfft(cross.astype(np.complex64), size, axis=0)[: longest + 1]
+        return np.divide(sums, len(places), dtype=float)
+
+
+def waves(values: Placed, size: int | None = None) -> Placed:
+    """The Fourier transform along the first axis, in single precision."""
+    transforms = fft if isinstance(values, np.ndarray) else library(values).fft
+    return transforms.rfft(single(values), size, 0)
+
+
+def cross_spectra(values: Placed, starts: Array, window: Array, earlier: int = 0) -> Array:
+    """(frequency, channel, channel), summed over the windowed segments of values (sample, channel).
+
+    If `earlier` is given, the second channel has only so many first samples of each segment.
+    """
+    size, channels = len(window), values.shape[1]
+    cross = np.zeros((size // 2 + 1, channels, channels), complex)
+    step = max(CACHED_VALUES // (size * channels), 128) if isinstance(values, np.ndarray) else 8192
+    for first in range(0, len(starts), step):
+        segments = values[np.arange(size)[:, None] + starts[first : first + step]]
+        segments *= beside(values, window[:, None, None].astype(np.float32))
+        later = waves(segments)
+        cross += to_host(later.mT @ (waves(segments[:earlier], size) if earlier else later).conj())
+    return cross
+
+
+def _transposed(values: Placed) -> Placed:
+    """A copy. NumPy makes it several times faster by tiles that fit its cache."""
+    if not isinstance(values, np.ndarray):
+        return contiguous(values.T)
+    copy = np.empty(values.shape[::-1])
+    for row in range(0, len(values), 512):
+        for column in range(0, len(copy), 512):
+            copy[column : column + 512, row : row + 512] = values[
+                row : row + 512, column : column + 512
+            ].T
+    return copy

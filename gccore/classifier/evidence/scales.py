@@ -1,22 +1,38 @@
-"""Putting statistics on scales that a network can read."""
+"""Naming statistics, and putting them on scales that a network can read."""
 
 import numpy as np
 
 from gccore.base.arrays import Array
 
-LAG_BINS = ((6, 9), (9, 14), (14, 22), (22, 64))  # lags 0 to 5 each have their own
-SINGLE_LAGS = LAG_BINS[0][0]
+LAG_BINS = ((1, 5), (6, 8), (9, 13), (14, 21), (22, 63))  # the first and last lag of each
+SINGLE_LAGS = 6  # lags 0 to 5 also each have a feature of their own
+
+# Features by name. Each is (target, source), or (channel,), or one number for the whole recording.
+Named = dict[str, Array]
+
+
+def under(heading: str, features: Named) -> Named:
+    return {f"{heading}: {name}": values for name, values in features.items()}
+
+
+def by_lag(name: str, values: Array, first: int = 0) -> Named:
+    """values is (lag from `first`, target, source)."""
+    return {f"{name} at lag {lag}": each for lag, each in enumerate(values, first)}
 
 
 def squashed(z: Array) -> Array:
-    """Linear where evidence is doubtful, and logarithmic where it is overwhelming."""
-    return np.asarray(np.arcsinh(z / 2))
+    """arcsinh(z / 2): linear where evidence is doubtful, and logarithmic where it is overwhelming.
+
+    NumPy's own arcsinh would be five times slower.
+    """
+    half = np.minimum(np.abs(z), 1e9).astype(np.float32) / 2
+    return np.asarray(np.copysign(np.log(half + np.sqrt(half * half + 1)), z))
 
 
 def correlation(covariance: Array) -> Array:
     """Of (..., channel, channel), real or complex."""
-    spread = np.sqrt(np.abs(np.einsum("...cc->...c", covariance))) + 1e-20
-    return np.asarray(covariance / (spread[..., :, None] * spread[..., None, :]))
+    scale = 1 / (np.sqrt(np.abs(covariance.diagonal(0, -2, -1)), dtype=float) + 1e-20)
+    return np.asarray(covariance * (scale[..., :, None] * scale[..., None, :]))
 
 
 def partial_correlation(covariance: Array, ridge: float) -> Array:
@@ -25,11 +41,10 @@ def partial_correlation(covariance: Array, ridge: float) -> Array:
     return -correlation(np.linalg.inv(regular))
 
 
-def binned(z: Array) -> list[Array]:
+def binned(z: Array) -> Named:
     """From z's (lag from 0, target, source): the first lags, then the largest in each bin."""
-    padded = np.zeros((LAG_BINS[-1][1], *z.shape[1:]))
-    padded[: len(z)] = z[: len(padded)]
-    largest = [
-        np.abs(padded[start:stop]).max(axis=0) for start, stop in [(1, SINGLE_LAGS), *LAG_BINS]
-    ]
-    return [*squashed(padded[:SINGLE_LAGS]), *(squashed(np.array(largest)) - 0.7)]
+    early, sizes = np.zeros((SINGLE_LAGS, *z.shape[1:])), np.abs(z)
+    early[: len(z)] = z[:SINGLE_LAGS]
+    largest = np.array([sizes[first : last + 1].max(axis=0, initial=0) for first, last in LAG_BINS])
+    names = (f"largest z at lags {first} to {last}" for first, last in LAG_BINS)
+    return by_lag("z", squashed(early)) | dict(zip(names, squashed(largest) - 0.7, strict=True))

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.jit import kernel
-from gccore.classifier.evidence.scales import squashed
+from gccore.base.jit import helper, kernel
+from gccore.classifier.evidence.scales import Named, squashed
 
 MOST_COLUMNS_CHOSEN = 30
 FAMILIAR = 3.5  # comes off a column's cost for each of its channels that the model has already
@@ -23,17 +23,16 @@ class Columns(NamedTuple):
     bent: Array  # true unless it is linear
 
     @classmethod
-    def of(
-        cls, first: Array, second: Array, lag: Array | int, cost: Array | float, bent: bool
-    ) -> "Columns":
-        full = np.ones(len(first), dtype=np.int64)
-        return cls(first * full, second * full, lag * full, cost * (full * 1.0), full == bent)
+    def singles(cls, channels: int, lags: Array, cost: Array | float, bent: bool) -> "Columns":
+        """Every channel at each of those lags, with one cost or one for each lag."""
+        lag, channel = np.divmod(np.arange(len(lags) * channels), channels)
+        costs = (cost * np.ones(len(lags)))[lag]
+        return cls(channel, channel, lags[lag], costs, np.full(len(lag), bent))
 
     @classmethod
     def lines(cls, channels: int, lags: Array) -> "Columns":
-        """Every channel at each of those lags. A longer lag is one of more, and so costs more."""
-        channel, lag = np.tile(np.arange(channels), len(lags)), np.repeat(lags, channels)
-        return cls.of(channel, channel, lag, 2 * np.log(channels * np.maximum(lag, 1)) + 2, False)
+        """A longer lag is one of more, and so costs more."""
+        return cls.singles(channels, lags, 2 * np.log(channels * np.maximum(lags, 1)) + 2, False)
 
     @classmethod
     def join(cls, pieces: list["Columns"]) -> "Columns":
@@ -46,10 +45,14 @@ class Selected(NamedTuple):
     gains: Array
     weights: Array  # (target, column)
     noise: Array  # (target,): the variance that is left
+    columns: Columns
 
-    @property
-    def features(self) -> list[Array]:
-        return [*squashed(np.sqrt(self.gains.clip(0)))]
+    def features(self) -> Named:
+        kept, line, curve = squashed(np.sqrt(self.gains.clip(0)))
+        found = {"z of what is kept": kept, "z of the best line left out": line}
+        if self.columns.bent.any():
+            found["z of the best curve left out"] = curve
+        return found | {"noise": np.log(self.noise + 1e-7) / 4}
 
 
 def select(gram: Array, cross: Array, energy: Array, rows: int, columns: Columns) -> Selected:
@@ -58,8 +61,9 @@ def select(gram: Array, cross: Array, energy: Array, rows: int, columns: Columns
     Where a product depends only on how far apart two lags are, gram may be just (channel, later lag
     less earlier × channel), since the whole would take longer to write out than to select from.
     """
-    arrays = (np.ascontiguousarray(array, dtype=float) for array in (gram, cross, energy))
-    return Selected(*_select(*arrays, rows, *columns))
+    cross, energy = (np.array(array, dtype=float, order="C") for array in (cross, energy))
+    gains, weights, noise = _select(np.ascontiguousarray(gram), cross, energy, rows, *columns)
+    return Selected(gains, weights, noise, columns)
 
 
 @kernel
@@ -67,6 +71,23 @@ def _row(gram: Array, column: int, count: int) -> Array:
     lag, channel = divmod(column, len(gram))
     start = count - (lag + 1) * len(gram)
     return gram[channel, start : start + count]
+
+
+@helper
+def _sweep(matrix: Array, size: int) -> None:
+    """Sweep the first `size` pivots of the leading size + 1 rows and columns (Goodnight 1979).
+
+    Of [[A, b], [b, 0]] it leaves A's inverse, then the solution x as a column, and last -b x.
+    """
+    for pivot in range(size):
+        scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
+        for column in range(size + 1):
+            matrix[pivot, column] *= scale
+        for row in range(size + 1):
+            if row != pivot:
+                share, matrix[row, pivot] = matrix[row, pivot], 0.0
+                for column in range(size + 1):
+                    matrix[row, column] -= share * matrix[pivot, column]
 
 
 @kernel
@@ -82,66 +103,76 @@ def _select(
     bent: Array,
 ) -> tuple[Array, Array, Array]:
     channels, count = cross.shape
-    gains, weights = np.zeros((3, channels, channels)), np.zeros(cross.shape)
-    noise, most = np.empty(channels), min(MOST_COLUMNS_CHOSEN, rows // 5)
-    factor, chosen = np.empty((most, count)), np.empty(most, np.int64)  # a partial Cholesky factor
-    diagonal = np.array([_row(gram, column, count)[column] for column in range(count)])
+    gains, weights = np.zeros((3, channels, channels)), np.zeros((channels, count))
+    noise, most = np.zeros(channels), min(MOST_COLUMNS_CHOSEN, rows // 5)
+    factor, chosen = np.zeros((most, count)), np.zeros(most, np.int64)  # a partial Cholesky factor
+    among, block = np.zeros((most + 1, most + 1)), np.zeros((most + 1, most + 1))
+    diagonal, gain, theirs = np.zeros(count), np.zeros(count), np.zeros(most, np.int64)
+    for column in range(count):
+        diagonal[column] = _row(gram, column, count)[column]
     for target in range(channels):
         spare, score, error = diagonal.copy(), cross[target].copy(), max(energy[target], 1e-9)
         price, used, size = cost.copy(), np.zeros(channels), 0
-        used[target] = FAMILIAR
+        used[target] = 1
         for column in range(count):
             if target in (first[column], second[column]):
                 spare[column] *= lag[column] > 0
-                price[column] -= OWN_LINE * (not bent[column])
+                price[column] -= FAMILIAR + OWN_LINE * (not bent[column])
         while size < most:
-            best, margin = -1, 0.0
+            best, margin, scale = -1, 0.0, (rows - size) / error
+            for column in range(count):  # apart from the search, so that it is vectorised
+                worth = score[column] ** 2 / spare[column] * scale - price[column]
+                gain[column] = worth if spare[column] > 1e-7 * rows else 0.0
             for column in range(count):
-                if spare[column] > 1e-7 * rows:
-                    gain = (
-                        score[column] ** 2 / spare[column] * (rows - size) / error - price[column]
-                    )
-                    gain += used[first[column]] + used[second[column]] * (
-                        first[column] != second[column]
-                    )
-                    if gain > margin:
-                        best, margin = column, gain
+                if gain[column] > margin:
+                    best, margin = column, gain[column]
             if best < 0:
                 break
-            direction, norm = factor[size], np.sqrt(spare[best])
-            direction[:] = _row(gram, best, count)
+            direction, scale, row = factor[size], spare[best] ** -0.5, _row(gram, best, count)
+            for column in range(count):
+                direction[column] = row[column]
             for earlier in range(size):
                 along = factor[earlier, best]
                 for column in range(count):
                     direction[column] -= along * factor[earlier, column]
-            explained = score[best] / norm
+            explained = score[best] * scale
             for column in range(count):
-                direction[column] /= norm
+                direction[column] *= scale
                 score[column] -= explained * direction[column]
                 spare[column] -= direction[column] ** 2
             error, chosen[size], size = max(error - explained**2, 1e-9 * rows), best, size + 1
-            used[first[best]] = used[second[best]] = FAMILIAR
+            for source in (first[best], second[best]):
+                if not used[source]:
+                    used[source] = 1
+                    for column in range(count):
+                        price[column] -= FAMILIAR * (
+                            (first[column] == source) | (second[column] == source)
+                        )
         noise[target] = error / (rows - size)
         for column in range(count):
             if spare[column] > 1e-7 * rows:
-                gain, kind = (
-                    score[column] ** 2 / spare[column] / noise[target],
-                    1 + int(bent[column]),
-                )
+                worth = score[column] ** 2 / (spare[column] * noise[target])
+                kind = 1 + bent[column]
                 for source in (first[column], second[column]):
-                    gains[kind, target, source] = max(gains[kind, target, source], gain)
-        if size:
-            ours = chosen[:size]
-            among = 1e-9 * rows * np.eye(size)
+                    gains[kind, target, source] = max(gains[kind, target, source], worth)
+        for at in range(size):
+            for other in range(size):
+                among[at, other] = _row(gram, chosen[at], count)[chosen[other]]
+            among[at, at] += 1e-9 * rows
+            among[at, size] = cross[target, chosen[at]]
+        _sweep(among, size)
+        for at in range(size):
+            weights[target, chosen[at]] = among[at, size]
+        for source in range(channels):  # Wald's statistic of the chosen columns that it is in
+            terms = 0
             for at in range(size):
-                among[at] += _row(gram, ours[at], count)[ours]
-            inverse = np.linalg.inv(among)
-            fitted = inverse @ cross[target][ours]
-            weights[target][ours] = fitted
-            for source in np.flatnonzero(used):
-                theirs = np.flatnonzero((first[ours] == source) | (second[ours] == source))
-                if len(theirs):
-                    block = inverse[theirs][:, theirs] + 1e-300 * np.eye(len(theirs))
-                    lost = fitted[theirs] @ np.linalg.solve(block, fitted[theirs])
-                    gains[0, target, source] = lost / noise[target]
+                if source in (first[chosen[at]], second[chosen[at]]):
+                    theirs[terms], terms = at, terms + 1
+            block[terms, terms] = 0.0
+            for at in range(terms):
+                block[at, terms] = block[terms, at] = among[theirs[at], size]
+                for other in range(terms):
+                    block[at, other] = among[theirs[at], theirs[other]]
+            _sweep(block, terms)
+            gains[0, target, source] = -block[terms, terms] / noise[target]
     return gains, weights, noise

@@ -3,12 +3,14 @@
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.placement import Placed, beside, library, to_host
+from gccore.base.placement import Placed, beside, contiguous, library, single, to_host
 from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.selection import Columns, Selected, select
 
 BENDS = (abs, lambda x: library(x).tanh(2 * x), lambda x: library(x).exp(-x * x), lambda x: x * x)
 BENT_LAGS, LINE_LAGS = 3, 6
+MOST_CURVE_ROWS, MOST_LATE_INPUTS = 2500, 240  # the second is channels × lags
 ALL_PRODUCTS_CHANNELS = 21  # with more, only the products that screening finds are tried
 PRODUCTS_PER_TARGET = 3
 
@@ -20,95 +22,116 @@ def linear(moments: Moments) -> Selected:
     return select(past, cross, flat.diagonal()[:channels], moments.rows, columns)
 
 
-def far(correlations: Array, rows: int) -> tuple[Selected, Columns]:
+def far(correlations: Array, rows: int) -> Selected:
     """At every lag of the correlations, (lag from 0, later, earlier), of a whitened series."""
     longest, channels = len(correlations) - 1, correlations.shape[1]
     both = np.concatenate([correlations[longest - 1 : 0 : -1].swapaxes(1, 2), correlations[:-1]])
     gram = both.swapaxes(0, 1).reshape(channels, -1) * rows
     cross = correlations[1:].swapaxes(0, 1).reshape(channels, -1) * rows
     columns = Columns.lines(channels, np.arange(1, longest + 1))
-    energy = correlations[0].diagonal() * rows
-    return select(gram, cross, energy, rows, columns), columns
+    return select(gram, cross, correlations[0].diagonal() * rows, rows, columns)
 
 
-def of_past(lagged: Placed, bent_lags: int = BENT_LAGS) -> tuple[Selected, Columns]:
-    """By lines, curves and products of the past. lagged is (row, lag from 0, channel)."""
-    fit, past = _Dictionary(lagged[:, 0]), lagged[:, 1:]
-    fit.add_lines(past, np.arange(1, past.shape[1] + 1))
-    for span in (2, 3):  # an effect that is spread evenly over the first lags
-        fit.add_singles(past[:, :span].sum(axis=1), 1, 2 * np.log(2 * fit.channels) + 2, bent=False)
-    return fit.select_with_curves(past[:, :bent_lags], np.arange(1, bent_lags + 1))
+def some_rows(runs: Runs, lags: int) -> tuple[Placed, int]:
+    """(lag from 0, channel, row) for one row in so many, and how many."""
+    rows = runs.rows(lags)
+    stride = -(-len(rows) // MOST_CURVE_ROWS)
+    lagged = single(runs.lagged(rows[::stride], lags)).clip(-6, 6)
+    return contiguous(library(lagged).moveaxis(lagged, 0, 2)), stride
+
+
+def of_past(lagged: Placed, bent_lags: int = BENT_LAGS) -> Selected:
+    """By lines, curves and products of the past. lagged is (lag from 0, channel, row)."""
+    past, channels = lagged[1:], lagged.shape[1]
+    lines = [(past, Columns.lines(channels, np.arange(1, len(past) + 1)))]
+    spread = Columns.singles(channels, np.ones(1, int), 2 * np.log(2 * channels) + 2, bent=False)
+    lines += [(past[:span].sum(axis=0), spread) for span in (2, 3)]  # even over the first lags
+    return _with_curves(lagged[0], lines, past[:bent_lags], np.arange(1, bent_lags + 1))
+
+
+def with_late_terms(runs: Runs, lags: int, horizon: int) -> Selected | None:
+    """A forecast from more lags than in the training, if it uses one that would else be missed.
+
+    Otherwise the extra columns would only add to the best gains that chance gives.
+    """
+    lags = min(lags, MOST_LATE_INPUTS // runs.channels)
+    if lags <= BENT_LAGS or len(runs.rows(lags)) < max(runs.count / 5, 20):
+        return None
+    fit = of_past(some_rows(runs, lags)[0], lags)
+    late = fit.columns.lag > np.where(fit.columns.bent, BENT_LAGS, horizon)
+    return fit if fit.weights[:, late].any() else None
 
 
 def of_midpoints(lagged: Placed) -> Selected:
     """By the other channels halfway through the step, which suits a slowly sampled flow."""
-    fit, middle = _Dictionary(lagged[:, 0]), (lagged[:, :1] + lagged[:, 1:2]) / 2
-    fit.add_lines(library(lagged).hstack([middle, lagged[:, 1:3]]), np.arange(3))
-    return fit.select_with_curves(middle, np.zeros(1, dtype=int))[0]
+    middle, channels = (lagged[:1] + lagged[1:2]) / 2, lagged.shape[1]
+    lines = library(lagged).vstack([middle, lagged[1:3]]), Columns.lines(channels, np.arange(3))
+    return _with_curves(lagged[0], [lines], middle, np.zeros(1, dtype=int))
 
 
-class _Dictionary:
-    """Candidate columns for forecasting the present, (row, channel)."""
+def _with_curves(
+    present: Placed, lines: list[tuple[Placed, Columns]], inputs: Placed, lags: Array
+) -> Selected:
+    """Forecast (channel, row) by the lines, and curves and products of inputs (lag, channel, row).
 
-    def __init__(self, present: Placed) -> None:
-        self._present, self.channels = present - present.mean(axis=0), present.shape[1]
-        self._values: list[Placed] = []
-        self._columns: list[Columns] = []
+    Products are too many to try them all, so the errors of a first selection screen them.
+    """
+    (channels, rows), xp = present.shape, library(present)
+    factors, lag_of = inputs.reshape(-1, rows), np.repeat(lags, channels)
 
-    def add_lines(self, past: Placed, lags: Array) -> None:
-        self._add(past.reshape(len(past), -1), Columns.lines(self.channels, lags))
-
-    def add_singles(self, values: Placed, lag: int, cost: float, bent: bool) -> None:
-        every = np.arange(self.channels)
-        self._add(values, Columns.of(every, every, lag, cost, bent))
-
-    def select_with_curves(self, inputs: Placed, lags: Array) -> tuple[Selected, Columns]:
-        """Add curves and products of inputs (row, lag, channel), and select twice.
-
-        Products are too many to try them all, so the errors of the first selection screen them.
-        """
-        for at, lag in enumerate(lags):
-            for bend in BENDS:
-                self.add_singles(bend(inputs[:, at]), lag, 2 * np.log(8 * self.channels) + 3, True)
-        factors, lag_of = inputs.reshape(len(inputs), -1), np.repeat(lags, self.channels)
-        if self.channels <= ALL_PRODUCTS_CHANNELS:
-            self._add_products(factors, lag_of, *np.triu_indices(self.channels, 1))
-        values = library(inputs).hstack(self._values)
-        gram, cross = to_host(values.T @ values), to_host(self._present.T @ values)
-        selected = self._select(gram, cross)
-        if len(lags) > 1 or self.channels > ALL_PRODUCTS_CHANNELS:
-            errors = self._present - values @ beside(values, selected.weights.T.astype(np.float32))
-            self._add_products(factors, lag_of, *_promising_products(factors, errors))
-            new = self._values[-1]
-            between = to_host(values.T @ new)
-            gram = np.block([[gram, between], [between.T, to_host(new.T @ new)]])
-            selected = self._select(gram, np.hstack([cross, to_host(self._present.T @ new)]))
-        return selected, Columns.join(self._columns)
-
-    def _add(self, values: Placed, columns: Columns) -> None:
-        self._values.append(values - values.mean(axis=0))
-        self._columns.append(columns)
-
-    def _add_products(self, factors: Placed, lag_of: Array, left: Array, right: Array) -> None:
-        lag, channels = np.maximum(lag_of[left], lag_of[right]), self.channels
+    def products(left: Array, right: Array) -> tuple[Placed, Columns]:
+        lag = np.maximum(lag_of[left], lag_of[right])
         cost = 4 * np.log(channels * np.maximum(lag, 1)) + 6
-        columns = Columns.of(left % channels, right % channels, lag, cost, True)
-        self._add(factors[:, left] * factors[:, right], columns)
+        columns = Columns(left % channels, right % channels, lag, cost, np.ones(len(lag), bool))
+        return factors[left] * factors[right], columns
 
-    def _select(self, gram: Array, cross: Array) -> Selected:
-        """The Gram matrix is in single precision, so a ridge hides its rounding."""
-        rows, energy = len(self._present), to_host((self._present**2).sum(axis=0))
-        regular = gram + np.diag(gram.diagonal().astype(float) * 1e-5)
-        return select(regular, cross, energy, rows, Columns.join(self._columns))
+    cost = 2 * np.log(8 * channels) + 3
+    curves = Columns.singles(channels, np.repeat(lags, len(BENDS)), cost, bent=True)
+    pieces = [*lines, (xp.hstack([bend(inputs) for bend in BENDS]), curves)]
+    if channels <= ALL_PRODUCTS_CHANNELS:
+        pieces.append(products(*np.triu_indices(channels, 1)))
+    values = _centred(xp.vstack([it.reshape(-1, rows) for it, _ in pieces]))
+    columns, present = Columns.join([it for _, it in pieces]), _centred(present * 1)
+    gram, cross = _gram(values), to_host(present @ values.T)
+    energy = to_host((present * present).sum(axis=1))
+    selected = select(gram, cross, energy, rows, columns)
+    if len(lags) == 1 and channels <= ALL_PRODUCTS_CHANNELS:
+        return selected
+    used = np.flatnonzero(selected.weights.any(axis=0))
+    errors = present - beside(values, selected.weights[:, used].astype(np.float32)) @ values[used]
+    new, more = products(*_promising_products(factors, errors))
+    between = to_host(values @ _centred(new).T)
+    gram = np.block([[gram, between], [between.T, _gram(new)]])
+    cross = np.hstack([cross, to_host(present @ new.T)])
+    return select(gram, cross, energy, rows, Columns.join([columns, more]))
+
+
+def _centred(values: Placed) -> Placed:
+    """It changes the values, (column, row)."""
+    values -= values.mean(axis=1)[:, None]
+    return values
+
+
+def _gram(values: Placed) -> Array:
+    """It is in single precision, so a ridge hides its rounding."""
+    gram = to_host(values @ values.T)
+    gram.flat[:: len(gram) + 1] *= 1 + 1e-5
+    return gram
 
 
 def _promising_products(factors: Placed, errors: Placed) -> tuple[Array, Array]:
-    """The pairs of columns of `factors` whose products best match some target's errors."""
-    squares, count, xp = factors * factors, factors.shape[1], library(factors)
+    """The pairs of factors (factor, row) whose products best match some target's errors.
+
+    Each target's errors are raised until none is negative. Their roots can then weight the factors
+    on both sides, and such a symmetric product costs half as much.
+    """
+    squares, count, xp = factors * factors, len(factors), library(factors)
     above = beside(factors, 1 - np.tri(count, dtype=np.float32))
-    weights, found = above / (squares.T @ squares + 1e-6), []
-    for error in errors.T:
-        gains = (((factors * error[:, None]).T @ factors) ** 2 * weights).reshape(-1)
+    weights, plain, found = above / (squares @ squares.T + 1e-6), factors @ factors.T, []
+    least = xp.amin(errors, axis=1)
+    for roots, floor in zip(xp.sqrt(errors - least[:, None]), least, strict=True):
+        weighted = factors * roots
+        gains = ((weighted @ weighted.T + floor * plain) ** 2 * weights).reshape(-1)
         for _ in range(min(PRODUCTS_PER_TARGET, count * (count - 1) // 2)):
             found.append(gains.argmax().reshape(1))
             gains[found[-1]] = -1

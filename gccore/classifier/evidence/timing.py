@@ -6,7 +6,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.scales import partial_correlation
-from gccore.classifier.evidence.selection import Columns, Selected
+from gccore.classifier.evidence.selection import Selected
 from gccore.classifier.evidence.sparse_fits import LINE_LAGS
 
 CLEAR_Z, CLEAR_CORRELATION = 5.0, 0.2
@@ -19,21 +19,15 @@ class Timing(NamedTuple):
     signs_at_once: Array  # the same: of a clear relation within one sample, or NaN
 
 
-def timing(
-    near: tuple[Selected, Columns],
-    far: tuple[Selected, Columns],
-    errors: Array,
-    rows: int,
-    turned: Array,
-) -> Timing:
+def timing(near: Selected, far: Selected, errors: Array, rows: int, turned: Array) -> Timing:
     """errors is the covariance that an autoregression leaves. turned has the sign by which each
     channel was multiplied before the forecasts.
 
     The far forecast is of whitened channels, in which an effect trails on over later lags. So it
     gives only its first and strongest lags, and only where the near forecast falls short.
     """
-    longest = int(max(near[1].lag.max(), far[1].lag.max()))
-    (sizes, lines), (far_sizes, far_lines) = (_by_lag(*it, longest, rows) for it in (near, far))
+    longest = int(max(near.columns.lag.max(), far.columns.lag.max()))
+    (sizes, lines), (far_sizes, far_lines) = (_by_lag(it, longest, rows) for it in (near, far))
     peak = far_sizes.argmax(axis=0)
     from_far = (peak >= LINE_LAGS) | ~sizes.any(axis=0)
     lag, first = np.arange(longest)[:, None, None], (far_sizes > 0).argmax(axis=0)
@@ -50,13 +44,13 @@ def timing(
     )
 
 
-def _by_lag(fit: Selected, columns: Columns, longest: int, rows: int) -> tuple[Array, Array]:
+def _by_lag(fit: Selected, longest: int, rows: int) -> tuple[Array, Array]:
     """Each (lag - 1, target, source): the size of all its terms, and the weight of its line.
 
     Once a source is in a forecast its other lags come cheaply, so those count only if clear.
     """
     sizes, lines = np.zeros((2, longest, len(fit.weights), len(fit.weights)))
-    targets, chosen = np.nonzero(fit.weights)
+    (targets, chosen), columns = np.nonzero(fit.weights), fit.columns
     weights, lags = fit.weights[targets, chosen], columns.lag[chosen] - 1
     first, second = columns.first[chosen], columns.second[chosen]
     np.add.at(sizes, (lags, targets, first), np.abs(weights))

@@ -12,7 +12,7 @@ import torch
 
 from gccore.classifier import familiarity, weights
 from gccore.classifier.training.calibration import calibrate, calibration, summaries
-from gccore.classifier.training.corpus import FIRST_PLAIN, shard_path, write_shard
+from gccore.classifier.training.corpus import FIRST_PLAIN, feature_names, shard_path, write_shard
 from gccore.classifier.training.descent import train
 
 SHARDS, EPOCHS = 2800, 7  # of the weights that are shipped
@@ -45,19 +45,19 @@ def main() -> None:
     shards = [shard_path(corpus, number) for number in numbers if number % HELD_OUT_EVERY]
     checkpoint = corpus / f"checkpoint-{asked.shards}-{asked.epochs}.pt"
     torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
-    made = asked.folder / weights.SHIPPED.name
+    made, names = asked.folder / weights.SHIPPED.name, feature_names()
     for share, loss, network in train(shards, asked.epochs, asked.seed, checkpoint):
-        weights.save(network, made)
+        weights.save(network, names, made)
         how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
         print(f"{share:.0%} is trained, {how}.", flush=True)
     mixed = [*shards[::POLISHED_EVERY], *3 * [shard_path(corpus, number) for number in plain]]
     *_, (_, _, network) = train(mixed, 1, asked.seed, checkpoint.with_suffix(".last.pt"), network)
     calibrate(network, held_out)
-    weights.save(network, made)
+    weights.save(network, names, made)
     spread = asked.folder / familiarity.SHIPPED.name
     familiarity.Familiarity.of(summaries(network, held_out)).save(spread)
     unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
-    print(*calibration(weights.load(made), unseen), sep="\n")
+    print(*calibration(weights.load(names, made), unseen), sep="\n")
     print(f"To use the weights, copy {made} and {spread} into {weights.SHIPPED.parent}.")
 
 

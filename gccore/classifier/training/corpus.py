@@ -71,6 +71,10 @@ def make_shard(seed: int, number: int) -> Shard:
     return Shard(*map(np.stack, zip(*examples, strict=True)))
 
 
+def feature_names() -> tuple[str, ...]:
+    return gather(as_recording(draw_plain_system(np.random.default_rng(0), 3))).names
+
+
 def as_recording(system: System) -> Recording:
     trials, time = np.divmod(np.arange(len(system.values)), system.length)
     return Recording(system.values, time, time, trials, time if system.trials > 1 else None)

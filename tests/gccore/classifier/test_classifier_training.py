@@ -20,6 +20,19 @@ def test_a_family_is_seeded_and_gives_a_finite_recording(family):
     assert first.edges.shape == (4, 4) and not first.edges.diagonal().any()
 
 
+def test_each_input_of_the_weights_has_a_name_of_its_own():
+    names = corpus.feature_names()
+    shipped = weights.load(names)
+    inputs = shipped["pairs.weight"].shape[1] // 2 + shipped["channels.0.weight"].shape[1]
+    assert len(set(names)) == len(names) == inputs
+
+
+def test_weights_are_refused_for_features_in_another_order():
+    first, second, *rest = corpus.feature_names()
+    with pytest.raises(RuntimeError, match="trained on other features"):
+        weights.load((second, first, *rest))
+
+
 @pytest.mark.slow
 def test_training_that_is_stopped_ends_as_if_it_were_not(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "CHANNELS_PER_SHARD", 40)
