@@ -18,18 +18,17 @@ from signal import SIGXCPU
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import signal
 
 import gccore
 from benchmarks.cells import cell, print_table
-from gccore.analysis import MODELS, Analysis, Machine, Outcome, check, using_cores
+from gccore.analysis import MODELS, Analysis, Machine, Outcome, check, count_cores, using_cores
 from gccore.base import DEFAULT_LIMITS, InputError
 from gccore.data.series import Outline
 from gccore.runtime.parts import AnyPart
 from gclab_store.workers import memory_for_jobs
 
-FIRST_SEED = 1000  # the estimates were fitted on seeds below this
+FIRST_SEED = 1000  # tune the estimates on seeds below this
 CAP, TIME_LIMIT = 6 * 2**30, 86_400
 PART_SECONDS, KIND_SECONDS = 1.0, 1.0  # after these, a part's progress or a kind's pace will do
 
@@ -130,7 +129,7 @@ def run(seed: int) -> dict[str, Any]:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
     samples, channels, settings = draw(seed)
     analysis = Analysis(series := series_of(samples, channels, settings), settings)
-    brief = Analysis(series, settings.model_copy(update={"epochs": 1}))
+    brief = Analysis(series, settings.model_copy(update={"epochs": 1}))  # only training uses it
     seconds, finished = Counter[str](), list[tuple[AnyPart, Outcome[Any]]]()
     while True:
         began = time.process_time()
@@ -177,9 +176,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs=2, default=(FIRST_SEED, FIRST_SEED + 200))
     parser.add_argument("--patience", type=int, default=120, help="processor seconds for one job")
-    given, machine = parser.parse_args(), Machine(memory_for_jobs(CAP), torch.get_num_threads())
-    for model in ("auto", "var", "cmlp", "clstm"):  # so that no child has to load or compile
-        gccore.fit(series_of(300, 4, gccore.Settings()), model=model, epochs=2, spectrum=True)
+    given, machine = parser.parse_args(), Machine(memory_for_jobs(CAP), count_cores())
+    small = series_of(300, 4, gccore.Settings())  # so that no child has to load or compile
+    gccore.fit(small, spectrum=True)
+    for model in ("sparse", "var", "cmlp", "clstm"):
+        gccore.fit(small, model=model, epochs=2, call_by="test")
     ends, ratios, peaks = Counter[str](), [], []
     for seed in range(*given.seeds):
         samples, channels, settings = draw(seed)

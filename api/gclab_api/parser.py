@@ -36,7 +36,7 @@ def parse(order: dict[str, Any]) -> dict[str, Any]:
     return {
         "series_blob": folder.put(series.save),
         "description": series.describe() | {"preview_blob": thinned},
-        "outline": asdict(readers.with_crowding(series)),
+        "outline": asdict(series.outline()),
     }
 
 

@@ -96,9 +96,14 @@ def laid_over(*sources: Traits) -> Traits:
 def outline_from_json(stored: Mapping[str, Any]) -> Outline:
     """A series' or a study's, from what `dataclasses.asdict` gave."""
     if "subjects" not in stored:
-        return Outline(**stored)
-    subjects = {name: Outline(**each) for name, each in stored["subjects"].items()}
-    return StudyOutline(**{**stored, "subjects": subjects})
+        return Outline(**_current(stored))
+    subjects = {name: Outline(**_current(each)) for name, each in stored["subjects"].items()}
+    return StudyOutline(**_current({**stored, "subjects": subjects}))
+
+
+def _current(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """An earlier release stored a dataset's `crowding` too."""
+    return {key: value for key, value in stored.items() if key != "crowding"}
 
 
 def together(outlines: Sequence[Outline]) -> Outline:

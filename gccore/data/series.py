@@ -54,7 +54,6 @@ class Outline:
     durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
     # The stretches once the holes are filled, if they cost enough rows for that to be done.
     filled_stretches: Sequence[Sequence[int]] | None = None
-    crowding: float = 0.0  # see crowding.py; the service adds it, for its estimates of time
 
     def when_filled(self, clean: bool = True) -> "Outline":
         """Data that are not to be cleaned keep their holes."""

@@ -17,6 +17,7 @@ from scipy import sparse, special
 
 from gccore.base.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.base.arrays import Array
+from gccore.base.caps import MOST_SLOPES
 from gccore.base.errors import how_to_shrink, listed
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.granger.edge_test import EdgeTest, Evidence, Hypothesis, UntestableError
@@ -33,7 +34,6 @@ from gccore.runtime.parts import Progress
 # The first is tuned on states that differ only in power, seeds 0 to 99.
 ROWS_FOR_SLOPES, ROWS_FOR_BENDS = 1.5, 6
 MOST_TERM_VALUES = 20_000_000  # rows × coefficients; past this, the larger states are thinned
-MOST_SLOPES = 6_000  # states × channels × lags
 
 
 class DifferenceTest(EdgeTest):

@@ -8,6 +8,7 @@ import numpy as np
 
 from gccore.base.algebra import residuals
 from gccore.base.arrays import Array, mid_ranks
+from gccore.base.caps import MOST_LAGGED_VALUES
 from gccore.base.errors import how_to_shrink
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
@@ -22,7 +23,6 @@ from gccore.runtime.parts import Progress
 UNIT_ROOT_REACH = 8  # a root within this many 1/rows of 1 cannot be told from it
 CLUSTERING_Z = 5.0
 HEAVY_KURTOSIS = 6.0  # twice a normal's
-MOST_LAGGED_VALUES = 50_000_000  # rows × channels × lags; past this, the rows are thinned
 MOST_COEFFICIENTS = 5_000  # of one target
 MOST_REPEATED_WORK = 2e11  # targets × rows × coefficients²: about half a minute
 SPARE_ROWS = 5  # beyond the coefficients

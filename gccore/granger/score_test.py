@@ -10,6 +10,7 @@ from scipy import special
 
 from gccore.base.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.base.arrays import Array
+from gccore.base.caps import most_scored_rows
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.granger import kernels
@@ -27,7 +28,6 @@ MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 FIXED = 1e-9  # of its variance: a target with no more error than this has nothing to test
 SOURCES_AT_ONCE, CACHED_VALUES = 32, 100_000
 FINDINGS = 4  # of each pair: the p-value, z, lag and sign
-MOST_INPUT_VALUES = 3_000_000  # rows × channels × lags; past this, the rows are thinned
 
 
 class ScoreTest(ReversibleTest):
@@ -68,8 +68,8 @@ class ScoreTest(ReversibleTest):
             shorter = "Lower max_lag, or give" if 1 < self.max_lag == own_lags - 1 else "Give"
             why = f"it looks back {own_lags} samples, which leaves {rows} rows"
             raise too_few(why, f"{shorter} longer unbroken runs.")
-        most_rows = min(MOST_NONLINEAR_ROWS, MOST_INPUT_VALUES // (channels * self.max_lag))
-        sample = Sample.evenly(self.data, own_lags, max(most_rows, 500), linear=False)
+        most_rows = min(MOST_NONLINEAR_ROWS, most_scored_rows(channels * self.max_lag))
+        sample = Sample.evenly(self.data, own_lags, most_rows, linear=False)
         inputs = Inputs(sample, self.max_lag)
         return inputs, np.array([inputs.splines(source) for source in range(channels)])
 

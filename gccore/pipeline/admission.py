@@ -5,20 +5,18 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from gccore.base.caps import PILOTS
 from gccore.base.errors import InputError
-from gccore.data import crowding
 from gccore.data.series import Outline
 from gccore.pipeline import estimates
-from gccore.pipeline.estimates import PILOTS, POOLED_SAMPLES, Extent
+from gccore.pipeline.estimates import DOUBLE_BYTES, VALUE_BYTES, Extent
 from gccore.pipeline.model import Model
-from gccore.pipeline.prices import in_bytes, in_seconds
 from gccore.pipeline.study.scope import Scope
 from gccore.runtime.costs import Cost
 from gccore.settings import views
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
-HOLES_EFFORT = 2.5  # each target is then tested on rows of its own
 DEAR_SETTINGS = (
     *("epochs", "hidden_units", "layers", "restarts", "penalties", "learning_rates", "batch_size"),
     *("max_lag", "max_delay", "n_states", "optimiser", "preset", "step", "window"),
@@ -33,10 +31,10 @@ def of_series(model: Model[Any], recipe: Recipe, read: Outline, prepared: Outlin
     )
     whole = _held(recipe, read) + estimates.result(recipe, graphs)
     if not views.has_views(recipe):
-        return whole + model.cost(recipe, Extent(recipe, rows, _effort(read, rows)), prepared)
+        return whole + model.cost(recipe, Extent(recipe, rows), prepared)
     labels = max(len(prepared.classes) * recipe.by_label, 1)
     view = min(views.largest_view(recipe, prepared).rows(recipe.max_lag), rows)
-    usual = Extent(recipe, view / labels, _effort(read, view / labels))
+    usual = Extent(recipe, view / labels)
     whole += estimates.preparing(Extent(recipe, rows))
     whole += _of_views(model.cost, model, usual, prepared, view, graphs)
     return whole + estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
@@ -51,9 +49,8 @@ def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> 
         cost, model, Extent(recipe, sum(rows) / len(rows)), scope.typical, max(rows), count
     )
     largest = read.samples * len(read.channels) * max(rows) / sum(rows)
-    loaded = Cost(in_seconds(value=read.samples * len(read.channels)), 0, in_bytes(value=largest))
-    pooled = estimates.classifying(Extent(recipe, min(sum(rows), POOLED_SAMPLES)))
-    each = Cost(fits.seconds + loaded.seconds, 0, fits.core_bytes + loaded.core_bytes)
+    each = Cost(fits.seconds, 0, fits.core_bytes + VALUE_BYTES * largest)
+    pooled = estimates.classifying(Extent(recipe, max(rows)))  # of a share of each subject
     return each + pooled.times(recipe.graphs) + estimates.result(recipe, count)
 
 
@@ -74,7 +71,8 @@ def _held(recipe: Recipe, read: Outline) -> Cost:
     """The series as it was read, and the copies that preparing it and filling its holes make."""
     values, steps = read.samples * len(read.channels), recipe.preparation().asked().keys()
     copies = min(len(steps - {"clean"}), 3) + 3 * (read.filled_stretches is not None)
-    return Cost(0, in_bytes(copy=values * (1 + copies), label=read.samples * bool(read.classes)))
+    labels = read.samples * bool(read.classes)
+    return Cost(0, DOUBLE_BYTES * values * (1 + copies) + VALUE_BYTES * labels)
 
 
 def _of_views(
@@ -85,10 +83,10 @@ def _of_views(
     most_rows: float,
     count: float,
 ) -> Cost:
-    """The pilots, and then every view. The memory is that of the largest."""
-    pilot, settled = usual.recipe.model_copy(update={"fdr": 0.0}), model.after_pilots(usual.recipe)
-    total = Cost()
-    for each, times in ((pilot, min(count, PILOTS)), (settled, count)):
+    """Every view, and the pilots if they search a grid. The memory is that of the largest."""
+    settled, total = model.after_pilots(usual.recipe), Cost()
+    pilots = [] if settled is usual.recipe else [(usual.recipe, min(count, PILOTS))]
+    for each, times in [*pilots, (settled, count)]:
         seconds = cost(each, replace(usual, recipe=each), outline).seconds
         total += replace(cost(each, Extent(each, most_rows), outline), seconds=seconds).times(times)
     return total
@@ -100,10 +98,3 @@ def _share_in_range(recipe: Recipe, read: Outline) -> float:
     if low <= first and high >= last:
         return 1.0
     return max(min(high, last) - max(low, first), 0) / ((last - first) or 1)
-
-
-def _effort(read: Outline, rows: float) -> float:
-    """Fitted to eleven real and simulated recordings. Fewer rows show fewer of the sources."""
-    seen = min(rows / min(read.samples or 1, crowding.MOST_ROWS), 1.0) ** 0.75
-    by_sources = 1 + 1.2 * max(read.crowding * seen - 0.5, 0)
-    return float(by_sources * (1 if read.filled_stretches is None else HOLES_EFFORT))

@@ -16,6 +16,7 @@ from typing import Any, Self
 import numpy as np
 
 from gccore.base.arrays import Array, as_lists
+from gccore.base.caps import PILOTS
 from gccore.base.errors import InputError
 from gccore.base.sharing import shared_property
 from gccore.data import slicing
@@ -39,7 +40,6 @@ from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 from gccore.settings.views import WITHOUT_VIEWS, View, list_views
 
-PILOTS = 3
 VIEWS_PER_PART = 2  # one for each core of a small worker
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.crowding import with_crowding
 from gccore.data.series import Series
 from gccore.data.study import Data, Study, load
 from gccore.readers.cleaning import clean, select
@@ -60,7 +59,6 @@ __all__ = [
     "read_file",
     "roster",
     "sort_files",
-    "with_crowding",
 ]
 
 

@@ -1,5 +1,6 @@
 """The row of `auto`. docs/auto.md has its method."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gccore.data.series import Outline
@@ -9,6 +10,7 @@ from gccore.pipeline.estimates import Extent
 from gccore.pipeline.model import Model
 from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
+from gccore.settings.settings import Settings
 
 if TYPE_CHECKING:
     from gccore.pipeline.one_graph import OneGraphFit
@@ -29,8 +31,8 @@ class Auto(Model[Recipe]):
 
         return SubjectFit
 
-    def cost(self, recipe: Recipe, size: Extent, outline: Outline) -> Cost:
-        return estimates.edges(size, linear=recipe.call_by != "test")
+    def subject_cost(self, settings: Settings) -> Callable[[Recipe, Extent, Outline], Cost]:
+        return lambda recipe, size, outline: estimates.edges(size, linear=True)
 
     def way_out(self, name: str) -> str:
         if name in SPARSE_SETTINGS:

@@ -9,11 +9,17 @@ from gccore.data.labels import MOST_CLASSES
 from gccore.data.lagged import HELD_OUT_SHARE
 from gccore.data.series import Outline
 from gccore.models.redcliff.protocol import BROWN_AND_CARLSON, FactorProtocol
+from gccore.models.training.estimates import (
+    ACTIVATION_BYTES,
+    AUTOGRAD,
+    COMPILED,
+    WEIGHT_BYTES,
+    Speed,
+)
 from gccore.models.training.model import TRAINING_SETTINGS, NetworkModel, scaled
 from gccore.networks.recipe import TrainingRecipe
 from gccore.pipeline import estimates
 from gccore.pipeline.estimates import Extent
-from gccore.pipeline.prices import in_bytes, in_seconds
 from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
 
@@ -25,6 +31,8 @@ if TYPE_CHECKING:
 FACTOR_PENALTY, FACTOR_STEPS = 0.03, 1000
 FACTOR_ROWS = 10_000  # fewer get a larger penalty
 LIKELY_STATES, MOST_STATES = 2, 8  # for the time and the memory, where the fit finds them
+# A step trains the classifier and every factor by autograd, and its update is plain Adam.
+FACTOR_SPEED = Speed(step=4e-3, update=COMPILED.update, activation=AUTOGRAD.activation)
 FACTOR_TRAINING: dict[str, Any] = {
     "protocol": FactorProtocol(),
     "hidden_units": 16,
@@ -74,19 +82,18 @@ class Redcliff(NetworkModel):
         rows, weights = size.rows * (1 - HELD_OUT_SHARE), size.channels * recipe.input_weights
         epochs, units = recipe.restarts * recipe.epochs, size.channels * recipe.hidden_units
         steps = epochs * ceil(rows / recipe.batch_size)
-        seconds = in_seconds(
-            factor_step=steps,
-            factor_row=epochs * rows,
-            factor_weight=steps * states * weights,
-            factor_weight_row=epochs * rows * states * weights,
-            factor_unit_row=epochs * rows * states * units,
-            history=size.rows * size.inputs,
+        seconds = FACTOR_SPEED.seconds(
+            steps,
+            updates=steps * states * weights,
+            activations=epochs * rows * states * units,
+            products=epochs * rows * states * weights,
         )
         batch = min(size.rows, max(recipe.batch_size, 4096))  # the held-out rows come in 4,096s
+        history = size.rows * (4 * (size.channels + most) + recipe.max_lag)  # for the classifier
         factors = Cost(
             seconds,
-            in_bytes(history=size.rows * (size.channels + most + recipe.max_lag / 4)),
-            in_bytes(weight=most * weights, activation=2 * batch * most * units),
+            estimates.VALUE_BYTES * history,
+            most * (WEIGHT_BYTES * weights + ACTIVATION_BYTES * 2 * batch * units),
         )
         tests = estimates.edges(replace(size, rows=size.rows / states))
         tests = replace(estimates.edges(size), seconds=tests.seconds).times(states)

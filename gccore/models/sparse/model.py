@@ -35,8 +35,8 @@ class SparseNetwork(NetworkModel):
         return SparseFit
 
     def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
-        shared = estimates.edges(size, linear=recipe.call_by != "test")
-        return shared + training(size, recipe, len(recipe.grid))
+        regression = Cost(core_bytes=estimates.SQUARE_BYTES * size.most_inputs**2)
+        return estimates.edges(size) + regression + training(size, recipe, len(recipe.grid))
 
     def network(self, recipe: TrainingRecipe) -> "Network":
         from gccore.networks.families.sparse import Sparse

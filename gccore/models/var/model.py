@@ -39,8 +39,7 @@ class VAR(PaperModel):
         return 1
 
     def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
-        lag = estimates.choosing_lag(size, by_terms=False)
-        return estimates.edges(size, linear=True) + lag + self.training_cost(recipe, size)
+        return estimates.edges(size, linear=True) + self.training_cost(recipe, size)
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         super().check(recipe, outline)

@@ -1,19 +1,18 @@
 """What an estimate must get right on any machine. benchmarks/admission.py checks its figures."""
 
-from dataclasses import replace
-from importlib import import_module
+import tracemalloc
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 
 import gccore
 from gccore import InputError, Settings
-from gccore.analysis import MODELS, Machine, check
+from gccore.analysis import MODELS, Machine, check, count_cores, outline_from_json
 from gccore.data.series import Outline
 from gccore.models.catalog import resolve
 from gccore.networks.recipe import Layout
-from gccore.pipeline import estimates
-from gccore.readers import with_crowding
+from gccore.pipeline.estimates import PROCESS_BYTES
 
 GIB = 2**30
 
@@ -27,7 +26,7 @@ def cost(samples, channels, **settings):
     return check(Settings.parse(settings), outline(samples, channels), None)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [name for name in MODELS if "epochs" in MODELS[name].settings])
 def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
     recipe = resolve(Settings(model=name), outline(500, 5))
     network = recipe.build_network(recipe)
@@ -50,7 +49,7 @@ def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
             {"model": "cmlp", "hidden_units": 256, "layers": 8, "epochs": 10_000},
             "time_limit.*epochs",
         ),
-        ((100_000, 30), {"window": 5000, "step": 10, "restarts": 30}, "Raise step"),
+        ((100_000, 30), {"window": 5000, "step": 10, "model": "sparse", "restarts": 100}, "Raise step"),
         ((4_000_000, 100), {}, "Keep fewer channels"),
     ],
 )
@@ -72,38 +71,39 @@ def test_a_fit_in_python_is_refused_before_it_runs_out_of_memory(driven, monkeyp
         gccore.fit(driven, model="clstm", max_lag=200, hidden_units=256)
 
 
-@pytest.mark.parametrize(
-    ("module", "names"),
-    [
-        ("inference.lag_choice", "MOST_GREEDY_VALUES MOST_BIC_VALUES"),
-        ("inference.score_test", "MOST_INPUT_VALUES MOST_NONLINEAR_ROWS SOURCES_AT_ONCE"),
-        ("inference.f_test", "MOST_LAGGED_VALUES MOST_COEFFICIENTS"),
-        ("inference.least_squares", "MOST_ROOTS"),
-        ("inference.difference_test", "MOST_TERM_VALUES MOST_SLOPES"),
-        ("inference.repeats", "MOST_BLOCKS"),
-        ("inference.steady", "SAMPLES_AT_ONCE"),
-        ("inference.spectral.signals", "MOST_SPECTRUM_INPUTS=MOST_INPUTS"),
-        ("classifier.judgement", "MOST_VALUES"),
-        ("classifier.screening", "MOST_CHANNELS MOST_JUDGED_INPUTS=MOST_INPUTS"),
-        ("classifier.evidence.gathering", "MOST_CURVE_ROWS USUAL_HORIZON"),
-        ("procedures.auto.regression", "FEATURES_PER_ROW"),
-        ("procedures.views", "PILOTS"),
-        ("procedures.study.pooling", "POOLED_SAMPLES"),
-    ],
-)
-def test_the_caps_in_the_estimates_are_the_steps_own(module, names):
-    for ours, _, theirs in (name.partition("=") for name in names.split()):
-        assert getattr(estimates, ours) == getattr(
-            import_module(f"gccore.{module}"), theirs or ours
-        )
-
-
-def test_a_range_of_time_lowers_the_estimate_and_crowded_data_raise_it():
-    rng, whole = np.random.default_rng(0), replace(outline(50_000, 12), span=(0, 49_999))
+def test_a_range_of_time_lowers_the_estimate():
+    whole = replace(outline(50_000, 12), span=(0, 49_999))
     usual = check(Settings(), whole, None)
     assert check(Settings(stop_time=1000), whole, None).seconds < usual.seconds / 2
-    values = rng.normal(size=(5000, 12))
-    assert with_crowding(gccore.read(values)).crowding < 0.5
-    values[1:, 6:] += 0.5 * values[:-1, :6].sum(axis=1, keepdims=True)
-    crowded = replace(whole, crowding=with_crowding(gccore.read(values)).crowding)
-    assert check(Settings(), crowded, None).seconds > 2 * usual.seconds
+
+
+@pytest.mark.parametrize("shape", [(100_000, 64), (1000, 500), (1000, 2000), (2_000_000, 2)])
+def test_a_worker_of_6_gib_takes_a_large_default_fit(shape):
+    cost(*shape).require(Machine(5 * GIB, 2), 86_400)
+
+
+@pytest.mark.parametrize(
+    ("shape", "settings"),
+    [
+        ((100_000, 4), {}),
+        ((2000, 20), {"max_lag": 30}),
+        ((1000, 40), {"spectrum": True}),
+        ((5000, 8), {"call_by": "test"}),
+    ],
+)
+def test_a_fit_takes_no_more_memory_than_was_estimated(shape, settings):
+    values = np.random.default_rng(0).normal(size=shape)
+    gccore.fit(values[:300, :4], **settings)  # what it loads is counted in PROCESS_BYTES
+    tracemalloc.start()
+    try:
+        gccore.fit(values, **settings)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    estimate = cost(*shape, **settings)
+    assert peak < estimate.bytes_on(Machine(64 * GIB, count_cores())) - PROCESS_BYTES
+
+
+def test_an_outline_that_was_stored_with_its_crowding_still_loads():
+    plain = outline(500, 3)
+    assert outline_from_json(asdict(plain) | {"crowding": 1.5}) == plain
