@@ -18,12 +18,13 @@ lint: install
 install: .venv/installed .venv/kernels
 
 # numba does not notice an edit to a file that a kernel only imports, so any edit clears its cache.
-# Two small fits then fill it, so that the first real one need not wait for the compiler.
+# Three small fits then fill it, so that the first real one need not wait for the compiler.
 .venv/kernels: $(wildcard gccore/networks/fused/*.py) gccore/networks/pace.py \
 		gccore/base/jit.py | .venv/installed
 	find gccore -name '*.nb[ci]' -delete
-	printf 'auto\nclstm\n' | xargs -P 2 -I MODEL $(BIN)/python -c "import gccore; \
-		from gccore.evaluation import simulate; gccore.fit(simulate.var(300, 25)[0], model='MODEL', epochs=1)"
+	printf '%s\n' "model='clstm', epochs=1" "model='sparse', epochs=1, call_by='test'" "" \
+		| xargs -d '\n' -P 2 -I SETTINGS $(BIN)/python -c "import gccore; \
+		from gccore.evaluation import simulate; gccore.fit(simulate.var(300, 25)[0], SETTINGS)"
 	touch $@
 
 # pip compiles no bytecode for an editable install. Where Python may not write it either, each

@@ -49,7 +49,11 @@ def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
             {"model": "cmlp", "hidden_units": 256, "layers": 8, "epochs": 10_000},
             "time_limit.*epochs",
         ),
-        ((100_000, 30), {"window": 5000, "step": 10, "model": "sparse", "restarts": 100}, "Raise step"),
+        (
+            (100_000, 30),
+            {"window": 5000, "step": 10, "model": "sparse", "restarts": 100},
+            "Raise step",
+        ),
         ((4_000_000, 100), {}, "Keep fewer channels"),
     ],
 )
