@@ -1,8 +1,6 @@
 """Error rates, power and cost of studies, at the defaults. Run it again to resume.
 
-    python -m benchmarks.studies [errors] [power] [cost]
-
-The simulations set call_by=test, which spares the classifier. No contrast depends on it.
+python -m benchmarks.studies [errors] [power] [cost]
 """
 
 import argparse
@@ -113,7 +111,6 @@ def one_study(design: Design, seed: int) -> list[bool]:
         subjects=subjects,
         labels=labels,
         by_label=True,
-        call_by="test",
         bands=design.bands,
     )
     called = {(it["source"], it["target"]) for it in result.differences or ()}

@@ -1,8 +1,6 @@
 """What the classifier makes of a recording, after it has checked itself on that recording."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +19,9 @@ MOST_VALUES = 8_000_000  # samples × channels that are read at once
 HARMLESS = logit(0.8)  # a pair with these odds is seldom called, even beside many that are sure
 PER_DOUBLING = 4.0  # off the log odds, for each doubling of the distance past the familiar
 FLUKES = 0.025  # of the likely edges; so many may turn up between shifted channels by chance
+# Screened channels are checked in full only if shifting the first few, the targets and their
+# likeliest sources, leaves a pair with such log odds. Tuned on VAR(3), sinusoids and saw teeth.
+FIRST_CHECKED, SUSPECT = 42, 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,12 +46,28 @@ def judge(
     """
     keep_torch_on_one_core()
     recording = recording.at_most(MOST_VALUES // recording.channels)
-    look = partial(gather, horizon=horizon, max_lag=max_lag, device=device)
-    features = look(recording)
+    features = gather(recording, horizon, max_lag, device)
     edges, links, conditions, summary = _log_odds(features, device)
+
+    def when_shifted(channels: int) -> Array:
+        """The log odds among the first channels, shifted apart; -inf where that tells nothing.
+
+        A channel that is a fixed schedule forecasts its effects however it is shifted.
+        """
+        shifted, parted = recording.of_channels(np.arange(channels)).shifted()
+        parted &= ~features.schedules[:channels] & ~features.schedules[:channels, None]
+        if not parted.any() or (shifted.history >= 4).sum() < (recording.history >= 4).sum() / 3:
+            return np.full(parted.shape, -np.inf)
+        found = _log_odds(gather(shifted, horizon, max_lag, device), device)[0]
+        return np.where(parted, found, -np.inf)
+
+    doubt, few = 0.0, min(FIRST_CHECKED, recording.channels)
+    if max(edges.max(), links.max()) > HARMLESS and (
+        not rarity.any() or when_shifted(few).max() > SUSPECT
+    ):
+        doubt = _doubt(edges, when_shifted(recording.channels))
     strangeness = PER_DOUBLING * max(float(np.log2(familiarity.load().distance(summary))), 0.0)
     rarity = rarity + strangeness
-    doubt = _doubt(recording, look, features, edges, links, device)
     return Judgement(
         expit(edges - doubt - rarity),
         expit(np.maximum(links, np.maximum(edges, edges.T)) - doubt - np.minimum(rarity, rarity.T)),
@@ -73,24 +90,7 @@ def _log_odds(features: Features, device: str) -> list[Array]:
     return [edges, links, *rest]
 
 
-def _doubt(
-    recording: Recording,
-    look: Callable[[Recording], Features],
-    features: Features,
-    edges: Array,
-    links: Array,
-    device: str,
-) -> float:
-    """How far the odds must fall for no edge to be found between channels that were shifted apart.
-
-    A channel that is a fixed schedule forecasts its effects however it is shifted, and is let be.
-    """
-    if max(edges.max(), links.max()) <= HARMLESS:
-        return 0.0
-    shifted, parted = recording.shifted()
-    parted &= ~features.schedules & ~features.schedules[:, None]
-    if not parted.any() or (shifted.history >= 4).sum() < (recording.history >= 4).sum() / 3:
-        return 0.0
-    found = np.sort(_log_odds(look(shifted), device)[0][parted])[::-1]
-    flukes = int(FLUKES * (edges[parted] > HARMLESS).sum())
-    return max(float(found[flukes] - HARMLESS), 0.0)
+def _doubt(edges: Array, shifted: Array) -> float:
+    """How far the log odds must fall for no edge to be found between channels that were shifted."""
+    flukes = int(FLUKES * (edges[np.isfinite(shifted)] > HARMLESS).sum())
+    return max(float(np.sort(shifted, axis=None)[-1 - flukes] - HARMLESS), 0.0)

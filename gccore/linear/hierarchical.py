@@ -5,7 +5,6 @@ its lag and feature, and one for its edge. MacKay's evidence updates learn them 
 The posterior is taken as independent between sources, so a round costs a few large products.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +22,6 @@ FIRST_VARIANCE, FIRST_OWN_VARIANCE = 0.05, 0.1
 UNPENALISED_VARIANCE = 10.0
 SOURCES_PER_GROUP, TARGETS_AT_ONCE = 16, 128
 
-# Is given some columns, their products with the errors (target, column), and their Gram matrix.
-Refit = Callable[[Array, Array, Array], None]
-
 
 class Posterior(NamedTuple):
     mean: Array  # (target, source, feature)
@@ -34,49 +30,8 @@ class Posterior(NamedTuple):
     by_edge: Array  # (target, source)
 
 
-class FromGram:
-    """The products of the features, source by source, and then of the targets; all standardised."""
-
-    def __init__(self, gram: Array, channels: int) -> None:
-        self._features, self._cross = gram[:-channels, :-channels], gram[-channels:, :-channels]
-        self.energy = gram.diagonal()[-channels:]  # the targets'
-        by_source = self._features.reshape(channels, -1, channels, len(self._features) // channels)
-        self.blocks = np.einsum("sasb->sab", by_source).copy()  # each source's with itself
-        self.own = np.einsum("tta->ta", self._cross.reshape(channels, channels, -1))  # and its own
-
-    def sweep(self, ours: slice, mean: Array, groups: list[Array], refit: Refit) -> None:
-        """Refit each group of columns in turn, for those targets. mean is (target, column)."""
-        cross = self._cross[ours].copy()  # `take` would copy it every time
-        for columns in groups:  # one large product serves a group
-            theirs = self._features[columns]
-            refit(columns, cross.take(columns, 1) - mean @ theirs.T, theirs.take(columns, 1))
-
-
-class FromRows:
-    """The same, from the variables (variable, row). It costs less if the rows are the fewer."""
-
-    def __init__(self, variables: Array, channels: int) -> None:
-        self._features, self._targets = variables[:-channels], variables[-channels:]
-        self.energy = np.vecdot(self._targets, self._targets)
-        by_source = self._features.reshape(channels, -1, variables.shape[1])
-        self.blocks, self.own = (
-            by_source @ by_source.mT,
-            np.vecdot(by_source, self._targets[:, None]),
-        )
-
-    def sweep(self, ours: slice, mean: Array, groups: list[Array], refit: Refit) -> None:
-        errors = self._targets[ours] - mean @ self._features
-        for columns in groups:
-            theirs, before = self._features[columns], mean[:, columns]
-            refit(columns, errors @ theirs.T, theirs @ theirs.T)
-            errors -= (mean[:, columns] - before) @ theirs
-
-
-Products = FromGram | FromRows
-
-
 def posterior(
-    products: Products,
+    gram: Array,
     rows: int,
     mask: Array,
     weights: Array,
@@ -85,6 +40,7 @@ def posterior(
 ) -> Posterior:
     """The sources are swept in `order`.
 
+    gram is of the features, source by source, and then of the targets, all standardised.
     mask is shaped like the mean, and weights (target, source) scales each edge's prior precision.
     """
     channels, _, width = mask.shape
@@ -94,14 +50,14 @@ def posterior(
     by_lag = np.full(width, FIRST_VARIANCE / channels)
     by_own_lag = np.full(width, FIRST_OWN_VARIANCE)
     mean, noise = np.zeros(mask.shape), np.full(channels, 0.5)
-    error = products.energy.copy()
+    error = gram.diagonal()[-channels:].copy()
     sweeps = SWEEPS_PER_ROUND if channels <= TARGETS_AT_ONCE else WIDE_SWEEPS
     groups = np.array_split(order, -(-channels // SOURCES_PER_GROUP)) * sweeps
     for done in range(EVIDENCE_ROUNDS):
         variance = np.where(own, by_own_lag, (by_edge * by_source)[:, :, None] * by_lag)
         variance = np.where(free, UNPENALISED_VARIANCE, variance / precision)
         ridge = noise[:, None, None] / np.maximum(variance * mask, 1e-30)
-        settled = _update_means(products, mean, error, ridge, mask, groups)
+        settled = _update_means(gram, mean, error, ridge, mask, groups)
         noise = np.maximum(error / np.maximum(rows - settled.sum(axis=(1, 2)), rows / 10), 1e-8)
 
         used = np.square(mean) * ridge / noise[:, None, None]  # of each prior variance
@@ -116,16 +72,8 @@ def posterior(
     return Posterior(mean, noise, by_source, by_edge)
 
 
-def own_past(products: Products, mask: Array, noise: Array) -> Array:
-    """The mean of a ridge regression on each target's own features alone."""
-    own, mean = np.arange(len(mask)), np.zeros(mask.shape)
-    ridge = noise[:, None] / np.maximum(FIRST_OWN_VARIANCE * mask[own, own], 1e-30)
-    mean[own, own] = (_inverse(products.blocks, ridge) * products.own[:, None]).sum(axis=2)
-    return mean
-
-
 def _update_means(
-    products: Products, mean: Array, error: Array, ridge: Array, mask: Array, groups: list[Array]
+    gram: Array, mean: Array, error: Array, ridge: Array, mask: Array, groups: list[Array]
 ) -> Array:
     """Refit the groups of sources in turn, changing `mean` and each target's error in place.
 
@@ -133,20 +81,20 @@ def _update_means(
     """
     channels, _, width = mask.shape
     by_group = [(group[:, None] * width + np.arange(width)).ravel() for group in groups]
+    features = gram[:-channels, :-channels]
+    blocks = np.einsum("sasb->sab", features.reshape(2 * (channels, width))).copy()
 
     def sweep(span: tuple[int, int], _: Progress | None = None) -> Array:
         ours = slice(*span)
-        flat, inverse = (
-            mean[ours].reshape(-1, channels * width),
-            _inverse(products.blocks, ridge[ours]),
-        )
+        flat, cross = mean[ours].reshape(-1, len(features)), gram[-channels:, :-channels][ours]
+        ridges = (ridge[ours] + 1e-12 * blocks.max()).reshape(-1, width)
+        inverse = _invert(blocks, ridges).reshape(-1, channels, width, width)
         settled = np.maximum(1 - np.einsum("tsff->tsf", inverse) * ridge[ours], 0)
         inverse *= mask[ours, :, :, None]
-
-        def refit(columns: Array, left: Array, among: Array) -> None:
-            _sweep_group(flat, error[ours], left, among, inverse, columns[::width] // width)
-
-        products.sweep(ours, flat, by_group, refit)
+        for group, columns in zip(groups, by_group, strict=True):
+            theirs = features[columns]  # one large product serves a group
+            left = np.ascontiguousarray(cross[:, columns] - flat @ theirs.T)
+            _sweep_group(flat, error[ours], left, theirs.take(columns, 1), inverse, group)
         return np.asarray(settled)
 
     if channels <= TARGETS_AT_ONCE:  # a thread would cost more than the work
@@ -185,16 +133,12 @@ def _sweep_group(
                     later[column] -= change * theirs[column]
 
 
-def _inverse(blocks: Array, ridge: Array) -> Array:
-    """Of each source's own block of the Gram matrix, under each ridge (..., source, feature)."""
-    width = ridge.shape[-1]
-    ridges = (ridge + 1e-12 * blocks.max()).reshape(-1, width)
-    return np.asarray(_invert(blocks, ridges)).reshape(*ridge.shape, width)
-
-
 @kernel
 def _invert(blocks: Array, ridges: Array) -> Array:
-    """By Gauss and Jordan's method. LAPACK spends most of its time entering so small a matrix."""
+    """The inverse of each source's own block of the Gram matrix, under each target's ridge.
+
+    It is by Gauss and Jordan's method: LAPACK spends most of its time entering so small a matrix.
+    """
     count, width = ridges.shape
     inverses = np.empty((count, width, width))
     for at in range(count):

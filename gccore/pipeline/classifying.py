@@ -48,33 +48,29 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
 
 
 def classify(
-    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str = "cpu"
+    data: Standardised, recipe: Recipe, targets: Array, near_lag: int, device: str = "cpu"
 ) -> JudgedEdges:
     """Covariates are judged as channels, so that they can explain a pair, and are then dropped.
 
-    Curves are looked for at the first few lags, or up to `bent_lag` if that is longer.
+    Curves, and lines within short trials, are looked for up to `near_lag`, or a few lags.
     """
     return where_it_pays(
-        partial(_classify, data, recipe, targets, bent_lag), device, data.series.values.size
+        partial(_classify, data, recipe, targets, near_lag), device, data.series.values.size
     )
 
 
 def _classify(
-    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str
+    data: Standardised, recipe: Recipe, targets: Array, near_lag: int, device: str
 ) -> JudgedEdges:
     from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
     from gccore.pipeline import hidden_paths
 
-    recording, horizon, nodes = (
-        Recording.of(data),
-        horizon_of(recipe),
-        len(recipe.nodes),
-    )
+    recording, horizon, nodes = Recording.of(data), horizon_of(recipe), len(recipe.nodes)
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon, device)
-    found = judge(recording.of_channels(channels), horizon, bent_lag, rarity, device)
-    again = partial(judge, horizon=horizon, max_lag=bent_lag, rarity=np.zeros((1, 1)))
+    found = judge(recording.of_channels(channels), horizon, near_lag, rarity, device)
+    again = partial(judge, horizon=horizon, max_lag=near_lag, rarity=np.zeros((1, 1)))
     found = hidden_paths.checked(found, data, channels, again)
 
     def spread(matrix: Array, otherwise: float) -> Array:

@@ -102,6 +102,7 @@ class Model(ABC, Generic[ItsRecipe]):
         # The test sees no further than the forecasts, so for it max_delay is max_lag.
         given_lag = delay if settings.max_delay and call_by == "test" else settings.max_lag
         lag_is_open = self.can_choose_lag and not (given_lag or settings.lags or settings.preset)
+        longest_tried = min(self._default_lag(settings, view, limits, lag_is_open=True), delay)
         max_lag = (
             given_lag
             or max(settings.lags or [0])
@@ -125,9 +126,7 @@ class Model(ABC, Generic[ItsRecipe]):
             "longest_delay": max_lag if settings.limits_lags() else delay,
             "only_its_lags": settings.limits_lags(),
             "longest_order": delay,
-            "longest_bend": max_lag
-            if settings.limits_lags()
-            else min(self._default_lag(settings, view, limits, lag_is_open=True), delay),
+            "longest_bend": max_lag if settings.limits_lags() else longest_tried,
             "has_own_scores": self.has_own_scores,
             "taken": self.settings,
         }

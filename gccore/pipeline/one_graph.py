@@ -188,7 +188,8 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> JudgedEdges:
         targets = np.arange(self.start, self.stop)
-        return classify(fit.data, fit.recipe, targets, fit.prepared.bent_lag, device)
+        longest = max(fit.recipe.max_lag, fit.prepared.bent_lag)
+        return classify(fit.data, fit.recipe, targets, longest, device)
 
 
 @dataclass(frozen=True, kw_only=True)

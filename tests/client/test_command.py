@@ -78,7 +78,7 @@ def test_the_service_and_gccore_agree(service, driven, form):
         "frames": [driven[:150], driven[150:]],
         "series": gccore.Series(driven.to_numpy(), ("y", "x", "z"), (0, 90), (200,), 10.0),
     }[form]
-    given = {"epochs": 5, "labels": {"array": [*"uvuv"], "frames": [1, 2]}.get(form)}
+    given = {"labels": {"array": [*"uvuv"], "frames": [1, 2]}.get(form)}
     there, here = service.client.fit(data, **given), gccore.fit(data, **given)
     assert there.provenance["data_sha256"] == here.provenance["data_sha256"]
     np.testing.assert_array_equal(there.scores, here.scores)
@@ -91,10 +91,11 @@ def test_the_local_token_is_not_offered_to_another_machine(service, monkeypatch)
         assert "authorization" not in remote._connection.http.headers
 
 
-def test_var_loads_no_torch():
+@pytest.mark.parametrize("model", ["auto", "var"])
+def test_a_fit_that_trains_nothing_loads_no_torch(model):
     code = (
         "import sys, gccore; from gccore.evaluation import simulate;"
-        "gccore.fit(simulate.var(300, 4)[0], model='var', window=150);"
+        f"gccore.fit(simulate.var(300, 4)[0], model='{model}', window=150);"
         "sys.exit(' '.join({'torch', 'scipy.stats'} & set(sys.modules)) or 0)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -17,7 +17,7 @@ from gccore.classifier.evidence.scales import (
     squashed,
     under,
 )
-from gccore.linear.hierarchical import FromGram, posterior
+from gccore.linear.hierarchical import posterior
 from gccore.linear.moments import lagged_gram
 
 BOTH_WAYS = (
@@ -186,7 +186,7 @@ def with_hubs(moments: Moments) -> Named:
     by_source = np.arange(channels)[:, None] + channels * np.arange(1, order + 1)
     columns = np.r_[by_source.ravel(), :channels]
     mask, sweep = np.ones((channels, channels, order), bool), np.argsort(moments.own[:, 0, 1])
-    gram = FromGram(moments.flat()[np.ix_(columns, columns)], channels)
+    gram = moments.flat()[np.ix_(columns, columns)]
     fit = posterior(gram, moments.rows, mask, np.ones((channels, channels)), sweep)
     sizes = np.linalg.norm(fit.mean, axis=2) + 1e-9
     usual = np.median(sizes[~np.eye(channels, dtype=bool)])

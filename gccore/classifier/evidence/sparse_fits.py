@@ -83,7 +83,9 @@ def _with_curves(
         lag = np.maximum(lag_of[left], lag_of[right])
         cost = 4 * np.log(channels * np.maximum(lag, 1)) + 6
         columns = Columns(left % channels, right % channels, lag, cost, np.ones(len(lag), bool))
-        return factors[left] * factors[right], columns
+        values = factors[left]
+        values *= factors[right]
+        return values, columns
 
     cost = 2 * np.log(8 * channels) + 3
     curves = Columns.singles(channels, np.repeat(lags, len(BENDS)), cost, bent=True)
@@ -127,11 +129,14 @@ def _promising_products(factors: Placed, errors: Placed) -> tuple[Array, Array]:
     """
     squares, count, xp = factors * factors, len(factors), library(factors)
     above = beside(factors, 1 - np.tri(count, dtype=np.float32))
-    weights, plain, found = above / (squares @ squares.T + 1e-6), factors @ factors.T, []
-    least = xp.amin(errors, axis=1)
+    weights = (above / (squares @ squares.T + 1e-6)).reshape(-1)
+    plain, least, found = (factors @ factors.T).reshape(-1), xp.amin(errors, axis=1), []
     for roots, floor in zip(xp.sqrt(errors - least[:, None]), least, strict=True):
         weighted = factors * roots
-        gains = ((weighted @ weighted.T + floor * plain) ** 2 * weights).reshape(-1)
+        gains = (weighted @ weighted.T).reshape(-1)
+        gains += floor * plain
+        gains *= gains
+        gains *= weights
         for _ in range(min(PRODUCTS_PER_TARGET, count * (count - 1) // 2)):
             found.append(gains.argmax().reshape(1))
             gains[found[-1]] = -1

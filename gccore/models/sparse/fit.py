@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.linear.hierarchical import FromGram, posterior
+from gccore.linear.hierarchical import posterior
 from gccore.models.training.grid import Grid
 from gccore.models.training.parts import Search, training_parts
 from gccore.networks.recipe import TrainingRecipe
@@ -93,9 +93,8 @@ class Regress(Part[SparseFit, Regressed]):
         targets, lags = np.arange(len(recipe.nodes)), np.arange(1, recipe.max_lag + 1)
         by_source = np.r_[(targets[:, None] + len(targets) * lags).ravel(), targets]
         gram = moments.gram(recipe.max_lag).reshape(len(by_source), -1)
-        products = FromGram(gram[np.ix_(by_source, by_source)], len(targets))
         mask = recipe.priors.allowed(targets)[:, :, None] & np.isin(lags, recipe.lags)
         rows, weights = len(moments.rows(recipe.max_lag)), recipe.priors.penalty_weights(targets)
         order = np.argsort(fit.training_data.lagged(recipe.max_lag).ranks())
-        found = posterior(products, rows, mask, weights, order)
+        found = posterior(gram[np.ix_(by_source, by_source)], rows, mask, weights, order)
         return Regressed(found.noise, np.linalg.norm(found.mean, axis=2))

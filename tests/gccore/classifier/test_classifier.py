@@ -15,6 +15,7 @@ from gccore import InputError, Result
 from gccore.classifier import familiarity, judgement, screening, weights
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import Standardised
+from gccore.pipeline.explaining import LIKELY_PROBABILITY
 from gccore.report.words.methods import paragraph
 from gccore.results import calling
 from gccore.results.graph import Graph
@@ -56,12 +57,12 @@ def test_a_troubled_recording_gives_its_graph_and_names_the_trouble(name, sign):
 
 def test_the_default_calls_by_probability_and_the_test_is_a_setting_away():
     values, truth = delayed(2, 300), [("x0", "x1")]
-    usual = gccore.fit(values, epochs=20, truth=truth)
-    plain = gccore.fit(values, epochs=20, truth=truth, call_by="test")
+    usual = gccore.fit(values, truth=truth)
+    plain = gccore.fit(values, truth=truth, call_by="test")
     assert pairs(usual.to_dict()) == pairs(plain.to_dict()) == {("x0", "x1")}
     assert usual.edges[0]["probability"] > 0.95 and plain.probabilities is None
-    np.testing.assert_array_equal(usual.p_values, plain.p_values)
-    np.testing.assert_array_equal(usual.scores, plain.scores)
+    assert (usual.settings["edge_test"], plain.settings["edge_test"]) == ("F", "score")
+    assert usual.scores[1, 0] == pytest.approx(plain.scores[1, 0], rel=0.05)
     chances = [edge["probability"] for edge in usual.ranked()]
     assert chances == sorted(chances, reverse=True)
     assert usual.metrics["of_scores"]["auroc"] == plain.metrics["auroc"]
@@ -198,7 +199,7 @@ def test_data_unlike_the_prior_lower_the_odds_and_say_so(monkeypatch):
 
 
 def test_calling_nothing_is_explained():
-    notes = fit(np.random.default_rng(0).normal(size=(100, 4)), model="auto", epochs=10)["notes"]
+    notes = fit(np.random.default_rng(0).normal(size=(100, 4)), model="auto")["notes"]
     assert "No edge is sure enough" in notes[0] and "give more samples" in notes[0]
 
 
@@ -256,10 +257,13 @@ def test_an_early_effect_counts_beside_a_stronger_late_one():
     assert pairs(fit(values, max_lag=3)) == {("x0", "x1")}
 
 
-def test_an_effect_within_a_sample_does_not_take_the_sign_of_its_trace():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(5))
+def test_an_effect_within_a_sample_does_not_take_the_sign_of_its_trace(seed):
+    """Its direction rests on skew alone, so it is only likely, which is enough to get a sign."""
+    rng = np.random.default_rng(seed)
     values = systems.remembering(rng, rng.normal(size=(2000, 3)))
     values[:, 0] = rng.exponential(size=2000)
     values[:, 1] += values[:, 0]
-    (edge,) = fit(values, fdr=0.3)["edges"]
-    assert (edge["source"], edge["target"]) == ("x0", "x1") and edge["sign"] != -1
+    result = gccore.fit(values)
+    assert result.p_values[1, 0] < 1e-6, "the trace is plain to see"
+    assert result.probabilities[1, 0] > LIKELY_PROBABILITY and result.signs[1, 0] != -1

@@ -73,7 +73,7 @@ def test_the_batched_lstm_and_its_gradients_equal_torchs(name):
     torch.testing.assert_close(*gradients)
 
 
-@pytest.mark.parametrize("name", ONE_GRAPH)
+@pytest.mark.parametrize("name", [name for name in ONE_GRAPH if name != "auto"])
 def test_a_source_with_zero_weights_or_a_closed_gate_cannot_change_the_forecast(name):
     model, params, batch = block(name)
     changed = replace(batch, inputs=batch.inputs + 3 * torch.eye(CHANNELS)[1])

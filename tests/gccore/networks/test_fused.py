@@ -20,14 +20,14 @@ from gccore.networks.pace import Pace
 from gccore.networks.training import AutogradSteps
 
 PRIORS = {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]}
-MODELS = ["auto", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]
+MODELS = ["sparse", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]
 CASES = [
     *({"model": model, **extra} for model in MODELS for extra in ({}, PRIORS)),
     *({"model": model, "preset": "paper"} for model in MODELS[1:]),
     *({"model": "cmlp", "layers": 3, "activation": name} for name in ("silu", "tanh", "sigmoid")),
     *(
         {"model": model, "penalty": penalty}
-        for model in ("cmlp_s", "clstmwf_s", "auto")
+        for model in ("cmlp_s", "clstmwf_s", "sparse")
         for penalty in ("sparse_group", "hierarchical", "group")
     ),
     {"model": "clstm", "layers": 3, "hidden_units": 1, "max_lag": 1},
@@ -68,7 +68,7 @@ def test_compiled_steps_equal_autograds(settings):
 @pytest.mark.parametrize("settings", [{}, PRIORS])
 def test_they_do_for_members_that_see_only_some_sources(settings):
     sources = [np.random.default_rng(seed).permutation(29)[:24].tolist() for seed in range(7)]
-    agree(settings, channels=30, sources=sources)
+    agree({"model": "sparse"} | settings, channels=30, sources=sources)
 
 
 @pytest.mark.parametrize("settings", [{}, PRIORS, {"preset": "paper"}, {"penalty": "hierarchical"}])

@@ -14,7 +14,9 @@ FAMILIES = ["auto", "sparse", "var", "lekvar", "cmlp_s", "cmlpwf_s", "clstm_s", 
 @pytest.mark.parametrize("model", ONE_GRAPH)
 def test_a_forbidden_edge_scores_exactly_zero(driven, model):
     result = gccore.fit(driven, forbid="x->y, z->*", **quick(model, **QUICK | {"epochs": 3}))
-    assert (result.scores == 0).tolist() == [[0, 1, 1], [0, 0, 1], [0, 0, 1]]
+    forbidden = np.array([[0, 1, 1], [0, 0, 1], [0, 0, 1]], dtype=bool)
+    assert not result.scores[forbidden].any()
+    assert result.scores[~forbidden].all() or model == "auto"  # a strength may well be 0
     assert not result.edges
 
 

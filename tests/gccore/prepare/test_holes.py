@@ -40,9 +40,8 @@ def test_every_model_fits_data_that_have_no_whole_row(model):
     result = gccore.fit(values, **quick(model, epochs=20, call_by="test", n_states=1, restarts=1))
     graph = result.states[0] if result.states else result.to_dict()
     assert [(it["source"], it["target"]) for it in graph["edges"]] == [("x0", "x1")]
-    assert any(
-        "300 missing values were filled" in note and "x2 19" in note for note in graph["notes"]
-    )
+    filled = 296 if result.states else 300  # the first samples have no past to give them a state
+    assert any(f"{filled} missing values were" in it and "x2 19" in it for it in graph["notes"])
 
 
 def test_holes_in_other_channels_cost_a_pair_nothing():

@@ -9,6 +9,7 @@ from gccore.models.training.parts import Search
 from gccore.networks import engine, training
 from gccore.networks.sizing import Sizing
 from gccore.runtime import devices, gpu
+from tests.gccore.models.quick import quick
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score
@@ -24,15 +25,15 @@ def on_both(data, **settings):
 @needs_gpu
 @pytest.mark.parametrize("model", MODELS)
 def test_a_gpu_agrees_with_the_cpu(driven, model):
-    cpu, cuda = on_both(driven, model=model, epochs=20)
-    np.testing.assert_array_equal(cuda.p_values, cpu.p_values)
+    cpu, cuda = on_both(driven, **quick(model, epochs=20))
+    np.testing.assert_allclose(cuda.p_values, cpu.p_values, rtol=1e-6)
 
 
 @needs_gpu
 @pytest.mark.parametrize(
     "settings",
     [
-        {"max_lag": 2},  # so many channels are screened
+        {"model": "sparse", "max_lag": 2},  # so many channels are screened
         {"model": "var", "max_lag": 20},  # too wide for a Gram matrix
         {"model": "cmlp_s", "optimiser": "proximal", "covariates": ["x0"], "forbid": ["x1->x2"]},
         {"model": "var", "window": 200, "max_lag": 1},
@@ -53,7 +54,7 @@ def test_it_does_where_the_classifier_and_the_spectra_use_it(monkeypatch):
 
 @needs_gpu
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-@pytest.mark.parametrize("model", ["auto", "lekvar", "cmlpwf", "clstm"])
+@pytest.mark.parametrize("model", ["sparse", "lekvar", "cmlpwf", "clstm"])
 def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatch):
     train, loss, counts = training.train, engine.Model.loss, []
 

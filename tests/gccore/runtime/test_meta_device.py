@@ -62,18 +62,19 @@ def numbers(found):
 
 
 def parts_of(data, kind, **settings):
-    analysis, finished = Analysis(gccore.read(data), gccore.Settings.parse(settings)), []
+    """Each run starts anew, so that it finds no moments that an earlier one took."""
+    given = gccore.read(data), gccore.Settings.parse(settings)
+    analysis, finished = Analysis(*given), []
     while parts := analysis.plan(finished):
         if wanted := [part for part in parts if type(part).__name__ == kind]:
-            return lambda device: analysis.run(wanted[0], device).found
+            return lambda device: Analysis(*given).run(wanted[0], device).found
         finished += [(part, analysis.run(part, "cpu")) for part in parts]
 
 
 @pytest.mark.parametrize(
     ("kind", "data", "settings"),
     [
-        ("Regress", VALUES, {"covariates": ["x0"]}),
-        ("Regress", VALUES[:40], {"max_lag": 7}),  # from the rows
+        ("Classify", VALUES, {"model": "cmlp_s", "covariates": ["x0"]}),
         ("Classify", VALUES, {"model": "cmlp_s", "max_lag": 5}),
         ("Classify", TRIALS, {"model": "cmlp_s"}),
         ("MeasureEffects", VALUES, {"model": "var", "bands": "slow:0.05-0.2"}),
@@ -93,7 +94,7 @@ def test_the_screening_of_many_channels(on_devices, monkeypatch):
 @pytest.mark.parametrize(
     "settings",
     [
-        *({"model": name} for name in ("auto", "lekvar", "cmlpwf", "clstm")),
+        *({"model": name} for name in ("sparse", "lekvar", "cmlpwf", "clstm")),
         {"model": "var", "optimiser": "proximal", "covariates": ["x0"], "forbid": ["x1->x2"]},
     ],
     ids=str,
@@ -104,8 +105,8 @@ def test_training(on_devices, settings):
 
 
 def test_training_on_screened_sources(on_devices, monkeypatch):
-    monkeypatch.setattr("gccore.models.auto.model.AUTO_SOURCES", 4)
-    work = parts_of(VALUES, "Search", **SHORT)
+    monkeypatch.setattr("gccore.models.sparse.model.MOST_SOURCES", 4)
+    work = parts_of(VALUES, "Search", model="sparse", **SHORT)
     np.testing.assert_allclose(on_devices(work).scores, work("cpu").scores, atol=1e-4)
 
 

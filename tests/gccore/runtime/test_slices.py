@@ -19,7 +19,7 @@ def finish(analysis, run):
 @pytest.mark.parametrize(
     "settings",
     [
-        {},
+        {"model": "sparse"},
         {"model": "var"},
         {"model": "lekvar"},
         {"model": "cmlpwf"},
