@@ -13,11 +13,9 @@ from threadpoolctl import threadpool_limits
 import gccore
 from benchmarks import accuracy, edges, recordings, systems
 from benchmarks.cells import DREAM3, cell, dream3, print_table
-from gccore import Series, Settings
+from gccore import Series
 from gccore.base.arrays import Array
 from gccore.evaluation import simulate
-from gccore.models.catalog import find_model, resolve
-from gccore.pipeline.classifying import classify
 from gccore.results.measures import benjamini_hochberg, false_shares
 
 FIRST_SEED, FDR, PCMCI_LAG = 1000, 0.05, 5  # nothing was tuned on these seeds
@@ -27,10 +25,7 @@ System = Callable[[np.random.Generator], Any]
 
 
 def probabilities(series: Series) -> Array:
-    """The classifier alone: the part of a default fit that calls edges."""
-    fit = find_model("auto").fit_class()(series, Settings(), resolve)
-    judged = classify(fit.data, fit.recipe, np.arange(len(series.channels)), fit.prepared.bent_lag)
-    return judged.measures["probabilities"]
+    return np.asarray(gccore.fit(series).probabilities)
 
 
 CALLERS: dict[str, Callable[[Series], Array]] = {

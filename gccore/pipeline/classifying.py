@@ -48,12 +48,15 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
 
 
 def classify(
-    data: Standardised, recipe: Recipe, targets: Array, near_lag: int, device: str = "cpu"
+    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str = "cpu"
 ) -> JudgedEdges:
     """Covariates are judged as channels, so that they can explain a pair, and are then dropped.
 
-    Curves, and lines within short trials, are looked for up to `near_lag`, or a few lags.
+    Curves are looked for at the first few lags, or up to `bent_lag`; a wider search costs power.
+    In short trials it goes to max_lag too, since the search for long delays stops before that.
     """
+    is_short = data.count_rows(4 * recipe.max_lag) < data.count_rows(1) / 2
+    near_lag = max(bent_lag, recipe.max_lag * is_short)
     return where_it_pays(
         partial(_classify, data, recipe, targets, near_lag), device, data.series.values.size
     )

@@ -159,7 +159,12 @@ def _measure(
         )
     if own and own.order < (recipe.spectrum_order or 0):
         notes.append(f"The rows allow a spectrum_order of only {own.order}.")
-    found, seen = Measured(notes=notes, order=own.order if own else None), _seen(data, recipe)
+    if len(lone := [recipe.nodes[at] for at in np.flatnonzero(prepared.is_one_spike)]) > 1:
+        notes.append(
+            f"One sample holds most of the variance of each of {listed(lone)}, so no strength "
+            "is given between them. Check those values."
+        )
+    found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
     if fixed:
         found.measures.update(
             _where(recipe.open_pairs, fixed.strengths().over(seen).as_strengths())
@@ -201,10 +206,12 @@ def relabel_bands(
     return p_values
 
 
-def _seen(data: Standardised, recipe: Recipe) -> Array:
+def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     """(target, source) among the nodes: what is left of a strength where holes were filled."""
-    seen, sizes = data.shares_seen(), np.array([*map(len, recipe.groups)])
-    seen = by_block(seen, recipe.groups, np.add) / np.outer(sizes, sizes)
+    sizes, lone = np.array([*map(len, recipe.groups)]), prepared.is_one_spike
+    seen = by_block(
+        prepared.steady.shares_seen() * ~np.outer(lone, lone), recipe.groups, np.add
+    ) / np.outer(sizes, sizes)
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 
 

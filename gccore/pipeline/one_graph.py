@@ -188,8 +188,7 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> JudgedEdges:
         targets = np.arange(self.start, self.stop)
-        longest = max(fit.recipe.max_lag, fit.prepared.bent_lag)
-        return classify(fit.data, fit.recipe, targets, longest, device)
+        return classify(fit.data, fit.recipe, targets, fit.prepared.bent_lag, device)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.data.series import Series
@@ -57,6 +60,16 @@ class Prepared:
     def bent_lag(self) -> int:
         """The longest lag at which a curve or a product clearly helps, or 0."""
         return longest_bent_lag(self.steady, self._recipe.longest_bend)
+
+    @shared_property
+    def is_one_spike(self) -> Array:
+        """(node,): whether one sample holds most of its variance, as a mistyped value does.
+
+        Two such channels have no strength: one forecasts the other perfectly, by chance.
+        """
+        values = self.steady.lagged(0).values
+        largest = np.maximum(values.max(axis=0), -values.min(axis=0))
+        return np.asarray(largest**2 > self.steady.count_rows(0) / 2)
 
     @property
     def outliers(self) -> list[dict[str, Any]]:

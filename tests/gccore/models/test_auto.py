@@ -117,6 +117,21 @@ def test_a_networks_setting_is_refused_with_the_way_out(driven, setting):
         gccore.fit(driven, **setting)
 
 
+def test_two_mistyped_values_do_not_pass_for_a_strong_effect():
+    values = np.random.default_rng(0).normal(50, 1, size=(200, 3))
+    values[[90, 100], [0, 1]] *= 10
+    result = gccore.fit(values)
+    assert np.isnan(result.strengths[1, 0]) and np.nanmax(result.strengths_high) < 1
+    assert "most of the variance of each of 'x0', 'x1'" in " ".join(result.notes)
+
+
+def test_an_effect_late_in_short_trials_is_found():
+    values = np.random.default_rng(0).normal(size=(60, 40, 3))
+    values[:, 10:, 1] += values[:, :-10, 0]
+    (edge,) = gccore.fit(values).edges
+    assert (edge["source"], edge["target"], edge["lag"]) == ("x0", "x1", 10)
+
+
 def test_trials_and_missing_values(driven):
     values = driven.to_numpy().reshape(20, 20, 3).copy()
     values[::3, 9, 1] = np.nan
