@@ -1,7 +1,7 @@
 """How much of a large default fit is in code that would run on a GPU. It needs none.
 
 The fit runs on one thread, on "cpu:0": torch's CPU, by a name that gclab takes for a device.
-Counted are torch's own operations, and all of training, which the CPU does in compiled steps.
+Counted are torch's own operations.
 """
 
 import argparse
@@ -16,7 +16,6 @@ from benchmarks.cells import print_table
 from gccore import Settings
 from gccore.analysis import Analysis, AnyPart, Outcome, using_cores
 from gccore.evaluation import simulate
-from gccore.models.training.parts import Train
 from gccore.runtime import devices
 from gccore.runtime.parallel import map_on_cores
 
@@ -42,11 +41,11 @@ def main() -> None:
 
     def run(part: AnyPart, _: object) -> None:
         with Stopwatch() as watch:
-            outcome = analysis.run(part, "cpu" if isinstance(part, Train) else "cpu:0")
+            outcome = analysis.run(part, "cpu:0")
         finished.append((part, outcome))
         for name in (type(part).__name__, "All"):
             whole[name] += outcome.seconds
-            on_device[name] += outcome.seconds if isinstance(part, Train) else watch.seconds
+            on_device[name] += watch.seconds
 
     with using_cores(1), patch.object(devices, "find_device", str):
         while parts := analysis.plan(finished):

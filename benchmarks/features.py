@@ -89,7 +89,8 @@ def warm_up(service: Service) -> None:
     series, _ = simulate.var(300, 3)
     gccore.read(write_files(service.folder, "small")["plain"])
     for fit in (gccore.fit, service.client.fit):
-        for model in ("auto", "var", "lekvar", "clstm"):
+        fit(series.values)
+        for model in ("sparse", "var", "lekvar", "clstm"):
             fit(series.values, model=model, epochs=2).save(service.folder / "warm")
 
 

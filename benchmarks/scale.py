@@ -28,13 +28,13 @@ def _fit(system: str, samples: int, channels: int, settings: dict[str, Any]) -> 
     if settings.pop("grid_alone", False):
         scores = search(series, **settings)["scores"]
     else:
-        scores = gccore.fit(series, **settings).scores
+        scores = gccore.fit(series, **settings).graph.ranking
     seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return [seconds, peak / 2**20, against_truth(truth, scores)["auroc"]]
+    return [seconds, peak / 2**20, against_truth(truth, scores)["aupr"]]
 
 
 def measure(cores: int, system: str, samples: int, channels: int, **settings: Any) -> list[float]:
-    """Seconds, peak GiB and AUROC."""
+    """Seconds, peak GiB and AUPR."""
     os.environ["OMP_NUM_THREADS"] = str(cores)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         return pool.apply(_fit, (system, samples, channels, settings))
@@ -68,16 +68,16 @@ def growth() -> Iterator[list[str]]:
 
 
 def large() -> Iterator[list[str]]:
-    for channels, samples in ((64, 100_000), (500, 1000), (2000, 1000)):
-        seconds, gib, auroc = measure(2, "var", samples, channels)
-        yield [f"{channels} × {samples:,}", f"{seconds:.0f}", f"{gib:.2f}", f"{auroc:.3f}"]
+    for channels, samples in ((64, 100_000), (500, 1000), (2000, 1000), (200, 150)):
+        seconds, gib, aupr = measure(2, "var", samples, channels)
+        yield [f"{channels} × {samples:,}", f"{seconds:.1f}", f"{gib:.2f}", f"{aupr:.3f}"]
 
 
 def main() -> None:
     argparse.ArgumentParser(description=__doc__).parse_args()
     print_table("Pairs of fits", ["Change", "First", "Second", "Ratio of times"], growth())
     print_table(
-        "`auto` on two cores", ["Channels × samples", "Seconds", "Peak GiB", "AUROC"], large()
+        "`auto` on two cores", ["Channels × samples", "Seconds", "Peak GiB", "AUPR"], large()
     )
 
 

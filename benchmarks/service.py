@@ -15,7 +15,7 @@ from gccore.evaluation import simulate
 from tests.servers import PostgreSQL, Redis
 from tests.service import GCLAB, SLOW, Service, until
 
-# What a fit of a CSV file needs, beside torch.
+# What a fit of a CSV file needs.
 LIBRARIES = "bs4, clevercsv, numba, pandas, pyarrow.csv, pydantic, typer, scipy.fft, scipy.linalg, "
 LIBRARIES += "scipy.ndimage, scipy.sparse, scipy.special"
 
@@ -63,9 +63,9 @@ def delays(service: Service) -> Iterator[list[str]]:
     seconds(small)
     yield of_five("`gclab --help`", [command(GCLAB, "--help") for _ in range(5)])
     command(GCLAB, "simulate", "var", "--channels", 5, "--samples", 300)
-    for model, libraries in (("var", LIBRARIES), ("auto", f"{LIBRARIES}, torch")):
+    for model in ("var", "auto"):
         fitting = (GCLAB, "fit", "--local", "var.csv", "--model", model)
-        importing = (sys.executable, "-c", f"import os, {libraries}; os._exit(0)")
+        importing = (sys.executable, "-c", f"import os, {LIBRARIES}; os._exit(0)")
         fits, imports = zip(
             *((command(*fitting), command(*importing)) for _ in range(5)), strict=True
         )
