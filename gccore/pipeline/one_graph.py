@@ -34,6 +34,7 @@ SHARE_BESIDE_TRAINING = 0.2  # of the progress
 TEST_PART_COST = 2.5e7  # targets × rows × inputs: a few seconds of the score test
 FEWEST_TEST_TARGETS = 10  # a part in another process prepares the rows anew
 QUICK_VALUES = 300_000  # samples × channels, up to which a fit with no training is one part
+CHOSEN_BY_TRAINING = "chosen_penalty", "chosen_learning_rate", "family_weights"  # null without it
 
 
 class OneGraphFit(Fit[ItsRecipe]):
@@ -50,7 +51,8 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     def estimate(self, finished: Finished) -> Result:
         """What the model found: a graph with scores, and any settings that it chose."""
-        return Result(forecasts_of(found_by(FitMechanisms, finished)[0], self.recipe))
+        graph = forecasts_of(found_by(FitMechanisms, finished)[0], self.recipe)
+        return Result(graph, settings=dict.fromkeys(CHOSEN_BY_TRAINING))
 
     def try_grid(self, device: str, progress: Progress) -> Array | None:
         """For a pilot: the held-out error of each (learning rate, penalty), if one is kept."""

@@ -125,3 +125,24 @@ def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
             assert [edge["target"] for edge in again.differences] == ["y"]
             if not dataset["joined"]:
                 np.testing.assert_allclose(again.scores, before.scores, atol=1e-4)
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+def test_an_unfinished_job_of_auto_finishes_or_names_the_setting_to_change(archive, tmp_path):
+    shutil.unpack_archive(archive, tmp_path)
+    asked = {"queued": {}, "running": {"neural_weight": 0.5}}
+    if archive.stem == "format2":
+        asked = {"queued": {"epochs": 20}, "running": {"max_lag": 2}}
+    with closing(sqlite3.connect(tmp_path / "data" / "gclab.db")) as database, database:
+        states = dict(database.execute("SELECT id, state FROM jobs WHERE state != 'succeeded'"))
+        for job, state in states.items():
+            database.execute(
+                "UPDATE jobs SET settings = ? WHERE id = ?", (json.dumps(asked[state]), job)
+            )
+    with Service(tmp_path) as service:
+        for state, outcome in zip(states.values(), service.client.gather(states), strict=True):
+            if lost := asked[state].keys() - {"max_lag"}:
+                assert f"'{lost.pop()}'" in str(outcome) and "model=sparse" in str(outcome)
+            else:
+                assert outcome.settings["model"] == "auto" and outcome.edges
+        assert all(job["settings"] is not None for job in service.client.jobs())

@@ -54,6 +54,7 @@ def test_the_scores_are_the_strengths_and_order_the_edges():
     strengths = [edge["strength"] for edge in result.edges]
     assert len(strengths) == 4 and strengths == sorted(strengths, reverse=True)
     assert result.path is None and result.time_reversal is None
+    assert result.settings["family_weights"] is result.settings["chosen_penalty"] is None
 
 
 @pytest.mark.parametrize("model", [{}, {"model": "cmlp_s", "epochs": 1}], ids=str)
