@@ -13,6 +13,7 @@ from gccore.base.arrays import Array
 
 Z = float(special.ndtri(0.975))
 TINY = 1e-30
+WIDEST = 6  # nats, or a factor of 400 in the error. An estimate with a wider interval says nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +41,16 @@ class Estimate:
         return np.minimum(self._bound(-Z), self.raw), np.maximum(self._bound(Z), self.raw)
 
     def as_strengths(self) -> dict[str, Array]:
-        """By the names that a graph has for them."""
+        """By the names that a graph has for them, with NaN where the data cannot tell."""
         low, high = self.interval()
-        return {
+        found = {
             "strengths": self.raw,
             "strengths_low": low,
             "strengths_high": high,
             "strength_biases": self.bias,
             "strength_errors": np.sqrt(self.variance(self.unbiased)),
         }
+        return {name: np.where(high - low <= WIDEST, it, np.nan) for name, it in found.items()}
 
     def _bound(self, z: float) -> Array:
         """A raw estimate below the bias is taken as equal to it, so that no interval is empty."""

@@ -12,6 +12,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.granger import lag_choice
 from gccore.granger.f_test import FTest
 from gccore.granger.reversal import ReversibleTest
@@ -60,11 +61,17 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     def choose_lag(self) -> int:
         """The longest lag up to the recipe's at which anything clearly helps a forecast."""
-        longest = self.recipe.max_lag
+        longest = self.longest_usable_lag
         if self.test_calls_edges and not self.series.uneven:
             return lag_choice.by_terms(self.data, longest)
         by_lines = lag_choice.by_lines(self.prepared.steady, longest, self.prepared.moments)
         return max(by_lines, min(self.prepared.bent_lag, longest))
+
+    @property
+    def longest_usable_lag(self) -> int:
+        """Filling holes can break a smooth channel's runs, which the recipe could not foresee."""
+        lags = range(1, self.recipe.max_lag + 1)
+        return max((lag for lag in lags if self.data.count_rows(lag) >= FEWEST_ROWS), default=1)
 
     @property
     def test_calls_edges(self) -> bool:

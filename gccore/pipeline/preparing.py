@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.errors import InputError
 from gccore.base.sharing import shared_property
-from gccore.data.lagged import Standardised
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.data.series import Series
 from gccore.linear.moments import Moments
 from gccore.mechanisms.bends import longest_bent_lag
@@ -33,7 +34,15 @@ class Prepared:
     def whole(self) -> Standardised:
         """With its holes filled, at its real steps."""
         recipe = self._recipe
-        return with_holes_filled(Standardised(self.series, recipe.covariates, recipe.clean))
+        whole = with_holes_filled(Standardised(self.series, recipe.covariates, recipe.clean))
+        lag = 1 if recipe.lag_is_open else recipe.max_lag
+        if whole.unseen is not None and (rows := whole.count_rows(lag)) < FEWEST_ROWS:
+            raise InputError(
+                f"Too few rows: {rows} are usable at max_lag={lag}, and a fit needs {FEWEST_ROWS}. "
+                "The channels are too smooth for their missing values to be filled. Leave out "
+                "those with the most holes, or give the data as they were before any filter."
+            )
+        return whole
 
     @shared_property
     def even(self) -> Standardised:

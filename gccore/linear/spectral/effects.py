@@ -21,6 +21,7 @@ FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 16, 5  # a piece should be so man
 MOST_TEST_PIECES = 48  # a t test of few pieces has no small p-values
 PIECES_BY_SIZE = 3000  # pieces × channels × order
 NUDGE = 1e-3  # the step of a derivative, as a share of one piece
+VANISHING = 1e-3  # of what chance alone would give
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,8 +170,10 @@ class Effects:
         variance *= (special.stdtrit(count - 1, 0.975) / Z) ** 2
         variance *= len(self._rows) / self.model.degrees_of_freedom  # the fit shrinks its errors
         inflation = self._inflation.reshape(*raw.shape[:2], *[1] * (raw.ndim - 2))
-        scale = self._scale(null)
-        return Estimate(raw, null[0] * inflation, scale, variance / (4 * scale * raw + TINY))
+        scale, bias = self._scale(null).clip(0), null[0].clip(0) * inflation
+        # A source with no innovations, as a schedule, gives 0 over 0; a weak effect's slope is 1.
+        slope = np.where(raw > VANISHING * bias, variance / (4 * scale * raw + TINY), 1)
+        return Estimate(raw, bias, scale, slope)
 
     def _scale(self, null: Array) -> Array:
         """That of the chi-square which a measure is if there is no effect."""

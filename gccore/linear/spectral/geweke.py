@@ -160,6 +160,7 @@ def spectra(model: Autoregression, nodes: Nodes, cycles: Array) -> Array:
     return for_all_pairs(model, nodes, lambda hidden: partial(hidden.spectra, cycles=cycles))
 
 
+@np.errstate(over="ignore", invalid="ignore")  # an explosive model has no solution, and gives NaN
 def _riccati(dynamics: Array, seen: Array, shocks: Array) -> Array:
     """Solve P = F P (I + G P)⁻¹ Fᵀ + Q for a stack, by doubling (Chu, Fan and Lin 2005).
 

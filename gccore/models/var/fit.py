@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from gccore.base.sharing import shared_property
 from gccore.granger import lag_choice
+from gccore.granger.edge_test import UntestableError
 from gccore.granger.f_test import FTest
 from gccore.models.paper.fit import GridFit
 from gccore.models.var.tables import Tables, tabulate
@@ -15,7 +16,7 @@ class VARFit(GridFit):
     is_linear = True
 
     def choose_lag(self) -> int:
-        return lag_choice.by_bic(self.data, self.recipe.max_lag)
+        return lag_choice.by_bic(self.data, self.longest_usable_lag)
 
     @shared_property
     def f_test(self) -> FTest:
@@ -52,7 +53,10 @@ class Tabulate(Part[VARFit, Tables]):
         if fit.data.unseen is None:
             return tabulate(fit.f_test, fit.recipe, fit.longest_lag_tried())
         # A filled value takes no effect, and so would shrink every coefficient.
-        complete = fit.f_test.on(fit.data.with_holes())
+        try:
+            complete = fit.f_test.on(fit.data.with_holes())
+        except UntestableError:  # the test's own note says why
+            return Tables()
         found = tabulate(complete, fit.recipe, fit.recipe.max_lag)
         rows = f"the {complete.data.count_rows(fit.recipe.max_lag):,} rows that have no hole"
         note = (

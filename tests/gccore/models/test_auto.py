@@ -126,6 +126,16 @@ def test_two_mistyped_values_do_not_pass_for_a_strong_effect():
     assert "most of the variance of each of 'x0', 'x1'" in " ".join(result.notes)
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("kind", ["schedule", "copy"])
+def test_a_channel_with_no_noise_of_its_own_gets_no_absurd_interval(kind, seed):
+    values = np.random.default_rng(seed).normal(size=(300, 3))
+    values[:, 0] = np.sin(np.arange(300) / 3) if kind == "schedule" else np.roll(values[:, 1], 1)
+    result = gccore.fit(values, clean=False, spectrum=True)
+    assert np.nanmax(result.strengths_high[1:]) < 1
+    assert np.nanmax(np.array(result.to_dict()["spectrum"]["high"], float)[1:]) < 1
+
+
 def test_an_effect_late_in_short_trials_is_found():
     values = np.random.default_rng(0).normal(size=(60, 40, 3))
     values[:, 10:, 1] += values[:, :-10, 0]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import signal
 from scipy.linalg import expm
 
 import gccore
@@ -119,3 +120,12 @@ def test_a_mediator_that_starts_late_makes_no_direct_edge():
     values = chain.record(np.random.default_rng(0), 1000)
     values[:600, 1] = np.nan
     assert pairs(gccore.fit(values)) == {("x0", "x1"), ("x1", "x2")}
+
+
+def test_smooth_channels_whose_holes_break_every_run_are_fitted_at_a_short_lag_or_refused():
+    rng, low_pass = np.random.default_rng(0), signal.butter(4, 0.2, output="sos")
+    values = signal.sosfiltfilt(low_pass, rng.normal(size=(600, 6)), axis=0)
+    values[rng.random(values.shape) < 0.3] = np.nan
+    assert gccore.fit(values).settings["max_lag"] < 10
+    with pytest.raises(gccore.InputError, match="too smooth for their missing values"):
+        gccore.fit(values, max_lag=20)
