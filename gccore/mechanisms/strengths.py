@@ -5,7 +5,7 @@ the target's longer past, and in the source's own causes and effects. So those s
 they do in Geweke's conditional measure.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +33,7 @@ def strengths(
     channels: Channels,
     target: int,
     rows: Array,
-    terms: Sequence[Term],
+    terms: Collection[Term],
     others: Sequence[Term],
     sources: Sequence[int],
 ) -> Estimate:
@@ -45,7 +45,7 @@ def strengths(
     weights, counts = [], []
     for source in sources:
         theirs = [at for at, it in enumerate(fit.terms) if source in (it.channel, it.partner)]
-        extra = [at for at in theirs if at >= len(terms)]
+        extra = [at for at in theirs if fit.terms[at] not in terms]
         weights.append([fit.without(theirs)[0], fit.without(extra)[0]])
         counts.append(len(theirs) - len(extra))
     both: Array = np.array(weights).reshape(2 * len(sources), -1)

@@ -137,7 +137,9 @@ class _Explainer:
         found.lag_scores[target] **= 0.5
 
         sources = [source for _, source, *_ in edges if source in mechanism.gains]
-        estimate = strengths(self.channels, target, rows, fit.terms, others, [*sources, target])
+        # The own past's gain is of all its usual lags, as an unlikely pair's linear strength is.
+        terms = dict.fromkeys([*fit.terms, *own])
+        estimate = strengths(self.channels, target, rows, terms, others, [*sources, target])
         found.own_gains[target] = estimate.raw[-1]
         lags = [*map(mechanism.lag_of, sources)]
         seen = [self._share_seen(*read, rows) for read in zip(sources, lags, strict=True)]
