@@ -1,6 +1,6 @@
 """The type of an array, and its form in JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,14 @@ def by_block(matrix: Array, groups: Sequence[Array], combine: np.ufunc) -> Array
     members, starts = np.concatenate(groups), np.cumsum([0, *map(len, groups[:-1])])
     ours = matrix[np.ix_(members, members)]
     return np.asarray(combine.reduceat(combine.reduceat(ours, starts), starts, axis=1))
+
+
+def of_each_size(groups: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
+    """The places of the groups that have one size, and their members (group, member)."""
+    sizes = np.array([*map(len, groups)])
+    for size in np.unique(sizes[sizes > 0]):
+        places = np.flatnonzero(sizes == size)
+        yield places, np.array([groups[place] for place in places.tolist()])
 
 
 def mid_ranks(values: Array) -> Array:

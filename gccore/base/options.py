@@ -116,6 +116,10 @@ class Options(BaseModel):
                 return {key: _as_pasted(key, value) for key, value in given.items()}
         return given
 
+    def changed(self, **values: Any) -> Self:
+        """A copy with those values, which are not checked."""
+        return self.model_copy(update=values)
+
     @classmethod
     def parse(cls, given: Mapping[str, Any] | Self | None) -> Self:
         """Validate, and turn a failure into a message for the user."""

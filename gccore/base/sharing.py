@@ -25,7 +25,5 @@ class shared_property(Generic[Value]):
         with stored.setdefault(lock_name, threading.Lock()):
             if self._name not in stored:
                 stored[self._name] = self._compute(owner)
-        stored.pop(
-            lock_name, None
-        )  # the value now hides this property, and a lock cannot be copied
+        stored.pop(lock_name, None)  # the value now hides this property, and no lock can be copied
         return cast(Value, stored[self._name])

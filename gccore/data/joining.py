@@ -1,7 +1,6 @@
 """Several series as the trials of one, and some trials of one as a series."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -50,13 +49,10 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
 def trials(series: Series, first: int, end: int) -> Series:
     """Trials `first` up to, but without, `end`."""
     start, stop = series.trial_starts[first], (*series.trial_starts, len(series.values))[end]
-    return replace(
-        series,
-        values=series.values[start:stop],
+    return series.taking(
+        slice(start, stop),
         trial_starts=tuple(at - start for at in series.trial_starts[first:end]),
         gaps=tuple(at - start for at in series.gaps if start < at < stop),
-        labels=None if series.labels is None else series.labels[start:stop],
-        times=None if series.times is None else series.times[start:stop],
         events=tuple((at - start, name) for at, name in series.events if start <= at < stop),
         spans=tuple(
             Span(max(span.start - start, 0), min(span.stop, stop) - start, span.name)

@@ -140,15 +140,13 @@ def ranks_by_value(values: Array, rows: Array) -> Array:
     return np.argsort(np.argsort(np.abs(probe @ values[rows])))
 
 
-def split_in_blocks(series: Series, rows: Array, fold: int = 0) -> Split:
+def split_in_blocks(series: Series, rows: Array) -> Split:
     """Hold out whole trials or blocks of time, since neighbouring rows leak into each other."""
-    turn = (2 + 2 * fold) % HELD_OUT_EVERY
-    _, trial = np.unique(np.searchsorted(series.trial_starts, rows, "right"), return_inverse=True)
-    held = trial % HELD_OUT_EVERY == turn
-    shares = np.bincount(trial % HELD_OUT_EVERY, minlength=HELD_OUT_EVERY) / len(rows)
+    _, block = np.unique(series.trial_of(rows), return_inverse=True)
+    shares = np.bincount(block % HELD_OUT_EVERY, minlength=HELD_OUT_EVERY) / len(rows)
     if shares.min() < HELD_OUT_SHARE / 2 or shares.max() > HELD_OUT_SHARE * 1.7:
         block = np.arange(len(rows)) * TIME_BLOCKS // len(rows)
-        held = block % HELD_OUT_EVERY == turn
+    held = block % HELD_OUT_EVERY == HELD_OUT_EVERY // 2
     return rows[~held], rows[held]
 
 

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -128,6 +128,23 @@ class Series:
     def outline(self) -> Outline:
         return self._outline
 
+    def usable_rows(self, max_lag: int, clean: bool) -> int:
+        """How many rows a fit has, once any holes are filled."""
+        return self.outline().when_filled(clean).rows(max_lag)
+
+    def trial_lengths(self) -> Array:
+        return np.diff([*self.trial_starts, len(self.values)])
+
+    def trial_of(self, samples: Array) -> Array:
+        """The trial in which each lies, from 0."""
+        return np.asarray(np.searchsorted(self.trial_starts, samples, "right") - 1)
+
+    def taking(self, samples: Array | slice, **changes: Any) -> "Series":
+        """With the values, labels and times of those samples. `changes` must see to the rest."""
+        arrays = {key: getattr(self, key) for key in ("values", "labels", "times")}
+        taken = {key: array[samples] for key, array in arrays.items() if array is not None}
+        return replace(self, **taken, **changes)
+
     def fillable(self) -> Array:
         """(sample,): true if it has two channels, or lies in a short hole between such samples."""
         live = np.isfinite(self.values).sum(axis=1) >= min(2, len(self.channels))
@@ -141,9 +158,10 @@ class Series:
 
     @shared_property
     def _history(self) -> Array:
-        return self._history_of(np.asarray(np.isfinite(self.values).all(axis=1)))
+        return self.history_of(np.asarray(np.isfinite(self.values).all(axis=1)))
 
-    def _history_of(self, complete: Array) -> Array:
+    def history_of(self, complete: Array) -> Array:
+        """As `history`, were just those samples complete."""
         begins = np.r_[True, ~complete[:-1]]
         begins[[*self.trial_starts, *self.gaps]] = True
         return np.where(complete, since(begins), -1)
@@ -151,14 +169,14 @@ class Series:
     def _filled_stretches(self) -> list[tuple[int, int]] | None:
         if (history := self.history()).min(initial=0) >= 0:
             return None
-        filled = self._history_of(self.fillable())
+        filled = self.history_of(self.fillable())
         past = min(USUAL_PAST, filled.max() // 3 + 1)
         costly = (history >= past).sum() < HARMLESS_SHARE * (filled >= past).sum()
         return _stretches(filled) if costly else None
 
     @shared_property
     def _outline(self) -> Outline:
-        lengths = np.sort(np.diff([*self.trial_starts, len(self.values)]))
+        lengths = np.sort(self.trial_lengths())
         timed = self.times is not None and np.isfinite(self.times).any()
         times = self.times if timed else np.array([0, lengths[-1] - 1]) / (self.sampling_rate or 1)
         durations: dict[str, Counter[int]] = {}
@@ -255,9 +273,8 @@ class Series:
     def save(self, file: IO[bytes]) -> None:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         fields["notes"] = to_store(self.notes)
-        arrays = {
-            key: a for key in ("values", "labels", "times") if (a := fields.pop(key)) is not None
-        }
+        arrays = {key: fields.pop(key) for key in ("values", "labels", "times")}
+        arrays = {key: array for key, array in arrays.items() if array is not None}
         np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
 
     @classmethod
@@ -271,12 +288,7 @@ class Series:
             fields["spans"] = tuple(Span(*span) for span in fields.get("spans", ()))
             fields["notes"] = from_store(fields)
             fields.pop("channel_notes", None)  # of format 2
-            series = cls(
-                values=saved["values"],
-                labels=saved.get("labels"),
-                times=saved.get("times"),
-                **fields,
-            )
+            series = cls(**fields, **{key: saved[key] for key in saved if key != "fields"})
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
 
 
@@ -300,7 +312,7 @@ def has_no_logarithm(values: Array) -> Array:
     return wrong
 
 
-def find_name(name: str, names: list[str], option: str, what: str = "columns") -> int:
+def find_name(name: str, names: Sequence[str], option: str, what: str = "columns") -> int:
     """Where a name that the user typed stands: as it is, or else in another case or form.
 
     EDF pads names with dots, as in `C3..`, and a name pasted from a message has its quotes.
@@ -312,6 +324,12 @@ def find_name(name: str, names: list[str], option: str, what: str = "columns") -
             return alike.index(plain(name))
     known = f"the {what} are {listed(names, 30)}.{suggestion(name, names)}"
     raise InputError(f"{option} names {name[:80]!r}, but {known}", option)
+
+
+def as_spelled(name: str, names: Iterable[str], option: str, what: str = "columns") -> str:
+    """The one of the names that `find_name` finds."""
+    known = [*names]
+    return known[find_name(name, known, option, what)]
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:

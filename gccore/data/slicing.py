@@ -14,15 +14,9 @@ def window(series: Series, start: int, stop: int) -> Series:
     """The same stretch of every trial that reaches its end."""
     firsts = np.array(_covering(series, stop))
     samples = (firsts[:, None] + np.arange(start, stop)).ravel()
-    return replace(
-        series,
-        values=series.values[samples],
-        trial_starts=tuple(range(0, len(samples), stop - start)),
-        gaps=tuple(np.flatnonzero(np.isin(samples, series.gaps)).tolist()),
-        labels=None if series.labels is None else series.labels[samples],
-        times=None if series.times is None else series.times[samples],
-        notes=(),
-    )
+    starts = tuple(range(0, len(samples), stop - start))
+    gaps = tuple(np.flatnonzero(np.isin(samples, series.gaps)).tolist())
+    return series.taking(samples, trial_starts=starts, gaps=gaps, notes=())
 
 
 def only(series: Series, chosen: Array) -> Series:
@@ -34,21 +28,13 @@ def only(series: Series, chosen: Array) -> Series:
 
 def at_samples(series: Series, samples: Array, step: int = 1) -> Series:
     """Those samples, in order, which follow each other unbroken where they are `step` apart."""
-    trial = np.searchsorted(series.trial_starts, samples, "right")
     run = np.searchsorted(series.gaps, samples, "right")
-    begins = np.diff(trial, prepend=-1) != 0
+    begins = np.diff(series.trial_of(samples), prepend=-1) != 0
     jumps = np.r_[False, (np.diff(samples) != step) | (np.diff(run) != 0)]
+    starts = tuple(np.flatnonzero(begins).tolist())
+    gaps = tuple(np.flatnonzero(jumps & ~begins).tolist())
     events, spans = _moved(series, samples, step)
-    return replace(
-        series,
-        values=series.values[samples],
-        trial_starts=tuple(np.flatnonzero(begins).tolist()),
-        gaps=tuple(np.flatnonzero(jumps & ~begins).tolist()),
-        labels=None if series.labels is None else series.labels[samples],
-        times=None if series.times is None else series.times[samples],
-        events=events,
-        spans=spans,
-    )
+    return series.taking(samples, trial_starts=starts, gaps=gaps, events=events, spans=spans)
 
 
 def _moved(
@@ -90,16 +76,13 @@ def times(series: Series, start: int, stop: int) -> dict[str, Any]:
     """A window's first and last date, or its half-open span in seconds or the file's own unit."""
     first, rate = _covering(series, stop)[0], series.sampling_rate
     span: list[Any] = [start / rate, stop / rate] if rate else [None, None]
-    if (
-        series.times is not None
-        and np.isfinite(ends := series.times[[first + start, first + stop - 1]]).all()
-    ):
+    ends = None if series.times is None else series.times[[first + start, first + stop - 1]]
+    if series.times is not None and ends is not None and np.isfinite(ends).all():
         if not series.dated:
             span = [round(float(ends[0]), 9), round(float(ends[1]) + (1 / rate if rate else 0), 9)]
         elif len(series.trial_starts) == 1 or len({*series.times[list(series.trial_starts)]}) == 1:
-            span = np.datetime_as_string(
-                ends.astype("datetime64[s]"), "s" if rate else "D"
-            ).tolist()
+            unit: Any = "s" if rate else "D"
+            span = np.datetime_as_string(ends.astype("datetime64[s]"), unit).tolist()
     return dict(zip(("start_time", "stop_time"), span, strict=True))
 
 

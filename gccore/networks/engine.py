@@ -33,9 +33,8 @@ def train_members(
 
     def train_block(block: tuple[int, int], report: Progress) -> Trained:
         # A CPU and a GPU lay out their state differently, so each goes on from its own.
-        return slices.once(
-            f"{device.partition(':')[0]} {block}", Trained, partial(learn, block, report)
-        )
+        key = f"{device.partition(':')[0]} {block}"
+        return slices.once(key, Trained, partial(learn, block, report))
 
     def learn(block: tuple[int, int], report: Progress) -> Trained:
         model = Model(recipe, on_device(block_of(members, block, recipe), device))
@@ -52,7 +51,7 @@ def train_members(
         fitted, held_out = (torch.as_tensor(side, device=device) for side in split)
         if device == "cpu":
             blocks = map_on_cores(train_block, cut(start, stop, size), progress)
-        elif sizing.network.shared:
+        elif recipe.layout.shared:
             blocks = gpu.halving(in_turn, start, stop, size, least=size)
         else:
             fitting = gpu.block_size(gpu.free_bytes(device), sizing.member_bytes())

@@ -27,7 +27,7 @@ def train(
 
     def pooled(value: Tensor) -> Tensor:
         """Members that share parameters step as one."""
-        return value.sum().expand_as(value) if model.network.shared else value
+        return value.sum().expand_as(value) if recipe.layout.shared else value
 
     def dot(first: Params, second: Params) -> Tensor:
         products = [(first[key] * second[key]).flatten(1).sum(dim=1) for key in first]

@@ -13,11 +13,11 @@ MOST_MOMENT_INPUTS = 512  # past this, a step on the Gram matrix costs more than
 
 
 class Layout(NamedTuple):
-    """A network's flags of the same names. An estimate needs them, and cannot wait for torch."""
+    """What the engine and an estimate must know of a network. An estimate cannot wait for torch."""
 
-    linear: bool = False
-    recurrent: bool = False
-    shared: bool = False
+    linear: bool = False  # so its error follows from the rows' Gram matrix
+    recurrent: bool = False  # its lags are steps that share their weights
+    shared: bool = False  # a grid point's targets share parameters, and train together
 
 
 class TrainingRecipe(Recipe):
@@ -39,7 +39,6 @@ class TrainingRecipe(Recipe):
     gated: bool
     input_units: int  # how many weights join one input to one member
     sources: int  # how many a member sees
-    folds: int  # how many times a different fifth of the rows is held out
 
     @property
     def grid(self) -> list[tuple[float, float]]:
@@ -50,6 +49,11 @@ class TrainingRecipe(Recipe):
     def input_weights(self) -> int:
         """The size of one member's first layer."""
         return self.input_units * self.max_lag * self.sources
+
+    @property
+    def passes_per_row(self) -> int:
+        """How often a member's layers run for one row."""
+        return self.max_lag if self.layout.recurrent else 1
 
     @property
     def screens_sources(self) -> bool:
@@ -78,5 +82,5 @@ class TrainingRecipe(Recipe):
         first = point - point % len(self.penalties)
         return slice(first, first + len(self.penalties))
 
-    def seed_of(self, restart: int, fold: int = 0) -> int:
-        return int(SeedSequence([self.seed, restart * self.folds + fold]).generate_state(1)[0])
+    def seed_of(self, restart: int) -> int:
+        return int(SeedSequence([self.seed, restart]).generate_state(1)[0])

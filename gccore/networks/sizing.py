@@ -18,11 +18,10 @@ class Sizing:
 
     def __init__(self, recipe: TrainingRecipe, rows: int) -> None:
         self._recipe, self._rows = recipe, rows
-        self.network = recipe.layout
 
     def cpu_block(self) -> int:
         """How many members a CPU trains together."""
-        if self.network.shared:
+        if self._recipe.layout.shared:
             return len(self._recipe.nodes)
         by_weights = BLOCK_WEIGHTS // self._recipe.input_weights
         if self._recipe.screens_sources:  # such members share nothing but the batch
@@ -47,12 +46,13 @@ class Sizing:
         cost = recipe.epochs * self._rows * per_row
         budget = GPU_PART_COST if recipe.on_gpu else PART_COST
         most = 2 * block * max(1, round(budget / (2 * block * cost)))  # a block for each of 2 cores
-        if self.network.shared:
+        if recipe.layout.shared:
             return cut(0, members, most, grain=block)
         # Small blocks are slower, but other jobs wait behind a long part.
         return cut(0, members, min(most, max(FEWEST_MEMBERS, round(LONGEST_PART * budget / cost))))
 
     def _activations(self, rows: int) -> int:
         """The values of one member's first layer, for one batch."""
-        steps = self._recipe.max_lag if self.network.recurrent else 1
-        return self._recipe.input_units * steps * ceil(rows / ceil(rows / self._recipe.batch_size))
+        recipe = self._recipe
+        batch = ceil(rows / ceil(rows / recipe.batch_size))
+        return recipe.input_units * recipe.passes_per_row * batch

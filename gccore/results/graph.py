@@ -166,22 +166,16 @@ class Graph:
             "states": as_dicts(self.states),
             "subjects": as_dicts(self.subjects),
         }
+        bands = [band.to_dict(self.channels) for band in self.bands or ()] or None
         present = {key: value for key, value in optional.items() if value}
         return (
             place
             | measures
             | {"edges": [*self.edges], "links": self.links, "notes": [*self.notes]}
-            | self.by_frequency()
+            | {"spectrum": self.spectrum and dict(vars(self.spectrum)), "bands": bands}
             | {name: self.listings.get(name) for name in LISTINGS}
             | present
         )
-
-    def by_frequency(self) -> dict[str, Any]:
-        """Its keys `spectrum` and `bands`, as `to_dict` has them."""
-        return {
-            "spectrum": self.spectrum and dict(vars(self.spectrum)),
-            "bands": self.bands and [band.to_dict(self.channels) for band in self.bands],
-        }
 
 
 def as_dicts(graphs: list[Graph] | None) -> list[dict[str, Any]] | None:

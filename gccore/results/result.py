@@ -96,13 +96,11 @@ class Result:
 
     @cached_property
     def spectrum(self) -> dict[str, Any] | None:
-        spectrum: dict[str, Any] | None = self.graph.by_frequency()["spectrum"]
-        return spectrum
+        return dict(vars(self.graph.spectrum)) if self.graph.spectrum else None
 
     @cached_property
     def bands(self) -> list[dict[str, Any]] | None:
-        bands: list[dict[str, Any]] | None = self.graph.by_frequency()["bands"]
-        return bands
+        return [band.to_dict(self.channels) for band in self.graph.bands or ()] or None
 
     def __getattr__(self, name: str) -> Any:
         """Every other measure or listing, such as `p_values`. It is None where there is none."""
@@ -124,6 +122,10 @@ class Result:
     def graphs(self) -> Iterator[tuple[Place, Graph]]:
         """Each graph that calls edges, after where it belongs: its window, its state or both."""
         return self.graph.leaves()
+
+    def has(self, measure: str) -> bool:
+        """Whether any graph that calls edges has it."""
+        return any(measure in graph.measures for _, graph in self.graphs())
 
     def state_names(self) -> list[str]:
         """Those of the whole series, or those that each window has."""

@@ -96,14 +96,8 @@ class Replay:
     def __call__(self, step: Callable[..., None], *arguments: Any) -> None:
         if self._device.type != "cuda":
             return step(*arguments)
-        key = tuple(
-            argument.shape
-            if isinstance(argument, Tensor)
-            else float
-            if isinstance(argument, float)
-            else argument
-            for argument in arguments
-        )
+        kinds = (float if isinstance(it, float) else it for it in arguments)
+        key = tuple(it.shape if isinstance(it, Tensor) else it for it in kinds)
         if key not in self._slots:
             self._slots[key] = [*map(self._slot, arguments)]
             return step(*self._slots[key])

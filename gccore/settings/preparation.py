@@ -105,11 +105,9 @@ class Preparation(Options):
     @classmethod
     def _codes_as_names(cls, names: Any) -> Any:
         names = [names] if isinstance(names, int) else names
-        return (
-            [str(name) if isinstance(name, int) else name for name in names]
-            if isinstance(names, list)
-            else names
-        )
+        if not isinstance(names, list):
+            return names
+        return [str(name) if isinstance(name, int) else name for name in names]
 
     def asked(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

@@ -87,11 +87,9 @@ class Recipe(Settings):
 
     def shock_places(self) -> list[int]:
         """The nodes' places: first those in shock_order, and then the rest as they stand."""
-        nodes = [*self.nodes]
-        named = [
-            find_name(name, nodes, "shock_order", "channels") for name in self.shock_order or ()
-        ]
-        return [*dict.fromkeys([*named, *range(len(nodes))])]
+        asked = self.shock_order or ()
+        named = [find_name(name, self.nodes, "shock_order", "channels") for name in asked]
+        return [*dict.fromkeys([*named, *range(len(self.nodes))])]
 
     def used(self) -> dict[str, Any]:
         """The settings that bear on the model's fit, as JSON has them."""

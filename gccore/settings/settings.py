@@ -196,9 +196,8 @@ class Settings(Preparation):
         return bool(self.lags or (self.max_lag and "max_lag" not in self._chosen))
 
     def preparation(self) -> Preparation:
-        return Preparation.model_construct(
-            **{name: getattr(self, name) for name in Preparation.model_fields}
-        )
+        steps = {name: getattr(self, name) for name in Preparation.model_fields}
+        return Preparation.model_construct(**steps)
 
     def given(self) -> dict[str, Any]:
         """The value of each setting that has one."""

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from gccore.base.errors import InputError, listed
 from gccore.base.options import as_list, as_range
-from gccore.data.series import find_name
+from gccore.data.series import as_spelled
 
 EEG_BANDS = {
     "delta": (1, 4),
@@ -105,9 +105,8 @@ Blocks = Annotated[
 
 def named_blocks(blocks: Blocks, nodes: Sequence[str]) -> Blocks:
     """With each channel spelt as the series spells it."""
-    names = [*nodes]
     found = [
-        (block, [names[find_name(name, names, "blocks", "channels")] for name in members])
+        (block, [as_spelled(name, nodes, "blocks", "channels") for name in members])
         for block, members in blocks
     ]
     members = [name for _, channels in found for name in channels]

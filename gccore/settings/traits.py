@@ -11,7 +11,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.design import StudyOutline
 from gccore.data.labels import folded, is_control, respellings
-from gccore.data.series import find_name
+from gccore.data.series import as_spelled
 
 FEWEST_IN_GROUP, MOST_LEVELS = 3, 10
 _NAMES_GROUPS = re.compile(
@@ -62,7 +62,7 @@ def find_trait(name: str, outline: StudyOutline, subjects: Sequence[str], settin
             "participants with that column. To compare labels, set by_label=true.",
             setting,
         )
-    name = names[find_name(name, names, setting, "traits of the subjects")]
+    name = as_spelled(name, names, setting, "traits of the subjects")
     cells = [outline.traits.get(subject, {}).get(name, "") for subject in subjects]
     if not (trait := trait_of(name, cells)).levels and any(cells):
         return trait

@@ -24,6 +24,8 @@ from gccore.runtime.parts import AnyPart, Finished, Progress, found_by
 class TrainOnOwnPast(Train):
     """Train at the chosen point with each target blind to the others, to show what they add."""
 
+    own_past_only = True
+
 
 @dataclass(frozen=True, kw_only=True)
 class Refit(Train):
@@ -42,19 +44,14 @@ class GridFit(OneGraphFit[TrainingRecipe]):
         if found_by(TrainOnOwnPast, finished):
             return []
         point = Grid(self.recipe, searched).best_point()
-        return [
-            *training_parts(TrainOnOwnPast, self, share, point, own_past_only=True),
-            *(training_parts(Refit, self, share, point) if refits else ()),
-        ]
+        kinds = [TrainOnOwnPast, Refit] if refits else [TrainOnOwnPast]
+        return [part for kind in kinds for part in training_parts(kind, self, share, point)]
 
     def estimate(self, finished: Finished) -> Result:
-        search, own_past = (
-            Grid(self.recipe, found_by(it, finished)) for it in (Search, TrainOnOwnPast)
-        )
+        search = Grid(self.recipe, found_by(Search, finished))
+        alone = Grid(self.recipe, found_by(TrainOnOwnPast, finished))
         grid, point = search, search.best_point()
-        metrics = error_metrics(
-            search.mean(search.errors, point), own_past.mean(own_past.errors, 0)
-        )
+        metrics = error_metrics(search.mean(search.errors, point), alone.mean(alone.errors, 0))
         if refitted := found_by(Refit, finished):
             refit = Grid(self.recipe, refitted)
             if np.isfinite(refit.errors).any(axis=0).all():  # or else the search's scores stand
@@ -73,7 +70,7 @@ class GridFit(OneGraphFit[TrainingRecipe]):
             return result
         from gccore.networks.families.lekvar import CURVE  # it loads torch
 
-        curve = grid.best(members.kernel, point)[0]  # every target of a repeat has the same one
+        curve = grid.best(members.kernel, point)[0]  # every target of a restart has the same one
         kernel = {"x": as_lists(CURVE.double().numpy().round(1)), "y": as_lists(curve)}
         return replace(result, kernel=kernel)
 
@@ -82,6 +79,4 @@ class GridFit(OneGraphFit[TrainingRecipe]):
         searched = self.run_all(lambda finished: [] if finished else parts, device, progress)
         grid = Grid(self.recipe, found_by(Search, searched))
         grid.best_point()  # for its refusal
-        return np.asarray(
-            grid.mean(grid.errors).mean(axis=1).reshape(-1, len(self.recipe.penalties))
-        )
+        return grid.error_by_point().reshape(-1, len(self.recipe.penalties))

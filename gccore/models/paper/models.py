@@ -55,19 +55,15 @@ class PaperModel(NetworkModel):
         return values | PAPER_TRAINING if recipe.preset else values
 
     def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
-        return estimates.edges(size, linear=recipe.call_by != "test") + self.training_cost(
-            recipe, size
-        )
-
-    def training_cost(self, recipe: TrainingRecipe, size: Extent) -> Cost:
         """The search, and then one point on each target's own past and one on all the rows."""
-        again = training(size, recipe, 1)
-        search = training(size, recipe, len(recipe.grid))
-        return search + (again + again if recipe.protocol.refits else again)
+        edges = estimates.edges(size, linear=self.layout.linear or recipe.call_by != "test")
+        again, search = training(size, recipe, 1), training(size, recipe, len(recipe.grid))
+        return edges + search + (again + again if recipe.protocol.refits else again)
 
     def after_pilots(self, recipe: TrainingRecipe) -> TrainingRecipe:
-        one_point = {"penalties": recipe.penalties[:1], "learning_rates": recipe.learning_rates[:1]}
-        return recipe.model_copy(update=one_point)
+        return recipe.changed(
+            penalties=recipe.penalties[:1], learning_rates=recipe.learning_rates[:1]
+        )
 
 
 class KernelVAR(PaperModel):

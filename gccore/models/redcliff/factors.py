@@ -15,7 +15,8 @@ from torch import Tensor
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Lagged
-from gccore.models.redcliff import history, objective
+from gccore.models.redcliff import objective
+from gccore.models.redcliff.history import Prepared
 from gccore.models.redcliff.protocol import FactorProtocol, Weights
 from gccore.networks.batches import DeviceRows, Shuffled
 from gccore.networks.checkpoint import Checkpoint
@@ -70,15 +71,9 @@ class Factors:
 
 class FactorModel:
     def __init__(
-        self,
-        recipe: TrainingRecipe,
-        data: DeviceRows,
-        rows: Rows,
-        factors: int,
-        own: Array,
-        noise: Array,
-        seed: int,
+        self, recipe: TrainingRecipe, data: DeviceRows, rows: Rows, seen: Prepared, seed: int
     ) -> None:
+        factors = recipe.n_states or seen.shares.shape[1]
         self.recipe, self.data, self.rows, self.factors = recipe, data, rows, factors
         channels, device = len(recipe.nodes), data.values.device
         targets = np.tile(np.arange(channels), factors)
@@ -91,7 +86,7 @@ class FactorModel:
         allowed = tensor(recipe.priors.allowed(targets)[:, None] * lags)
         self.model = Model(recipe, Members(tensor(targets).long(), ones, ones, prior, allowed))
         self.allowed = allowed[:channels]
-        self.own, self.scale = tensor(own), tensor(np.minimum(1 / noise, MOST_GAIN))
+        self.own, self.scale = tensor(seen.own), tensor(np.minimum(1 / seen.noise, MOST_GAIN))
         self.generator = generator = torch.Generator().manual_seed(seed)
         self.params = self.model.start(seed, data)
         apart = 0.02 * torch.randn(self.params["input"].shape, generator=generator).to(device)
@@ -109,17 +104,15 @@ class FactorModel:
         """Each factor's weight, (factor, row), from 0 to 1."""
         params, history = self.state_params, self.rows.history[at].T
         hidden = torch.relu(params["hidden"][0] @ history + params["hidden_bias"][0])
-        return torch.sigmoid(
-            params["out"][0] @ torch.cat([hidden, history]) + params["out_bias"][0]
-        )
+        drive = params["out"][0] @ torch.cat([hidden, history]) + params["out_bias"][0]
+        return torch.sigmoid(drive)
 
     def forecasts(self, at: Tensor) -> tuple[Tensor, Tensor]:
         """The forecasts (factor, target, row), and the graphs (factor, target, lag, source)."""
         batch = self.data.batch(self.rows.samples[at])
         weight = self.model.input_weight(self.params)
-        forecasts = self.model.forecast(
-            self.params, weight, replace(batch, inputs=batch.inputs * self.scale)
-        )
+        scaled = replace(batch, inputs=batch.inputs * self.scale)
+        forecasts = self.model.forecast(self.params, weight, scaled)
         graphs = safe_sqrt((weight * weight).sum(dim=1))
         return forecasts.unflatten(0, (self.factors, -1)), graphs.unflatten(0, (self.factors, -1))
 
@@ -129,9 +122,8 @@ class FactorModel:
             return objective.of_state(weights, state, labels)
         forecasts, graphs = self.forecasts(at)
         graphs = graphs * self.model.members.prior.unflatten(0, (self.factors, -1))[:, :, None]
-        return objective.total(
-            weights, forecasts, graphs, state, self.rows.innovation[at].T, labels
-        )
+        present = self.rows.innovation[at].T
+        return objective.total(weights, forecasts, graphs, state, present, labels)
 
     def train(
         self,
@@ -161,11 +153,8 @@ class FactorModel:
         for step, at in enumerate(shuffled.starting_at(checkpoint.first), checkpoint.first + 1):
             checkpoint.before(step - 1)
             warmed = recipe.protocol.warmth(step / steps) if warm else 1.0
-            replay(
-                descend,
-                at,
-                *Pace.at(step, recipe.protocol.decay((step - 1) / steps), warmed),
-            )
+            pace = Pace.at(step, recipe.protocol.decay((step - 1) / steps), warmed)
+            replay(descend, at, *pace)
             progress(step / steps)
             if (step % math.ceil(steps / CHECKS) == 0 or step == steps) and warmed == 1:
                 with torch.no_grad():
@@ -183,51 +172,25 @@ class FactorModel:
 
 
 def train(
-    lagged: Lagged,
-    seen: history.Prepared,
-    recipe: TrainingRecipe,
-    restart: int,
-    device: str,
-    progress: Progress,
+    lagged: Lagged, seen: Prepared, recipe: TrainingRecipe, seed: int, device: str, told: Progress
 ) -> Factors:
-    """Train the state model, then the factors, then both together."""
-    with gpu.using(device):
-        return _train(lagged, seen, recipe, restart, device, progress)
-
-
-def _train(
-    lagged: Lagged,
-    seen: history.Prepared,
-    recipe: TrainingRecipe,
-    restart: int,
-    device: str,
-    progress: Progress,
-) -> Factors:
+    """Train the state model, then the factors, then both together. Call it within `gpu.using`."""
     protocol, trained = FactorProtocol.of(recipe), seen.trained
-    factors, noise = recipe.n_states or seen.shares.shape[1], seen.noise
     given = (
         torch.as_tensor(array, dtype=torch.float32, device=device)
         for array in (seen.features, seen.innovation, seen.shares)
     )
     rows = Rows(torch.as_tensor(lagged.rows, device=device), *given)
-    model = FactorModel(
-        recipe,
-        DeviceRows.on(device, lagged),
-        rows,
-        factors,
-        seen.own,
-        noise,
-        recipe.seed_of(restart),
-    )
+    model = FactorModel(recipe, DeviceRows.on(device, lagged), rows, seen, seed)
 
     fitted, held_out = (
         torch.as_tensor(np.flatnonzero(side), device=device) for side in (trained, ~trained)
     )
-    weights, (rate,) = protocol.weights(recipe, factors), recipe.learning_rates
+    weights, (rate,) = protocol.weights(recipe, model.factors), recipe.learning_rates
 
     def stage(params: Params, weights: Weights, rate: float, begin: float, end: float) -> None:
         def report(done: float) -> None:
-            progress(begin + (end - begin) * done)
+            told(begin + (end - begin) * done)
 
         def learn() -> list[Array]:
             model.train(params, weights, (fitted, held_out), rate, params is model.params, report)
@@ -246,7 +209,7 @@ def _train(
 
 
 @torch.no_grad()
-def _read_out(model: FactorModel, rows: Array, seen: history.Prepared, held_out: Tensor) -> Factors:
+def _read_out(model: FactorModel, rows: Array, seen: Prepared, held_out: Tensor) -> Factors:
     noise = seen.noise
     everywhere = torch.arange(len(model.rows.samples), device=held_out.device)
     state = torch.cat([model.state(at) for at in everywhere.split(SAMPLE_ROWS)], dim=1)

@@ -27,6 +27,7 @@ from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.result import Result
+from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 FACTOR_SHARE = 0.6  # of the progress
@@ -62,9 +63,9 @@ class RedcliffFit(Fit[TrainingRecipe]):
     def of_state(self, state: int, runs: Runs | None) -> OneGraphFit[TrainingRecipe] | None:
         """The shared steps, on that state's samples. It is None if those are too few."""
         ours = slicing.only(self.series, self.state_of_samples(runs) == state)
-        if ours.outline().when_filled(self.recipe.clean).rows(self.recipe.max_lag) < FEWEST_ROWS:
+        if ours.usable_rows(self.recipe.max_lag, self.recipe.clean) < FEWEST_ROWS:
             return None
-        recipe = self.recipe.model_copy(update={"has_own_scores": False})  # the factors' come later
+        recipe = self.recipe.changed(has_own_scores=False)  # the factors' come later
         return OneGraphFit(ours, self.settings, lambda *_: recipe, frequencies=self.frequencies)
 
     def plan(self, finished: Finished) -> list[AnyPart]:
@@ -133,7 +134,10 @@ class TrainFactors(Part[RedcliffFit, Factors]):
     can_use_gpu = True
 
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Factors:
-        found = factors.train(*fit.inputs, fit.recipe, self.restart, device, progress)
+        lagged, seen = fit.inputs
+        with gpu.using(device):
+            seed = fit.recipe.seed_of(self.restart)
+            found = factors.train(lagged, seen, fit.recipe, seed, device, progress)
         if not all(np.isfinite(array).all() for array in (found.scores, found.weights, found.mse)):
             raise FitError("Training diverged. Lower learning_rates.")
         return found
@@ -166,9 +170,8 @@ class ShareStateSources(Part[RedcliffFit, dict[str, Array]]):
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> dict[str, Array]:
         inner = fit.of_state(self.state, self.runs)
         assert inner is not None  # it has been fitted before
-        return explain(
-            inner.prepared, inner.recipe, inner.frequencies, self.edges, progress
-        ).strengths
+        found = explain(inner.prepared, inner.recipe, inner.frequencies, self.edges, progress)
+        return found.strengths
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,16 +190,10 @@ def _label_metrics(labels: Labels | None, found: Factors) -> dict[str, float | N
     shares = labels.shares[found.rows]
     known = found.held_out & np.isfinite(shares[:, 0])
     told, shares = found.weights[: shares.shape[1], known].T, shares[known]
-    metrics = {
-        "label_accuracy": float((told.argmax(1) == shares.argmax(1)).mean())
-        if known.any()
-        else None
-    }
+    right = told.argmax(1) == shares.argmax(1)
+    metrics = {"label_accuracy": float(right.mean()) if known.any() else None}
     if labels.continuous:
-        varies = known.any() and shares[:, 1].var() > 0
-        metrics["label_r2"] = (
-            float(1 - np.square(told - shares)[:, 1].mean() / shares[:, 1].var())
-            if varies
-            else None
-        )
+        score, errors = shares[:, 1], np.square(told - shares)[:, 1]
+        varies = known.any() and score.var() > 0
+        metrics["label_r2"] = float(1 - errors.mean() / score.var()) if varies else None
     return metrics

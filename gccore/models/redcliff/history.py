@@ -40,15 +40,8 @@ def prepare(
         taught = trained & np.isfinite(shares[:, 0])
         regressions = segments.from_labels(lagged, lagged.rows[taught], shares[taught])
         errors = segments.errors_of(regressions, lagged, noise)
-    memories = FactorProtocol.of(recipe).memories
-    return Prepared(
-        trained,
-        own,
-        noise,
-        innovation,
-        shares,
-        _history(lagged, innovation, errors, depth, memories),
-    )
+    features = _history(lagged, innovation, errors, depth, FactorProtocol.of(recipe).memories)
+    return Prepared(trained, own, noise, innovation, shares, features)
 
 
 def _own_autoregressions(lagged: Lagged, trained: Array) -> tuple[Array, Array]:

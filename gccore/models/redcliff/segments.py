@@ -34,9 +34,8 @@ class Regressions:
         for share in shares.T:
             ours, root = share > 0, np.sqrt(share[share > 0, None])
             scaled = features[ours] * root
-            weights.append(
-                pooled + np.linalg.solve(scaled.T @ scaled + ridge, scaled.T @ (left[ours] * root))
-            )
+            change = np.linalg.solve(scaled.T @ scaled + ridge, scaled.T @ (left[ours] * root))
+            weights.append(pooled + change)
         return cls(np.array(weights))
 
     def errors(self, features: Array, present: Array, noise: Array) -> Array:
@@ -71,12 +70,9 @@ def errors_of(regressions: Regressions, lagged: Lagged, noise: Array) -> Array:
 
 def from_labels(lagged: Lagged, rows: Array, shares: Array) -> Regressions:
     """shares is (row, state) for those rows."""
-    kept = slice(
-        None,
-        None,
-        1 + len(rows) * lagged.max_lag * lagged.values.shape[1] // (2 * MOST_FEATURE_VALUES),
-    )
-    return Regressions.fit(features(lagged, rows[kept]), lagged.values[rows[kept]], shares[kept])
+    step = 1 + len(rows) * lagged.max_lag * lagged.values.shape[1] // (2 * MOST_FEATURE_VALUES)
+    rows, shares = rows[::step], shares[::step]
+    return Regressions.fit(features(lagged, rows), lagged.values[rows], shares)
 
 
 def assign(errors: Array) -> Array:
@@ -90,11 +86,8 @@ def discover(
 ) -> Regressions:
     """trained is (row,), false for those held out. With no number of states, they choose it."""
     block = np.arange(len(lagged.rows)) // 2000  # whole stretches, since neighbours share a state
-    kept = (
-        block
-        % (1 + len(block) * 2 * lagged.max_lag * lagged.values.shape[1] // MOST_FEATURE_VALUES)
-        == 0
-    )
+    step = 1 + len(block) * 2 * lagged.max_lag * lagged.values.shape[1] // MOST_FEATURE_VALUES
+    kept = block % step == 0
     rows, trained, rng = lagged.rows[kept], trained[kept], np.random.default_rng(seed)
     past, present = features(lagged, rows), lagged.values[rows]
     depth = np.minimum(depth[kept], np.arange(len(rows)))

@@ -33,7 +33,7 @@ AUTOGRAD = Speed(step=8e-4, update=3e-8, activation=3e-9)
 def training(size: Extent, recipe: TrainingRecipe, points: float) -> Cost:
     """Of a member for each target and restart, at so many grid points."""
     rows = max(ceil(size.rows * (1 - HELD_OUT_SHARE)), 1)
-    likely = recipe.model_copy(update={"max_lag": size.lag})
+    likely = recipe.changed(max_lag=size.lag)
     at_once = ceil(points) * len(recipe.nodes)
     members = recipe.restarts * points * len(recipe.nodes)
     kept = VALUE_BYTES * members * (len(recipe.nodes) + 2 * recipe.max_lag)  # their scores
@@ -43,11 +43,6 @@ def training(size: Extent, recipe: TrainingRecipe, points: float) -> Cost:
 
 def _by_autograd(recipe: TrainingRecipe) -> bool:
     return recipe.optimiser == "proximal" or recipe.layout.shared
-
-
-def _unrolled(recipe: TrainingRecipe) -> int:
-    """How often a member's layers run for one row."""
-    return recipe.max_lag if recipe.layout.recurrent else 1
 
 
 def _later_weights(recipe: TrainingRecipe) -> int:
@@ -64,7 +59,7 @@ def _block_inputs(recipe: TrainingRecipe, channels: int) -> int:
 def _member_seconds(recipe: TrainingRecipe, rows: int, members: int) -> float:
     """With its share of what its block does once. One more pass over the rows reads it out."""
     block = min(Sizing(recipe, rows).cpu_block(), members)
-    steps, unrolled = recipe.epochs * ceil(rows / recipe.batch_size), _unrolled(recipe)
+    steps, unrolled = recipe.epochs * ceil(rows / recipe.batch_size), recipe.passes_per_row
     # A step on the Gram matrix costs what one would on a row for each input.
     trained = steps * recipe.input_weights if recipe.trains_on_moments else recipe.epochs * rows
     seen = trained + rows
@@ -80,7 +75,7 @@ def _member_seconds(recipe: TrainingRecipe, rows: int, members: int) -> float:
 def _block_bytes(recipe: TrainingRecipe, rows: int, channels: int, members: int) -> float:
     """Its held-out error is found by autograd's code, so that counts in any case."""
     block, batch = min(Sizing(recipe, rows).cpu_block(), members), min(rows, recipe.batch_size)
-    units = recipe.input_units * _unrolled(recipe) * (1 + recipe.layers * _by_autograd(recipe))
+    units = recipe.input_units * recipe.passes_per_row * (1 + recipe.layers * _by_autograd(recipe))
     own_inputs = recipe.max_lag * recipe.sources * recipe.screens_sources
     activations = batch * (block * (units + own_inputs) + _block_inputs(recipe, channels))
     weights = block * (recipe.input_weights + _later_weights(recipe))

@@ -20,34 +20,34 @@ SKILL_POWER, PENALTY_POWER = 2, 0.5
 
 
 class Grid:
-    """The members of one kind of part, as (repeat, grid point, target, ...).
-
-    A repeat is one restart.
-    """
+    """The members of one kind of part, as (restart, grid point, target, ...)."""
 
     def __init__(self, recipe: TrainingRecipe, pieces: Sequence[Trained]) -> None:
         self._recipe = recipe
-        repeats = recipe.restarts * recipe.folds
-        self.members = members = Trained.join(pieces, (repeats, -1, len(recipe.nodes)))
+        self.members = members = Trained.join(pieces, (recipe.restarts, -1, len(recipe.nodes)))
         error, finite = members.error.astype(float), np.isfinite(members.scores).all(axis=-1)
         sound = finite & (error < DIVERGED_ERROR * np.maximum(members.baseline, 1.0))
         self.errors = np.where(sound, error, np.nan)  # with NaN for a member that diverged
 
     def mean(self, values: Array, points: int | slice = slice(None)) -> Array:
-        """Over the repeats that did not diverge, at those points. It is NaN where all did."""
+        """Over the restarts that did not diverge, at those points. It is NaN where all did."""
         values, sound = values[:, points], np.isfinite(self.errors[:, points])
         sound = sound.reshape(sound.shape + (1,) * (values.ndim - sound.ndim))
         with np.errstate(invalid="ignore"):
             return np.asarray(np.where(sound, values, 0.0).sum(axis=0) / sound.sum(axis=0))
 
     def best(self, values: Array, point: int) -> Array:
-        """Each target's values from its best repeat, for those that have no mean, such as lags."""
-        repeats = np.nanargmin(self.errors[:, point], axis=0)
-        return np.asarray(values[repeats, point, np.arange(len(repeats))])
+        """Each target's values from its best restart, for those that have no mean, such as lags."""
+        restarts = np.nanargmin(self.errors[:, point], axis=0)
+        return np.asarray(values[restarts, point, np.arange(len(restarts))])
+
+    def error_by_point(self) -> Array:
+        """(grid point,): the held-out error over all targets."""
+        return np.asarray(self.mean(self.errors).mean(axis=1))
 
     def best_point(self) -> int:
         """The one grid point with the least held-out error over all targets."""
-        by_point = self.mean(self.errors).mean(axis=1)
+        by_point = self.error_by_point()
         if np.isnan(by_point).all():
             raise FitError("Training diverged at every grid point. Lower learning_rates.")
         return int(np.nanargmin(by_point))
@@ -61,9 +61,8 @@ class Grid:
         """
         recipe = self._recipe
         chosen = self.mean(self.members.scores, point)
-        if (
-            not recipe.protocol.pools_scores or recipe.optimiser == "proximal"
-        ):  # its zeros are exact
+        has_exact_zeros = recipe.optimiser == "proximal"
+        if has_exact_zeros or not recipe.protocol.pools_scores:
             return chosen
         skill = self.mean(self.members.baseline - self.errors).mean(axis=1)
         pooled = np.zeros_like(chosen)
@@ -76,7 +75,7 @@ class Grid:
     def result_of(self, graph: Graph) -> Result:
         """A graph that came of this search, with the point chosen and the path through it."""
         recipe, point = self._recipe, self.best_point()
-        along, mse = recipe.path_through(point), self.mean(self.errors).mean(axis=1)
+        along, mse = recipe.path_through(point), self.error_by_point()
         small = len(recipe.nodes) <= MOST_PATH_CHANNELS
         path = {
             "penalties": list(recipe.penalties),

@@ -36,7 +36,6 @@ USUAL_TRAINING: dict[str, Any] = {
     "restarts": 1,
     "protocol": Protocol(),
     "gated": False,
-    "folds": 1,
 }
 PROXIMAL_EPOCHS = 1000
 MOST_WEIGHTS = 20_000_000  # in the first layers of the members that must train together
@@ -78,9 +77,8 @@ class NetworkModel(Model[TrainingRecipe]):
         batches = ceil(rows * (1 - HELD_OUT_SHARE) / values["batch_size"])
         proximal = values["optimiser"] == "proximal"
         epochs = self.steps(rows) / batches
-        epochs = (
-            ceil(epochs) if epochs > 2 else max(round(epochs), 1)
-        )  # one more would be much more
+        # A few are not rounded up, since one more would be much more.
+        epochs = ceil(epochs) if epochs > 2 else max(round(epochs), 1)
         values.setdefault("epochs", PROXIMAL_EPOCHS if proximal else epochs)
         values.setdefault("sources", len(recipe.nodes))
         for name in ("penalties", "learning_rates"):

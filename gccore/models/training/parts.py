@@ -1,8 +1,7 @@
 """Parts that train networks, and how members are cut into them."""
 
 from dataclasses import dataclass
-from itertools import product
-from typing import TypeVar
+from typing import ClassVar
 
 from gccore.data.lagged import Lagged, Split, split_at_random, split_in_blocks
 from gccore.networks.members import MemberRange, Trained
@@ -14,12 +13,13 @@ from gccore.runtime.parts import Part, Progress
 
 @dataclass(frozen=True, kw_only=True)
 class Train(Part[Fit[TrainingRecipe], Trained]):
-    """Train some members from one start, on the training rows of one fold."""
+    """Train some members from one start."""
 
     members: MemberRange
     restart: int
-    fold: int
     on_moments: bool = False  # as its recipe says
+
+    own_past_only: ClassVar[bool] = False
 
     @property
     def can_use_gpu(self) -> bool:
@@ -27,7 +27,7 @@ class Train(Part[Fit[TrainingRecipe], Trained]):
 
     def run(self, fit: Fit[TrainingRecipe], device: str, progress: Progress) -> Trained:
         recipe, lagged = fit.recipe, fit.training_data.lagged(fit.recipe.max_lag)
-        seed, split = recipe.seed_of(self.restart, self.fold), self._split(fit, lagged)
+        seed, split = recipe.seed_of(self.restart), self._split(fit, lagged)
         # Each is imported only here, since numba and torch take longer to load than a small fit.
         if recipe.trains_on_moments:
             from gccore.networks.fused import linear
@@ -38,7 +38,7 @@ class Train(Part[Fit[TrainingRecipe], Trained]):
         return engine.train_members(self.members, recipe, lagged, split, seed, device, progress)
 
     def _split(self, fit: Fit[TrainingRecipe], lagged: Lagged) -> Split:
-        return split_rows(fit, lagged, self.fold)
+        return split_rows(fit, lagged)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,35 +46,26 @@ class Search(Train):
     """Train at every grid point, so that held-out error can choose one."""
 
 
-Kind = TypeVar("Kind", bound=Train)
-
-
-def split_rows(fit: Fit[TrainingRecipe], lagged: Lagged, fold: int = 0) -> Split:
+def split_rows(fit: Fit[TrainingRecipe], lagged: Lagged) -> Split:
     if fit.recipe.protocol.holds_out_at_random:
         return split_at_random(lagged.rows, fit.recipe.seed)
-    return split_in_blocks(fit.series, lagged.rows, fold)
+    return split_in_blocks(fit.series, lagged.rows)
 
 
 def training_parts(
-    kind: type[Kind],
-    fit: Fit[TrainingRecipe],
-    share: float,
-    point: int | None = None,
-    own_past_only: bool = False,
-) -> list[Kind]:
-    """For every target, restart and fold: at one grid point, or with none, at all of them."""
+    kind: type[Train], fit: Fit[TrainingRecipe], share: float, point: int | None = None
+) -> list[Train]:
+    """For every target and restart: at one grid point, or with none, at all of them."""
     recipe = fit.recipe
     count = len(recipe.nodes) * (len(recipe.grid) if point is None else 1)
     ranges = Sizing(recipe, fit.data.count_rows(recipe.max_lag)).parts(count)
-    repeats = [*product(range(recipe.restarts), range(recipe.folds))]
     return [
         kind(
-            share=share * (stop - start) / count / len(repeats),
-            members=MemberRange(start, stop, point or 0, own_past_only),
+            share=share * (stop - start) / count / recipe.restarts,
+            members=MemberRange(start, stop, point or 0, kind.own_past_only),
             restart=restart,
-            fold=fold,
             on_moments=recipe.trains_on_moments,
         )
-        for restart, fold in repeats
+        for restart in range(recipe.restarts)
         for start, stop in ranges
     ]

@@ -43,7 +43,7 @@ class VARFit(GridFit):
     def longest_lag_tried(self) -> int:
         if self.recipe.only_its_lags:
             return self.recipe.max_lag
-        unset = self.settings.model_copy(update={"max_lag": None})
+        unset = self.settings.changed(max_lag=None)
         return max(self.resolve(unset, self.outline).max_lag, self.recipe.max_lag)
 
 

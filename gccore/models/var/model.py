@@ -6,9 +6,6 @@ from gccore.base.errors import InputError
 from gccore.data.series import Outline
 from gccore.models.paper.models import PAPER_SETTINGS, PaperModel
 from gccore.networks.recipe import Layout, TrainingRecipe
-from gccore.pipeline import estimates
-from gccore.pipeline.estimates import Extent
-from gccore.runtime.costs import Cost
 
 if TYPE_CHECKING:
     from gccore.models.var.fit import VARFit
@@ -37,9 +34,6 @@ class VAR(PaperModel):
 
     def input_units(self, hidden_units: int) -> int:
         return 1
-
-    def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
-        return estimates.edges(size, linear=True) + self.training_cost(recipe, size)
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         super().check(recipe, outline)

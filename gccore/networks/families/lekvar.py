@@ -31,9 +31,6 @@ class LeKVAR(Linear):
     units: int
     activation: str
 
-    shared = True
-    linear = False
-
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         """The kernel starts as a rising, nearly straight line."""
         facing = 1.0 - 2.0 * (torch.arange(self.units) % 2)

@@ -7,8 +7,6 @@ from gccore.networks.families.network import Network, Params
 
 
 class Linear(Network):
-    linear = True
-
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         return {"input": torch.zeros(1, lags, sources), "bias": torch.zeros(1)}
 

@@ -28,8 +28,6 @@ class LSTM(Network):
     layers: int
     normalise: bool = True
 
-    recurrent = True
-
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
         def draw(*shape: int) -> Tensor:
             return uniform(generator, 4 * self.units, *shape, fan_in=self.units)
@@ -61,9 +59,8 @@ class LSTM(Network):
         hidden: Tensor = Recurrence.apply(drive, params["recurrent0"])
         for layer in range(1, self.layers):
             drive = self.held(params, f"weight{layer}") @ hidden
-            hidden = Recurrence.apply(
-                drive.add_(params[f"bias{layer}"]), params[f"recurrent{layer}"]
-            )
+            drive.add_(params[f"bias{layer}"])
+            hidden = Recurrence.apply(drive, params[f"recurrent{layer}"])
         output = self.held(params, "output")
         by_lag = output.view(len(output), -1, 1, self.units).transpose(0, 1)
         return (by_lag @ hidden).sum(dim=(0, 2)) + params["output_bias"]
@@ -113,9 +110,8 @@ class Recurrence(torch.autograd.Function):
             torch.mul(by_hidden, squashed[lag], out=by_out)
             by_cell.addcmul_(_tanh_backward(by_hidden, squashed[lag], grad_input=scratch), output)
             torch.mul(by_cell, candidate, out=by_enter)
-            _tanh_backward(
-                torch.mul(by_cell, enter, out=scratch), candidate, grad_input=by_candidate
-            )
+            torch.mul(by_cell, enter, out=scratch)
+            _tanh_backward(scratch, candidate, grad_input=by_candidate)
             if lag < lags - 1:
                 torch.mul(by_cell, cell[lag + 1], out=by_forget)
             else:

@@ -45,7 +45,6 @@ class MLP(Network):
         signal = drive
         for layer in range(1, self.layers + 1):
             hidden = ACTIVATIONS[self.activation](signal)
-            signal = torch.baddbmm(
-                params[f"bias{layer}"], self.held(params, f"weight{layer}"), hidden
-            )
+            weight = self.held(params, f"weight{layer}")
+            signal = torch.baddbmm(params[f"bias{layer}"], weight, hidden)
         return signal.squeeze(1)

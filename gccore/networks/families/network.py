@@ -13,9 +13,6 @@ Params = dict[str, Tensor]
 class Network:
     """A forecast is `head(drive(inputs))`. Gates, masks and penalties act on the drive's weight."""
 
-    shared: ClassVar[bool] = False  # a grid point's targets share parameters, and train together
-    recurrent: ClassVar[bool] = False  # its lags are steps that share their weights
-    linear: ClassVar[bool] = False  # so its error follows from the rows' Gram matrix
     concave: ClassVar[bool] = False  # its penalty stops shrinking an edge once that is strong
 
     def start(self, generator: Generator, lags: int, sources: int) -> Params:
@@ -52,9 +49,9 @@ class Network:
     def held(self, params: Params, name: str) -> Tensor:
         """A parameter after weight normalisation, if it has any."""
         weight, norm = params[name], self.norms.get(name)
-        return (
-            weight * (norm / safe_sqrt(weight.square().sum(-1, keepdim=True))) if norm else weight
-        )
+        if not norm:
+            return weight
+        return weight * (norm / safe_sqrt(weight.square().sum(-1, keepdim=True)))
 
     def decay(self, params: Params) -> Tensor | float:
         """(member,)"""

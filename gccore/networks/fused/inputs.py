@@ -65,10 +65,8 @@ def screened_gradient(by_drives: Array, inputs: Array, picks: Array, by_weight: 
             other = min(column + 1, columns - 1)
             sums.fill(0)
             for tile in range(every.shape[1]):
-                first, second = (
-                    every[picks[member, column], tile],
-                    every[picks[member, other], tile],
-                )
+                first = every[picks[member, column], tile]
+                second = every[picks[member, other], tile]
                 for unit in range(units):
                     by_unit = by_drive[member, unit, tile]
                     add_product(sums, unit, by_unit, first)

@@ -45,7 +45,7 @@ class FusedSteps:
         later = torch.cat(
             [torch.empty(count, 0), *(params[name].flatten(1) for name in self._later)], 1
         )
-        steps, columns = recipe.max_lag if self._form.recurrent else 1, first.shape[2]
+        steps, columns = recipe.passes_per_row, first.shape[2]
         mask = torch.ones_like(params["input"][:, 0])
         self._state = update.State(
             first.numpy(),
@@ -55,10 +55,9 @@ class FusedSteps:
             _zeros(count, columns),
             _zeros(count, steps * columns) + 1,
             (mask if members.allowed is None else mask * members.allowed).contiguous().numpy(),
-            *(
-                array.contiguous().numpy()
-                for array in (members.prior, members.strength, members.learning_rate)
-            ),
+            members.prior.contiguous().numpy(),
+            members.strength.contiguous().numpy(),
+            members.learning_rate.contiguous().numpy(),
         )
         self._weight, self._by_weight = (_zeros(steps, count, units, columns) for _ in range(2))
         self._held, self._by_held = (_zeros(*later.shape) for _ in range(2))
@@ -134,7 +133,7 @@ def _form(model: Model, later: Params) -> update.Form:
         decay += [network.decays.get(name, 0.0)] * value.numel()
     return update.Form(
         recipe.max_lag,
-        network.recurrent,
+        recipe.layout.recurrent,
         recipe.gated,
         update.penalty_mix(recipe),
         np.array(spans, np.int64).reshape(-1, 2),

@@ -148,10 +148,8 @@ def _through_norms(form: Form, later: Array, by_later: Array) -> None:
     for span in range(len(form.spans)):
         start, stop = form.spans[span, 0], form.spans[span, 1]
         energy = _dot(later, later, start, stop) + _F(TINY)
-        along, factor = (
-            _dot(later, by_later, start, stop) / energy,
-            form.norms[span] / np.sqrt(energy),
-        )
+        along = _dot(later, by_later, start, stop) / energy
+        factor = form.norms[span] / np.sqrt(energy)
         for at in range(start, stop):
             by_later[at] = factor * (by_later[at] - along * later[at])
     for at in range(len(later)):

@@ -10,8 +10,6 @@ import gccore
 from gccore import InputError, Settings
 from gccore.analysis import MODELS, Machine, check, count_cores, outline_from_json
 from gccore.data.series import Outline
-from gccore.models.catalog import resolve
-from gccore.networks.recipe import Layout
 from gccore.pipeline.estimates import PROCESS_BYTES
 
 GIB = 2**30
@@ -27,10 +25,7 @@ def cost(samples, channels, **settings):
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if "epochs" in MODELS[name].settings])
-def test_an_estimate_knows_its_network_and_grows_with_the_work(name):
-    recipe = resolve(Settings(model=name), outline(500, 5))
-    network = recipe.build_network(recipe)
-    assert MODELS[name].layout == tuple(getattr(network, flag) for flag in Layout._fields)
+def test_an_estimate_grows_with_the_work(name):
     usual = cost(5000, 10, model=name, epochs=50)
     assert cost(5000, 10, model=name, epochs=5000).seconds > 2 * usual.seconds
     assert cost(500_000, 10, model=name, epochs=50).least_bytes > usual.least_bytes
