@@ -46,17 +46,12 @@ def eeg(
 ) -> tuple[Series, Array]:
     """At 100 Hz, with an event every two seconds: "go" and "rest" in turn."""
     _require(channels, ELECTRODES)
-    edges = [
-        (ELECTRODES.index(source), ELECTRODES.index(target), lag, weight)
-        for source, target, lag, weight in SCALP_EDGES
-    ]
+    at = ELECTRODES.index
+    edges = [(at(source), at(target), lag, weight) for source, target, lag, weight in SCALP_EDGES]
     events = tuple((at, "rest" if at // 200 % 2 else "go") for at in range(50, samples, 200))
-    values, truth = _linear(
-        samples, channels, edges, seed, last_acts=(np.arange(samples) - 50) % 400 < 100
-    )
-    return Series(
-        (10 * values).round(2), ELECTRODES, times=np.arange(samples) / 100, events=events
-    ), truth
+    ticks = np.arange(samples)
+    values, truth = _linear(samples, channels, edges, seed, last_acts=(ticks - 50) % 400 < 100)
+    return Series((10 * values).round(2), ELECTRODES, times=ticks / 100, events=events), truth
 
 
 def genes(samples: int = 600, channels: int = 12, seed: int = 0) -> tuple[Series, Array]:
@@ -68,9 +63,8 @@ def genes(samples: int = 600, channels: int = 12, seed: int = 0) -> tuple[Series
     levels = rng.normal(size=(max(samples // length, 1), length, channels))
     for hour in range(1, length):
         last = levels[:, hour - 1]
-        levels[:, hour] += 0.5 * last + signs * np.tanh(2 * last[:, regulators]) * (
-            np.arange(channels) > 1
-        )
+        regulation = signs * np.tanh(2 * last[:, regulators]) * (np.arange(channels) > 1)
+        levels[:, hour] += 0.5 * last + regulation
     starts = tuple(range(0, len(levels) * length, length))
     names = tuple(f"G{gene + 1}" for gene in range(channels))
     counts = (100 * np.exp(0.3 * levels.reshape(-1, channels))).round(1)
@@ -85,9 +79,8 @@ def economy(
     growth, truth = _linear(samples, channels, ECONOMY_EDGES, seed, np.ones(samples, dtype=bool))
     months = np.datetime64("1990-01") + np.arange(samples)
     levels = (100 * np.exp(np.cumsum(0.002 + 0.005 * growth, axis=0))).round(3)
-    return Series(
-        levels, ECONOMY, times=months.astype("datetime64[s]").astype(float), dated=True
-    ), truth
+    times = months.astype("datetime64[s]").astype(float)
+    return Series(levels, ECONOMY, times=times, dated=True), truth
 
 
 def _require(channels: int, names: tuple[str, ...]) -> None:
@@ -102,10 +95,8 @@ def _linear(
     seed: int,
     last_acts: Array,
 ) -> tuple[Array, Array]:
-    values, truth = (
-        np.random.default_rng(seed).normal(size=(samples, channels)),
-        np.eye(channels, dtype=bool),
-    )
+    values = np.random.default_rng(seed).normal(size=(samples, channels))
+    truth = np.eye(channels, dtype=bool)
     for source, target, _, _ in edges:
         truth[target, source] = True
     for now in range(3, samples):

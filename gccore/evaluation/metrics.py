@@ -59,9 +59,7 @@ def _match(states: list[Graph], truth: Array, labelled: bool) -> list[tuple[int,
     if labelled or not fitted:
         return [(at, graphs[at]) for at in fitted if at < len(graphs)]
     # Hidden states come in no particular order.
-    fits = [
-        [against_truth(graph, states[at].scores)["aupr"] or 0 for graph in graphs] for at in fitted
-    ]
+    fits = [[against_truth(it, states[at].scores)["aupr"] or 0 for it in graphs] for at in fitted]
     matched = zip(*linear_sum_assignment(fits, maximize=True), strict=True)
     return [(fitted[state], graphs[graph]) for state, graph in matched]
 
@@ -104,26 +102,19 @@ def _distances(truth: Array, called: Array) -> dict[str, float | None]:
 
     both = [(graph & ~np.eye(len(graph), dtype=bool)).astype(np.int8) for graph in (truth, called)]
     wrong = both[0] != both[1]
-    acyclic = all(
-        connected_components(graph, connection="strong")[0] == len(graph) for graph in both
-    )
-    return {"shd": int(np.triu(wrong | wrong.T).sum())} | {
-        name: getattr(gadjid, name)(*both, edge_direction="from column to row")[0]
-        if acyclic
-        else None
-        for name in ADJUSTMENT_DISTANCES
-    }
+    distances: dict[str, float | None] = dict.fromkeys(ADJUSTMENT_DISTANCES)
+    if all(connected_components(graph, connection="strong")[0] == len(graph) for graph in both):
+        for name in distances:
+            distances[name] = getattr(gadjid, name)(*both, edge_direction="from column to row")[0]
+    return {"shd": int(np.triu(wrong | wrong.T).sum())} | distances
 
 
 def against_truth(truth: Array, scores: Array, called: Array | None = None) -> dict[str, Any]:
     """Self-edges are easy, and would flatter every model: the figures with them come second."""
     others = ~np.eye(len(truth), dtype=bool)
-    return {
-        **_measure(truth[others], scores[others], None if called is None else called[others]),
-        "with_self_edges": _measure(
-            truth.ravel(), scores.ravel(), None if called is None else called.ravel()
-        ),
-    }
+    found = _measure(truth[others], scores[others], None if called is None else called[others])
+    of_all = _measure(truth.ravel(), scores.ravel(), None if called is None else called.ravel())
+    return {**found, "with_self_edges": of_all}
 
 
 def _measure(truth: Array, scores: Array, called: Array | None) -> dict[str, float | None]:

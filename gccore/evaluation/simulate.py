@@ -82,18 +82,15 @@ def switching(
     """States that take turns, each with its own non-linear edges. The truth has a state axis."""
     rng = np.random.default_rng(seed)
     graphs = np.array([_acyclic(rng, channels, channels - 1) for _ in range(states)])
-    turns = np.concatenate(
-        [rng.permutation(states) for _ in range(samples // stretch // states + 1)]
-    )
-    state = turns.repeat(stretch)[:samples]
+    turns = [rng.permutation(states) for _ in range(samples // stretch // states + 1)]
+    state = np.concatenate(turns).repeat(stretch)[:samples]
     lag, shape = rng.integers(1, 3, graphs.shape), rng.integers(3, size=graphs.shape)
     weight = graphs * rng.choice([-0.7, 0.7], graphs.shape)
     values, source = rng.normal(size=(samples, channels)), np.arange(channels)
     for now in range(2, samples):
         past = values[now - lag[state[now]], source]
-        effects = np.choose(
-            shape[state[now]], [np.tanh(2 * past), np.abs(past) - 1, np.maximum(past, 0) - 0.5]
-        )
+        curves = [np.tanh(2 * past), np.abs(past) - 1, np.maximum(past, 0) - 0.5]
+        effects = np.choose(shape[state[now]], curves)
         values[now] += 0.3 * values[now - 1] + (weight[state[now]] * effects).sum(axis=1)
     return replace(_series(values), labels=state.astype(str)), graphs | np.eye(channels, dtype=bool)
 
@@ -109,9 +106,8 @@ def mixed(
     trials = max(1, samples // length)
     graphs = np.array([_acyclic(rng, channels, channels - 1) for _ in range(states)])
     radius, angle = 0.85, rng.uniform(0.2, 1.2, channels)
-    by_lag = (
-        0.3 * graphs * (rng.integers(2, size=graphs.shape) == np.arange(2)[:, None, None, None])
-    )
+    delay = rng.integers(2, size=graphs.shape)
+    by_lag = 0.3 * graphs * (delay == np.arange(2)[:, None, None, None])
     side = rng.choice([-1, 1], graphs.shape)  # an edge passes only its source's highs, or its lows
     hidden = rng.normal(size=(2 * length, trials, states, channels))
     for now in range(2, len(hidden)):

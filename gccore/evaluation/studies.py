@@ -31,13 +31,11 @@ class Population:
     def random(cls, rng: Generator, channels: int, weight: float = 0.3) -> "Population":
         """With as many edges as channels, where there are so many pairs, at lags 1 and 2."""
         pairs = rng.permutation(np.argwhere(np.triu(np.ones((channels, channels)), 1)))
-        return cls(
-            channels,
-            [
-                Coupling(source, target, int(rng.integers(1, 3)), weight * rng.choice([-1, 1]))
-                for source, target in pairs[:channels].tolist()
-            ],
-        )
+        couplings = [
+            Coupling(source, target, int(rng.integers(1, 3)), weight * rng.choice([-1, 1]))
+            for source, target in pairs[:channels].tolist()
+        ]
+        return cls(channels, couplings)
 
     def truth(self) -> Array:
         truth = np.eye(self.channels, dtype=bool)

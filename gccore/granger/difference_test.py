@@ -207,9 +207,8 @@ def _p_values_and_pulls(
         influence *= left / (1 - leverage.clip(max=0.9))
         spread = np.linalg.pinv(influence @ influence.swapaxes(1, 2), hermitian=True)
         chi_square = np.einsum("sa,sab,sb->s", weights, spread, weights) / sample.nuisance.inflation
-        return np.asarray(
-            special.fdtrc(tested.sum(), degrees_of_freedom, chi_square / tested.sum())
-        )
+        count = tested.sum()
+        return np.asarray(special.fdtrc(count, degrees_of_freedom, chi_square / count))
 
     p_values = np.array(map_on_cores(of_target, range(len(hypothesis.targets)), progress))
     return p_values, Pulls(values, variances, leverages)

@@ -42,6 +42,10 @@ class Evidence:
     measures: dict[str, Array] = field(default_factory=dict)  # any more, by their names in a graph
     removed: list[dict[str, Any]] = field(default_factory=list)  # what was regressed out first
 
+    @property
+    def arrays(self) -> dict[str, Array]:
+        return {name: getattr(self, name) for name in ("p_values", "z", "lags", "signs")}
+
     @classmethod
     def none(cls, hypothesis: Hypothesis) -> "Evidence":
         p_values, z, lags, signs = np.full((4, *hypothesis.pairs.shape), np.nan)
@@ -103,32 +107,18 @@ class EdgeTest(ABC):
         found = map_on_cores(of_target, range(len(hypothesis.targets)), progress)
         if not (tested := [each for each in found if each.method.test]):
             return found[0]
-        p_values, z, lags, signs = (
-            np.concatenate([getattr(each, key) for each in found])
-            for key in ("p_values", "z", "lags", "signs")
-        )
+        arrays: dict[str, Any] = {
+            name: np.concatenate([each.arrays[name] for each in found]) for name in found[0].arrays
+        }
         measures = {
             name: np.concatenate([each.measures.get(name, like * np.nan) for each in found])
             for name, like in tested[0].measures.items()
         }
-        names = np.array(self.data.nodes)[hypothesis.targets]
-        short = [
-            name
-            for name, each in zip(names, found, strict=True)
-            if each.notes and not each.method.test
-        ]
-        notes = tested[0].notes + [f"Too few rows to test the edges into {listed(short)}."] * bool(
-            short
-        )
-        return replace(
-            tested[0],
-            p_values=p_values,
-            z=z,
-            lags=lags,
-            signs=signs,
-            measures=measures,
-            notes=notes,
-        )
+        is_short = [bool(each.notes) and not each.method.test for each in found]
+        notes = [*tested[0].notes]
+        if short := np.array(self.data.nodes)[hypothesis.targets][is_short].tolist():
+            notes.append(f"Too few rows to test the edges into {listed(short)}.")
+        return replace(tested[0], **arrays, measures=measures, notes=notes)
 
     def _guarded(self, hypothesis: Hypothesis, test: Callable[[Hypothesis], Evidence]) -> Evidence:
         """What the test finds for the hypothesis's own pairs, or else why it found nothing."""
@@ -138,10 +128,11 @@ class EdgeTest(ABC):
             found = test(hypothesis)
         except UntestableError as why:
             return replace(Evidence.none(hypothesis), notes=[str(why)])
-        arrays = (found.p_values, found.z, found.lags, found.signs)
-        p_values, z, lags, signs = (np.where(pairs, values, np.nan) for values in arrays)
+        arrays: dict[str, Any] = {
+            key: np.where(pairs, it, np.nan) for key, it in found.arrays.items()
+        }
         measures = {name: np.where(pairs.T, it.T, np.nan).T for name, it in found.measures.items()}
-        return replace(found, p_values=p_values, z=z, lags=lags, signs=signs, measures=measures)
+        return replace(found, **arrays, measures=measures)
 
     @abstractmethod
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:

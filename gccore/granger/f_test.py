@@ -88,10 +88,8 @@ class FTest(ReversibleTest):
     def _among(self, groups: Sequence[Array], hypothesis: Hypothesis) -> Evidence:
         extra_lag, errors = self.corrections
         fit, ours = self._tested, hypothesis.targets
-        found, evidence = (
-            fit.wald(groups, hypothesis.lags, errors, self.diagnosis.leaks),
-            self._on(fit.sample, hypothesis),
-        )
+        found = fit.wald(groups, hypothesis.lags, errors, self.diagnosis.leaks)
+        evidence = self._on(fit.sample, hypothesis)
         if extra_lag:
             evidence.notes.append(
                 "The series may have a unit root, so the test conditions on lag "
@@ -113,13 +111,8 @@ class FTest(ReversibleTest):
             "statistics": found.statistics[ours],
             "degrees_of_freedom": found.degrees_of_freedom[ours],
         }
-        return replace(
-            evidence,
-            p_values=found.p_values[ours],
-            z=found.z[ours],
-            method=method,
-            measures=measures,
-        )
+        p_values, z = found.p_values[ours], found.z[ours]
+        return replace(evidence, p_values=p_values, z=z, method=method, measures=measures)
 
     def _worth_checking(self, forwards: Evidence, fdr: float) -> Array:
         """All of them, since that costs no more than one."""

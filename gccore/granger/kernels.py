@@ -103,9 +103,8 @@ def choose_terms(
             ours, our_score = gram[start:stop, start:stop].copy(), score[start:stop].copy()
             gain, rank = _eliminate(ours, our_score, 0, stop - start, least, columns[count:])
             if 0 < rank <= room - count and gain >= leak**2 * error:
-                below = log_levels[term] - _log_f_tail(
-                    gain, rank, error, degrees_of_freedom - count
-                )
+                log_p = _log_f_tail(gain, rank, error, degrees_of_freedom - count)
+                below = log_levels[term] - log_p
                 if below > margin:
                     best, best_gain, margin = term, gain, below
         if margin < 0 or best_gain < STALE * first_gain:

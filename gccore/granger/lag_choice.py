@@ -54,17 +54,11 @@ def by_bic(data: Standardised, longest: int, moments: Moments | None = None) -> 
 
 def by_lines(data: Standardised, longest: int, moments: Moments) -> int:
     """As `by_bic`, but no shorter than SHORTEST, if a regression on all channels affords that."""
-    affordable = max(
-        (
-            lag
-            for lag in range(1, longest + 1)
-            if data.count_rows(lag) >= 2 * len(data.nodes) * (lag + 1)
-        ),
-        default=1,
-    )
-    return (
-        affordable if affordable <= SHORTEST else max(by_bic(data, affordable, moments), SHORTEST)
-    )
+    channels, lags = len(data.nodes), range(1, longest + 1)
+    with_rows = [lag for lag in lags if data.count_rows(lag) >= 2 * channels * (lag + 1)]
+    if (affordable := max(with_rows, default=1)) <= SHORTEST:
+        return affordable
+    return max(by_bic(data, affordable, moments), SHORTEST)
 
 
 def for_criteria(data: Standardised, longest: int) -> Sample:
@@ -88,10 +82,8 @@ def by_terms(data: Standardised, longest: int) -> int:
         waiting, chosen = waiting[len(needs) :], needs[-1].lag
         hints += [need.hint for need in needs if need.hint]
     # Effects too weak to show in any one target still count if many targets hint at them.
-    if (
-        special.bdtrc(len(hints) - 1, channels, HINT_LEVEL / 2) < LEVEL
-        and len(hints) > channels / 4
-    ):
+    by_chance = special.bdtrc(len(hints) - 1, channels, HINT_LEVEL / 2)
+    if by_chance < LEVEL and len(hints) > channels / 4:
         return max(chosen, int(np.quantile(hints, 0.75, method="lower")))
     return chosen
 

@@ -42,9 +42,8 @@ class Blocks:
                 repeat[ours] = names[np.searchsorted(group, group)][place]
             else:
                 pieces = np.round(BLOCKS * sizes / sizes.sum()).astype(int).clip(1)
-                piece[ours] = (
-                    (np.arange(len(place)) - firsts[place]) * pieces[place] // sizes[place]
-                )
+                in_repeat = np.arange(len(place)) - firsts[place]
+                piece[ours] = in_repeat * pieces[place] // sizes[place]
         _, firsts, block, sizes = np.unique(repeat * BLOCKS + piece, True, True, True)
         of_sample = np.full(len(state), -1)
         of_sample[samples] = block

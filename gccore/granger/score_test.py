@@ -48,14 +48,8 @@ class ScoreTest(ReversibleTest):
         found = np.full((FINDINGS, *hypothesis.pairs.shape), np.nan)
         found[:, asked] = np.swapaxes(map_on_cores(of_target, asked, progress), 0, 1)
         p_values, z, lags, signs = found
-        return replace(
-            evidence,
-            p_values=p_values,
-            z=z,
-            lags=lags,
-            signs=signs,
-            method=replace(evidence.method, zero_sum=bool(leaks.any())),
-        )
+        method = replace(evidence.method, zero_sum=bool(leaks.any()))
+        return replace(evidence, p_values=p_values, z=z, lags=lags, signs=signs, method=method)
 
     def on(self, data: Standardised) -> "ScoreTest":
         return ScoreTest(data, self.max_lag, self.diagnosis)
@@ -160,12 +154,10 @@ class _Scores:
         score, covariance = _unpacked(moments.lines, moments.variance, rows)
         curve_score, curve_covariance = _unpacked(moments.curves, moments.variance, rows)
         summing, by_curve = np.tri(len(self.lags)), _whitened(curve_score, curve_covariance)
+        of_sums = _diagonal(summing @ covariance @ summing.T)
         both: dict[str, tuple[Array, Array | int]] = {  # chi-squares, and their degrees of freedom
             "first_lags": (np.square(_whitened(score, covariance)).cumsum(axis=2), summing.sum(1)),
-            "sum_of_lags": (
-                score.cumsum(axis=1) ** 2 / _diagonal(summing @ covariance @ summing.T),
-                1,
-            ),
+            "sum_of_lags": (score.cumsum(axis=1) ** 2 / of_sums, 1),
             "one_lag": (score**2 / _diagonal(covariance), 1),
             "curve": (np.square(by_curve).sum(axis=3), by_curve.shape[3]),
             "product": (moments.products.swapaxes(0, 1), 1),

@@ -49,10 +49,8 @@ class StepTest(ReversibleTest):
         return StepTest(data, self.max_lag, self.diagnosis)
 
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
-        course = self._course
-        found = map_on_cores(
-            lambda target, _: _of_target(course, target), hypothesis.targets.tolist(), progress
-        )
+        course, targets = self._course, hypothesis.targets.tolist()
+        found = map_on_cores(lambda target, _: _of_target(course, target), targets, progress)
         t, spare = np.array([it[0] for it in found]), np.array([[it[1]] for it in found])
         raw = np.log1p(np.square(t) / spare)
         return replace(
@@ -75,15 +73,10 @@ class StepTest(ReversibleTest):
         if len(rows := lagged.rows) < FEWEST_ROWS:
             raise too_few(f"it has {len(rows)} steps", "Give more replicates, or longer courses.")
         assert series.times is not None
-        steps, trial = (
-            steps_before(series, rows),
-            np.searchsorted(series.trial_starts, rows, "right"),
-        )
-        clock, removed = (
-            _clock_terms(series.times[rows], steps, series.dated)
-            if self.data.clean
-            else (np.empty((0, len(rows))), [])
-        )
+        steps, trial = steps_before(series, rows), series.trial_of(rows)
+        clock, removed = np.empty((0, len(rows))), list[str]()
+        if self.data.clean:
+            clock, removed = _clock_terms(series.times[rows], steps, series.dated)
         before, after = lagged.values[rows - 1], lagged.values[rows]
         # Each rate is of what is left beside the clock's terms, and is drawn halfway to the median.
         shared = orthonormal(np.vstack([np.ones(len(rows)), clock]))
@@ -94,15 +87,8 @@ class StepTest(ReversibleTest):
         known = np.vstack([clock, lagged.conditions(rows).T])
         trials = (trial == np.unique(trial)[:, None]) * 1.0
         several = self.data.clean and 1 < len(trials) <= min(len(rows) / 3, 200)
-        return _Course(
-            before.T,
-            after.T,
-            steps,
-            rates,
-            known,
-            trials if several else None,
-            removed or ["the mean"],
-        )
+        offsets = trials if several else None
+        return _Course(before.T, after.T, steps, rates, known, offsets, removed or ["the mean"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,9 +98,7 @@ class _Course:
     steps: Array  # (row,)
     rates: Array  # (channel,)
     known: Array  # (term, row): always removed
-    trials: (
-        Array | None
-    )  # (trial, row): removed where a target's replicates have levels of their own
+    trials: Array | None  # (trial, row): removed where a target's replicates have their own levels
     removed: list[str]
 
     def rows_for(
@@ -124,23 +108,16 @@ class _Course:
         weights, kept = noise_variance(noise_rate, self.steps) ** -0.5, np.exp(-rate * self.steps)
         slower, gap = np.minimum(rate, self.rates)[:, None], np.abs(rate - self.rates)[:, None]
         gains = self.steps * np.exp(-slower * self.steps) * special.exprel(-gap * self.steps)
-        levels = (1 - kept) * (
-            self.trials if offsets and self.trials is not None else np.ones((1, 1))
-        )
-        terms = (
-            np.vstack([np.ones(len(kept)), levels, self.known, kept * self.before[target]])
-            * weights
-        )
-        terms /= np.sqrt(np.square(terms).mean(axis=1, keepdims=True)).clip(1e-30)
-        sources = gains * self.before * weights
-        sources /= np.sqrt(np.square(sources).mean(axis=1, keepdims=True)).clip(1e-30)
+        groups = self.trials if offsets and self.trials is not None else np.ones((1, 1))
+        own = [np.ones(len(kept)), (1 - kept) * groups, self.known, kept * self.before[target]]
+        basis = orthonormal(_of_unit_size(np.vstack(own) * weights))
+        sources = _of_unit_size(gains * self.before * weights)
         sources[target] = 0
-        return (
-            self.after[target] * weights,
-            sources,
-            orthonormal(terms),
-            float(np.log(weights).mean()),
-        )
+        return self.after[target] * weights, sources, basis, float(np.log(weights).mean())
+
+
+def _of_unit_size(terms: Array) -> Array:
+    return np.asarray(terms / np.sqrt(np.square(terms).mean(axis=1, keepdims=True)).clip(1e-30))
 
 
 def _clock_terms(times: Array, steps: Array, dated: bool) -> tuple[Array, list[str]]:
@@ -149,10 +126,8 @@ def _clock_terms(times: Array, steps: Array, dated: bool) -> tuple[Array, list[s
     if len(times) >= FEWEST_REPLICATES * len(distinct) and len(distinct) <= 500:
         return (which == np.arange(len(distinct))[:, None]) * 1.0, [TIME_MEANS]
     order = (which - which.mean()) / which.std().clip(1e-9)
-    terms = np.vstack(
-        [order, curves(order, int(np.clip(len(times) / ROWS_PER_KNOT, 3, MOST_KNOTS)))]
-    )
-    names = ["a smooth course"]
+    knots = int(np.clip(len(times) / ROWS_PER_KNOT, 3, MOST_KNOTS))
+    terms, names = np.vstack([order, curves(order, knots)]), ["a smooth course"]
     if dated and np.ptp(times) > 1.5 * YEAR:
         phases = 2 * np.pi * times / YEAR * np.array([[1], [2]])
         terms, names = np.vstack([terms, np.sin(phases), np.cos(phases)]), [*names, "a season"]
@@ -228,6 +203,5 @@ def _t_values(present: Array, sources: Array, basis: Array) -> Array:
     leverage = (np.square(basis).sum(axis=0) + influence).clip(max=0.9)
     classical = squares.sum(axis=1) / max(len(present) - len(basis) - 1 - FITTED_RATES, 1)
     robust = (influence * squares / (1 - leverage)).sum(axis=1)
-    return np.asarray(
-        slopes[:, 0] * np.sqrt(energy[:, 0] / (np.maximum(classical, robust) + 1e-300))
-    )
+    variance = np.maximum(classical, robust) + 1e-300
+    return np.asarray(slopes[:, 0] * np.sqrt(energy[:, 0] / variance))

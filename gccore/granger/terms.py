@@ -62,9 +62,8 @@ class Inputs:
             both[:] = np.vstack([coarse, curves(row, FINE_KNOTS, self._places[0])])
         bins = np.array([*map(_binned, values)])
         self._bins = bins.take(self._places[1:-1], axis=1).reshape(-1, self.rows)
-        self._means = np.array(
-            [kernels.bin_means(*each, BINS) for each in zip(self._curves, bins, strict=True)]
-        )
+        means = [kernels.bin_means(*each, BINS) for each in zip(self._curves, bins, strict=True)]
+        self._means = np.array(means)
         self.factors = self.raw.astype(np.float32)
         self.squares = np.square(self.factors)
         self.all_products = self.rows * self.count**2 <= ALL_PRODUCTS
@@ -117,9 +116,8 @@ class Inputs:
     ) -> list[Term]:
         """The most promising terms of each family, among those of the inputs that are allowed."""
         residual = residual.astype(np.float32)
-        coarse, fine = (
-            kernels.curve_gains(self._means, COARSE_KNOTS - 2, self._bins, residual) * allowed
-        )
+        gains = kernels.curve_gains(self._means, COARSE_KNOTS - 2, self._bins, residual)
+        coarse, fine = gains * allowed
         products = self._product_gains(residual, allowed, partners)
         others, firsts = products.argmax(axis=1), np.arange(self.count)[partners]
         pairs = [

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from gccore.base.algebra import as_normal, f_tail
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, of_each_size
 from gccore.base.sharing import shared_property
 from gccore.linear.moments import Moments
 from gccore.linear.sample import Sample
@@ -122,12 +122,8 @@ class LeastSquares:
         """
         sizes, tested = np.array([*map(len, groups)]), np.array(lags) - 1
         chi_squares, noise = np.full((len(groups), len(groups)), np.nan), self.noise
-        by_size = {size: np.flatnonzero(sizes == size) for size in np.unique(sizes)}
-        targets = {
-            size: np.array([groups[at] for at in places.tolist()])
-            for size, places in by_size.items()
-        }
-        whitening = {size: _whitening(noise, members) for size, members in targets.items()}
+        by_size = [*of_each_size(groups)]
+        whitening = [_whitening(noise, members) for _, members in by_size]
         fixed = self.fixed[:, tested].any(axis=1) & (leaks == 0)
         sources = [at for at, source in enumerate(groups) if not fixed[source].any()]
         # Dropping a source adds to the error exactly what lies in the span of its loadings.
@@ -139,11 +135,11 @@ class LeastSquares:
             owns = np.split(np.hstack(spans).T @ self.basis, ends)
         for at, span, own in zip(sources, spans, owns, strict=True):
             scores = self.along @ span
-            for size, places in by_size.items():
-                score = scores[targets[size]]  # (target, member, restriction)
-                found = np.square(whitening[size] @ score).sum(axis=(1, 2))
+            for (places, targets), whiten in zip(by_size, whitening, strict=True):
+                score = scores[targets]  # (target, member, restriction)
+                found = np.square(whiten @ score).sum(axis=(1, 2))
                 if own is not None:
-                    robust = self._robust(score, own, targets[size], errors)
+                    robust = self._robust(score, own, targets, errors)
                     robust = np.fmin(found, robust) if errors == "cautious" else robust
                     found = np.where(np.isnan(found), np.nan, robust)
                 chi_squares[places, at] = found

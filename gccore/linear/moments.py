@@ -66,9 +66,8 @@ def lagged_gram(
     if len(rows) < stop - start:
         present = present * beside(values, np.bincount(rows - start)[:, None] > 0)
     for lag in range(size):
-        products = (
-            with_present(lag) if with_present else present.T @ values[start - lag : stop - lag]
-        )
+        earlier = values[start - lag : stop - lag]
+        products = with_present(lag) if with_present else present.T @ earlier
         gram[0, :, lag], gram[lag, :, 0] = products, products.T
     sums[0], breaks = present.sum(axis=0), np.flatnonzero(np.diff(rows) > 1)
     befores, lasts = rows[np.r_[0, breaks + 1]] - 1, rows[np.r_[breaks, -1]]

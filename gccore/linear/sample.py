@@ -46,10 +46,8 @@ class Sample:
         Unless the test is `linear`, it allows for curves of the covariates, and always for a trend
         if the data may be cleaned. The clock is searched for, unless that has been done.
         """
-        lagged, calendar = (
-            data.lagged(history),
-            Calendar.of(data.series, rows, stride, labels),
-        )
+        lagged = data.lagged(history)
+        calendar = Calendar.of(data.series, rows, stride, labels)
         known = lagged.conditions(rows).T
         if not linear:
             if 0 < len(known) < len(rows) / 40:

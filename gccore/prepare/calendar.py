@@ -56,7 +56,7 @@ class Calendar:
     @classmethod
     def of(cls, series: Series, rows: Array, stride: int = 1, labels: Array | None = None) -> Self:
         """labels (row,) take the place of the series' own."""
-        trial = np.searchsorted(series.trial_starts, rows, "right") - 1
+        trial = series.trial_of(rows)
         if labels is None:
             classed = series.labels is not None and not series.outline().scored
             labels = np.asarray(series.labels)[rows] if classed else np.zeros(len(rows))

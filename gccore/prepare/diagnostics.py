@@ -102,10 +102,8 @@ def _dependent_channels(data: Standardised, left: float = DEPENDENT) -> Array:
 
 def zero_sum_channels(data: Standardised) -> Array:
     """(channel,): true for those whose sum is constant, as after average referencing."""
-    values = data.series.values[
-        np.flatnonzero(data.series.history() >= 0)[:: 1 + len(data.series.values) // 5000]
-    ]
-    values = values[:, data.is_node]
+    rows = np.flatnonzero(data.series.history() >= 0)[:: 1 + len(data.series.values) // 5000]
+    values = data.series.values[rows][:, data.is_node]
     if len(values) > values.shape[1] + 1:
         among = _dependent_channels(data, ZERO_SUM)
     else:  # too few rows to tell which
@@ -157,10 +155,8 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
     gram = own @ own.mT
 
     def error(length: int) -> Array:
-        return np.asarray(
-            autoregress(gram[:, : length + 1, : length + 1], len(rows))[0]
-            / (len(rows) - length - 1)
-        )
+        squares, _ = autoregress(gram[:, : length + 1, : length + 1], len(rows))
+        return squares / (len(rows) - length - 1)
 
     long, half = map(error, lengths)
     if (filtered := (long < STILL_LEARNING * half) | (long < 1e-7)).any():

@@ -3,15 +3,16 @@
 It errs on the side of more rows, so a job that is refused on it could never have worked.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
+from typing import Any
 
 import numpy as np
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.series import Outline, find_name
+from gccore.data.series import Outline, as_spelled
 from gccore.settings.preparation import MOST_DIFFERENCES, Preparation
 
 ALL = "*"
@@ -80,15 +81,14 @@ def expected(
 
 def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
     """In the order in which they are named. Covariates are always kept, and otherwise go last."""
-    named = _named(how.channels or [ALL], [*outline.channels], "channels")
-    return tuple(
-        dict.fromkeys([*named, *(name for name in outline.channels if name in covariates)])
-    )
+    named = _named(how.channels or [ALL], outline.channels, "channels")
+    others = [name for name in outline.channels if name in covariates]
+    return tuple(dict.fromkeys([*named, *others]))
 
 
 def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:
     given = how.log if isinstance(how.log, list) else [ALL] * how.log
-    return [name for name in _named(given, [*outline.channels], "log") if name in kept]
+    return [name for name in _named(given, outline.channels, "log") if name in kept]
 
 
 def no_logarithm(channels: Iterable[str]) -> InputError:
@@ -111,9 +111,7 @@ def differences(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> li
             raise InputError(
                 f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.", "difference"
             )
-        times |= dict.fromkeys(
-            _named([name.strip()], [*outline.channels], "difference"), int(count)
-        )
+        times |= dict.fromkeys(_named([name.strip()], outline.channels, "difference"), int(count))
     return [times.get(name, 0) for name in kept]
 
 
@@ -152,21 +150,21 @@ def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
     return first, last
 
 
-def _named(given: list[str], names: list[str], setting: str, what: str = "channels") -> list[str]:
-    if given == [ALL]:
-        return names
-    return list(dict.fromkeys(names[find_name(name, names, setting, what)] for name in given))
+def _named(given: list[str], names: Sequence[str], key: str, what: str = "channels") -> list[str]:
+    """Those of the names that were given for the setting `key`."""
+    found = names if given == [ALL] else (as_spelled(name, names, key, what) for name in given)
+    return [*dict.fromkeys(found)]
 
 
 def _check_filters(how: Preparation, rate: float | None) -> None:
     for name, frequencies in (("band_pass", how.band_pass), ("notch", how.notch)):
-        if frequencies and not rate:
+        if not frequencies:
+            continue
+        if not rate:
             raise InputError(f"{name} is in Hz, so it needs the read option sampling_rate.", name)
-        if frequencies and rate and max(frequencies) >= rate / 2:
-            raise InputError(
-                f"{name} must lie below {rate / 2:g} Hz, half the sampling rate.", name
-            )
-        if rate and any(0 < hertz < LOWEST_CYCLES * rate for hertz in frequencies or ()):
+        if max(frequencies) >= (top := rate / 2):
+            raise InputError(f"{name} must lie below {top:g} Hz, half the sampling rate.", name)
+        if any(0 < hertz < LOWEST_CYCLES * rate for hertz in frequencies):
             raise InputError(f"{name} cannot be as low as that, at a rate of {rate:g} Hz.", name)
 
 
@@ -174,11 +172,9 @@ def _check_range(outline: Outline, how: Preparation) -> None:
     low, high = how.time_range(outline.dated)
     first, last = outline.span
     if low >= high or low > last or high <= first:
-        ends = (
-            np.array(outline.span).astype("datetime64[s]")
-            if outline.dated
-            else [f"{end:g}{' s' * bool(outline.sampling_rate)}" for end in outline.span]
-        )
+        ends: Any = [f"{end:g}{' s' * bool(outline.sampling_rate)}" for end in outline.span]
+        if outline.dated:
+            ends = np.array(outline.span).astype("datetime64[s]")
         raise InputError(
             f"No sample lies between start_time and stop_time. The data run from {ends[0]} to "
             f"{ends[1]}.",

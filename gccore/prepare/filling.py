@@ -21,10 +21,8 @@ LARGEST_SURPRISE = 5.0
 
 def filled(series: Series) -> Series:
     """Every sample that is `fillable` is then complete, and every other is wholly missing."""
-    live, values = series.fillable(), np.array(series.values, order="F")
-    begins = np.r_[True, ~live[:-1]]
-    begins[[*series.trial_starts, *series.gaps]] = True
-    values[~live], elapsed, breaks = np.nan, np.where(live, since(begins), -1), set(series.gaps)
+    live, values, breaks = series.fillable(), np.array(series.values, order="F"), set(series.gaps)
+    values[~live], elapsed = np.nan, series.history_of(live)
     for column in values.T:
         seen = np.isfinite(column)
         if seen[live].all():
@@ -35,9 +33,8 @@ def filled(series: Series) -> Series:
         peak = np.abs(column[seen]).max()  # it keeps the squares of any unit in range
         mean, spread = peak * (column[seen] / peak).mean(), peak * (column[seen] / peak).std()
         standard = (column - mean) / spread
-        weights, noise = _autoregression(
-            standard, np.minimum(elapsed, since(~np.r_[False, seen[:-1]]))
-        )
+        history = np.minimum(elapsed, since(~np.r_[False, seen[:-1]]))
+        weights, noise = _autoregression(standard, history)
         surprises = _forecast(standard, elapsed, weights, np.nanmin(standard), np.nanmax(standard))
         column[~seen] = (standard * spread + mean)[~seen]
         back = np.flatnonzero(seen[1:] & ~seen[:-1] & (elapsed[1:] > 0)) + 1

@@ -76,9 +76,8 @@ class Nuisance:
     @property
     def leverage(self) -> Array:
         by_group = sum(grouping.power(2).sum(axis=0) for grouping in self.groupings)
-        return np.asarray(
-            np.square(self.basis).sum(axis=0) + by_group + self.absorbed / self.basis.shape[1]
-        )
+        absorbed = self.absorbed / self.basis.shape[1]
+        return np.asarray(np.square(self.basis).sum(axis=0) + by_group + absorbed)
 
     @property
     def inflation(self) -> float:
@@ -149,20 +148,17 @@ def find(
             # wanders then seems to gain from any smooth term, so that gain is discounted. A drift
             # has so many columns that it hides the wandering too, and is discounted in full.
             after, refitted = autoregress(gram - taken @ taken.swapaxes(1, 2), rows)
-            discount = refitted.sum(axis=1).clip(
-                1 / WANDERING, 1 / WANDERING if kind.flexible else 1
-            )
+            most = 1 / WANDERING if kind.flexible else 1
+            discount = refitted.sum(axis=1).clip(1 / WANDERING, most)
             if kind is TRIAL_OFFSET and rows < SHORT_TRIAL * added:
                 # A mean of so few rows always seems to help; trust it only behind a long memory.
                 discount = discount * (filters.sum(axis=1) < 1 - PERSISTENT)
             gain = np.maximum(directly, (before - after) * discount)
             if kind is TRIAL_DRIFT:
                 gain = gain * (gain / added > LEAST_DRIFT * (before - gain) / degrees_of_freedom)
-            p_value = (
-                f_tail(gain, added, before - gain, degrees_of_freedom).min() * tried * len(watched)
-            )
+            least_p = f_tail(gain, added, before - gain, degrees_of_freedom).min()
             z = as_normal(np.maximum((before / after - 1).max(), 0) * degrees_of_freedom, added)
-            if p_value < level and z > best_z:
+            if least_p * tried * len(watched) < level and z > best_z:
                 best, best_z = (kind, term), float(z)
         if best is None:
             break
@@ -186,17 +182,13 @@ def _candidates(surprise: Array, leading: Array, calendar: Calendar) -> Iterator
     """Each term's kind, and how many like it were looked through to find it."""
     tick, rows = calendar.tick - calendar.tick.min(), len(calendar.tick)
     trials, labels = bool(np.ptp(calendar.trial)), bool(np.ptp(calendar.label))
-    possible = {
-        TREND: True,
-        SLOW_DRIFT: True,
-        WANDERING_DRIFT: True,
-        TRIAL_OFFSET: trials,
-        TRIAL_DRIFT: trials and rows >= SHORT_TRIAL * len(np.unique(calendar.trial)),
-        EVOKED_RESPONSE: trials,
-        LABEL_OFFSET: labels,
-        LABEL_RESPONSE: trials and labels,
-    }
-    yield from ((kind, 1) for kind, applies in possible.items() if applies)
+    kinds = [TREND, SLOW_DRIFT, WANDERING_DRIFT]
+    if trials:
+        are_long = rows >= SHORT_TRIAL * len(np.unique(calendar.trial))
+        kinds += [TRIAL_OFFSET, *[TRIAL_DRIFT] * are_long, EVOKED_RESPONSE]
+    if labels:
+        kinds += [LABEL_OFFSET, *[LABEL_RESPONSE] * trials]
+    yield from ((kind, 1) for kind in kinds)
 
     surprise = surprise / surprise.std(axis=1, keepdims=True).clip(1e-9)
     before, running = np.arange(1, rows), leading.cumsum()[:-1]

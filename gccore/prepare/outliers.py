@@ -40,12 +40,9 @@ def without_outliers(data: Standardised, max_lag: int) -> tuple[Standardised, li
 def _outliers(data: Standardised) -> Array:
     lagged = data.lagged(1)
     rows, channels = lagged.rows, lagged.values.shape[1]
-    groups = np.array_split(
-        lagged.values.T, min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
-    )
-    by_channel = np.concatenate(
-        [_jumps(group.take(rows, 1), group.take(rows - 1, 1)) for group in groups]
-    )
+    pieces = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
+    groups = np.array_split(lagged.values.T, pieces)
+    by_channel = np.concatenate([_jumps(it.take(rows, 1), it.take(rows - 1, 1)) for it in groups])
     jumps = by_channel.sum(axis=0)
     tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
     by_accident = int((tails > CHANCE).sum())

@@ -29,9 +29,8 @@ def own_rows(data: Standardised, max_lag: int) -> Array:
         count = np.count_nonzero(ours[rows])
         harm = sizes[target] * shares[:, None] * np.sqrt(count)
         least = max(ROWS_PER_INPUT * len(kept) * max_lag, LEAST_SHARE * count, 2 * FEWEST_ROWS)
-        for source, lag in sorted(
-            np.argwhere(harm > HARMFUL_Z).tolist(), key=lambda at: -harm[*at]
-        ):
+        harmful = np.argwhere(harm > HARMFUL_Z).tolist()
+        for source, lag in sorted(harmful, key=lambda at: -harm[*at]):
             tainted = rows[unseen[rows - lag - 1, source]]
             if (left := count - np.count_nonzero(ours[tainted])) >= least:
                 ours[tainted], count = False, left

@@ -1,6 +1,7 @@
 """Preparing a series."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -55,12 +56,7 @@ def _through_filters(series: Series, how: Preparation) -> Series:
     if how.notch or how.band_pass:
         series = replace(series, values=filters.filtered(series, filters.as_asked(series, how)))
     if how.downsample:  # a sample that is kept draws on many, of which few were filled
-        long_holes = (
-            None
-            if data.unseen is None
-            else data.unseen & np.roll(data.unseen, 1, 0) & np.roll(data.unseen, how.downsample, 0)
-        )
-        return _downsampled(series, how.downsample, long_holes)
+        return _downsampled(series, how.downsample, data.unseen)
     return replace(data, series=series).with_holes().series
 
 
@@ -80,8 +76,8 @@ def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Serie
 
 def _in_trial(series: Series) -> Array:
     """(sample,): how far each is from the start of its trial."""
-    sample, starts = np.arange(len(series.values)), np.array(series.trial_starts)
-    return np.asarray(sample - starts[np.searchsorted(starts, sample, "right") - 1])
+    samples = np.arange(len(series.values))
+    return np.asarray(samples - np.array(series.trial_starts)[series.trial_of(samples)])
 
 
 def _within(series: Series, how: Preparation) -> Series:
@@ -104,10 +100,10 @@ def _logarithm(series: Series, which: Array) -> Series:
     return replace(series, values=np.log(values, out=values, where=which))
 
 
-def _downsampled(series: Series, factor: int, holes: Array | None) -> Series:
+def _downsampled(series: Series, factor: int, filled: Array | None) -> Series:
     smooth = filters.filtered(series, filters.against_aliasing(factor))
-    if holes is not None:
-        smooth[holes] = np.nan
+    if filled is not None:  # only a long hole is opened again
+        smooth[filled & np.roll(filled, 1, 0) & np.roll(filled, factor, 0)] = np.nan
     samples = np.flatnonzero(_in_trial(series) % factor == 0)
     rate = series.sampling_rate and series.sampling_rate / factor
     after_missing = np.flatnonzero(series.history() == 0).tolist()
@@ -124,9 +120,7 @@ def _detrended(series: Series) -> Series:
     values = series.values.copy()
     timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
     clock = series.times if timed and series.times is not None else np.arange(len(values))
-    for start, stop in zip(
-        series.trial_starts, [*series.trial_starts[1:], len(values)], strict=True
-    ):
+    for start, stop in pairwise([*series.trial_starts, len(values)]):
         seen = np.isfinite(values[start:stop])
         count = seen.sum(axis=0).clip(1)
         time, centred = (

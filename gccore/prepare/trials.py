@@ -109,9 +109,8 @@ def _shared_out(trials: list[_Trial], samples: int) -> Iterator[Array]:
         lead = label[trial.start : min(trial.event.start, trial.stop)]
         lead[lead == 0] = codes[trial.event.name]
     for trial in trials:
-        own = trial.start + np.flatnonzero(
-            label[trial.start : trial.stop] == codes[trial.event.name]
-        )
+        is_ours = label[trial.start : trial.stop] == codes[trial.event.name]
+        own = trial.start + np.flatnonzero(is_ours)
         label[own] = 0
         yield own
 

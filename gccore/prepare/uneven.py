@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.series import LONGEST_SHARED_HOLE, Series
+from gccore.data.series import LONGEST_SHARED_HOLE, Series, Span
 
 # Of decay, in each usual step: from a channel that hardly forgets to one with no memory.
 RATES = np.geomspace(0.01, 8, 14)
@@ -48,9 +48,8 @@ def evened(series: Series) -> Series:
     values, steps = (series.values - mean) / spread, steps_before(series, rows)
     rates = decay_rates(values[rows - 1], values[rows], steps)
     surprises = values[rows] - np.exp(-rates * steps[:, None]) * values[rows - 1]
-    values[rows] = surprises * np.sqrt(
-        noise_variance(rates, np.ones(1)) / noise_variance(rates, steps[:, None])
-    )
+    shrinkage = noise_variance(rates, np.ones(1)) / noise_variance(rates, steps[:, None])
+    values[rows] = surprises * np.sqrt(shrinkage)
     for row in rows:
         values[row] += np.exp(-rates) * values[row - 1]
     return replace(series, values=values * spread + mean)
@@ -65,9 +64,8 @@ def with_dropped_samples(series: Series) -> Series:
         return series
     gaps, steps = np.array(series.gaps), np.diff(series.times)
     jumps = steps[gaps - 1] / np.nanmedian(np.delete(steps, gaps - 1))
-    short = (
-        (np.abs(jumps - jumps.round()) < 0.2) & (jumps > 1.5) & (jumps < LONGEST_SHARED_HOLE + 1.5)
-    )
+    whole = np.abs(jumps - jumps.round()) < 0.2
+    short = whole & (jumps > 1.5) & (jumps < LONGEST_SHARED_HOLE + 1.5)
     added = np.zeros(len(series.values), dtype=int)
     added[gaps[short]] = jumps[short].round() - 1
     if not added.any():
@@ -75,19 +73,15 @@ def with_dropped_samples(series: Series) -> Series:
     place = np.arange(len(added)) + added.cumsum()
     values = np.full((place[-1] + 1, len(series.channels)), np.nan)
     values[place], every = series.values, np.arange(len(values))
-    ends = np.r_[place, len(values)]
+    ends, latest = np.r_[place, len(values)].tolist(), np.searchsorted(place, every, "right") - 1
     restored = replace(
         series,
         values=values,
         times=np.interp(every, place, series.times),
-        labels=None
-        if series.labels is None
-        else series.labels[np.searchsorted(place, every, "right") - 1],
-        trial_starts=tuple(place[[*series.trial_starts]].tolist()),
-        gaps=tuple(place[gaps[~short]].tolist()),
-        events=tuple((int(place[at]), name) for at, name in series.events),
-        spans=tuple(
-            it._replace(start=int(ends[it.start]), stop=int(ends[it.stop])) for it in series.spans
-        ),
+        labels=None if series.labels is None else series.labels[latest],
+        trial_starts=tuple(ends[at] for at in series.trial_starts),
+        gaps=tuple(ends[at] for at in gaps[~short]),
+        events=tuple((ends[at], name) for at, name in series.events),
+        spans=tuple(Span(ends[start], ends[stop], name) for start, stop, name in series.spans),
     ).noting(f"The {added.sum()} samples that short jumps in time pass over were taken as missing.")
     return series if restored.outline().filled_stretches is None else restored

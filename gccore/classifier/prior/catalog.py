@@ -128,9 +128,8 @@ def _observed(rng: Generator, family: Family, channels: int) -> System:
     np.fill_diagonal(edges, False)
     drives = (edges[:channels, channels:].sum(axis=0) > 1).any()
     conditions = system.conditions | ({HIDDEN_DRIVER} if drives else set())
-    return System(
-        system.values[:, :channels], edges[:channels, :channels], system.trials, conditions
-    )
+    recorded = system.values[:, :channels]
+    return System(recorded, edges[:channels, :channels], system.trials, conditions)
 
 
 def _recorded(rng: Generator, system: System, family: Family) -> System:

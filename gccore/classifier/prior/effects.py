@@ -32,9 +32,9 @@ def effect(shape: int, value: float) -> float:
     return 1.7 if value > 0.6 else -0.6
 
 
-def draw_shapes(rng: Generator, count: int, bent_share: float) -> Array:
-    """With that chance, some or all of the effects are curves, of one shape or of several."""
-    if not chance(rng, bent_share):
+def draw_shapes(rng: Generator, count: int) -> Array:
+    """In some systems, some or all of the effects are curves, of one shape or of several."""
+    if not chance(rng, 0.35):
         return np.zeros(count, dtype=np.int64)
     shapes = rng.integers(1, SHAPES, 1 if chance(rng, 0.35) else count)
     return np.asarray(shapes * (rng.random(count) < rng.uniform(0.3, 1.3)))

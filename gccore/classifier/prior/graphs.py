@@ -32,9 +32,8 @@ def draw_graph(rng: Generator, nodes: int) -> Array:
 
 def regulated(rng: Generator, nodes: int) -> Array:
     """Only some nodes are sources, and a few of those have most of the edges, as among genes."""
-    reach = (rng.random(nodes) < rng.uniform(0.15, 0.9)) * rng.gamma(
-        rng.uniform(0.7, 3), size=nodes
-    )
+    is_source = rng.random(nodes) < rng.uniform(0.15, 0.9)
+    reach = is_source * rng.gamma(rng.uniform(0.7, 3), size=nodes)
     affinity = (reach + 1e-3) * log_uniform(rng, 0.4, 2.5, (nodes, 1))
     order = np.log(reach + 1e-3) + rng.normal(0, 0.7, nodes)  # most edges run from large to small
     affinity *= np.where(order[:, None] < order, 1, rng.uniform(0, 0.4)) * (1 - np.eye(nodes))
@@ -74,6 +73,5 @@ def _tree(rng: Generator, nodes: int) -> Array:
 
 def _equal_parents(rng: Generator, nodes: int) -> Array:
     order = rng.random((nodes, nodes)) + np.eye(nodes)
-    return np.asarray(
-        order.argsort(axis=1).argsort(axis=1) < min(rng.choice([1, 1, 2, 3]), nodes - 1)
-    )
+    parents = min(rng.choice([1, 1, 2, 3]), nodes - 1)
+    return np.asarray(order.argsort(axis=1).argsort(axis=1) < parents)

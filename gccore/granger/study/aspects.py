@@ -68,10 +68,8 @@ def mean_over_cells(values: Array) -> Array:
 
 def log_scales(cells: Cells) -> tuple[Array, Array] | None:
     """The innovations' and the channels' own, (subject, condition, channel), about their means."""
-    noise, spread = (
-        stacked(cells, lambda it: it.log_noise),
-        stacked(cells, lambda it: it.log_spread),
-    )
+    noise = stacked(cells, lambda it: it.log_noise)
+    spread = stacked(cells, lambda it: it.log_spread)
     if noise is None or spread is None:
         return None
     return noise - mean_over_cells(noise), spread - mean_over_cells(spread)
@@ -115,9 +113,9 @@ def strength_aspect(
 
 def _single_lags(cells: Cells) -> Iterator[Aspect]:
     """For an effect that is in every cell, but too weak for their energy to show its profile."""
-    values = stacked(cells, lambda it: it.slopes.values)
-    for at in range(0 if values is None else values.shape[-1]):
-        assert values is not None
+    if (values := stacked(cells, lambda it: it.slopes.values)) is None:
+        return
+    for at in range(values.shape[-1]):
         weights = np.full(values.shape[2:4], LAGS_WORTH / values.shape[-1])
         yield Aspect("coupling", values[..., at], weights, lags=np.full(weights.shape, at))
 

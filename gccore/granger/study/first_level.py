@@ -83,13 +83,11 @@ def subject_effects(
     noise = noise / np.sqrt(seen)
     loading = fit.loading[:, at] * noise[:, None, None]
     present = sample.nuisance.remove(sample.values[:, sample.rows])
-    present = (present / present.std(axis=1, keepdims=True).clip(1e-9)).clip(
-        -LARGEST_VALUE, LARGEST_VALUE
-    )
+    present /= present.std(axis=1, keepdims=True).clip(1e-9)
+    present = present.clip(-LARGEST_VALUE, LARGEST_VALUE)
+    slopes = np.tensordot(fit.along / (noise * seen)[:, None], loading, (1, 2))
     return SubjectEffects(
-        Coefficients(
-            np.tensordot(fit.along / (noise * seen)[:, None], loading, (1, 2)), loading @ loading.mT
-        ),
+        Coefficients(slopes, loading @ loading.mT),
         bends and Coefficients(bends[0] / (noise * seen)[:, None, None], bends[1]),
         spare,
         np.log(noise * units),

@@ -43,10 +43,9 @@ class Autoregression:
         directions is (source, channel, member), and the answer (source, lag × member, the same).
         """
         by_lag = self._inverse_triangle.reshape(self.order, len(self.noise), -1)
-        theirs = (directions.mT.reshape(-1, len(self.noise)) @ by_lag).reshape(
-            self.order, len(directions), -1
-        )
-        theirs = theirs.swapaxes(0, 1).reshape(len(directions), -1, by_lag.shape[2])
+        theirs = directions.mT.reshape(-1, len(self.noise)) @ by_lag
+        theirs = theirs.reshape(self.order, len(directions), -1).swapaxes(0, 1)
+        theirs = theirs.reshape(len(directions), -1, by_lag.shape[2])
         return np.asarray(theirs @ theirs.mT)
 
     def nudged(
@@ -64,9 +63,8 @@ class Autoregression:
         """(row, channel), for values (sample, channel)."""
         start, stop = int(rows[0]), int(rows[-1]) + 1
         left = values[start:stop] * 1
-        for lag, weights in enumerate(
-            beside(values, self.coefficients.transpose(1, 2, 0).copy()), 1
-        ):
+        by_lag = beside(values, self.coefficients.transpose(1, 2, 0).copy())
+        for lag, weights in enumerate(by_lag, 1):
             left -= values[start - lag : stop - lag] @ weights
         left = left[rows - start]
         return to_host(left - left.mean(axis=0))

@@ -132,9 +132,8 @@ class Effects:
     def _averaging(self, bands: Sequence[Array]) -> tuple[Array, Array]:
         """All the bands' frequencies, and the matrix (frequency, band) that takes their means."""
         counts = np.array([*map(len, bands)])
-        return np.concatenate(bands) * self.signals.stride, np.repeat(
-            np.diag(1 / counts), counts, 0
-        )
+        means = np.repeat(np.diag(1 / counts), counts, 0)
+        return np.concatenate(bands) * self.signals.stride, means
 
     def _in_bands(self, model: Autoregression, cycles: Array, means: Array) -> Array:
         return np.asarray(geweke.spectra(model, self.signals.nodes, cycles) @ means)

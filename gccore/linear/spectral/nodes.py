@@ -6,12 +6,12 @@ within the space that the data span, and the targets lose their share of it. For
 reference, that is to reference the other channels to their own mean.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, of_each_size
 from gccore.base.sharing import shared_property
 
 # Of a channel's direction, or of any in a block: with less within the span, it is no source.
@@ -43,7 +43,7 @@ class Nodes:
     @shared_property
     def targets(self) -> list[tuple[Array, Array]]:
         """For each size of node: the places of those nodes, and their channels (node, member)."""
-        return [*_by_size([group[self.readout[group].any(axis=1)] for group in self.groups])]
+        return [*of_each_size([group[self.readout[group].any(axis=1)] for group in self.groups])]
 
     @shared_property
     def sources(self) -> list[tuple[Array, Array]]:
@@ -73,10 +73,3 @@ class Nodes:
         between = self.projector[targets[None, :, :, None], sources[:, None, None]]
         own = self.projector[sources[:, :, None], sources[:, None]]
         return np.asarray(between @ np.linalg.inv(own)[:, None])
-
-
-def _by_size(groups: Sequence[Array]) -> Iterator[tuple[Array, Array]]:
-    sizes = np.array([*map(len, groups)])
-    for size in np.unique(sizes[sizes > 0]):
-        places = np.flatnonzero(sizes == size)
-        yield places, np.array([groups[place] for place in places.tolist()])

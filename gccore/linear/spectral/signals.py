@@ -64,9 +64,8 @@ class Signals:
                 readout[summed] *= (units / units.mean())[:, None]
         channels = np.flatnonzero(data.is_node)
         nodes = Nodes([channels[group] for group in groups], readout)
-        return cls(
-            Moments(np.ascontiguousarray(values[:, kept]), history), samples, nodes, device=device
-        )
+        moments = Moments(np.ascontiguousarray(values[:, kept]), history)
+        return cls(moments, samples, nodes, device=device)
 
     @property
     def channels(self) -> int:
@@ -102,12 +101,8 @@ class Signals:
 
     def affords(self, order: int) -> bool:
         """Whether the rows leave the innovations a covariance of full rank."""
-        needed = self.channels * (order + 1) + SPARE_ROWS
-        return (
-            self.channels > 1
-            and bool(self.nodes.sources)
-            and len(self.rows(order)) >= max(needed, FEWEST_ROWS)
-        )
+        needed = max(self.channels * (order + 1) + SPARE_ROWS, FEWEST_ROWS)
+        return self.channels > 1 and bool(self.nodes.sources) and len(self.rows(order)) >= needed
 
     def longest_order(self, delay: int) -> int:
         """The longest worth trying, for effects up to `delay` samples late. It is at least 1."""

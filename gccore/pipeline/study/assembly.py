@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -62,12 +63,22 @@ class Assembly:
         ]
 
     def subject_graphs(self) -> list[Graph]:
-        """Alone, for a study that is too small for more."""
-        return self._subject_graphs([*self._by_window()])
+        """A subject has a state only for the labels that it was fitted in."""
+        unfitted = Graph(self._recipe.names, notes=["Too few usable rows to fit."])
+        labels: Sequence[str | None] = self._labels or [None]
+        graphs = []
+        for subject, (name, cells) in enumerate(self._cells.items()):
+            own = sorted({view % self._conditions for view in cells})
+            nested = [
+                [replace(found.graphs[subject][at] or unfitted, name=labels[at]) for at in own]
+                for found in self._by_window
+            ]
+            graphs.append(replace(self._nested(nested), name=name))
+        return graphs
 
     def result(self, judged: Sequence[JudgedEdges | None]) -> Result:
         """judged goes with the panels."""
-        recipe, by_window, asked = self._recipe, [*self._by_window()], self._questions()
+        recipe, by_window, asked = self._recipe, self._by_window, self._questions()
         graphs: list[list[Graph]] = [[] for _ in by_window]
         for panel, ours in zip(self.panels(), judged, strict=True):
             window, condition = divmod(panel.view, self._conditions)
@@ -78,7 +89,7 @@ class Assembly:
         testable = [question for question in asked if question.contrast.model.can_be_fitted()]
         all_answers = [
             answer
-            for found, window in zip(by_window, self._windows(), strict=True)
+            for found, window in zip(by_window, self._windows, strict=True)
             for answer in contrasts.answers(testable, found, window)
         ]
         tables, differences = contrasts.report(all_answers, recipe.fdr) if testable else ([], [])
@@ -89,7 +100,7 @@ class Assembly:
             replace(
                 whole,
                 measures=whole.measures | {"scores": np.nan_to_num(whole.scores)},
-                subjects=self._subject_graphs(by_window),
+                subjects=self.subject_graphs(),
                 notes=[*whole.notes, *self._notes(whole.notes, asked, answered)],
             ),
             contrasts=tables or None,
@@ -113,25 +124,22 @@ class Assembly:
         adjusters = [trait for trait in self._traits("adjust_for") if trait.name not in taken]
         return questions(self._labels, fitted, compared, adjusters)
 
-    def _by_window(self) -> Iterator[Measurements]:
-        for first in range(0, len(self._views), self._conditions):
-            views = range(first, first + self._conditions)
-            yield Measurements(
-                [[*map(ours.get, views)] for ours in self._cells.values()], self._recipe
-            )
+    @cached_property
+    def _by_window(self) -> list[Measurements]:
+        views = np.arange(len(self._views)).reshape(-1, self._conditions).tolist()
+        cells = ([[*map(ours.get, some)] for ours in self._cells.values()] for some in views)
+        return [Measurements(each, self._recipe) for each in cells]
 
+    @cached_property
     def _windows(self) -> list[Window | None]:
         """Each has its times only if the subjects agree on them."""
-        spans: list[set[Window | None]] = [set() for _ in self._views[:: self._conditions]]
-        for ours in self._cells.values():
-            for cell in ours.values():
-                spans[cell.view // self._conditions].add(cell.window)
-        return [
-            ours.pop()
-            if len(ours) == 1
-            else ((it := view.window) and Window(it.start, it.stop)) or None
-            for ours, view in zip(spans, self._views[:: self._conditions], strict=True)
-        ]
+        windows: list[Window | None] = []
+        for first in range(0, len(self._views), self._conditions):
+            view, views = self._views[first], range(first, first + self._conditions)
+            spans = {ours[at].window for ours in self._cells.values() for at in views if at in ours}
+            untimed = Window(view.window.start, view.window.stop) if view.window else None
+            windows.append(spans.pop() if len(spans) == 1 else untimed)
+        return windows
 
     def _nested(self, graphs: Sequence[Sequence[Graph]]) -> Graph:
         """From [window][state], where there may be just one of either."""
@@ -141,24 +149,8 @@ class Assembly:
         ]
         if not self._recipe.window:
             return wholes[0]
-        windows = [
-            replace(it, window=span) for it, span in zip(wholes, self._windows(), strict=True)
-        ]
+        windows = [replace(it, window=at) for it, at in zip(wholes, self._windows, strict=True)]
         return replace(Graph.mean_of(windows), windows=windows)
-
-    def _subject_graphs(self, by_window: Sequence[Measurements]) -> list[Graph]:
-        """A subject has a state only for the labels that it was fitted in."""
-        unfitted = Graph(self._recipe.names, notes=["Too few usable rows to fit."])
-        labels: Sequence[str | None] = self._labels or [None]
-        graphs = []
-        for subject, (name, cells) in enumerate(self._cells.items()):
-            own = sorted({view % self._conditions for view in cells})
-            nested = [
-                [replace(found.graphs[subject][at] or unfitted, name=labels[at]) for at in own]
-                for found in by_window
-            ]
-            graphs.append(replace(self._nested(nested), name=name))
-        return graphs
 
     def _notes(
         self, said: list[str], asked: list[Question], answered: list[Question]

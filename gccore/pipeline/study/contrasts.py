@@ -37,9 +37,9 @@ class Answer:
         place: dict[str, Any] = {"contrast": self.question.name, "kind": self.question.kind}
         place["trait"] = self.question.trait
         place["band"] = bands[self.band][0] if bands and self.band is not None else None
-        return place | (
-            {"start": self.window.start, "stop": self.window.stop} if self.window else {}
-        )
+        if self.window:
+            place |= {"start": self.window.start, "stop": self.window.stop}
+        return place
 
 
 def answers(
@@ -60,11 +60,8 @@ def answers(
             effects = np.full((4, *leading.shape), np.nan)
             for at in np.unique(leading):
                 estimates = tests[at].estimates
-                effects = np.where(
-                    leading == at,
-                    [estimates.effects, *estimates.interval(), estimates.subjects],
-                    effects,
-                )
+                values = [estimates.effects, *estimates.interval(), estimates.subjects]
+                effects = np.where(leading == at, values, effects)
             yield Answer(question, found, window, band, ours, both, leading, effects)
 
 
@@ -83,17 +80,14 @@ def report(
             continue
         names = np.array([aspect.name for aspect in answer.aspects], dtype=object)[answer.leading]
         names[np.isnan(ours)] = None
+        *effects, counts = np.where(np.isnan(ours), np.nan, answer.effects)
         matrices = {"p_values": answer.joined.p_values, "q_values": ours}
-        matrices |= zip(("effects", "effects_low", "effects_high"), answer.effects[:3], strict=True)
+        matrices |= zip(("effects", "effects_low", "effects_high"), effects, strict=True)
         contrasts.append(
             answer.place()
             | {"n_subjects": answer.question.subjects, "sides": [*answer.question.sides]}
-            | {"subject_counts": as_lists(np.where(np.isnan(ours), np.nan, answer.effects[3]), int)}
-            | {"measures": names.tolist()}
-            | {
-                key: as_lists(np.where(np.isfinite(ours), it, np.nan))
-                for key, it in matrices.items()
-            }
+            | {"subject_counts": as_lists(counts, int), "measures": names.tolist()}
+            | {key: as_lists(matrix) for key, matrix in matrices.items()}
         )
         differences += _differences(answer, ours, max(fdr, LOOSEST_RATE))
     return contrasts, differences
@@ -108,9 +102,8 @@ def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[s
     for pair in map(tuple, np.argwhere(q_values <= fdr)):
         aspect, means = answer.aspects[answer.leading[pair]], by_aspect[answer.leading[pair]]
         effect, low, high, count = as_lists(answer.effects[:, pair[0], pair[1]])
-        change, words = _change(
-            answer.question, aspect, effect or 0, [it[pair] for it in means.values()]
-        )
+        of_sides = [it[pair] for it in means.values()]
+        change, words = _change(answer.question, aspect, effect or 0, of_sides)
         yield {
             "source": recipe.names[pair[1]],
             "target": recipe.names[pair[0]],

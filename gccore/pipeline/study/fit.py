@@ -73,7 +73,7 @@ class StudyFit:
     def recipe(self) -> Recipe:
         if self.scope.typical is None:
             return self._pooled.recipe  # type: ignore[no-any-return]
-        return self._resolve(self.scope.settings, self.scope.typical)  # type: ignore[no-any-return]
+        return self.recipe_given({})
 
     @shared_property
     def views(self) -> list[View]:
@@ -97,13 +97,10 @@ class StudyFit:
             return [replace(part, share=part.share * share) for part in parts]
         if found_by(JudgePopulations, finished) or self.recipe.call_by != "probability":
             return []
-        panels = self._assembly(finished).panels()
+        panels, chosen = self._assembly(finished).panels(), self._chosen(finished)
+        share = POPULATION_SHARE / len(panels)
         return [
-            JudgePopulations(
-                share=POPULATION_SHARE * (stop - start) / len(panels),
-                chosen=self._chosen(finished),
-                panels=panels[start:stop],
-            )
+            JudgePopulations(share=share * (stop - start), chosen=chosen, panels=panels[start:stop])
             for start, stop in cut(0, len(panels), PANELS_PER_PART)
         ]
 
@@ -153,16 +150,10 @@ class StudyFit:
             return [FitPilotSubject(share=0.0, subject=name, chosen=chosen) for name in pilots]
         bands = [pilot.passband for pilot in _pilots(finished)]
         held = min(bands, key=lambda band: band.high, default=Passband())
+        part = partial(FitSubject, share=share / len(spans), chosen=chosen, held=held)
         return [
-            FitSubject(
-                share=share / len(spans),
-                subject=name,
-                start=start,
-                stop=stop,
-                chosen=chosen,
-                held=held,
-            )
-            for name in self.scope.rows
+            part(subject=it, start=start, stop=stop)
+            for it in self.scope.rows
             for start, stop in spans
         ]
 
@@ -173,7 +164,8 @@ class StudyFit:
         be the same in all, and within the reach of the shorter recordings.
         """
         recipe = self.recipe
-        inputs = self.scope.short_rows / (len(recipe.nodes) + len(recipe.covariates))
+        rows = self.scope.rows[self.scope.short_subject]
+        inputs = rows / (len(recipe.nodes) + len(recipe.covariates))
         longest = recipe.max_lag
         if recipe.lag_is_open:
             longest = min(longest, max(int(inputs / ROWS_PER_INPUT), 1))
@@ -189,9 +181,7 @@ class StudyFit:
     def _failures(self, finished: Finished) -> dict[str, str]:
         failures = {it.name: it.failure for it in found_by(FitSubject, finished) if it.failure}
         fitted = {it.name for it in found_by(FitSubject, finished) if it.cells}
-        rest = {
-            name: "It has too few usable rows." for name in self.scope.rows if name not in fitted
-        }
+        rest = {it: "It has too few usable rows." for it in self.scope.rows if it not in fitted}
         return rest | failures if self.scope.typical else {}
 
     def _cells(self, finished: Finished) -> dict[str, list[Cell]]:
@@ -280,9 +270,8 @@ class FitPilotSubject(Part[StudyFit, list[Pilot]]):
             subject = fit.subject(self.subject)
             for view in _from_the_middle(fit.views):
                 if view.label not in pilots and (inner := subject.fit_of(view, self.chosen)):
-                    pilot = partial(
-                        run_pilot, inner, fit.recipe.lag_is_open, device, lambda done: progress(0)
-                    )
+                    is_open = fit.recipe.lag_is_open
+                    pilot = partial(run_pilot, inner, is_open, device, lambda done: progress(0))
                     pilots[view.label] = slices.once(f"label {view.label}", Pilot, pilot)
         return [*pilots.values()]
 
@@ -299,7 +288,7 @@ class FitSubject(Part[StudyFit, FittedSubject]):
     can_use_gpu = True
 
     def run(self, fit: StudyFit, device: str, progress: Progress) -> FittedSubject:
-        recipe = fit.recipe.model_copy(update={"graphs": fit.recipe.graphs * len(fit.scope.rows)})
+        recipe = fit.recipe.changed(graphs=fit.recipe.graphs * len(fit.scope.rows))
 
         def cell(at: int, told: Progress) -> Cell | None:
             if inner := subject.fit_of(fit.views[at], self.chosen, frequencies):

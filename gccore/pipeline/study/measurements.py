@@ -107,6 +107,5 @@ class Measurements:
         both = {name: measures[name] + more for name, more in curves.as_strengths().items()}
         errors = np.sqrt(curves.variance(curves.unbiased))
         both["strength_errors"] = np.hypot(measures["strength_errors"], errors)
-        return overlaid(
-            graph, self.recipe, {name: np.where(straight, it, np.nan) for name, it in both.items()}
-        )
+        strengths = {name: np.where(straight, it, np.nan) for name, it in both.items()}
+        return overlaid(graph, self.recipe, strengths)

@@ -50,9 +50,8 @@ def excerpt(data: Standardised, samples: int, recipe: Recipe) -> Standardised:
     """
     data = replace(data, covariates=())
     lagged, piece = data.lagged(0), PIECE_HORIZONS * horizon_of(recipe)
-    series = replace(
-        data.series, values=lagged.values, times=None, uneven=False, events=(), spans=()
-    )
+    series = replace(data.series, values=lagged.values, times=None, uneven=False)
+    series = replace(series, events=(), spans=())
     trials = np.split(lagged.rows, np.searchsorted(lagged.rows, series.trial_starts[1:]))
     trials = _some_trials(series, [it for it in trials if len(it)], samples, piece)
     share = samples / sum(map(len, trials))
@@ -67,19 +66,17 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
         return None
     excerpts = sorted(excerpts, key=lambda it: _size(it.series.values))
     series = concatenated([it.series for it in excerpts], excerpts[0].series.channels)
-    unseen = np.vstack(
-        [
-            np.zeros(it.series.values.shape, bool) if it.unseen is None else it.unseen
-            for it in excerpts
-        ]
-    )
+    unseen = np.vstack([_unseen(it) for it in excerpts])
     data = Standardised(series, recipe.covariates, unseen=unseen if unseen.any() else None)
     if not can_classify(data, recipe):
         return None
     bent_lag = longest_bent_lag(data, recipe.longest_bend)
-    return joined(
-        [classify(data, recipe, np.arange(*span), bent_lag) for span in target_ranges(recipe)]
-    )
+    targets = (np.arange(*span) for span in target_ranges(recipe))
+    return joined([classify(data, recipe, some, bent_lag) for some in targets])
+
+
+def _unseen(data: Standardised) -> Array:
+    return np.zeros(data.series.values.shape, bool) if data.unseen is None else data.unseen
 
 
 def _some_trials(series: Series, trials: list[Array], samples: int, piece: int) -> list[Array]:
@@ -109,12 +106,8 @@ def _spread_over(trial: Array, share: float, piece: int) -> Array:
     parts = np.array_split(trial, max(int(share * len(trial)) // piece, 1))
     length = max(int(share * len(parts[-1])), 1)
     places = (0.5 + GOLDEN_RATIO * np.arange(len(parts))) % 1
-    return np.concatenate(
-        [
-            part[int(at * (len(part) - length)) :][:length]
-            for part, at in zip(parts, places, strict=True)
-        ]
-    )
+    starts = [int(at * (len(part) - length)) for part, at in zip(parts, places, strict=True)]
+    return np.concatenate([part[at : at + length] for part, at in zip(parts, starts, strict=True)])
 
 
 def _size(values: Array) -> float:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from scipy import special
@@ -23,9 +24,7 @@ from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
 from gccore.results.spectra import Band
 
-AGREEMENT_LEVEL = (
-    0.02  # that an effect which the pooled stretches show is not a few subjects' alone
-)
+AGREEMENT_LEVEL = 0.02  # that an effect of the pooled stretches is not a few subjects' alone
 SURE, LEAST_SHARE = 0.75, 1 / 3  # a subject's own probability; the share of a population with one
 # Where the subjects' skews agree on a direction at this level, its odds are multiplied by that.
 SKEW_LEVEL, SKEW_ODDS = 1e-3, 20
@@ -39,11 +38,7 @@ class Population:
         self._found, self._recipe = found, found.recipe
         fitted = np.array([ours[condition] is not None for ours in found.graphs])
         self._cells = members & fitted, condition
-        self.graphs = [
-            it
-            for ours, member in zip(found.graphs, members, strict=True)
-            if member and (it := ours[condition])
-        ]
+        self.graphs = [*filter(None, (ours[condition] for ours in compress(found.graphs, members)))]
         weights = np.zeros((len(members), len(found.graphs[0])))
         weights[:, condition] = 1
         self._mean = Contrast(weights, GroupModel.of_the_mean(members & fitted))
@@ -61,12 +56,10 @@ class Population:
             note = f"With {len(self.graphs)} subject(s), no edge is tested. These are their means."
             return replace(mean.with_measures(scores=graph.scores), bands=None, notes=[note])
         strength = found.strength()
-        both = found.tested(
-            [*found.signed_for_means, strength], partial(presence, mean=self._mean)
-        )[1]
-        graph = with_scores(
-            graph.with_measures(p_values=both.p_values, **self._strengths(strength)), recipe
-        )
+        aspects = [*found.signed_for_means, strength]
+        _, both = found.tested(aspects, partial(presence, mean=self._mean))
+        graph = graph.with_measures(p_values=both.p_values, **self._strengths(strength))
+        graph = with_scores(graph, recipe)
         lags = np.full(graph.scores.shape, np.nan)
         if found.signed and not recipe.blocks:
             coupling = self._mean.estimate(found.signed[0].values)
@@ -84,9 +77,8 @@ class Population:
         if judged is None:
             return calling.at_rate(graph, recipe.fdr)
         judged = self._across_subjects(judged, both.p_values)
-        graph = calling.at_rate(
-            without_traces(with_probabilities(graph, judged, recipe, lags), judged), recipe.fdr
-        )
+        graph = without_traces(with_probabilities(graph, judged, recipe, lags), judged)
+        graph = calling.at_rate(graph, recipe.fdr)
         return replace(graph, notes=[*edge_notes.on_probabilities(graph, recipe, judged)])
 
     def _shares(self) -> dict[str, Array]:
@@ -116,10 +108,8 @@ class Population:
             measures, nets = self._strengths(strength), self._found.array("net_strengths", at)
             if 2 * np.isfinite(nets[self._cells]).any(axis=(1, 2)).sum() >= len(self.graphs):
                 net = self._mean.estimate(nets)
-                measures["net_strengths"], p_values = (
-                    net.effects,
-                    np.maximum(p_values, net.p_above_zero),
-                )
+                measures["net_strengths"] = net.effects
+                p_values = np.maximum(p_values, net.p_above_zero)
             by_band.append(measures | {"p_values": p_values})
         overall = benjamini_hochberg(np.dstack([each["p_values"] for each in by_band]))
         for at, each in enumerate(by_band):
@@ -135,9 +125,8 @@ class Population:
         The second finds one whose sign or lag differs between subjects, and cancels in the pool.
         """
         recipe = self._recipe
-        judged = replace(
-            judged, measures=judged.measures | {"probabilities": self._oriented(judged)}
-        )
+        oriented = judged.measures | {"probabilities": self._oriented(judged)}
+        judged = replace(judged, measures=oriented)
         at_once = self._p_values_of(stacked(self._found.effects, lambda it: it.correlations))
         if recipe.blocks:
             judged = judgement_of_blocks(judged, recipe.groups)
@@ -174,9 +163,8 @@ class Population:
         leads = moments * skews * np.sign(self._mean.estimate(correlations).effects)
         found = self._mean.estimate(leads - leads.mT)
         at_once = self._p_values_of(correlations) <= SKEW_LEVEL
-        settled = (
-            at_once & (found.p_values <= SKEW_LEVEL) & np.isfinite(chances + chances.T + links)
-        )
+        settled = at_once & (found.p_values <= SKEW_LEVEL)
+        settled &= np.isfinite(chances + chances.T + links)
         both = np.maximum(chances + chances.T - links, 0)
         ahead = (chances - both).clip(1e-9) * np.where(found.effects > 0, SKEW_ODDS, 1)
         return np.where(settled, both + (links - both) * ahead / (ahead + ahead.T), chances)

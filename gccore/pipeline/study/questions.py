@@ -96,11 +96,8 @@ class _Design:
     def between(self, level: Array, between: _Between) -> Question:
         contrast, cells = self._contrast(level, [between])
         sides = {name: cells & ours[:, None] for name, ours in between.members().items()}
-        if between.trait.levels:
-            return Question(
-                "groups", between.name, contrast, sides, between.sides, between.trait.name
-            )
-        return Question("slope", between.name, contrast, sides, (), between.trait.name)
+        kind, labels = ("groups", between.sides) if between.trait.levels else ("slope", ())
+        return Question(kind, between.name, contrast, sides, labels, between.trait.name)
 
     def within(self, pair: dict[str, int], betweens: Sequence[_Between]) -> Iterator[Question]:
         """The second condition less the first, and how that differs between subjects."""
@@ -160,15 +157,8 @@ def _interaction(
 ) -> Question:
     low, high = second.sides
     where = f"in {high} than in {low}" if second.trait.levels else f"with {high}"
-    return Question(
-        "interaction",
-        f"({first}) × ({second.name})",
-        contrast,
-        sides,
-        (),
-        second.trait.name,
-        (first, where),
-    )
+    name = f"({first}) × ({second.name})"
+    return Question("interaction", name, contrast, sides, (), second.trait.name, (first, where))
 
 
 def _columns(trait: Trait) -> list[Array]:

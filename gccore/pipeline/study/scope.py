@@ -39,8 +39,8 @@ class Scope:
         return sorted(self.rows, key=lambda name: (self.rows[name], name))
 
     @property
-    def short_rows(self) -> float:
-        return self.rows[self.by_rows[int(SHORT_SHARE * len(self.rows))]]
+    def short_subject(self) -> str:
+        return self.by_rows[int(SHORT_SHARE * len(self.rows))]
 
 
 def find_scope(
@@ -102,7 +102,7 @@ def why_too_few(labels: dict[str, Any], settings: Settings, unit: str) -> str | 
 
 
 def pooled_settings(settings: Settings) -> Settings:
-    return settings.model_copy(update={"compare": None, "adjust_for": None})
+    return settings.changed(compare=None, adjust_for=None)
 
 
 def preparation_of(how: Preparation, whole: Outline, own: Outline) -> Preparation:
@@ -110,7 +110,7 @@ def preparation_of(how: Preparation, whole: Outline, own: Outline) -> Preparatio
     if not how.events or how.events == ["*"]:
         return how
     events = [name for name in asked_events(whole, how) if name in {*own.events, *own.durations}]
-    return how.model_copy(update={"events": events or how.events})
+    return how.changed(events=events or how.events)
 
 
 def _with_groups(settings: Settings, outline: StudyOutline, whole: Outline) -> Settings:
@@ -119,16 +119,14 @@ def _with_groups(settings: Settings, outline: StudyOutline, whole: Outline) -> S
     if not (settings.by_label and groups):
         return settings
     if len(whole.classes) < 2:
-        return settings.model_copy(
-            update={"by_label": False, "compare": settings.compare or groups}
-        )
+        return settings.changed(by_label=False, compare=settings.compare or groups)
     if settings.compare or not (outline.is_paired or settings.events):
         return settings
     try:
         find_trait(groups[0], outline, [*outline.subjects], "compare")
     except InputError:  # the user did not ask for it
         return settings
-    return settings.model_copy(update={"compare": groups})
+    return settings.changed(compare=groups)
 
 
 def _prepared(
@@ -163,7 +161,7 @@ def _with_typical(
 ) -> Scope:
     """A short subject's rows, with the study's labels and windows. The result must be of a size."""
     whole, settings = scope.whole, scope.settings
-    short = prepared[scope.by_rows[int(SHORT_SHARE * len(scope.rows))]]
+    short = prepared[scope.short_subject]
     typical = replace(
         short, classes=whole.classes, scored=whole.scored, trial_length=whole.trial_length
     )
@@ -179,6 +177,4 @@ def _with_typical(
         raise InputError("Every subject's spectra are too many for one result. Use bands.")
     usual = recipe.spectrum and pairs * FEWEST_FREQUENCIES <= USUAL_SPECTRUM_VALUES
     spectrum = usual if settings.spectrum is None else settings.spectrum
-    return replace(
-        scope, typical=typical, settings=settings.model_copy(update={"spectrum": spectrum})
-    )
+    return replace(scope, typical=typical, settings=settings.changed(spectrum=spectrum))

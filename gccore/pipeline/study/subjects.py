@@ -61,21 +61,12 @@ class Subject:
         self, view: View, chosen: dict[str, Any], frequencies: Frequencies | None = None
     ) -> OneGraphFit[Any] | None:
         """None if it has too few rows there."""
-        if (
-            view.window
-            and view.window.stop
-            > np.diff([*self.series.trial_starts, len(self.series.values)]).max()
-        ):
+        if view.window and view.window.stop > self.series.trial_lengths().max():
             return None
-        piece = view.of(self.series)
-        if (
-            piece.outline().when_filled(self._settings.clean).rows(chosen.get("max_lag", 1))
-            < FEWEST_ROWS
-        ):
+        piece, settings = view.of(self.series), self._settings.with_chosen(chosen)
+        if piece.usable_rows(chosen.get("max_lag", 1), settings.clean) < FEWEST_ROWS:
             return None
-        return self._fit_class(
-            piece, self._settings.with_chosen(chosen), self._resolve, frequencies=frequencies
-        )
+        return self._fit_class(piece, settings, self._resolve, frequencies=frequencies)
 
     def cell(
         self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
@@ -85,19 +76,12 @@ class Subject:
         recipe = fit.recipe
         lacking = np.isin(recipe.nodes, [*self.lacking])
         absent = np.array([lacking[group].all() for group in recipe.groups])
-        window = view.window and Window(
-            view.window.start,
-            view.window.stop,
-            **slicing.times(self.series, view.window.start, view.window.stop),
-        )
-        return Cell(
-            at,
-            without_nodes(result.graph, absent),
-            result.settings,
-            _effects(fit, lacking),
-            fit.data.count_rows(recipe.max_lag),
-            window or None,
-        )
+        graph, rows = without_nodes(result.graph, absent), fit.data.count_rows(recipe.max_lag)
+        window = None
+        if span := view.window:
+            times = slicing.times(self.series, span.start, span.stop)
+            window = Window(span.start, span.stop, **times)
+        return Cell(at, graph, result.settings, _effects(fit, lacking), rows, window)
 
 
 def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:

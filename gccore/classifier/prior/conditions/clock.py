@@ -13,9 +13,8 @@ def trend(rng: Generator, system: System) -> System:
     (samples, nodes), kind = system.values.shape, rng.integers(4)
     time = np.linspace(0, 1, samples)[:, None]
     if kind == 0:
-        steps = rng.standard_normal((samples, 1)) + rng.random() * rng.standard_normal(
-            (samples, nodes)
-        )
+        shared = rng.standard_normal((samples, 1))
+        steps = shared + rng.random() * rng.standard_normal((samples, nodes))
         shape = np.cumsum(steps + rng.normal(0, 0.1), axis=0)
     elif kind == 3:
         changes = rng.random(rng.integers(1, 4))
@@ -37,8 +36,7 @@ def season(rng: Generator, system: System) -> System:
     shape = shape + rng.random() * chance(rng, 0.5) * rng.standard_normal((period, 1))
     cycle = shape[np.arange(samples) % period]
     if chance(rng, 0.3):  # some years are stronger than others
-        cycle = cycle * (
-            1 + 0.2 * standard(draws.smoothed(rng.standard_normal((samples, 1)), period))
-        )
+        wandering = standard(draws.smoothed(rng.standard_normal((samples, 1)), period))
+        cycle = cycle * (1 + 0.2 * wandering)
     gains = log_uniform(rng, 0.3, 5) * log_uniform(rng, 0.5, 2, nodes)
     return system.recorded_as(system.values + gains * cycle)

@@ -11,9 +11,8 @@ from gccore.classifier.prior.system import System, UnstableError
 def leaks(rng: Generator, system: System) -> System:
     """Each sensor hears its neighbours, along a line or over a sheet."""
     nodes = system.values.shape[1]
-    places = (
-        np.arange(nodes)[:, None] if chance(rng, 0.5) else rng.random((nodes, rng.integers(1, 3)))
-    )
+    in_line = chance(rng, 0.5)
+    places = np.arange(nodes)[:, None] if in_line else rng.random((nodes, rng.integers(1, 3)))
     apart = np.linalg.norm(places[:, None] - places, axis=2)
     apart /= np.median(np.sort(apart, axis=1)[:, 1])
     mixing = log_uniform(rng, 0.08, 0.55) ** (apart ** rng.uniform(0.8, 1.6))

@@ -23,9 +23,8 @@ def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
     memories *= memory
     if chance(rng, 0.15):  # shocks that are shared within a sample
         loadings = rng.normal(rng.random(), 0.5, (rng.integers(1, 3), nodes))
-        shocks += (
-            draws.draw_shocks(rng, samples, len(loadings)) @ loadings * log_uniform(rng, 0.3, 2)
-        )
+        shared = draws.draw_shocks(rng, samples, len(loadings)) @ loadings
+        shocks += shared * log_uniform(rng, 0.3, 2)
     if chance(rng, 0.07):
         stimulus = int(graph.sum(axis=0).argmax())
         graph[stimulus], memories[stimulus], shocks[:, stimulus] = False, 0, _stimulus(rng, samples)
@@ -38,9 +37,8 @@ def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
     gates = _gates(rng, samples)
     for _ in range(16):
         values = shocks.copy()
-        if _run(values, memories, terms, weights, alone, gates) and _settles(
-            values[BURN_IN:], alone
-        ):
+        stays_finite = _run(values, memories, terms, weights, alone, gates)
+        if stays_finite and _settles(values[BURN_IN:], alone):
             return System(values[BURN_IN:], graph, trials)
         weights *= 0.8
     raise UnstableError
@@ -52,7 +50,7 @@ def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array
     longest = min(rng.choice(LONGEST_DELAYS), max(length // 25, 3))
     shortest = 1 if chance(rng, 0.72) else rng.integers(1, longest + 1)
     delays, partner_delays = rng.integers(shortest, longest + 1, (2, count))
-    shapes, partners = draw_shapes(rng, count, 0.35), np.full(count, NO_PARTNER)
+    shapes, partners = draw_shapes(rng, count), np.full(count, NO_PARTNER)
     if chance(rng, 0.45 if shapes.any() else 0.04) and longest <= 5:
         paired = rng.random(count) < rng.uniform(0.2, 1)
         partners = np.where(paired, rng.integers(len(graph), size=count), NO_PARTNER)

@@ -17,7 +17,7 @@ def draw(rng: Generator, graph: Array) -> System:
     trials, length = draws.draw_size(rng, 60, 4000, in_trials=0.3)
     (targets, sources), nodes = np.nonzero(graph), len(graph)
     count = len(targets)
-    shapes = draw_shapes(rng, count, 0.35)
+    shapes = draw_shapes(rng, count)
     terms = np.column_stack([targets, sources, shapes, np.full(count, NO_PARTNER)])
     weights = draws.draw_signs(rng, count) * log_uniform(rng, 0.3, 1.6)
     weights *= log_uniform(rng, 0.6, 1.6, count)
@@ -26,12 +26,8 @@ def draw(rng: Generator, graph: Array) -> System:
         interval, noise = log_uniform(rng, 1.5, 8) / length, log_uniform(rng, 0.03, 0.6)
         own[1], runs, samples = rng.normal(0, 0.5, nodes), trials, length
     else:
-        interval, noise, runs, samples = (
-            log_uniform(rng, 0.06, 1.4),
-            1,
-            1,
-            trials * length + BURN_IN,
-        )
+        interval, noise = log_uniform(rng, 0.06, 1.4), 1
+        runs, samples = 1, trials * length + BURN_IN
     step = interval / STEPS_PER_SAMPLE
     kicks = draws.draw_shocks(rng, runs * samples * STEPS_PER_SAMPLE, nodes) * noise * step**0.5
     starts, kicks = rng.normal(0, 1.2, (runs, nodes)), kicks.reshape(runs, -1, nodes)

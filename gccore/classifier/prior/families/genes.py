@@ -21,14 +21,10 @@ def draw(rng: Generator, graph: Array) -> System:
     trials = max(int(log_uniform(rng, 3 + genes / 8, 12 + genes)), -(-60 // length))
     pairs = np.column_stack([targets, sources])
     strengths = draws.draw_signs(rng, count, 0.55) * log_uniform(rng, 2, 8)
+    strengths *= log_uniform(rng, 0.6, 1.6, count)
     # For each edge: its strength, and the threshold and steepness of its Hill function.
-    hills = np.column_stack(
-        [
-            strengths * log_uniform(rng, 0.6, 1.6, count),
-            log_uniform(rng, 0.1, 0.8, count),
-            rng.uniform(1, 4, count),
-        ]
-    )
+    thresholds, steepness = log_uniform(rng, 0.1, 0.8, count), rng.uniform(1, 4, count)
+    hills = np.column_stack([strengths, thresholds, steepness])
     rates = log_uniform(rng, 0.5, 2, (2, genes)) * [[1], [log_uniform(rng, 0.5, 6)]]
     basal, step = rng.standard_normal(genes), log_uniform(rng, 3, 16) / length / STEPS_PER_SAMPLE
     still = np.zeros((1, 120, genes))
@@ -40,9 +36,8 @@ def draw(rng: Generator, graph: Array) -> System:
         lasts = int(shape[1] * rng.choice([0.3, 0.5, 0.5, 1]))
         drive[:, :lasts] += (touched * rng.normal(0, rng.uniform(1.5, 4), starts.shape))[:, None]
     else:
-        starts = (starts + touched * rng.normal(0, rng.uniform(0.2, 0.6), starts.shape)).clip(
-            0.001, 1
-        )
+        shifts = touched * rng.normal(0, rng.uniform(0.2, 0.6), starts.shape)
+        starts = (starts + shifts).clip(0.001, 1)
     kicks = rng.standard_normal(shape) * log_uniform(rng, 0.005, 0.15) * step**0.5
     values = _run(starts, kicks, drive, rates, pairs, hills, step)
     # Samples are even, or ever further apart.

@@ -16,9 +16,8 @@ def draw(rng: Generator, graph: Array) -> System:
     if chance(rng, 0.7):
         loadings = rng.normal(0, 0.5, (rng.integers(1, 4), assets))
         loadings[0] += rng.uniform(0.5, 1.2)
-        returns += (
-            draws.draw_shocks(rng, days, len(loadings)) @ loadings * log_uniform(rng, 0.3, 1.5)
-        )
+        factors = draws.draw_shocks(rng, days, len(loadings))
+        returns += factors @ loadings * log_uniform(rng, 0.3, 1.5)
     returns += rng.normal(0, 0.1, assets) * chance(rng, 0.4)
     weights = graph * log_uniform(rng, 0.08, 0.5) * log_uniform(rng, 0.6, 1.5, graph.shape)
     weights /= np.maximum(weights.sum(axis=1, keepdims=True) / 0.7, 1)

@@ -33,9 +33,8 @@ def draw(rng: Generator, graph: Array) -> System:
         flows[:, gauge] = area * delayed(quick + slow, 0.3 * pace * rng.random())
         for above in np.flatnonzero(graph[gauge]):
             delay = travel * log_uniform(rng, 0.3, 2.5)
-            flows[:, gauge] += delayed(
-                smoothed(flows[:, above], delay * rng.uniform(0.05, 0.8)), delay
-            )
+            arriving = smoothed(flows[:, above], delay * rng.uniform(0.05, 0.8))
+            flows[:, gauge] += delayed(arriving, delay)
     return System(_gauged(rng, flows[BURN_IN:]), graph, trials)
 
 

@@ -52,9 +52,7 @@ def _lead_field(rng: Generator, sensors: int, count: int) -> Array:
     """(sensor, source): the fields of dipoles at random depths below a sheet of sensors."""
     depths = log_uniform(rng, 0.08, 0.5) * log_uniform(rng, 0.5, 2, count)
     across = rng.random((sensors, 1, 2)) - rng.random((count, 2))
-    offsets = np.concatenate(
-        [across, np.broadcast_to(depths[:, None], (sensors, count, 1))], axis=2
-    )
+    offsets = np.dstack([across, np.broadcast_to(depths, (sensors, count))])
     moments = rng.standard_normal((count, 3)) * [*[rng.random()] * 2, 1]
     field = (offsets * moments).sum(axis=2) / np.linalg.norm(offsets, axis=2) ** 3
     return np.asarray(field * log_uniform(rng, 0.4, 2.5, count) / np.linalg.norm(field, axis=0))
@@ -64,9 +62,8 @@ def _montage(rng: Generator, values: Array) -> Array:
     """Against a neighbour, against the average, or as they are."""
     kind = rng.random()
     if kind < 0.3:
-        return np.asarray(
-            values - np.roll(values, 1, axis=1) * (rng.random(values.shape[1]) < 0.85)
-        )
+        is_bipolar = rng.random(values.shape[1]) < 0.85
+        return np.asarray(values - np.roll(values, 1, axis=1) * is_bipolar)
     if kind < 0.55 and values.shape[1] > 5:
         return np.asarray(values - values.mean(axis=1, keepdims=True))
     return values
@@ -81,8 +78,7 @@ def _add_edges(rng: Generator, values: Array) -> Array:
     for place, target in enumerate(order[1:], start=1):
         for source in rng.choice(order[:place], min(place, rng.poisson(parents)), replace=False):
             delay, weight = rng.integers(1, longest + 1), gain * log_uniform(rng, 0.7, 1.4)
-            values[delay:, target] += (
-                rng.choice([-1, 1]) * weight * standard(values[:-delay, source])
-            )
+            sign = rng.choice([-1, 1])
+            values[delay:, target] += sign * weight * standard(values[:-delay, source])
             graph[target, source] = True
     return graph

@@ -22,9 +22,8 @@ def draw(rng: Generator, graph: Array) -> System:
     pattern, terms, weights = rng.choice(offsets, 2, replace=False), [], []
     graph, sign = np.zeros_like(graph), rng.choice([-1, 1])
     for node in range(nodes):
-        other, third = (
-            node + (pattern if alike else rng.choice(offsets, 2, replace=False))
-        ) % nodes
+        apart = pattern if alike else rng.choice(offsets, 2, replace=False)
+        other, third = (node + apart) % nodes
         rate = rng.uniform(0.8, 1.2) * (sign if alike else rng.choice([-1, 1]))
         terms += [(node, other, 0, third), (other, node, 0, third)]
         weights += [rate, -rate]
