@@ -49,24 +49,17 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
     rows = []
     for place, source, target in called:
         row = dict(place) | {"source": source, "target": target}
-        for name in (
-            it for it in named if place in found[it] and {source, target} <= places[it].keys()
-        ):
-            pair = places[name][target], places[name][source]
-            row |= {
-                name + f": {key}" * (key != "called"): it[pair]
-                for key, it in found[name][place].items()
-            }
-        signs = {
-            np.sign(it) for name in named if np.isfinite(it := row.get(f"{name}: effect", np.nan))
-        }
+        for name, at in places.items():
+            if place in found[name] and source in at and target in at:
+                for key, matrix in found[name][place].items():
+                    row[name + f": {key}" * (key != "called")] = matrix[at[target], at[source]]
+        effects = (row.get(f"{name}: effect", np.nan) for name in named)
+        signs = {np.sign(effect) for effect in effects if np.isfinite(effect)}
         rows.append(row | {"shared": all(row.get(name) for name in named) and len(signs) < 2})
     kinds = [kind for kind in NUMBERS if kind != "effect" or "contrast" in keys]
     numbers = [f"{name}: {key}" for name in named for key in kinds]
-    table = pd.DataFrame(rows, columns=[*leading, *named, *numbers])
-    table = table.astype(
-        {"shared": bool} | dict.fromkeys(named, "boolean") | dict.fromkeys(numbers, float)
-    )
+    types = {"shared": bool} | dict.fromkeys(named, "boolean") | dict.fromkeys(numbers, float)
+    table = pd.DataFrame(rows, columns=[*leading, *named, *numbers]).astype(types)
     return table.sort_values("shared", ascending=False, kind="stable", ignore_index=True)
 
 
@@ -81,10 +74,8 @@ def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
         mark += "" if q_value is None else f" q={q_value:.2g}"
         return mark + ("" if effect is None else f", {effect:+.2g}")
 
-    for shared, title in (
-        (True, "Called in every run"),
-        (False, "Not shared, with * where called"),
-    ):
+    titles = {True: "Called in every run", False: "Not shared, with * where called"}
+    for shared, title in titles.items():
         ours = edges[edges["shared"] == shared]
         first = ours[:MOST_ROWS].astype(object)
         rows = [
@@ -112,19 +103,12 @@ def _findings(result: Result) -> Iterator[tuple[tuple[tuple[str, Any], ...], dic
     """Each graph and each contrast, after its place, as matrices."""
     for place, graph in result.graphs():
         if graph.fitted:
-            names = {"q_value": "q_values", "strength": "strengths"}
-            measures = {
-                key: graph.measures[it] for key, it in names.items() if it in graph.measures
-            }
+            names, known = {"q_value": "q_values", "strength": "strengths"}, graph.measures
+            measures = {key: known[name] for key, name in names.items() if name in known}
             yield tuple(place.items()), {"called": graph.adjacency()} | measures
     for it in result.contrasts or ():
         q_values, effects = (np.array(it[key], dtype=float) for key in ("q_values", "effects"))
-        where = tuple(
-            (key, it[key])
-            for key in ("start", "stop", "contrast", "band")
-            if it.get(key) is not None
-        )
-        yield (
-            where,
-            {"called": q_values <= result.settings["fdr"], "q_value": q_values, "effect": effects},
-        )
+        keys = ("start", "stop", "contrast", "band")
+        where = tuple((key, it[key]) for key in keys if it.get(key) is not None)
+        called = q_values <= result.settings["fdr"]
+        yield where, {"called": called, "q_value": q_values, "effect": effects}

@@ -127,7 +127,7 @@ def edge_view(whole: Result, selection: Selection) -> Json:
     scored = any(column.key == "score" for column in columns)
     remarks = [it for graph in graphs.values() for it in _remarks(graph, pair, scored)]
     width = max(len(graphs) + 1, 3)  # several states leave no room for the descriptions
-    window = selection.window is not None and (result.graph.windows or [])[selection.window]
+    window = selection.window_of(result)
     where = [selection.subject, span(result, window) if window else None, selection.band]
     return {
         "title": "{source} → {target}".format(**ends),
@@ -147,7 +147,7 @@ def edge_view(whole: Result, selection: Selection) -> Json:
 def _by_state(result: Result, selection: Selection) -> list[Selection]:
     """The mean of several states is the graph of none of them, so each is taken by itself."""
     names = result.state_names() if selection.state is None else []
-    return [selection.model_copy(update={"state": name}) for name in names] or [selection]
+    return [selection.changed(state=name) for name in names] or [selection]
 
 
 def _tally(result: Result, selection: Selection, graphs: dict[str | None, Graph]) -> str:
@@ -189,10 +189,8 @@ def _verdict(graph: Graph, pair: tuple[int, int]) -> str:
 
 
 def _cell(graph: Graph, name: str, pair: tuple[int, int]) -> str:
-    measure, value = (
-        MEASURES[name],
-        graph.measures[name][pair] if name in graph.measures else np.nan,
-    )
+    measure = MEASURES[name]
+    value = graph.measures[name][pair] if name in graph.measures else np.nan
     if measure.column is None or not np.isfinite(value):
         return ""
     ends = [_cell(graph, f"{name}_{end}", pair) for end in ("low", "high") if name == "strengths"]

@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
-from gccore.data.series import find_name
+from gccore.data.series import as_spelled, find_name
 from gccore.report.sizes import scores_are_strengths
 from gccore.results import calling
 from gccore.results.graph import Graph
@@ -59,9 +59,12 @@ class Selection(Options):
         own = Result(replace(graphs[at], name=None), settings=result.settings)
         return replace(own, provenance=result.provenance)
 
+    def window_of(self, result: Result) -> Graph | None:
+        return None if self.window is None else _windows(result)[self.window]
+
     def graph(self, result: Result, must_be_fitted: bool = True) -> Graph:
         """The graph of the window and the state that are selected."""
-        graph = self.within(result.graph if self.window is None else _windows(result)[self.window])
+        graph = self.within(self.window_of(result) or result.graph)
         if must_be_fitted and not graph.fitted:
             raise InputError("That graph had too few usable rows, and was not fitted.")
         return graph
@@ -116,7 +119,7 @@ class Selection(Options):
         if self.state is not None:
             if not (names := [*{graph.name: 0 for graph in graphs if graph.name is not None}]):
                 raise InputError("This result has no states. They come with by_label, or redcliff.")
-            name = names[find_name(self.state, names, "state", "states")]
+            name = as_spelled(self.state, names, "state", "states")
             graphs = [graph for graph in graphs if graph.name == name]
         return graphs[0] if len(graphs) == 1 else calling.by_majority(graphs)
 
@@ -138,8 +141,8 @@ class Selection(Options):
     def places(self, result: Result, spell: Callable[[object], str], of_several: str) -> list[str]:
         """The window and the state in words. `of_several` leads "windows" if none is selected."""
         places = [] if self.subject is None else [spell(self.subject)]
-        if self.window is not None:
-            places.append(span(result, _windows(result)[self.window]))
+        if window := self.window_of(result):
+            places.append(span(result, window))
         elif result.graph.windows:
             places.append(f"{of_several} windows")
         if self.state is not None:
@@ -182,6 +185,10 @@ def span(result: Result, graph: Graph) -> str:
     digits = max(1 - floor(log10(apart or 1)), 0)
     ends = " to ".join(f"{round(it, digits) + 0:.12g}" for it in (start, stop))
     return f"{ends} s" if is_in_seconds(result) else f"Time {ends}"
+
+
+def spans_by_start(result: Result) -> dict[int, str]:
+    return {it.window.start: span(result, it) for it in _windows(result) if it.window}
 
 
 def is_in_seconds(result: Result) -> bool:

@@ -45,11 +45,8 @@ def sizes(graph: Graph, key: str) -> Array:
 
 def columns(result: Result, edges: Sequence[Edge]) -> list[Column]:
     """For a table of those edges. None is empty, and none only repeats the strength."""
-    repeated = {
-        key
-        for key in ("score", "linear_strength")
-        if all(edge[key] == edge["strength"] for edge in edges)
-    }
+    alike = ("score", "linear_strength")
+    repeated = {key for key in alike if all(edge[key] == edge["strength"] for edge in edges)}
     if scores_are_strengths(result):  # but for a 0 where there is no strength
         repeated.add("score")
     return [

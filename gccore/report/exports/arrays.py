@@ -47,18 +47,16 @@ def _arrays(result: Result) -> dict[str, Array]:
     if result.inflow is not None and result.outflow is not None:
         arrays |= {"inflow": result.inflow, "outflow": result.outflow}
     for key, column in to_pandas(result).items():
-        is_text = key in ("source", "target", "state")
-        arrays[f"edge_{key}"] = (
-            np.array(list(column), dtype=str)
-            if is_text
-            else column.to_numpy(float, na_value=np.nan)
-        )
+        if key in ("source", "target", "state"):
+            arrays[f"edge_{key}"] = np.array(list(column), dtype=str)
+        else:
+            arrays[f"edge_{key}"] = column.to_numpy(float, na_value=np.nan)
     arrays["adjacency"] = result.adjacency()
     if result.graph.windows or result.graph.states:
         arrays |= _stacked("graph", result.graphs())
-    return arrays | (
-        _stacked("subject", result.graph.of_subjects()) if result.graph.subjects else {}
-    )
+    if result.graph.subjects:
+        arrays |= _stacked("subject", result.graph.of_subjects())
+    return arrays
 
 
 def _stacked(prefix: str, placed: Iterable[tuple[Place, Graph]]) -> dict[str, Array]:
@@ -82,7 +80,6 @@ def _of_graph(graph: Graph) -> dict[str, Array]:
         blank = np.full(graph.scores.shape, np.nan)
         for name in dict.fromkeys(name for band in bands for name in band.measures):
             arrays[f"band_{name}"] = np.array([band.measures.get(name, blank) for band in bands])
-        arrays["band_adjacency"] = np.array(
-            [blank > 0 if it.called is None else it.called for it in bands]
-        )
+        called = [blank > 0 if band.called is None else band.called for band in bands]
+        arrays["band_adjacency"] = np.array(called)
     return arrays

@@ -53,12 +53,8 @@ EXPORTS = {
     "pairs.csv": _tidy(effects.pairs, _in_any_graph(lambda graph: True)),
     "spectrum.csv": _tidy(effects.spectrum, _in_any_graph(lambda graph: graph.spectrum)),
     "bands.csv": _tidy(effects.bands, _in_any_graph(lambda graph: graph.bands)),
-    "coefficients.csv": _tidy(
-        effects.coefficients, _in_any_graph(lambda graph: "coefficients" in graph.measures)
-    ),
-    "impulses.csv": _tidy(
-        effects.impulses, _in_any_graph(lambda graph: "impulse_responses" in graph.measures)
-    ),
+    "coefficients.csv": _tidy(effects.coefficients, lambda result: result.has("coefficients")),
+    "impulses.csv": _tidy(effects.impulses, lambda result: result.has("impulse_responses")),
     "subjects.csv": _tidy(studies.subjects, lambda result: result.graph.subjects),
     "contrasts.csv": _tidy(studies.contrasts, lambda result: result.contrasts),
     "differences.csv": _tidy(differences.table, lambda result: result.differences is not None),
@@ -105,9 +101,7 @@ def save(result: Result, path: Path) -> list[str]:
         path.mkdir(parents=True, exist_ok=True)
         needing = figures.FIGURES.keys() - figures.unselected(result)
         names = [
-            name
-            for name in names_for(result)
-            if name.endswith(".csv") or Path(name).stem not in needing
+            it for it in names_for(result) if it.endswith(".csv") or Path(it).stem not in needing
         ]
         for name in names:
             write(result, name, Selection(), path / name)

@@ -4,6 +4,7 @@ Each is a header and then rows. With windows or states, a row starts with where 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,16 +41,12 @@ def _cells(graph: Graph, arrays: Sequence[Array], along: Sequence[Any] = ()) -> 
             yield from ([*ends, *at, *row] for at, row in rows if row.count(None) < len(row))
 
 
-def _along(key: str, first: int, names: Sequence[str]) -> Callable[[Graph], Iterable[Row]]:
+def _along(graph: Graph, names: Sequence[str], first: int = 0) -> Iterable[Row]:
     """The rows of measures that have a third axis, which counts from `first`."""
-
-    def rows(graph: Graph) -> Iterable[Row]:
-        if key not in graph.measures:
-            return ()
-        arrays = [graph.measures[name] for name in names]
-        return _cells(graph, arrays, range(first, first + arrays[0].shape[2]))
-
-    return rows
+    if names[0] not in graph.measures:
+        return ()
+    arrays = [graph.measures[name] for name in names]
+    return _cells(graph, arrays, range(first, first + arrays[0].shape[2]))
 
 
 def pairs(result: Result) -> Iterator[Row]:
@@ -73,10 +70,8 @@ def _spectrum_rows(graph: Graph) -> Iterable[Row]:
     """A population's spectrum is the mean of its subjects', and has no interval."""
     if (found := graph.spectrum) is None:
         return ()
-    ends = [
-        np.full_like(found.values, np.nan) if end is None else end
-        for end in (found.low, found.high)
-    ]
+    blank = np.full_like(found.values, np.nan)
+    ends = [blank if end is None else end for end in (found.low, found.high)]
     return _cells(graph, [found.values, *ends], found.frequencies.tolist())
 
 
@@ -90,12 +85,10 @@ def _band_rows(graph: Graph) -> Iterator[Row]:
 
 
 def _coefficient_rows(graph: Graph) -> Iterator[Row]:
-    yield from _along("coefficients", 1, ("coefficients", "standard_errors"))(graph)
+    yield from _along(graph, ("coefficients", "standard_errors"), first=1)
     if "intercepts" in graph.measures:
-        constants = np.column_stack(
-            [graph.measures[it] for it in ("intercepts", "intercept_errors")]
-        )
-        for target, values in zip(graph.channels, as_lists(constants), strict=True):
+        constants = [graph.measures[name] for name in ("intercepts", "intercept_errors")]
+        for target, *values in zip(graph.channels, *map(as_lists, constants), strict=True):
             yield ["(constant)", target, None, *values]
 
 
@@ -110,6 +103,4 @@ bands = _table(
 coefficients = _table(
     ["source", "target", "lag", "coefficient", "standard_error"], _coefficient_rows
 )
-impulses = _table(
-    ["source", "target", "step", *_IMPULSES], _along("impulse_responses", 0, _IMPULSES)
-)
+impulses = _table(["source", "target", "step", *_IMPULSES], partial(_along, names=_IMPULSES))

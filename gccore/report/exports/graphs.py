@@ -28,7 +28,6 @@ def graphml(result: Result) -> bytes:
     for number, (*_, attributes) in enumerate(graph.edges(data=True)):
         attributes |= {key: printable(attributes[key]) for key in attributes.keys() & {"state"}}
         attributes["id"] = f"e{number}"
-    nx.write_graphml_xml(
-        graph, saved := io.BytesIO(), named_key_ids=True, edge_id_from_attribute="id"
-    )
+    saved = io.BytesIO()
+    nx.write_graphml_xml(graph, saved, named_key_ids=True, edge_id_from_attribute="id")
     return saved.getvalue()

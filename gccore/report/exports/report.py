@@ -6,7 +6,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from gccore.report.figures import catalog as figures
-from gccore.report.selection import Selection, rule, span
+from gccore.report.selection import Selection, rule, spans_by_start
 from gccore.report.sizes import columns
 from gccore.report.words import advice, methods, prose
 from gccore.report.words.summaries import differences, summaries
@@ -34,17 +34,10 @@ def _template(name: str) -> "Template":
 
 
 def html(result: Result) -> bytes:
-    return (
-        _template("report.html")
-        .render(
-            _contents(result, _shown(result), REPORT_EDGES),
-            methods=methods.paragraph(result),
-            command=prose.command(result),
-            differences=[*differences(result)],
-            summaries=[*summaries(result)],
-        )
-        .encode()
-    )
+    contents = _contents(result, _shown(result), REPORT_EDGES)
+    contents |= {"methods": methods.paragraph(result), "command": prose.command(result)}
+    contents |= {"differences": [*differences(result)], "summaries": [*summaries(result)]}
+    return _template("report.html").render(contents).encode()
 
 
 def _shown(result: Result) -> list[tuple[str, Selection]]:
@@ -72,9 +65,7 @@ def notebook_summary(result: Result) -> str:
 def _contents(result: Result, shown: list[tuple[str, Selection]], most: int) -> dict[str, Any]:
     graphs = list(result.graphs())
     count = sum(len(graph.edges) for _, graph in graphs)
-    spans = {
-        each.window.start: span(result, each) for each in result.graph.windows or () if each.window
-    }
+    spans = spans_by_start(result)
     per_graph = most if count <= most else max(most // len(graphs), 1)  # every graph is there
     edges = [
         (_place(place, spans), edge) for place, graph in graphs for edge in graph.edges[:per_graph]
@@ -91,14 +82,14 @@ def _contents(result: Result, shown: list[tuple[str, Selection]], most: int) -> 
         "notes": prose.notes(result),
         "meaning": prose.meaning(result),
         "advice": advice.on_calling_nothing(result),
-        "figures": [
-            (
-                figures.caption(result, name),
-                b64encode(figures.draw(result, name, selection).to_bytes("svg")).decode(),
-            )
-            for name, selection in shown
-        ],
+        "figures": [_embedded(result, name, selection) for name, selection in shown],
     }
+
+
+def _embedded(result: Result, name: str, selection: Selection) -> tuple[str, str]:
+    """A figure's caption, and its SVG in base 64."""
+    svg = figures.draw(result, name, selection).to_bytes("svg")
+    return figures.caption(result, name), b64encode(svg).decode()
 
 
 def _place(place: dict[str, Any], spans: dict[int, str]) -> dict[str, str]:

@@ -70,14 +70,12 @@ def write_example_study(
 
 def _write_series(series: Series, path: Path) -> None:
     frame = pd.DataFrame(series.values, columns=series.channels)
-    if series.times is not None:
-        frame.insert(
-            0,
-            "date" if series.dated else "time",
-            pd.to_datetime(series.times, unit="s") if series.dated else series.times,
-        )
+    if series.times is not None and series.dated:
+        frame.insert(0, "date", pd.to_datetime(series.times, unit="s"))
+    elif series.times is not None:
+        frame.insert(0, "time", series.times)
     if len(series.trial_starts) > 1 or series.labels is not None:
-        frame["trial"] = np.searchsorted(series.trial_starts, np.arange(len(frame)), "right")
+        frame["trial"] = series.trial_of(np.arange(len(frame))) + 1
     if series.labels is not None:
         frame["label"] = series.labels
     if series.events:
@@ -89,11 +87,8 @@ def _write_truth(names: Sequence[str], truth: Array, truth_path: Path) -> None:
     if truth.ndim == 3:
         np.save(truth_path, truth)
         return
-    with truth_path.open("w", newline="") as file:
-        file.write(_line(["source", "target"]))
-        file.writelines(
-            _line([names[source], names[target]]) for target, source in np.argwhere(truth)
-        )
+    rows = [[names[source], names[target]] for target, source in np.argwhere(truth)]
+    truth_path.write_text("".join(map(_line, [["source", "target"], *rows])), newline="")
 
 
 def _line(cells: Iterable[object]) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from gccore.base.errors import InputError, listed
@@ -84,39 +85,22 @@ FIGURES = {
     "kernel": Kind("The curve through which every source acts.", lambda result: result.kernel),
     "roc": Kind("The ranking of the pairs against the truth.", lambda result: result.curves),
 }
+# Each figure is drawn by the function of its name, in one of these modules.
+DRAWN_IN = {
+    "studies": ("differences", "subjects"),
+    "network": ("network", "states", "bands"),
+    "grids": ("matrix", "lags"),
+    "time_courses": ("windows", "weights"),
+    "spectra": ("spectrum", "spectra", "time_frequency"),
+    "effects": ("responses", "impulses"),
+    "curves": ("path", "kernel", "roc"),
+}
 
 
-def _drawers() -> dict[str, Callable[[Result, Selection], "Figure"]]:
-    """The function for each row of FIGURES. They are apart because they load matplotlib."""
-    from gccore.report.figures import (
-        curves,
-        effects,
-        grids,
-        network,
-        spectra,
-        studies,
-        time_courses,
-    )
-
-    return {
-        "differences": studies.differences,
-        "subjects": studies.subjects,
-        "network": network.network,
-        "matrix": grids.matrix,
-        "windows": time_courses.windows,
-        "states": network.states,
-        "weights": time_courses.weights,
-        "bands": network.bands,
-        "spectrum": spectra.spectrum,
-        "spectra": spectra.spectra,
-        "time_frequency": spectra.time_frequency,
-        "responses": effects.responses,
-        "impulses": effects.impulses,
-        "lags": grids.lags,
-        "path": curves.path,
-        "kernel": curves.kernel,
-        "roc": curves.roc,
-    }
+def _drawer(name: str) -> Callable[[Result, Selection], "Figure"]:
+    """It is imported only now, since it loads matplotlib."""
+    (module,) = (module for module, names in DRAWN_IN.items() if name in names)
+    return getattr(import_module(f"gccore.report.figures.{module}"), name)  # type: ignore[no-any-return]
 
 
 def caption(result: Result, name: str) -> str:
@@ -135,11 +119,8 @@ def unselected(result: Result) -> list[str]:
 
 
 def draw(result: Result, name: str, selection: Selection) -> "Figure":
-    result = (
-        selection.of_subject(result)
-        if name in FIGURES and "subject" in FIGURES[name].takes
-        else result
-    )
+    if name in FIGURES and "subject" in FIGURES[name].takes:
+        result = selection.of_subject(result)
     if name not in available(result):
         raise InputError(
             f"This result has no figure {name[:40]!r}. It has {listed(available(result), 20)}."
@@ -148,7 +129,7 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
     graph = selection.graph(result, must_be_fitted=False) if FIGURES[name].of_one_graph else None
     if graph and all(graph is not leaf for _, leaf in result.graphs()):
         raise InputError(f"{name} is of one graph. Select its window, its state or both.")
-    return _drawers()[name](selection.recalled(result), selection)
+    return _drawer(name)(selection.recalled(result), selection)
 
 
 def load_drawing() -> None:
@@ -157,7 +138,8 @@ def load_drawing() -> None:
 
     from gccore.report.figures.style import Figure
 
-    _drawers()
+    for name in FIGURES:
+        _drawer(name)
     figure = Figure(2, 2)
     figure.plain(1, 1)[0].set_title("gclab")
     for form in ("png", "svg"):

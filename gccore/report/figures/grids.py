@@ -26,23 +26,12 @@ def matrix(result: Result, selection: Selection) -> Figure:
     # Self-edges would dwarf the others.
     between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
     in_nats = bool(selection.band) or scores_are_strengths(result)
-    image = axes.imshow(
-        between,
-        **shading(in_nats, selection.largest_score(result)),
-        interpolation="nearest" if len(names) <= 500 else "auto",
-    )
+    shades = shading(in_nats, selection.largest_score(result))
+    image = axes.imshow(between, **shades, interpolation="nearest" if len(names) <= 500 else "auto")
     targets, sources = np.nonzero(graph.adjacency())
-    dot = min(7, 0.6 * 72 * side / len(names))
-    axes.plot(
-        sources,
-        targets,
-        "o",
-        color="white",
-        markersize=dot,
-        markeredgecolor="black",
-        markeredgewidth=dot / 7,
-        rasterized=len(sources) > 5000,
-    )
+    size = min(7, 0.6 * 72 * side / len(names))
+    (dots,) = axes.plot(sources, targets, "o", color="white", rasterized=len(sources) > 5000)
+    dots.set(markersize=size, markeredgecolor="black", markeredgewidth=size / 7)
     name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(names) > 0.8 * side))
     name_ticks(axes.yaxis, names)
     if len(names) > 30:  # to lead the eye from a cell to its names
@@ -60,18 +49,10 @@ def matrix(result: Result, selection: Selection) -> Figure:
 def lags(result: Result, selection: Selection) -> Figure:
     scores = selection.graph(result).measures["lag_scores"]
     count, longest = scores.shape
-    figure = Figure(
-        min(2.2 + 0.35 * longest, 8) + room(result.channels),
-        max(_side(count) * 0.9, count * 0.1 * (count <= 100)) + 0.6,
-    )
-    axes = figure.subplots()
-    image = axes.imshow(
-        scores,
-        **shading(),
-        aspect="auto",
-        interpolation="nearest",
-        extent=(0.5, longest + 0.5, count - 0.5, -0.5),
-    )
+    height = max(_side(count) * 0.9, count * 0.1 * (count <= 100)) + 0.6
+    figure = Figure(min(2.2 + 0.35 * longest, 8) + room(result.channels), height)
+    axes, extent = figure.subplots(), (0.5, longest + 0.5, count - 0.5, -0.5)
+    image = axes.imshow(scores, **shading(), aspect="auto", interpolation="nearest", extent=extent)
     name_ticks(axes.yaxis, [*labels(result.channels).values()])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     axes.set(xlabel="lag (samples)", ylabel="to")

@@ -15,6 +15,7 @@ from gccore.report.figures import scalp
 from gccore.report.figures.style import (
     BLUE,
     GREY,
+    LEGEND_BELOW,
     VERMILION,
     Figure,
     font_size,
@@ -52,7 +53,7 @@ def network(result: Result, selection: Selection) -> Figure:
 def states(result: Result, selection: Selection) -> Figure:
     graphs: dict[str, list[Edge] | None] = {}
     for name in result.state_names():
-        ours = selection.model_copy(update={"state": name})
+        ours = selection.changed(state=name)
         title = ours.title(result, label) if result.graph.windows else f"State {label(name)}"
         graph = ours.shown(result, must_be_fitted=False)
         graphs[title] = graph.edges if graph.fitted else None
@@ -67,10 +68,9 @@ def bands(result: Result, selection: Selection) -> Figure:
         raise InputError("That graph had too few rows for bands.")
     unit = " Hz" * is_in_seconds(result)
     for band in graph.bands:
-        edges = selection.model_copy(update={"band": band.name}).shown(result).edges
-        graphs[f"{label(band.name)}, {band.low:g} to {band.high:g}{unit}"] = (
-            edges if band.measured else None
-        )
+        edges = selection.changed(band=band.name).shown(result).edges
+        title = f"{label(band.name)}, {band.low:g} to {band.high:g}{unit}"
+        graphs[title] = edges if band.measured else None
     largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
     figure = panels(result, graphs, largest or 1, NO_SIGNS)
     figure.suptitle(selection.title(result, label), fontsize=10)
@@ -97,14 +97,11 @@ def panels(
         top = bottom = side if len(nodes) > UPRIGHT else 1.3 if len(nodes) > 2 else 0.4
     else:
         radius, top = 1.15 * radius, 1.15
-        side, bottom = (
-            max(1.03, extent + 0.15)
-            for extent in (np.abs(on_head[:, 0]).max(), -on_head[:, 1].min())
-        )
+        side = max(1.03, np.abs(on_head[:, 0]).max() + 0.15)
+        bottom = max(1.03, -on_head[:, 1].min() + 0.15)
     across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
-    figure = Figure(
-        max(2 * radius * side * across + 0.2, 4.2), (radius * (top + bottom) + 0.6) * down + 0.4
-    )
+    height = (radius * (top + bottom) + 0.6) * down + 0.4
+    figure = Figure(max(2 * radius * side * across + 0.2, 4.2), height)
     all_axes = figure.subplots(down, across, squeeze=False).ravel()
     for axes in all_axes:
         axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")
@@ -127,19 +124,15 @@ def panels(
             said = f"the strongest {len(edges)} of {count:,} edges"
         elif edges and not count:
             said += "; dashed: the strongest flows"
-        said += f", among {len(nodes)} of {len(result.channels)} channels" * (
-            0 < len(nodes) < len(result.channels)
-        )
+        if 0 < len(nodes) < len(result.channels):
+            said += f", among {len(nodes)} of {len(result.channels)} channels"
         lines = title, "not fitted" if graphs[title] is None else said
         width = max(2 * radius * side, 3.5)
         axes.set_title("\n".join(in_lines(line, width) for line in lines), fontsize=10)
     used = {edge["sign"] for edges in shown.values() for edge in edges}
-    if keys := [
-        Line2D([], [], color=colour, linewidth=2, label=word)
-        for sign, (colour, word) in signs.items()
-        if sign in used and word
-    ]:
-        figure.legend(handles=keys, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    words = {colour: word for sign, (colour, word) in signs.items() if sign in used and word}
+    if keys := [Line2D([], [], color=colour, linewidth=2) for colour in words]:
+        figure.legend(keys, [*words.values()], ncols=3, **LEGEND_BELOW)
     return figure
 
 
@@ -163,10 +156,8 @@ def _linked(result: Result, drawn: list[list[Edge]]) -> list[str]:
 def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
     """Each node's place, and their width in points."""
     angles = np.pi - 2 * np.pi * np.arange(len(nodes)) / max(len(nodes), 1)
-    places, size = (
-        np.column_stack([np.cos(angles), np.sin(angles)]),
-        9 if len(nodes) <= CROWDED else 5,
-    )
+    places = np.column_stack([np.cos(angles), np.sin(angles)])
+    size = 9 if len(nodes) <= CROWDED else 5
     axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
     for text, (x, y), angle in zip(wrapped(nodes), places, np.degrees(angles), strict=True):
         upright = len(nodes) <= UPRIGHT
@@ -191,16 +182,9 @@ def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array]
     axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=1)
     for name, (x, y) in zip(nodes, places, strict=True):
         text = label(name).rstrip(".")
-        axes.text(
-            x,
-            y,
-            text,
-            fontsize=np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size),
-            ha="center",
-            va="center",
-            zorder=4,
-            bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.3},
-        )
+        points = np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size)
+        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.3}
+        axes.text(x, y, text, fontsize=points, ha="center", va="center", zorder=4, bbox=box)
     return dict(zip(nodes, places, strict=True)), size
 
 

@@ -24,14 +24,11 @@ def positions(channels: list[str]) -> Array | None:
     placed = [name for name in names if name in _montage()]
     if len(placed) < LEAST_ELECTRODE_SHARE * len(channels) or len({*placed}) < len(placed):
         return None
-    if len({name[0] for name in placed if name}) == 1 and not any(
-        name and "z" in name for name in placed
-    ):
+    initials = {name[0] for name in placed if name}
+    if len(initials) == 1 and not any(name and "z" in name for name in placed):
         return None  # c1, c2, c3 are more likely just numbered
     spare = iter(np.linspace(-1, 1, len(names) - len(placed) + 2)[1:-1])
-    return np.array(
-        [_montage()[name] if name in placed else (next(spare), -1.25) for name in names]
-    )
+    return np.array([_montage()[it] if it in placed else (next(spare), -1.25) for it in names])
 
 
 @cache
@@ -40,9 +37,8 @@ def _montage() -> dict[str | None, tuple[float, float]]:
     import mne
 
     places: dict[str | None, tuple[float, float]] = {}
-    for name, (x, y, z) in (
-        mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"].items()
-    ):
+    montage = mne.channels.make_standard_montage("spherical_1005")
+    for name, (x, y, z) in montage.get_positions()["ch_pos"].items():
         radius, angle = np.arctan2(np.hypot(x, y), z) / (np.pi / 2), np.arctan2(y, x)
         places[name.lower()] = (radius * np.cos(angle), radius * np.sin(angle))
     return places | dict(EARS.items())

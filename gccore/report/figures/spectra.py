@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.report.figures.style import BLUE, Figure, label, labels
+from gccore.report.figures.style import BLUE, LEGEND, Figure, label, labels
 from gccore.report.figures.time_courses import middles
 from gccore.report.selection import Selection
 from gccore.results.graph import Graph
@@ -31,14 +31,13 @@ def spectrum(result: Result, selection: Selection) -> Figure:
             ends = found.low[pair], found.high[pair]
             axes.fill_between(found.frequencies, *ends, color=colour, alpha=0.2, linewidth=0)
     ways = [f"{names[source]} → {names[target]}", f"{names[target]} → {names[source]}"]
-    axes.legend(lines, ways, frameon=False, fontsize=9)
+    axes.legend(lines, ways, **LEGEND)
     axes.set(xlim=_held(found), ylim=(0, None), xlabel=f"frequency ({found.unit})")
     axes.set_ylabel(NATS)
     shaded = ["Shaded: the 95% interval"] * (found.low is not None)
     shaded += ["Dotted: the bands' limits"] * bool(graph.bands)
-    axes.set_title(
-        ". ".join([*selection.places(result, label, "Mean over the"), *shaded]), fontsize=10
-    )
+    where = selection.places(result, label, "Mean over the")
+    axes.set_title(". ".join([*where, *shaded]), fontsize=10)
     return figure
 
 
@@ -54,9 +53,8 @@ def spectra(result: Result, selection: Selection) -> Figure:
     _fill_cells(axes, (found.frequencies[inside] - low) / (high - low), np.nan_to_num(values) / top)
     some = f"The {len(shown)} channels with the strongest pairs. " * (len(shown) < len(weights))
     scale = f"{some}A cell spans {low:g} to {high:g} {found.unit}, and 0 to {top:.2g} nats"
-    axes.set_title(
-        "\n".join([*selection.places(result, label, "Mean over the"), scale]), fontsize=9
-    )
+    where = selection.places(result, label, "Mean over the")
+    axes.set_title("\n".join([*where, scale]), fontsize=9)
     return figure
 
 

@@ -9,7 +9,16 @@ from gccore.base.arrays import Array
 from gccore.data.labels import is_control
 from gccore.report.figures.effects import ZERO
 from gccore.report.figures.network import Colours, panels
-from gccore.report.figures.style import BLUE, GREY, SERIES, VERMILION, Figure, label, labels
+from gccore.report.figures.style import (
+    BLUE,
+    GREY,
+    LEGEND_BELOW,
+    SERIES,
+    VERMILION,
+    Figure,
+    label,
+    labels,
+)
 from gccore.report.selection import Selection, rule
 from gccore.results.graph import Edge, Graph
 from gccore.results.result import Result
@@ -59,26 +68,22 @@ def subjects(result: Result, selection: Selection) -> Figure:
     conditions.sort(key=lambda name: not is_control(name))
     blank = (np.nan, np.nan)
     values = np.array([[cells.get((it, state), blank) for state in conditions] for it in names])
-    measures = ["strength less its bias (nats)", "coupling"][
-        : 1 + np.isfinite(values[..., 1]).any()
-    ]
+    has_couplings = bool(np.isfinite(values[..., 1]).any())
+    measures = ["strength less its bias (nats)", *["coupling"] * has_couplings]
     figure = Figure(len(measures) * max(3.4, 1 + 0.9 * len(conditions)) + 0.6, 3.6)
-    for at, (axes, measure) in enumerate(
-        zip(figure.plain(1, len(measures)), measures, strict=True)
-    ):
+    for at, axes in enumerate(figure.plain(1, len(measures))):
         _dots(axes, values[..., at], conditions, _trait(result, lead, names))
         axes.axhline(0, **ZERO)
-        axes.set_ylabel(measure)
+        axes.set_ylabel(measures[at])
     if (keys := axes.get_legend_handles_labels())[0]:
-        figure.legend(*keys, loc="outside lower center", ncols=4, frameon=False, fontsize=9)
+        figure.legend(*keys, ncols=4, **LEGEND_BELOW)
     short = labels(result.channels)
     title = f"{short[lead['source']]} → {short[lead['target']]}"
     title += "" if band is None else f" in {label((result.graph.bands or [])[band].name)}"
     title += "" if start is None else f", from sample {start}"
-    said = (
-        f"\n{_plain(lead['direction'])}, q = {lead['q_value']:.2g}" if "direction" in lead else ""
-    )
-    figure.suptitle(title + said, fontsize=10)
+    if "direction" in lead:
+        title += f"\n{_plain(lead['direction'])}, q = {lead['q_value']:.2g}"
+    figure.suptitle(title, fontsize=10)
     return figure
 
 
@@ -86,10 +91,7 @@ def _dots(axes: Axes, values: Array, conditions: list[str], trait: Trait | None)
     """values is (subject, condition). Lines join a subject's conditions; bars mark the means."""
     if trait and not trait.levels:
         for at, name in enumerate(conditions):
-            colour = SERIES[at % len(SERIES)]
-            axes.plot(
-                trait.values, values[:, at], "o", color=colour, markersize=4, label=_key(name)
-            )
+            _scatter(axes, trait.values, values[:, at], SERIES[at % len(SERIES)], name)
         axes.set_xlabel(label(trait.name))
         return
     levels, groups = (trait.levels, trait.values) if trait else ([""], np.zeros(len(values)))
@@ -102,28 +104,25 @@ def _dots(axes: Axes, values: Array, conditions: list[str], trait: Trait | None)
         centres = np.arange(len(conditions)) + width * (at - (len(levels) - 1) / 2)
         across = centres + width * jitter[ours, None]
         axes.plot(across.T, values[ours].T, color=colour, alpha=0.25, linewidth=0.7)
-        axes.plot(
-            across.ravel(), values[ours].ravel(), "o", color=colour, markersize=4, label=_key(level)
-        )
+        _scatter(axes, across, values[ours], colour, level)
         means = np.ma.masked_invalid(values[ours]).mean(axis=0)
         axes.hlines(means, centres - width / 3, centres + width / 3, color="black", linewidth=1.5)
     axes.set_xticks(range(len(conditions)), [*map(label, conditions)])
     axes.set_xlim(-0.6, len(conditions) - 0.4)
 
 
-def _key(name: str) -> str | None:
+def _scatter(axes: Axes, x: Array, y: Array, colour: str, name: str) -> None:
     """matplotlib leaves a label out of the legend if it starts with an underscore."""
-    return f" {label(name)}" if name else None
+    key = f" {label(name)}" if name else None
+    axes.plot(x.ravel(), y.ravel(), "o", color=colour, markersize=4, label=key)
 
 
 def _leading(result: Result, selection: Selection) -> dict[str, Any]:
     """The surest difference that fits the selection, or else a pair that does."""
     wanted: dict[str, Any] = {"start": _start(result, selection)}
-    wanted |= {
-        end: result.channels[selection.place_of(result, name)]
-        for end in ("source", "target")
-        if (name := getattr(selection, end))
-    }
+    for end in ("source", "target"):
+        if name := getattr(selection, end):
+            wanted[end] = result.channels[selection.place_of(result, name)]
     if (band := selection.band_place(result)) is not None:
         wanted["band"] = (result.graph.bands or [])[band].name
     for it in result.differences or ():
@@ -152,10 +151,8 @@ def _values(graph: Graph, band: int | None, target: int, source: int) -> tuple[f
 
 
 def _start(result: Result, selection: Selection) -> int | None:
-    span = (
-        None if selection.window is None else (result.graph.windows or [])[selection.window].window
-    )
-    return span.start if span else None
+    window = selection.window_of(result)
+    return window.window.start if window and window.window else None
 
 
 def _title(entry: dict[str, Any]) -> str:

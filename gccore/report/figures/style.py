@@ -24,6 +24,10 @@ SHADES = mpl.colormaps["Blues"].with_extremes(bad="#e4e4e4")  # grey where there
 MOST_TICKS, LONGEST_NAME = 100, 24
 FEW_NAMES, LINE_LETTERS = 12, 13  # so few names have room for two lines each
 LEAST_LETTER = 5.6  # points; a figure is not to be shrunk until its text is smaller
+LEGEND: dict[str, Any] = {"frameon": False, "fontsize": 9}
+LEGEND_ABOVE: dict[str, Any] = LEGEND | {"loc": "lower left", "bbox_to_anchor": (0, 1)}
+LEGEND_BELOW: dict[str, Any] = LEGEND | {"loc": "outside lower center"}
+CHOSEN: dict[str, Any] = {"color": "black", "linestyle": ":", "linewidth": 1}  # a line at a choice
 
 
 class Figure(figure.Figure):
@@ -79,28 +83,18 @@ class Figure(figure.Figure):
         self, axes: Axes, x: ArrayLike, y: ArrayLike, values: ArrayLike, of: str, in_nats: bool
     ) -> None:
         """A cell for each of values (y, x), and a key that says what they are `of`."""
-        image = axes.pcolormesh(
-            x, y, values, shading="nearest", rasterized=True, **shading(in_nats)
-        )
+        shades = shading(in_nats)
+        image = axes.pcolormesh(x, y, values, shading="nearest", rasterized=True, **shades)
         self.colorbar(image, ax=axes, label=of, pad=0.01)
 
     def to_bytes(self, form: str) -> bytes:
         """png or svg. An SVG keeps its text as text."""
-        saved = io.BytesIO()
-        with (
-            mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gclab"}),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings(
-                "ignore", "Glyph .* missing|Matplotlib currently does not support"
-            )
-            self.savefig(
-                saved,
-                format=form,
-                dpi=200,
-                bbox_inches="tight",
-                metadata={"Date": None} if form == "svg" else None,
-            )
+        saved, metadata = io.BytesIO(), {"Date": None} if form == "svg" else None
+        as_text = mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "gclab"})
+        with as_text, warnings.catch_warnings():
+            lacking_glyphs = "Glyph .* missing|Matplotlib currently does not support"
+            warnings.filterwarnings("ignore", lacking_glyphs)
+            self.savefig(saved, format=form, dpi=200, bbox_inches="tight", metadata=metadata)
         return saved.getvalue()
 
     def _repr_svg_(self) -> str:
@@ -137,14 +131,16 @@ def wrapped(names: Sequence[str]) -> list[str]:
     if len(names) > FEW_NAMES:
         return texts
     width = max(LINE_LETTERS, max(map(len, texts), default=0) * 2 // 3)
-    return [
-        textwrap.fill(it, width, break_long_words=False, break_on_hyphens=False) for it in texts
-    ]
+    return [_filled(text, width) for text in texts]
 
 
 def in_lines(title: str, inches: float) -> str:
     """So that a long title does not widen its figure."""
-    return textwrap.fill(title, round(13 * inches), break_long_words=False, break_on_hyphens=False)
+    return _filled(title, round(13 * inches))
+
+
+def _filled(text: str, letters: int) -> str:
+    return textwrap.fill(text, letters, break_long_words=False, break_on_hyphens=False)
 
 
 def room(names: Sequence[str]) -> float:
@@ -159,8 +155,7 @@ def font_size(count: int) -> float:
 
 def name_ticks(axis: Axis, texts: Sequence[str], rotation: float = 0) -> None:
     """Where they cannot all be named, a few are enough to find one's way by."""
-    at = range(0, len(texts), 1 if len(texts) <= MOST_TICKS else -(-len(texts) // 40))
-    axis.set_ticks(
-        at, [texts[place] for place in at], fontsize=font_size(len(texts)), rotation=rotation
-    )
+    step = 1 if len(texts) <= MOST_TICKS else -(-len(texts) // 40)
+    places = range(0, len(texts), step)
+    axis.set_ticks(places, texts[::step], fontsize=font_size(len(texts)), rotation=rotation)
     axis.set_tick_params(length=0)

@@ -3,7 +3,15 @@
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.report.figures.style import SERIES, Figure, label, labels, name_ticks
+from gccore.report.figures.style import (
+    CHOSEN,
+    LEGEND_ABOVE,
+    SERIES,
+    Figure,
+    label,
+    labels,
+    name_ticks,
+)
 from gccore.report.selection import Selection, is_in_seconds
 from gccore.report.sizes import score_label, scores_are_strengths
 from gccore.results.result import Result
@@ -48,26 +56,18 @@ def windows(result: Result, selection: Selection) -> Figure:
         course, passes = scores[state, :, target, source], called[state, :, target, source]
         drawn += above.plot(times, course, color=colour, linewidth=1.3 * dot / 4)
         above.plot(times[passes], course[passes], "o", color=colour, markersize=dot)
-    above.legend(
-        drawn,
-        [f" {name(*line)}" for line in lines],
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=2 if chosen else LINES,
-        frameon=False,
-        fontsize=9,
-    )
+    keys = [f" {name(*line)}" for line in lines]
+    above.legend(drawn, keys, ncols=2 if chosen else LINES, **LEGEND_ABOVE)
     above.set(ylabel=f"{score_label(result)}; a dot: called", ylim=(0, None))
     above.spines[["top", "right"]].set_visible(False)
     if selection.window is not None:
-        above.axvline(times[selection.window], color="black", linestyle=":", linewidth=1)
+        above.axvline(times[selection.window], **CHOSEN)
     if chosen:
         above.set_xlabel(unit)
         return figure
     shades = np.array([scores[state, :, target, source] for state, target, source in rows])
-    figure.shade(
-        below, times, range(len(rows)), shades, score_label(result), scores_are_strengths(result)
-    )
+    in_nats = scores_are_strengths(result)
+    figure.shade(below, times, range(len(rows)), shades, score_label(result), in_nats)
     name_ticks(below.yaxis, [name(*row) for row in rows])
     below.tick_params(axis="y", labelsize=8)
     below.set(xlabel=unit, ylim=(len(rows) - 0.5, -0.5))
@@ -93,29 +93,23 @@ def weights(result: Result, selection: Selection) -> Figure:
     # Over too many changes of state the lines would be a smear, so only the first are shown.
     blocks = _means(shares, 20)
     switches = np.flatnonzero(np.diff(np.nan_to_num(blocks).argmax(axis=0)))
-    shown = (
-        max(20 * int(switches[MOST_SWITCHES]), min(whole, 500))
-        if len(switches) > MOST_SWITCHES
-        else whole
-    )
+    shown = whole
+    if len(switches) > MOST_SWITCHES:
+        shown = max(20 * int(switches[MOST_SWITCHES]), min(whole, 500))
     step = -(-shown // MOST_POINTS)
     figure = Figure(9, 0.9 + 0.75 * len(states))
     rows = figure.subplots(len(states), sharex=True, squeeze=False)[:, 0]
     for at, (axes, course) in enumerate(zip(rows, _means(shares[:, :shown], step), strict=True)):
-        axes.fill_between(
-            step * np.arange(len(course)), course, color=SERIES[at % len(SERIES)], linewidth=0
-        )
+        samples = step * np.arange(len(course))
+        axes.fill_between(samples, course, color=SERIES[at % len(SERIES)], linewidth=0)
         axes.set(ylim=(0, 1), yticks=[0, 1], xlim=(0, shown))
         axes.set_ylabel(f"State {label(states[at].name)}", rotation=0, ha="right", va="center")
         axes.spines[["top", "right"]].set_visible(False)
     rows[0].set_title("Each state's weight", fontsize=10)
-    rows[-1].set_xlabel(
-        "sample" if shown == whole else f"sample (the first {shown:,} of {whole:,})"
-    )
+    rows[-1].set_xlabel("sample" + f" (the first {shown:,} of {whole:,})" * (shown != whole))
     return figure
 
 
 def _means(values: Array, step: int) -> Array:
-    return np.asarray(
-        values[:, : values.shape[1] // step * step].reshape(len(values), -1, step).mean(axis=2)
-    )
+    whole_steps = values[:, : values.shape[1] // step * step]
+    return np.asarray(whole_steps.reshape(len(values), -1, step).mean(axis=2))

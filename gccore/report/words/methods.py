@@ -26,12 +26,11 @@ TESTS = {
 
 
 def paragraph(result: Result) -> str:
-    opening = [*_fit(result), *(study_methods.on_subjects(result) if result.study else ())]
+    steps = [_edges, _strengths, _effects, _differences]
     if result.is_of_a_population:
-        return " ".join([*opening, *_cleaning(result), *study_methods.on_the_population(result)])
-    return " ".join(
-        [*opening, *_edges(result), *_strengths(result), *_effects(result), *_differences(result)]
-    )
+        steps = [_cleaning, study_methods.on_the_population]
+    steps = [_fit, *[study_methods.on_subjects] * bool(result.study), *steps]
+    return " ".join(sentence for step in steps for sentence in step(result))
 
 
 def _cleaning(result: Result) -> Iterator[str]:
@@ -53,7 +52,8 @@ def _fit(result: Result) -> Iterator[str]:
         f"{about['versions']['gclab']} (model {used['model']}, seed {used['seed']}), from "
         f"{about['n_rows']:,} usable samples{trials}."
     )
-    yield from _preparation(used)
+    if steps := [*_preparation(used)]:
+        yield f"The data were {', then '.join(steps)}."
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
     if len(used["lags"]) < used["max_lag"]:
         past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
@@ -212,9 +212,10 @@ def _strengths(result: Result) -> Iterator[str]:
             "autoregression by the state-space method (Barnett and Seth, 2015). Its 95% interval "
             "allows for its bias, and rests on a jackknife over pieces of the series."
         )
-    if not (explained or by_steps) and any(
+    from_splines = (
         not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear
-    ):
+    )
+    if not (explained or by_steps) and any(from_splines):
         yield (  # in format 2
             "Where a target's forecast was clearly non-linear, or the linear measure could not "
             "be had, it is from sparse spline models with and without the source."
@@ -279,43 +280,26 @@ def _removed(method: Method, result: Result) -> list[str]:
     return list(dict.fromkeys(["a trend"] * always + method.nuisances))
 
 
-def _preparation(used: dict[str, Any]) -> list[str]:
-    logged = f" in {', '.join(used['log'])}" if isinstance(used.get("log"), list) else ""
-    times, (low, high) = used.get("difference"), used.get("band_pass", (0, 0))
-    differenced = f" in {', '.join(times)}" if isinstance(times, list) else " twice" * (times == 2)
-    ranged = "start_time" in used or "stop_time" in used
-    steps = [
-        text
-        for wanted, text in (
-            (
-                ranged,
-                f"limited to the time from {used.get('start_time', 'the start')} to "
-                f"{used.get('stop_time', 'the end')}",
-            ),
-            (used.get("log"), f"log-transformed{logged}"),
-            (
-                used.get("notch"),
-                f"notched at {with_and([f'{it:g}' for it in used.get('notch', ())])} Hz",
-            ),
-            (
-                used.get("band_pass"),
-                f"filtered to {low:g} to {high:g} Hz (causal Butterworth)"
-                if high
-                else f"high-passed at {low:g} Hz (causal Butterworth)",
-            ),
-            (
-                used.get("downsample"),
-                f"downsampled by {used.get('downsample')} after a causal Butterworth filter",
-            ),
-            (used.get("difference"), f"differenced{differenced}"),
-            (
-                used.get("events"),
-                f"cut into trials from {used.get('tmin', 0)} s after each event's onset to "
-                + (f"{used['tmax']} s" if "tmax" in used else "its end")
-                + ", without the samples of any other label",
-            ),
-            (used.get("detrend"), "detrended"),
-        )
-        if wanted
-    ]
-    return [f"The data were {', then '.join(steps)}."] if steps else []
+def _preparation(used: dict[str, Any]) -> Iterator[str]:
+    if "start_time" in used or "stop_time" in used:
+        start, stop = used.get("start_time", "the start"), used.get("stop_time", "the end")
+        yield f"limited to the time from {start} to {stop}"
+    if logged := used.get("log"):
+        yield "log-transformed" + (f" in {', '.join(logged)}" if isinstance(logged, list) else "")
+    if notches := used.get("notch"):
+        yield f"notched at {with_and([f'{it:g}' for it in notches])} Hz"
+    if used.get("band_pass"):
+        low, high = used["band_pass"]
+        band = f"filtered to {low:g} to {high:g}" if high else f"high-passed at {low:g}"
+        yield f"{band} Hz (causal Butterworth)"
+    if factor := used.get("downsample"):
+        yield f"downsampled by {factor} after a causal Butterworth filter"
+    if times := used.get("difference"):
+        how = f" in {', '.join(times)}" if isinstance(times, list) else " twice" * (times == 2)
+        yield f"differenced{how}"
+    if used.get("events"):
+        end = f"{used['tmax']} s" if "tmax" in used else "its end"
+        span = f"from {used.get('tmin', 0)} s after each event's onset to {end}"
+        yield f"cut into trials {span}, without the samples of any other label"
+    if used.get("detrend"):
+        yield "detrended"

@@ -40,9 +40,8 @@ def answer(result: Result) -> str:
         fitted = "fitted " * (len(graphs) < len([*result.graphs()]))
         return f"{arrow}, in {count} of {len(graphs)} {fitted}{kind}"
     edge = result.edges[0]
-    facts = [f"lag {edge['lag']}"] * bool(edge["lag"]) + (
-        [] if edge["q_value"] is None else [f"q = {edge['q_value']:.2g}"]
-    )
+    facts = [f"lag {edge['lag']}"] * bool(edge["lag"])
+    facts += [] if edge["q_value"] is None else [f"q = {edge['q_value']:.2g}"]
     return ", ".join([f"{edge['source']} → {edge['target']}", *facts])
 
 
@@ -74,9 +73,8 @@ def leading_window(result: Result) -> int | None:
     if not (windows := result.graph.windows):
         return None
     if result.differences:
-        return [it.window and it.window.start for it in windows].index(
-            result.differences[0]["start"]
-        )
+        starts = [it.window and it.window.start for it in windows]
+        return starts.index(result.differences[0]["start"])
     pair, key = leading_pair(result), listed_by(result)
 
     def merit(window: Graph) -> float:
@@ -122,23 +120,19 @@ def notes(result: Result) -> list[str]:
 
 def comparison(result: Result) -> str | None:
     """What came of comparing the states, or None if there are none."""
+    count = len({(it["source"], it["target"]) for it in result.differences or ()})  # in any band
+    found = f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}"
     if result.contrasts and result.study:
-        count = len({(it["source"], it["target"]) for it in result.differences or ()})
         asked = {it["contrast"]: it["n_subjects"] for it in result.contrasts}
         fewest, most = min(asked.values()), max(asked.values())
-        return (
-            f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}, tested over "
-            f"{f'{fewest} to ' * (fewest < most)}{most} {result.study['unit']}s: "
-            f"{listed(asked, 20)}."
-        )
+        subjects = f"{f'{fewest} to ' * (fewest < most)}{most} {result.study['unit']}s"
+        return f"{found}, tested over {subjects}: {listed(asked, 20)}."
     if not result.state_names():
         return None
     if result.differences is None:
         return "The states were not compared. The notes say why."
-    count = len({(it["source"], it["target"]) for it in result.differences})  # in any band
     if result.not_compared is None:  # a stored result of format 1 has this in its notes alone
         return f"{count} differing edge(s) are listed. The notes say if states were not compared."
-    found = f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}"
     found += ", in these recordings only," * bool(result.study)
     if not result.not_compared:
         return f"{found} between the states."
@@ -157,12 +151,9 @@ def command(result: Result) -> str:
     words = ["gclab", "fit", *files]
     for key in ("labels", "subjects"):
         if names := about.get(key):
-            plain = not any("," in name or name != name.strip(" [") for name in names) and all(
-                names
-            )
-            words.append(
-                f"--{key}={','.join(names) if plain else json.dumps(names, ensure_ascii=False)}"
-            )
+            plain = all(name and "," not in name and name == name.strip(" [") for name in names)
+            spelled = ",".join(names) if plain else json.dumps(names, ensure_ascii=False)
+            words.append(f"--{key}={spelled}")
     tables = about.get("participants") or []
     words += [f"--participants={it}" for it in ([tables] if isinstance(tables, str) else tables)]
     for flag, values in (("--read", about.get("read", {})), ("--set", about.get("given", {}))):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gccore.report.selection import span
+from gccore.report.selection import spans_by_start
 from gccore.report.words.direction import direction
 from gccore.results.graph import Graph
 from gccore.results.result import Result
@@ -13,6 +13,7 @@ from gccore.results.result import Result
 MOST_ROWS = 30  # of a table; the files have the rest
 MOST_DIFFERENCES = 200
 MOST_TESTED_PAIRS = 56
+F_TEST = ("statistics", "degrees_of_freedom", "p_values")
 
 
 class Summary(NamedTuple):
@@ -26,18 +27,10 @@ def differences(result: Result) -> Iterator[Summary]:
     if result.contrasts:
         yield from _contrasts(result)
     elif result.differences:
-        banded = bool(result.graph.bands)
-        rows = [
-            [
-                it["source"],
-                it["target"],
-                *[it.get("band") or "all"] * banded,
-                direction(result, it),
-                _sizes(it),
-                _number(it["q_value"], 2),
-            ]
-            for it in result.differences
-        ]
+        banded, rows = bool(result.graph.bands), []
+        for it in result.differences:
+            where = [it["source"], it["target"], *[it.get("band") or "all"] * banded]
+            rows.append([*where, direction(result, it), _sizes(it), _number(it["q_value"], 2)])
         header = ["From", "To", *["Band"] * banded, "Direction", "Strengths", "q"]
         title = f"{len(rows)} difference{'s' * (len(rows) != 1)}"
         yield _cut(title, header, rows, MOST_DIFFERENCES)
@@ -55,11 +48,8 @@ def summaries(result: Result) -> Iterator[Summary]:
         yield _cut("Removed before the fit", ["What", "Where"], [*map(_removal, removed)])
     if not (result.graph.windows or result.graph.states):
         yield from _links(result.graph)
-        if (
-            result.settings.get("errors")
-            or result.settings.get("horizon")
-            or not result.settings.get("clean", True)
-        ):
+        used = result.settings
+        if used.get("errors") or used.get("horizon") or not used.get("clean", True):
             yield from _textbook(result.graph)
 
 
@@ -72,7 +62,7 @@ def _contrasts(result: Result) -> Iterator[Summary]:
     """A study's differences, by contrast."""
     places = {"band": "Band"} if result.graph.bands else {}
     places |= {"start": "Window"} if result.graph.windows else {}
-    spans = {it.window.start: span(result, it) for it in result.graph.windows or () if it.window}
+    spans = spans_by_start(result)
     sizes = {it["contrast"]: it["n_subjects"] for it in result.contrasts or ()}
     for name, size in sizes.items():
         rows = [
@@ -100,12 +90,12 @@ def _bands(result: Result) -> Iterator[Summary]:
             title = f"Band {band.name} ({band.low:g} to {band.high:g}{unit}){where}"
             rows = [
                 [
-                    edge["source"],
-                    edge["target"],
-                    _with_interval(edge, "strength"),
-                    _number(edge["q_value"], 2),
+                    it["source"],
+                    it["target"],
+                    _with_interval(it, "strength"),
+                    _number(it["q_value"], 2),
                 ]
-                for edge in edges
+                for it in edges
             ]
             count = f": {len(edges) or 'no'} edge{'s' * (len(edges) != 1)}"
             count = count if band.measured else ": outside what the data hold"
@@ -120,30 +110,20 @@ def _links(graph: Graph) -> Iterator[Summary]:
 
 def _textbook(graph: Graph) -> Iterator[Summary]:
     measures, listings, names = graph.measures, graph.listings, graph.channels
-    pairs = np.argwhere(
-        np.isfinite(measures.get("statistics", np.nan)) & ~np.eye(len(names), dtype=bool)
-    )
-    if 0 < len(pairs) <= MOST_TESTED_PAIRS:
-        rows = [
-            [
-                names[source],
-                names[target],
-                f"{measures['statistics'][target, source]:.4f}",
-                "{:g}, {:.0f}".format(*measures["degrees_of_freedom"][target, source]),
-                _number(measures["p_values"][target, source]),
-            ]
-            for target, source in pairs
-        ]
+    tested = np.isfinite(measures.get("statistics", np.nan)) & ~np.eye(len(names), dtype=bool)
+    if 0 < tested.sum() <= MOST_TESTED_PAIRS:
+        rows = []
+        for target, source in np.argwhere(tested):
+            f, freedom, p = (measures[name][target, source] for name in F_TEST)
+            numbers = f"{f:.4f}", "{:g}, {:.0f}".format(*freedom), _number(p)
+            rows.append([names[source], names[target], *numbers])
         yield Summary("Granger tests", ["From", "To", "F", "Degrees of freedom", "p"], rows)
     if table := listings.get("lag_criteria"):
-        least = {key: min(row[key] for row in table) for key in ("aic", "bic", "hq")}
-        rows = [
-            [
-                str(row["lag"]),
-                *(f"{row[key]:.4f}" + "*" * (row[key] == it) for key, it in least.items()),
-            ]
-            for row in table
-        ]
+        rows = [[str(row["lag"])] for row in table]
+        for key in ("aic", "bic", "hq"):
+            least = min(row[key] for row in table)
+            for cells, row in zip(rows, table, strict=True):
+                cells.append(f"{row[key]:.4f}" + "*" * (row[key] == least))
         yield _cut("Criteria by lag, with * at the least", ["Lag", "AIC", "BIC", "HQ"], rows)
     checks = []
     if white := listings.get("whiteness"):
