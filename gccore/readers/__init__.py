@@ -7,6 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.series import Series
 from gccore.data.study import Data, Study, load
@@ -16,8 +18,8 @@ from gccore.readers.files import read_file, read_recording
 from gccore.readers.formats.arrays import array_to_series
 from gccore.readers.formats.catalog import format_of
 from gccore.readers.formats.electrophysiology import from_mne, is_mne
-from gccore.readers.formats.frames import flattened, frame_to_table
-from gccore.readers.inputs import Labelled, as_file, existing, is_frame, options_left
+from gccore.readers.formats.frames import flattened, frame_to_series
+from gccore.readers.inputs import Labelled, as_file, existing, options_left
 from gccore.readers.options import ReadOptions
 from gccore.readers.studies.design_table import sort_files
 from gccore.readers.studies.gathering import by_subject, excused, gather
@@ -30,7 +32,6 @@ from gccore.readers.studies.roster import (
     for_one_file,
     roster,
 )
-from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.truth import as_truth
 
 __all__ = [
@@ -104,8 +105,8 @@ def _read_one(data: Any, options: ReadOptions, limits: Limits) -> Data:
     if isinstance(data, Recording):
         return read_recording(data, options, limits)
     options = for_one_file(options)
-    if is_frame(data):
-        data = table_to_series(frame_to_table(flattened(data), options, limits), options, limits)
+    if isinstance(data, pd.DataFrame):
+        data = frame_to_series(flattened(data), options, limits)
     elif is_mne(data):
         data = from_mne(data, limits)
     elif isinstance(data, Labelled):

@@ -20,16 +20,9 @@ WHOLE_CODES = ("STI101", "STI 014")
 # these no type.
 _SYSTEM_NAME = re.compile(r"(CHPI|QUAT|HLC|SCLK|SYS) ?\d{2,}(-\d+)?|IAS(_\w+| ?\d+)|EXCI ?\d*")
 # MNE's channel types, and then those of FieldTrip's `chantype`.
-_SYSTEM_TYPES = {"chpi", "syst", "ias", "exci", "gof", "dipole", "ref_meg"} | {
-    "headloc",
-    "headloc_gof",
-    "clock",
-    "reserved",
-    "megref",
-    "refmag",
-    "refgrad",
-    "refplanar",
-}
+_SYSTEM_TYPES = {"chpi", "syst", "ias", "exci", "gof", "dipole", "ref_meg"}
+_SYSTEM_TYPES |= {"headloc", "headloc_gof", "clock", "reserved"}
+_SYSTEM_TYPES |= {"megref", "refmag", "refgrad", "refplanar"}
 _TRIGGER_TYPES = {"stim", "trigger", "digital trigger", "analog trigger", "other trigger"}
 
 
@@ -41,18 +34,12 @@ def with_auxiliary(
     types has the channels' types by name, as far as the file gives them.
     """
     columns = dict(zip(series.channels, series.values.T, strict=True))
-    coded = [
-        name
-        for name, values in columns.items()
-        if (types.get(name) in _TRIGGER_TYPES or TRIGGER_NAME.fullmatch(name))
-        and holds_codes(values)
-    ]
+    kinds = {name: types.get(name) for name in series.channels}
+    named = (it for it in kinds if kinds[it] in _TRIGGER_TYPES or TRIGGER_NAME.fullmatch(it))
+    coded = [name for name in named if holds_codes(columns[name])]
+    typed = {name for name, kind in kinds.items() if kind in _SYSTEM_TYPES | _TRIGGER_TYPES}
     auxiliary = tuple(
-        name
-        for name in series.channels
-        if name in coded
-        or types.get(name) in _SYSTEM_TYPES | _TRIGGER_TYPES
-        or _SYSTEM_NAME.fullmatch(name)
+        it for it in kinds if it in coded or it in typed or _SYSTEM_NAME.fullmatch(it)
     )
     sources = event_sources(coded) if find_events and len(series.trial_starts) == 1 else []
     marks = [mark for name in sources for mark in signals.onsets(columns[name])]

@@ -8,7 +8,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.notes import Note, narrowed
-from gccore.data.series import Series, find_name
+from gccore.data.series import Series, as_spelled, find_name
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
@@ -39,32 +39,21 @@ def select(series: Series, options: ReadOptions) -> Series:
     series = _as_asked(series, options)
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
     series = without_missing_codes(series, codes)
-    retimed = (
-        options.sampling_rate
-        and not series.dated
-        and series.times is not None
-        and options.sampling_rate != series.sampling_rate
-    )
-    return replace(
-        series,
-        sampling_rate=options.sampling_rate or series.sampling_rate,
-        times=None if retimed else series.times,
-    )
+    rate = options.sampling_rate or series.sampling_rate
+    retimed = rate != series.sampling_rate and not series.dated
+    return replace(series, sampling_rate=rate, times=None if retimed else series.times)
 
 
 def _as_asked(series: Series, options: ReadOptions) -> Series:
     """The channels that the options keep, in the order in which they are named."""
     names = [*series.channels, *series.left_aside]
-    excluded = {names[find_name(name, names, "exclude")] for name in options.exclude}
-    if options.channels is None:
+    excluded = {as_spelled(name, names, "exclude") for name in options.exclude}
+    if takes_all := options.channels is None:
         series = series.noting_channels(Note("auxiliary", series.auxiliary))
         asked = [name for name in series.channels if name not in series.auxiliary]
     else:
-        asked = [names[find_name(name, names, "channels")] for name in options.channels]
-    notes = narrowed(
-        series.notes,
-        lambda name: name not in excluded and (options.channels is None or name in asked),
-    )
+        asked = [as_spelled(name, names, "channels") for name in options.channels or ()]
+    notes = narrowed(series.notes, lambda it: it not in excluded and (takes_all or it in asked))
     available = {*series.channels} - excluded
     kept = [name for name in dict.fromkeys(asked) if name in available]
     return replace(_keep(replace(series, notes=notes), kept), auxiliary=())
@@ -75,10 +64,8 @@ def clean(series: Series) -> Series:
     names, (sparse, constant) = np.array(series.channels, dtype=object), unusable(series.values)
     keep = ~(sparse | constant)
     among = np.flatnonzero(keep)
-    pairs = (
-        find_copies(series.values if keep.all() else series.values[:, keep]) if len(among) else ()
-    )
-    copies = {among[copy]: among[original] for copy, original in pairs}
+    pairs = find_copies(series.values if keep.all() else series.values[:, keep])
+    copies = {among[copy]: among[original] for copy, original in (pairs if len(among) else ())}
     keep[[*copies]] = False
     why = {
         "mostly missing": names[sparse].tolist(),
@@ -88,9 +75,8 @@ def clean(series: Series) -> Series:
     left_out = (Note("left out", which, why=reason) for reason, which in why.items())
     series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
     if keep.sum() < 2 - has_calendar(series):
-        raise InputError(
-            " ".join([f"A graph needs 2 channels, and there is {keep.sum()}.", *series.notes])
-        )
+        lead = f"A graph needs 2 channels, and there is {keep.sum()}."
+        raise InputError(" ".join([lead, *series.notes]))
     if keep.sum() == 1:
         series = series.noting(Note("one series"))
     return series.with_one_spelling().with_missing_count()
@@ -103,15 +89,10 @@ def unusable(values: Array) -> tuple[Array, Array]:
     it has no steps from one sample to the next.
     """
     present = np.isfinite(values)
-    counts = (
-        np.full(present.shape[1], len(values))
-        if present.all()
-        else np.count_nonzero(present, axis=0)
-    )
-    sparse = counts <= counts.max(initial=0) / 2
-    for at in np.flatnonzero(
-        sparse & (counts >= max(LEAST_SHARE * counts.max(initial=0), FEWEST_ROWS))
-    ):
+    counts = np.full(present.shape[1], len(values)) if present.all() else present.sum(axis=0)
+    most = counts.max(initial=0)
+    sparse = counts <= most / 2
+    for at in np.flatnonzero(sparse & (counts >= max(LEAST_SHARE * most, FEWEST_ROWS))):
         sparse[at] = 3 * np.count_nonzero(present[1:, at] & present[:-1, at]) < counts[at]
     constant, glance = np.zeros_like(sparse), values[:: 1 + len(values) // GLANCED_SAMPLES]
     # The glance spares most channels a pass over all their values.

@@ -34,9 +34,8 @@ def _candidates(glance: Array) -> list[list[int]]:
     squares = np.square(values).T @ seen - np.square(sums) / counts
     products = values.T @ values - sums * sums.T / counts
     alike = (np.square(products) >= ALIKE * squares * squares.T) & (squares * squares.T > 0)
-    rare = (
-        (squares == 0) & (squares.T == 0) & (glance[0] == glance[0][:, None])
-    )  # nothing in a glance
+    rare = (squares == 0) & (squares.T == 0)  # nothing in a glance
+    rare &= glance[0] == glance[0][:, None]
     return [*np.argwhere(np.triu(alike | rare, 1)).tolist()]
 
 
@@ -53,14 +52,10 @@ def _is_copy(copy: Array, original: Array) -> bool:
     y, x = y / sizes[0], x / sizes[1]
     slope = x @ y / (x @ x)
     error, allowed = np.abs(y - slope * x).max(), DIGITS * np.diff(y).std() + 1e-12
-    if (
-        allowed < error < 0.5
-        and len(x) >= FEWEST_ROUNDED
-        and min(len(np.unique(it)) for it in (x, y)) >= FEWEST_LEVELS
-    ):
-        rounding = (
-            _resolution(copy[both]) / sizes[0] + abs(slope) * _resolution(original[both]) / sizes[1]
-        )
+    is_doubtful = allowed < error < 0.5 and len(x) >= FEWEST_ROUNDED
+    if is_doubtful and min(len(np.unique(it)) for it in (x, y)) >= FEWEST_LEVELS:
+        rounding = _resolution(copy[both]) / sizes[0]
+        rounding += abs(slope) * _resolution(original[both]) / sizes[1]
         # Smooth channels may both move by less than their rounding, and still not be copies.
         allowed += SLACK * rounding / 2 * (rounding < 2 * np.diff(y).std())
     return bool(error <= allowed)

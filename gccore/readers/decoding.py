@@ -26,9 +26,8 @@ def decode(data: bytes) -> Decoded:
         raise InputError(
             f"The file's byte-order mark says {marked}, but not all its bytes are. Save it again."
         )
-    return Decoded(
-        found.unicode_markup or "", found.original_encoding or UTF_8, len(data) - len(found.markup)
-    )
+    mark_bytes = len(data) - len(found.markup)
+    return Decoded(found.unicode_markup or "", found.original_encoding or UTF_8, mark_bytes)
 
 
 def encoding_notes(encodings: Iterable[str], way_out: str = "") -> tuple[str, ...]:

@@ -15,7 +15,7 @@ from gccore.readers.cleaning import clean, select
 from gccore.readers.companions import PACKED, Recording
 from gccore.readers.damage import damage_refused
 from gccore.readers.formats import archives
-from gccore.readers.formats.catalog import FORMATS, TEXT, format_of, main_ending
+from gccore.readers.formats.catalog import FORMATS, TEXT, WORKBOOKS, format_of, main_ending
 from gccore.readers.formats.electrophysiology import read_fif
 from gccore.readers.options import ReadOptions
 from gccore.readers.sidecars import Metadata
@@ -66,14 +66,14 @@ def _read(recording: Recording, options: ReadOptions, limits: Limits, origin: Or
             f"A {suffix} file is part of a recording. Give its {main} file, or a zip of them all."
         )
     form = format_of(suffix) or TEXT
-    if options.sheet and not form.has_sheets:
+    if options.sheet and suffix not in WORKBOOKS:
         raise InputError("Only a workbook has sheets. Leave the read option sheet out.")
     companions.refuse_later_part(name)
     reader, metadata = form.reader(), Metadata.read(recording.sidecars)
     if suffix == ".fif":  # its projections mix the channels as it is read
         reader = partial(read_fif, noisy=metadata.bad_channels)
     if options.subject == "trial":
-        options = options.model_copy(update={"subject": None})
+        options = options.changed(subject=None)
     try:
         with damage_refused(suffix):
             found = reader(path, options, limits)

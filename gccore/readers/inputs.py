@@ -21,10 +21,6 @@ from gccore.readers.options import ReadOptions
 from gccore.readers.signals import distinct
 
 
-def is_frame(data: Any) -> bool:
-    return isinstance(data, pd.DataFrame)
-
-
 @dataclass(frozen=True)
 class Labelled:
     """An array with its labels, as an .npz holds them."""
@@ -65,7 +61,7 @@ def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
 def options_left(data: Any, options: ReadOptions) -> ReadOptions:
     """Those still to be applied to what `recordings` gave. It has chosen xarray's variables."""
     first = data[0] if isinstance(data, list | tuple) and data else data
-    return options.model_copy(update={"variable": []}) if is_xarray(first) else options
+    return options.changed(variable=[]) if is_xarray(first) else options
 
 
 def _side_by_side(columns: Sequence[pd.Series]) -> pd.DataFrame:
@@ -103,7 +99,7 @@ def as_file(data: Any, folder: Path) -> Path:
     if isinstance(data, Series) or is_mne(data):
         save_series(from_mne(data, DEFAULT_LIMITS) if is_mne(data) else data, folder / "series.npz")
         return folder / "series.npz"
-    if is_frame(data):
+    if isinstance(data, pd.DataFrame):
         flattened(data).to_parquet(folder / "frame.parquet")
         return folder / "frame.parquet"
     if isinstance(data, Labelled):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.errors import InputError
+from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import Series, Span
 from gccore.readers.decoding import decode
@@ -79,28 +79,31 @@ def from_trials(
         raise InputError(f"The trials do not each have the {len(names)} channels that are named.")
     lengths = [trial.shape[1] for trial in trials]
     limits.check_size(sum(lengths), len(names))
+    labels = labels if labels is not None and len(labels) == len(trials) else None
+    times = times if times and [*map(len, times)] == lengths else None
     return Series(
         np.concatenate(trials, axis=1, dtype=float).T,
         distinct(names),
         trial_starts=tuple(np.unique(np.cumsum([0, *lengths]))[:-1].tolist()),
         sampling_rate=float(rate) if rate and 0 < rate < np.inf else None,
-        labels=None
-        if labels is None or len(labels) != len(trials)
-        else np.repeat([*map(spell, labels)], lengths),
-        times=np.concatenate(times, dtype=float)
-        if times and [*map(len, times)] == lengths
-        else None,
+        labels=None if labels is None else np.repeat([*map(spell, labels)], lengths),
+        times=None if times is None else np.concatenate(times, dtype=float),
     )
+
+
+def on_the_choice(what: str, names: list[str], at: int) -> str:
+    """A note on which of a file's series or streams was read."""
+    note = f"Read the {what} {listed([names[at]])}."
+    if others := names[:at] + names[at + 1 :]:
+        note += f" The read option variable chooses another: {listed(others)}."
+    return note
 
 
 def stated_rate(variables: Mapping[str, Any]) -> float | None:
     """The sampling rate, if a file's variables with names such as `fs` give just one."""
     named = (np.asarray(value) for name, value in variables.items() if RATE_NAME.fullmatch(name))
-    rates = {
-        float(rate)
-        for rate in named
-        if rate.dtype.kind in "iuf" and not rate.ndim and 0 < rate < np.inf
-    }
+    numbers = (float(it) for it in named if it.dtype.kind in "iuf" and not it.ndim)
+    rates = {rate for rate in numbers if 0 < rate < np.inf}
     return rates.pop() if len(rates) == 1 else None
 
 
@@ -116,9 +119,8 @@ def in_seconds(times: Array, rate: float) -> Array | None:
 def with_events(series: Series, marks: Iterable[Mark]) -> Series:
     """Those that mark a cut in the recording become gaps."""
     samples, named = len(series.values), [mark for mark in marks if mark.name]
-    inside = sorted(
-        {(int(m.start), m.name) for m in named if m.onset_recorded and 0 <= m.start < samples}
-    )
+    onsets = {(int(mark.start), mark.name) for mark in named if mark.onset_recorded}
+    inside = sorted(event for event in onsets if 0 <= event[0] < samples)
     cuts = {at for at, name in inside if _CUT.fullmatch(name) and at}
     kept = tuple(event for event in inside if not _CUT.fullmatch(event[1]))
     spans = {
@@ -127,18 +129,11 @@ def with_events(series: Series, marks: Iterable[Mark]) -> Series:
         # BrainVision and EEGLAB give an instant a length of one sample.
         if mark.stop - mark.start > 1 and not _CUT.fullmatch(mark.name)
     }
-    notes = (
-        [f"The recording is cut in {len(cuts)} place(s). No lag reaches across them."]
-        if cuts
-        else []
-    )
-    return replace(
-        series,
-        events=kept,
-        spans=tuple(sorted(span for span in spans if span.start < span.stop)),
-        gaps=tuple(sorted({*series.gaps, *cuts})),
-        notes=(*series.notes, *notes),
-    )
+    if cuts:
+        note = f"The recording is cut in {len(cuts)} place(s). No lag reaches across them."
+        series = replace(series, gaps=tuple(sorted({*series.gaps, *cuts}))).noting(note)
+    lasting = tuple(sorted(span for span in spans if span.start < span.stop))
+    return replace(series, events=kept, spans=lasting)
 
 
 def with_marks(series: Series, marks: Iterable[Mark]) -> Series:
@@ -151,11 +146,8 @@ def with_marks(series: Series, marks: Iterable[Mark]) -> Series:
             events.append(mark)
     if spoiled.any():
         note = f"{spoiled.sum()} samples are marked BAD, and were taken as missing."
-        series = replace(
-            series,
-            values=np.where(spoiled[:, None], np.nan, series.values),
-            notes=(*series.notes, note),
-        )
+        values = np.where(spoiled[:, None], np.nan, series.values)
+        series = replace(series, values=values).noting(note)
     return with_events(series, events)
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 
 from gccore.base.errors import InputError
 from gccore.evaluation.truth import Truth
 from gccore.readers.formats.arrays import as_numbers
-from gccore.readers.inputs import existing, is_frame
+from gccore.readers.inputs import existing
 from gccore.readers.tables.cells import Spelling, decimal_mark
 from gccore.readers.tables.text import Text
 
@@ -25,7 +26,7 @@ def as_truth(given: Any) -> Truth | None:
         return given if given is None else Truth.parse(given)
     if isinstance(given, str | os.PathLike):
         return _read(existing(Path(given)))
-    if is_frame(given) and not all(isinstance(name, int) for name in given.columns):
+    if isinstance(given, pd.DataFrame) and not all(isinstance(it, int) for it in given.columns):
         with tempfile.TemporaryDirectory() as folder:  # by its names, as its CSV would be read
             path = Path(folder) / "truth.csv"
             given.replace({True: 1, False: 0}).to_csv(path, index=given.index.dtype.kind != "i")
@@ -46,12 +47,7 @@ def _read(path: Path) -> Truth:
         except (ValueError, EOFError, KeyError, BadZipFile) as error:
             raise InputError(f"The truth is not a NumPy matrix: {error}") from None
         return Truth.parse({"matrix": as_numbers(matrix, "truth").tolist()})
-    text = Text.open(path)
-    rows = [
-        [cell.strip() for cell in cells]
-        for _, cells in [*text.split(text.head), *text.later_rows()]
-        if cells
-    ]
+    rows = [[cell.strip() for cell in cells] for _, cells in Text.open(path).rows()]
     rows = [row for row in rows if sum(map(bool, row)) > 1]  # a lone cell is a title
     if not rows:
         raise InputError("The truth file has no edges. Give lines of 'source target', or a matrix.")
@@ -87,7 +83,6 @@ def _named_matrix(rows: list[list[str]], spelling: Spelling) -> Truth:
 
 def _edge_list(rows: list[list[str]], spelling: Spelling) -> Truth:
     """Lines of "source target", with a 0 after those that are not edges, as in DREAM."""
-    absent = [
-        len(row) > 2 and (spelling.number(row[2]) == 0 or row[2].lower() == "false") for row in rows
-    ]
-    return Truth(edges=[(row[0], row[1]) for row, no in zip(rows, absent, strict=True) if not no])
+    marks = [row[2].lower() if len(row) > 2 else "" for row in rows]
+    present = [mark != "false" and spelling.number(mark) != 0 for mark in marks]
+    return Truth(edges=[(row[0], row[1]) for row, yes in zip(rows, present, strict=True) if yes])

@@ -15,7 +15,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.notes import Stored, from_store, to_store
-from gccore.data.series import Series, Span, find_name
+from gccore.data.series import Series, Span, as_spelled
 from gccore.readers import signals
 from gccore.readers.options import ReadOptions
 
@@ -69,9 +69,7 @@ class _Npz:
 
 def _from_npz(npz: _Npz, options: ReadOptions, limits: Limits) -> Series:
     if DESCRIPTION in npz.members:
-        arrays: dict[str, Array] = {
-            key: npz.load(key) for key in ("X", "labels", "times") if key in npz.members
-        }
+        arrays = {key: npz.load(key) for key in npz.members if key in ("X", "labels", "times")}
         return _described(npz.load(DESCRIPTION).tobytes(), arrays, limits)
     # A matrix named `rate` or `channels` is data, such as firing rates.
     about = [name for name in filter(_may_describe, npz.members) if _is_flat(npz.layout(name)[0])]
@@ -81,21 +79,20 @@ def _from_npz(npz: _Npz, options: ReadOptions, limits: Limits) -> Series:
     key = next((name for name in _NAMES_OF_CHANNELS if name in about), None)
     names = plain[key].ravel() if key in plain else np.empty(0)
     if "subjects" in npz.members and options.subject == "subjects":
-        options = options.model_copy(update={"subject": None})
+        options = options.changed(subject=None)
     if not options.axes and values.shape[-2:-1] == names.shape != values.shape[-1:]:
         axes = [*AXES[-values.ndim : -2], "channels", "time"]  # the names' count shows that
-        options = options.model_copy(update={"axes": axes})
+        options = options.changed(axes=axes)
     labels = npz.load("labels") if "labels" in npz.members else None
     series = array_to_series(values, options, limits, labels)
     series = replace(series, sampling_rate=signals.stated_rate(plain))
     if len(names) == len(series.channels):
         series = replace(series, channels=signals.distinct(names), columns=())
+    elif key in plain:
+        why = f"it has {len(names)} names for {len(series.channels)} channels"
+        series = series.noting(f"{key!r} was passed over, since {why}.")
     elif key:
-        why = (
-            f"it has {len(names)} names for {len(series.channels)} channels"
-            if key in plain
-            else f"it is pickled. Save it as np.array({key}, dtype=str)"
-        )
+        why = f"it is pickled. Save it as np.array({key}, dtype=str)"
         series = series.noting(f"{key!r} was passed over, since {why}.")
     return _with_subjects(series, npz.load("subjects")) if "subjects" in npz.members else series
 
@@ -110,7 +107,7 @@ def _may_describe(name: str) -> bool:
 
 def _chosen_array(names: list[str], options: ReadOptions) -> str:
     if options.variable:
-        named = [names[find_name(name, names, "variable", "arrays")] for name in options.variable]
+        named = [as_spelled(name, names, "variable", "arrays") for name in options.variable]
     else:
         named = sorted({*names} & {"X", "x"})[:1] or names
     if len(named) != 1:
@@ -139,13 +136,9 @@ def _with_subjects(series: Series, given: Array) -> Series:
 def save_series(series: Series, path: Path) -> None:
     """As an .npz that `read_numpy` gives back whole."""
     about = _Description.model_validate(vars(series) | {"notes": to_store(series.notes)})
-    description = about.model_dump_json()
-    arrays: dict[str, Any] = {
-        "X": series.values,
-        "labels": series.labels,
-        "times": series.times,
-        DESCRIPTION: np.frombuffer(description.encode(), np.uint8),
-    }
+    description = np.frombuffer(about.model_dump_json().encode(), np.uint8)
+    arrays: dict[str, Any] = {"X": series.values, "labels": series.labels, "times": series.times}
+    arrays[DESCRIPTION] = description
     np.savez(path, **{key: array for key, array in arrays.items() if array is not None})
 
 
@@ -154,18 +147,14 @@ def _described(description: bytes, arrays: dict[str, Array], limits: Limits) -> 
     values, labels, times = as_numbers(arrays["X"]), arrays.get("labels"), arrays.get("times")
     limits.check_size(*values.shape)
     places = [*about.trial_starts, *about.gaps, *(at for at, _ in about.events)]
-    ordered = about.trial_starts[:1] == (0,) and all(
-        sorted({*places}) == [*places] for places in (about.trial_starts, about.gaps)
-    )
     if (
-        not ordered
+        about.trial_starts[:1] != (0,)
+        or any(sorted({*it}) != [*it] for it in (about.trial_starts, about.gaps))
         or (about.uneven and times is None)
         or len(about.subjects) not in (0, len(about.trial_starts))
         or max(places) >= len(values)
         or not all(0 <= span.start < span.stop <= len(values) for span in about.spans)
-        or any(
-            column is not None and column.shape != values.shape[:1] for column in (labels, times)
-        )
+        or any(it is not None and it.shape != values.shape[:1] for it in (labels, times))
     ):
         raise InputError("The series' trials, gaps, events, labels or times do not fit its values.")
     return Series(

@@ -21,7 +21,6 @@ Reader = Callable[[Path, ReadOptions, Limits], Series | Table]
 class Format:
     endings: tuple[str, ...]  # in lower case
     reader: Callable[[], Reader]
-    has_sheets: bool = False
     companions: tuple[str, ...] = ()  # the endings of files that belong with its last ending's
 
 
@@ -34,13 +33,10 @@ TEXT = Format(
     ("", ".csv", ".tsv", ".tab", ".txt", ".dat", ".1d", ".data", ".rdb", ".asc", ".prn"),
     _from("delimited", "read_delimited"),
 )
+WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
 FORMATS = [
     TEXT,
-    Format(
-        (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods"),
-        _from("workbook", "read_workbook"),
-        has_sheets=True,
-    ),
+    Format(WORKBOOKS, _from("workbook", "read_workbook")),
     Format((".parquet", ".pq"), _from("frames", "read_parquet")),
     Format((".npy", ".npz"), _from("arrays", "read_numpy")),
     Format((".mat", ".set"), _from("matlab", "read_matlab"), companions=(".fdt",)),

@@ -30,9 +30,8 @@ def _within_range(variable: Any) -> Any:
     if np.isinf(ends).all():
         return variable
     values = variable.to_numpy()
-    return variable.copy(
-        data=np.where((min(ends) <= values) & (values <= max(ends)), values, np.nan)
-    )
+    valid = (min(ends) <= values) & (values <= max(ends))
+    return variable.copy(data=np.where(valid, values, np.nan))
 
 
 def _unpacked(limit: Any, no_limit: float, variable: Any) -> float:

@@ -41,9 +41,8 @@ def _add(body: Body, text: Text, block: bytes, line: int) -> int:
     if not block[: 1 << 16].strip():  # before each blank line takes a whole row's memory
         body.allow_blanks(block.count(b"\n") - block.count(text.separator.encode()))
     with suppress(pa.ArrowInvalid):
-        return _add_regular(
-            body, text.separator, _unpadded(block) if text.separator == " " else block, line
-        )
+        tidy = _unpadded(block) if text.separator == " " else block
+        return _add_regular(body, text.separator, tidy, line)
     if len(block) <= SMALLEST_BYTES or b"\n" not in block[:-1]:
         body.add_rows(text.split(lines := text.lines(block), line))
         return len(lines)
@@ -73,8 +72,8 @@ def _unpadded(block: bytes) -> bytes:
 
 def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:
     """Raises ArrowInvalid, having added nothing, unless it reads the block as `add_rows` would."""
-    names, is_text = [*map(str, range(body.width))], body.text_columns
-    missing = body.spelling.missing
+    names, missing = [*map(str, range(body.width))], body.spelling.missing
+    types = [pa.string() if is_text else pa.float64() for is_text in body.text_columns]
     # After a bad cell, pyarrow's threads let go of their input late. If that were Python's own
     # bytes, they would need the interpreter for it, and abort a program that is already ending.
     (copy := pa.BufferOutputStream()).write(block)
@@ -83,37 +82,29 @@ def _add_regular(body: Body, separator: str, block: bytes, line: int) -> int:
         csv.ReadOptions(column_names=names),
         csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
         csv.ConvertOptions(
-            column_types={
-                name: pa.string() if text else pa.float64()
-                for name, text in zip(names, is_text, strict=True)
-            },
+            column_types=dict(zip(names, types, strict=True)),
             null_values=[*missing, *map(str.upper, missing), *map(str.title, missing)],
             decimal_point=body.spelling.decimal,
         ),
     )
     columns = [
         Column("", *body.spelling.column(cells.to_pandas()))
-        if text
+        if cells.type == pa.string()
         else Column("", cells.to_numpy())
-        for cells, text in zip(found.columns, is_text, strict=True)
+        for cells in found.columns
     ]
     marked = columns[0].words[columns[0].words.str.startswith(("#", "%", "//"))]
     if any(map(COMMENT.match, marked)) or (b'"' in block and len(block.splitlines()) != len(found)):
         raise pa.ArrowInvalid
     empty = np.arange(len(found))
     for column in columns:
-        empty = (
-            np.setdiff1d(empty[np.isnan(column.numbers[empty])], column.words.index, True)
-            if len(empty)
-            else empty
-        )
+        if len(empty):
+            empty = np.setdiff1d(empty[np.isnan(column.numbers[empty])], column.words.index, True)
     kept, blank = np.arange(len(found)), []
     if len(empty):
         body.allow_blanks(len(empty) - len(found) // 2)
-        lines = block.splitlines()
-        blank = [
-            row for row in empty.tolist() if not lines[row].strip(b' \t"' + separator.encode())
-        ]
+        lines, padding = block.splitlines(), b' \t"' + separator.encode()
+        blank = [row for row in empty.tolist() if not lines[row].strip(padding)]
         kept = np.delete(kept, blank)
         columns = [column.at_rows(kept) for column in columns]
     body.add(columns, line + kept, [row - at for at, row in enumerate(blank)])

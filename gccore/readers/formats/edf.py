@@ -28,14 +28,10 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         read = edfio.read_bdf if file.read(1) == b"\xff" else edfio.read_edf
     with warnings.catch_warnings(record=True, action="always") as warned:
         edf = read(path, header_encoding="latin-1")
-    notes = (
-        [
-            f"The file's length and its header disagree. Its {edf.num_data_records} whole records "
-            "were read."
-        ]
-        if warned
-        else []
-    )
+    notes = []
+    if warned:
+        whole = f"Its {edf.num_data_records} whole records were read."
+        notes.append(f"The file's length and its header disagree. {whole}")
     if not edf.num_data_records:
         raise InputError("The file holds no signal.")
     labels = [decode(label.encode("latin-1")) for label in edf.labels]

@@ -42,12 +42,9 @@ def read_brainvision(path: Path, options: ReadOptions, limits: Limits) -> Series
     if any(Path(file).parent.resolve() != path.parent.resolve() for file in raw.filenames):
         raise InputError("The header must name a data file in its own folder.")
     # "Stimulus/S  1" becomes "S 1".
-    names = {
-        name: "BAD interval"
-        if name.lower().startswith("bad")
-        else " ".join(name.rpartition("/")[2].split()) or "New Segment"
-        for name in raw.annotations.description
-    }
+    names = {it: " ".join(it.rpartition("/")[2].split()) for it in raw.annotations.description}
+    for name, short in names.items():
+        names[name] = "BAD interval" if name.lower().startswith("bad") else short or "New Segment"
     raw.annotations.rename(names, verbose="error")
     series = from_mne(raw, limits)
     return replace(series, notes=(*encoding_notes(encodings), *series.notes))
@@ -150,31 +147,21 @@ def _projected(
     MNE applies them before any analysis. Without them, the artefact or the reference that they
     remove is a common source, which links every channel to every other.
     """
-    pending = {
-        projection["desc"] for projection in recording.info["projs"] if not projection["active"]
-    }
+    pending = {it["desc"] for it in recording.info["projs"] if not it["active"]}
     if not pending:  # to read Epochs that are not loaded drops their bad ones, in place
         return recording if recording.preload else recording.copy(), ()
     ready = recording.copy().load_data()
     ready.info["bads"] += [name for name in kept if name in noisy]
     ready.pick([*map(ready.ch_names.index, kept)]).apply_proj()
-    applied = sum(
-        projection["active"] and projection["desc"] in pending for projection in ready.info["projs"]
-    )
+    applied = sum(it["active"] and it["desc"] in pending for it in ready.info["projs"])
     return ready, (f"{applied} pending projection(s) were applied.",) if applied else ()
 
 
 def _from_epochs(epochs: Any, trials: Any, names: list[str], limits: Limits) -> Series:
     called = {code: name for name, code in epochs.event_id.items()}
-    labels = [called.get(code, code) for code in epochs.events[:, 2]]
-    return signals.from_trials(
-        trials,
-        names,
-        limits,
-        epochs.info["sfreq"],
-        labels if len({*labels}) > 1 else None,
-        [epochs.times] * len(trials),
-    )
+    named = [called.get(code, code) for code in epochs.events[:, 2]]
+    labels, times = named if len({*named}) > 1 else None, [epochs.times] * len(trials)
+    return signals.from_trials(trials, names, limits, epochs.info["sfreq"], labels, times)
 
 
 def _triggered(raw: Any, triggers: tuple[str, ...]) -> list[signals.Mark] | None:

@@ -8,9 +8,12 @@ from pandas.api import types
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.data.series import Series
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables import layout
+from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.table import INDEX, Column, Table
+from gccore.readers.tables.text import HEAD_LINES
 
 
 def read_parquet(path: Path, options: ReadOptions, limits: Limits) -> Table:
@@ -27,9 +30,7 @@ def flattened(frame: pd.DataFrame) -> pd.DataFrame:
 
     The index becomes columns too, since it may hold time, gaps or trials.
     """
-    names = [
-        " ".join(map(str, name)).strip() if isinstance(name, tuple) else str(name) for name in frame
-    ]
+    names = [" ".join(map(str, it)).strip() if isinstance(it, tuple) else str(it) for it in frame]
     if repeated := pd.Index(names)[pd.Index(names).duplicated()].tolist():
         raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
     columns, index = {}, frame.index
@@ -39,24 +40,26 @@ def flattened(frame: pd.DataFrame) -> pd.DataFrame:
         usual = "time" if isinstance(values, pd.TimedeltaIndex) else usual
         name = usual if values.name is None else str(values.name)
         columns[name + "_" * (name in names)] = pd.Series(values)
-    columns |= {
-        name: column.reset_index(drop=True)
-        for name, (_, column) in zip(names, frame.items(), strict=True)
-    }
+    for name, (_, column) in zip(names, frame.items(), strict=True):
+        columns[name] = column.reset_index(drop=True)
     return pd.DataFrame({name: _plain(column) for name, column in columns.items()}, copy=False)
+
+
+def frame_to_series(frame: pd.DataFrame, options: ReadOptions, limits: Limits) -> Series:
+    """The frame is `flattened`."""
+    return table_to_series(frame_to_table(frame, options, limits), options, limits)
 
 
 def frame_to_table(frame: pd.DataFrame, options: ReadOptions, limits: Limits) -> Table:
     """The frame is `flattened`."""
     if frame.empty:
         raise InputError("The table has no rows of data.")
-    options = options.model_copy(update={"header": True, "decimal": options.decimal or "."})
+    options = options.changed(header=True, decimal=options.decimal or ".")
     rows = enumerate(([*map(str, row)] for row in frame.itertuples(index=False)), start=1)
     head = [(0, list(frame)), *(row for _, row in zip(range(20), rows, strict=False))]
     if layout.runs_across(head, options):
-        return layout.table_of(
-            [*head, *rows], options.model_copy(update={"axes": layout.ACROSS}), limits
-        )
+        every, across = [*head, *rows], options.changed(axes=layout.ACROSS)
+        return layout.table_across(every[:HEAD_LINES], every, across, limits)
     limits.check_size(len(frame), min(frame.shape[1], limits.channels))
     spelling = layout.spelling_of(head, options)
     columns = [

@@ -48,15 +48,11 @@ def read_hdf5(path: Path, options: ReadOptions, limits: Limits) -> Series:
             raise InputError("This is an NWB file. Give it the ending .nwb.")
         variables |= _attributes("", file)
         file.visititems(lambda name, item: variables.update(_variables(name, item)))
-    frames = [name for name, value in variables.items() if isinstance(value, pd.DataFrame)]
-    own = {
-        name: value
-        for name, value in variables.items()
-        if not name.startswith(tuple(f"{frame}." for frame in frames))
-    }
+    frames = tuple(f"{name}." for name, it in variables.items() if isinstance(it, pd.DataFrame))
+    own = {name: value for name, value in variables.items() if not name.startswith(frames)}
     if options.variable:
         names = [name.strip("/").replace("/", ".") for name in options.variable]
-        options = options.model_copy(update={"variable": names})
+        options = options.changed(variable=names)
     return from_variables(own, options, limits)
 
 
@@ -75,11 +71,8 @@ def _variables(path: str, item: Any) -> Iterator[tuple[str, Any]]:
 
 def _attributes(prefix: str, item: Any) -> dict[str, Any]:
     """Only single numbers and lists of text are of use: a rate, or the channels' names."""
-    found = {
-        prefix + key: _plain(item.attrs[key])
-        for key in item.attrs
-        if key.isidentifier() and not key.isupper()
-    }
+    keys = [key for key in item.attrs if key.isidentifier() and not key.isupper()]
+    found = {prefix + key: _plain(item.attrs[key]) for key in keys}
     return {name: it for name, it in found.items() if not (isinstance(it, np.ndarray) and it.ndim)}
 
 
@@ -88,10 +81,8 @@ def _plain(value: Any) -> Any:
     array = np.asarray(value)
     if array.dtype.kind in "biuf":
         return array.squeeze()
-    texts = [
-        it.decode(errors="replace") if isinstance(it, bytes) else it
-        for it in array.ravel().tolist()
-    ]
+    cells = array.ravel().tolist()
+    texts = [it.decode(errors="replace") if isinstance(it, bytes) else it for it in cells]
     return texts if all(isinstance(it, str) for it in texts) else None
 
 
@@ -111,9 +102,8 @@ def _pandas_frame(name: str, group: Any) -> pd.DataFrame:
         columns |= dict(zip(names, _with_dates(values).T, strict=True))
     order = np.atleast_1d(_plain(group["axis0"][()])).tolist()
     index = _with_dates(group["axis1"])
-    return flattened(
-        pd.DataFrame(columns, index if index.dtype.kind != "S" else index.astype(str))[order]
-    )
+    index = index.astype(str) if index.dtype.kind == "S" else index
+    return flattened(pd.DataFrame(columns, index)[order])
 
 
 def _with_dates(dataset: Any) -> Any:

@@ -1,6 +1,7 @@
 """xarray's arrays and datasets, and NetCDF files by way of xarray."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,11 +10,10 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Series, find_name
+from gccore.data.series import Series, as_spelled, find_name
 from gccore.readers.formats import conventions
-from gccore.readers.formats.frames import flattened, frame_to_table
+from gccore.readers.formats.frames import flattened, frame_to_series
 from gccore.readers.options import ReadOptions
-from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.roles import TRIAL_NAME
 from gccore.readers.tables.table import Column
 
@@ -38,17 +38,14 @@ def read_netcdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         path.open("rb") as file,
         xarray.open_dataset(file, engine=engine, decode_times=False) as raw,
     ):
-        try:
+        dataset = raw
+        with suppress(
+            ValueError, ImportError
+        ):  # a model's calendar, or months since a date: steps do
             dataset = xarray.decode_cf(raw, decode_timedelta=False)
-        except (
-            ValueError,
-            ImportError,
-        ):  # a model's calendar, or months since a date: steps will do
-            dataset = raw
         # Only in a file: an array in memory may have been rescaled, and still have its attributes.
         frame = as_frame(conventions.within_valid_ranges(dataset), options, limits)
-    rest = options.model_copy(update={"variable": []})
-    return table_to_series(frame_to_table(flattened(frame), rest, limits), rest, limits)
+    return frame_to_series(flattened(frame), options.changed(variable=[]), limits)
 
 
 def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
@@ -62,9 +59,7 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
         str(name): it for name, it in data.data_vars.items() if it.dtype.kind in "biuf" and it.ndim
     }
     if options.variable:
-        names = [
-            [*arrays][find_name(it, [*arrays], "variable", "variables")] for it in options.variable
-        ]
+        names = [as_spelled(name, arrays, "variable", "variables") for name in options.variable]
         arrays = {name: arrays[name] for name in names}
     time = _time_dimension(data, [*arrays.values()], options)
     arrays = {
@@ -78,38 +73,29 @@ def as_frame(data: Any, options: ReadOptions, limits: Limits) -> pd.DataFrame:
     down = [*filter(_names_trials, dimensions), time]
     rows = int(np.prod([data.sizes[it] for it in down]))
     across = {name: [it for it in array.dims if it not in down] for name, array in arrays.items()}
-    limits.check_size(
-        rows, sum(int(np.prod([data.sizes[it] for it in ours])) for ours in across.values())
-    )
+    width = sum(int(np.prod([data.sizes[it] for it in ours])) for ours in across.values())
+    limits.check_size(rows, width)
     columns = {}
     for name, array in arrays.items():
         whole = array.expand_dims({it: data.sizes[it] for it in down if it not in array.dims})
         values = whole.transpose(*down, *across[name]).to_numpy().reshape(rows, -1)
         places = pd.MultiIndex.from_product([[name], *(_labels(data, it) for it in across[name])])
-        lead = (
-            len(arrays) == 1
-            and bool(across[name])
-            and all(it in data.coords for it in across[name])
-        )
+        is_labelled = bool(across[name]) and all(it in data.coords for it in across[name])
+        first = 1 if len(arrays) == 1 and is_labelled else 0  # a lone variable's name adds nothing
         for place, column in zip(places, values.T, strict=True):
-            columns[" ".join(map(str, place[lead:]))] = column
-    names = [
-        *(str(it).removesuffix("s") for it in down[:-1]),
-        options.time or _time_name(data, time),
-    ]
-    return pd.DataFrame(
-        columns, pd.MultiIndex.from_product([_labels(data, it) for it in down], names=names)
-    )
+            columns[" ".join(map(str, place[first:]))] = column
+    names = [str(it).removesuffix("s") for it in down[:-1]]
+    names.append(options.time or _time_name(data, time))
+    index = pd.MultiIndex.from_product([_labels(data, it) for it in down], names=names)
+    return pd.DataFrame(columns, index)
 
 
 def _time_of_observations(data: Any, options: ReadOptions) -> str | None:
     """The variable that gives each observation's time, as time(obs) does, if no dimension does."""
 
     def is_time(name: Any) -> bool:
-        variable, key = data[name], Column.key_of(str(name))
-        declared = (
-            variable.attrs.get("standard_name") == "time" or variable.attrs.get("axis") == "T"
-        )
+        attributes, key = data[name].attrs, Column.key_of(str(name))
+        declared = attributes.get("standard_name") == "time" or attributes.get("axis") == "T"
         return declared or key in ("time", "times") or (name in data.dims and is_dated(name))
 
     def is_dated(name: Any) -> bool:
@@ -138,10 +124,8 @@ def _time_name(data: Any, time: Any) -> str:
     if time not in data.coords:
         return "sample"
     unit = str(data[time].attrs.get("units", "s")).lower()
-    in_seconds = data[time].dtype.kind in "Mm" or (
-        str(time) in ("t", "time", "times") and re.match(r"s\b|sec", unit)
-    )
-    return "time" if in_seconds else "period"
+    in_seconds = str(time) in ("t", "time", "times") and re.match(r"s\b|sec", unit)
+    return "time" if data[time].dtype.kind in "Mm" or in_seconds else "period"
 
 
 def _time_dimension(data: Any, arrays: list[Any], options: ReadOptions) -> Any:

@@ -46,9 +46,7 @@ def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
         invalid = [
             it._replace(name="BAD") for it in _intervals(recording.invalid_times, times, rate)
         ]
-    note = f"Read the series {listed([names[at]])}."
-    if others := names[:at] + names[at + 1 :]:
-        note += f" The read option variable chooses another: {listed(others)}."
+    note = signals.on_the_choice("series", names, at)
     # A trial's condition may be called "bad" too, and does not spoil its samples.
     return signals.with_events(signals.with_marks(replace(series, notes=(note,)), invalid), trials)
 
@@ -64,10 +62,8 @@ def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
     step, names = float(np.median(np.diff(times))), [""] * found.data.shape[1]
     if (region := getattr(found, "electrodes", None) or getattr(found, "rois", None)) is not None:
         table, rows = region.table, np.asarray(region.data[:])
-        column = next(
-            (it for it in ("label", "channel_name", "name") if it in table.colnames), None
-        )
-        known = np.asarray(table[column].data[:] if column else table.id.data[:])[rows]
+        columns = [table[it] for it in ("label", "channel_name", "name") if it in table.colnames]
+        known = np.asarray([*columns, table.id][0].data[:])[rows]
         names = known.tolist() if len(known) == len(names) else names
     rate = found.rate or float(f"{1 / step:.6g}")
     series = signals.from_trials([np.asarray(found.get_data_in_units()).T], names, limits, rate)
@@ -79,9 +75,7 @@ def _intervals(table: Any, times: Any, rate: float) -> list[signals.Mark]:
     """Each is named by its condition, if a column gives that."""
     if table is None:
         return []
-    column = next(
-        (it for it in table.colnames if LABEL_NAME.fullmatch(it) or it == "trial_type"), None
-    )
+    columns = [it for it in table.colnames if LABEL_NAME.fullmatch(it) or it == "trial_type"]
     starts, stops = (table[it].data[:] for it in ("start_time", "stop_time"))
-    names = map(signals.spell, table[column][:]) if column else ["trial"] * len(starts)
+    names = map(signals.spell, table[columns[0]][:]) if columns else ["trial"] * len(starts)
     return [signals.timed_mark(*it, times, rate) for it in zip(names, starts, stops, strict=True)]

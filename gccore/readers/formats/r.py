@@ -60,20 +60,15 @@ def _plain(value: Any) -> Any:
 
 
 def _filled(values: Any) -> Any:
-    return (
-        np.ma.filled(values.astype(float), np.nan)
-        if np.ma.isMaskedArray(values)
-        else np.asarray(values)
-    )
+    is_masked = np.ma.isMaskedArray(values)
+    return np.ma.filled(values.astype(float), np.nan) if is_masked else np.asarray(values)
 
 
 def _as_frame(matrix: Any) -> pd.DataFrame:
     if hasattr(matrix, "dims") and matrix.ndim == 2:
         rows, columns = (matrix.coords.get(it) for it in matrix.dims)
         frame = pd.DataFrame(_filled(matrix.data), None if rows is None else rows.data)
-        return frame.set_axis(
-            [f"x{at}" for at in frame] if columns is None else columns.data, axis=1
-        )
+        return frame.add_prefix("x") if columns is None else frame.set_axis(columns.data, axis=1)
     return pd.DataFrame(_filled(matrix)).add_prefix("x")
 
 

@@ -18,11 +18,8 @@ def is_fieldtrip(value: Any) -> bool:
 
 
 def is_eeglab(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and {"data", "srate"} <= value.keys()
-        and bool({"nbchan", "pnts", "chanlocs"} & value.keys())
-    )
+    keys = value.keys() if isinstance(value, dict) else set()
+    return {"data", "srate"} <= keys and not keys.isdisjoint({"nbchan", "pnts", "chanlocs"})
 
 
 def from_fieldtrip(data: dict[str, Any], limits: Limits) -> Series:
@@ -42,13 +39,12 @@ def from_fieldtrip(data: dict[str, Any], limits: Limits) -> Series:
 
 def _channel_types(data: dict[str, Any]) -> dict[str, str]:
     """By name, since the header and the sensors' description may list channels that are gone."""
-    return {
-        signals.spell(name): signals.spell(kind).lower()
-        for struct in ("grad", "hdr")
-        for name, kind in zip(
-            _field(data, struct, "label"), _field(data, struct, "chantype"), strict=False
-        )
-    }
+    types = {}
+    for struct in ("grad", "hdr"):
+        names, kinds = _field(data, struct, "label"), _field(data, struct, "chantype")
+        for name, kind in zip(names, kinds, strict=False):
+            types[signals.spell(name)] = signals.spell(kind).lower()
+    return types
 
 
 def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
@@ -64,19 +60,13 @@ def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
     trials = list(np.moveaxis(np.atleast_3d(values), 2, 0))
     names = _field(eeg, "chanlocs", "labels") or [""] * len(values)
     rate, length = float(eeg["srate"]), trials[0].shape[1]
-    latencies, kinds, lengths = (
-        _field(eeg, "event", key) for key in ("latency", "type", "duration")
-    )
-    # Latencies count from 1, and a boundary lies half a sample before the one that follows it.
-    marks = [
-        signals.Mark(
-            math.floor(at - 0.5),
-            math.floor(at - 0.5 + (np.nansum(span or 0) if np.size(span) == 1 else 0)),
-            signals.spell(name),
-        )
-        for at, name, span in zip(latencies, kinds, lengths or [0] * len(kinds), strict=False)
-        if np.size(at) == 1 and np.isfinite(at)
-    ]
+    latencies, kinds, spans = (_field(eeg, "event", it) for it in ("latency", "type", "duration"))
+    marks = []
+    for at, name, span in zip(latencies, kinds, spans or [0] * len(kinds), strict=False):
+        if np.size(at) == 1 and np.isfinite(at):
+            # Latencies count from 1, and a boundary lies half a sample before the next sample.
+            end = at - 0.5 + (np.nansum(span or 0) if np.size(span) == 1 else 0)
+            marks.append(signals.Mark(math.floor(at - 0.5), math.floor(end), signals.spell(name)))
     if len(trials) == 1:
         # EEGLAB's events are usually made from the trigger channel, and would be found twice.
         series = signals.from_trials(trials, names, limits, rate)

@@ -14,11 +14,11 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Series, find_name
+from gccore.data.series import Series, as_spelled
 from gccore.readers import signals
 from gccore.readers.formats import toolboxes
 from gccore.readers.formats.arrays import array_to_series
-from gccore.readers.formats.frames import frame_to_table
+from gccore.readers.formats.frames import frame_to_series
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.table import Column, Table
@@ -39,14 +39,11 @@ def from_variables(
     variables = dict(_flattened(saved))
     usable = {name: value for name, value in variables.items() if _size(value)}
     if options.variable:
-        names = [
-            [*usable][find_name(name, [*usable], "variable", "variables")]
-            for name in options.variable
-        ]
+        names = [as_spelled(name, usable, "variable", "variables") for name in options.variable]
     else:
         names = _choose(usable)
     if not options.sampling_rate:
-        options = options.model_copy(update={"sampling_rate": signals.stated_rate(variables)})
+        options = options.changed(sampling_rate=signals.stated_rate(variables))
     value, note = usable[names[0]], f"Read the variable{'s' * (len(names) > 1)} {listed(names)}."
     if len(names) > 1 and all(_TRIAL.fullmatch(it) and np.ndim(usable[it]) == 2 for it in names):
         trials = [usable[it] for it in sorted(names, key=lambda name: (len(name), name))]
@@ -54,8 +51,7 @@ def from_variables(
     elif len(names) > 1:
         series = _from_several({name: usable[name] for name in names}, variables, options, limits)
     elif isinstance(value, pd.DataFrame):
-        options = options.model_copy(update={"variable": []})
-        series = table_to_series(frame_to_table(value, options, limits), options, limits)
+        series = frame_to_series(value, options.changed(variable=[]), limits)
     elif path and toolboxes.is_eeglab(value):
         series = toolboxes.from_eeglab(value, path, limits)
     elif toolboxes.is_fieldtrip(value):
@@ -69,12 +65,8 @@ def from_variables(
 
 def _with_trial_times(series: Series, variables: dict[str, Any]) -> Series:
     """A vector `t` that is as long as every trial gives their times, and so their rate."""
-    lengths = {*np.diff([*series.trial_starts, len(series.values)]).tolist()}
-    clocks = [
-        it.astype(float)
-        for name, it in variables.items()
-        if _TIMES.fullmatch(name) and _size(it) and np.ndim(it) == 1 and lengths == {len(it)}
-    ]
+    lengths = {*series.trial_lengths().tolist()}
+    clocks = [it.astype(float) for _, it in _clocks(variables) if lengths == {len(it)}]
     rising = [it for it in clocks if len(it) > 1 and (np.diff(it) > 0).all()]
     if series.times is not None or len(series.trial_starts) == 1 or not rising:
         return series
@@ -87,12 +79,15 @@ def _with_trial_times(series: Series, variables: dict[str, Any]) -> Series:
         rate = float(f"{1 / steps.mean():.6g}")
     if times is None:
         return series
-    return replace(
-        series,
-        times=np.tile(times, len(series.trial_starts)),
-        sampling_rate=rate,
-        uneven=bool(uneven),
-    )
+    times = np.tile(times, len(series.trial_starts))
+    return replace(series, times=times, sampling_rate=rate, uneven=bool(uneven))
+
+
+def _clocks(variables: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """The vectors that are named like time."""
+    for name, value in variables.items():
+        if _TIMES.fullmatch(name) and _size(value) and np.ndim(value) == 1:
+            yield name.rpartition(".")[2], value
 
 
 def _from_several(
@@ -100,26 +95,18 @@ def _from_several(
 ) -> Series:
     """Each is a channel: a vector, or a matrix of its trials."""
     names, arrays = [name.rpartition(".")[2] for name in chosen], [*chosen.values()]
-    if not all(
-        isinstance(it, np.ndarray) and it.shape == arrays[0].shape and it.ndim < 3 for it in arrays
-    ):
+    if not all(_is_array(it, 1, 2) and it.shape == arrays[0].shape for it in arrays):
         raise InputError(
             "Several variables must be vectors or matrices of one shape, each a channel."
         )
     if arrays[0].ndim == 1:
-        return _from_columns(names, arrays, options, limits)
-    shape, note = (
-        arrays[0].shape,
-        "Each is a channel, with a trial in each {}. If not, use the read option axes={}.",
-    )
-    timed = [
-        len(it) for name, it in variables.items() if _TIMES.fullmatch(name) and np.ndim(it) == 1
-    ]
+        return _from_columns([*zip(names, arrays, strict=True)], options, limits)
+    shape, clocks = arrays[0].shape, [variables[it] for it in variables if _TIMES.fullmatch(it)]
+    timed = [len(times) for times in clocks if np.ndim(times) == 1]
     axes: list[Any] | None = options.axes and [it for it in options.axes if it != "channels"]
     # Names for as many as one side has show that each matrix has channels of its own.
-    named = {
-        len(it) for name, it in variables.items() if _NAMES.fullmatch(name) and isinstance(it, list)
-    }
+    lists = {name: it for name, it in variables.items() if isinstance(it, list)}
+    named = {len(it) for name, it in lists.items() if _NAMES.fullmatch(name)}
     if (
         not axes
         and (len(names) in named or named.isdisjoint(shape))
@@ -134,15 +121,17 @@ def _from_several(
             "read option axes=trials,time or axes=time,trials. To read one alone, give variable."
         )
     series = array_to_series(np.dstack(arrays), ReadOptions(axes=[*axes, "channels"]), limits)
-    note = note.format("row" if axes[0] == "trials" else "column", ",".join(axes[::-1]))
+    each, other = "row" if axes[0] == "trials" else "column", ",".join(axes[::-1])
+    note = (
+        f"Each is a channel, with a trial in each {each}. If not, use the read option axes={other}."
+    )
     return replace(series, channels=signals.distinct(names), columns=(), notes=(note,))
 
 
 def _flattened(struct: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in sorted(struct.items()):
-        if isinstance(value, dict) and not (
-            toolboxes.is_eeglab(value) or toolboxes.is_fieldtrip(value)
-        ):
+        is_recording = toolboxes.is_eeglab(value) or toolboxes.is_fieldtrip(value)
+        if isinstance(value, dict) and not is_recording:
             if prefix.count(".") < DEEPEST:
                 yield from _flattened(value, f"{prefix}{name}.")
         elif not name.startswith("__"):
@@ -156,30 +145,25 @@ def _size(value: Any) -> float:
     if isinstance(value, pd.DataFrame):
         return float(value.size)
     if isinstance(value, list):  # a cell for each trial
-        sizes = [
-            _size(trial) if isinstance(trial, np.ndarray) and trial.ndim == 2 else 0
-            for trial in value
-        ]
+        sizes = [_size(trial) if _is_array(trial, 2) else 0 for trial in value]
         return sum(sizes) if all(sizes) else 0
-    numeric = isinstance(value, np.ndarray) and value.dtype.kind in "biuf" and 0 < value.ndim <= 3
-    return value.size if numeric else 0
+    return value.size if _is_array(value, 1, 2, 3) and value.dtype.kind in "biuf" else 0
+
+
+def _is_array(value: Any, *dimensions: int) -> bool:
+    return isinstance(value, np.ndarray) and value.ndim in dimensions
 
 
 def _choose(usable: dict[str, Any]) -> list[str]:
     """One variable, the vectors of one length, or the only large matrices if they are alike."""
     vectors, groups = defaultdict(list), []
     for name, value in usable.items():
-        if isinstance(value, np.ndarray) and value.ndim == 1:
+        if _is_array(value, 1):
             vectors[len(value)].append(name)
         else:
             groups.append([name])
     # Those as long as a side of a matrix tell its times or labels.
-    sides = {
-        side
-        for value in usable.values()
-        if isinstance(value, np.ndarray) and value.ndim > 1
-        for side in value.shape
-    }
+    sides = {side for value in usable.values() if _is_array(value, 2, 3) for side in value.shape}
     groups += [names for length, names in vectors.items() if len(names) > 1 and length not in sides]
     sizes = [sum(_size(usable[name]) for name in names) for names in groups]
     if not groups:
@@ -187,13 +171,9 @@ def _choose(usable: dict[str, Any]) -> list[str]:
             "The file has no matrix of real numbers, vectors of one length, or FieldTrip or EEGLAB "
             "structure. Save a table or timetable with table2array, or as CSV."
         )
-    rivals = [
-        names for names, size in zip(groups, sizes, strict=True) if DWARFS * size >= max(sizes)
-    ]
+    rivals = [it for it, size in zip(groups, sizes, strict=True) if DWARFS * size >= max(sizes)]
     large = [usable[name] for names in rivals for name in names]
-    if len(rivals) > 1 and all(
-        isinstance(it, np.ndarray) and it.ndim == 2 and it.shape == large[0].shape for it in large
-    ):
+    if len(rivals) > 1 and all(_is_array(it, 2) and it.shape == large[0].shape for it in large):
         return [names[0] for names in rivals]
     if len(rivals) > 1:
         raise InputError(
@@ -219,26 +199,19 @@ def _from_matrices(
     ]
     if len(shape) == 1:
         raise InputError("That variable is one channel. Name several, as variable=a,b,c.")
-    clocks = {
-        len(times): (name.rpartition(".")[2], times)
-        for name, times in variables.items()
-        if _TIMES.fullmatch(name) and _size(times) and np.ndim(times) == 1
-    }
+    clocks = {len(times): (name, times) for name, times in _clocks(variables)}
     notes: tuple[str, ...] = ()
     if options.axes is None:
         axes, notes = _axes(shape, [*map(len, lists)], [*clocks])
-        options = options.model_copy(update={"axes": axes})
+        options = options.changed(axes=axes)
     bare = ReadOptions(axes=options.axes)
     pieces = [array_to_series(trial, bare, limits) for trial in trials]
     count = len(pieces[0].channels)
     names = next((candidate for candidate in lists if len(candidate) == count), [""] * count)
     if len(shape) == 2 and len(pieces) == 1:  # it may have a column of times
-        beside = [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
-        names, columns = (
-            [*names, *(name for name, _ in beside)],
-            [*pieces[0].values.T, *(times for _, times in beside)],
-        )
-        series = _from_columns(names, columns, options, limits)
+        columns = [*zip(names, pieces[0].values.T, strict=True)]
+        columns += [clocks[length]] if (length := len(pieces[0].values)) in clocks else []
+        series = _from_columns(columns, options, limits)
     elif len(pieces) == 1:
         series = replace(pieces[0], channels=signals.distinct(names), columns=())
     else:
@@ -256,9 +229,7 @@ def _axes(
         if signs >= len(shape) - 1 and len({*shape}) == len(shape):
             return list(order), ()
     if len(shape) == 3 or max(shape) < PLAINLY_LONGER * min(shape):
-        example = (
-            "time,channels,trials" if len(shape) == 3 else "time,channels or axes=channels,time"
-        )
+        example = "time,channels" + (",trials" if len(shape) == 3 else " or axes=channels,time")
         raise InputError(
             f"The array is {' × '.join(map(str, shape))}, and the file does not say which axis is "
             f"which. Give their order with the read option axes, such as axes={example}."
@@ -270,11 +241,7 @@ def _axes(
     )
 
 
-def _from_columns(
-    names: list[str], columns: list[Array], options: ReadOptions, limits: Limits
-) -> Series:
-    table = Table(
-        [Column(name, column.astype(float)) for name, column in zip(names, columns, strict=True)],
-        np.arange(len(columns[0])) + 1,
-    )
-    return table_to_series(table, options.model_copy(update={"variable": []}), limits)
+def _from_columns(named: list[tuple[str, Array]], options: ReadOptions, limits: Limits) -> Series:
+    columns = [Column(name, values.astype(float)) for name, values in named]
+    table = Table(columns, np.arange(len(columns[0].numbers)) + 1)
+    return table_to_series(table, options.changed(variable=[]), limits)

@@ -3,6 +3,7 @@
 import datetime
 import zipfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,20 +26,16 @@ FEWEST_NUMBERS, LEAST_SHARE = 20, 0.25  # of a sheet's first cells, for it to co
 
 
 def read_workbook(path: Path, options: ReadOptions, limits: Limits) -> Table:
-    if zipfile.is_zipfile(path):
-        archives.check(path)
-    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+    with _opened(path) as book:
         name, notes = _choose(book, options.sheet)
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         limits.check_size(sheet.height * sheet.width, 1)
         cells = sheet.to_python(skip_empty_area=False)
     # Only numbers typed as text can have a decimal comma. The true numbers are spelled to match.
-    typed = (
-        [cell for cell in column if isinstance(cell, str)]
-        for column in zip(*cells[:HEAD_LINES], strict=True)
-    )
+    by_column = zip(*cells[:HEAD_LINES], strict=True)
+    typed = ([cell for cell in column if isinstance(cell, str)] for column in by_column)
     mark = options.decimal or decimal_mark(typed)
-    options = options.model_copy(update={"decimal": mark})
+    options = options.changed(decimal=mark)
     head = [*_rows(cells[:HEAD_LINES], 1, mark)]
     if layout.runs_across(head, options):
         return layout.table_across(head, _rows(cells, 1, mark), options, limits, notes)
@@ -75,12 +72,16 @@ def _plain_columns(rows: list[list[Any]], body: Body) -> list[Column] | None:
 
 
 def rows_of_first_sheet(path: Path) -> list[list[str]]:
+    with _opened(path) as book:
+        return [[_spell(it, ".") for it in row] for row in book.get_sheet_by_index(0).to_python()]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[CalamineWorkbook]:
     if zipfile.is_zipfile(path):
         archives.check(path)
     with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-        return [
-            [_spell(cell, ".") for cell in row] for row in book.get_sheet_by_index(0).to_python()
-        ]
+        yield book
 
 
 def _choose(book: CalamineWorkbook, wanted: str | None) -> tuple[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyxdf
 
-from gccore.base.errors import InputError, listed
+from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.data.series import Series, find_name
 from gccore.readers import signals
@@ -51,9 +51,7 @@ def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         at = find_name(options.variable[0], names, "variable", "streams")
     series, types = _of_stream(even[at], limits)
     series, marks = with_auxiliary(series, types)
-    note = f"Read the stream {listed([names[at]])}."
-    if others := names[:at] + names[at + 1 :]:
-        note += f" The read option variable chooses another: {listed(others)}."
+    note = signals.on_the_choice("stream", names, at)
     times = np.asarray(series.times)
     rate = 1 / np.median(np.diff(times))
     marks += [

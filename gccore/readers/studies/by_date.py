@@ -12,9 +12,8 @@ from gccore.data.notes import is_of_kind
 from gccore.data.series import Series
 from gccore.data.study import Data
 from gccore.readers.cleaning import clean, has_calendar
-from gccore.readers.formats.frames import flattened, frame_to_table
+from gccore.readers.formats.frames import flattened, frame_to_series
 from gccore.readers.options import ReadOptions
-from gccore.readers.tables.assembly import table_to_series
 from gccore.readers.tables.dates import DAY
 from gccore.readers.tables.timeline import GAP
 
@@ -50,8 +49,7 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
             "The files have different channels, and no date in common to join them by."
         )
     options = ReadOptions(time="date", channels=[*frame])
-    table = frame_to_table(flattened(frame.rename_axis("date")), options, limits)
-    whole = table_to_series(table, options, limits)
+    whole = frame_to_series(flattened(frame.rename_axis("date")), options, limits)
     own = [note for it in runs for note in it.notes if not is_of_kind(note, "one series")]
     # The other notes of the whole speak of its column of dates, which no file has.
     gaps = [note for note in whole.notes if is_of_kind(note, "gaps")]
@@ -64,11 +62,9 @@ def step_in_days(series: Series) -> float:
 
 
 def _is_one_run(data: Data) -> bool:
-    return (
-        isinstance(data, Series)
-        and has_calendar(data)
-        and len(data.trial_starts) == 1 < len(data.values)
-    )
+    if not isinstance(data, Series):
+        return False
+    return has_calendar(data) and len(data.trial_starts) == 1 < len(data.values)
 
 
 def _with_dates(series: Series) -> Series:
@@ -95,8 +91,7 @@ def _by_date(series: Series, months: int) -> pd.DataFrame:
     dates = pd.to_datetime(series.times, unit="s").round("ms").to_numpy()
     if months:
         counted = dates.astype("datetime64[M]").astype(int) // months * months
-        dates = np.where(
-            np.isnat(dates), dates, counted.astype("datetime64[M]").astype(dates.dtype)
-        )
+        firsts = counted.astype("datetime64[M]").astype(dates.dtype)
+        dates = np.where(np.isnat(dates), dates, firsts)
     frame = pd.DataFrame(series.values, dates, [*series.channels])
     return frame[frame.index.notna() & ~frame.index.duplicated()]

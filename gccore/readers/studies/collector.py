@@ -96,14 +96,13 @@ class Collector:
         known, unknown = matched(traits, [*subjects])
         known = laid_over(*self._traits, known)
         columns = [*dict.fromkeys(name for it in self._pieces for name in it.outline.columns)]
+        lacking = {
+            name: [it for it in channels if it not in has] for name, has in self._usable().items()
+        }
         outline = StudyOutline(
             **vars(replace(together([*subjects.values()]), channels=channels, columns=columns)),
             subjects=subjects,
-            lacking={
-                name: lacking
-                for name, has in self._usable().items()
-                if (lacking := [channel for channel in channels if channel not in has])
-            },
+            lacking={name: ours for name, ours in lacking.items() if ours},
             traits={name: ours for name in subjects if (ours := known.get(name))},
             named=self.named,
             left_out=self.left_out,
@@ -133,9 +132,8 @@ class Collector:
         outline = replace(piece, values=piece.values[:, usable], channels=names).outline()
         timed = piece.dated and piece.times is not None and len(piece.times) > 1
         days = step_in_days(piece) if timed else None
-        self._pieces.append(
-            _Piece(member, subject, outline, piece.channels, days, piece.notes, piece.digest())
-        )
+        kept = _Piece(member, subject, outline, piece.channels, days, piece.notes, piece.digest())
+        self._pieces.append(kept)
 
     def _by_subject(self) -> dict[str, list[_Piece]]:
         found: dict[str, list[_Piece]] = {}
@@ -207,23 +205,17 @@ class Collector:
                 odd = {*piece.outline.columns} ^ {*first.outline.columns}
                 if odd := odd - self._accounted_for:
                     raise _unlike(f"Recordings 1 and {number}", sorted(odd))
-        counts = Counter(
-            name
-            for ours in by_subject.values()
-            for name in dict.fromkeys(name for it in ours for name in it.channels)
-        )
+        counts = Counter[str]()
+        for ours in by_subject.values():
+            counts.update(dict.fromkeys((name for it in ours for name in it.channels), 1))
         channels = [name for name, count in counts.items() if 2 * count >= len(by_subject)]
         self._limits.check_size(0, len(channels))
         if len(channels) < 2:
             raise _unlike("The recordings", [name for name in counts if name not in channels])
         had = {name: len(has.intersection(channels)) for name, has in self._usable().items()}
-        self._leave_out(
-            {
-                name: f"Only {count} of the {len(channels)} channels are there, and vary."
-                for name, count in had.items()
-                if count < max(2, len(channels) / 2)
-            }
-        )
+        why = f"of the {len(channels)} channels are there, and vary."
+        fewest = max(2, len(channels) / 2)
+        self._leave_out({it: f"Only {count} {why}" for it, count in had.items() if count < fewest})
         return channels
 
     def _notes(

@@ -123,21 +123,17 @@ class DesignTable:
             {column: text.strip() for column, text in typed.get(name, {}).items()}
             for name in self.guessed.names
         ]
-        guesses = self._guesses()
-        subjects = [
-            ours.get("subject", it.subject) for ours, it in zip(cells, guesses, strict=True)
+        each = [
+            (ours.get("subject", guess.subject), ours, guess)
+            for ours, guess in zip(cells, self._guesses(), strict=True)
         ]
-        each = [*zip(subjects, cells, guesses, strict=True)]
         groups = {subject: guess.group for subject, _, guess in each}
         groups |= {subject: guess.group for subject, _, guess in each if subject == guess.subject}
-        groups |= participants.groups_of(self.traits, subjects)
+        groups |= participants.groups_of(self.traits, [subject for subject, *_ in each])
         groups |= {subject: ours["group"] for subject, ours, _ in each if "group" in ours}
+        groups[""] = ""  # a row with no subject has only what was typed in it
         return [
-            Row(
-                subject,
-                ours.get("label", guess.label),
-                ours.get("group", groups[subject] if subject else ""),
-            )
+            Row(subject, ours.get("label", guess.label), ours.get("group", groups[subject]))
             for subject, ours, guess in each
         ]
 
@@ -180,10 +176,8 @@ class DesignTable:
         subjects, labels = self.guessed.subjects or blank, self.guessed.labels or blank
         if self._groups_are_labels():
             return [*map(Row, subjects, blank, labels)]
-        groups, tabled = (
-            participants.groups_of(self.guessed.traits, subjects),
-            participants.groups_of(self.traits, subjects),
-        )
+        groups = participants.groups_of(self.guessed.traits, subjects)
+        tabled = participants.groups_of(self.traits, subjects)
         of_names = ["" if it in tabled else groups.get(it, "") for it in subjects]
         return [*map(Row, subjects, labels, of_names)]
 

@@ -118,10 +118,9 @@ def _runs_among(paths: Sequence[str]) -> tuple[list[str], list[str]]:
 def _is_of_nobody(path: str) -> bool:
     """MEG datasets keep recordings of the empty room, and the files that Maxwell filters need."""
     entities, suffix, _ = bids.parse(path)
-    return entities.get("sub") == "emptyroom" or (
-        suffix == "meg"
-        and (entities.get("task") == "noise" or entities.get("acq") in ("calibration", "crosstalk"))
-    )
+    of_the_device = entities.get("acq") in ("calibration", "crosstalk")
+    is_noise = suffix == "meg" and (entities.get("task") == "noise" or of_the_device)
+    return is_noise or entities.get("sub") == "emptyroom"
 
 
 def _one_version_each(paths: Sequence[str]) -> list[str]:

@@ -29,9 +29,8 @@ def gather(recordings: Sequence[Callable[[], Data]], roster: Roster, limits: Lim
         if are_side_by_side(first, second):
             pieces = [first, second, *map(read_one, range(2, len(recordings)))]
             names = [name or str(at + 1) for at, name in enumerate(roster.names)]
-            return replace(
-                joined_by_date(pieces, names, limits), origin=_origin(first.origin, roster)
-            )
+            whole = joined_by_date(pieces, names, limits)
+            return replace(whole, origin=_origin(first.origin, roster))
         recordings = [lambda: first, lambda: second, *recordings[2:]]
     with Collector(limits) as collector:
         origin: dict[str, Any] = {}

@@ -52,11 +52,8 @@ def list_recordings(
         "participants": for_a_command(table, top),
         "read": options.model_dump(exclude_defaults=True) if all(whose.names) else None,
     }
-    return given, replace(
-        whose,
-        by_trial=whose.by_trial or (lone_object and options.subject == "trial"),
-        origin={**whose.origin, **origin},
-    )
+    by_trial = whose.by_trial or (lone_object and options.subject == "trial")
+    return given, replace(whose, by_trial=by_trial, origin={**whose.origin, **origin})
 
 
 def roster_of_files(

@@ -16,6 +16,7 @@ from gccore.data.design import laid_over
 from gccore.data.labels import folded
 from gccore.data.series import Traits
 from gccore.readers.damage import damage_refused
+from gccore.readers.formats.catalog import WORKBOOKS
 from gccore.readers.tables.cells import MISSING
 from gccore.readers.tables.roles import SUBJECT_NAME
 from gccore.readers.tables.table import Column
@@ -27,7 +28,6 @@ _FILE_NAME = re.compile(r"(file|recording) ?(name|path)?|path")
 _PREFIX = re.compile(r"^(sub(j|ject)?|participant|s|pp?)[-_ ]?(?=\d)|^sub-")
 # "none" or "-" may well be a group, as of those who had no drug.
 _NOT_KNOWN = MISSING - {"none", "-"}
-_WORKBOOKS = (".xlsx", ".xls", ".xlsm", ".xlsb", ".ods")
 
 Rows = list[dict[str, str]]  # by column; a cell that is missing is not there
 
@@ -103,9 +103,8 @@ def subject_column(rows: Rows) -> str:
         if all(re.search(r"[^\W\d]", it) for it in ours) and len({*ours}) > 0.8 * len(ours)
     ]
     coded = [name for name in worded if all(re.search(r"\d", it) for it in cells[name])]
-    first_is_a_count = all(it.isdecimal() for it in cells[names[0]]) and {
-        *np.diff([*map(int, cells[names[0]])])
-    } == {1}
+    firsts = cells[names[0]]
+    first_is_a_count = all(map(str.isdecimal, firsts)) and {*np.diff([*map(int, firsts)])} == {1}
     return column_like(rows, SUBJECT_NAME) or [*coded * first_is_a_count, *names][0]
 
 
@@ -149,7 +148,7 @@ def corrected(traits: Traits, table: Any) -> Traits:
 
 def _cell(value: Any) -> str:
     cell = as_name(value)[:MOST_CHARACTERS]
-    return "" if value is None or cell.lower() in _NOT_KNOWN else cell
+    return cell if value is not None and _is_known(cell) else ""
 
 
 def rows_of(traits: Traits, subjects: Iterable[str]) -> Traits:
@@ -203,12 +202,11 @@ def _cells(path: Path) -> list[list[str]]:
     if not 0 < path.stat().st_size <= MOST_BYTES:
         raise InputError(f"The table of participants is empty, or over {MOST_BYTES:,} bytes.")
     with damage_refused(path.suffix):
-        if path.suffix.lower() in _WORKBOOKS:
+        if path.suffix.lower() in WORKBOOKS:
             from gccore.readers.formats.workbook import rows_of_first_sheet
 
             return rows_of_first_sheet(path)
-        text = Text.open(path, None)
-        return [cells for _, cells in (*text.split(text.head), *text.later_rows())]
+        return [cells for _, cells in Text.open(path).rows()]
 
 
 def _records(table: Iterable[list[str]]) -> Rows:
@@ -221,14 +219,12 @@ def _records(table: Iterable[list[str]]) -> Rows:
     if first is None or first + 1 == len(rows):
         raise InputError("The table of participants needs a header, and a row for each subject.")
     header = [name or UNNAMED * (not at) for at, name in enumerate(rows[first])]
-    return [
-        found
+    records = (
+        {name: it for name, it in zip(header, row, strict=False) if name and _is_known(it)}
         for row in rows[first + 1 :]
-        if (
-            found := {
-                name: cell
-                for name, cell in zip(header, row, strict=False)
-                if name and cell.lower() not in _NOT_KNOWN
-            }
-        )
-    ]
+    )
+    return [*filter(None, records)]
+
+
+def _is_known(cell: str) -> bool:
+    return cell.lower() not in _NOT_KNOWN

@@ -76,8 +76,9 @@ def as_names(given: Any, what: str) -> list[str] | None:
 
 def for_one_file(options: ReadOptions) -> ReadOptions:
     """Without what bears on the files' names."""
-    names = {"label": options.label == "file", "subject": options.subject in FROM_NAMES}
-    return options.model_copy(update={key: None for key, is_ours in names.items() if is_ours})
+    label = None if options.label == "file" else options.label
+    subject = None if options.subject in FROM_NAMES else options.subject
+    return options.changed(label=label, subject=subject)
 
 
 def roster(
@@ -119,14 +120,9 @@ def roster(
             "With subject=folder, each subject's files must be in a folder of its own."
         )
     of_table = _by_file(names, rows)
-    return _with_guesses(
-        replace(
-            found,
-            subjects=found.subjects or asked or of_table.get("subjects"),
-            labels=found.labels or (stems if options.label == "file" else of_table.get("labels")),
-        ),
-        in_folder,
-    )
+    subjects = found.subjects or asked or of_table.get("subjects")
+    labels = found.labels or (stems if options.label == "file" else of_table.get("labels"))
+    return _with_guesses(replace(found, subjects=subjects, labels=labels), in_folder)
 
 
 def _by_file(names: Sequence[str], rows: participants.Rows) -> dict[str, list[str]]:
@@ -166,9 +162,8 @@ def _with_guesses(found: Roster, in_folder: bool) -> Roster:
         named = {subject: {"group": it} for subject, it in of_names.items()}
         found = replace(found, traits=laid_over(named, known))
     if found.labels is None and (labels or groups):
-        return replace(
-            found, labels=labels or groups, labels_are_guessed=True, labels_are_groups=not labels
-        )
+        found = replace(found, labels=labels or groups)
+        return replace(found, labels_are_guessed=True, labels_are_groups=not labels)
     return found
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -93,10 +94,8 @@ def turned(
             first = _first_time(times, spelling)
         elif line > (top or 0) and (marks > 1 or _numbers(["", *end], spelling) > 1):
             if first is None:  # with no times, the first row shows where the numbers begin
-                first = [
-                    not spelling.is_text(it) and bool(at or it.strip())
-                    for at, it in enumerate(start)
-                ].index(True)
+                begins = [not spelling.is_text(cell) for cell in start]
+                first = begins.index(True, 0 if start[0].strip() else 1)
             lacking = pa.array([""] * (len(times or ()) - len(cells)), pa.string())
             cells = pa.concat_arrays([cells, lacking])[: len(times)] if times else cells
             descriptions.append([it.strip() for it in cells[:first].to_pylist()])
@@ -106,10 +105,8 @@ def turned(
         raise InputError("With axes=channels,time the rows must hold series, and none has numbers.")
     if len({len(column.numbers) for column in series}) > 1:
         raise InputError("With axes=channels,time every row must have the same number of values.")
-    columns = [
-        Column(name, it.numbers, it.words)
-        for name, it in zip(_names(descriptions, spelling), series, strict=True)
-    ]
+    names = _names(descriptions, spelling)
+    columns = [replace(column, name=name) for name, column in zip(names, series, strict=True)]
     table = Table(columns, np.arange(len(columns[0].numbers)) + 1 + (first or 0))
     if times is None:
         return table
@@ -117,11 +114,8 @@ def turned(
         design = [Column("replicate", course.replicates), Column(TOP_ROW, course.times)]
         whole = Table([*design[not np.ptp(course.replicates) :], *columns], table.lines)
         return whole.at_rows(np.lexsort((course.times, course.replicates)))
-    name = (
-        times[0].strip()
-        if _TIME.fullmatch(times[0].strip()) and times[0].strip().lower() != "time"
-        else TOP_ROW
-    )
+    heading = times[0].strip()
+    name = heading if _TIME.fullmatch(heading) and heading.lower() != "time" else TOP_ROW
     clock = spelling.parse(times[first:])
     if len(clock[1]):
         clock = spelling.parse([*map(_time, times[first:])])
@@ -132,9 +126,8 @@ def turned(
 def _column(cells: Any, spelling: Spelling) -> Column:
     numbers, words = spelling.parse(cells)
     if len(words) and words.str.match(_FLAGGED).any():
-        numbers, words = spelling.column(
-            pd.Series(cells, dtype=str).str.replace(_FLAGGED, r"\1", regex=True)
-        )
+        unflagged = pd.Series(cells, dtype=str).str.replace(_FLAGGED, r"\1", regex=True)
+        numbers, words = spelling.column(unflagged)
     return Column("", numbers, words)
 
 
@@ -143,9 +136,8 @@ def _names(descriptions: list[list[str]], spelling: Spelling) -> list[str]:
     columns = [*zip(*descriptions, strict=True)]
     worded = [it for it in columns if any(map(spelling.is_text, it))] or columns
     varied = [it for it in worded if len({*it}) > 1] or worded
-    choices = [[it] for it in varied if all(it)] + [
-        varied[:count] for count in range(2, len(varied) + 1)
-    ]
+    choices = [[it] for it in varied if all(it)]
+    choices += [varied[:count] for count in range(2, len(varied) + 1)]
     names = [""] * len(descriptions)
     for choice in choices:
         names = [" ".join(filter(None, words)) for words in zip(*choice, strict=True)]
@@ -159,10 +151,8 @@ def _first_time(cells: list[str], spelling: Spelling) -> int:
     if course := find_course(cells):
         return course.first
     start = [*map(_time, cells[: MOST_DESCRIPTIONS + SAMPLE])]
-    times = np.isfinite(
-        _as_times(start, spelling, max((at for at, it in enumerate(start) if it), default=0))
-    )
-    return int(times.argmax())
+    last = max((at for at, cell in enumerate(start) if cell), default=0)
+    return int(np.isfinite(_as_times(start, spelling, last)).argmax())
 
 
 def _as_times(cells: list[str], spelling: Spelling, telling: int = -1) -> Array:
@@ -170,10 +160,8 @@ def _as_times(cells: list[str], spelling: Spelling, telling: int = -1) -> Array:
     times = np.array([spelling.number(cell) for cell in cells], dtype=float)
     if len(cells) > 3 and spelling.is_text(cells[telling]):
         dated = np.flatnonzero([bool(re.search(r"\d\d|\d\W\d", cell)) for cell in cells])
-        if (
-            len(dated) > 3
-            and (dates := parse_dates(pd.Series(cells, dtype=str).iloc[dated])) is not None
-        ):
+        dates = parse_dates(pd.Series(cells, dtype=str).iloc[dated]) if len(dated) > 3 else None
+        if dates is not None:
             times = np.full(len(cells), np.nan)
             times[dated] = dates
     return times

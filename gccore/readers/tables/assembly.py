@@ -44,7 +44,7 @@ _SAMPLE_NAME = re.compile(
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
     if table.stated_rate and not options.sampling_rate:
-        options = options.model_copy(update={"sampling_rate": table.stated_rate})
+        options = options.changed(sampling_rate=table.stated_rate)
     table = trimmed(table, options)
     table, roles = _wide((None if options.axes else unrolled(table)) or table, options, limits)
     if roles.clock and (timed := without_untimed_ends(table, roles.clock.times)):
@@ -59,9 +59,8 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     ]
     if not roles.channels:
         notes += [note for note in left_out if note.channels]
-        raise InputError(
-            " ".join(["The file has no column of numbers to take as a channel.", *notes])
-        )
+        why = "The file has no column of numbers to take as a channel."
+        raise InputError(" ".join([why, *notes]))
     for column in roles.channels:
         refuse_words(table, column)
     limits.check_size(len(table.lines), len(roles.channels))
@@ -111,14 +110,11 @@ def _with_subjects(
     names = first.str.cat(more, sep="/") if more else first
     known = pd.DataFrame({each.name: each.text().replace("", None) for each in traits})
     rows = known.groupby(names).first().to_dict("index") if traits else {}
-    return replace(
-        series,
-        subjects=tuple(names.iloc[firsts]),
-        traits={
-            subject: {name: value for name, value in row.items() if pd.notna(value)}
-            for subject, row in rows.items()
-        },
-    )
+    by_subject = {
+        subject: {name: value for name, value in row.items() if pd.notna(value)}
+        for subject, row in rows.items()
+    }
+    return replace(series, subjects=tuple(names.iloc[firsts]), traits=by_subject)
 
 
 def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Roles]:
@@ -134,9 +130,7 @@ def _wide(table: Table, options: ReadOptions, limits: Limits) -> tuple[Table, Ro
     if wide := long_form.widened(table, roles, options.variable, limits):
         trial = [name for name in options.trial if name not in wide.gone]
         subject = None if options.subject in wide.gone else options.subject
-        rest = options.model_copy(
-            update={"channels": None, "exclude": [], "trial": trial, "subject": subject}
-        )
+        rest = options.changed(channels=None, exclude=[], trial=trial, subject=subject)
         return wide, find_roles(wide, rest)
     return table, roles if for_now == options else find_roles(table, options)
 
@@ -165,15 +159,12 @@ def _refuse_named_rows(table: Table, roles: Roles) -> None:
     """Where nothing keeps time and each row has a name of its own, the rows may be the series."""
     timed = roles.trials or (roles.clock and not roles.clock.counter)
     for column in [it for it in table.columns[:3] if it in roles.text][:1]:
-        names = column.text()
+        names, key = column.text(), column.key
         of_samples = (
-            _SAMPLE_NAME.fullmatch(column.key) or names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
+            _SAMPLE_NAME.fullmatch(key) or names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
         )
-        suspect = (
-            CHANNEL_NAME.fullmatch(column.key)
-            or len(table.columns) > len(names)
-            or not (timed or of_samples)
-        )
+        is_wide = len(table.columns) > len(names)
+        suspect = CHANNEL_NAME.fullmatch(key) or is_wide or not (timed or of_samples)
         if suspect and not (roles.clock and roles.clock.dated) and are_names(names):
             raise which_way(len(names), len(table.columns), "a name on each row")
 

@@ -51,9 +51,8 @@ class Body:
             kept: list[Row] = []
             after_blank = []
             for line, cells in chunk:
-                if not cells or (
-                    header and cells[1:2] == header[1:2] and cells == header[: len(cells)]
-                ):
+                is_header = header and cells[1:2] == header[1:2] and cells == header[: len(cells)]
+                if not cells or is_header:
                     after_blank.append(len(kept))
                 elif any(self.spelling.is_number(cell) for cell in cells[width:]):
                     raise InputError(
@@ -87,19 +86,11 @@ class Body:
     def table(self, notes: tuple[str, ...] = ()) -> Table:
         if not self._rows:
             raise InputError("The file has a header but no rows of data.")
-        names, units = (
-            cells + [""] * self.width for cells in (self._header.names, self._header.units)
-        )
+        padding = [""] * self.width
+        names, units = self._header.names + padding, self._header.units + padding
         columns = [
-            Column(name, numbers[: self._rows], pd.concat(words or [no_words()]), unit)
-            for name, numbers, words, unit in zip(
-                names, self._numbers, self._words, units, strict=False
-            )
+            Column(names[at], numbers[: self._rows], pd.concat(words or [no_words()]), units[at])
+            for at, (numbers, words) in enumerate(zip(self._numbers, self._words, strict=True))
         ]
-        return Table(
-            columns,
-            np.concatenate(self._lines),
-            sorted(self._after_blank),
-            notes,
-            storage=self._numbers,
-        )
+        lines, after_blank = np.concatenate(self._lines), sorted(self._after_blank)
+        return Table(columns, lines, after_blank, notes, storage=self._numbers)

@@ -59,6 +59,10 @@ class Clock:
     note: str = ""  # on how it was read, where that was a judgement
     doubt: str = ""  # the refusal that is due if the rows go by this clock
 
+    @property
+    def is_time_of_day(self) -> bool:
+        return bool(self.column.is_text and self.seconds_per_unit and not self.dated)
+
 
 def find_clock(
     columns: list[Column], named: Column | None, date_order: str | None
@@ -93,18 +97,10 @@ def _best_clock(
     tells_time = repeats(best) or [it.key for it in used] not in (["h"], ["hr"])
     if best.dated and used and tells_time and not (np.nan_to_num(best.times) % DAY).any():
         return replace(best, times=best.times + seconds), [*keepers, *used]
-    for other in clocks:  # a date in one column, and the time of day in another
-        if (
-            best.dated
-            and repeats(best)
-            and other.column.is_text
-            and other.seconds_per_unit
-            and not other.dated
-        ):
+    if best.dated and repeats(best):  # a date in one column, and the time of day in another
+        for other in (clock for clock in clocks if clock.is_time_of_day):
             return replace(best, times=best.times + other.times), keepers
-    if (
-        best.column.is_text and best.seconds_per_unit and not best.dated
-    ):  # times of day start again at midnight
+    if best.is_time_of_day:  # it starts again at midnight
         days = np.cumsum(np.diff(best.times, prepend=best.times[0]) < -0.9 * DAY)
         best = replace(best, times=best.times + DAY * days)
     return best, keepers
@@ -131,17 +127,14 @@ def _counted(cells: pd.Series) -> Array | None:
 
 def _coded_dates(column: Column, values: Array, likely: bool) -> Array | None:
     """Numbers that spell dates: 20240131 or 202401, or 1990.1 for a first quarter."""
-    if likely and any(
-        (1800 * unit < values).all() and (values < 2200 * unit).all() for unit in (100, 10_000)
-    ):
+    if not likely:
+        return None
+    if any(values.min() > 1800 * unit and values.max() < 2200 * unit for unit in (100, 10_000)):
         dates = parse_dates(column.text())
         return dates if dates is not None and np.isfinite(dates).sum() == len(values) else None
-    for digits in (1, 2) if likely and values.min() > 1800 and values.max() < 2200 else ():
-        parts = values % 1 * 10**digits
-        if np.allclose(parts, parts.round()) and {*parts.round()} in (
-            {*range(1, 5)},
-            {*range(1, 13)},
-        ):
+    for digits in (1, 2) if values.min() > 1800 and values.max() < 2200 else ():
+        parts, quarters, months = values % 1 * 10**digits, {*range(1, 5)}, {*range(1, 13)}
+        if np.allclose(parts, parts.round()) and {*parts.round()} in (quarters, months):
             return parse_dates(pd.Series([f"{number:.{digits}f}" for number in column.numbers]))
     return None
 
@@ -158,9 +151,8 @@ def _may_count(first: Array) -> bool:
     """A glance that spares most channels a pass over all their values."""
     steps = np.diff(first[np.isfinite(first)])
     usual = np.median(steps) if len(steps) else 0
-    return len(steps) < GLANCE / 2 or bool(
-        (np.abs(steps - usual) <= 0.01 * abs(usual)).mean() > 0.3
-    )
+    is_usual = np.abs(steps - usual) <= 0.01 * abs(usual)
+    return len(steps) < GLANCE / 2 or bool(is_usual.mean() > 0.3)
 
 
 def _advances(values: Array) -> bool:
@@ -245,11 +237,8 @@ def _as_clock(column: Column, named: bool, date_order: str | None) -> Clock | No
     if (dates := _coded_dates(column, values, bool(timed or even > 0.6))) is not None:
         return Clock(column, dates, 1.0, dated=True)
     first_day, last_day = SPREADSHEET_DAYS
-    if (
-        timed
-        and "date" in column.key.split()
-        and first_day <= values.min() <= values.max() < last_day
-    ):
+    are_days = first_day <= values.min() <= values.max() < last_day
+    if timed and are_days and "date" in column.key.split():
         note = f"The numbers in {column.name!r} were taken as a spreadsheet's dates."
         seconds = ((column.numbers - first_day) * DAY).round(3)
         return Clock(column, seconds, 1.0, dated=True, note=note)
@@ -259,12 +248,8 @@ def _as_clock(column: Column, named: bool, date_order: str | None) -> Clock | No
     if timed:
         unit = name and (name["unit"] or column.unit.strip("[]() ").lower() or column.key)
         return Clock(column, column.numbers, _SECONDS_PER.get(unit or ""))
-    if (
-        len(steps) > 3
-        and 1000 < values.min() < values.max() < 2200
-        and abs(usual) < 1
-        and (np.abs(steps / usual - 1) < 0.15).mean() > 0.9
-    ):
+    are_years = len(steps) > 3 and 1000 < values.min() < values.max() < 2200
+    if are_years and abs(usual) < 1 and (np.abs(steps / usual - 1) < 0.15).mean() > 0.9:
         return Clock(column, column.numbers)  # years with a fraction, whose steps are rounded
     if len(steps) > 3 and even >= (0.7 if _COUNTER_NAME.fullmatch(column.key) else 0.9):
         # Counting down from a year, or from a spreadsheet's number for a day, is time all the same.

@@ -1,7 +1,7 @@
 """Dates such as 23/01/10, which do not say which part is the day, the month and the year."""
 
 import calendar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -46,8 +46,12 @@ def start_of_day(years: Array, months: Array | int, days: Array | int) -> Array:
     """In seconds since 1970, or NaN where there is no such day."""
     frame = pd.DataFrame({"year": years, "month": months, "day": days})
     frame = frame.where((frame["day"] <= 31) & (frame["month"] <= 12))  # pandas would carry over
-    dates = pd.to_datetime(frame, errors="coerce").to_numpy()
-    return np.asarray((dates - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return since_1970(pd.to_datetime(frame, errors="coerce"))
+
+
+def since_1970(dates: Any) -> Array:
+    """pandas' dates as seconds, with NaN for one that is missing."""
+    return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
 
 
 def most_regular(readings: dict[str, Array]) -> dict[str, Array]:

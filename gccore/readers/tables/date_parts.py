@@ -113,7 +113,7 @@ def _could_be(part: str, column: Column) -> bool:
     if column.is_text:
         return part in ("month", "quarter", "week") and column.key in _PLAIN_NAMES
     if column.key in _PLAIN_NAMES or (part == "year" and _holds(column, 0, 99)):
-        return bool(np.isfinite(column.numbers).any())
+        return column.has_numbers
     return _is_in_range(part, column)
 
 
@@ -140,23 +140,18 @@ def _keep_time(parts: Parts) -> bool:
     """A month alone must go round the year, and a day of the year be that of any date beside it."""
     if {*parts} == {"year", "month"} and np.nanmax(parts["month"].numbers) not in (4, 12):
         return False
-    if (dates := dates_of(parts)) is None or (
-        {"day of year", "month"} <= {*parts} and "day" not in parts
-    ):
+    if (dates := dates_of(parts)) is None:
         return False
-    if (
-        "day of year" in parts
-        and np.nanmax(np.abs(_day_in_year(dates) - parts["day of year"].numbers)) > 0
-    ):
-        return False
+    if days := parts.get("day of year"):
+        in_year = np.asarray(pd.to_datetime(dates, unit="s").day_of_year, dtype=float)
+        if ("month" in parts and "day" not in parts) or np.nanmax(
+            np.abs(in_year - days.numbers)
+        ) > 0:
+            return False
     if (np.diff(parts["year"].numbers) == 0).mean() < 0.4:
         return False  # the year alone keeps time, so what follows it is a count of something
     steps = np.diff(dates + time_of_day(parts)[0])
     return bool(len(steps) > 3 and max((steps > 0).mean(), (steps < 0).mean()) > 0.9)
-
-
-def _day_in_year(seconds: Array) -> Array:
-    return np.asarray(pd.to_datetime(seconds, unit="s").day_of_year, dtype=float)
 
 
 def restating(columns: list[Column], seconds: Array) -> list[Column]:

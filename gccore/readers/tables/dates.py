@@ -11,7 +11,7 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from gccore.base.arrays import Array
-from gccore.readers.tables.date_order import OPEN_DATE, days_by_order, most_regular
+from gccore.readers.tables.date_order import OPEN_DATE, days_by_order, most_regular, since_1970
 
 DAY = 86_400.0
 _DATE_LIKE = re.compile(r"\d[-/.:]\d|\d{4}\W?[QqMm]\d|[Qq]\d\W\d|[^\W\d]{3}\W+\d|\d\W*[^\W\d]{3}")
@@ -56,9 +56,8 @@ def open_readings(text: pd.Series, order: str | None = None) -> dict[str, Array]
 def _since_midnight(cells: pd.Series) -> Array:
     """Each cell is what follows a date: nothing, or a time of day with any offset from UTC."""
     which, distinct = pd.factorize(cells)
-    times = pd.Series(distinct, dtype=str).str.replace(
-        r"^(\d\d?)\.(\d\d)\.(\d\d)", r"\1:\2:\3", regex=True
-    )
+    dotted = r"^(\d\d?)\.(\d\d)\.(\d\d)"
+    times = pd.Series(distinct, dtype=str).str.replace(dotted, r"\1:\2:\3", regex=True)
     moments = "1970-01-01 " + times.replace("", "00:00")
     seconds = _calendar_dates(moments, _sample(moments))
     return np.full(len(cells), np.nan) if seconds is None else np.asarray(seconds[which])
@@ -92,8 +91,7 @@ def _in_one_century(seconds: Array) -> Array:
     if not late[leaps[0] : leaps[0] + 2].any():
         return seconds
     seconds = seconds.copy()
-    earlier = pd.to_datetime(seconds[late], unit="s") - pd.DateOffset(years=100)
-    seconds[late] = (earlier.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    seconds[late] = since_1970(pd.to_datetime(seconds[late], unit="s") - pd.DateOffset(years=100))
     return seconds
 
 
@@ -124,9 +122,8 @@ def _calendar_dates(text: pd.Series, sample: list[str]) -> Array | None:
         return None
     if re.match(r"\d{4}-\d\d-\d\d", sample[0]):
         with suppress(pa.ArrowInvalid):  # far quicker, and there is but one reading
-            return np.asarray(
-                pa.array(text).cast(pa.timestamp("us")).cast(pa.int64()).to_numpy() / 1e6
-            )
+            microseconds = pa.array(text).cast(pa.timestamp("us")).cast(pa.int64())
+            return np.asarray(microseconds.to_numpy() / 1e6)
     with warnings.catch_warnings(action="ignore"):  # pandas warns of each guess
         first = text[text != ""].iloc[0]
         guesses = [guess_datetime_format(first, dayfirst=day) for day in (False, True)]
@@ -173,8 +170,7 @@ def _sample(text: pd.Series) -> list[str]:
 
 
 def _seconds(text: pd.Series, **how: object) -> Array:
-    dates = pd.to_datetime(text, errors="coerce", utc=True, **how).dt.tz_localize(None)
-    return np.asarray((dates.to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    return since_1970(pd.to_datetime(text, errors="coerce", utc=True, **how).dt.tz_localize(None))
 
 
 def _unevenness(seconds: Array) -> tuple[int, float]:

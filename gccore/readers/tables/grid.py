@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gccore.base.arrays import Array
 from gccore.readers.tables.table import Column, Table
 
 FEWEST_YEARS, MOST_YEARS = 2, 1500
@@ -25,60 +26,44 @@ def unrolled(table: Table) -> Table | None:
     Other columns, such as each year's mean, and rows with no year are passed over.
     """
     for at, column in enumerate(table.columns[:3] if len(table.lines) < MOST_YEARS else ()):
-        is_year = (
-            (column.numbers.round() == column.numbers)
-            & (column.numbers > 1000)
-            & (column.numbers < 2200)
-        )
+        numbers = column.numbers
+        is_year = (numbers.round() == numbers) & (numbers > 1000) & (numbers < 2200)
         # Of two rows for one year, the first gives the range of the years.
-        rows = np.flatnonzero(is_year & (column.numbers != np.r_[column.numbers[1:], np.nan]))
-        years = column.numbers[rows].astype(int)
+        rows = np.flatnonzero(is_year & (numbers != np.r_[numbers[1:], np.nan]))
+        years = numbers[rows].astype(int)
         in_order = len(years) >= FEWEST_YEARS and np.median(np.abs(np.diff(years))) == 1
-        if (
-            in_order
-            and len(rows) > 0.8 * len(is_year) - 3
-            and (periods := _periods(table.columns[at + 1 :]))
-        ):
-            offsets = _first_month(periods) + np.arange(0, 12, 12 // len(periods))
-            months = ((years[:, None] - 1970) * 12 + offsets).ravel()
-            order = np.argsort(months, kind="stable")
-            dates = np.datetime_as_string(months[order].astype("datetime64[M]"), "D")
-            cells = [period.at_rows(rows) for period in periods]
-            words = pd.concat(
-                [
-                    it.words.set_axis(it.words.index * len(cells) + place)
-                    for place, it in enumerate(cells)
-                ]
-            )
-            grid = np.column_stack([it.numbers for it in cells])
-            means = table.columns[table.columns.index(periods[-1]) + 1 :]
-            if (
-                len(means) > 1
-                and np.isnan([it.numbers[rows[-1]] for it in (periods[-1], *means)]).all()
-            ):
-                # In an unfinished year of padded columns, the seasons' means slide into the months.
-                grid[-1, np.flatnonzero(np.isfinite(grid[-1]))[-len(means) :]] = np.nan
-            values = grid.ravel()[order]
-            note = (
-                f"Each row was read as a year of one series, with {len(periods)} values. "
-                "If the columns are channels, use the read option axes=time,channels."
-            )
-            columns = [
-                Column("date", np.full(len(dates), np.nan), pd.Series(dates, dtype=str)),
-                Column(
-                    "value", values, words.set_axis(np.argsort(order)[words.index]).sort_index()
-                ),
-            ]
-            lines = table.lines[rows].repeat(len(periods))[order]
-            return replace(
-                table,
-                columns=columns,
-                lines=lines,
-                after_blank=[],
-                notes=(*table.notes, note),
-                storage=None,
-            )
+        are_most = len(rows) > 0.8 * len(is_year) - 3
+        if in_order and are_most and (periods := _periods(table.columns[at + 1 :])):
+            return _in_one_column(table, rows, years, periods)
     return None
+
+
+def _in_one_column(table: Table, rows: Array, years: Array, periods: list[Column]) -> Table:
+    offsets = _first_month(periods) + np.arange(0, 12, 12 // len(periods))
+    months = ((years[:, None] - 1970) * 12 + offsets).ravel()
+    order = np.argsort(months, kind="stable")
+    dates = np.datetime_as_string(months[order].astype("datetime64[M]"), "D")
+    cells = [period.at_rows(rows) for period in periods]
+    by_period = [it.words.set_axis(it.words.index * len(cells) + at) for at, it in enumerate(cells)]
+    words, grid = pd.concat(by_period), np.column_stack([it.numbers for it in cells])
+    means = table.columns[table.columns.index(periods[-1]) + 1 :]
+    if len(means) > 1 and np.isnan([it.numbers[rows[-1]] for it in (periods[-1], *means)]).all():
+        # In an unfinished year of padded columns, the seasons' means slide into the months.
+        grid[-1, np.flatnonzero(np.isfinite(grid[-1]))[-len(means) :]] = np.nan
+    note = (
+        f"Each row was read as a year of one series, with {len(periods)} values. "
+        "If the columns are channels, use the read option axes=time,channels."
+    )
+    columns = [
+        Column("date", np.full(len(dates), np.nan), pd.Series(dates, dtype=str)),
+        Column(
+            "value",
+            grid.ravel()[order],
+            words.set_axis(np.argsort(order)[words.index]).sort_index(),
+        ),
+    ]
+    lines = table.lines[rows].repeat(len(periods))[order]
+    return replace(table.noting(note), columns=columns, lines=lines, after_blank=[], storage=None)
 
 
 def _periods(columns: list[Column]) -> list[Column] | None:
@@ -86,22 +71,17 @@ def _periods(columns: list[Column]) -> list[Column] | None:
     for patterns in (_MONTHS, _QUARTERS):
         for first in range(len(columns[:2])):
             ours = columns[first : first + len(patterns)]
-            pairs = zip(patterns, ours, strict=False)
-            if len(ours) == len(patterns) and all(
-                re.fullmatch(it, column.key) for it, column in pairs
-            ):
+            keys = [column.key for column in ours]
+            if len(ours) == len(patterns) and all(map(re.fullmatch, patterns, keys)):
                 return ours
     if _turn(columns[:12]) is not None:
         return columns[:12]
     if any(column.name for column in columns) or len(columns) not in (12, 13):
         return None
-    months = np.column_stack([column.numbers for column in columns[:12]])
     if len(columns) == 13:  # the last must be the year's mean or sum
-        known = np.isfinite(months.sum(axis=1) + columns[12].numbers)
-        if (
-            known.sum() < 3
-            or not np.corrcoef(months.sum(axis=1)[known], columns[12].numbers[known])[0, 1] > 0.99
-        ):
+        sums, last = sum(column.numbers for column in columns[:12]), columns[12].numbers
+        known = np.isfinite(sums + last)
+        if known.sum() < 3 or not np.corrcoef(np.array([sums, last])[:, known])[0, 1] > 0.99:
             return None
     return columns[:12]
 

@@ -1,6 +1,7 @@
 """Which of a table's first rows hold its names and units, and where its data begin."""
 
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 import numpy as np
 
@@ -130,10 +131,8 @@ def _names_and_units(rows: list[list[str]], numeric: Array) -> tuple[list[str], 
 
 
 def _spread(row: list[str]) -> list[str]:
-    spread = row[:1]
-    for cell in row[1:]:
-        spread.append(cell or spread[-1])
-    return spread
+    """An empty cell continues the one before it."""
+    return list(accumulate(row, lambda before, cell: cell or before, initial=""))[1:]
 
 
 def _looks_like_names(cells: list[str], below: list[Row], spelling: Spelling) -> bool:
@@ -149,8 +148,5 @@ def _looks_like_names(cells: list[str], below: list[Row], spelling: Spelling) ->
     values = [cell.strip() for _, row in below[:20] for cell in row[1:] if spelling.is_number(cell)]
     counts_up = len(names) > 3 and int(names[0]) <= 1 and (np.diff([*map(int, names)]) == 1).all()
     largest = max((abs(spelling.number(value) or 0) for value in values), default=0)
-    return (
-        bool(counts_up)
-        or min(map(int, names)) > 5 * largest
-        or not any(value.lstrip("-").isdecimal() for value in values)
-    )
+    dwarfs_them = min(map(int, names)) > 5 * largest
+    return bool(counts_up) or dwarfs_them or not any(it.lstrip("-").isdecimal() for it in values)

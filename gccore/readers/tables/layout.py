@@ -2,8 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
-from itertools import chain, islice, zip_longest
+from itertools import zip_longest
 from typing import Any
 
 from gccore.base.errors import InputError
@@ -20,17 +19,6 @@ from gccore.readers.tables.text import HEAD_LINES, Row
 DOWN, ACROSS = ["time", "channels"], ["channels", "time"]
 SPARE_COLUMNS = 10  # time, trial and the like, which are not channels
 JUDGED_CELLS, FEWEST_JUDGED = 20_000, 40  # of a wide table, fewer rows are looked at
-
-
-def table_of(
-    rows: Iterable[Row], options: ReadOptions, limits: Limits, notes: tuple[str, ...] = ()
-) -> Table:
-    head = list(islice(rest := iter(rows), HEAD_LINES))
-    if runs_across(head, options):
-        return table_across(head, chain(head, rest), options, limits, notes)
-    body = start_body(head, options, limits)
-    body.add_rows(rest)
-    return finish(body, options, notes)
 
 
 def runs_across(head: list[Row], options: ReadOptions) -> bool:
@@ -50,9 +38,8 @@ def table_across(
     notes: tuple[str, ...] = (),
 ) -> Table:
     table = across.turned(head, rows, spelling_of(head, options), limits)
-    return replace(
-        table, notes=(*notes, *["Each row was read as a channel."] * (options.axes is None))
-    )
+    guessed = ["Each row was read as a channel."] * (options.axes is None)
+    return table.noting(*notes, *guessed)
 
 
 def start_body(head: list[Row], options: ReadOptions, limits: Limits) -> Body:
@@ -79,11 +66,8 @@ def finish(body: Body, options: ReadOptions, notes: tuple[str, ...] = ()) -> Tab
 def spelling_of(head: list[Row], options: ReadOptions) -> Spelling:
     rows = [cells[: JUDGED_CELLS // FEWEST_JUDGED] for _, cells in _judged(head)]
     given = {word.strip().lower() for word in options.missing}
-    return Spelling(
-        options.decimal or decimal_mark(zip_longest(*rows, fillvalue="")),
-        MISSING | given,
-        MAY_BE_NAMES - given,
-    )
+    mark = options.decimal or decimal_mark(zip_longest(*rows, fillvalue=""))
+    return Spelling(mark, MISSING | given, MAY_BE_NAMES - given)
 
 
 def _judged(head: list[Row]) -> list[Row]:

@@ -20,19 +20,12 @@ _REPETITION = re.compile(r"trial|epoch|sweep|block|rep|run|session|take")
 def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> Table | None:
     """With a column for each channel. None if the table has that already."""
     names = table.column(variable[0], "variable") if variable else None
-    numbered = [
-        c
-        for c in roles.channels
-        if c is names or (CHANNEL_NAME.fullmatch(c.key) and groups_rows(c))
+    named = [
+        c for c in (*roles.channels, *roles.text, *roles.trials) if CHANNEL_NAME.fullmatch(c.key)
     ]
-    values = [
-        c
-        for c in roles.channels
-        if c not in numbered and (np.isfinite(c.numbers[0]) or np.isfinite(c.numbers).any())
-    ]
-    named_rows = names or any(
-        CHANNEL_NAME.fullmatch(c.key) for c in (*numbered, *roles.text, *roles.trials)
-    )
+    numbered = [c for c in roles.channels if c is names or (c in named and groups_rows(c))]
+    values = [c for c in roles.channels if c not in numbered and c.has_numbers]
+    named_rows = names or any(c in named for c in (*numbered, *roles.text, *roles.trials))
     if named_rows:  # beside its errors or flags, the value is the one so named
         values = [c for c in values if c.key in ("value", "values", "obs value")] or values
     if names and len(values) != 1:
@@ -44,25 +37,15 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
     if len(values) != 1:
         return None
     entities = [column for column in roles.trials if not _REPETITION.match(column.key)]
-    if not (
-        names := names or _naming_column([*numbered, *filter(groups_rows, roles.text), *entities])
-    ):
+    names = names or _naming_column([*numbered, *filter(groups_rows, roles.text), *entities])
+    if not names:
         return None
     refuse_words(table, values[0])
     clocks = [c for c in roles.keepers if c.text().nunique() <= 0.6 * len(table.lines)]
     keys = [c for c in roles.trials if c is not names and _grouping(c) != _grouping(names)]
-    return _pivot(
-        table,
-        names,
-        values[0],
-        [*keys, *clocks],
-        bool(clocks),
-        [
-            *filter(None, [roles.label]),
-            *(it for it in roles.traits if names not in roles.subject and it not in keys),
-        ],
-        limits,
-    )
+    traits = [it for it in roles.traits if names not in roles.subject and it not in keys]
+    kept = [*filter(None, [roles.label]), *traits]
+    return _pivot(table, names, values[0], [*keys, *clocks], bool(clocks), kept, limits)
 
 
 def _grouping(column: Column) -> bytes:

@@ -1,6 +1,7 @@
 """What each of a table's columns is: time, trial, label, trigger or channel."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,41 +48,31 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     trials = [table.column(name, "trial") for name in options.trial]
     label = table.column(options.label, "label") if options.label else None
     subject = table.column(options.subject, "subject") if options.subject else None
-    filled = [c for c in table.columns if c.name or len(c.words) or np.isfinite(c.numbers).any()]
+    filled = [c for c in table.columns if c.name or len(c.words) or c.has_numbers]
 
     def free(*taken: Column | None) -> list[Column]:
         used = {*excluded, *wanted, *trials, label, subject, *taken}
         return [column for column in filled if column not in used]
 
-    trials = trials or [c for c in free(time) if TRIAL_NAME.fullmatch(c.key) and groups_rows(c)]
-    subject = subject or next(
-        (c for c in (*trials, *free(time)) if SUBJECT_NAME.fullmatch(c.key) and groups_rows(c)),
-        None,
-    )
+    def named_like(pattern: re.Pattern[str], columns: list[Column]) -> Iterator[Column]:
+        return (column for column in columns if pattern.fullmatch(column.key))
+
+    trials = trials or [*filter(groups_rows, named_like(TRIAL_NAME, free(time)))]
+    subjects = filter(groups_rows, named_like(SUBJECT_NAME, [*trials, *free(time)]))
+    subject = subject or next(subjects, None)
     trials = [*dict.fromkeys([subject, *trials])] if subject else trials
-    label = label or next(
-        (
-            c
-            for c in free(time)
-            if LABEL_NAME.fullmatch(c.key) and (has_few_values(c) or "label" in c.key)
-        ),
-        None,
+    labels = (
+        c for c in named_like(LABEL_NAME, free(time)) if has_few_values(c) or "label" in c.key
     )
-    triggers = [c for c in free(time) if TRIGGER_NAME.fullmatch(c.key) and _mostly_at_rest(c)]
+    label = label or next(labels, None)
+    triggers = [*filter(_mostly_at_rest, named_like(TRIGGER_NAME, free(time)))]
     clock, keepers = find_clock(free(*triggers), time, options.date_order)
     if label and not (trials or options.label) and clock and repeats(clock):
         trials, label = [label], None  # a "state" for each of which the same years come round
     trials = trials or [c for c in free(*keepers, *triggers) if _names_blocks(c, clock)]
     # Groups often number their subjects each from 1, so a subject is known by both.
-    groups = [
-        c for c in free(*keepers) if subject and _GROUP_NAME.fullmatch(c.key) and has_few_values(c)
-    ]
-    numbered = [
-        c
-        for c in groups
-        if subject
-        and c.text().groupby(trial_numbers([subject])).nunique().max() > 1 + (c.text() == "").any()
-    ]
+    groups = filter(has_few_values, named_like(_GROUP_NAME, free(*keepers)))
+    numbered = [c for c in groups if _changes_within(subject, c)] if subject else []
     identity = [*numbered, subject] if subject else []
     trials = [*dict.fromkeys([*identity, *trials])]
     traits = _one_for_each(identity, [*numbered, *free(*keepers, *triggers)]) if subject else []
@@ -90,6 +81,11 @@ def find_roles(table: Table, options: ReadOptions) -> Roles:
     channels = [c for c in filled if c in wanted] if wanted else others
     keepers = list(dict.fromkeys(keepers))
     return Roles(channels, clock, keepers, trials, label, triggers, text, identity, traits)
+
+
+def _changes_within(subject: Column, column: Column) -> bool:
+    cells = column.text()
+    return bool(cells.groupby(trial_numbers([subject])).nunique().max() > 1 + (cells == "").any())
 
 
 def _one_for_each(subject: list[Column], columns: list[Column]) -> list[Column]:
@@ -144,12 +140,9 @@ def _names_blocks(column: Column, clock: Clock | None) -> bool:
     A running total of rare cases counts up too, so the blocks must also look like trials.
     """
     if column.is_text:
-        flag = len(column.words) < len(column.numbers) / 2 or column.words.nunique() < 2
-        return (
-            not flag
-            and has_few_values(column)
-            and set(np.diff(trial_numbers([column])).tolist()) == {0, 1}
-        )
+        if len(column.words) < len(column.numbers) / 2 or column.words.nunique() < 2:  # a flag
+            return False
+        return has_few_values(column) and set(np.diff(trial_numbers([column])).tolist()) == {0, 1}
     if column.value_labels and clock and _names_a_panel(column, clock):
         return True
     if column.numbers[0] not in (0, 1):

@@ -42,6 +42,11 @@ class Column:
     def is_text(self) -> bool:
         return len(self.words) > 0 and len(self.words) > int(np.isfinite(self.numbers).sum())
 
+    @property
+    def has_numbers(self) -> bool:
+        """The first is looked at alone, which spares most channels a pass over the rest."""
+        return bool(np.isfinite(self.numbers[:1]).any() or np.isfinite(self.numbers).any())
+
     def text(self) -> pd.Series:
         """Every cell as text: empty where it is missing, and a code's label where it has one."""
         if len(self.words) == len(self.numbers):
@@ -53,11 +58,9 @@ class Column:
 
     def at_rows(self, rows: Array) -> "Column":
         """The rows are in order."""
-        words = (
-            self.words.reindex(rows).reset_index(drop=True).dropna()
-            if len(self.words)
-            else self.words
-        )
+        words = self.words
+        if len(words):
+            words = words.reindex(rows).reset_index(drop=True).dropna()
         unbroken = len(rows) and rows[-1] - rows[0] == len(rows) - 1  # then no copy is needed
         numbers = self.numbers[slice(rows[0], rows[-1] + 1) if unbroken else rows]
         return replace(self, numbers=numbers, words=words)
@@ -88,12 +91,11 @@ class Table:
     def at_rows(self, rows: Array) -> "Table":
         blanks_before = np.searchsorted(self.after_blank, rows, "right")
         after_blank = (np.flatnonzero(np.diff(blanks_before)) + 1).tolist()
-        return replace(
-            self,
-            columns=[column.at_rows(rows) for column in self.columns],
-            lines=self.lines[rows],
-            after_blank=after_blank,
-        )
+        columns = [column.at_rows(rows) for column in self.columns]
+        return replace(self, columns=columns, lines=self.lines[rows], after_blank=after_blank)
+
+    def noting(self, *notes: str) -> "Table":
+        return replace(self, notes=(*self.notes, *notes))
 
     def column(self, name: str, option: str) -> Column:
         return self.columns[find_name(name, [column.name for column in self.columns], option)]

@@ -81,8 +81,7 @@ class Text:
 
     def long_rows(self) -> Iterator[tuple[int, Any]]:
         """Every row, where each is a series. A long one's cells are pyarrow's, which is quicker."""
-        lines = chain(self.head, chain.from_iterable(map(self.lines, self.rest)))
-        for number, line in enumerate(lines, start=1):
+        for number, line in enumerate(self._every_line(), start=1):
             if len(line) < LONG_LINE or '"' in line or COMMENT.match(line):
                 yield from self.split([line], number)
             elif self.separator == " ":
@@ -90,8 +89,11 @@ class Text:
             else:
                 yield number, compute.split_pattern(pa.array([line]), self.separator).values
 
-    def later_rows(self) -> Iterator[Row]:
-        return self.split(chain.from_iterable(map(self.lines, self.rest)), len(self.head) + 1)
+    def rows(self) -> Iterator[Row]:
+        return self.split(self._every_line())
+
+    def _every_line(self) -> Iterator[str]:
+        return chain(self.head, chain.from_iterable(map(self.lines, self.rest)))
 
     def stated_rate(self) -> float | None:
         """From a line such as "% Sample Rate = 250 Hz"."""
@@ -165,11 +167,7 @@ def _without_comment_blocks(head: list[str]) -> list[str]:
 def _whole_cells(head: list[str]) -> list[str]:
     """A quoted name may run over a few lines. Those that it leaves become comments."""
     for at in range(min(len(head), HEAD_LINES)):
-        if (
-            '"' in head[at]
-            and head[at].count('"') % 2
-            and re.search(r'(^|[,;\t|])"[^"]*$', head[at])
-        ):
+        if head[at].count('"') % 2 and re.search(r'(^|[,;\t|])"[^"]*$', head[at]):
             for end in range(at + 2, min(at + 50, len(head)) + 1):
                 if (joined := " ".join(head[at:end])).count('"') % 2 == 0:
                     head[at:end] = ["#"] * (end - at - 1) + [joined]
@@ -211,9 +209,8 @@ def _uncomment_header(head: list[str], separator: str) -> list[str]:
     while end > 1 and not COMMENT.sub("", head[end - 1], count=1).strip():  # an empty comment
         end -= 1
     lines = [COMMENT.sub("", line, count=1).lstrip() for line in head[max(end - 2, 0) : end]]
-    lines = [
-        re.sub(rf"(?<=[\s{re.escape(separator)}])#(?=\d)", "", line) for line in lines
-    ]  # AFNI's
+    numbered = re.compile(rf"(?<=[\s{re.escape(separator)}])#(?=\d)")  # AFNI's
+    lines = [numbered.sub("", line) for line in lines]
     *above, last = (_split(line, separator) for line in lines)
     if len(last) != len(data):
         return head

@@ -45,9 +45,8 @@ def lay_out(
     if blank.any() and trials is None and options.blank_lines != "ignore":
         # A blank line lies between two neighbouring rows, whichever of them comes first.
         between = blank[np.maximum(line.order[1:], line.order[:-1])]
-        _follow_blanks(
-            line, np.r_[False, between & (np.abs(np.diff(line.order)) == 1)], clock, options
-        )
+        between &= np.abs(np.diff(line.order)) == 1
+        _follow_blanks(line, np.r_[False, between], clock, options)
     line.gaps &= ~line.starts
     if line.gaps.any():
         first = table.lines[line.order][line.gaps][0]
@@ -97,9 +96,8 @@ def _follow_clock(line: Timeline, clock: Clock, table: Table, options: ReadOptio
         weekday = (times[np.isfinite(times)] // DAY + 3) % 7
         if np.bincount(weekday.astype(int), minlength=7).min() == 0:
             longest = LONGEST_MARKET_BREAK
-    if np.mean(steps[known] < step / 2) > JITTER_SHARE and (
-        options.sampling_rate or step * (clock.seconds_per_unit or np.inf) < 1
-    ):
+    is_quick = options.sampling_rate or step * (clock.seconds_per_unit or np.inf) < 1
+    if is_quick and np.mean(steps[known] < step / 2) > JITTER_SHARE:
         # A computer's timestamps come early as often as late. The samples themselves are even.
         longest, repeats = max(longest, 3 * np.quantile(forward, 0.99)), repeats & False
         forward = steps[known & ~back]

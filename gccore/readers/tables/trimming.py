@@ -43,7 +43,7 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
         return None
     line = table.lines[0 if timed[0] else timed[-1] + 1]
     note = f"Passed over {spare} line(s) with no time, from line {line}."
-    return replace(table.at_rows(np.arange(timed[0], timed[-1] + 1)), notes=(*table.notes, note))
+    return table.at_rows(np.arange(timed[0], timed[-1] + 1)).noting(note)
 
 
 def _at_one_frequency(table: Table) -> Table:
@@ -60,7 +60,7 @@ def _at_one_frequency(table: Table) -> Table:
             others = f"{(~found[kinds[0]]).sum()} rows of {' and '.join(kinds[1:])}"
             note = f"Read the {kinds[0]}, and passed over {others}."
             kept = table.at_rows(np.flatnonzero(found[kinds[0]]))
-            return replace(kept, notes=(*table.notes, note), after_blank=[])
+            return replace(kept.noting(note), after_blank=[])
     return table
 
 
@@ -94,13 +94,8 @@ def _are_all(words: pd.Series, form: re.Pattern[str]) -> bool:
 def _without_spares(table: Table) -> Table:
     """Drop constant columns that share a name, as a recorder's unused ones do."""
     counts = Counter(column.name for column in table.columns)
-    spares = [
-        c
-        for c in table.columns
-        if c.name
-        and counts[c.name] > 1
-        and not (c.is_text or names_a_part(c) or np.ptp(np.nan_to_num(c.numbers)))
-    ]
+    alike = (c for c in table.columns if c.name and counts[c.name] > 1 and not c.is_text)
+    spares = [c for c in alike if not (names_a_part(c) or np.ptp(np.nan_to_num(c.numbers)))]
     if not spares:
         return table
     kept = [column for column in table.columns if column not in spares]
@@ -133,7 +128,6 @@ def _without_footer(table: Table) -> Table:
     stray[data.max(initial=0) + 1 :] = True
     if not stray.any() or stray.all():
         return table
-    note = (
-        f"Passed over {stray.sum()} line(s) of text or totals, from line {table.lines[stray][0]}."
-    )
-    return replace(table.at_rows(np.flatnonzero(~stray)), notes=(*table.notes, note))
+    first = table.lines[stray][0]
+    note = f"Passed over {stray.sum()} line(s) of text or totals, from line {first}."
+    return table.at_rows(np.flatnonzero(~stray)).noting(note)
