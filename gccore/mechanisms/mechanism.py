@@ -15,6 +15,8 @@ from gccore.mechanisms.terms import Channels, Term
 # The chi-square that a term must gain. A line's is low, since its source is likely already and a
 # line that is left out takes from the strength. A bend must stand out among all that were tried.
 LINE_PRICE, HINGE_PRICE, BEND_PRICE = 4.0, 6.0, 7.0
+# Of a product's price, in the screen. That is robust, and so understates a product that is strong.
+SCREENED_SHARE = 0.3  # tuned on Lorenz-96 at T=100 and 250, seeds 0 to 2
 ROUNDS, CURVES_PER_ROUND, PRODUCTS_PER_ROUND = 3, 3, 12
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 
@@ -116,7 +118,7 @@ def _best_curves(bends: Bends, errors: Array, inputs: Sequence[Term]) -> list[Te
 def _best_products(bends: Bends, errors: Array, inputs: Sequence[Term]) -> dict[Term, float]:
     ((factors,), (gains,)), count = bends.of_products(errors), len(inputs)
     price, found = BEND_PRICE + 2 * log(count * (count + 1) / 2), {}
-    clear = np.flatnonzero(gains > price)
+    clear = np.flatnonzero(gains > SCREENED_SHARE * price)
     for at in clear[np.argsort(-gains.ravel()[clear])][: 2 * PRODUCTS_PER_ROUND].tolist():
         first, second = sorted([inputs[factors[at // count]], inputs[at % count]])
         found[first._replace(partner=second.channel, partner_lag=second.lag)] = price

@@ -91,3 +91,10 @@ def test_each_state_has_its_edges_at_their_lags_and_one_estimator_for_each_pair(
     assert all(edge["lag"] in (1, 2) and edge["strength"] > 0.05 for edge in edges)
     linear = np.array([it["strengths"] == it["linear_strengths"] for it in result.states])
     assert (linear == linear[0]).all() and not linear[0][truth.any(axis=0)].any()
+
+
+@pytest.mark.parametrize("seed", range(10, 13))
+def test_the_products_of_a_short_chaotic_series_are_all_found(seed):
+    series, truth = simulate.lorenz96(250, seed=seed)
+    result, others = gccore.fit(series), ~np.eye(len(truth), dtype=bool)
+    assert np.quantile(result.strengths[truth & others], 0.1) > result.strengths[~truth].max()
