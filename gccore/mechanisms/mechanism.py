@@ -17,7 +17,9 @@ from gccore.mechanisms.terms import Channels, Term
 LINE_PRICE, HINGE_PRICE, BEND_PRICE = 4.0, 6.0, 7.0
 # Of a product's price, in the screen. That is robust, and so understates a product that is strong.
 SCREENED_SHARE = 0.3  # tuned on Lorenz-96 at T=100 and 250, seeds 0 to 2
+HOPEFUL_SHARE = 0.3  # of its price; a bend that was left out with less is not offered again
 ROUNDS, CURVES_PER_ROUND, PRODUCTS_PER_ROUND = 3, 3, 12
+FACTOR_KNOTS = [5, 11]  # those at about one standard deviation from the middle
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 
 
@@ -85,29 +87,49 @@ def fit_mechanism(
     Every channel of `lines` keeps at least one term, so that each likely edge has a strength.
     """
     prices = dict.fromkeys(covariates, REQUIRED) | {it: LINE_PRICE + log(it.lag) for it in lines}
-    fit, some = Regression.of(channels, target, rows, prices), some_rows(len(rows))
+    fit = Regression.of(channels, target, rows, prices)
     if may_bend:
-        bends = Bends(channels.columns(may_bend, np.ascontiguousarray(rows[some]))[0])
-        curved: set[Term] = set()
-        for _ in range(ROUNDS):
-            errors = fit.residuals(fit.weights)[None, some]
-            curves = [it for it in _best_curves(bends, errors, may_bend) if it not in curved]
-            products = _best_products(bends, errors, may_bend)
-            if not curves and products.keys() <= prices.keys():
-                break
-            curved.update(curves)
-            hinges = [term for line in curves for term in _hinges(line, channels.knots)]
-            # A hinge is mostly a line, so what it adds shows only once the line is in.
-            prices |= (
-                dict.fromkeys(curves, REQUIRED) | dict.fromkeys(hinges, HINGE_PRICE) | products
-            )
-            fit = Regression.of(channels, target, rows, prices)
+        fit = _with_bends(channels, target, rows, fit, prices, may_bend)
     used = {channel for term in fit.terms for channel in (term.channel, term.partner)}
     unused = sorted((it for it in fit.gains if it.channel not in used), key=fit.gains.__getitem__)
     if best := {term.channel: term for term in unused if term.channel != target}:
         terms = [*fit.terms, *best.values()]
         return Regression.of(channels, target, rows, dict.fromkeys(terms, REQUIRED))
     return fit
+
+
+def _with_bends(
+    channels: Channels,
+    target: int,
+    rows: Array,
+    fit: Regression,
+    lines: dict[Term, float],
+    inputs: Sequence[Term],
+) -> Regression:
+    """`fit` has chosen among the `lines`, which are given with their prices."""
+    some = some_rows(len(rows))
+    bends = Bends(channels.columns(inputs, np.ascontiguousarray(rows[some]))[0])
+    curved, offered = list[Term](), dict[Term, float]()
+    for _ in range(ROUNDS):
+        errors = fit.residuals(fit.weights)[None, some]
+        curves = [it for it in _best_curves(bends, errors, inputs) if it not in curved]
+        new = {term: HINGE_PRICE for line in curves for term in _hinges(line, channels.knots)}
+        if not (new := new | _best_products(bends, errors, inputs)):
+            break
+        # A hinge is mostly a line, so what it adds shows only once the line is in.
+        curved, lines = curved + curves, lines | dict.fromkeys(curves, REQUIRED)
+        fit = Regression.of(channels, target, rows, lines | offered | new)
+        offered = {
+            term: price
+            for term, price in (offered | new).items()
+            if term in fit.terms or fit.gains.get(term, 0) > HOPEFUL_SHARE * price
+        }
+        if new.keys().isdisjoint(fit.terms):
+            break
+    if not (details := _details(channels, rows, fit, curved)):
+        return fit
+    kept = dict.fromkeys(fit.terms, REQUIRED)
+    return Regression.of(channels, target, rows, lines | offered | details | kept)
 
 
 def _best_curves(bends: Bends, errors: Array, inputs: Sequence[Term]) -> list[Term]:
@@ -122,6 +144,27 @@ def _best_products(bends: Bends, errors: Array, inputs: Sequence[Term]) -> dict[
     for at in clear[np.argsort(-gains.ravel()[clear])][: 2 * PRODUCTS_PER_ROUND].tolist():
         first, second = sorted([inputs[factors[at // count]], inputs[at % count]])
         found[first._replace(partner=second.channel, partner_lag=second.lag)] = price
+    return found
+
+
+def _details(
+    channels: Channels, rows: Array, fit: Regression, curved: Sequence[Term]
+) -> dict[Term, float]:
+    """What the bends may miss, with its price: a jump in a curve, or a factor that levels off.
+
+    These come last, or a jump would be taken for every curve that is steep.
+    """
+    found, errors = {}, fit.residuals(fit.weights)
+    for line in curved:
+        values = channels.values[line.channel, rows - line.lag]
+        order = np.argsort(values)  # errors turn from one sign to the other at a jump
+        knot = values[order[np.abs(errors[order].cumsum()).argmax()]]
+        found[line._replace(knot=knot, is_jump=True)] = BEND_PRICE + log(len(rows))
+    for product in (term for term in fit.terms if not term.is_additive):
+        factors = Term(*product[:2]), Term(product.partner, product.partner_lag)
+        for first, second in (factors, factors[::-1]):
+            for knot in channels.knots[first.channel, FACTOR_KNOTS].tolist():
+                found[Term(*first[:2], knot, *second[:2])] = HINGE_PRICE
     return found
 
 

@@ -23,7 +23,8 @@ MOST_SORTED = 5000  # samples that the quantiles are taken of
 class Term(NamedTuple):
     """A channel's value `lag` samples ago, or a function of it. Lag 0 is the same sample.
 
-    With a knot it is a hinge, which is flat below that value. With a partner it is a product.
+    With a knot it is a hinge, which is flat below that value, or a jump from 0 to 1 there. With a
+    partner it is multiplied by that.
     """
 
     channel: int
@@ -32,6 +33,7 @@ class Term(NamedTuple):
     partner: int = NO_PARTNER
     partner_lag: int = 0
     span: int = 1  # it is the mean of so many lags, from `lag` on
+    is_jump: bool = False
 
     def lags_of(self, channel: int) -> set[int]:
         """The lags at which it reads that channel. There are none if it does without it."""
@@ -40,11 +42,13 @@ class Term(NamedTuple):
 
     @property
     def is_additive(self) -> bool:
-        """Whether it is a function of one value: a line, a hinge or a square."""
+        """Whether it is a function of one value: a line, a hinge, a jump or a square."""
         return self.partner == NO_PARTNER or self[:2] == (self.partner, self.partner_lag)
 
     def of_value(self, values: Array) -> Array:
         """An additive term, at those values of its channel."""
+        if self.is_jump:
+            return np.asarray(values > self.knot, float)
         return np.asarray(np.maximum(values, self.knot) * (values if self.partner >= 0 else 1))
 
 
@@ -77,7 +81,7 @@ class Channels:
     def columns(self, terms: Sequence[Term], rows: Array) -> tuple[Array, Array]:
         """Each term in those rows less its mean, as (term, row), and those means."""
         columns: tuple[Array, Array] = _columns(
-            self.values, self.totals, np.array(terms, dtype=float).reshape(-1, 6), rows
+            self.values, self.totals, np.array(terms, dtype=float).reshape(-1, 7), rows
         )
         return columns
 
@@ -92,9 +96,12 @@ def _columns(values: Array, totals: Array, terms: Array, rows: Array) -> tuple[A
         if span > 1:
             for row, now in enumerate(rows):
                 column[row] = (total[now - lag + 1] - total[now - lag + 1 - span]) * (1 / span)
+        elif terms[at, 6]:
+            for row, now in enumerate(rows):
+                column[row] = own[now - lag] > knot
         elif partner != NO_PARTNER:
             for row, now in enumerate(rows):
-                column[row] = own[now - lag] * values[partner, now - partner_lag]
+                column[row] = max(own[now - lag], knot) * values[partner, now - partner_lag]
         else:
             for row, now in enumerate(rows):
                 column[row] = max(own[now - lag], knot)
