@@ -81,6 +81,7 @@ SYSTEMS: dict[str, System] = {
     "A parabola": bent(lambda x: 0.4 * x**2, 1),
     "A strong sigmoid": bent(lambda x: 3 * np.tanh(2 * x), 3),
     "A sine": bent(lambda x: 1.5 * np.sin(2 * x), 1),
+    "A threshold": bent(lambda x: 2.0 * (x > 0.5), 2),
     "A product": bent(lambda x, z: 0.6 * x * z, 1, 2),
     "A strong product, late": bent(lambda x, z: 2 * x * z, 6, 1),
 }

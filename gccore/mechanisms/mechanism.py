@@ -18,7 +18,7 @@ LINE_PRICE, HINGE_PRICE, BEND_PRICE = 4.0, 6.0, 7.0
 # Of a product's price, in the screen. That is robust, and so understates a product that is strong.
 SCREENED_SHARE = 0.3  # tuned on Lorenz-96 at T=100 and 250, seeds 0 to 2
 HOPEFUL_SHARE = 0.3  # of its price; a bend that was left out with less is not offered again
-ROUNDS, CURVES_PER_ROUND, PRODUCTS_PER_ROUND = 3, 3, 12
+ROUNDS, CURVES_PER_ROUND, PRODUCTS_PER_ROUND = 3, 2, 12
 FACTOR_KNOTS = [5, 11]  # those at about one standard deviation from the middle
 MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
 
@@ -129,7 +129,7 @@ def _with_bends(
     if not (details := _details(channels, rows, fit, curved)):
         return fit
     kept = dict.fromkeys(fit.terms, REQUIRED)
-    return Regression.of(channels, target, rows, lines | offered | details | kept)
+    return Regression.of(channels, target, rows, lines | details | kept)
 
 
 def _best_curves(bends: Bends, errors: Array, inputs: Sequence[Term]) -> list[Term]:
@@ -141,7 +141,7 @@ def _best_products(bends: Bends, errors: Array, inputs: Sequence[Term]) -> dict[
     ((factors,), (gains,)), count = bends.of_products(errors), len(inputs)
     price, found = BEND_PRICE + 2 * log(count * (count + 1) / 2), {}
     clear = np.flatnonzero(gains > SCREENED_SHARE * price)
-    for at in clear[np.argsort(-gains.ravel()[clear])][: 2 * PRODUCTS_PER_ROUND].tolist():
+    for at in clear[np.argsort(-gains.ravel()[clear])][:PRODUCTS_PER_ROUND].tolist():
         first, second = sorted([inputs[factors[at // count]], inputs[at % count]])
         found[first._replace(partner=second.channel, partner_lag=second.lag)] = price
     return found
