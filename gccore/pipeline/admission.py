@@ -44,10 +44,8 @@ def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> 
     """A subject is loaded whole, and each core may have one."""
     assert scope.typical
     rows, count = [*scope.rows.values()], len(scope.rows) * recipe.graphs
-    cost = model.subject_cost(scope.settings)
-    fits = _of_views(
-        cost, model, Extent(recipe, sum(rows) / len(rows)), scope.typical, max(rows), count
-    )
+    usual = Extent(recipe, sum(rows) / len(rows))
+    fits = _of_views(model.subject_cost, model, usual, scope.typical, max(rows), count)
     largest = read.samples * len(read.channels) * max(rows) / sum(rows)
     each = Cost(fits.seconds, 0, fits.core_bytes + VALUE_BYTES * largest)
     pooled = estimates.classifying(Extent(recipe, max(rows)))  # of a share of each subject

@@ -5,7 +5,6 @@ once. The work itself is its Fit's.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
@@ -74,9 +73,9 @@ class Model(ABC, Generic[ItsRecipe]):
         """Of one graph. A model whose own parts cost much adds them."""
         return estimates.edges(size)
 
-    def subject_cost(self, settings: Settings) -> Callable[[ItsRecipe, Extent, Outline], Cost]:
+    def subject_cost(self, recipe: ItsRecipe, size: Extent, outline: Outline) -> Cost:
         """That of `subject_fit_class`."""
-        return self.cost
+        return self.cost(recipe, size, outline)
 
     def after_pilots(self, recipe: ItsRecipe) -> ItsRecipe:
         """For an estimate: a window's or a subject's recipe, once the pilots have chosen."""

@@ -1,6 +1,5 @@
 """The row of `auto`. docs/auto.md has its method."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from gccore.data.series import Outline
@@ -10,7 +9,6 @@ from gccore.pipeline.estimates import Extent
 from gccore.pipeline.model import Model
 from gccore.runtime.costs import Cost
 from gccore.settings.recipe import Recipe
-from gccore.settings.settings import Settings
 
 if TYPE_CHECKING:
     from gccore.pipeline.one_graph import OneGraphFit
@@ -31,8 +29,8 @@ class Auto(Model[Recipe]):
 
         return SubjectFit
 
-    def subject_cost(self, settings: Settings) -> Callable[[Recipe, Extent, Outline], Cost]:
-        return lambda recipe, size, outline: estimates.edges(size, linear=True)
+    def subject_cost(self, recipe: Recipe, size: Extent, outline: Outline) -> Cost:
+        return estimates.edges(size, linear=True)
 
     def way_out(self, name: str) -> str:
         if name in SPARSE_SETTINGS:
