@@ -95,15 +95,12 @@ def laid_over(*sources: Traits) -> Traits:
 
 def outline_from_json(stored: Mapping[str, Any]) -> Outline:
     """A series' or a study's, from what `dataclasses.asdict` gave."""
-    if "subjects" not in stored:
-        return Outline(**_current(stored))
-    subjects = {name: Outline(**_current(each)) for name, each in stored["subjects"].items()}
-    return StudyOutline(**_current({**stored, "subjects": subjects}))
-
-
-def _current(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """An earlier release stored a dataset's `crowding` too."""
-    return {key: value for key, value in stored.items() if key != "crowding"}
+    # An earlier release stored a dataset's `crowding` too.
+    current = {key: value for key, value in stored.items() if key != "crowding"}
+    if "subjects" not in current:
+        return Outline(**current)
+    current["subjects"] = {name: outline_from_json(it) for name, it in stored["subjects"].items()}
+    return StudyOutline(**current)
 
 
 def together(outlines: Sequence[Outline]) -> Outline:

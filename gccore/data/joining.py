@@ -8,11 +8,6 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series, Span
 
 
-def shared_channels(pieces: Sequence[Series]) -> list[str]:
-    shared = set(pieces[0].channels).intersection(*(piece.channels for piece in pieces))
-    return [name for name in pieces[0].channels if name in shared]
-
-
 def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
     """Channels are matched by name. One that a piece lacks is missing there."""
     first = pieces[0]

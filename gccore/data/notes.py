@@ -37,9 +37,8 @@ class Note(str):
 
     def __new__(cls, kind: str, channels: Iterable[str] = (), **values: object) -> Self:
         names, texts = tuple(channels), {key: str(value) for key, value in values.items()}
-        note = super().__new__(
-            cls, WORDS[kind].format(channels=listed(names, 200), **texts).strip()
-        )
+        sentence = WORDS[kind].format(channels=listed(names, 200), **texts).strip()
+        note = super().__new__(cls, sentence)
         note.kind, note.channels, note.values = kind, names, texts
         return note
 

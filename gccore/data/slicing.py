@@ -63,13 +63,9 @@ def _moved(
 
 def reversed_in_time(series: Series) -> Series:
     end = len(series.values)
-    return replace(
-        series,
-        values=series.values[::-1],
-        trial_starts=(0, *(end - start for start in series.trial_starts[:0:-1])),
-        gaps=tuple(end - gap for gap in series.gaps[::-1]),
-        labels=None if series.labels is None else series.labels[::-1],
-    )
+    starts = (0, *(end - start for start in series.trial_starts[:0:-1]))
+    gaps = tuple(end - gap for gap in series.gaps[::-1])
+    return series.taking(slice(None, None, -1), trial_starts=starts, gaps=gaps)
 
 
 def times(series: Series, start: int, stop: int) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gccore.data.design import StudyOutline, outline_from_json
-from gccore.data.joining import concatenated, shared_channels
+from gccore.data.joining import concatenated
 from gccore.data.notes import from_store, to_store
 from gccore.data.series import Series
 
@@ -97,7 +97,7 @@ class Study:
     def pooled(self) -> Series:
         """Every subject's trials as one series, with the channels that they all have."""
         pieces = [*self.pieces()]
-        shared = {*shared_channels(pieces)}
+        shared = set.intersection(*({*piece.channels} for piece in pieces))
         return self._as_one(pieces, [name for name in self.channels if name in shared])
 
     def as_series(self) -> Series:

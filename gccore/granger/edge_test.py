@@ -82,9 +82,9 @@ class EdgeTest(ABC):
             measures=found.measures | {"target_rows": rows[hypothesis.targets]},
         )
 
-    @abstractmethod
     def on(self, data: Standardised) -> "EdgeTest":
         """The same test on other data, with the choices that it made on its own."""
+        return type(self)(data, self.max_lag, self.diagnosis)
 
     def can_repeat(self) -> bool:
         """Whether it costs little enough to be run for each target by itself."""

@@ -12,7 +12,7 @@ from gccore.base.algebra import SMALLEST_P, as_normal, f_tail
 from gccore.base.arrays import Array
 from gccore.base.caps import most_scored_rows
 from gccore.base.sharing import shared_property
-from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.granger import kernels
 from gccore.granger.edge_test import Evidence, Hypothesis, too_few
 from gccore.granger.greedy import LENIENCE, TargetModel
@@ -50,9 +50,6 @@ class ScoreTest(ReversibleTest):
         p_values, z, lags, signs = found
         method = replace(evidence.method, zero_sum=bool(leaks.any()))
         return replace(evidence, p_values=p_values, z=z, lags=lags, signs=signs, method=method)
-
-    def on(self, data: Standardised) -> "ScoreTest":
-        return ScoreTest(data, self.max_lag, self.diagnosis)
 
     @shared_property
     def _prepared(self) -> tuple[Inputs, Array]:

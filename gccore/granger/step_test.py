@@ -15,7 +15,7 @@ from gccore.base.algebra import NEGLIGIBLE, f_tail, orthonormal, outside
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.base.splines import curves
-from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.granger.edge_test import Evidence, Hypothesis, too_few
 from gccore.granger.reversal import ReversibleTest
 from gccore.linear.intervals import Estimate, saturation
@@ -44,9 +44,6 @@ class StepTest(ReversibleTest):
     ) -> Array:
         """A course after a treatment is not the same process backwards, so none is checked."""
         return np.full(hypothesis.pairs.shape, np.nan)
-
-    def on(self, data: Standardised) -> "StepTest":
-        return StepTest(data, self.max_lag, self.diagnosis)
 
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
         course, targets = self._course, hypothesis.targets.tolist()

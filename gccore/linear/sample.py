@@ -55,9 +55,8 @@ class Sample:
             if data.clean:
                 known = np.vstack([known, (rows - rows.mean()) / rows.std()])
         level = (LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL) * data.clean
-        found = nuisance.find(
-            lagged.values, rows, history, known, calendar, 0 if data.cleared else level
-        )
+        level = 0 if data.cleared else level
+        found = nuisance.find(lagged.values, rows, history, known, calendar, level)
         if data.cleared:
             absorbed, per_trial = (round(share * len(rows)) for share in data.cleared)
             found = replace(found, absorbed=absorbed, per_trial=per_trial)

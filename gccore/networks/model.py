@@ -23,9 +23,8 @@ class Model:
         if self.members.sources is None:  # screened ones are in order of strength already
             params["input"] = params["input"][..., data.ranks]
         if self.recipe.gated:
-            opening = (
-                1.0 if self.recipe.protocol.opens_gates_fully else self.network.opening(sources)
-            )
+            fully = self.recipe.protocol.opens_gates_fully
+            opening = 1.0 if fully else self.network.opening(sources)
             params |= gates.start(lags, sources, opening)
         if covariates := data.covariates.shape[1]:
             params["covariate"] = torch.zeros(len(params["bias"]), (lags + 1) * covariates)

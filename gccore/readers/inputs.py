@@ -43,11 +43,8 @@ def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
         data = [as_frame(each, options, DEFAULT_LIMITS) for each in data]
     whole = (str, os.PathLike, Series, pd.DataFrame)
     first = data[0] if isinstance(data, list | tuple) and data else None
-    if (
-        isinstance(first, whole)
-        or is_mne(first)
-        or (isinstance(first, np.ndarray) and first.ndim > 1)
-    ):
+    is_matrix = isinstance(first, np.ndarray) and first.ndim > 1
+    if isinstance(first, whole) or is_mne(first) or is_matrix:
         if len(data) > 1:
             return list(data)
         data = first

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from math import floor, log10
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -25,7 +25,6 @@ LEAST_SCORE, LEAST_NATS, LEAST_NATS_IN_BAND = 0.15, 0.05, 0.015
 
 class Selection(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
-    noun: ClassVar[str] = "option"
 
     fdr: float | None = Field(default=None, gt=0, lt=1, description="Call the edges at this rate")
     window: int | None = Field(default=None, ge=0, description="Counted from 0")

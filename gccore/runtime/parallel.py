@@ -6,9 +6,9 @@ The matrices here are too small to share out, and this way no result depends on 
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
@@ -17,7 +17,7 @@ import scipy.linalg  # noqa: F401 - its BLAS must be loaded to be limited
 from threadpoolctl import ThreadpoolController
 
 from gccore.runtime.parts import AnyPart, Finished, Progress
-from gccore.runtime.slices import Paused
+from gccore.runtime.slices import Paused, holding
 
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
@@ -125,14 +125,9 @@ def count_cores() -> int:
     return int(min((each["num_threads"] for each in blas), default=os.cpu_count() or 1))
 
 
-@contextmanager
-def using_cores(count: int) -> Iterator[None]:
+def using_cores(count: int) -> AbstractContextManager[None]:
     """No more than so many, as when each takes much memory."""
-    token = _most_cores.set(count)
-    try:
-        yield
-    finally:
-        _most_cores.reset(token)
+    return holding(_most_cores, count)
 
 
 def map_on_cores(

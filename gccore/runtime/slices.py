@@ -10,7 +10,7 @@ slice, as in `gccore.fit`, nothing is kept and nothing stops.
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, TypeVar
@@ -58,11 +58,9 @@ def current() -> Place | None:
     return _place.get()
 
 
-@contextmanager
-def slice_of(seconds: float, saved: dict[str, Any]) -> Iterator[None]:
+def slice_of(seconds: float, saved: dict[str, Any]) -> AbstractContextManager[None]:
     """Within it, `saved` is read and added to. With 0 seconds, training pauses after each step."""
-    with _at(Place(saved, _Clock(seconds))):
-        yield
+    return holding(_place, Place(saved, _Clock(seconds)))
 
 
 def once(key: str, kind: Any, compute: Callable[[], Found]) -> Found:
@@ -73,16 +71,17 @@ def once(key: str, kind: Any, compute: Callable[[], Found]) -> Found:
     if "found" in ours:
         kept: Found = rebuild(kind, ours["found"])
         return kept
-    with _at(Place(ours, place.clock)):
+    with holding(_place, Place(ours, place.clock)):
         found = compute()
     place.saved[key] = {"found": found}
     return found
 
 
 @contextmanager
-def _at(place: Place) -> Iterator[None]:
-    token = _place.set(place)
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """The variable has that value within the block."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _place.reset(token)
+        variable.reset(token)

@@ -157,15 +157,10 @@ class Settings(Preparation):
             raise InputError(f"{why} Leave it out, and for the network set model=sparse.")
         return given
 
-    @field_validator("model")
+    @field_validator("model", "errors", mode="before")
     @classmethod
-    def _in_any_case(cls, name: str) -> str:
+    def _in_any_case(cls, name: Any) -> Any:
         """Whether there is such a model is for the table of models to say."""
-        return name.lower()
-
-    @field_validator("errors", mode="before")
-    @classmethod
-    def _errors_in_any_case(cls, name: Any) -> Any:
         return name.lower() if isinstance(name, str) else name
 
     @field_validator("device")

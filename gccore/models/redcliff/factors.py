@@ -183,9 +183,8 @@ def train(
     rows = Rows(torch.as_tensor(lagged.rows, device=device), *given)
     model = FactorModel(recipe, DeviceRows.on(device, lagged), rows, seen, seed)
 
-    fitted, held_out = (
-        torch.as_tensor(np.flatnonzero(side), device=device) for side in (trained, ~trained)
-    )
+    fitted = torch.as_tensor(np.flatnonzero(trained), device=device)
+    held_out = torch.as_tensor(np.flatnonzero(~trained), device=device)
     weights, (rate,) = protocol.weights(recipe, model.factors), recipe.learning_rates
 
     def stage(params: Params, weights: Weights, rate: float, begin: float, end: float) -> None:

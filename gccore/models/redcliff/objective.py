@@ -20,9 +20,8 @@ def lag_cost(graphs: Tensor) -> Tensor:
 
 def similarity(graphs: Tensor) -> Tensor:
     """The cosines between the factors' graphs, without self-edges, summed over the pairs."""
-    between = (graphs.sum(dim=2) * (1 - torch.eye(graphs.shape[1], device=graphs.device))).flatten(
-        1
-    )
+    others = 1 - torch.eye(graphs.shape[1], device=graphs.device)
+    between = (graphs.sum(dim=2) * others).flatten(1)
     unit = between / safe_sqrt(between.square().sum(dim=1, keepdim=True))
     return (unit @ unit.T).triu(1).sum()
 

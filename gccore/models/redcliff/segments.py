@@ -4,8 +4,6 @@ With labels the regressions are simply fitted. Without, they and the assignment 
 Their recent errors are also what the state model of `redcliff` reads.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy import ndimage
 
@@ -20,29 +18,26 @@ RIDGE = 5.0
 LEAST_STATE_GAIN = 0.005  # of the held-out error, for one more state
 CHUNK_ROWS = 20_000
 
+Regressions = list[Array]  # each state's weights, (feature, target)
 
-@dataclass(frozen=True, eq=False)
-class Regressions:
-    weights: Array  # (state, feature, target)
 
-    @classmethod
-    def fit(cls, features: Array, present: Array, shares: Array) -> "Regressions":
-        """shares is (row, state). Each state is shrunk towards the fit to all rows."""
-        ridge = RIDGE * np.eye(features.shape[1])
-        pooled = np.linalg.solve(features.T @ features + 1e-3 * ridge, features.T @ present)
-        left, weights = present - features @ pooled, []
-        for share in shares.T:
-            ours, root = share > 0, np.sqrt(share[share > 0, None])
-            scaled = features[ours] * root
-            change = np.linalg.solve(scaled.T @ scaled + ridge, scaled.T @ (left[ours] * root))
-            weights.append(pooled + change)
-        return cls(np.array(weights))
+def regress(features: Array, present: Array, shares: Array) -> Regressions:
+    """shares is (row, state). Each state is shrunk towards the fit to all rows."""
+    ridge = RIDGE * np.eye(features.shape[1])
+    pooled = np.linalg.solve(features.T @ features + 1e-3 * ridge, features.T @ present)
+    left, weights = present - features @ pooled, []
+    for share in shares.T:
+        ours, root = share > 0, np.sqrt(share[share > 0, None])
+        scaled = features[ours] * root
+        change = np.linalg.solve(scaled.T @ scaled + ridge, scaled.T @ (left[ours] * root))
+        weights.append(pooled + change)
+    return weights
 
-    def errors(self, features: Array, present: Array, noise: Array) -> Array:
-        """(row, state): the squared errors, in units of each target's noise, averaged."""
-        return np.column_stack(
-            [np.square((present - features @ w) / noise).mean(axis=1) for w in self.weights]
-        )
+
+def _errors(regressions: Regressions, features: Array, present: Array, noise: Array) -> Array:
+    """(row, state): the squared errors, in units of each target's noise, averaged."""
+    left = (present - features @ weights for weights in regressions)
+    return np.column_stack([np.square(ours / noise).mean(axis=1) for ours in left])
 
 
 def features(lagged: Lagged, rows: Array) -> Array:
@@ -64,7 +59,10 @@ def errors_of(regressions: Regressions, lagged: Lagged, noise: Array) -> Array:
     """For all the rows, a chunk at a time."""
     chunks = np.array_split(lagged.rows, 1 + len(lagged.rows) // CHUNK_ROWS)
     return np.vstack(
-        [regressions.errors(features(lagged, rows), lagged.values[rows], noise) for rows in chunks]
+        [
+            _errors(regressions, features(lagged, rows), lagged.values[rows], noise)
+            for rows in chunks
+        ]
     )
 
 
@@ -72,7 +70,7 @@ def from_labels(lagged: Lagged, rows: Array, shares: Array) -> Regressions:
     """shares is (row, state) for those rows."""
     step = 1 + len(rows) * lagged.max_lag * lagged.values.shape[1] // (2 * MOST_FEATURE_VALUES)
     rows, shares = rows[::step], shares[::step]
-    return Regressions.fit(features(lagged, rows), lagged.values[rows], shares)
+    return regress(features(lagged, rows), lagged.values[rows], shares)
 
 
 def assign(errors: Array) -> Array:
@@ -97,8 +95,8 @@ def discover(
         stretch = np.arange(len(inputs)) // FIRST_STRETCH
         shares = np.eye(count)[rng.integers(count, size=stretch[-1] + 1)[stretch]]
         for _ in range(ROUNDS):
-            regressions = Regressions.fit(inputs, answers, shares)
-            errors = regressions.errors(inputs, answers, noise)
+            regressions = regress(inputs, answers, shares)
+            errors = _errors(regressions, inputs, answers, noise)
             shares, before = assign(errors), shares
             if np.abs(shares - before).mean() < 1e-3:
                 break
@@ -109,7 +107,7 @@ def discover(
 
     def held_out_error(regressions: Regressions) -> float:
         """With each row given to the state that did best just before it."""
-        errors = regressions.errors(past, present, noise)
+        errors = _errors(regressions, past, present, noise)
         state = recent(errors, depth, SMOOTHING).argmin(axis=1)
         return float(errors[np.arange(len(rows)), state][~trained].mean())
 

@@ -147,9 +147,8 @@ def sigmoid(value: Lanes) -> Lanes:
     rounded = power + _ROUNDER
     x = power - (rounded - _ROUNDER)
     high = 0.05550713 + x * (0.00967554 + x * 0.00132765)
-    return 1.0 / (
-        1.0 + _times_power_of_two(1.0 + x * (0.69314697 + x * (0.2402212 + x * high)), rounded)
-    )
+    fraction = 1.0 + x * (0.69314697 + x * (0.2402212 + x * high))
+    return 1.0 / (1.0 + _times_power_of_two(fraction, rounded))
 
 
 @helper

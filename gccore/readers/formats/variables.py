@@ -107,12 +107,9 @@ def _from_several(
     # Names for as many as one side has show that each matrix has channels of its own.
     lists = {name: it for name, it in variables.items() if isinstance(it, list)}
     named = {len(it) for name, it in lists.items() if _NAMES.fullmatch(name)}
-    if (
-        not axes
-        and (len(names) in named or named.isdisjoint(shape))
-        and shape[0] != shape[1]
-        and (shape[0] in timed or shape[1] in timed or max(shape) >= 2 * min(shape))
-    ):
+    are_channels = len(names) in named or named.isdisjoint(shape)
+    shows_time = shape[0] in timed or shape[1] in timed or max(shape) >= 2 * min(shape)
+    if not axes and are_channels and shows_time and shape[0] != shape[1]:
         time_first = shape[0] in timed or (shape[1] not in timed and shape[0] > shape[1])
         axes = ["time", "trials"] if time_first else ["trials", "time"]
     if not axes or len(axes) != 2:

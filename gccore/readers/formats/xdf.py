@@ -1,7 +1,9 @@
 """XDF, which Lab Streaming Layer records: one stream of signals, with the markers as its events."""
 
 import logging
+import sys
 from dataclasses import replace
+from logging.handlers import BufferingHandler
 from pathlib import Path
 from typing import Any
 
@@ -19,28 +21,19 @@ from gccore.readers.options import ReadOptions
 RATE_SLACK = 1e-3  # a real rate this near the nominal one is called by that
 
 
-class _Damage(logging.Handler):
-    """pyxdf logs what is corrupt, and reads on. Part of a recording would pass for all of it."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.ERROR)
-        self.found: list[str] = []
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.found.append(record.getMessage())
-
-
 def read_xdf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     limits.check_size(path.stat().st_size // 8, 1)
-    log, damage = logging.getLogger("pyxdf"), _Damage()
+    # pyxdf logs what is corrupt, and reads on. Part of a recording would pass for all of it.
+    log, damage = logging.getLogger("pyxdf"), BufferingHandler(capacity=sys.maxsize)
+    damage.setLevel(logging.ERROR)
     log.addHandler(damage)
     try:
         # pyxdf's own smoothing runs over short dropouts, and so moves samples against markers.
         streams, _ = pyxdf.load_xdf(path, dejitter_timestamps=False)
     finally:
         log.removeHandler(damage)
-    if damage.found:
-        raise ValueError(damage.found[0])
+    if damage.buffer:
+        raise ValueError(damage.buffer[0].getMessage())
     even = [it for it in streams if _rate(it) and not _is_text(it) and len(it["time_stamps"]) > 1]
     if not (names := [*signals.distinct(_field(it["info"], "name") for it in even)]):
         raise InputError("The file has no stream of numbers with a sampling rate.")

@@ -37,9 +37,7 @@ def files_in(folder: Path) -> dict[str, Path]:
     files = {}
     for place, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if not name.startswith(_HIDDEN_FOLDER)]
-        if {*names} >= _SAVED:
-            continue
-        for path in (Path(place, name) for name in names if not name.startswith(_HIDDEN_FILE)):
+        for path in (Path(place, name) for name in visible(names)):
             files[path.relative_to(folder).as_posix()] = path
         if len(files) > 10 * MOST_MEMBERS:
             raise InputError(

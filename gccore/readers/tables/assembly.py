@@ -160,9 +160,8 @@ def _refuse_named_rows(table: Table, roles: Roles) -> None:
     timed = roles.trials or (roles.clock and not roles.clock.counter)
     for column in [it for it in table.columns[:3] if it in roles.text][:1]:
         names, key = column.text(), column.key
-        of_samples = (
-            _SAMPLE_NAME.fullmatch(key) or names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
-        )
+        counts_samples = names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
+        of_samples = _SAMPLE_NAME.fullmatch(key) or counts_samples
         is_wide = len(table.columns) > len(names)
         suspect = CHANNEL_NAME.fullmatch(key) or is_wide or not (timed or of_samples)
         if suspect and not (roles.clock and roles.clock.dated) and are_names(names):

@@ -144,9 +144,8 @@ def _keep_time(parts: Parts) -> bool:
         return False
     if days := parts.get("day of year"):
         in_year = np.asarray(pd.to_datetime(dates, unit="s").day_of_year, dtype=float)
-        if ("month" in parts and "day" not in parts) or np.nanmax(
-            np.abs(in_year - days.numbers)
-        ) > 0:
+        lacks_day = "month" in parts and "day" not in parts
+        if lacks_day or np.nanmax(np.abs(in_year - days.numbers)) > 0:
             return False
     if (np.diff(parts["year"].numbers) == 0).mean() < 0.4:
         return False  # the year alone keeps time, so what follows it is a count of something
