@@ -13,7 +13,7 @@ from gccore.base.arrays import Array
 
 Z = float(special.ndtri(0.975))
 TINY = 1e-30
-WIDEST = 6  # nats, or a factor of 400 in the error. An estimate with a wider interval says nothing
+REACH = 5  # nats, or a factor of 150 in the error. An interval ends no further above its estimate
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,10 +38,11 @@ class Estimate:
 
     def interval(self) -> tuple[Array, Array]:
         """It allows for the bias, but always holds the estimate itself."""
-        return np.minimum(self._bound(-Z), self.raw), np.maximum(self._bound(Z), self.raw)
+        low = np.minimum(self._bound(-Z), self.raw)
+        return low, self._bound(Z).clip(self.raw, self.raw + REACH)
 
     def as_strengths(self) -> dict[str, Array]:
-        """By the names that a graph has for them, with NaN where the data cannot tell."""
+        """By the names that a graph has for them, with NaN where the interval would pass its REACH."""
         low, high = self.interval()
         found = {
             "strengths": self.raw,
@@ -50,7 +51,7 @@ class Estimate:
             "strength_biases": self.bias,
             "strength_errors": np.sqrt(self.variance(self.unbiased)),
         }
-        return {name: np.where(high - low <= WIDEST, it, np.nan) for name, it in found.items()}
+        return {name: np.where(high < self.raw + REACH, it, np.nan) for name, it in found.items()}
 
     def _bound(self, z: float) -> Array:
         """A raw estimate below the bias is taken as equal to it, so that no interval is empty."""

@@ -246,8 +246,8 @@ def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe, seen: 
         np.full((3, *allowed.shape, len(cycles)), np.nan),
     )
     if shown.any():
-        found = effects.spectrum(cycles[shown]).over(seen[:, :, None]).as_strengths()
-        arrays[..., shown] = found["strengths"], found["strengths_low"], found["strengths_high"]
+        estimate = effects.spectrum(cycles[shown]).over(seen[:, :, None])
+        arrays[..., shown] = estimate.raw, *estimate.interval()
     arrays[:, ~allowed] = np.nan
     return Spectrum(frequencies.grid, frequencies.unit, *arrays.round(DECIMALS))
 
