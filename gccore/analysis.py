@@ -117,11 +117,8 @@ class Analysis:
     """
 
     def __init__(self, series: Data, settings: Settings, limits: Limits = DEFAULT_LIMITS) -> None:
-        self.series, self.settings, self.limits = (
-            readers.by_subject(series, limits),
-            settings,
-            limits,
-        )
+        self.series = readers.by_subject(series, limits)
+        self.settings, self.limits = settings, limits
 
     def plan(self, finished: Outcomes = ()) -> list[AnyPart]:
         """The next stage's parts, given all those before. At the end there are none."""
@@ -198,20 +195,15 @@ class Analysis:
         series = prepared(series, settings.preparation(), settings.covariates)
         within_limits = partial(resolve, limits=self.limits)
         if has_views(settings):
-            return ViewsFit(
-                series, settings, within_limits, cast("type[OneGraphFit[Any]]", fit_class)
-            )
+            inner = cast("type[OneGraphFit[Any]]", fit_class)
+            return ViewsFit(series, settings, within_limits, inner)
         fit = fit_class(series, settings, within_limits)
         return AtOnceFit(fit) if fit.is_quick else fit
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
         return {
-            "versions": {
-                "gclab": __version__,
-                "torch": version("torch"),
-                "numpy": np.__version__,
-            },
+            "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
             "seed": self.settings.seed,
             "data_sha256": self.series.digest(),
@@ -287,7 +279,6 @@ def load_models() -> None:
 
     for model in MODELS.values():
         model.fit_class()
-        model.subject_fit_class()
 
 
 def part_from_json(stored: dict[str, Any]) -> AnyPart:
@@ -320,13 +311,9 @@ def fit(
     asked, known = Settings.parse(settings), readers.as_truth(truth)
     model = find_model(asked.model)  # a wrong name is refused before a large file is read
     asked = asked.model_copy(update={"device": find_device(asked.device or model.usual_device)[0]})
-    analysis = Analysis(
-        readers.read_data(data, read, DEFAULT_LIMITS, labels, subjects, participants), asked
-    )
-    cost, machine = (
-        check(asked, analysis.series.outline(), known),
-        Machine(memory_limit(), count_cores()),
-    )
+    series = readers.read_data(data, read, DEFAULT_LIMITS, labels, subjects, participants)
+    analysis, machine = Analysis(series, asked), Machine(memory_limit(), count_cores())
+    cost = check(asked, analysis.series.outline(), known)
     cost.require(machine)
     with using_cores(cost.cores_on(machine)):
         finished = run_stages(

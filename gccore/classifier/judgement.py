@@ -62,9 +62,8 @@ def judge(
         return np.where(parted, found, -np.inf)
 
     doubt, few = 0.0, min(FIRST_CHECKED, recording.channels)
-    if max(edges.max(), links.max()) > HARMLESS and (
-        not rarity.any() or when_shifted(few).max() > SUSPECT
-    ):
+    matters = max(edges.max(), links.max()) > HARMLESS
+    if matters and (not rarity.any() or when_shifted(few).max() > SUSPECT):
         doubt = _doubt(edges, when_shifted(recording.channels))
     strangeness = PER_DOUBLING * max(float(np.log2(familiarity.load().distance(summary))), 0.0)
     rarity = rarity + strangeness
@@ -80,10 +79,9 @@ def judge(
 
 
 def _log_odds(features: Features, device: str) -> list[Array]:
-    inputs = (
-        to_device(it[None].astype(np.float32), device) for it in (features.pairs, features.channels)
-    )
-    logits = forward(weights.load(features.names, device=device), *inputs)
+    inputs = [it[None].astype(np.float32) for it in (features.pairs, features.channels)]
+    trained = weights.load(features.names, device=device)
+    logits = forward(trained, *(to_device(it, device) for it in inputs))
     edges, links, *rest = (to_host(each[0]).astype(float) for each in logits)
     for odds in (edges, links):
         np.fill_diagonal(odds, -np.inf)

@@ -36,13 +36,11 @@ class Recording:
         values = np.hstack([lagged.values, lagged.covariates]) if data.covariates else lagged.values
         elapsed = since(np.isin(samples, [*series.trial_starts, *series.gaps]))
         whole = cls(values, series.history(), elapsed, trials, phases, data.clean)
+        if len(lagged.rows) > 0.8 * len(samples):
+            return whole
         # Short holes stay, since a delay or a season is counted through them.
         near = np.convolve(whole.history >= 0, np.ones(LONGEST_HOLE + 1))[LONGEST_HOLE // 2 :]
-        return (
-            whole
-            if len(lagged.rows) > 0.8 * len(samples)
-            else whole._at(samples[near[: len(samples)] > 0])
-        )
+        return whole._at(samples[near[: len(samples)] > 0])
 
     @property
     def channels(self) -> int:

@@ -42,7 +42,7 @@ class Estimate:
         return low, self._bound(Z).clip(self.raw, self.raw + REACH)
 
     def as_strengths(self) -> dict[str, Array]:
-        """By the names that a graph has for them, with NaN where the interval would pass its REACH."""
+        """By the names that a graph has for them, or NaN where the interval passes its REACH."""
         low, high = self.interval()
         found = {
             "strengths": self.raw,

@@ -9,9 +9,9 @@ from torch import Tensor
 from gccore.data.lagged import Lagged, Split
 from gccore.networks import proximal, training
 from gccore.networks.batches import DeviceRows
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.families.network import Params
 from gccore.networks.members import MemberRange, Members, Trained, block_of
-from gccore.networks.model import Model
 from gccore.networks.recipe import TrainingRecipe
 from gccore.networks.sizing import Sizing
 from gccore.runtime import gpu, slices
@@ -37,7 +37,7 @@ def train_members(
         return slices.once(key, Trained, partial(learn, block, report))
 
     def learn(block: tuple[int, int], report: Progress) -> Trained:
-        model = Model(recipe, on_device(block_of(members, block, recipe), device))
+        model = Ensemble(recipe, on_device(block_of(members, block, recipe), device))
         params = model.start(seed, data)
         train(model, params, data, fitted, seed, report)
         return _read_out(model, params, data, held_out)
@@ -66,7 +66,7 @@ def on_device(members: Members, device: str) -> Members:
 
 
 @torch.no_grad()
-def _read_out(model: Model, params: Params, data: DeviceRows, held_out: Tensor) -> Trained:
+def _read_out(model: Ensemble, params: Params, data: DeviceRows, held_out: Tensor) -> Trained:
     weight = model.input_weight(params)
     batches = data.batches(held_out, model.recipe.batch_size)
     error = sum(model.error(params, weight, batch) * len(batch.inputs) for batch in batches)

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from gccore.networks.batches import DeviceRows
 from gccore.networks.checkpoint import Checkpoint
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.families.network import Params
-from gccore.networks.model import Model
 from gccore.networks.optimiser import per_member
 from gccore.runtime.parts import Progress
 
@@ -20,7 +20,7 @@ SUFFICIENT_DECREASE = 1e-4
 
 @torch.no_grad()
 def train(
-    model: Model, params: Params, data: DeviceRows, rows: Tensor, seed: int, progress: Progress
+    model: Ensemble, params: Params, data: DeviceRows, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
     recipe = model.recipe
@@ -61,7 +61,7 @@ def train(
 
 
 def _error_and_gradient(
-    model: Model, params: Params, data: DeviceRows, rows: Tensor
+    model: Ensemble, params: Params, data: DeviceRows, rows: Tensor
 ) -> tuple[Tensor, Params]:
     """Over all rows, a batch at a time so that memory does not grow with them."""
     leaves = {key: param.detach().requires_grad_() for key, param in params.items()}

@@ -8,8 +8,8 @@ from torch import Tensor
 
 from gccore.networks.batches import DeviceRows, Shuffled
 from gccore.networks.checkpoint import Checkpoint
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.families.network import Params
-from gccore.networks.model import Model
 from gccore.networks.optimiser import Adam
 from gccore.networks.pace import Pace
 from gccore.runtime import gpu
@@ -28,7 +28,7 @@ class Steps(Protocol):
 
 
 def train(
-    model: Model, params: Params, data: DeviceRows, rows: Tensor, seed: int, progress: Progress
+    model: Ensemble, params: Params, data: DeviceRows, rows: Tensor, seed: int, progress: Progress
 ) -> None:
     """Fit `params` in place."""
     recipe, per_epoch = model.recipe, ceil(len(rows) / model.recipe.batch_size)
@@ -43,7 +43,7 @@ def train(
     steps.finish()
 
 
-def _steps(model: Model, params: Params, data: DeviceRows, most_rows: int) -> Steps:
+def _steps(model: Ensemble, params: Params, data: DeviceRows, most_rows: int) -> Steps:
     """The compiled step where it supports the model, and autograd everywhere else."""
     if data.values.is_cpu:
         from gccore.networks.fused import steps  # a GPU does without numba
@@ -54,9 +54,9 @@ def _steps(model: Model, params: Params, data: DeviceRows, most_rows: int) -> St
 
 
 class AutogradSteps:
-    """Steps straight from the equations in `Model`."""
+    """Steps straight from the equations in `Ensemble`."""
 
-    def __init__(self, model: Model, params: Params, data: DeviceRows) -> None:
+    def __init__(self, model: Ensemble, params: Params, data: DeviceRows) -> None:
         self._model, self._params, self._data = model, params, data
         self._leaves = [param.requires_grad_() for param in params.values()]
         self._optimiser = Adam(params, model.members.learning_rate)

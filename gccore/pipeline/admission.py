@@ -25,10 +25,8 @@ DEAR_SETTINGS = (
 
 def of_series(model: Model[Any], recipe: Recipe, read: Outline, prepared: Outline) -> Cost:
     share = 1.0 if recipe.events else _share_in_range(recipe, read)
-    rows, graphs = (
-        max(share * prepared.rows(recipe.max_lag), 1),
-        recipe.graphs * share ** bool(recipe.window),
-    )
+    rows = max(share * prepared.rows(recipe.max_lag), 1)
+    graphs = recipe.graphs * (share if recipe.window else 1)
     whole = _held(recipe, read) + estimates.result(recipe, graphs)
     if not views.has_views(recipe):
         return whole + model.cost(recipe, Extent(recipe, rows), prepared)
@@ -36,7 +34,7 @@ def of_series(model: Model[Any], recipe: Recipe, read: Outline, prepared: Outlin
     view = min(views.largest_view(recipe, prepared).rows(recipe.max_lag), rows)
     usual = Extent(recipe, view / labels)
     whole += estimates.preparing(Extent(recipe, rows))
-    whole += _of_views(model.cost, model, usual, prepared, view, graphs)
+    whole += _of_views(model, usual, prepared, view, graphs)
     return whole + estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
 
 
@@ -45,7 +43,7 @@ def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> 
     assert scope.typical
     rows, count = [*scope.rows.values()], len(scope.rows) * recipe.graphs
     usual = Extent(recipe, sum(rows) / len(rows))
-    fits = _of_views(model.subject_cost, model, usual, scope.typical, max(rows), count)
+    fits = _of_views(model, usual, scope.typical, max(rows), count)
     largest = read.samples * len(read.channels) * max(rows) / sum(rows)
     each = Cost(fits.seconds, 0, fits.core_bytes + VALUE_BYTES * largest)
     pooled = estimates.classifying(Extent(recipe, max(rows)))  # of a share of each subject
@@ -74,15 +72,10 @@ def _held(recipe: Recipe, read: Outline) -> Cost:
 
 
 def _of_views(
-    cost: Callable[[Any, Extent, Outline], Cost],
-    model: Model[Any],
-    usual: Extent,
-    outline: Outline,
-    most_rows: float,
-    count: float,
+    model: Model[Any], usual: Extent, outline: Outline, most_rows: float, count: float
 ) -> Cost:
     """Every view, and the pilots if they search a grid. The memory is that of the largest."""
-    settled, total = model.after_pilots(usual.recipe), Cost()
+    settled, total, cost = model.after_pilots(usual.recipe), Cost(), model.cost
     pilots = [] if settled is usual.recipe else [(usual.recipe, min(count, PILOTS))]
     for each, times in [*pilots, (settled, count)]:
         seconds = cost(each, replace(usual, recipe=each), outline).seconds

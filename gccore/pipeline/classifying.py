@@ -57,9 +57,8 @@ def classify(
     """
     is_short = data.count_rows(4 * recipe.max_lag) < data.count_rows(1) / 2
     near_lag = max(bent_lag, recipe.max_lag * is_short)
-    return where_it_pays(
-        partial(_classify, data, recipe, targets, near_lag), device, data.series.values.size
-    )
+    work = partial(_classify, data, recipe, targets, near_lag)
+    return where_it_pays(work, device, data.series.values.size)
 
 
 def _classify(
@@ -82,13 +81,12 @@ def _classify(
         whole[:, channels] = matrix[: len(targets)]
         return whole[:, :nodes]
 
-    lags = np.arange(1, len(found.timing.lags_used) + 1)
+    used = found.timing.lags_used
+    lags = np.arange(1, len(used) + 1)
     wanted = np.isin(lags, recipe.lags) if recipe.only_its_lags else lags <= recipe.longest_delay
     # An effect that has no lag of its own is within a sample, or is spread over the first few.
     at_once = not recipe.only_its_lags or 1 in recipe.lags
-    timely = np.where(
-        found.timing.lags_used.any(axis=0), found.timing.lags_used[wanted].any(axis=0), at_once
-    )
+    timely = np.where(used.any(axis=0), used[wanted].any(axis=0), at_once)
     allowed = recipe.priors.allowed(targets) & (targets[:, None] != np.arange(nodes))
     # Where the reverse is forbidden, and was not sure, a pair has its chance given that.
     reverse, chances = found.probabilities.T, found.probabilities
@@ -96,25 +94,18 @@ def _classify(
     open_ways = recipe.priors.allowed(as_nodes)[:, as_nodes]
     given = (found.link_probabilities - reverse) / (1 - reverse.clip(max=UNSURE))
     chances = np.where(~open_ways.T & (reverse < UNSURE), np.maximum(given, chances), chances)
+    links = found.link_probabilities * (timely & timely.T)
     measures = {
         "probabilities": np.where(allowed, spread(chances * timely, 0.0), np.nan),
-        "link_probabilities": np.where(
-            allowed, spread(found.link_probabilities * (timely & timely.T), 0.0), np.nan
-        ),
+        "link_probabilities": np.where(allowed, spread(links, 0.0), np.nan),
         "lags": spread(found.timing.lags, np.nan),
-        "longest_lags": spread((found.timing.lags_used.T * lags * wanted).max(axis=2).T, np.nan),
+        "longest_lags": spread((used.T * lags * wanted).max(axis=2).T, np.nan),
         "signs": spread(found.timing.signs, np.nan),
         "signs_at_once": spread(found.timing.signs_at_once, np.nan),
     }
-    looked = min(len(lags), recipe.longest_delay)
+    looked, rows = min(len(lags), recipe.longest_delay), data.count_rows(1)
     return JudgedEdges(
-        measures,
-        found.conditions,
-        found.doubt,
-        found.strangeness,
-        looked,
-        data.count_rows(1),
-        found.removed,
+        measures, found.conditions, found.doubt, found.strangeness, looked, rows, found.removed
     )
 
 

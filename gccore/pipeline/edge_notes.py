@@ -144,12 +144,11 @@ def on_the_clock(terms: Sequence[str]) -> str:
 def on_holes(filled: int, names: Sequence[str], rows: Array) -> str:
     order = np.argsort(rows, kind="stable")[:MOST_COUNTED]
     counts = ", ".join(f"{names[at]} {rows[at]:,.0f}" for at in order)
-    rest = f", and the rest up to {rows.max():,.0f}, as target_rows has it" * (
-        len(rows) > len(order)
-    )
+    if len(rows) > len(order):
+        counts += f", and the rest up to {rows.max():,.0f}, as target_rows has it"
     return (
         f"{filled:,} missing values were filled, each from its own channel's past; nothing is "
-        f"interpolated. Each target was tested on the rows where it was seen: {counts}{rest}."
+        f"interpolated. Each target was tested on the rows where it was seen: {counts}."
     )
 
 

@@ -25,7 +25,6 @@ TRACE_LAGS = 2
 USUAL_RATE = 0.05
 MOST_RESPONSES = 500  # of the strongest edges of a graph
 TEST_MEASURES = ("p_values", "time_reversal", "statistics", "degrees_of_freedom", "target_rows")
-FORWARD_SHARE = 0.6  # of a test's progress; the rest is the check in reversed time
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +49,9 @@ def run_edge_test(
     hypothesis = Hypothesis(targets, recipe.priors.allowed(targets), recipe.lags)
     if not calls_edges:
         return _tested(test, test.run(hypothesis, progress), {})
-    evidence = test.run(hypothesis, lambda done: progress(FORWARD_SHARE * done))
+    evidence = test.run(hypothesis, lambda done: progress(done / 2))
     passes = test.check_in_reverse(
-        hypothesis,
-        evidence,
-        recipe.fdr,
-        lambda done: progress(FORWARD_SHARE + (1 - FORWARD_SHARE) * done),
+        hypothesis, evidence, recipe.fdr, lambda done: progress((1 + done) / 2)
     )
     return _tested(test, evidence, {"time_reversal": passes})
 
@@ -67,14 +63,9 @@ def run_block_test(test: FTest, recipe: Recipe) -> TestedEdges:
 
 def _tested(test: EdgeTest, evidence: Evidence, more: dict[str, Array]) -> TestedEdges:
     measures = {"p_values": evidence.p_values, "lags": evidence.lags, "signs": evidence.signs}
-    return TestedEdges(
-        test.name,
-        test.data.count_rows(test.max_lag),
-        measures | evidence.measures | more,
-        evidence.method,
-        [*test.diagnosis.notes, *evidence.notes],
-        evidence.removed,
-    )
+    rows, notes = test.data.count_rows(test.max_lag), [*test.diagnosis.notes, *evidence.notes]
+    measures |= evidence.measures | more
+    return TestedEdges(test.name, rows, measures, evidence.method, notes, evidence.removed)
 
 
 def likely_in(
@@ -110,17 +101,13 @@ def with_edges(
             signs=np.where(shown, signs, np.nan),
         )
     if tested := int(np.isfinite(p_values[~np.eye(len(blank), dtype=bool)]).sum()):
-        graph = graph.with_measures(
-            **{name: found[name] for name in TEST_MEASURES if name in found}
-        )
+        graph = graph.with_measures(**{key: found[key] for key in TEST_MEASURES if key in found})
     graph = graph.with_derived_measures()
     if whole:
         graph = with_probabilities(graph, whole, recipe, lags)
     if by_mechanisms:
         known = np.isfinite(explained.forms["lags"]) & (not whole or _is_likely(whole))
-        graph = graph.with_measures(
-            **{k: np.where(known, it, graph.measures[k]) for k, it in explained.forms.items()}
-        )
+        graph = graph.with_measures_where(known, explained.forms)
     graph = without_traces(graph, whole) if whole else graph
 
     notes = [note for test in tests for note in test.notes]
@@ -132,9 +119,8 @@ def with_edges(
         )
     elif whole:
         graph = calling.at_rate(graph, recipe.fdr)
-        graph = replace(
-            graph, notes=[*edge_notes.on_probabilities(graph, recipe, whole), *graph.notes]
-        )
+        leading = edge_notes.on_probabilities(graph, recipe, whole)
+        graph = replace(graph, notes=[*leading, *graph.notes])
         notes = [f"For the p-values: {note}" for note in notes]
     elif tested:
         graph = calling.at_rate(graph, recipe.fdr)
@@ -155,26 +141,19 @@ def with_edges(
         mechanisms=by_mechanisms,
     )
     removed = _each_once([*prepared.removed, *test.removed, *(whole.removed if whole else ())])
-    listings = {"removed": removed} | (
-        {} if recipe.blocks else {"responses": _responses(graph, explained)}
-    )
-    return replace(
-        graph,
-        notes=list(dict.fromkeys([*graph.notes, *notes])),
-        method=method,
-        listings=graph.listings | listings,
-    )
+    listings = graph.listings | {"removed": removed}
+    if not recipe.blocks:
+        listings["responses"] = _responses(graph, explained)
+    notes = [*dict.fromkeys([*graph.notes, *notes])]
+    return replace(graph, notes=notes, method=method, listings=listings)
 
 
 def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """The classifier and a test that calls edges search for themselves, and may find the same."""
-    keys = (
-        (it["kind"], round(it.get("period", 0), 1), it.get("trial"), it.get("sample"))
-        for it in removed
-    )
     firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for key, entry in zip(keys, removed, strict=True):
-        firsts.setdefault(key, entry)
+    for it in removed:
+        key = it["kind"], round(it.get("period", 0), 1), it.get("trial"), it.get("sample")
+        firsts.setdefault(key, it)
     return [*firsts.values()]
 
 
@@ -195,17 +174,12 @@ def _shows_an_effect(p_values: Array, recipe: Recipe) -> Array:
 def over_all_targets(tests: Sequence[TestedEdges]) -> dict[str, Array]:
     """Each measure that any of the tests gave, over all their targets."""
     known = {name: values for test in tests for name, values in test.measures.items()}
-    return {
-        name: np.concatenate(
-            [
-                test.measures.get(
-                    name, np.full((len(test.measures["p_values"]), *like.shape[1:]), np.nan)
-                )
-                for test in tests
-            ]
-        )
-        for name, like in known.items()
-    }
+
+    def of(test: TestedEdges, name: str) -> Array:
+        shape = len(test.measures["p_values"]), *known[name].shape[1:]
+        return test.measures.get(name, np.full(shape, np.nan))
+
+    return {name: np.concatenate([of(test, name) for test in tests]) for name in known}
 
 
 def with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested: Array) -> Graph:
@@ -218,17 +192,9 @@ def with_probabilities(graph: Graph, judged: JudgedEdges, recipe: Recipe, tested
     late = (found["lags"] > recipe.max_lag) & (not recipe.only_its_lags)
     timed = late | (np.isin(found["lags"], recipe.lags) & ~seen)
     likely = found["probabilities"] > 0.5
-    lags, signs = (
-        np.where(timed & likely, found[name], graph.measures.get(name, blank))
-        for name in ("lags", "signs")
-    )
-    return graph.with_measures(
-        probabilities=found["probabilities"],
-        link_probabilities=found["link_probabilities"],
-        q_values=false_shares(found["probabilities"]),
-        lags=lags,
-        signs=signs,
-    )
+    graph = graph.with_measures_where(timed & likely, {it: found[it] for it in ("lags", "signs")})
+    chances = {name: found[name] for name in ("probabilities", "link_probabilities")}
+    return graph.with_measures(**chances, q_values=false_shares(found["probabilities"]))
 
 
 def without_traces(graph: Graph, judged: JudgedEdges) -> Graph:

@@ -17,13 +17,13 @@ LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do fo
 
 # A value is one sample of one channel. A lagged value is one sample of one input, which is a
 # channel at one lag.
-GRAPH_SECONDS = 0.1  # of the smallest fit
+GRAPH_SECONDS = 0.07  # of the smallest fit
 VALUE_SECONDS = 1e-6  # to prepare, regress and measure it, and as much again to classify it
 PAIR_SECONDS = 4e-6  # for its test, its strength and its place in the result
-SPECTRUM_SECONDS = 4e-5  # of a pair, or of one of its bands
-JUDGED_PAIR_SECONDS = 2e-4
-SCORED_SECONDS = 3e-7  # for each target and lagged value
-MULTIPLICATION_SECONDS = 8e-11  # within a matrix product
+SPECTRUM_SECONDS = 2.5e-5  # of a pair, or of one of its bands
+JUDGED_PAIR_SECONDS = 8e-5
+SCORED_SECONDS = 2e-7  # for each target and lagged value
+MULTIPLICATION_SECONDS = 6e-11  # within a matrix product
 DECOMPOSITION = 8  # an n × n matrix's takes as long as this many products of two of them
 
 PROCESS_BYTES = 4e8  # with every library loaded

@@ -53,12 +53,8 @@ class Frequencies:
             ((at - notch_width(at) / 2) / self.rate, (at + notch_width(at) / 2) / self.rate)
             for at in recipe.notch or ()
         ]
-        return replace(
-            found,
-            low=low or found.low,
-            high=min(high or 0.5, found.high),
-            holes=(*found.holes, *notches),
-        )
+        low, high = low or found.low, min(high or 0.5, found.high)
+        return replace(found, low=low, high=high, holes=(*found.holes, *notches))
 
     @shared_property
     def grid(self) -> Array:
@@ -73,11 +69,8 @@ class Frequencies:
     def within(self, low: float, high: float, order: int) -> Array:
         """Points to take a band's mean over, in cycles per sample. There may be none."""
         start, stop = max(low / self.rate, self.held.low), min(high / self.rate, self.held.high)
-        count = np.clip(
-            ceil(6 * (stop - start) * self.held.stride * order),
-            FEWEST_BAND_POINTS,
-            MOST_BAND_POINTS,
-        )
+        wanted = ceil(6 * (stop - start) * self.held.stride * order)
+        count = np.clip(wanted, FEWEST_BAND_POINTS, MOST_BAND_POINTS)
         points = start + (stop - start) * (np.arange(count) + 0.5) / count
         return np.asarray(points[self.held.holds(points) & (start < stop)])
 
@@ -166,9 +159,8 @@ def _measure(
         )
     found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
     if fixed:
-        found.measures.update(
-            _where(recipe.open_pairs, fixed.strengths().over(seen).as_strengths())
-        )
+        strengths = fixed.strengths().over(seen).as_strengths()
+        found.measures.update(_where(recipe.open_pairs, strengths))
     if own is None or not by_frequency:
         return found
     progress(0.3)
@@ -178,11 +170,9 @@ def _measure(
             f"The rows allow an order of only {own.order}, so the spectra may be too smooth, and "
             "off by more than their intervals say. Longer unbroken runs would help."
         )
-    return replace(
-        found,
-        spectrum=_spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None,
-        bands=_bands(own, frequencies, recipe, seen, notes, progress) if recipe.bands else None,
-    )
+    spectrum = _spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None
+    bands = _bands(own, frequencies, recipe, seen, notes, progress) if recipe.bands else None
+    return replace(found, spectrum=spectrum, bands=bands)
 
 
 def relabel_bands(
@@ -196,11 +186,8 @@ def relabel_bands(
     filled = [at for at, each in enumerate(points) if len(each)]
     p_values = np.full((*recipe.open_pairs.shape, len(asked)), np.nan)
     if filled and signals.affords(effects.order):
-        pulls = relabelling.Pulls(
-            *effects.band_pulls(
-                [points[at] for at in filled], blocks.of_sample, len(blocks.states), progress
-            )
-        )
+        bands, states = [points[at] for at in filled], len(blocks.states)
+        pulls = relabelling.Pulls(*effects.band_pulls(bands, blocks.of_sample, states, progress))
         pulls.values[~recipe.open_pairs] = np.nan
         p_values[:, :, filled] = relabelling.p_values(pulls, blocks, recipe.seed)
     return p_values
@@ -209,9 +196,8 @@ def relabel_bands(
 def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     """(target, source) among the nodes: what is left of a strength where holes were filled."""
     sizes, lone = np.array([*map(len, recipe.groups)]), prepared.is_one_spike
-    seen = by_block(
-        prepared.steady.shares_seen() * ~np.outer(lone, lone), recipe.groups, np.add
-    ) / np.outer(sizes, sizes)
+    seen = prepared.steady.shares_seen() * ~np.outer(lone, lone)
+    seen = by_block(seen, recipe.groups, np.add) / np.outer(sizes, sizes)
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 
 
@@ -241,10 +227,8 @@ def _of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
 
 def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe, seen: Array) -> Spectrum:
     cycles, allowed = frequencies.grid / frequencies.rate, recipe.open_pairs
-    shown, arrays = (
-        frequencies.held.holds(cycles),
-        np.full((3, *allowed.shape, len(cycles)), np.nan),
-    )
+    shown = frequencies.held.holds(cycles)
+    arrays = np.full((3, *allowed.shape, len(cycles)), np.nan)
     if shown.any():
         estimate = effects.spectrum(cycles[shown]).over(seen[:, :, None])
         arrays[..., shown] = estimate.raw, *estimate.interval()

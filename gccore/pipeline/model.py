@@ -57,10 +57,6 @@ class Model(ABC, Generic[ItsRecipe]):
     def fit_class(self) -> "type[Fit[ItsRecipe]]":
         """Import it here, and not at the top of the file, since the API must stay light."""
 
-    def subject_fit_class(self) -> "type[Fit[ItsRecipe]]":
-        """The kind of fit that each subject of a study gets."""
-        return self.fit_class()
-
     def complete(self, recipe: Recipe, rows: int) -> ItsRecipe:
         """Fill in the model's own settings, for graphs that are fitted to that many rows."""
         return cast(ItsRecipe, recipe)
@@ -72,10 +68,6 @@ class Model(ABC, Generic[ItsRecipe]):
     def cost(self, recipe: ItsRecipe, size: Extent, outline: Outline) -> Cost:
         """Of one graph. A model whose own parts cost much adds them."""
         return estimates.edges(size)
-
-    def subject_cost(self, recipe: ItsRecipe, size: Extent, outline: Outline) -> Cost:
-        """That of `subject_fit_class`."""
-        return self.cost(recipe, size, outline)
 
     def after_pilots(self, recipe: ItsRecipe) -> ItsRecipe:
         """For an estimate: a window's or a subject's recipe, once the pilots have chosen."""
@@ -102,11 +94,8 @@ class Model(ABC, Generic[ItsRecipe]):
         given_lag = delay if settings.max_delay and call_by == "test" else settings.max_lag
         lag_is_open = self.can_choose_lag and not (given_lag or settings.lags or settings.preset)
         longest_tried = min(self._default_lag(settings, view, limits, lag_is_open=True), delay)
-        max_lag = (
-            given_lag
-            or max(settings.lags or [0])
-            or min(self._default_lag(settings, view, limits, lag_is_open), delay)
-        )
+        usual_lag = min(self._default_lag(settings, view, limits, lag_is_open), delay)
+        max_lag = given_lag or max(settings.lags or [0]) or usual_lag
         if max_lag > limits.lag:
             asked = f"max_lag={max_lag}" if settings.max_lag else f"Lag {max_lag}"
             raise InputError(f"{asked} is past the limit of {limits.lag}. Lower it.", "max_lag")
@@ -171,9 +160,8 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     nodes = tuple(name for name in outline.channels if name not in covariates)
     if len(nodes) < 2:
         rest = " besides the covariates" if covariates else ""
-        way_out = " Give it with other dated files, and they are joined by date." * (
-            len(outline.columns) == 1
-        )
+        alone = len(outline.columns) == 1
+        way_out = " Give it with other dated files, and they are joined by date." * alone
         raise InputError(f"A graph needs 2 channels{rest}, and there is {len(nodes)}.{way_out}")
     return nodes
 

@@ -124,23 +124,15 @@ class OneGraphFit(Fit[ItsRecipe]):
                 f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
             )
         tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
-        (linear,), (explained,) = (
-            found_by(MeasureEffects, finished),
-            found_by(FitMechanisms, finished),
-        )
+        (linear,) = found_by(MeasureEffects, finished)
+        (explained,) = found_by(FitMechanisms, finished)
         if recipe.blocks:
             result, tests = scores_of_blocks(result, recipe), found_by(TestBlocks, finished)
             judged = [judgement_of_blocks(joined(judged), recipe.groups)] if judged else []
         # A mechanism is of channels, and counts its lags in even steps.
         applies = not (self.is_linear or recipe.blocks or self.series.uneven)
-        graph = with_strengths(
-            replace(result.graph, notes=notes),
-            recipe,
-            tests,
-            linear,
-            explained,
-            applies and not linear_strengths,
-        )
+        graph, by_mechanisms = replace(result.graph, notes=notes), applies and not linear_strengths
+        graph = with_strengths(graph, recipe, tests, linear, explained, by_mechanisms)
         graph = with_edges(
             graph, recipe, fit.prepared, tests, judged, explained, applies, self.is_linear
         )

@@ -63,13 +63,9 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     if tested:
         method = replace(method, relabelled="repeats" if blocks.has_enough_repeats else "blocks")
         notes += _on_few_repeats(blocks, names)
-    return Comparison(
-        least_p_values(p_values, recipe.groups) if recipe.blocks else p_values,
-        by_band,
-        np.array(names)[test.comparable & tested].tolist(),
-        method,
-        notes,
-    )
+    p_values = least_p_values(p_values, recipe.groups) if recipe.blocks else p_values
+    compared = np.array(names)[test.comparable & tested].tolist()
+    return Comparison(p_values, by_band, compared, method, notes)
 
 
 def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[str]:
@@ -128,17 +124,11 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
         for at, band in enumerate(bands)
         for difference in _differences(whole, fitted, p_values[..., at], q_values[..., at], band)
     ]
-    graph = replace(
-        whole.graph,
-        states=with_contrasts(states),
-        method=comparison.method,
-        notes=[*whole.notes, *comparison.notes],
-    )
-    return replace(
-        whole,
-        graph=graph,
-        not_compared=[str(state.name) for state in states if state.name not in comparison.compared],
-    ).with_differences(differences if comparison.compared else None)
+    notes, method = [*whole.notes, *comparison.notes], comparison.method
+    graph = replace(whole.graph, states=with_contrasts(states), method=method, notes=notes)
+    rest = [str(state.name) for state in states if state.name not in comparison.compared]
+    result = replace(whole, graph=graph, not_compared=rest)
+    return result.with_differences(differences if comparison.compared else None)
 
 
 def _differences(

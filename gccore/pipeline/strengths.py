@@ -37,28 +37,17 @@ def with_strengths(
     Where the steps are uneven, the step test has strengths of its own, and those stand.
     """
     measures = linear.measures and {"linear_strengths": linear.measures["strengths"]}
-    graph = replace(
-        graph.with_measures(**linear.measures, **measures),
-        spectrum=linear.spectrum,
-        bands=linear.bands,
-        notes=[*graph.notes, *linear.notes],
-    )
-    return overlaid(
-        graph, recipe, explained.strengths if by_mechanisms else over_all_targets(tests)
-    )
+    graph, notes = graph.with_measures(**linear.measures, **measures), [*graph.notes, *linear.notes]
+    graph = replace(graph, spectrum=linear.spectrum, bands=linear.bands, notes=notes)
+    better = explained.strengths if by_mechanisms else over_all_targets(tests)
+    return overlaid(graph, recipe, better)
 
 
 def overlaid(graph: Graph, recipe: Recipe, measures: dict[str, Array]) -> Graph:
     """With those strengths and their intervals in the place of its own, where there are any."""
-    blank = np.full(graph.scores.shape, np.nan)
-    if (known := np.isfinite(measures.get("strengths", blank))).any():
-        graph = graph.with_measures(
-            **{
-                name: np.where(known, values, graph.measures.get(name, blank))
-                for name, values in measures.items()
-                if name.startswith("strength")
-            }
-        )
+    if (known := np.isfinite(measures.get("strengths", np.nan))).any():
+        ours = {name: values for name, values in measures.items() if name.startswith("strength")}
+        graph = graph.with_measures_where(known, ours)
     return with_scores(graph, recipe)
 
 

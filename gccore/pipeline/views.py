@@ -239,9 +239,8 @@ class ShareSources(Part[ViewsFit, dict[str, Array]]):
     def run(self, fit: ViewsFit, device: str, progress: Progress) -> dict[str, Array]:
         inner = fit.fit_of(fit.views[self.view])
         assert inner is not None  # it has been fitted before
-        return explain(
-            inner.prepared, inner.recipe, inner.frequencies, self.edges, progress
-        ).strengths
+        found = explain(inner.prepared, inner.recipe, inner.frequencies, self.edges, progress)
+        return found.strengths
 
 
 def _results(finished: Finished) -> list[Result | None]:

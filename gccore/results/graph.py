@@ -88,6 +88,12 @@ class Graph:
     def with_measures(self, **measures: Array) -> "Graph":
         return replace(self, measures=self.measures | measures)
 
+    def with_measures_where(self, known: Array, measures: dict[str, Array]) -> "Graph":
+        """With those values for the pairs that are true in `known`, and its own for the rest."""
+        own = self.measures
+        merged = {key: np.where(known, it, own.get(key, np.nan)) for key, it in measures.items()}
+        return self.with_measures(**merged)
+
     def with_derived_measures(self) -> "Graph":
         """With each that it lacks, and that follows from those that it has."""
         measures = dict(self.measures)

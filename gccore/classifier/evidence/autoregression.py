@@ -31,7 +31,7 @@ BOTH_WAYS = (
 )
 
 
-class Autoregression(NamedTuple):
+class DenseFit(NamedTuple):
     """Each matrix is (target, source)."""
 
     wald: Array  # the z of a source's lags, squashed
@@ -43,12 +43,12 @@ class Autoregression(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class Products:
     gram: Array  # (lag from 0, channel, lag from 0, channel), of centred rows
     rows: int
 
     @classmethod
-    def of(cls, runs: Runs, order: int) -> "Moments":
+    def of(cls, runs: Runs, order: int) -> "Products":
         rows = runs.rows(order)
         return cls(lagged_gram(runs.values, rows, order), max(len(rows), 1))
 
@@ -68,16 +68,16 @@ class Moments:
     def flat(self) -> Array:
         return self.gram.reshape(len(self.gram) * self.channels, -1)
 
-    def up_to(self, order: int) -> "Moments":
-        return Moments(self.gram[: order + 1, :, : order + 1], self.rows)
+    def up_to(self, order: int) -> "Products":
+        return Products(self.gram[: order + 1, :, : order + 1], self.rows)
 
-    def reversed(self) -> "Moments":
-        return Moments(self.gram[::-1, :, ::-1], self.rows)
+    def reversed(self) -> "Products":
+        return Products(self.gram[::-1, :, ::-1], self.rows)
 
-    def mixed(self, mixing: Array) -> "Moments":
+    def mixed(self, mixing: Array) -> "Products":
         """Those of the series times a matrix."""
         half = (self.gram @ mixing).reshape(len(self.gram), self.channels, -1)
-        return Moments((mixing.T @ half).reshape(self.gram.shape), self.rows)
+        return Products((mixing.T @ half).reshape(self.gram.shape), self.rows)
 
     def own_filters(self, shared: bool = False) -> Array:
         """(lag from 0, channel): what whitens each channel, or the one filter that suits all."""
@@ -86,7 +86,7 @@ class Moments:
         weights = np.linalg.solve(own[:, 1:, 1:] + ridge, own[:, 1:, :1])[..., 0]
         return np.vstack([np.ones(len(own)), -weights.T])
 
-    def regress(self) -> Autoregression:
+    def regress(self) -> DenseFit:
         """Every channel on the past of all, shrunk as far as the rows are few for that."""
         channels, order, rows, flat = self.channels, self.order, self.rows, self.flat()
         past, cross = flat[channels:, channels:], flat[channels:, :channels]
@@ -110,9 +110,7 @@ class Moments:
         wald, wald_given_present = squashed(as_normal(chi_squares, order))
         variances = np.concatenate([variances, by_source.sum(axis=(1, 2))[None]])
         z = np.concatenate([scaled, scaled.sum(axis=0)[None]]).mT / np.sqrt(variances)[:, None]
-        return Autoregression(
-            wald, wald_given_present, weights.mT, z, errors, -correlation(precision)
-        )
+        return DenseFit(wald, wald_given_present, weights.mT, z, errors, -correlation(precision))
 
     def unmixing(self, errors: Array) -> Array:
         """The symmetric matrix that uncorrelates the errors, as if sensors had mixed them."""
@@ -134,7 +132,7 @@ def _inverse_root(gram: Array, ridge: float) -> Array:
     return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
-def both_ways(moments: Moments) -> tuple[Autoregression, Named]:
+def both_ways(moments: Products) -> tuple[DenseFit, Named]:
     """A real effect is weaker in reversed time, and what mixing makes is not."""
     ahead, back = moments.regress(), moments.reversed().regress()
     found = [ahead.wald, ahead.wald_given_present, back.wald, back.wald_given_present]
@@ -142,7 +140,7 @@ def both_ways(moments: Moments) -> tuple[Autoregression, Named]:
     return ahead, dict(zip(BOTH_WAYS, found, strict=True))
 
 
-def levels(moments: Moments) -> Named:
+def levels(moments: Products) -> Named:
     present = moments.gram[0, :, 0]
     partial = partial_correlation(present, moments.channels / moments.rows)
     return {
@@ -152,7 +150,7 @@ def levels(moments: Moments) -> Named:
     }
 
 
-def leads(moments: Moments, count: int) -> Named:
+def leads(moments: Products, count: int) -> Named:
     """By how much a source's past matches the target better than the reverse; and its memory."""
     lead = correlation(moments.flat()).reshape(moments.gram.shape)[0].swapaxes(0, 1)
     z, own = squashed(2 * (lead - lead.mT)[:4] * count**0.5), lead.diagonal(0, 1, 2)
@@ -160,7 +158,7 @@ def leads(moments: Moments, count: int) -> Named:
     return found | by_lag("autocorrelation", own[1:4], 1) | {"last autocorrelation": own[-1]}
 
 
-def shrunk(moments: Moments) -> Named:
+def shrunk(moments: Products) -> Named:
     """Ridge regressions of what each target's own past leaves. They suit many weak candidates."""
     channels, rows, filters = moments.channels, moments.rows, moments.own_filters()
     past = moments.flat()[channels:, channels:]
@@ -180,7 +178,7 @@ def shrunk(moments: Moments) -> Named:
     return found
 
 
-def with_hubs(moments: Moments) -> Named:
+def with_hubs(moments: Products) -> Named:
     """A hierarchical Bayesian regression, in which a source learns from all its targets."""
     channels, order = moments.channels, moments.order
     by_source = np.arange(channels)[:, None] + channels * np.arange(1, order + 1)

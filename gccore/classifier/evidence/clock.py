@@ -12,7 +12,7 @@ from scipy import fft, sparse
 from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, to_host, zeros
-from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.autoregression import Products
 from gccore.classifier.evidence.runs import Runs, waves
 
 CLEAR = 5.0  # the z at which a grouping is taken to be real
@@ -35,7 +35,7 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
     left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
     removed: list[dict[str, Any]] = []
     for groups in (phases, None):  # so with no phases, a second season may follow the first
-        surprise = runs.filtered(Moments.of(runs, 2).own_filters())
+        surprise = runs.filtered(Products.of(runs, 2).own_filters())
         term: dict[str, Any] = {"kind": "evoked response"}
         if groups is None:
             period, shortest = _best_period(surprise)

@@ -25,9 +25,8 @@ class Spectrum(NamedTuple):
         """Welch's estimate, with segments short enough to have more of them than channels."""
         longest = min(runs.count / (1.5 * runs.channels), LONGEST_SEGMENT)
         length = max(int(min(max(longest, 8), runs.usual_length)) // 2 * 2, 2)
-        ends = np.flatnonzero(
-            (runs.history >= length - 1) & ((runs.history + 1) % (length // 2) == 0)
-        )
+        at_half = (runs.history + 1) % (length // 2) == 0
+        ends = np.flatnonzero((runs.history >= length - 1) & at_half)
         cross = cross_spectra(single(runs.values), ends + 1 - length, np.hanning(length + 2)[1:-1])
         return cls(cross, max(len(ends), 1), runs.count)
 
@@ -71,8 +70,6 @@ def narrow_line(runs: Runs) -> Array:
     width = max(len(power) // LINE_BANDS, 3)
     bands = power[: len(power) // width * width].reshape(-1, width, runs.channels)
     level = np.log(to_host(bands.mean(axis=1)) + 1e-12)
-    around = sliding_window_view(
-        level[np.arange(-5, len(level) + 5).clip(0, len(level) - 1)], 11, 0
-    )
+    around = sliding_window_view(np.pad(level, [(5, 5), (0, 0)], "edge"), 11, 0)
     above = level - np.sort(around)[..., 5]
     return np.asarray(above[above.mean(axis=1).argmax()] / 2)

@@ -8,7 +8,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.placement import beside, library, to_device, to_host
 from gccore.classifier.evidence import autoregression, clock, coherence, shapes, sparse_fits
-from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.autoregression import Products
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import Named, binned, by_lag, correlation, squashed, under
 from gccore.classifier.evidence.timing import Timing, timing
@@ -38,7 +38,7 @@ def gather(
     runs, left, schedules, removed = clock.without_schedules(raw, recording.phases, recording.clean)
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
-    moments = Moments.of(runs, order)
+    moments = Products.of(runs, order)
     found = {"variance that the clock leaves": np.log(left) / 2} | shapes.flatness(raw)
 
     # Lines at short lags: of the series, of its ranks, and as if sensors had mixed it.
@@ -66,7 +66,7 @@ def gather(
     found |= spectrum.features(power, unmixing)
 
     # Slow effects, skews, and what each channel is like by itself.
-    level = Moments.of(clock.without_drift(runs, recording.trials), SHORTEST_ORDER)
+    level = Products.of(clock.without_drift(runs, recording.trials), SHORTEST_ORDER)
     found |= under("without drift", autoregression.both_ways(level)[1])
     found |= under("sparse lines without drift", sparse_fits.linear(level).features())
     for factor in COARSER:
@@ -111,7 +111,7 @@ def _oriented(runs: Runs) -> tuple[Runs, Array]:
     return runs, signs
 
 
-def _dense_regressions(moments: Moments) -> tuple[Named, Array]:
+def _dense_regressions(moments: Products) -> tuple[Named, Array]:
     """Of every channel on the past of all. With them, the errors' covariance at the full order."""
     found, fits = under("values", autoregression.levels(moments)), []
     for name, lags in {"order 1": 1, "order 3": 3, "full order": moments.order}.items():
@@ -126,12 +126,12 @@ def _dense_regressions(moments: Moments) -> tuple[Named, Array]:
 
 
 def _of_ranks(runs: Runs, order: int) -> Named:
-    moments = Moments.of(runs.normal_scores(), min(order, sparse_fits.LINE_LAGS))
+    moments = Products.of(runs.normal_scores(), min(order, sparse_fits.LINE_LAGS))
     fit, sparse = moments.regress(), under("sparse lines", sparse_fits.linear(moments).features())
     return sparse | {"Wald": fit.wald, "errors' partial correlation": fit.partial}
 
 
-def _with_unmixing(moments: Moments, unmixing: Array) -> Named:
+def _with_unmixing(moments: Products, unmixing: Array) -> Named:
     """An effect that mixed sensors made does not survive their unmixing, or time's reversal."""
     unmixed, found = moments.mixed(unmixing), {}
     for name, view in {"order 3": unmixed.up_to(3), "full order": unmixed}.items():
@@ -146,7 +146,7 @@ def _with_unmixing(moments: Moments, unmixing: Array) -> Named:
 def _at_a_slower_clock(runs: Runs, factor: int) -> Named:
     if runs.usual_length < 8 * factor or runs.count < 30 * factor:
         return dict.fromkeys((*autoregression.BOTH_WAYS, "weight"), np.zeros(2 * [runs.channels]))
-    fit, features = autoregression.both_ways(Moments.of(runs.coarser(factor), 2))
+    fit, features = autoregression.both_ways(Products.of(runs.coarser(factor), 2))
     return features | {"weight": squashed(6 * fit.weights[0])}
 
 

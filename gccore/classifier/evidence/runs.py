@@ -79,9 +79,7 @@ class Runs:
         for column in columns:
             order = column.argsort()
             rising = column[order]
-            if (
-                xp is np and (rising[1:] > rising[:-1]).all()
-            ):  # a device would have to be waited for
+            if xp is np and (rising[1:] > rising[:-1]).all():  # a device would be waited for
                 column[order] = by_halves[1::2]
             else:  # equal values share a rank
                 twice = sum(xp.searchsorted(rising, rising, side=it) for it in ("left", "right"))
@@ -147,7 +145,6 @@ def _transposed(values: Placed) -> Placed:
     copy = np.empty(values.shape[::-1])
     for row in range(0, len(values), 512):
         for column in range(0, len(copy), 512):
-            copy[column : column + 512, row : row + 512] = values[
-                row : row + 512, column : column + 512
-            ].T
+            tile = values[row : row + 512, column : column + 512]
+            copy[column : column + 512, row : row + 512] = tile.T
     return copy

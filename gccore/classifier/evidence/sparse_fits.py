@@ -4,7 +4,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, contiguous, library, single, to_host
-from gccore.classifier.evidence.autoregression import Moments
+from gccore.classifier.evidence.autoregression import Products
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.selection import Columns, Selected, select
 
@@ -15,7 +15,7 @@ ALL_PRODUCTS_CHANNELS = 21  # with more, only the products that screening finds 
 PRODUCTS_PER_TARGET = 3
 
 
-def linear(moments: Moments) -> Selected:
+def linear(moments: Products) -> Selected:
     channels, flat = moments.channels, moments.flat()
     columns = Columns.lines(channels, np.arange(1, moments.order + 1))
     past, cross = flat[channels:, channels:], flat[:channels, channels:]

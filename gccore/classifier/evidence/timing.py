@@ -36,12 +36,9 @@ def timing(near: Selected, far: Selected, errors: Array, rows: int, turned: Arra
     clear = np.abs(at_once) > max(CLEAR_CORRELATION, CLEAR_Z / rows**0.5)
     strongest = sizes.argmax(axis=0)
     line = np.take_along_axis(np.where(from_far, far_lines, lines), strongest[None], axis=0)[0]
-    return Timing(
-        sizes > 0,
-        np.where(sizes.any(axis=0), strongest + 1, np.nan),
-        np.where(line != 0, np.sign(line) * turned, np.nan),
-        np.where(clear, np.sign(at_once) * turned, np.nan),
-    )
+    lags = np.where(sizes.any(axis=0), strongest + 1, np.nan)
+    signs = np.where(line != 0, np.sign(line) * turned, np.nan)
+    return Timing(sizes > 0, lags, signs, np.where(clear, np.sign(at_once) * turned, np.nan))
 
 
 def _by_lag(fit: Selected, longest: int, rows: int) -> tuple[Array, Array]:

@@ -20,9 +20,9 @@ from gccore.models.redcliff.history import Prepared
 from gccore.models.redcliff.protocol import FactorProtocol, Weights
 from gccore.networks.batches import DeviceRows, Shuffled
 from gccore.networks.checkpoint import Checkpoint
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.families.network import Params, uniform
 from gccore.networks.members import Members
-from gccore.networks.model import Model
 from gccore.networks.optimiser import Adam
 from gccore.networks.pace import Pace
 from gccore.networks.penalties import safe_sqrt
@@ -84,7 +84,7 @@ class FactorModel:
         lags = np.isin(np.arange(1, recipe.max_lag + 1), recipe.lags)[:, None]
         ones, prior = tensor(np.ones(len(targets))), tensor(recipe.priors.penalty_weights(targets))
         allowed = tensor(recipe.priors.allowed(targets)[:, None] * lags)
-        self.model = Model(recipe, Members(tensor(targets).long(), ones, ones, prior, allowed))
+        self.model = Ensemble(recipe, Members(tensor(targets).long(), ones, ones, prior, allowed))
         self.allowed = allowed[:channels]
         self.own, self.scale = tensor(seen.own), tensor(np.minimum(1 / seen.noise, MOST_GAIN))
         self.generator = generator = torch.Generator().manual_seed(seed)

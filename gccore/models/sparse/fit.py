@@ -48,9 +48,8 @@ class SparseFit(OneGraphFit[TrainingRecipe]):
         for part in training_parts(Search, self, 1 - SHARE_BESIDE_TRAINING):
             targets = np.arange(part.members.start, part.members.stop) % len(noise)
             sources = None if candidates is None else candidates[targets].tolist()
-            members = replace(
-                part.members, scales=np.sqrt(noise[targets]).tolist(), sources=sources
-            )
+            scales = np.sqrt(noise[targets]).tolist()
+            members = replace(part.members, scales=scales, sources=sources)
             parts.append(replace(part, members=members))
         return parts
 

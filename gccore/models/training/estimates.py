@@ -26,8 +26,8 @@ class Speed(NamedTuple):
         return own + MULTIPLICATION_SECONDS * products
 
 
-COMPILED = Speed(step=6e-5, update=3e-9, activation=7e-10)
-AUTOGRAD = Speed(step=8e-4, update=3e-8, activation=3e-9)
+COMPILED = Speed(step=4e-5, update=2e-9, activation=5e-10)
+AUTOGRAD = Speed(step=6e-4, update=2e-8, activation=2e-9)
 
 
 def training(size: Extent, recipe: TrainingRecipe, points: float) -> Cost:

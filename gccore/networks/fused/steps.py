@@ -6,6 +6,7 @@ from torch import Tensor
 
 from gccore.base.arrays import Array
 from gccore.networks.batches import DeviceRows
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.families.linear import Linear
 from gccore.networks.families.lstm import LSTM
 from gccore.networks.families.mlp import MLP
@@ -13,7 +14,6 @@ from gccore.networks.families.network import Params
 from gccore.networks.families.sparse import Sparse
 from gccore.networks.fused import inputs, perceptron, recurrent, update
 from gccore.networks.fused.lanes import WIDTH
-from gccore.networks.model import Model
 from gccore.networks.pace import Pace
 from gccore.networks.penalties import Group, Hierarchical, SparseGroup
 
@@ -24,7 +24,7 @@ NETWORKS = (Linear, MLP, Sparse, LSTM)
 PENALTIES = (Group, SparseGroup, Hierarchical)
 
 
-def supports(model: Model) -> bool:
+def supports(model: Ensemble) -> bool:
     """Whether the kernels take the same steps as autograd would on this model."""
     return (
         type(model.network) in NETWORKS
@@ -34,7 +34,7 @@ def supports(model: Model) -> bool:
 
 
 class FusedSteps:
-    def __init__(self, model: Model, params: Params, data: DeviceRows, most_rows: int) -> None:
+    def __init__(self, model: Ensemble, params: Params, data: DeviceRows, most_rows: int) -> None:
         recipe, members = model.recipe, model.members
         self._model, self._params = model, params
         self._first = [name for name in FIRST if name in params]
@@ -120,7 +120,7 @@ class FusedSteps:
             )
 
 
-def _form(model: Model, later: Params) -> update.Form:
+def _form(model: Ensemble, later: Params) -> update.Form:
     """later holds one member's parameters."""
     recipe, network = model.recipe, model.network
     spans, norms = [], []

@@ -66,7 +66,7 @@ class StudyFit:
         self.study, self._asked, self._fit_of = study, settings, fit_of
         self.scope = find_scope(model, settings, study.outline(), limits)
         self._resolve = partial(model.resolve, limits=limits)
-        self._fit_class = cast("type[OneGraphFit[Any]]", model.subject_fit_class())
+        self._fit_class = cast("type[OneGraphFit[Any]]", model.fit_class())
         self.outline = self.scope.whole
 
     @shared_property

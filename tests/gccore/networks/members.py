@@ -6,8 +6,8 @@ from gccore import Settings
 from gccore.data.series import Outline
 from gccore.models.catalog import MODELS, resolve
 from gccore.networks.batches import Batch, DeviceRows
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.members import Members
-from gccore.networks.model import Model
 
 ONE_GRAPH = [name for name in MODELS if name != "redcliff"]
 CHANNELS, LAGS, ROWS = 4, 3, 50
@@ -21,7 +21,7 @@ def block(model, **settings):
     outline = Outline(names, names, [(100, 1)])
     recipe = resolve(Settings(model=model, max_lag=LAGS, **settings), outline)
     members = Members(TARGETS, STRENGTHS / 10, STRENGTHS, torch.ones(3, CHANNELS))
-    built = Model(recipe, members)
+    built = Ensemble(recipe, members)
     generator = torch.Generator().manual_seed(0)
 
     def draw(*shape):

@@ -12,10 +12,10 @@ from gccore.models.catalog import resolve
 from gccore.networks import penalties
 from gccore.networks.batches import DeviceRows
 from gccore.networks.engine import on_device
+from gccore.networks.ensemble import Ensemble
 from gccore.networks.fused import lanes
 from gccore.networks.fused.steps import FusedSteps, supports
 from gccore.networks.members import MemberRange, block_of
-from gccore.networks.model import Model
 from gccore.networks.pace import Pace
 from gccore.networks.training import AutogradSteps
 
@@ -41,7 +41,7 @@ def agree(settings, channels=5, sources=None):
     lagged = Standardised(series, recipe.covariates).lagged(recipe.max_lag)
     design, rows = DeviceRows.on("cpu", lagged), torch.tensor(lagged.rows)
     members = block_of(MemberRange(0, 7, sources=sources), (0, 7), recipe)
-    model = Model(recipe, on_device(members, "cpu"))
+    model = Ensemble(recipe, on_device(members, "cpu"))
     assert supports(model)
     generator = torch.Generator().manual_seed(0)
     start = {

@@ -10,7 +10,7 @@ from gccore.evaluation import simulate
 from gccore.models.catalog import resolve
 from gccore.networks import gates, proximal
 from gccore.networks.batches import DeviceRows
-from gccore.networks.model import Members, Model
+from gccore.networks.ensemble import Ensemble, Members
 from tests.gccore.networks.members import CHANNELS, LAGS, STRENGTHS, block, forecast
 
 KINDS = ["group", "sparse_group", "hierarchical"]
@@ -74,7 +74,9 @@ def test_proximal_var_meets_the_group_lassos_optimality_conditions():
     )
     lagged, ones = Standardised(series).lagged(3), torch.ones(6)
     design = DeviceRows.on(torch.device("cpu"), lagged)
-    model = Model(recipe, Members(torch.arange(6), 0.03 * ones, strength * ones, torch.ones(6, 6)))
+    model = Ensemble(
+        recipe, Members(torch.arange(6), 0.03 * ones, strength * ones, torch.ones(6, 6))
+    )
     params = model.start(0, design)
     proximal.train(model, params, design, torch.as_tensor(lagged.rows), 0, lambda share: None)
 

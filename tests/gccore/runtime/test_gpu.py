@@ -56,7 +56,7 @@ def test_it_does_where_the_classifier_and_the_spectra_use_it(monkeypatch):
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 @pytest.mark.parametrize("model", ["sparse", "lekvar", "cmlpwf", "clstm"])
 def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatch):
-    train, loss, counts = training.train, engine.Model.loss, []
+    train, loss, counts = training.train, engine.Ensemble.loss, []
 
     def strictly(*arguments):
         def progress(done):  # from the second step to the last
@@ -73,7 +73,7 @@ def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatc
         return loss(*arguments)
 
     monkeypatch.setattr(training, "train", strictly)
-    monkeypatch.setattr(engine.Model, "loss", counted)
+    monkeypatch.setattr(engine.Ensemble, "loss", counted)
     gccore.fit(driven, model=model, epochs=50, device="cuda")
     assert 0 < max(counts) <= 8  # twice for each size of batch and shape of penalty
 

@@ -10,7 +10,7 @@ from gccore.networks.members import Members
 from gccore.networks.recipe import TrainingRecipe
 
 
-class Model:
+class Ensemble:
     def __init__(self, recipe: TrainingRecipe, members: Members) -> None:
         self.recipe, self.members = recipe, members
         self.network: Network = recipe.build_network(recipe)
