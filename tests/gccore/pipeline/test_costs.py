@@ -40,7 +40,7 @@ def test_an_estimate_grows_with_the_work(name):
             "memory.*batch_size",
         ),
         (
-            (5000, 20),
+            (50_000, 20),
             {"model": "cmlp", "hidden_units": 256, "layers": 8, "epochs": 10_000},
             "time_limit.*epochs",
         ),
