@@ -1,9 +1,7 @@
-"""One channel's mechanism: how it is fitted, and what it says of how each source acts."""
+"""Fitting one channel's mechanism: a regression on a few lines, curves and products."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import log
-from typing import Self
 
 import numpy as np
 
@@ -20,58 +18,8 @@ SCREENED_SHARE = 0.3  # tuned on Lorenz-96 at T=100 and 250, seeds 0 to 2
 HOPEFUL_SHARE = 0.3  # of its price; a bend that was left out with less is not offered again
 ROUNDS, CURVES_PER_ROUND, PRODUCTS_PER_ROUND = 3, 2, 12
 FACTOR_KNOTS = [5, 11]  # those at about one standard deviation from the middle
-MONOTONE = 0.7  # a curve's net rise, as a share of all its rises and falls
-
-
-@dataclass(frozen=True, eq=False)
-class Mechanism:
-    """In standard units, the target is `intercept`, plus the weighted terms, plus noise."""
-
-    target: int
-    terms: list[Term]
-    weights: Array  # (term,)
-    intercept: float
-    # For each channel that it reads, what the error would gain without each of its lags.
-    gains: dict[int, dict[int, float]]
-
-    @classmethod
-    def of(cls, target: int, fit: Regression) -> Self:
-        places: dict[tuple[int, int], list[int]] = {}
-        for at, term in enumerate(fit.terms):
-            for read in {term[:2], (term.partner, term.partner_lag)}:
-                places.setdefault(read, []).append(at)
-        gains: dict[int, dict[int, float]] = {}
-        for (channel, lag), theirs in places.items():
-            if channel >= 0:
-                gains.setdefault(channel, {})[lag] = fit.without(theirs)[1] / fit.columns.shape[1]
-        weights = fit.weights
-        intercept = float(fit.means[-1] - weights @ fit.means[:-1])
-        return cls(target, fit.terms, weights, intercept, gains)
-
-    def lag_of(self, source: int) -> int:
-        """The lag that the forecast would miss most."""
-        return max(self.gains[source], key=self.gains[source].__getitem__)
-
-    def response(self, source: int, lag: int, values: Array) -> Array:
-        """What the source adds to the target at those values, while any partner is at its mean."""
-        effect = np.zeros(len(values))
-        for term, weight in zip(self.terms, self.weights.tolist(), strict=True):
-            if term[:2] == (source, lag) and term.is_additive:
-                effect += weight * term.of_value(values)
-        return effect
-
-    def sign_of(self, source: int, grid: Array) -> float:
-        """That of its response at `lag_of`; NaN if that turns back, or if a partner decides it."""
-        lag = self.lag_of(source)
-        effect = self.response(source, lag, grid)
-        by_partners = sum(
-            weight**2
-            for term, weight in zip(self.terms, self.weights.tolist(), strict=True)
-            if not term.is_additive and lag in term.lags_of(source)
-        )
-        steps = np.diff(effect)
-        steady = abs(steps.sum()) > MONOTONE * np.abs(steps).sum()
-        return float(np.sign(steps.sum())) if steady and effect.var() >= by_partners else np.nan
+FIRST_LAGS = 4  # whose lines are tried together
+OVERSHOOT = 1.25  # bends that raise the held-out error so much have followed a few extreme values
 
 
 def fit_mechanism(
@@ -81,15 +29,21 @@ def fit_mechanism(
     lines: Sequence[Term],
     may_bend: Sequence[Term],
     covariates: Sequence[Term],
+    held: Array,
 ) -> Regression:
     """Choose among the lines, and then among the bends that show in what is left, in rounds.
 
     Every channel of `lines` keeps at least one term, so that each likely edge has a strength.
+    held is (row,), and true for those on which the bends are checked.
     """
     prices = dict.fromkeys(covariates, REQUIRED) | {it: LINE_PRICE + log(it.lag) for it in lines}
+    # A slow source may act by its change, which no one lag shows. So the first are dropped in turn.
+    first = {term: REQUIRED for term in prices if term.lag <= FIRST_LAGS}
+    needed = Regression.of(channels, target, rows, first).worth_keeping(prices)
+    prices |= dict.fromkeys(needed, REQUIRED)
     fit = Regression.of(channels, target, rows, prices)
-    if may_bend:
-        fit = _with_bends(channels, target, rows, fit, prices, may_bend)
+    if may_bend and (bent := _with_bends(channels, target, rows, fit, prices, may_bend)) is not fit:
+        fit = fit if bent.held_out_error(held) > OVERSHOOT * fit.held_out_error(held) else bent
     used = {channel for term in fit.terms for channel in (term.channel, term.partner)}
     unused = sorted((it for it in fit.gains if it.channel not in used), key=fit.gains.__getitem__)
     if best := {term.channel: term for term in unused if term.channel != target}:

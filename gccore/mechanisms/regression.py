@@ -50,11 +50,24 @@ class Regression:
     def without(self, places: list[int]) -> tuple[Array, float]:
         """The weights if the terms at those places were dropped, and what the error would gain."""
         weights, theirs = self.weights, self.inverse[places]
-        if len(places) == 1:  # LAPACK takes longer to enter than this takes
-            change = weights[places] / theirs[0, places[0]]
+        if len(places) <= 1:  # LAPACK takes longer to enter than this takes
+            change = weights[places] / self.inverse[places, places]
         else:
             change = np.linalg.solve(theirs[:, places], weights[places])
         return weights - change @ theirs, float(change @ weights[places])
+
+    def worth_keeping(self, prices: Mapping[Term, float]) -> list[Term]:
+        """The terms that are left once those that gain less than their price go, worst first."""
+        error = self.products[-1, -1] - self.weights @ self.products[-1, :-1]
+        noise = max(error, self.floor) / (self.columns.shape[1] - len(self.terms) - 1)
+        costs = noise * np.array([prices[term] for term in self.terms])
+        weights, inverse, kept = self.weights, self.inverse, np.arange(len(self.terms))
+        while ((margins := weights[kept] ** 2 / inverse[kept, kept] - costs[kept]) < 0).any():
+            worst = kept[margins.argmin()]
+            along, kept = inverse[worst] / inverse[worst, worst], kept[kept != worst]
+            weights = weights - weights[worst] * along
+            inverse = inverse - np.outer(along, inverse[worst])
+        return [self.terms[at] for at in kept]
 
     def residuals(self, weights: Array) -> Array:
         """(..., row), under weights (..., term)."""

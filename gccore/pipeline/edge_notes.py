@@ -73,7 +73,8 @@ def on_probabilities(graph: Graph, recipe: Recipe, judged: JudgedEdges) -> Itera
             "With so many channels, each target was judged among its likeliest sources, by lagged "
             "correlation. Its other pairs have a probability of 0."
         )
-    if late := [edge["lag"] for edge in graph.edges if (edge["lag"] or 0) > recipe.max_lag]:
+    lags = [edge["lag"] or 0 for edge in graph.edges if edge["p_value"] is not None]
+    if late := [lag for lag in lags if lag > recipe.max_lag]:
         yield (
             f"{len(late)} edge(s) act past lag {recipe.max_lag}, the longest in the test, "
             f"so their p-values understate them. For those, set max_lag={max(late)}."

@@ -1,6 +1,6 @@
 """Testing a graph's edges, calling them, and saying what the user should know about them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -131,7 +131,10 @@ def with_edges(
         filled = max(test.method.filled for test in tests)
         notes.insert(0, edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
     test = next((it for it in tests if it.method.test), tests[0])
-    if clock := [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]:
+    ours = {it["kind"] for it in prepared.removed}
+    judges = [it["kind"] for it in whole.removed if it["kind"] not in ours] if whole else []
+    clock = [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]
+    if clock := clock + [f"the {kind} (for the classifier alone)" for kind in judges]:
         notes.insert(0, edge_notes.on_the_clock([*dict.fromkeys(clock)]))
     method = replace(
         test.method,
@@ -143,7 +146,7 @@ def with_edges(
     removed = _each_once([*prepared.removed, *test.removed, *(whole.removed if whole else ())])
     listings = graph.listings | {"removed": removed}
     if not recipe.blocks:
-        listings["responses"] = _responses(graph, explained)
+        listings["responses"] = [*_responses(graph, explained, keep_signs)]
     notes = [*dict.fromkeys([*graph.notes, *notes])]
     return replace(graph, notes=notes, method=method, listings=listings)
 
@@ -157,9 +160,15 @@ def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [*firsts.values()]
 
 
-def _responses(graph: Graph, explained: Explained) -> list[dict[str, Any]]:
-    strongest = {(edge["source"], edge["target"]) for edge in graph.edges[:MOST_RESPONSES]}
-    return [it for it in explained.responses if (it["source"], it["target"]) in strongest]
+def _responses(graph: Graph, explained: Explained, own_lags: bool) -> Iterator[dict[str, Any]]:
+    """A linear model has its `own_lags`, so each of its lines is drawn at its edge's."""
+    lags = {(edge["source"], edge["target"]): edge["lag"] for edge in graph.edges[:MOST_RESPONSES]}
+    for response in explained.responses:
+        if own_lags and (lag := lags.get((response["source"], response["target"]))):
+            line = response["weights"][lag - 1] * (response["x"] - np.mean(response["x"]))
+            yield response | {"lag": lag, "y": line.tolist()}
+        elif (response["source"], response["target"]) in lags:
+            yield response
 
 
 def _is_likely(judged: JudgedEdges) -> Array:

@@ -8,7 +8,8 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Standardised, split_in_blocks
-from gccore.mechanisms.mechanism import Mechanism, fit_mechanism
+from gccore.mechanisms.effects import Effect, effect_of, places_by_lag
+from gccore.mechanisms.mechanism import fit_mechanism
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.strengths import stand_ins, strengths
 from gccore.mechanisms.terms import Channels, Term
@@ -64,10 +65,11 @@ def explain(
     frequencies: Frequencies,
     edges: Sequence[Likely],
     progress: Progress,
+    straight: bool = False,
 ) -> Explained:
-    """Fit every channel's mechanism to the steady series."""
+    """Fit every channel's mechanism to the steady series. If `straight`, it is all the lines."""
     floor, count = frequencies.held.floor * recipe.clean, len(recipe.nodes)
-    explainer = _Explainer(prepared.steady, recipe, edges, floor)
+    explainer = _Explainer(prepared.steady, recipe, edges, floor, straight)
     names = "strengths", "strengths_low", "strengths_high", "strength_biases", "strength_errors"
     found = Explained(
         {name: np.full((count, count), np.nan) for name in names},
@@ -88,10 +90,15 @@ class _Explainer:
     """What the mechanisms of one graph share."""
 
     def __init__(
-        self, data: Standardised, recipe: Recipe, edges: Sequence[Likely], floor: float
+        self,
+        data: Standardised,
+        recipe: Recipe,
+        edges: Sequence[Likely],
+        floor: float,
+        straight: bool,
     ) -> None:
         self.data, self.recipe, self.channels = data, recipe, Channels.of(data, floor)
-        nodes = np.arange(len(recipe.nodes))
+        self.straight, nodes = straight, np.arange(len(recipe.nodes))
         self.allowed = recipe.priors.allowed(nodes)
         self.into: list[list[Likely]] = [[] for _ in nodes]
         self.out_of: list[list[Likely]] = [[] for _ in nodes]
@@ -125,30 +132,34 @@ class _Explainer:
         if len(rows) < FEWEST_ROWS / 2:
             return []
         rows = np.ascontiguousarray(rows[:: -(-len(rows) // MOST_ROWS)])
-        fit = fit_mechanism(self.channels, target, rows, lines, may_bend, self.covariates)
-        mechanism = Mechanism.of(target, fit)
-        own = [*self.covariates, *(line for line in lines if line.channel == target)]
-        alone = Regression.of(self.channels, target, rows, dict.fromkeys(own, REQUIRED))
-        found.errors[:, target] = [it.held_out_error(self.held[rows]) for it in (fit, alone)]
-        for channel, gains in mechanism.gains.items():
-            for lag, gain in gains.items():
-                if channel < len(self.into) and lag <= self.recipe.max_lag:
-                    found.lag_scores[target, lag - 1] += gain
+        held, own = self.held[rows], [it for it in lines if it.channel == target]
+        if self.straight:
+            fit = Regression.of(self.channels, target, rows, self._all_of(lines))
+        else:
+            fit = fit_mechanism(self.channels, target, rows, lines, may_bend, self.covariates, held)
+        alone = Regression.of(self.channels, target, rows, self._all_of(own))
+        found.errors[:, target] = [it.held_out_error(held) for it in (fit, alone)]
+        places = {it: places_by_lag(fit, it) for it in (target, *(edge[1] for edge in edges))}
+        for lag, theirs in (it for by_lag in places.values() for it in by_lag.items()):
+            if lag <= self.recipe.max_lag:
+                found.lag_scores[target, lag - 1] += fit.without(theirs)[1] / len(rows)
         found.lag_scores[target] **= 0.5
 
-        sources = [source for _, source, *_ in edges if source in mechanism.gains]
+        sources = [it for it in places if places[it] and it != target]
+        effects = {it: effect_of(fit, it, self.channels.grid[it]) for it in sources}
+        found.forms["lags"][target, sources] = [it.lag for it in effects.values()]
+        found.forms["signs"][target, sources] = [it.sign for it in effects.values()]
         # The own past's gain is of all its usual lags, as an unlikely pair's linear strength is.
         terms = dict.fromkeys([*fit.terms, *own])
         estimate = strengths(self.channels, target, rows, terms, others, [*sources, target])
         found.own_gains[target] = estimate.raw[-1]
-        lags = [*map(mechanism.lag_of, sources)]
-        seen = [self._share_seen(*read, rows) for read in zip(sources, lags, strict=True)]
+        seen = [self._share_seen(source, it.lag, rows) for source, it in effects.items()]
         for name, values in estimate.over(np.array([*seen, 1])).as_strengths().items():
             found.strengths[name][target, sources] = values[:-1]
-        found.forms["lags"][target, sources] = lags
-        signs = [mechanism.sign_of(source, self.channels.grid[source]) for source in sources]
-        found.forms["signs"][target, sources] = signs
-        return [self._response(mechanism, source) for source in sources]
+        return [self._response(target, *each) for each in effects.items()]
+
+    def _all_of(self, lines: Sequence[Term]) -> dict[Term, float]:
+        return dict.fromkeys([*self.covariates, *lines], REQUIRED)
 
     def _lines(self, target: int, edges: Sequence[Likely]) -> tuple[list[Term], list[Term]]:
         """Each lag at which a channel may act on the target, and those that may be bent."""
@@ -158,7 +169,7 @@ class _Explainer:
         may_bend = [*lines]
         for _, source, strongest, longest in edges:
             last = max(usual, min(longest + 1, recipe.longest_delay, self.possible))
-            lags = recipe.lags if recipe.only_its_lags else range(1, last + 1)
+            lags = recipe.lags if recipe.only_its_lags or self.straight else range(1, last + 1)
             lines += [Term(source, lag) for lag in lags]
             may_bend += [Term(source, lag) for lag in lags if lag <= usual or lag == strongest]
         return lines, may_bend
@@ -184,21 +195,17 @@ class _Explainer:
         column = np.flatnonzero(self.data.is_node)[source]
         return max(1 - float(unseen[rows - lag, column].mean()), 1 / len(rows) ** 0.5)
 
-    def _response(self, mechanism: Mechanism, source: int) -> dict[str, Any]:
-        """In the units of the prepared series. A lag's weight is the slope of its response."""
-        (means, units), target = self.data.units, mechanism.target
-        grid, strongest = self.channels.grid[source], mechanism.lag_of(source)
-        centred, levels = grid - grid.mean(), np.unique(grid)
-        weights = np.zeros(max(self.recipe.max_lag, *mechanism.gains[source]))
-        for lag in mechanism.gains[source]:
-            rise = mechanism.response(source, lag, grid) @ centred
-            weights[lag - 1] = rise / max(centred @ centred, 1e-30)
-        usual = mechanism.response(source, strongest, grid).mean()
+    def _response(self, target: int, source: int, effect: Effect) -> dict[str, Any]:
+        """In the units of the prepared series."""
+        means, units = self.data.units
+        levels, firsts = np.unique(self.channels.grid[source], return_index=True)
+        weights = np.zeros(max(self.recipe.max_lag, *effect.slopes))
+        weights[np.array([*effect.slopes]) - 1] = [*effect.slopes.values()]
         return {
             "source": self.data.nodes[source],
             "target": self.data.nodes[target],
             "weights": (weights * units[target] / units[source]).tolist(),
-            "lag": strongest,
+            "lag": effect.lag,
             "x": (levels * units[source] + means[source]).tolist(),
-            "y": ((mechanism.response(source, strongest, levels) - usual) * units[target]).tolist(),
+            "y": (effect.curve[firsts] * units[target]).tolist(),
         }

@@ -225,7 +225,9 @@ class FitMechanisms(Part[OneGraphFit[Any], Explained]):
     edges: list[Likely]
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Explained:
-        return explain(fit.prepared, fit.recipe, fit.frequencies, self.edges, progress)
+        return explain(
+            fit.prepared, fit.recipe, fit.frequencies, self.edges, progress, fit.is_linear
+        )
 
 
 def _chosen(finished: Finished) -> dict[str, Any]:

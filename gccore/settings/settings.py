@@ -153,8 +153,8 @@ class Settings(Preparation):
     @classmethod
     def _no_blend(cls, given: Any) -> Any:
         if isinstance(given, Mapping) and "neural_weight" in given:
-            why = "There is no 'neural_weight', since auto trains no network."
-            raise InputError(f"{why} Leave it out, and for the network set model=sparse.")
+            why = "No model has 'neural_weight'. Leave it out: model=sparse is the network alone."
+            raise InputError(why, "neural_weight")
         return given
 
     @field_validator("model", "errors", mode="before")

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import signal, stats
 
 import gccore
 from benchmarks.mechanisms import SYSTEMS, measure
 from gccore.data.lagged import Standardised
 from gccore.evaluation import simulate
-from gccore.mechanisms.mechanism import Mechanism, fit_mechanism
+from gccore.mechanisms.effects import effect_of
+from gccore.mechanisms.mechanism import fit_mechanism
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.terms import Channels, Term
 
@@ -46,10 +47,10 @@ def test_a_mechanism_forecasts_with_its_own_terms_and_takes_no_bend_from_a_line(
     values[2:, 2] = 0.1 * values[2:, 2] + np.abs(values[:-2, 0]) + values[1:-1, 1]
     channels, rows = channels_of(values), np.arange(3, 2000)
     lines = [Term(channel, lag) for channel in range(3) for lag in (1, 2, 3)]
-    mechanism = Mechanism.of(2, fit_mechanism(channels, 2, rows, lines, lines, []))
+    mechanism = fit_mechanism(channels, 2, rows, lines, lines, [], rows > 1600)
     assert {term[:2] for term in mechanism.terms if term != Term(*term[:2])} == {(0, 2)}
-    columns, means = channels.columns(mechanism.terms, rows)
-    forecast = mechanism.intercept + mechanism.weights @ (columns + means[:, None])
+    columns, _ = channels.columns(mechanism.terms, rows)
+    forecast = mechanism.means[-1] + mechanism.weights @ columns
     error = np.square(channels.values[2, rows] - forecast).mean() * values[:, 2].var()
     assert error == pytest.approx(0.1**2, rel=0.1)
 
@@ -98,3 +99,29 @@ def test_the_products_of_a_short_chaotic_series_are_all_found(seed):
     series, truth = simulate.lorenz96(250, seed=seed)
     result, others = gccore.fit(series), ~np.eye(len(truth), dtype=bool)
     assert np.quantile(result.strengths[truth & others], 0.1) > result.strengths[~truth].max()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_slow_source_that_acts_by_its_change_has_its_strength(seed):
+    steps, noise = np.random.default_rng(seed).normal(size=(2, 500))
+    values = np.column_stack([steps.cumsum(), noise + np.roll(steps, 1)])
+    result = gccore.fit(values, clean=False, call_by="test")
+    assert result.strengths[1, 0] == pytest.approx(np.log(2), abs=0.2)
+
+
+def test_weights_that_cancel_give_neither_the_lag_nor_the_sign():
+    x, y = np.random.default_rng(0).normal(size=(2, 3000))
+    x = signal.lfilter([1], [1, -1.8, 0.81], x)  # it is smooth, so its lags are nearly equal
+    y += np.roll(x, 1) - 2 * np.roll(x, 2) + 1.2 * np.roll(x, 3)
+    channels, rows = channels_of(np.column_stack([x, y])), np.arange(3, 3000)
+    fit = Regression.of(channels, 1, rows, {Term(0, lag): REQUIRED for lag in (1, 2, 3)})
+    effect = effect_of(fit, 0, channels.grid[0])
+    assert effect.sign == 1 and effect.slopes[2] < -effect.slopes[1]
+
+
+def test_the_responses_of_var_are_at_its_edges_lags():
+    result = gccore.fit(simulate.var(1000, 5)[0], model="var")
+    drawn = {
+        (it["source"], it["target"]): (it["lag"], np.sign(it["y"][-1])) for it in result.responses
+    }
+    assert drawn == {(it["source"], it["target"]): (it["lag"], it["sign"]) for it in result.edges}
