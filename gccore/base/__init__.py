@@ -6,21 +6,3 @@ from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.memory import memory_limit
 from gccore.base.options import Listed, Options, as_list, refusal, refuse_unknown
 from gccore.base.text import printable, read_json, spell_seconds
-
-__all__ = [
-    "DEFAULT_LIMITS",
-    "Array",
-    "GclabError",
-    "InputError",
-    "Limits",
-    "Listed",
-    "Options",
-    "as_list",
-    "listed",
-    "memory_limit",
-    "printable",
-    "read_json",
-    "refusal",
-    "refuse_unknown",
-    "spell_seconds",
-]

@@ -4,14 +4,3 @@ from gccore.evaluation.edge_set import EdgeSet, Pair
 from gccore.evaluation.simulate import find_system
 from gccore.evaluation.studies import EXAMPLE, example_study
 from gccore.evaluation.truth import NOT_A_MATRIX, Truth, as_matrix
-
-__all__ = [
-    "EXAMPLE",
-    "NOT_A_MATRIX",
-    "EdgeSet",
-    "Pair",
-    "Truth",
-    "as_matrix",
-    "example_study",
-    "find_system",
-]

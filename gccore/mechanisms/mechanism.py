@@ -33,7 +33,6 @@ def fit_mechanism(
 ) -> Regression:
     """Choose among the lines, and then among the bends that show in what is left, in rounds.
 
-    Every channel of `lines` keeps at least one term, so that each likely edge has a strength.
     held is (row,), and true for those on which the bends are checked.
     """
     prices = dict.fromkeys(covariates, REQUIRED) | {it: LINE_PRICE + log(it.lag) for it in lines}
@@ -44,12 +43,16 @@ def fit_mechanism(
     fit = Regression.of(channels, target, rows, prices)
     if may_bend and (bent := _with_bends(channels, target, rows, fit, prices, may_bend)) is not fit:
         fit = fit if bent.held_out_error(held) > OVERSHOOT * fit.held_out_error(held) else bent
-    used = {channel for term in fit.terms for channel in (term.channel, term.partner)}
-    unused = sorted((it for it in fit.gains if it.channel not in used), key=fit.gains.__getitem__)
-    if best := {term.channel: term for term in unused if term.channel != target}:
-        terms = [*fit.terms, *best.values()]
-        return Regression.of(channels, target, rows, dict.fromkeys(terms, REQUIRED))
     return fit
+
+
+def with_every_source(
+    channels: Channels, target: int, rows: Array, fit: Regression, silent: Sequence[int]
+) -> Regression:
+    """The sources that earned no term get their best one, so that each has a strength."""
+    unused = sorted((it for it in fit.gains if it.channel in silent), key=fit.gains.__getitem__)
+    terms = [*fit.terms, *{term.channel: term for term in unused}.values()]
+    return Regression.of(channels, target, rows, dict.fromkeys(terms, REQUIRED))
 
 
 def _with_bends(

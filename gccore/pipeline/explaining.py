@@ -9,7 +9,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Standardised, split_in_blocks
 from gccore.mechanisms.effects import Effect, effect_of, places_by_lag
-from gccore.mechanisms.mechanism import fit_mechanism
+from gccore.mechanisms.mechanism import fit_mechanism, with_every_source
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.strengths import stand_ins, strengths
 from gccore.mechanisms.terms import Channels, Term
@@ -133,10 +133,7 @@ class _Explainer:
             return []
         rows = np.ascontiguousarray(rows[:: -(-len(rows) // MOST_ROWS)])
         held, own = self.held[rows], [it for it in lines if it.channel == target]
-        if self.straight:
-            fit = Regression.of(self.channels, target, rows, self._all_of(lines))
-        else:
-            fit = fit_mechanism(self.channels, target, rows, lines, may_bend, self.covariates, held)
+        fit = self._fit(target, rows, lines, may_bend)
         alone = Regression.of(self.channels, target, rows, self._all_of(own))
         found.errors[:, target] = [it.held_out_error(held) for it in (fit, alone)]
         places = {it: places_by_lag(fit, it) for it in (target, *(edge[1] for edge in edges))}
@@ -149,14 +146,32 @@ class _Explainer:
         effects = {it: effect_of(fit, it, self.channels.grid[it]) for it in sources}
         found.forms["lags"][target, sources] = [it.lag for it in effects.values()]
         found.forms["signs"][target, sources] = [it.sign for it in effects.values()]
-        # The own past's gain is of all its usual lags, as an unlikely pair's linear strength is.
-        terms = dict.fromkeys([*fit.terms, *own])
+        # The first lags all count, as in a linear strength: beside the stand-ins, any may matter.
+        terms = dict.fromkeys([*fit.terms, *own, *(it for it in lines if it.lag <= USUAL_LAGS)])
         estimate = strengths(self.channels, target, rows, terms, others, [*sources, target])
         found.own_gains[target] = estimate.raw[-1]
         seen = [self._share_seen(source, it.lag, rows) for source, it in effects.items()]
         for name, values in estimate.over(np.array([*seen, 1])).as_strengths().items():
             found.strengths[name][target, sources] = values[:-1]
         return [self._response(target, *each) for each in effects.items()]
+
+    def _fit(self, target: int, rows: Array, lines: list[Term], may_bend: list[Term]) -> Regression:
+        where, rest = (self.channels, target, rows), (may_bend, self.covariates, self.held[rows])
+        if self.straight:
+            return Regression.of(*where, self._all_of(lines))
+        sources = {line.channel for line in lines} - {target}
+
+        def silent_in(fit: Regression) -> list[int]:
+            return [it for it in sources if not places_by_lag(fit, it)]
+
+        fit = fit_mechanism(*where, lines, *rest)
+        # A source may show only beside its own causes, as a river's gain between two gauges does.
+        causes = {edge[1] for it in silent_in(fit) for edge in self.into[it]}
+        causes = {it for it in causes - sources - {target} if self.allowed[target, it]}
+        first = self.recipe.lags[:USUAL_LAGS]
+        if more := [Term(it, lag) for it in sorted(causes) for lag in first]:
+            fit = fit_mechanism(*where, lines + more, *rest)
+        return with_every_source(*where, fit, silent) if (silent := silent_in(fit)) else fit
 
     def _all_of(self, lines: Sequence[Term]) -> dict[Term, float]:
         return dict.fromkeys([*self.covariates, *lines], REQUIRED)

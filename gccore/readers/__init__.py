@@ -34,34 +34,6 @@ from gccore.readers.studies.roster import (
 )
 from gccore.readers.truth import as_truth
 
-__all__ = [
-    "MOST_RECORDINGS",
-    "PACKED",
-    "Data",
-    "ReadOptions",
-    "Recording",
-    "Roster",
-    "Study",
-    "as_file",
-    "as_truth",
-    "by_subject",
-    "check_cells",
-    "check_count",
-    "excused",
-    "for_a_command",
-    "for_one_file",
-    "gather",
-    "list_recordings",
-    "load",
-    "load_usual_formats",
-    "options_left",
-    "read",
-    "read_data",
-    "read_file",
-    "roster",
-    "sort_files",
-]
-
 
 def read(
     data: Any,

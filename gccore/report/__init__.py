@@ -14,35 +14,3 @@ from gccore.report.words.advice import on_calling_nothing
 from gccore.report.words.prose import answer, comparison, notes
 from gccore.report.words.summaries import differences, summaries
 from gccore.results.measures import MEASURES
-
-__all__ = [
-    "EXPORTS",
-    "MEASURES",
-    "RESULT_FILE",
-    "Listing",
-    "Selection",
-    "answer",
-    "columns",
-    "compare",
-    "comparison",
-    "differences",
-    "draw",
-    "edge_view",
-    "graph_view",
-    "load_drawing",
-    "names_for",
-    "notebook_summary",
-    "notes",
-    "on_calling_nothing",
-    "overview",
-    "preview",
-    "save",
-    "side_by_side",
-    "span",
-    "summaries",
-    "tidy",
-    "to_networkx",
-    "to_pandas",
-    "write_example_study",
-    "write_simulation",
-]
