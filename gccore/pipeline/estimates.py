@@ -35,7 +35,7 @@ SQUARE_BYTES = 64  # for each pair of inputs
 WORKED_PAIR_BYTES = 20_000  # while its evidence or its spectrum is worked out
 SLOPE_BYTES = 4000  # for each target, where states are compared
 RESULT_PAIR_BYTES = 400
-STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 200, 2400  # on disk
+STORED_GRAPH_BYTES, STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 8000, 200, 2400  # on disk
 DOUBLE_BYTES = 8
 
 
@@ -137,5 +137,5 @@ def result(recipe: Recipe, graphs: float) -> Cost:
     stored = STORED_PAIR_BYTES * by_band + STORED_SPECTRUM_BYTES * recipe.spectrum
     return Cost(
         shared_bytes=PROCESS_BYTES + RESULT_PAIR_BYTES * pairs * by_band,
-        disk_bytes=graphs * len(recipe.names) ** 2 * stored,
+        disk_bytes=graphs * (STORED_GRAPH_BYTES + len(recipe.names) ** 2 * stored),
     )

@@ -81,7 +81,7 @@ def explain(
     )
     responses = map_on_cores(lambda at, _: explainer.fill_in(at, found), range(count), progress)
     for values in found.strengths.values():
-        values[np.ix_(prepared.is_one_spike, prepared.is_one_spike)] = np.nan
+        values[prepared.spike_pairs] = np.nan
     found.responses.extend(response for ours in responses for response in ours)
     return found
 

@@ -152,10 +152,10 @@ def _measure(
         )
     if own and own.order < (recipe.spectrum_order or 0):
         notes.append(f"The rows allow a spectrum_order of only {own.order}.")
-    if len(lone := [recipe.nodes[at] for at in np.flatnonzero(prepared.is_one_spike)]) > 1:
+    if lone := [recipe.nodes[at] for at in np.unique(np.argwhere(prepared.spike_pairs))]:
         notes.append(
             f"One sample holds most of the variance of each of {listed(lone)}, so no strength "
-            "is given between them. Check those values."
+            "is given from an earlier one to a later. Check those values."
         )
     found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
     if fixed:
@@ -195,8 +195,8 @@ def relabel_bands(
 
 def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     """(target, source) among the nodes: what is left of a strength where holes were filled."""
-    sizes, lone = np.array([*map(len, recipe.groups)]), prepared.is_one_spike
-    seen = prepared.steady.shares_seen() * ~np.outer(lone, lone)
+    sizes = np.array([*map(len, recipe.groups)])
+    seen = prepared.steady.shares_seen() * ~prepared.spike_pairs
     seen = by_block(seen, recipe.groups, np.add) / np.outer(sizes, sizes)
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 
@@ -263,7 +263,7 @@ def _bands(
                 f"The channels {why}, so a band's edge must also beat its reverse by more than in "
                 "reversed time. Mixed sensors then call nothing, but neither does an even loop."
             )
-        arrays = _where(recipe.open_pairs[:, :, None], arrays)
+        arrays = _where(recipe.open_pairs[:, :, None] & np.isfinite(arrays["strengths"]), arrays)
         arrays["q_values"] = benjamini_hochberg(arrays["p_values"])
     bands, places = [], iter(range(len(filled)))
     for (name, low, high), each in zip(asked, points, strict=True):

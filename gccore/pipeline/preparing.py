@@ -71,14 +71,14 @@ class Prepared:
         return longest_bent_lag(self.steady, self._recipe.longest_bend)
 
     @shared_property
-    def is_one_spike(self) -> Array:
-        """(node,): whether one sample holds most of its variance, as a mistyped value does.
-
-        Two such channels have no strength: one forecasts the other perfectly, by chance.
-        """
-        values = self.steady.lagged(0).values
-        largest = np.maximum(values.max(axis=0), -values.min(axis=0))
-        return np.asarray(largest**2 > self.steady.count_rows(0) / 2)
+    def spike_pairs(self) -> Array:
+        """(target, source): true where one sample holds most of each one's variance, as a mistyped
+        value does, and the source's comes first. It then forecasts the target's, by mere chance."""
+        values, half = self.steady.lagged(0).values, self.steady.count_rows(0) / 2
+        when = np.full(values.shape[1], np.nan)
+        for node in np.flatnonzero(np.maximum(values.max(axis=0), -values.min(axis=0)) ** 2 > half):
+            when[node] = np.abs(values[:, node]).argmax()
+        return np.asarray(when[:, None] > when)
 
     @property
     def outliers(self) -> list[dict[str, Any]]:

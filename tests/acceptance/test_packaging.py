@@ -44,7 +44,7 @@ def test_the_lowest_versions_that_it_claims_to_work_with_do(tmp_path):
     pip = [sys.executable, "-m", "pip", "--quiet", "--python", scripts / "python", "install"]
     wanted = [ROOT, *lowest, *(pin for pin in pins if pin.startswith(for_tests))]
     subprocess.run([*pip, "--no-compile", "--prefer-binary", *wanted], check=True)
-    tests = ["store/test_schema.py", "client/test_command.py", "gccore/test_containers.py"]
+    tests = ["store/test_schema.py", "client/test_command.py", "gccore/readers/test_containers.py"]
     quietly = ["-q", "-W", "ignore", "-p", "no:cacheprovider", "--basetemp", tmp_path / "runs"]
     subprocess.run(
         [scripts / "python", "-m", "pytest", *quietly, *(f"tests/{it}" for it in tests)],

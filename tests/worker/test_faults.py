@@ -169,5 +169,5 @@ def test_a_lowered_limit_bounds_the_lag_that_a_worker_chooses(tmp_path, driven):
         service.add_worker()
         dataset = service.client.upload(driven)["id"]
         for settings in ({}, {"model": "var"}, {"model": "cmlp_s"}, {"window": 200}):
-            job = service.client.submit(dataset, epochs=2, **settings)
+            job = service.client.submit(dataset, **settings)
             assert service.client.wait(job["id"]).settings["max_lag"] == 2
