@@ -81,7 +81,7 @@ def train_grid(
         ]
         for rows in split_at_random(lagged.rows, recipe.seed)
     )
-    kind = PlainLSTM if recipe.build_network(recipe).recurrent else PlainMLP
+    kind = PlainLSTM if recipe.layout.recurrent else PlainMLP
     channels, errors = len(series.channels), []
     for rate, strength in points:
         networks = nn.ModuleList(kind(recipe, channels) for _ in range(channels)).to(device)

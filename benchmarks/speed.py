@@ -41,7 +41,7 @@ def floor(recipe: TrainingRecipe, device: str) -> float:
     """The first layer's product and that of its gradient, at the best block size and library."""
     rows = len(split_at_random(Standardised(SERIES).lagged(recipe.max_lag).rows, recipe.seed)[0])
     batches, members = ceil(rows / recipe.batch_size), len(recipe.grid) * len(recipe.nodes)
-    steps = recipe.max_lag if recipe.build_network(recipe).recurrent else 1
+    steps = recipe.max_lag if recipe.layout.recurrent else 1
     columns, batch = recipe.max_lag // steps * recipe.sources, rows // batches * steps
 
     def per_member(block: int, in_numpy: bool) -> float:
