@@ -87,24 +87,31 @@ class Channels:
 
 
 @kernel
+def _at(values: Array, rows: Array, lag: int) -> Array:
+    """Rows that are unbroken need no copy."""
+    first, last = rows[0] - lag, rows[-1] - lag
+    return values[first : last + 1] if last - first + 1 == len(rows) else values[rows - lag]
+
+
+@kernel
 def _columns(values: Array, totals: Array, terms: Array, rows: Array) -> tuple[Array, Array]:
     columns, means = np.empty((len(terms), len(rows))), np.empty(len(terms))
     for at, column in enumerate(columns):
         channel, lag, knot = int(terms[at, 0]), int(terms[at, 1]), terms[at, 2]
         partner, partner_lag, span = int(terms[at, 3]), int(terms[at, 4]), int(terms[at, 5])
-        own, total = values[channel], totals[channel]
+        own = _at(totals[channel, 1:] if span > 1 else values[channel], rows, lag)
         if span > 1:
-            for row, now in enumerate(rows):
-                column[row] = (total[now - lag + 1] - total[now - lag + 1 - span]) * (1 / span)
-        elif terms[at, 6]:
-            for row, now in enumerate(rows):
-                column[row] = own[now - lag] > knot
+            before = _at(totals[channel], rows, lag + span - 1)
+            for row in range(len(rows)):
+                column[row] = (own[row] - before[row]) * (1 / span)
         elif partner != NO_PARTNER:
-            for row, now in enumerate(rows):
-                column[row] = max(own[now - lag], knot) * values[partner, now - partner_lag]
+            other = _at(values[partner], rows, partner_lag)
+            for row in range(len(rows)):
+                column[row] = max(own[row], knot) * other[row]
         else:
-            for row, now in enumerate(rows):
-                column[row] = max(own[now - lag], knot)
+            is_jump = terms[at, 6] > 0
+            for row in range(len(rows)):
+                column[row] = own[row] > knot if is_jump else max(own[row], knot)
         means[at] = column.sum() / len(rows)
         column -= means[at]
     return columns, means

@@ -150,9 +150,12 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
         return shortest, np.zeros(len(data.nodes), dtype=bool)
     lagged = data.lagged(lengths[0])
     rows = lagged.rows[:: ceil(len(lagged.rows) * len(data.nodes) / 500_000)]
-    own = lagged.values.T.take(rows - np.arange(lengths[0] + 1)[:, None], axis=1)
-    own -= own.mean(axis=2, keepdims=True)
-    gram = own @ own.mT
+    places = rows - np.arange(lengths[0] + 1)[:, None]
+    gram = np.empty((len(data.nodes), len(places), len(places)))
+    for channel, values in enumerate(lagged.values.T):  # one at a time stays within the cache
+        own = values.copy()[places]
+        own -= own.mean(axis=1, keepdims=True)
+        gram[channel] = own @ own.T
 
     def error(length: int) -> Array:
         squares, _ = autoregress(gram[:, : length + 1, : length + 1], len(rows))
