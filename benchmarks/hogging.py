@@ -54,7 +54,7 @@ def flooding(action: Callable[[], object]) -> Iterator[None]:
 def fitting(hog: Client, data: Any, count: int = 1, **settings: Any) -> Iterator[None]:
     dataset = hog.upload(data)["id"]
     jobs = [hog.submit(dataset, **settings)["id"] for _ in range(count)]
-    until(lambda: hog.job(jobs[0])["state"] == "running")
+    until(lambda: hog.job(jobs[0])["state"] != "queued")
     time.sleep(5)
     yield
     for job in jobs:
@@ -75,7 +75,7 @@ def rows(service: Service, folder: Path) -> Iterator[list[str]]:
     many = {
         "model": "var",
         "max_lag": 1,
-        "restarts": 100,
+        "restarts": 40,
         "penalties": [*np.geomspace(1, 1e-4, 50)],
     }
     worst: dict[str, Callable[[], Any]] = {

@@ -17,6 +17,8 @@ from gccore.settings import views
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
+# Up to here a second thread made default fits slower, by up to a half, on 5 to 20 channels.
+SMALL_CHANNELS, SMALL_VALUES = 24, 30_000
 DEAR_SETTINGS = (
     *("epochs", "hidden_units", "layers", "restarts", "penalties", "learning_rates", "batch_size"),
     *("max_lag", "max_delay", "n_states", "optimiser", "preset", "step", "window"),
@@ -29,13 +31,15 @@ def of_series(model: Model[Any], recipe: Recipe, read: Outline, prepared: Outlin
     graphs = recipe.graphs * (share if recipe.window else 1)
     whole = _held(recipe, read) + estimates.result(recipe, graphs)
     if not views.has_views(recipe):
-        return whole + model.cost(recipe, Extent(recipe, rows), prepared)
+        size = Extent(recipe, rows)
+        return _for_graphs_of(size, whole + model.cost(recipe, size, prepared))
     labels = max(len(prepared.classes) * recipe.by_label, 1)
     view = min(views.largest_view(recipe, prepared).rows(recipe.max_lag), rows)
     usual = Extent(recipe, view / labels)
     whole += estimates.preparing(Extent(recipe, rows))
     whole += _of_views(model, usual, prepared, view, graphs)
-    return whole + estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
+    whole += estimates.comparing(Extent(recipe, rows), labels * (not recipe.window))
+    return _for_graphs_of(usual, whole)
 
 
 def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> Cost:
@@ -47,7 +51,8 @@ def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> 
     largest = read.samples * len(read.channels) * max(rows) / sum(rows)
     each = Cost(fits.seconds, 0, fits.core_bytes + VALUE_BYTES * largest)
     pooled = estimates.classifying(Extent(recipe, max(rows)))  # of a share of each subject
-    return each + pooled.times(recipe.graphs) + estimates.result(recipe, count)
+    whole = each + pooled.times(recipe.graphs) + estimates.result(recipe, count)
+    return _for_graphs_of(usual, whole)
 
 
 def with_alternatives(cost_of: Callable[[Settings], Cost], settings: Settings) -> Cost:
@@ -61,6 +66,12 @@ def with_alternatives(cost_of: Callable[[Settings], Cost], settings: Settings) -
         return found
 
     return replace(cost_of(settings), without=without)
+
+
+def _for_graphs_of(size: Extent, cost: Cost) -> Cost:
+    is_small = size.channels <= SMALL_CHANNELS and size.values <= SMALL_VALUES
+    has_long_steps = size.recipe.has_own_scores or size.recipe.call_by == "test"
+    return replace(cost, threads_pay=has_long_steps or not is_small)
 
 
 def _held(recipe: Recipe, read: Outline) -> Cost:

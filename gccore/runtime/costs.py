@@ -25,6 +25,7 @@ class Cost:
     shared_bytes: float = 0.0  # held once, by all cores together
     core_bytes: float = 0.0  # what each core takes at its peak
     disk_bytes: float = 0.0  # of its parts' outputs in a service, and then of its result
+    threads_pay: bool = True  # false if they would mostly wait for Python's lock
     # For each setting that the user gave, the cost with that one at its default.
     without: Callable[[], dict[str, "Cost"]] = field(default=dict, compare=False)
 
@@ -48,7 +49,7 @@ class Cost:
     def cores_on(self, machine: Machine) -> int:
         """As many as its memory allows. No result depends on their number."""
         fitting = (machine.memory_bytes - self.shared_bytes) // max(self.core_bytes, 1)
-        return int(min(max(fitting, 1), machine.cores))
+        return int(min(max(fitting, 1), machine.cores)) if self.threads_pay else 1
 
     def bytes_on(self, machine: Machine) -> float:
         return self.shared_bytes + self.cores_on(machine) * self.core_bytes

@@ -98,6 +98,7 @@ def test_the_lag_and_the_graph_do_not_depend_on_the_cores(monkeypatch, call_by):
     values = np.random.default_rng(0).normal(size=(600, 6))
     for target, lag in enumerate([2, 5, 8, 4, 6], start=1):
         values[lag:, target] += np.abs(values[:-lag, target - 1])
+    monkeypatch.setattr("gccore.pipeline.admission.SMALL_VALUES", 0)
     results = []
     for cores in (1, 5):
         monkeypatch.setattr(parallel, "count_cores", lambda cores=cores: cores)

@@ -57,6 +57,13 @@ def test_a_refusal_names_what_costs_the_most(shape, settings, advice):
         cost(*shape, **settings).require(Machine(6 * GIB, 2), 86_400)
 
 
+def test_small_default_fits_take_one_core_since_threads_would_slow_them():
+    shapes = [(1000, 10, {}), (50_000, 10, {"window": 500}), (50_000, 10, {})]
+    shapes.append((1000, 10, {"model": "sparse"}))
+    found = [cost(*shape, **settings).cores_on(Machine(9 * GIB, 4)) for *shape, settings in shapes]
+    assert found == [1, 1, 4, 4]
+
+
 def test_a_large_fit_gets_only_the_cores_that_memory_allows():
     large = cost(100_000, 64)
     large.require(Machine(5 * GIB, 2), 86_400)
