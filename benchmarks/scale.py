@@ -54,8 +54,11 @@ def pair(name: str, jobs: Iterable[Callable[[], list[float]]]) -> list[str]:
 
 def growth() -> Iterator[list[str]]:
     lorenz, grid = ("lorenz96", 1500, 20), {"model": "cmlp_s", "grid_alone": True}
-    for name, settings in (("The paper's grid, `cmlp_s`", grid), ("`auto`", {})):
-        jobs = (partial(measure, cores, *lorenz, **settings) for cores in (2, 1))
+    for name, samples, settings in (
+        ("The paper's grid, `cmlp_s`", 1500, grid),
+        ("`auto`", 15_000, {}),
+    ):
+        jobs = (partial(measure, cores, "lorenz96", samples, 20, **settings) for cores in (2, 1))
         yield pair(f"{name}: 2 cores, then 1", jobs)
     for name, settings in (("The grid", grid), ("`auto`", {})):
         jobs = (partial(measure, 2, "lorenz96", n, 20, **settings) for n in (1500, 15_000))
