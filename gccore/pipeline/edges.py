@@ -164,11 +164,12 @@ def _responses(graph: Graph, explained: Explained, own_lags: bool) -> Iterator[d
     """A linear model has its `own_lags`, so each of its lines is drawn at its edge's."""
     lags = {(edge["source"], edge["target"]): edge["lag"] for edge in graph.edges[:MOST_RESPONSES]}
     for response in explained.responses:
-        if own_lags and (lag := lags.get((response["source"], response["target"]))):
+        if (pair := (response["source"], response["target"])) not in lags:
+            continue
+        if own_lags and 0 < (lag := lags[pair] or 0) <= len(response["weights"]):
             line = response["weights"][lag - 1] * (response["x"] - np.mean(response["x"]))
-            yield response | {"lag": lag, "y": line.tolist()}
-        elif (response["source"], response["target"]) in lags:
-            yield response
+            response = response | {"lag": lag, "y": line.tolist()}
+        yield response
 
 
 def _is_likely(judged: JudgedEdges) -> Array:

@@ -184,7 +184,7 @@ class _Explainer:
         may_bend = [*lines]
         for _, source, strongest, longest in edges:
             last = max(usual, min(longest + 1, recipe.longest_delay, self.possible))
-            lags = recipe.lags if recipe.only_its_lags or self.straight else range(1, last + 1)
+            lags = recipe.lags if recipe.only_its_lags else range(1, last + 1)
             lines += [Term(source, lag) for lag in lags]
             may_bend += [Term(source, lag) for lag in lags if lag <= usual or lag == strongest]
         return lines, may_bend
