@@ -56,7 +56,7 @@ class PaperModel(NetworkModel):
 
     def cost(self, recipe: TrainingRecipe, size: Extent, outline: Outline) -> Cost:
         """The search, and then one point on each target's own past and one on all the rows."""
-        edges = estimates.edges(size, linear=self.layout.linear or recipe.call_by != "test")
+        edges = estimates.edges(size, linear=self.layout.linear)
         again, search = training(size, recipe, 1), training(size, recipe, len(recipe.grid))
         return edges + search + (again + again if recipe.protocol.refits else again)
 
