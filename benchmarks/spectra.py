@@ -28,7 +28,7 @@ ALPHA = 2  # its place among the bands of EEG
 def measured(series: Series, **settings: Any) -> Measured:
     """The part of a fit that gives strengths, spectra and bands, without any training."""
     fit = find_model("var").fit_class()(series, Settings(model="var", **settings), resolve)
-    return measure(fit.prepared, fit.recipe, fit.frequencies, lambda done: None, "cpu")
+    return measure(fit.prepared, fit.recipe, fit.frequencies, False, lambda done: None, "cpu")
 
 
 def coverage(weights: Array, noise: Array, samples: int, seeds: range) -> dict[str, float]:

@@ -6,7 +6,7 @@ Importing this module does not load torch. That happens when a fit first needs i
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +23,7 @@ from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
 from gccore.data.design import StudyOutline, outline_from_json
 from gccore.data.series import Outline, Series
+from gccore.data.step import step_of
 from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
 from gccore.models.catalog import MODELS, find_model, resolve
@@ -202,6 +203,7 @@ class Analysis:
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
+        step = step_of(self._fit.series)
         return {
             "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
@@ -209,6 +211,7 @@ class Analysis:
             "data_sha256": self.series.digest(),
             "n_trials": outline.n_trials,
             "sampling_rate": outline.sampling_rate,
+            "step": step and asdict(step),
             "n_rows": outline.rows(max_lag),
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
             **self.series.origin,

@@ -136,10 +136,10 @@ def duration(seconds: float) -> str:
 
 
 def result(found: "Result") -> None:
-    from gccore.report import answer, comparison, differences, on_calling_nothing, summaries
+    from gccore.report import comparison, differences, on_calling_nothing, summaries
 
     advice = on_calling_nothing(found)
-    say(f"Answer: {answer(found)}." + (f" {advice.why}" if advice else ""))
+    say(f"Answer: {found.answer}" + (f" {advice.why}" if advice else ""))
     if found.graph.windows:
         _windows(found)
     elif found.graph.states:

@@ -42,3 +42,9 @@ def mid_ranks(values: Array) -> Array:
     """From 1/2 to their number less 1/2. Equal values share the mean of their ranks."""
     _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
     return np.asarray((ties.cumsum() - ties / 2)[places])
+
+
+def mean_where_known(arrays: Sequence[Array]) -> Array:
+    """As NumPy's nanmean, without stacking them, and with no warning where none is known."""
+    counts = sum(np.isfinite(array).astype(int) for array in arrays)
+    return np.asarray(sum(map(np.nan_to_num, arrays)) / np.where(counts, counts, np.nan))

@@ -22,9 +22,13 @@ def with_and(items: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def counted(count: int, noun: str) -> str:
+    """As "1 edge" or "1,200 edges", for a noun whose plural adds an s."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def spell_seconds(seconds: float) -> str:
     """In the largest unit of which there are two."""
     units = ((86_400, "day"), (3600, "hour"), (60, "minute"))
     size, unit = next((it for it in units if seconds >= 2 * it[0]), (1, "second"))
-    count = max(round(seconds / size), 1)
-    return f"{count:,} {unit}" + "s" * (count > 1)
+    return counted(max(round(seconds / size), 1), unit)

@@ -4,7 +4,7 @@ The estimate is nearly a scaled, non-central chi-square. So it is biased upwards
 root is close to normal, with a variance that changes little with the truth (Sankaran 1959).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
@@ -24,6 +24,7 @@ class Estimate:
     bias: Array  # its mean if there is no effect
     scale: Array
     slope: Array  # what its variance gains for each nat of the truth, over 4 × scale
+    moves: Array | None = None  # (piece, ...): how each piece of the series moves it, if known
 
     @property
     def unbiased(self) -> Array:
@@ -31,7 +32,7 @@ class Estimate:
 
     def over(self, share: Array) -> "Estimate":
         """What it would be, if only that share of the rows bore on it and the rest on nothing."""
-        return Estimate(self.raw / share, self.bias / share, self.scale / share, self.slope)
+        return replace(self, raw=self.raw / share, bias=self.bias / share, scale=self.scale / share)
 
     def variance(self, truth: Array) -> Array:
         return np.asarray(self.scale * (4 * self.slope * truth + 2 * self.bias))

@@ -8,6 +8,7 @@ from gccore.base.arrays import Array
 from gccore.mechanisms.regression import Regression
 
 MONOTONE = 0.75  # a curve's least correlation with a line, over the source's usual values
+NOTABLE_SLOPE = 1 / 3  # of the largest, for a lag to count towards the span
 
 
 class Effect(NamedTuple):
@@ -15,6 +16,17 @@ class Effect(NamedTuple):
     curve: Array  # (point,): what the source adds at that lag, at each of the given values
     sign: float  # NaN if the curve turns back, or if a partner decides it
     slopes: dict[int, float]  # of its curve at each of its lags, in the whole mechanism
+
+    @property
+    def span(self) -> tuple[int, int]:
+        """The first and the last lag of the unbroken run around `lag` that acts the same way."""
+        ahead = {lag: slope * self.sign for lag, slope in self.slopes.items()}
+        least, first, last = NOTABLE_SLOPE * max(*ahead.values(), 0), self.lag, self.lag
+        while ahead.get(first - 1, 0) > least:
+            first -= 1
+        while ahead.get(last + 1, 0) > least:
+            last += 1
+        return first, last
 
 
 def places_by_lag(fit: Regression, channel: int) -> dict[int, list[int]]:

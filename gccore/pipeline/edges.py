@@ -13,6 +13,7 @@ from gccore.granger.reversal import ReversibleTest
 from gccore.pipeline import edge_notes
 from gccore.pipeline.classifying import JudgedEdges, joined
 from gccore.pipeline.explaining import LIKELY_PROBABILITY, Explained, Likely, likely_edges
+from gccore.pipeline.measuring import Measured
 from gccore.pipeline.preparing import Prepared
 from gccore.results import calling
 from gccore.results.graph import Graph
@@ -23,6 +24,7 @@ from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
 USUAL_RATE = 0.05
+UNMIXED = 0.75  # mixed sensors seldom get this probability from the classifier
 MOST_RESPONSES = 500  # of the strongest edges of a graph
 TEST_MEASURES = ("p_values", "time_reversal", "statistics", "degrees_of_freedom", "target_rows")
 
@@ -81,6 +83,7 @@ def with_edges(
     prepared: Prepared,
     tests: Sequence[TestedEdges],
     judged: Sequence[JudgedEdges],
+    linear: Measured,
     explained: Explained,
     by_mechanisms: bool,
     keep_signs: bool = False,
@@ -109,10 +112,11 @@ def with_edges(
         known = np.isfinite(explained.forms["lags"]) & (not whole or _is_likely(whole))
         graph = graph.with_measures_where(known, explained.forms)
     graph = without_traces(graph, whole) if whole else graph
+    graph = with_predictor_p_values(graph, linear.passband_p_values)
 
     notes = [note for test in tests for note in test.notes]
     if recipe.threshold is not None:
-        graph = calling.by_min_max(graph, recipe.threshold)
+        graph = calling.by_min_max(graph, recipe.threshold, recipe.fdr)
         notes.append(
             "The edges come from the min-max rule, which has no error rate and can find edges in "
             "pure noise."
@@ -127,6 +131,8 @@ def with_edges(
         if recipe.call_by == "probability":
             notes.append("The runs are too short for the classifier, so the test called the edges.")
         notes += edge_notes.on_tests(graph, recipe, tests[0].rows, tested, plain=not notes)
+    elif "predictor_p_values" in graph.measures:
+        graph = calling.at_rate(graph, recipe.fdr)
     if "target_rows" in found:
         filled = max(test.method.filled for test in tests)
         notes.insert(0, edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
@@ -149,6 +155,25 @@ def with_edges(
         listings["responses"] = [*_responses(graph, explained, keep_signs)]
     notes = [*dict.fromkeys([*graph.notes, *notes])]
     return replace(graph, notes=notes, method=method, listings=listings)
+
+
+def with_predictor_p_values(graph: Graph, in_passband: Array | None = None) -> Graph:
+    """A pair that is too filtered for the graph's test takes the p-value within its band.
+
+    Where sensors mix it must pass time reversal too, unless the classifier has already told it
+    from mixing. That leaves a loop, or an effect in a short series, a way to be found.
+    """
+    blank = np.full(graph.scores.shape, np.nan)
+    p_values, measures = graph.measures.get("p_values", blank), graph.measures
+    if in_passband is not None:
+        p_values = np.where(np.isnan(p_values), in_passband, p_values)
+    if "reversal_p_values" in measures:
+        guarded = np.maximum(p_values, measures["reversal_p_values"])
+        p_values = np.where(measures.get("probabilities", blank) >= UNMIXED, p_values, guarded)
+    p_values = np.where(np.eye(len(blank), dtype=bool), np.nan, p_values)
+    return (
+        graph.with_measures(predictor_p_values=p_values) if np.isfinite(p_values).any() else graph
+    )
 
 
 def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -13,7 +13,7 @@ from gccore.mechanisms.mechanism import fit_mechanism, with_every_source
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.strengths import stand_ins, strengths
 from gccore.mechanisms.terms import Channels, Term
-from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.preparing import Prepared
 from gccore.prepare.own_rows import own_rows
 from gccore.results.measures import benjamini_hochberg
@@ -37,7 +37,7 @@ class Explained:
     """What the mechanisms say. The first two are (target, source), and NaN but for likely edges."""
 
     strengths: dict[str, Array]  # with their intervals, by the names that a graph has for them
-    forms: dict[str, Array]  # the lags and the signs
+    forms: dict[str, Array]  # the lags, their spans and the signs
     own_gains: Array  # (target,): the strength of its own past
     lag_scores: Array  # (target, lag)
     errors: Array  # (2, target): held out, of the mechanism and of the own past alone
@@ -73,7 +73,10 @@ def explain(
     names = "strengths", "strengths_low", "strengths_high", "strength_biases", "strength_errors"
     found = Explained(
         {name: np.full((count, count), np.nan) for name in names},
-        {name: np.full((count, count), np.nan) for name in ("lags", "signs")},
+        {
+            name: np.full((count, count), np.nan)
+            for name in ("lags", "first_lags", "last_lags", "signs")
+        },
         np.zeros(count),
         np.zeros((count, recipe.max_lag)),
         np.full((2, count), np.nan),
@@ -146,6 +149,10 @@ class _Explainer:
         effects = {it: effect_of(fit, it, self.channels.grid[it]) for it in sources}
         found.forms["lags"][target, sources] = [it.lag for it in effects.values()]
         found.forms["signs"][target, sources] = [it.sign for it in effects.values()]
+        for source, (first, last) in ((at, it.span) for at, it in effects.items()):
+            if first < last:
+                found.forms["first_lags"][target, source] = first
+                found.forms["last_lags"][target, source] = last
         # The first lags all count, as in a linear strength: beside the stand-ins, any may matter.
         terms = dict.fromkeys([*fit.terms, *own, *(it for it in lines if it.lag <= USUAL_LAGS)])
         estimate = strengths(self.channels, target, rows, terms, others, [*sources, target])

@@ -10,7 +10,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from gccore.data.lagged import Standardised
 from gccore.data.series import Outline, Series
-from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.preparing import Prepared
 from gccore.results.result import Result
 from gccore.runtime import slices

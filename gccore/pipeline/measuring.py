@@ -6,92 +6,28 @@ from functools import partial
 from math import ceil
 
 import numpy as np
+from scipy import special
 
 from gccore.base.arrays import Array, by_block
 from gccore.base.errors import listed
-from gccore.base.sharing import shared_property
-from gccore.data.lagged import Standardised
-from gccore.granger import relabelling
-from gccore.granger.repeats import Blocks
+from gccore.linear.intervals import TINY, Estimate
 from gccore.linear.spectral.effects import Effects
 from gccore.linear.spectral.nodes import Nodes
 from gccore.linear.spectral.signals import Signals
+from gccore.pipeline.frequencies import Frequencies
+from gccore.pipeline.mixing import Guard, guard_for
 from gccore.pipeline.preparing import Prepared
-from gccore.prepare.filters import notch_width
-from gccore.prepare.passband import Passband, can_tell_its_band, find_passband
+from gccore.prepare.passband import can_tell_its_band
+from gccore.results.flows import Flows
 from gccore.results.measures import benjamini_hochberg
-from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
+from gccore.results.spectra import BAND_MEASURES, Band, Spectrum, as_one_family
 from gccore.runtime.devices import where_it_pays
 from gccore.runtime.parts import Progress
-from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
+from gccore.settings.recipe import Recipe
 
-ROUND_STEPS = np.array([1, 2, 2.5, 5])
-MOST_FREQUENCIES = 500
 USUAL_ORDER = 20  # is tried, however short the delays are: a spectrum's shape needs it
-FEWEST_BAND_POINTS, MOST_BAND_POINTS = 8, 64
 LEAST_SEEN = 0.05  # of the rows; a pair that shares fewer has no strength
 DECIMALS = 6  # of a spectrum, which is the bulk of a result
-
-
-class Frequencies:
-    """Those of a whole series. Its windows and states share them, so as to be comparable."""
-
-    def __init__(self, prepared: Prepared, recipe: Recipe, held: Passband | None = None) -> None:
-        """held is given where other series, such as other subjects', have decided it."""
-        self._prepared, self._recipe, self._given = prepared, recipe, held
-        self.rate = prepared.series.sampling_rate or 1.0
-        self.unit = "Hz" if prepared.series.sampling_rate else "cycles per sample"
-
-    @shared_property
-    def held(self) -> Passband:
-        """What the spectrum shows, within what the user's own filters let through."""
-        if self._given:
-            return self._given
-        found, recipe = find_passband(self._prepared.even), self._recipe
-        low, high = (edge / self.rate for edge in recipe.band_pass or (0, 0))
-        notches = [
-            ((at - notch_width(at) / 2) / self.rate, (at + notch_width(at) / 2) / self.rate)
-            for at in recipe.notch or ()
-        ]
-        low, high = low or found.low, min(high or 0.5, found.high)
-        return replace(found, low=low, high=high, holes=(*found.holes, *notches))
-
-    @shared_property
-    def grid(self) -> Array:
-        """Round steps up to the highest frequency fitted; 1 Hz or less, if there is room."""
-        top = self.rate / 2 / self.held.stride
-        room = min(USUAL_SPECTRUM_VALUES / self._recipe.pairs_in_all, MOST_FREQUENCIES)
-        widest = min(top / FEWEST_FREQUENCIES, max(1, top / room))
-        steps = ROUND_STEPS * 10 ** np.floor(np.log10(widest))
-        step = steps[steps <= widest * (1 + 1e-9)].max()
-        return np.array([float(f"{at * step:.12g}") for at in range(int(top / step + 1e-9) + 1)])
-
-    def within(self, low: float, high: float, order: int) -> Array:
-        """Points to take a band's mean over, in cycles per sample. There may be none."""
-        start, stop = max(low / self.rate, self.held.low), min(high / self.rate, self.held.high)
-        wanted = ceil(6 * (stop - start) * self.held.stride * order)
-        count = np.clip(wanted, FEWEST_BAND_POINTS, MOST_BAND_POINTS)
-        points = start + (stop - start) * (np.arange(count) + 0.5) / count
-        return np.asarray(points[self.held.holds(points) & (start < stop)])
-
-    def notes(self) -> Iterator[str]:
-        held = self.held
-        if held.low or held.high < 0.5:
-            yield (
-                f"The data hold {self._span(held.low, held.high)}, so spectra and bands show no "
-                "more." + f" They use one sample in {held.stride}." * (held.stride > 1)
-            )
-        spans: list[list[float]] = []
-        for start, stop in sorted(held.holes):
-            if spans and start <= spans[-1][1]:
-                spans[-1][1] = max(spans[-1][1], stop)
-            elif held.low < stop and start < held.high:
-                spans.append([start, stop])
-        if holes := [self._span(*span) for span in spans[:5]]:
-            yield f"Spectra and bands leave out a notch or hum, at {', '.join(holes)}."
-
-    def _span(self, low: float, high: float) -> str:
-        return f"{low * self.rate:.3g} to {high * self.rate:.3g} {self.unit}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +39,9 @@ class Measured:
     spectrum: Spectrum | None = None
     bands: list[Band] | None = None
     notes: list[str] = field(default_factory=list)
+    flows: Flows | None = None
+    # (target, source), for filtered data: the test of a forecast within the band that they hold.
+    passband_p_values: Array | None = None
 
 
 def autoregressions(
@@ -120,21 +59,34 @@ def autoregressions(
     if not recipe.clean and not recipe.spectrum_order:
         own = fixed
     elif recipe.spectrum or recipe.bands or fixed is None:
-        own = _of_its_own_order(whole.thinned(held.stride, held.floor), recipe)
+        own = of_its_own_order(whole.thinned(held.stride, held.floor), recipe)
     fixed, own = (it if it and it.signals.affords(it.order) else None for it in (fixed or own, own))
     return fixed, own
 
 
 def measure(
-    prepared: Prepared, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
+    prepared: Prepared,
+    recipe: Recipe,
+    frequencies: Frequencies,
+    filtered: bool,
+    progress: Progress,
+    device: str,
 ) -> Measured:
-    """Find the linear strengths, the spectra and the bands of the steady series."""
-    work = partial(_measure, prepared, recipe, frequencies, progress)
+    """Find the linear strengths, the flows, the spectra and the bands of the steady series.
+
+    `filtered` says that some channel is too narrowly filtered for the F test.
+    """
+    work = partial(_measure, prepared, recipe, frequencies, filtered, progress)
     return where_it_pays(work, device, prepared.series.values.size)
 
 
 def _measure(
-    prepared: Prepared, recipe: Recipe, frequencies: Frequencies, progress: Progress, device: str
+    prepared: Prepared,
+    recipe: Recipe,
+    frequencies: Frequencies,
+    filtered: bool,
+    progress: Progress,
+    device: str,
 ) -> Measured:
     data, by_frequency = prepared.steady, recipe.spectrum or recipe.bands
     if recipe.band_pass and not frequencies.held.floor and not can_tell_its_band(data):
@@ -158,9 +110,14 @@ def _measure(
             "is given from an earlier one to a later. Check those values."
         )
     found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
-    if fixed:
-        strengths = fixed.strengths().over(seen).as_strengths()
-        found.measures.update(_where(recipe.open_pairs, strengths))
+    if fixed is None:
+        return found
+    guard = guard_for(fixed, prepared.series, frequencies, filtered)
+    found = _with_strengths(found, fixed, recipe, seen, guard)
+    if filtered and len(whole_band := frequencies.within(0, np.inf, (own or fixed).order)):
+        p_values = (own or fixed).band_p_values([whole_band])[:, :, 0]
+        known = np.isfinite(found.measures["strengths"])
+        found = replace(found, passband_p_values=np.where(known, p_values, np.nan))
     if own is None or not by_frequency:
         return found
     progress(0.3)
@@ -171,26 +128,35 @@ def _measure(
             "off by more than their intervals say. Longer unbroken runs would help."
         )
     spectrum = _spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None
-    bands = _bands(own, frequencies, recipe, seen, notes, progress) if recipe.bands else None
+    bands = _bands(own, frequencies, recipe, seen, guard, notes) if recipe.bands else None
     return replace(found, spectrum=spectrum, bands=bands)
 
 
-def relabel_bands(
-    data: Standardised, recipe: Recipe, frequencies: Frequencies, blocks: Blocks, progress: Progress
-) -> Array:
-    """(target, source, band): the p-value that a strength is alike in the blocks of all states."""
-    held, asked = frequencies.held, recipe.bands or []
-    signals = Signals.of(data, recipe.groups).thinned(held.stride, held.floor)
-    effects = _of_its_own_order(signals, recipe)
-    points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
-    filled = [at for at, each in enumerate(points) if len(each)]
-    p_values = np.full((*recipe.open_pairs.shape, len(asked)), np.nan)
-    if filled and signals.affords(effects.order):
-        bands, states = [points[at] for at in filled], len(blocks.states)
-        pulls = relabelling.Pulls(*effects.band_pulls(bands, blocks.of_sample, states, progress))
-        pulls.values[~recipe.open_pairs] = np.nan
-        p_values[:, :, filled] = relabelling.p_values(pulls, blocks, recipe.seed)
-    return p_values
+def _with_strengths(
+    found: Measured, effects: Effects, recipe: Recipe, seen: Array, guard: Guard | None
+) -> Measured:
+    estimate, reversal = effects.strengths().over(seen), None
+    measures = _where(recipe.open_pairs, estimate.as_strengths())
+    known = np.isfinite(measures["strengths"])
+    if guard:
+        of_pairs, reversal = (
+            it[..., 0] for it in guard.against_reversal(effects, None, recipe.open_pairs)
+        )
+        measures["reversal_p_values"] = np.where(known, special.ndtr(-of_pairs), np.nan)
+    flows = Flows.of(measures, _inflation(estimate, known), reversal)
+    return replace(found, measures=measures, flows=flows)
+
+
+def _inflation(estimate: Estimate, known: Array) -> Array:
+    """(node, ...): the variance of its net flow, over the sum of those of its pairs.
+
+    A source's strengths rise and fall together where its targets are alike.
+    """
+    assert estimate.moves is not None
+    moves = np.where(known, estimate.moves, 0)
+    of_pairs = moves.var(axis=0)
+    of_net = (moves.sum(axis=1) - moves.sum(axis=2)).var(axis=0)
+    return np.asarray(np.fmax(of_net / (of_pairs.sum(axis=0) + of_pairs.sum(axis=1) + TINY), 1))
 
 
 def _seen(prepared: Prepared, recipe: Recipe) -> Array:
@@ -215,7 +181,7 @@ def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[str]:
         )
 
 
-def _of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
+def of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
     """It reaches at least as far as the lags that the user has set, if the rows allow that."""
     least = ceil(recipe.max_lag / signals.stride) * recipe.only_its_lags
     delay = recipe.spectrum_order or max(recipe.longest_order // signals.stride, USUAL_ORDER, least)
@@ -241,8 +207,8 @@ def _bands(
     frequencies: Frequencies,
     recipe: Recipe,
     seen: Array,
+    guard: Guard | None,
     notes: list[str],
-    progress: Progress,
 ) -> list[Band]:
     """An edge's q-value is the larger of that within its band, and that over all the bands.
 
@@ -250,34 +216,34 @@ def _bands(
     """
     asked = recipe.bands or []
     points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
-    filled, arrays = [each for each in points if len(each)], {}
+    filled, measured = [each for each in points if len(each)], []
     if filled:
-        estimate, p_values = effects.bands(filled)
-        arrays = estimate.over(seen[:, :, None]).as_strengths() | {"p_values": p_values}
-        filtered = effects.signals.floor or frequencies.held.holes
-        if filtered or effects.shows_mixing():
-            net, backwards = effects.against_reversal(filled, progress)
-            arrays |= {"net_strengths": net, "p_values": np.maximum(p_values, backwards)}
-            why = "are filtered or hold hum" if filtered else "share their innovations"
-            notes.append(
-                f"The channels {why}, so a band's edge must also beat its reverse by more than in "
-                "reversed time. Mixed sensors then call nothing, but neither does an even loop."
-            )
-        arrays = _where(recipe.open_pairs[:, :, None] & np.isfinite(arrays["strengths"]), arrays)
-        arrays["q_values"] = benjamini_hochberg(arrays["p_values"])
-    bands, places = [], iter(range(len(filled)))
-    for (name, low, high), each in zip(asked, points, strict=True):
-        if len(each):
-            at = next(places)
+        estimate, reversal = effects.bands(filled).over(seen[:, :, None]), None
+        arrays = estimate.as_strengths() | {"p_values": effects.band_p_values(filled)}
+        known = recipe.open_pairs[:, :, None] & np.isfinite(arrays["strengths"])
+        if guard:
+            of_pairs, reversal = guard.against_reversal(effects, filled, recipe.open_pairs)
+            net = arrays["net_strengths"] = effects.net_of_reversal(filled)
+            backwards = special.ndtr(-np.where(net > 0, of_pairs, of_pairs.clip(max=0)))
+            arrays["p_values"] = np.maximum(arrays["p_values"], backwards)
+        arrays, inflation = _where(known, arrays), _inflation(estimate, known)
+        overall = benjamini_hochberg(arrays["p_values"])
+        for at in range(len(filled)):
             measures = {key: values[:, :, at] for key, values in arrays.items()}
             own = benjamini_hochberg(measures["p_values"])
-            measures["q_values"] = np.maximum(measures["q_values"], own)
+            measures["q_values"] = np.maximum(overall[:, :, at], own)
+            leaning = None if reversal is None else reversal[:, at]
+            measured.append((measures, Flows.of(measures, inflation[:, at], leaning)))
+    bands, blank = [], np.full(recipe.open_pairs.shape, np.nan)
+    for (name, low, high), each in zip(asked, points, strict=True):
+        if len(each):
+            measures, flows = measured.pop(0)
+            bands.append(Band(name, low, high, measures, flows=flows))
         else:
-            blank = np.full(recipe.open_pairs.shape, np.nan)
-            measures = {key: blank for key in BAND_MEASURES if key != "net_strengths"}
+            empty = {key: blank for key in BAND_MEASURES if key != "net_strengths"}
+            bands.append(Band(name, low, high, empty))
             notes.append(f"Band {listed([name])} lies outside what the data hold, and is empty.")
-        bands.append(Band(name, low, high, measures).at_rate(recipe.fdr))
-    return bands
+    return [band.at_rate(recipe.fdr) for band in as_one_family(bands)]
 
 
 def _where(allowed: Array, measures: dict[str, Array]) -> dict[str, Array]:

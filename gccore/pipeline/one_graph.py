@@ -79,7 +79,7 @@ class OneGraphFit(Fit[ItsRecipe]):
 
     @shared_property
     def diagnosis(self) -> Diagnosis:
-        return diagnose(self.data, self.recipe.max_lag)
+        return diagnose(self.data, self.recipe.max_lag, self.prepared.steady)
 
     @shared_property
     def f_test(self) -> FTest:
@@ -134,7 +134,7 @@ class OneGraphFit(Fit[ItsRecipe]):
         graph, by_mechanisms = replace(result.graph, notes=notes), applies and not linear_strengths
         graph = with_strengths(graph, recipe, tests, linear, explained, by_mechanisms)
         graph = with_edges(
-            graph, recipe, fit.prepared, tests, judged, explained, applies, self.is_linear
+            graph, recipe, fit.prepared, tests, judged, linear, explained, applies, self.is_linear
         )
         found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
         return replace(result, graph=graph, settings=recipe.used() | result.settings | found)
@@ -212,12 +212,13 @@ class TestBlocks(Part[OneGraphFit[Any], TestedEdges]):
 
 @dataclass(frozen=True, kw_only=True)
 class MeasureEffects(Part[OneGraphFit[Any], Measured]):
-    """Find the linear strengths, the spectra and the bands."""
+    """Find the linear strengths, the flows, the spectra and the bands."""
 
     can_use_gpu = True
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Measured:
-        return measure(fit.prepared, fit.recipe, fit.frequencies, progress, device)
+        filtered = bool(fit.diagnosis.filtered.any())
+        return measure(fit.prepared, fit.recipe, fit.frequencies, filtered, progress, device)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,10 +15,11 @@ from gccore.granger.difference_test import DifferenceTest
 from gccore.granger.edge_test import Hypothesis
 from gccore.granger.repeats import Blocks, firsts_of
 from gccore.linear.intervals import unequal
+from gccore.pipeline import leader_contrasts
 from gccore.pipeline.blocks import least_p_values
 from gccore.pipeline.explaining import Likely, likely_edges
 from gccore.pipeline.fit import Fit
-from gccore.pipeline.measuring import relabel_bands
+from gccore.pipeline.relabelled import Relabelled, relabel
 from gccore.prepare.diagnostics import diagnose
 from gccore.prepare.steady import steady
 from gccore.results.graph import Graph
@@ -31,8 +32,8 @@ from gccore.runtime.parts import Progress
 @dataclass(frozen=True, eq=False)
 class Comparison:
     p_values: Array  # (target, source)
-    # (target, source, band), by relabelling alone. The states' own strengths give the other half.
-    band_p_values: Array | None
+    # By relabelling alone. The states' own strengths and flows give the other half.
+    relabelled: Relabelled | None
     compared: list[str]  # the states that had the rows
     method: Method
     notes: list[str]
@@ -45,19 +46,20 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     which pair differs, and is not misled by a change of power. Relabelling is not misled by drift.
     """
     recipe, targets = fit.recipe, np.arange(len(fit.recipe.nodes))
-    diagnosis = diagnose(fit.data, recipe.max_lag)
+    diagnosis = diagnose(fit.data, recipe.max_lag, fit.prepared.steady)
     test = DifferenceTest(fit.data, recipe.max_lag, diagnosis, state, names)
     pairs = recipe.priors.allowed(targets) & (targets[:, None] != targets)
     evidence = test.run(Hypothesis(targets, pairs, recipe.lags), progress)
-    p_values, blocks, by_band = evidence.p_values, test.blocks, None
+    p_values, blocks, linear = evidence.p_values, test.blocks, None
     if evidence.method.test:
         pulls = relabelling.Pulls(*(evidence.measures[it] for it in relabelling.Pulls._fields))
         p_values = np.maximum(p_values, relabelling.p_values(pulls, blocks, recipe.seed))
-    if recipe.bands and test.comparable.sum() > 1:
+    if test.comparable.sum() > 1:
         compared = slicing.only(fit.data.series, blocks.of_sample >= 0)
         data, _ = steady(replace(fit.data, series=compared))
-        by_band = relabel_bands(data, recipe, fit.frequencies, blocks, lambda done: progress(1.0))
-    tested = np.isfinite(p_values).any() or (by_band is not None and np.isfinite(by_band).any())
+        filtered = bool(diagnosis.filtered.any())
+        linear = relabel(data, recipe, fit.frequencies, blocks, filtered, lambda _: progress(1.0))
+    tested = np.isfinite(p_values).any() or bool(linear and np.isfinite(linear.bands).any())
     method = replace(evidence.method, outliers=len(fit.prepared.outliers))
     notes = [*evidence.notes, *test.notes_on_omissions()]
     if tested:
@@ -65,7 +67,7 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
         notes += _on_few_repeats(blocks, names)
     p_values = least_p_values(p_values, recipe.groups) if recipe.blocks else p_values
     compared = np.array(names)[test.comparable & tested].tolist()
-    return Comparison(p_values, by_band, compared, method, notes)
+    return Comparison(p_values, linear, compared, method, notes)
 
 
 def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[str]:
@@ -115,8 +117,8 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
     """The pairs, over all frequencies and in each band, are one family of tests."""
     compared = [state for state in states if state.fitted and state.name in comparison.compared]
     p_values, bands = comparison.p_values[:, :, None], [None]
-    if comparison.band_p_values is not None and (banded := [it for it in compared if it.bands]):
-        by_band = np.maximum(comparison.band_p_values, _unequal_in_bands(banded))
+    if (linear := comparison.relabelled) and (banded := [it for it in compared if it.bands]):
+        by_band = np.maximum(linear.bands, _unequal_in_bands(banded))
         p_values, bands = np.dstack([p_values, by_band]), [None, *range(by_band.shape[2])]
     q_values, fitted = benjamini_hochberg(p_values), [it for it in states if it.fitted]
     differences = [
@@ -127,7 +129,8 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
     notes, method = [*whole.notes, *comparison.notes], comparison.method
     graph = replace(whole.graph, states=with_contrasts(states), method=method, notes=notes)
     rest = [str(state.name) for state in states if state.name not in comparison.compared]
-    result = replace(whole, graph=graph, not_compared=rest)
+    leaders = leader_contrasts.between_states(compared, linear.nets) if linear else None
+    result = replace(whole, graph=graph, not_compared=rest, leader_contrasts=leaders)
     return result.with_differences(differences if comparison.compared else None)
 
 

@@ -9,6 +9,7 @@ from gccore.base.arrays import Array, as_lists
 from gccore.pipeline.edges import TestedEdges, over_all_targets
 from gccore.pipeline.explaining import Explained
 from gccore.pipeline.measuring import Measured
+from gccore.results.flows import Flows
 from gccore.results.graph import Graph
 from gccore.settings.recipe import Recipe
 
@@ -38,7 +39,9 @@ def with_strengths(
     """
     measures = linear.measures and {"linear_strengths": linear.measures["strengths"]}
     graph, notes = graph.with_measures(**linear.measures, **measures), [*graph.notes, *linear.notes]
-    graph = replace(graph, spectrum=linear.spectrum, bands=linear.bands, notes=notes)
+    graph = replace(
+        graph, spectrum=linear.spectrum, bands=linear.bands, flows=linear.flows, notes=notes
+    )
     better = explained.strengths if by_mechanisms else over_all_targets(tests)
     return overlaid(graph, recipe, better)
 
@@ -48,6 +51,8 @@ def overlaid(graph: Graph, recipe: Recipe, measures: dict[str, Array]) -> Graph:
     if (known := np.isfinite(measures.get("strengths", np.nan))).any():
         ours = {name: values for name, values in measures.items() if name.startswith("strength")}
         graph = graph.with_measures_where(known, ours)
+        flows = graph.flows.again(graph.measures) if graph.flows else None
+        graph = replace(graph, flows=flows or Flows.of(graph.measures, None, None))
     return with_scores(graph, recipe)
 
 

@@ -26,7 +26,7 @@ from gccore.data.series import Outline, Series
 from gccore.pipeline import states
 from gccore.pipeline.explaining import Likely, explain
 from gccore.pipeline.fit import Fit
-from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.one_graph import OneGraphFit
 from gccore.pipeline.pilots import Pilot, run_pilot, shared_choices
 from gccore.pipeline.preparing import Prepared
@@ -38,7 +38,7 @@ from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
-from gccore.settings.views import WITHOUT_VIEWS, View, list_views
+from gccore.settings.views import WITHOUT_VIEWS, View, list_views, overlap_of
 
 VIEWS_PER_PART = 2  # one for each core of a small worker
 
@@ -109,7 +109,11 @@ class ViewsFit(Fit[Recipe]):
             for key in fitted[0].metrics
         }
         whole = Result(
-            replace(Graph.mean_of(graphs), metrics=metrics, notes=self._notes(fitted)),
+            replace(
+                Graph.mean_of(graphs, overlap_of(self.views)),
+                metrics=metrics,
+                notes=self._notes(fitted),
+            ),
             settings=fitted[0].settings | {key: getattr(self.recipe, key) for key in WITHOUT_VIEWS},
         )
         if self.recipe.window:
@@ -184,11 +188,11 @@ class ViewsFit(Fit[Recipe]):
 
 
 def with_flows(result: Result) -> Result:
-    """With the sums of the scores into and out of each channel, in each of its windows."""
-    blank = np.full(result.scores.shape, np.nan)
-    scores = np.array([it.measures.get("scores", blank) for it in result.graph.windows or ()])
-    between = scores * (1 - np.eye(len(blank)))
-    return replace(result, inflow=between.sum(axis=2), outflow=between.sum(axis=1))
+    """With each window's flows into and out of each channel, as arrays over the windows."""
+    blank = np.full((2, len(result.channels)), np.nan)
+    flows = (window.flows for window in result.graph.windows or ())
+    inflow, outflow = np.stack([(it.inflow, it.outflow) if it else blank for it in flows], axis=1)
+    return replace(result, inflow=inflow, outflow=outflow)
 
 
 @dataclass(frozen=True, kw_only=True)

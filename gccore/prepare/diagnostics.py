@@ -39,11 +39,14 @@ class Diagnosis:
     notes: list[str]
 
 
-def diagnose(data: Standardised, max_lag: int) -> Diagnosis:
+def diagnose(data: Standardised, max_lag: int, steady: Standardised | None = None) -> Diagnosis:
+    """`steady` is the same series without what the clock explains, if that is known."""
     if not data.clean:  # the user wants the textbook's test, whatever it is worth here
         none = np.zeros(len(data.nodes), dtype=bool)
         return Diagnosis(max_lag + 1, none, _constant_channels(data), none * 0.0, [])
     own_lags, filtered = _own_memory(data, max_lag + 1)
+    if filtered.any() and steady:  # a strong trend or season makes a channel look as smooth
+        filtered &= _own_memory(steady, max_lag + 1)[1]
     wandering = _twice_integrated(data) & ~filtered
     constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
     troubles = [

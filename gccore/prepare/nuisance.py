@@ -109,15 +109,25 @@ class Nuisance:
 
 
 def find(
-    values: Array, samples: Array, lags: int, known: Array, calendar: Calendar, level: float
+    values: Array,
+    samples: Array,
+    lags: int,
+    known: Array,
+    calendar: Calendar,
+    level: float,
+    given: Iterable[Kind] = (),
+    only: Kind | None = None,
 ) -> Nuisance:
     """In those samples of values (sample, channel). known is (column, row), and always removed.
 
     A term is added if its p-value, times the number of terms and channels tried, is below `level`.
-    At a level of 0, none is looked for.
+    At a level of 0, none is looked for. The `given` terms are taken as found, and `only` limits the
+    search to one kind.
     """
     rows = len(samples)
     nuisance = Nuisance(orthonormal(np.vstack([np.ones(rows), known])))
+    for kind in given:
+        nuisance = nuisance.including(kind, calendar.term(kind))
     if not level:
         return nuisance
     first = int(samples[0]) - lags
@@ -132,7 +142,7 @@ def find(
         by_row = cache(partial(np.ascontiguousarray, flat.T))  # for sparse terms
         best, best_z = None, -np.inf
         for kind, tried in _candidates(surprise, watched[0, 0], calendar):
-            if kind in nuisance.kinds and tried == 1:
+            if (kind in nuisance.kinds and tried == 1) or only not in (None, kind):
                 continue
             term = calendar.term(kind)
             dense = isinstance(term, np.ndarray)

@@ -35,10 +35,10 @@ class Passband:
 
 
 def find_passband(data: Standardised) -> Passband:
-    if (level := _decibels(data)) is None:
+    if (level := decibels(data)) is None:
         return Passband()
     cycles = np.linspace(0, 0.5, len(level))
-    smooth = ndimage.median_filter(level, max(17, len(level) // 25 | 1), mode="nearest")
+    smooth = smoothed(level)
     decades = np.log10(cycles.clip(cycles[1] / 2))
     low, high, stride, floor = 0.0, 0.5, 1, 0.0
     if cliff := _cliff(smooth, STEEPEST_FALL * decades):
@@ -66,7 +66,7 @@ def _segment(data: Standardised) -> int:
     return 0
 
 
-def _decibels(data: Standardised) -> Array | None:
+def decibels(data: Standardised) -> Array | None:
     """(frequency,): Welch's spectrum of the median channel. None if the runs are too short."""
     if not (length := _segment(data)):
         return None
@@ -79,6 +79,21 @@ def _decibels(data: Standardised) -> Array | None:
     waves = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * window, axis=1)
     power = np.square(np.abs(waves)).mean(axis=0) / np.square(window).sum()
     return np.asarray(10 * np.log10(np.median(power, axis=1) + 1e-20))
+
+
+def smoothed(level: Array) -> Array:
+    """A spectrum without its lines and notches."""
+    size = max(17, len(level) // 25 | 1)
+    return np.asarray(ndimage.median_filter(level, size, mode="nearest"))
+
+
+def is_near_mains(cycles: Array, rate: float | None) -> Array:
+    """True for the frequencies at which the mains or a harmonic may hum."""
+    near = np.zeros(len(cycles), dtype=bool)
+    for hertz in MAINS if rate else ():
+        nearest = np.maximum((cycles * rate / hertz).round(), 1) * hertz
+        near |= np.abs(cycles * rate - nearest) <= MAINS_WIDTH
+    return near
 
 
 def _cliff(level: Array, allowed: Array) -> tuple[int, int] | None:
@@ -96,9 +111,6 @@ def _holes(above: Array, cycles: Array, rate: float | None) -> list[tuple[float,
 
     At those, a shallower dip is taken for a notch too.
     """
-    gone = above < -NOTCH
-    for hertz in MAINS if rate else ():
-        nearest = np.maximum((cycles * rate / hertz).round(), 1) * hertz
-        gone |= (np.abs(cycles * rate - nearest) <= MAINS_WIDTH) & (np.abs(above) > LINE)
+    gone = (above < -NOTCH) | (is_near_mains(cycles, rate) & (np.abs(above) > LINE))
     spans = ndimage.find_objects(ndimage.label(ndimage.binary_dilation(gone, iterations=2))[0])
     return [(float(cycles[span.start]), float(cycles[span.stop - 1])) for (span,) in spans]

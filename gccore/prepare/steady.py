@@ -9,13 +9,17 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
-from gccore.prepare.calendar import Calendar, Kind
+from gccore.data.step import step_of
+from gccore.prepare.calendar import SEASON, Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 # With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
-OWN_LAGS, KEPT_ROWS = (8, 4, 2), 0.8  # the first that leaves that share of the rows
+OWN_LAGS, KEPT_ROWS = (8, 4, 2), 0.7  # the first that leaves that share of the rows
+# But in few rows, so many lags stand in for a season, and hide it. So a short series that is not
+# known to be fast is first searched for seasons alone, with fewer.
+FEW_ROWS, SEASON_LAGS, SEASON_LEVEL = 1400, 2, 1e-3
 SAMPLES_AT_ONCE = 100_000
 VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's schedule itself
 
@@ -30,13 +34,21 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     lags = next((it for it in OWN_LAGS if data.count_rows(it) >= enough), OWN_LAGS[-1])
     if not data.clean:
         return data, []
-    lagged = whole.lagged(0)
+    lagged, step = whole.lagged(0), step_of(series)
+    may_have_seasons = len(series.trial_starts) == 1 and (step is None or step.is_slow)
 
     def search(samples: Array, _: Progress) -> Nuisance | None:
         if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
             return None
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-        kinds = find(lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL).kinds
+        seasons: tuple[Kind, ...] = ()
+        if len(rows) < FEW_ROWS and may_have_seasons:
+            seasons = find(
+                lagged.values, rows, SEASON_LAGS, known, calendar, SEASON_LEVEL, only=SEASON
+            ).kinds
+        kinds = find(
+            lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL, seasons
+        ).kinds
         return Nuisance.of(kinds, Calendar.of(series, samples)) if kinds else None
 
     stretches = np.array_split(lagged.rows, 1 + len(lagged.rows) // SAMPLES_AT_ONCE)

@@ -11,6 +11,8 @@ from gccore.report.selection import Selection, span
 from gccore.report.sizes import columns
 from gccore.report.thinning import preview
 from gccore.report.words.advice import on_calling_nothing
-from gccore.report.words.prose import answer, comparison, notes
+from gccore.report.words.answer import answer
+from gccore.report.words.notes import key_notes, notes, other_notes
+from gccore.report.words.prose import comparison
 from gccore.report.words.summaries import differences, summaries
 from gccore.results.measures import MEASURES

@@ -17,6 +17,7 @@ from gccore.report.figures.catalog import FIGURES, available, caption
 from gccore.report.selection import Selection, rule, span
 from gccore.report.words import advice, prose
 from gccore.report.words.direction import direction
+from gccore.report.words.notes import notes
 from gccore.report.words.summaries import differences, summaries
 from gccore.results.graph import Edge, Graph
 from gccore.results.measures import MEASURES, edge_columns
@@ -50,14 +51,14 @@ def overview(result: Result, selection: Selection) -> Json:
     result, used = selection.recalled(result), result.settings
     why = advice.on_calling_nothing(result)
     return {
-        "answer": prose.answer(result),
+        "answer": result.answer,
         "meaning": prose.meaning(result),
         "why_no_edge": why and why.why,
         "next_fits": [fit._asdict() for fit in why.next_fits] if why else [],
         "comparison": prose.comparison(result),
         "differences": [table._asdict() for table in differences(result)],
         "tables": [table._asdict() for table in summaries(result)],
-        "notes": prose.notes(result),
+        "notes": notes(result),
         "settings": {key: used.get(key) for key in ("model", "max_lag", "threshold")},
         "channels": result.channels,
         "windows": [span(result, window) for window in result.graph.windows or ()],

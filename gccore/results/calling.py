@@ -1,4 +1,4 @@
-"""Calling edges: from a graph's measures to the pairs that are taken to be edges."""
+"""From a graph's measures to the pairs that are taken to be edges or predictors."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +8,6 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.results.graph import Graph, Link
 from gccore.results.measures import false_shares
-from gccore.results.spectra import Band
 
 
 def at_rate(graph: Graph, fdr: float) -> Graph:
@@ -24,8 +23,16 @@ def at_rate(graph: Graph, fdr: float) -> Graph:
         states=graph.states and [at_rate(state, fdr) for state in graph.states],
         subjects=graph.subjects and [at_rate(subject, fdr) for subject in graph.subjects],
     )
-    inner = [each.bands for each in graph.windows or graph.states or () if each.bands]
-    return replace(graph, bands=[*map(Band.mean_of, zip(*inner, strict=True))]) if inner else graph
+    if inner := [each.bands for each in graph.windows or graph.states or () if each.bands]:
+        by_band = zip(graph.bands or (), *inner, strict=True)
+        graph = replace(graph, bands=[mean.as_most_of(each) for mean, *each in by_band])
+    return _with_predictors(graph, fdr)
+
+
+def _with_predictors(graph: Graph, fdr: float) -> Graph:
+    if "predictor_p_values" not in graph.measures:
+        return graph
+    return replace(graph, predicting=graph.predictor_q_values <= fdr)
 
 
 def _links(graph: Graph, called: Array, fdr: float) -> list[Link] | None:
@@ -44,11 +51,14 @@ def _links(graph: Graph, called: Array, fdr: float) -> list[Link] | None:
     return sorted(links, key=lambda link: -link["probability"])
 
 
-def by_min_max(graph: Graph, threshold: float) -> Graph:
-    """Scale each target's scores from 0 to 1, and cut them (Horváth et al. 2022, equation 13)."""
+def by_min_max(graph: Graph, threshold: float, fdr: float) -> Graph:
+    """Scale each target's scores from 0 to 1, and cut them (Horváth et al. 2022, equation 13).
+
+    The rate is for the predictors.
+    """
     above = graph.scores - graph.scores.min(axis=1, keepdims=True)
     called = (graph.scores > 0) & (above >= threshold * above.max(axis=1, keepdims=True))
-    return replace(graph, called=called)
+    return _with_predictors(replace(graph, called=called), fdr)
 
 
 def by_majority(graphs: Sequence[Graph]) -> Graph:

@@ -1,20 +1,22 @@
-"""A graph: channels, measures of their pairs, and the edges that are called."""
+"""A graph: channels, measures of their pairs, and its edges, predictors and leaders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gccore.base.arrays import Array
-from gccore.results.measures import LISTINGS, MEASURES, edge_columns
+from gccore.base.arrays import Array, mean_where_known
+from gccore.results.flows import Flows, Leader
+from gccore.results.measures import LISTINGS, MEASURES, benjamini_hochberg, edge_columns
 from gccore.results.method import Method
-from gccore.results.spectra import Band, Spectrum, mean_where_known
+from gccore.results.spectra import Band, Spectrum, as_one_family
 
 Edge = dict[str, Any]  # source, target, and a value for each of `edge_columns`
 Link = dict[str, Any]  # two channels, and the probability and q_value of their connection
 Place = dict[str, Any]  # where a graph belongs: its window's start and stop, and its state
+PREDICTOR_KEYS = ("source", "target", "lag", "sign", "strength", "strength_low", "strength_high")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class Graph:
     listings: dict[str, Any] = field(default_factory=dict)  # each is named in LISTINGS
     subjects: "list[Graph] | None" = None  # of a study; each has the subject's name
     listed_by_scores: bool = False  # it was stored with its edges in that order, and keeps it
+    predicting: Array | None = None  # (target, source): true for each predictor
+    flows: Flows | None = None
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -60,8 +64,11 @@ class Graph:
         object.__setattr__(self, "measures", as_floats)
 
     @classmethod
-    def mean_of(cls, graphs: Sequence["Graph"]) -> "Graph":
-        """The measures that can be averaged, over the graphs that were fitted. It calls no edge."""
+    def mean_of(cls, graphs: Sequence["Graph"], overlap: float = 1) -> "Graph":
+        """The measures that can be averaged, over the graphs that were fitted. It calls no edge.
+
+        overlap is how many of them a sample lies in, which is above 1 only for sliding windows.
+        """
         means = {
             name: mean_where_known(known)
             for name, measure in MEASURES.items()
@@ -70,11 +77,13 @@ class Graph:
         }
         spectra = [graph.spectrum for graph in graphs if graph.spectrum]
         bands = zip(*(graph.bands for graph in graphs if graph.bands), strict=True)
+        flows = [graph.flows for graph in graphs if graph.flows]
         return cls(
             graphs[0].channels,
             means,
             spectrum=Spectrum.mean_of(spectra) if spectra else None,
-            bands=[*map(Band.mean_of, bands)] or None,
+            bands=as_one_family([Band.mean_of(each, overlap) for each in bands]) or None,
+            flows=Flows.mean_of(flows, overlap) if flows else None,
         )
 
     @property
@@ -111,6 +120,40 @@ class Graph:
     def edges(self) -> list[Edge]:
         """The called edges, strongest first."""
         return [] if self.called is None else list(self.strongest(self.called))
+
+    @cached_property
+    def likely(self) -> list[Edge]:
+        """The pairs that are more likely direct than not, but miss the rate. Likeliest first."""
+        chances = self.measures.get("probabilities")
+        return [] if chances is None else [*self.ranked((chances > 0.5) & ~self.adjacency())]
+
+    @cached_property
+    def predictor_q_values(self) -> Array:
+        """(target, source), over the pairs that are no edges.
+
+        Were the edges counted too, they would pay for calls among the rest that are mostly false.
+        """
+        p_values = self.measures.get("predictor_p_values", np.nan)
+        return benjamini_hochberg(np.where(self.adjacency(), np.nan, p_values))
+
+    @cached_property
+    def predictors(self) -> list[Edge]:
+        """The pairs that help a forecast and are not known to be direct, strongest first."""
+        if self.predicting is None:
+            return []
+        places = {name: at for at, name in enumerate(self.channels)}
+        predictors = []
+        for edge in self.strongest(self.predicting):
+            pair = places[edge["target"]], places[edge["source"]]
+            p_value, q_value = self.measures["predictor_p_values"], self.predictor_q_values
+            tested = {"p_value": float(p_value[pair]), "q_value": float(q_value[pair])}
+            predictors.append({key: edge[key] for key in PREDICTOR_KEYS} | tested)
+        return predictors
+
+    @property
+    def leaders(self) -> list[Leader]:
+        """Every channel by falling net flow, or none if the graph has no strengths."""
+        return self.flows.leaders(self.channels) if self.flows else []
 
     @property
     def ranking(self) -> Array:
@@ -155,8 +198,8 @@ class Graph:
             for place, graph in replace(subject, name=None).leaves():
                 yield {"subject": subject.name} | place, graph
 
-    def to_dict(self) -> dict[str, Any]:
-        """With the keys that it has in JSON, and its measures as arrays."""
+    def to_dict(self, answer: Callable[["Graph"], str]) -> dict[str, Any]:
+        """With the keys that it has in JSON, and its measures as arrays. `answer` words a graph."""
         place = asdict(self.window) if self.window else {}
         if self.name is not None:
             place["name"] = self.name
@@ -168,21 +211,25 @@ class Graph:
         optional = {
             "method": self.method and asdict(self.method),
             "metrics": self.metrics,
-            "windows": as_dicts(self.windows),
-            "states": as_dicts(self.states),
-            "subjects": as_dicts(self.subjects),
+            "windows": as_dicts(self.windows, answer),
+            "states": as_dicts(self.states, answer),
+            "subjects": as_dicts(self.subjects, answer),
         }
         bands = [band.to_dict(self.channels) for band in self.bands or ()] or None
         present = {key: value for key, value in optional.items() if value}
         return (
             place
+            | {"answer": answer(self)}
             | measures
-            | {"edges": [*self.edges], "links": self.links, "notes": [*self.notes]}
+            | {"edges": [*self.edges], "predictors": [*self.predictors], "leaders": self.leaders}
+            | {"links": self.links, "notes": [*self.notes]}
             | {"spectrum": self.spectrum and dict(vars(self.spectrum)), "bands": bands}
             | {name: self.listings.get(name) for name in LISTINGS}
             | present
         )
 
 
-def as_dicts(graphs: list[Graph] | None) -> list[dict[str, Any]] | None:
-    return [graph.to_dict() for graph in graphs] if graphs else None
+def as_dicts(
+    graphs: list[Graph] | None, answer: Callable[[Graph], str]
+) -> list[dict[str, Any]] | None:
+    return [graph.to_dict(answer) for graph in graphs] if graphs else None

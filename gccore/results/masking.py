@@ -7,6 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.results.graph import Graph
 from gccore.results.measures import MEASURES, PAIR
+from gccore.results.spectra import as_one_family
 
 
 def without_nodes(graph: Graph, absent: Array) -> Graph:
@@ -29,19 +30,23 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
     bands = graph.bands and [
         replace(
             band,
-            measures={name: blanked(values) for name, values in band.measures.items()},
+            measures=(measures := {name: blanked(it) for name, it in band.measures.items()}),
             called=called(band.called),
+            flows=band.flows and band.flows.again(measures),
         )
         for band in graph.bands
     ]
     responses = graph.listings.get("responses", ())
+    measures = {name: blanked(it, MEASURES[name].axes) for name, it in graph.measures.items()}
     return replace(
         graph,
-        measures={name: blanked(it, MEASURES[name].axes) for name, it in graph.measures.items()},
+        measures=measures,
         called=called(graph.called),
+        predicting=called(graph.predicting),
+        flows=graph.flows and graph.flows.again(measures),
         links=graph.links and [it for it in graph.links if names.isdisjoint(it["channels"])],
         spectrum=spectrum,
-        bands=bands,
+        bands=bands and as_one_family(bands),
         metrics={},
         listings=graph.listings
         | {"responses": [it for it in responses if names.isdisjoint((it["source"], it["target"]))]},

@@ -39,21 +39,22 @@ class Measure:
 
 
 def step_up(p_values: Array) -> Array:
-    """Benjamini and Hochberg's q-values of a list. SciPy's take longer to load than a small fit."""
-    order, q_values = np.argsort(p_values)[::-1], np.empty(len(p_values))
-    scaled = p_values[order] * (len(order) / np.arange(len(order), 0, -1))
+    """Benjamini and Hochberg's q-values, over the p-values that are known.
+
+    SciPy's take longer to load than a small fit.
+    """
+    tested, q_values = np.flatnonzero(np.isfinite(p_values)), np.full(p_values.size, np.nan)
+    order = tested[np.argsort(p_values.flat[tested])[::-1]]
+    scaled = p_values.flat[order] * (len(order) / np.arange(len(order), 0, -1))
     q_values[order] = np.minimum.accumulate(scaled).clip(max=1)
-    return q_values
+    return q_values.reshape(p_values.shape)
 
 
 def benjamini_hochberg(p_values: Array) -> Array:
     """The q-values over the tested pairs of (target, source, ...). Self-edges get none."""
-    tested = np.isfinite(p_values)
-    tested[np.diag_indices(len(tested))] = False
-    adjusted = np.full(p_values.shape, np.nan)
-    if tested.any():
-        adjusted[tested] = step_up(p_values[tested])
-    return adjusted
+    between = np.array(p_values, float)
+    between[np.diag_indices(len(between))] = np.nan
+    return step_up(between)
 
 
 def false_shares(probabilities: Array) -> Array:
@@ -85,6 +86,12 @@ MEASURES = {
     "lags": Measure(
         "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str)
     ),
+    "first_lags": Measure(
+        "Where the effect is spread over several lags, the first",
+        kind=int,
+        column=Column("first_lag", "First lag", str),
+    ),
+    "last_lags": Measure("And the last", kind=int, column=Column("last_lag", "Last lag", str)),
     "signs": Measure(
         "Positive where the source raises the target, and negative where it lowers it",
         kind=int,
@@ -99,6 +106,14 @@ MEASURES = {
         column=Column("q_value", "q", "{:.2g}".format),
         needs=("p_values",),
         derive=benjamini_hochberg,
+    ),
+    "predictor_p_values": Measure(
+        "That the source is no predictor of the target: the larger of the forecast's p-value and, "
+        "where sensors mix, that against reversed time"
+    ),
+    "reversal_p_values": Measure(
+        "Where sensors mix, that the pair leads its reverse by no more than in reversed time",
+        everywhere=False,
     ),
     "time_reversal": Measure(
         "Whether the edge is clearly weaker in reversed time",

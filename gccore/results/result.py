@@ -14,6 +14,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.results import calling, storage
+from gccore.results.flows import Leader
 from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
 from gccore.results.measures import LISTINGS, MEASURES, PAIR
 from gccore.settings.settings import Settings
@@ -31,7 +32,7 @@ class Result:
     """
 
     graph: Graph
-    inflow: Array | None = None  # (window, channel)
+    inflow: Array | None = None  # (window, channel), as each window's leaders have them
     outflow: Array | None = None
     differences: list[dict[str, Any]] | None = None  # None where no states were compared
     # The next surest, up to a q-value of LOOSEST_RATE, so that another rate needs no new fit.
@@ -44,6 +45,8 @@ class Result:
     provenance: dict[str, Any] = field(default_factory=dict)
     study: dict[str, Any] | None = None  # its unit, its subjects, and what the result holds for
     contrasts: list[dict[str, Any]] | None = None  # of a study, with every pair's effect
+    # Each channel's net flow, set against another condition's or group's. The surest come first.
+    leader_contrasts: list[dict[str, Any]] | None = None
 
     @property
     def channels(self) -> list[str]:
@@ -60,6 +63,18 @@ class Result:
     @property
     def edges(self) -> list[Edge]:
         return self.graph.edges
+
+    @property
+    def predictors(self) -> list[Edge]:
+        return self.graph.predictors
+
+    @property
+    def leaders(self) -> list[Leader]:
+        return self.graph.leaders
+
+    @cached_property
+    def answer(self) -> str:
+        return self._answer_of(self.graph)
 
     @property
     def links(self) -> list[Link] | None:
@@ -84,15 +99,15 @@ class Result:
 
     @cached_property
     def windows(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.windows)
+        return as_dicts(self.graph.windows, self._answer_of)
 
     @cached_property
     def states(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.states)
+        return as_dicts(self.graph.states, self._answer_of)
 
     @cached_property
     def subjects(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.subjects)
+        return as_dicts(self.graph.subjects, self._answer_of)
 
     @cached_property
     def spectrum(self) -> dict[str, Any] | None:
@@ -142,7 +157,7 @@ class Result:
         return stacked if self.graph.windows or self.graph.states else np.asarray(stacked[0])
 
     def at_fdr(self, fdr: float) -> "Result":
-        """With the edges called at another false discovery rate, and no new fit."""
+        """With its findings called at another false discovery rate, and no new fit."""
         fdr, before = Settings.parse({"fdr": fdr}).fdr, self.settings["fdr"]
         if fdr == before and self.settings.get("threshold") is None:
             return self
@@ -229,7 +244,7 @@ class Result:
     def _items(self) -> dict[str, Any]:
         always: dict[str, Any] = {"method": None, "metrics": {}}
         always |= dict.fromkeys(("windows", "states", "subjects"))
-        graph = self.graph.to_dict()
+        graph = self.graph.to_dict(self._answer_of)
         graph |= {key: value for key, value in always.items() if key not in graph}
         own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
         return {"channels": self.channels} | graph | own
@@ -260,6 +275,12 @@ class Result:
         from gccore import report
 
         return report.save(self, Path(path))
+
+    def _answer_of(self, graph: Graph) -> str:
+        """It is worded from the numbers each time, so it cannot fall out of step with them."""
+        from gccore import report
+
+        return report.answer(self, graph)
 
     def _repr_html_(self) -> str:
         from gccore import report

@@ -6,7 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, mean_where_known
+from gccore.results.flows import Flows
+from gccore.results.measures import step_up
 
 # A band's measures, each (target, source), with their keys in one of its edges.
 BAND_MEASURES = {
@@ -39,19 +41,28 @@ class Spectrum:
 
 @dataclass(frozen=True, eq=False)
 class Band:
+    """Its edges are predictors: they help a forecast in the band, and need not be direct."""
+
     name: str
     low: float
     high: float
     measures: dict[str, Array]  # named in BAND_MEASURES
     called: Array | None = None  # (target, source): true for each edge
+    flows: Flows | None = None
 
     @classmethod
-    def mean_of(cls, bands: Sequence[Self]) -> Self:
-        """The mean strengths, and the edges that most of them call."""
+    def mean_of(cls, bands: Sequence[Self], overlap: float = 1) -> Self:
+        """The mean strengths and flows, and the edges that most of them call."""
         strengths = mean_where_known([band.measures["strengths"] for band in bands])
+        known = [band.flows for band in bands if band.flows]
+        flows = Flows.mean_of(known, overlap) if known else None
+        return replace(bands[0], measures={"strengths": strengths}, flows=flows).as_most_of(bands)
+
+    def as_most_of(self, bands: Sequence["Band"]) -> Self:
+        """With the edges that most of those call."""
         calls = sum(band.called.astype(int) for band in bands if band.called is not None)
-        called = np.broadcast_to(2 * calls > len(bands), strengths.shape)
-        return replace(bands[0], measures={"strengths": strengths}, called=called)
+        shape = self.measures["strengths"].shape
+        return replace(self, called=np.broadcast_to(2 * calls > len(bands), shape))
 
     @property
     def measured(self) -> bool:
@@ -76,10 +87,16 @@ class Band:
     def to_dict(self, channels: Sequence[str]) -> dict[str, Any]:
         measures = {name: self.measures.get(name) for name in BAND_MEASURES}
         about = {"name": self.name, "low": self.low, "high": self.high}
-        return about | measures | {"edges": self.edges(channels)}
+        leaders = self.flows.leaders(channels) if self.flows else []
+        return about | measures | {"edges": self.edges(channels), "leaders": leaders}
 
 
-def mean_where_known(arrays: Sequence[Array]) -> Array:
-    """As NumPy's nanmean, without stacking them, and with no warning where none is known."""
-    counts = sum(np.isfinite(array).astype(int) for array in arrays)
-    return np.asarray(sum(map(np.nan_to_num, arrays)) / np.where(counts, counts, np.nan))
+def as_one_family(bands: list[Band]) -> list[Band]:
+    """A leader's q-value becomes the larger of that within its band, and that over all of them."""
+    tested = {it: it.flows for it in bands if it.flows and it.flows.p_values is not None}
+    overall = step_up(np.array([flows.p_values for flows in tested.values()]))
+    corrected = {
+        band: replace(band, flows=replace(flows, q_values=np.maximum(flows.q_values, q_values)))
+        for (band, flows), q_values in zip(tested.items(), overall, strict=True)
+    }
+    return [corrected.get(band, band) for band in bands]

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic_core import from_json  # twice as fast as the standard library's
 
 from gccore.base.arrays import Array, as_lists
+from gccore.results.flows import Flows
 from gccore.results.graph import Graph, Window
 from gccore.results.measures import LISTINGS, MEASURES
 from gccore.results.method import Method
@@ -34,7 +35,7 @@ def array_from_json(stored: Any) -> Array | None:
 
 
 def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
-    """The edges are kept as a mask, since each of their values is in the measures too."""
+    """Edges and predictors are kept as masks, since each of their values is in the measures too."""
     window = None
     if "start" in stored:
         window = Window(**{field.name: stored[field.name] for field in fields(Window)})
@@ -45,7 +46,7 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
     return Graph(
         channels,
         _arrays(stored, MEASURES),
-        _called(channels, stored),
+        _mask(channels, stored.get("edges")),
         stored.get("notes", []),
         Method(**stored["method"]) if stored.get("method") else None,
         stored.get("metrics", {}),
@@ -59,6 +60,8 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         {name: stored[name] for name in LISTINGS if stored.get(name) is not None},
         inner("subjects"),
         _is_listed_by_scores(stored.get("edges") or []),
+        _mask(channels, stored.get("predictors")),
+        _flows(channels, stored),
     )
 
 
@@ -72,8 +75,12 @@ def _arrays(stored: Mapping[str, Any], names: Iterable[str]) -> dict[str, Array]
     return {name: np.array(stored[name], float) for name in names if stored.get(name) is not None}
 
 
-def _called(channels: list[str], stored: Mapping[str, Any]) -> Array | None:
-    if not (edges := stored.get("edges")):
+def _flows(channels: list[str], stored: Mapping[str, Any]) -> Flows | None:
+    return Flows.from_leaders(channels, stored["leaders"]) if stored.get("leaders") else None
+
+
+def _mask(channels: list[str], edges: list[dict[str, Any]] | None) -> Array | None:
+    if not edges:
         return None
     place = {name: at for at, name in enumerate(channels)}
     called = np.zeros((len(channels), len(channels)), dtype=bool)
@@ -89,8 +96,9 @@ def _spectrum(stored: Mapping[str, Any]) -> Spectrum:
 
 
 def _band(channels: list[str], stored: Mapping[str, Any]) -> Band:
-    measures, called = _arrays(stored, BAND_MEASURES), _called(channels, stored)
-    return Band(stored["name"], stored["low"], stored["high"], measures, called)
+    measures, called = _arrays(stored, BAND_MEASURES), _mask(channels, stored.get("edges"))
+    about = stored["name"], stored["low"], stored["high"]
+    return Band(*about, measures, called, _flows(channels, stored))
 
 
 def packed(whole: Mapping[str, Any]) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 A view is a piece of a series that gets a graph of its own: a window, a label's samples, or both.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -97,3 +98,9 @@ def _starts(settings: Settings, outline: Outline) -> range:
     if not settings.window:
         return range(1)
     return range(0, outline.trial_length - settings.window + 1, settings.step or settings.window)
+
+
+def overlap_of(views: Sequence[View]) -> float:
+    """In how many windows a sample lies. Windows that share samples are not separate evidence."""
+    spans = [*dict.fromkeys(view.window for view in views if view.window)]
+    return max(len(spans[0]) / (spans[1].start - spans[0].start), 1) if len(spans) > 1 else 1

@@ -53,11 +53,17 @@ class Autoregression:
     ) -> "Autoregression":
         """The fit, to first order, if those rows weighed that much more. innovations are theirs."""
         lagged = values[rows[:, None] - np.arange(1, self.order + 1)].reshape(len(rows), -1)
-        products = to_host(beside(values, innovations).T @ lagged)
-        change = products @ self._inverse_triangle @ self._inverse_triangle.T
+        change = self.moved_by(to_host(beside(values, innovations).T @ lagged))
         excess = (innovations.T @ innovations - len(rows) * self.noise) / self.degrees_of_freedom
         weights = self.coefficients + step * change.reshape(self.coefficients.shape)
         return Autoregression(weights, self.noise + step * excess)
+
+    def moved_by(self, products: Array) -> Array:
+        """How far some rows move the coefficients, from their innovations times their pasts.
+
+        Both are (target, lag × source).
+        """
+        return np.asarray(products @ self._inverse_triangle @ self._inverse_triangle.T)
 
     def innovations(self, values: Placed, rows: Array) -> Array:
         """(row, channel), for values (sample, channel)."""

@@ -12,13 +12,13 @@ from gccore.base.sharing import shared_property
 from gccore.linear.intervals import TINY, Estimate, Z, saturation
 from gccore.linear.spectral import geweke
 from gccore.linear.spectral.autoregression import Autoregression
+from gccore.linear.spectral.pulls import Forms, Puller, in_reverse
 from gccore.linear.spectral.signals import Signals
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 MIXING_LEVEL = 0.01  # at which innovations that are correlated are taken as a sign of mixing
 FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 16, 5  # a piece should be so many orders long
-MOST_TEST_PIECES = 48  # a t test of few pieces has no small p-values
 PIECES_BY_SIZE = 3000  # pieces × channels × order
 NUDGE = 1e-3  # the step of a derivative, as a share of one piece
 VANISHING = 1e-3  # of what chance alone would give
@@ -40,7 +40,7 @@ class Effects:
 
     def strengths(self) -> Estimate:
         measure = partial(geweke.strengths, nodes=self.signals.nodes)
-        return self._estimate(measure, self._null(lambda hidden: hidden.error[:, None])[..., 0])
+        return self._estimate(measure, self._null(self._forms(None))[..., 0])
 
     def spectrum(self, cycles: Array) -> Estimate:
         """(target, source, frequency)"""
@@ -48,47 +48,36 @@ class Effects:
         measure = partial(geweke.spectra, nodes=self.signals.nodes, cycles=cycles)
         return self._estimate(measure, self._null(lambda it: it.error_spectra(cycles, None)))
 
-    def bands(self, bands: Sequence[Array]) -> tuple[Estimate, Array]:
-        """(target, source, band): the mean over each band's frequencies, and its p-value.
-
-        With no effect, that mean is a weighted sum of chi-squares (Gutknecht and Barnett 2023). It
-        is taken as one chi-square with the same first three moments (Buckley and Eagleson 1988).
-        """
+    def bands(self, bands: Sequence[Array]) -> Estimate:
+        """(target, source, band): the mean over each band's frequencies."""
         cycles, means = self._averaging(bands)
-        null = first, second, third = self._null(lambda hidden: hidden.error_spectra(cycles, means))
-        estimate = self._estimate(partial(self._in_bands, cycles=cycles, means=means), null)
+        measure = partial(self._in_bands, cycles=cycles, means=means)
+        return self._estimate(measure, self._null(self._forms(bands)))
+
+    def band_p_values(self, bands: Sequence[Array]) -> Array:
+        """(target, source, band), that there is no effect in the band.
+
+        A band's mean is then a weighted sum of chi-squares (Gutknecht and Barnett 2023). It is
+        taken as one chi-square with the same first three moments (Buckley and Eagleson 1988).
+        """
+        raw = self._in_bands(self.model, *self._averaging(bands))
+        first, second, third = self._null(self._forms(bands))
         members = np.count_nonzero(self.signals.nodes.means, axis=0).clip(1)[:, None, None]
-        form = np.expm1(estimate.raw / members) * members / self._inflation[:, :, None]
+        form = np.expm1(raw / members) * members / self._inflation[:, :, None]
         count = second**3 / (third**2 + TINY**3) + TINY
         ratio = 1 + (form - first) / np.sqrt(second * count + TINY**2)
-        return estimate, special.fdtrc(count, self.model.degrees_of_freedom, ratio.clip(0))
+        return np.asarray(special.fdtrc(count, self.model.degrees_of_freedom, ratio.clip(0)))
 
-    def against_reversal(self, bands: Sequence[Array], progress: Progress) -> tuple[Array, Array]:
-        """(target, source, band): the net strength less that of reversed time, and its p-value.
+    def puller(self, bands: Sequence[Array] | None = None) -> Puller:
+        """Its forms are the bands, or with none, the strength over all frequencies."""
+        return Puller(self.signals, self.order, self._forms(bands))
 
-        That is Haufe et al.'s (2013) guard against mixed sensors. Mixed, independent sources look
-        the same both ways, so each piece of the series is as likely to lean one way as the other.
-        The test is a one-sided t test of how each piece's lean moves the net strength.
-        """
+    def net_of_reversal(self, bands: Sequence[Array]) -> Array:
+        """(target, source, band): a strength less its reverse's, less the same in reversed time."""
         cycles, means = self._averaging(bands)
-
-        def net(gram: Array) -> Array:
-            strengths = self._in_bands(Autoregression.of_gram(gram, len(self._rows)), cycles, means)
-            return np.asarray(strengths - strengths.swapaxes(0, 1))
-
-        pieces = self._cut(MOST_TEST_PIECES)
-        count = len(pieces)
-        even = (self._gram + _reversed(self._gram)) / 2
-
-        def leaning(rows: Array, _: Progress) -> Array:
-            piece = self.signals.gram(self.order, rows)
-            return net(even + NUDGE * (piece - _reversed(piece)))
-
-        leans = map_on_cores(leaning, [self._rows[it] for it in pieces], progress) - net(even)
-        t = leans.mean(axis=0) / (leans.std(axis=0, ddof=1) + TINY) * np.sqrt(count)
-        difference = net(self._gram) - net(_reversed(self._gram))
-        p_values = special.stdtr(count - 1, -t)
-        return difference, np.where(difference <= 0, np.maximum(p_values, 0.5), p_values)
+        backwards = Autoregression.of_gram(in_reverse(self._gram), len(self._rows))
+        ours, theirs = (self._in_bands(it, cycles, means) for it in (self.model, backwards))
+        return np.asarray(ours - theirs - (ours - theirs).swapaxes(0, 1))
 
     def band_pulls(
         self, bands: Sequence[Array], blocks: Array, count: int, progress: Progress
@@ -107,7 +96,7 @@ class Effects:
             return np.asarray(self._in_bands(nudged, cycles, means) - whole, np.float32)
 
         pulls = np.stack(map_on_cores(pull, members, progress), axis=-1)
-        null = self._null(lambda hidden: hidden.error_spectra(cycles, means))
+        null = self._null(self._forms(bands))
         errors = np.sqrt(4 * self._scale(null) * saturation(whole) * whole + TINY)
         sources, targets = self._energies
         places = [piece[piece > 0] - 1 for piece in members]
@@ -138,11 +127,14 @@ class Effects:
     def _in_bands(self, model: Autoregression, cycles: Array, means: Array) -> Array:
         return np.asarray(geweke.spectra(model, self.signals.nodes, cycles) @ means)
 
-    def _null(self, forms: Callable[[geweke.Hidden], Array]) -> Array:
-        """(3, target, source, form): the sums of the first three powers of the χ²s' weights.
+    def _forms(self, bands: Sequence[Array] | None) -> Forms:
+        if bands is None:
+            return lambda hidden: hidden.error[:, None]
+        cycles, means = self._averaging(bands)
+        return lambda hidden: hidden.error_spectra(cycles, means)
 
-        `forms` gives (source, form, state, state): the measures of a weak effect.
-        """
+    def _null(self, forms: Forms) -> Array:
+        """(3, target, source, form): the sums of the first three powers of the χ²s' weights."""
 
         def measure(hidden: geweke.Hidden) -> Callable[[Array], Array]:
             spread = self.model.uncertainty(self.signals.nodes.directions(hidden.sources))
@@ -165,14 +157,15 @@ class Effects:
         def moved_by(nudged: Autoregression, _: Progress) -> Array:
             return np.asarray((measure(nudged) - raw) / NUDGE, np.float32)
 
-        variance = count * np.var(map_on_cores(moved_by, self._nudged), axis=0, ddof=1)
+        moves = np.array(map_on_cores(moved_by, self._nudged))
+        variance = count * moves.var(axis=0, ddof=1)
         variance *= (special.stdtrit(count - 1, 0.975) / Z) ** 2
         variance *= len(self._rows) / self.model.degrees_of_freedom  # the fit shrinks its errors
         inflation = self._inflation.reshape(*raw.shape[:2], *[1] * (raw.ndim - 2))
         scale, bias = self._scale(null).clip(0), null[0].clip(0) * inflation
         # A source with no innovations, as a schedule, gives 0 over 0; a weak effect's slope is 1.
         slope = np.where(raw > VANISHING * bias, variance / (4 * scale * raw + TINY), 1)
-        return Estimate(raw, bias, scale, slope)
+        return Estimate(raw, bias, scale, slope, moves)
 
     def _scale(self, null: Array) -> Array:
         """That of the chi-square which a measure is if there is no effect."""
@@ -190,9 +183,7 @@ class Effects:
     @shared_property
     def _pieces(self) -> list[Array]:
         """Places among the rows. Each costs as much as the measure, so large models have fewer."""
-        return self._cut(min(PIECES_BY_SIZE // (self.signals.channels * self.order), MOST_PIECES))
-
-    def _cut(self, most: int) -> list[Array]:
+        most = min(PIECES_BY_SIZE // (self.signals.channels * self.order), MOST_PIECES)
         count = min(len(self._rows) // (PIECE_ORDERS * self.order), most)
         return np.array_split(np.arange(len(self._rows)), max(count, FEWEST_PIECES))
 
@@ -235,7 +226,3 @@ class Effects:
         lately = ndimage.uniform_filter1d(own, self.order, 0, origin=(self.order - 1) // 2)
         energy = np.square(self._standard_innovations) @ nodes.means
         return lately[:-1], energy[1:]
-
-
-def _reversed(gram: Array) -> Array:
-    return gram[::-1, :, ::-1]

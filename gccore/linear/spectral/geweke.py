@@ -9,7 +9,7 @@ A source or a target is a set of channels. Sets of one size go together, as (set
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -76,6 +76,24 @@ class Hidden:
         own = 2 * _log_determinant(np.eye(members) - np.moveaxis(through, -1, 2))
         return np.asarray(np.maximum(self._strengths(output)[:, :, None] - own, 0))
 
+    def pulls(self, targets: Array, changes: Array, forms: Array) -> Array:
+        """(source, target, form, piece): how those changes move each form, to first order.
+
+        changes is (target, piece, lag, source), and forms (source, form, state, state). The filter
+        is held as it is, and a strong effect's logarithm damps the pull.
+        """
+        directions = self.nodes.directions(self.sources).astype(changes.dtype)
+        by_state = np.tensordot(changes, directions, (3, 1)).transpose(3, 0, 1, 2, 4)
+        moved = self.nodes.readout @ by_state.reshape(*by_state.shape[:2], -1)
+        moved, output = (it._whitened_output(targets) for it in (replace(self, output=moved), self))
+        weighed = np.einsum("stma,sfab->stfmb", output, forms, optimize=True)
+        sizes = np.einsum("stfmb,stmb->stf", weighed, output) / targets.shape[1]
+        moved = moved.reshape(*output.shape[:3], changes.shape[1], -1).swapaxes(3, 4)
+        pulls = weighed.reshape(*sizes.shape, -1) @ moved.reshape(
+            *sizes.shape[:2], -1, changes.shape[1]
+        )
+        return np.asarray(2 * pulls / (1 + sizes[..., None]), np.float32)
+
     def error_spectra(self, cycles: Array, means: Array | None) -> Array:
         """(source, frequency, state, state). A weak effect is this form in its coefficients.
 
@@ -131,19 +149,25 @@ class Hidden:
 PairMeasure = Callable[[Hidden], Callable[[Array], Array]]
 
 
-def for_all_pairs(model: Autoregression, nodes: Nodes, measure: PairMeasure) -> Array:
-    """(target, source, ...), with NaN on the diagonal and for a node that has no such measure."""
+def for_all_pairs(
+    model: Autoregression, nodes: Nodes, measure: PairMeasure, pieces: int = 0
+) -> Array:
+    """(target, source, ...), with NaN on the diagonal and for a node that has no such measure.
+
+    `pieces` is for a measure that holds each coefficient so many times.
+    """
     found, count = None, len(nodes.groups)
     noise = nodes.readout @ model.noise @ nodes.readout.T
     for places, sources in nodes.sources:
         states = sources.shape[1] * model.order
-        step = max(VALUES_AT_ONCE // ((states + 10) ** 2 * (states + len(noise))), 1)
+        size = max((states + 10) ** 2, pieces * states) * (states + len(noise))
+        step = max(VALUES_AT_ONCE // size, 1)
         for start in range(0, len(places), step):
             of_targets = measure(Hidden.of(model, nodes, noise, sources[start : start + step]))
             for target_places, targets in nodes.targets:
                 piece = of_targets(targets).swapaxes(0, 1)
                 if found is None:
-                    found = np.full((count, count, *piece.shape[2:]), np.nan)
+                    found = np.full((count, count, *piece.shape[2:]), np.nan, piece.dtype)
                 found[np.ix_(target_places, places[start : start + step])] = piece
     assert found is not None
     found[np.diag_indices(count)] = np.nan

@@ -99,7 +99,7 @@ class RedcliffFit(Fit[TrainingRecipe]):
             )
             graph = overlaid(graph, recipe, shared.get(at, {}))
             if recipe.threshold is not None:
-                graph = calling.by_min_max(graph, recipe.threshold)
+                graph = calling.by_min_max(graph, recipe.threshold, recipe.fdr)
             graphs.append(graph.with_derived_measures())
         notes = [
             *self.data.series.notes,

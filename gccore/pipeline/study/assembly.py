@@ -4,14 +4,16 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from gccore.base.errors import listed
 from gccore.data.design import StudyOutline
 from gccore.pipeline.classifying import JudgedEdges
+from gccore.pipeline.leader_contrasts import with_q_values
 from gccore.pipeline.states import with_contrasts
-from gccore.pipeline.study import contrasts
+from gccore.pipeline.study import contrasts, leaders
 from gccore.pipeline.study.measurements import Measurements
 from gccore.pipeline.study.population import Population
 from gccore.pipeline.study.questions import Question, questions
@@ -21,7 +23,7 @@ from gccore.results.graph import Graph, Window
 from gccore.results.result import Result
 from gccore.settings.recipe import Recipe
 from gccore.settings.traits import FEWEST_IN_GROUP, Trait, find_trait
-from gccore.settings.views import WITHOUT_VIEWS, View
+from gccore.settings.views import WITHOUT_VIEWS, View, overlap_of
 
 
 @dataclass(frozen=True)
@@ -104,6 +106,7 @@ class Assembly:
                 notes=[*whole.notes, *self._notes(whole.notes, asked, answered)],
             ),
             contrasts=tables or None,
+            leader_contrasts=with_q_values([*chain(*map(leaders.contrasted, all_answers))]),
             settings=first.settings | {key: getattr(recipe, key) for key in WITHOUT_VIEWS},
         ).with_differences(differences if tables else None)
         if names := result.state_names():
@@ -150,7 +153,7 @@ class Assembly:
         if not self._recipe.window:
             return wholes[0]
         windows = [replace(it, window=at) for it, at in zip(wholes, self._windows, strict=True)]
-        return replace(Graph.mean_of(windows), windows=windows)
+        return replace(Graph.mean_of(windows, overlap_of(self._views)), windows=windows)
 
     def _notes(
         self, said: list[str], asked: list[Question], answered: list[Question]

@@ -97,8 +97,8 @@ def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[s
     if not (q_values <= fdr).any():
         return
     recipe, sides = answer.found.recipe, answer.question.sides
-    scores = _means(answer.found.array("scores"), sides)
-    by_aspect = [_means(aspect.values, sides) for aspect in answer.aspects]
+    scores = side_means(answer.found.array("scores"), sides)
+    by_aspect = [side_means(aspect.values, sides) for aspect in answer.aspects]
     for pair in map(tuple, np.argwhere(q_values <= fdr)):
         aspect, means = answer.aspects[answer.leading[pair]], by_aspect[answer.leading[pair]]
         effect, low, high, count = as_lists(answer.effects[:, pair[0], pair[1]])
@@ -123,8 +123,8 @@ def _differences(answer: Answer, q_values: Array, fdr: float) -> Iterator[dict[s
         }
 
 
-def _means(values: Array, sides: dict[str, Array]) -> dict[str, Array]:
-    """Each side's (target, source), from (subject, condition, target, source)."""
+def side_means(values: Array, sides: dict[str, Array]) -> dict[str, Array]:
+    """Each side's mean, from (subject, condition, ...)."""
     masked = np.ma.masked_invalid(values)
     return {name: np.ma.filled(masked[cells].mean(axis=0), np.nan) for name, cells in sides.items()}
 

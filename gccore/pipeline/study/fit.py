@@ -22,7 +22,7 @@ from gccore.data.series import Series
 from gccore.data.study import Study
 from gccore.pipeline.classifying import JudgedEdges
 from gccore.pipeline.fit import Fit
-from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.model import Model
 from gccore.pipeline.one_graph import OneGraphFit
 from gccore.pipeline.pilots import Pilot, run_pilot, shared_choices
@@ -52,7 +52,7 @@ FAILURES = (GclabError, np.linalg.LinAlgError)
 
 
 class StudyFit:
-    """It plans, runs and combines as a Fit does, but holds no series."""
+    """It plans, runs and combines as a Fit does, but keeps no series."""
 
     def __init__(
         self,
@@ -79,6 +79,14 @@ class StudyFit:
     def views(self) -> list[View]:
         assert self.scope.typical
         return list_views(self.recipe, self.scope.typical)
+
+    @property
+    def series(self) -> Series:
+        """One subject's, after the user's steps. It tells the step, which all of them share."""
+        if self.scope.typical:
+            with suppress(*FAILURES):
+                return self.subject(self.scope.by_rows[-1]).series
+        return self._pooled.series
 
     def subject(self, name: str) -> Subject:
         return Subject(self.study, name, self.scope.settings, self._resolve, self._fit_class)

@@ -15,14 +15,15 @@ from gccore.granger.study.testing import Contrast, presence
 from gccore.pipeline import edge_notes
 from gccore.pipeline.blocks import judgement_of_blocks
 from gccore.pipeline.classifying import JudgedEdges
-from gccore.pipeline.edges import with_probabilities, without_traces
+from gccore.pipeline.edges import with_predictor_p_values, with_probabilities, without_traces
 from gccore.pipeline.strengths import with_scores
+from gccore.pipeline.study.leaders import SubjectFlows
 from gccore.pipeline.study.measurements import Measurements
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
-from gccore.results.spectra import Band
+from gccore.results.spectra import Band, as_one_family
 
 AGREEMENT_LEVEL = 0.02  # that an effect of the pooled stretches is not a few subjects' alone
 SURE, LEAST_SHARE = 0.75, 1 / 3  # a subject's own probability; the share of a population with one
@@ -54,7 +55,8 @@ class Population:
             graph = graph.with_measures(lag_scores=mean.measures["lag_scores"])
         if not self._mean.model.can_be_fitted():
             note = f"With {len(self.graphs)} subject(s), no edge is tested. These are their means."
-            return replace(mean.with_measures(scores=graph.scores), bands=None, notes=[note])
+            mean = mean.with_measures(scores=graph.scores)
+            return replace(mean, bands=None, flows=None, notes=[note])
         strength = found.strength()
         aspects = [*found.signed_for_means, strength]
         _, both = found.tested(aspects, partial(presence, mean=self._mean))
@@ -68,17 +70,20 @@ class Population:
             signs = np.where(shown, np.sign(coupling.effects), np.nan)
             graph = graph.with_measures(couplings=coupling.effects, lags=lags, signs=signs)
         graph = replace(
-            graph.with_derived_measures(),
+            with_predictor_p_values(
+                graph.with_derived_measures().with_measures(**self._reversal())
+            ),
+            flows=SubjectFlows.of(found, None).of_population(self._mean),
             bands=mean.bands and self._bands(mean.bands),
             method=Method("t", horizon=judged.horizon if judged else None),
         )
         if recipe.threshold is not None:
-            return calling.by_min_max(graph, recipe.threshold)
+            return calling.by_min_max(graph, recipe.threshold, recipe.fdr)
         if judged is None:
             return calling.at_rate(graph, recipe.fdr)
         judged = self._across_subjects(judged, both.p_values)
         graph = without_traces(with_probabilities(graph, judged, recipe, lags), judged)
-        graph = calling.at_rate(graph, recipe.fdr)
+        graph = calling.at_rate(with_predictor_p_values(graph), recipe.fdr)
         return replace(graph, notes=[*edge_notes.on_probabilities(graph, recipe, judged)])
 
     def _shares(self) -> dict[str, Array]:
@@ -86,6 +91,17 @@ class Population:
         have = np.isfinite([graph.scores for graph in self.graphs]).sum(axis=0)
         calls = np.sum([graph.adjacency() for graph in self.graphs], axis=0)
         return {"subject_shares": calls / np.where(have * self._recipe.open_pairs, have, np.nan)}
+
+    def _reversal(self) -> dict[str, Array]:
+        """Where sensors mix in most subjects, a t test of their z's against reversed time."""
+        z = -special.ndtri(self._found.array("reversal_p_values").clip(max=1 - 1e-16))
+        if not self._in_most(z):
+            return {}
+        return {"reversal_p_values": self._mean.estimate(z).p_above_zero}
+
+    def _in_most(self, values: Array) -> bool:
+        """Whether half of the subjects have any, of (subject, condition, target, source)."""
+        return bool(2 * np.isfinite(values[self._cells]).any(axis=(1, 2)).sum() >= len(self.graphs))
 
     def _strengths(self, strength: Aspect) -> dict[str, Array]:
         """The mean is of strengths less their biases, and is shown as 0 if it falls below."""
@@ -106,7 +122,7 @@ class Population:
             strength = self._found.strength(at)
             p_values = presence(strength, self._mean).p_values
             measures, nets = self._strengths(strength), self._found.array("net_strengths", at)
-            if 2 * np.isfinite(nets[self._cells]).any(axis=(1, 2)).sum() >= len(self.graphs):
+            if self._in_most(nets):
                 net = self._mean.estimate(nets)
                 measures["net_strengths"] = net.effects
                 p_values = np.maximum(p_values, net.p_above_zero)
@@ -114,10 +130,11 @@ class Population:
         overall = benjamini_hochberg(np.dstack([each["p_values"] for each in by_band]))
         for at, each in enumerate(by_band):
             each["q_values"] = np.maximum(overall[:, :, at], benjamini_hochberg(each["p_values"]))
-        return [
-            replace(band, measures=each, called=None).at_rate(self._recipe.fdr)
-            for band, each in zip(means, by_band, strict=True)
-        ]
+        bands = []
+        for at, (band, each) in enumerate(zip(means, by_band, strict=True)):
+            flows = SubjectFlows.of(self._found, at).of_population(self._mean)
+            bands.append(replace(band, measures=each, flows=flows).at_rate(self._recipe.fdr))
+        return as_one_family(bands)
 
     def _across_subjects(self, judged: JudgedEdges, p_values: Array) -> JudgedEdges:
         """An edge holds if the pool shows it and the subjects agree, or if many have it themselves.

@@ -13,7 +13,7 @@ from gccore.data.series import Outline, Series
 from gccore.data.study import Study
 from gccore.granger.edge_test import UntestableError
 from gccore.granger.study.first_level import SubjectEffects, subject_effects
-from gccore.pipeline.measuring import Frequencies
+from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.one_graph import OneGraphFit
 from gccore.pipeline.study.scope import preparation_of
 from gccore.prepare.steps import prepared

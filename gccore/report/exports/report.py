@@ -9,6 +9,7 @@ from gccore.report.figures import catalog as figures
 from gccore.report.selection import Selection, rule, spans_by_start
 from gccore.report.sizes import columns
 from gccore.report.words import advice, methods, prose
+from gccore.report.words.notes import notes
 from gccore.report.words.summaries import differences, summaries
 from gccore.results.result import Result
 
@@ -72,14 +73,14 @@ def _contents(result: Result, shown: list[tuple[str, Selection]], most: int) -> 
     ][:most] or [({}, edge) for edge in islice(result.graph.strongest(), NOTEBOOK_EDGES)]
     return {
         "result": result,
-        "answer": prose.answer(result),
+        "answer": result.answer,
         "rule": rule(result),
         "comparison": prose.comparison(result),
         "count": count,
         "columns": columns(result, [edge for _, edge in edges]),
         "places": list(_place(graphs[0][0], spans)),
         "edges": edges,
-        "notes": prose.notes(result),
+        "notes": notes(result),
         "meaning": prose.meaning(result),
         "advice": advice.on_calling_nothing(result),
         "figures": [_embedded(result, name, selection) for name, selection in shown],

@@ -1,0 +1,207 @@
+"""Error rates and power of the predictors and the leaders, with default settings.
+
+python -m benchmarks.findings [--seeds 200] [nulls] [power] [hub]
+"""
+
+import argparse
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal, stats
+from statsmodels.tsa.api import VAR
+
+import gccore
+from benchmarks import recordings, systems
+from benchmarks.cells import cell, print_table
+from benchmarks.systems import as_series
+from gccore.base.arrays import Array
+from gccore.data.series import Series
+
+RATE = 0.05
+Made = tuple[Series, Array]
+
+
+def edgeless(make: Callable[[Generator], Series]) -> Callable[[Generator], Made]:
+    def made(rng: Generator) -> Made:
+        series = make(rng)
+        return series, np.zeros(2 * [len(series.channels)], dtype=bool)
+
+    return made
+
+
+def linear(
+    rng: Generator, channels: int, samples: int, edges: int, sizes: tuple[float, float]
+) -> Made:
+    """An acyclic autoregression, whose edges act at lags of 1 to 3."""
+    truth, values = np.zeros((channels, channels), dtype=bool), rng.normal(size=(samples, channels))
+    truth[*rng.permutation(np.tril_indices(channels, -1), axis=1)[:, :edges]] = True
+    for target in range(channels):
+        for source in np.flatnonzero(truth[target]):
+            weight = rng.choice([-1, 1]) * rng.uniform(*sizes) / values[:, source].std()
+            values[:, target] += weight * np.roll(values[:, source], rng.integers(1, 4))
+        values[:, target] = signal.lfilter([1], [1, -rng.uniform(0.2, 0.6)], values[:, target])
+    return as_series(values), truth
+
+
+def spoiled(*recorders: recordings.Recorder) -> Callable[[Generator], Made]:
+    def record(rng: Generator, values: Array) -> Array:
+        for recorder in recorders:
+            values = recorder(rng, values)
+        return values
+
+    return partial(recordings.recorded(record), edges=0)
+
+
+def hub(rng: Generator, sensors: int = 12, samples: int = 5000) -> tuple[Series, Array]:
+    """Eight sources along a line, of which one drives three others, and sensors that see them all.
+
+    With the series come the sensors' distances from that hub.
+    """
+    sources, places = rng.normal(size=(samples, 8)), np.linspace(0, 1, 8)
+    leader, *followers = rng.permutation(8)[:4]
+    for source in [leader, *(it for it in range(8) if it != leader)]:
+        if source in followers:
+            sources[:, source] += 0.5 * np.roll(sources[:, leader], rng.integers(2, 6))
+        radius, angle = rng.uniform(0.7, 0.9), rng.uniform(0.2, 0.8)
+        ringing = signal.lfilter(
+            [1], [1, -2 * radius * np.cos(angle), radius**2], sources[:, source]
+        )
+        sources[:, source] = ringing / ringing.std()
+    apart = np.abs(places[:, None] - np.linspace(0, 1, sensors))
+    values = sources @ (1 / (1 + (apart / 0.12) ** 2)) + rng.normal(0, 0.1, (samples, sensors))
+    return as_series(values), apart[leader]
+
+
+NULLS: dict[str, Callable[[Generator], Made]] = {
+    **{name: edgeless(make) for name, make in systems.EDGELESS.items()},
+    "Sources mixed at random": edgeless(systems.mixed),
+    **{
+        f"Rhythms: {name.lower()}": partial(recordings.RECORDINGS[name], edges=0)
+        for name in (
+            "Clean",
+            "Leaks into neighbours",
+            "A common reference",
+            "Hum with a wandering phase",
+            "Band-passed to 1-40 Hz",
+            "Two hidden drivers",
+        )
+    },
+    "Rhythms: leaks and hum": spoiled(recordings.leaks, recordings.hum),
+    "Rhythms: leaks and a filter": spoiled(recordings.leaks, recordings.band_pass),
+    "Rhythms: leaks, hum and a filter": spoiled(
+        recordings.leaks, recordings.hum, recordings.band_pass
+    ),
+    "A monthly season": recordings.monthly_season,
+    "Beside 20 sure edges": partial(linear, channels=12, samples=2000, edges=20, sizes=(0.3, 0.5)),
+}
+CLEAN = {
+    f"{channels} × {samples:,}, {name} effects": partial(
+        linear, channels=channels, samples=samples, edges=channels * 3 // 2, sizes=sizes
+    )
+    for channels, samples in ((4, 200), (10, 500), (20, 1500))
+    for name, sizes in (("weak", (0.05, 0.2)), ("strong", (0.15, 0.4)))
+}
+
+
+def predicting(result: gccore.Result) -> Array:
+    return (
+        np.zeros_like(result.adjacency())
+        if result.graph.predicting is None
+        else result.graph.predicting
+    )
+
+
+def leading(result: gccore.Result) -> Array:
+    return result.graph.flows.leading(RATE) if result.graph.flows else np.zeros(1, dtype=bool)
+
+
+def false_findings(name: str, seeds: range) -> dict[str, Any]:
+    counts = np.zeros(2)
+    for seed in seeds:
+        series, truth = NULLS[name](np.random.default_rng(seed))
+        result = gccore.fit(series)
+        counts += (predicting(result) & ~truth).any(), leading(result).any() and not truth.any()
+    return {"counts": counts.tolist()}
+
+
+def by_statsmodels(values: Array) -> Array:
+    """Its F test of each pair at the order that AIC chooses, with Benjamini and Hochberg's rule."""
+    fit, channels = VAR(values).fit(max(VAR(values).select_order(5).aic, 1)), values.shape[1]
+    pairs, called = np.argwhere(~np.eye(channels, dtype=bool)), np.zeros((channels, channels), bool)
+    p_values = [fit.test_causality(int(target), int(source)).pvalue for target, source in pairs]
+    called[*pairs.T] = stats.false_discovery_control(p_values) <= RATE
+    return called
+
+
+def power(name: str, seeds: range) -> dict[str, Any]:
+    counts = np.zeros(4)
+    for seed in seeds:
+        series, truth = CLEAN[name](np.random.default_rng(seed))
+        result = gccore.fit(series)
+        found = truth, result.adjacency(), result.adjacency() | predicting(result)
+        counts += [(it & truth).sum() for it in (*found, by_statsmodels(series.values))]
+    return {"counts": counts.tolist()}
+
+
+def found_hubs(seeds: range) -> dict[str, Any]:
+    counts = np.zeros(3)
+    for seed in seeds:
+        series, distances = hub(np.random.default_rng(seed))
+        result, nearest = gccore.fit(series), distances <= np.sort(distances)[1]
+        first = result.channels.index(result.leaders[0]["channel"])
+        counts += (
+            nearest[first],
+            leading(result)[nearest].any(),
+            leading(result)[distances > 0.2].any(),
+        )
+    return {"counts": counts.tolist()}
+
+
+def summed(name: str, measure: Callable[[range], dict[str, Any]], seeds: int) -> Array:
+    """Kept on disk twenty seeds at a time."""
+    spans = (range(start, min(start + 20, seeds)) for start in range(0, seeds, 20))
+    cells = (cell(f"findings/{name}-{it.start}-{it.stop}", partial(measure, it)) for it in spans)
+    return np.sum([it["counts"] for it in cells], axis=0)
+
+
+def print_nulls(seeds: int) -> None:
+    rows = (
+        [name, *(f"{it / seeds:.1%}" for it in summed(name, partial(false_findings, name), seeds))]
+        for name in NULLS
+    )
+    print_table(f"Runs with a false finding, of {seeds}", ["Data", "Predictor", "Leader"], rows)
+
+
+def print_power(seeds: int) -> None:
+    def row(name: str) -> list[str]:
+        true, edges, both, theirs = summed(name, partial(power, name), seeds)
+        return [name, *(f"{it / true:.2f}" for it in (edges, both, theirs)), f"{both / theirs:.2f}"]
+
+    header = ["Data", "Edges", "With predictors", "statsmodels", "Ratio"]
+    print_table(f"The share of true edges found, over {seeds} seeds", header, map(row, CLEAN))
+
+
+def print_hub(seeds: int) -> None:
+    shares = [f"{it / seeds:.0%}" for it in summed("hub", found_hubs, seeds)]
+    header = ["One of the two nearest is first", "And one is called", "A far sensor is called"]
+    print_table(f"A hub behind mixed sensors, over {seeds} seeds", header, [shares])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["nulls", "power", "hub"])
+    parser.add_argument("--seeds", type=int, default=200)
+    asked = parser.parse_args()
+    if "nulls" in asked.tables:
+        print_nulls(asked.seeds)
+    if "power" in asked.tables:
+        print_power(asked.seeds // 10)
+    if "hub" in asked.tables:
+        print_hub(asked.seeds // 4)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,96 @@
+"""The answer: two or three sentences that name channels, and lead with what is surest.
+
+Each is worded from the graph's own numbers, so it holds at whatever rate they are called.
+"""
+
+from collections.abc import Iterator
+from itertools import chain, islice
+
+from gccore.base.text import counted
+from gccore.report.selection import spans_by_start
+from gccore.report.words import findings
+from gccore.report.words.direction import direction
+from gccore.report.words.findings import arrow, q, rate, some
+from gccore.report.words.recurring import Recurring, in_bands
+from gccore.results.graph import Graph
+from gccore.results.result import Result
+
+MOST_SENTENCES = 3
+
+
+def answer(result: Result, graph: Graph | None = None) -> str:
+    """Of the whole result, or of one of its graphs.
+
+    What was asked for comes first: a comparison, and then bands. What is called follows, and what
+    is not fills any room that is left.
+    """
+    graph = graph or result.graph
+    if not graph.fitted:
+        return "This graph was not fitted. It has too few usable rows."
+    if graph.windows or graph.states:
+        recurring = Recurring(result, graph)
+        found, absent = recurring.findings(), recurring.absences()
+    else:
+        found, absent = findings.findings(result, graph), findings.absences(result, graph)
+    asked = [*_comparison(result)] if graph is result.graph else []
+    by_band = [*in_bands(result, graph)]
+    if graph.bands and not by_band and not (graph.windows or graph.states):
+        found = [
+            *found[:2],
+            f"No pair clearly helps a forecast in a band, at {rate(result)}.",
+        ]
+    sentences = [*islice(chain(asked, by_band, found, absent), MOST_SENTENCES)]
+    if graph is result.graph and (study := result.study):
+        count = counted(len(study["subjects"]), study["unit"])
+        scope = f"Over {count}" if result.is_of_a_population else f"In these {count} only, pooled"
+        sentences[0] = f"{scope}: {sentences[0]}"
+    return " ".join(sentences)
+
+
+def _comparison(result: Result) -> Iterator[str]:
+    """Differences come first, in edges and then in net flows, and then the lack of them."""
+    if result.differences:
+        first = result.differences[0]
+        others = len({*map(arrow, result.differences)}) - 1
+        more = f"; {counted(others, 'more pair')} differ{'s' * (others == 1)}" * bool(others)
+        words = direction(result, first)
+        verb = "" if words.startswith(("changes", "acts", "differs")) else "is "
+        if first.get("kind") == "interaction":
+            verb = "differs: "
+        yield f"{arrow(first)}{_place(result, first)} {verb}{words} ({q(first['q_value'])}){more}."
+    rows = [it for it in result.leader_contrasts or () if it["q_value"] <= result.settings["fdr"]]
+    if rows:
+        first, others = rows[0], len({it["channel"] for it in rows}) - 1
+        more = f"; that of {counted(others, 'more channel')} differs too" * bool(others)
+        yield (
+            f"The net flow of {first['channel']}{_place(result, first)} is {first['direction']} "
+            f"({q(first['q_value'])}){more}."
+        )
+    if not result.differences:
+        yield from _no_difference(result)
+
+
+def _no_difference(result: Result) -> Iterator[str]:
+    names, between = result.state_names(), ""
+    if result.contrasts:
+        asked = [*dict.fromkeys(it["contrast"] for it in result.contrasts)]
+        between = f"in {some(asked, 'contrast')}"
+    elif result.differences is not None and result.not_compared is not None:
+        compared = [name for name in names if name not in result.not_compared]
+        between = f"between {some(compared, 'condition') or 'the conditions'}"
+    elif result.differences is None and len(names) > 1:
+        yield "The conditions were not compared."
+    if between:  # a stored result of format 1 does not say whether anything was compared
+        nearest = [
+            f"; the nearest is {arrow(it)}{_place(result, it)} ({q(it['q_value'])})"
+            for it in (result.uncalled_differences or [])[:1]
+        ]
+        yield f"No pair clearly differs {between}, at {rate(result)}{''.join(nearest)}."
+
+
+def _place(result: Result, row: dict[str, object]) -> str:
+    where = f" in {row['band']}" if row.get("band") else ""
+    if isinstance(start := row.get("start"), int):
+        when = spans_by_start(result)[start]
+        where += f" at {when[0].lower()}{when[1:]}"
+    return where

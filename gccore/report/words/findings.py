@@ -1,0 +1,178 @@
+"""Sentences on one graph: its edges, its predictors and its leaders, or why it has none."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.text import counted, with_and
+from gccore.report.words.lags import lag_of, spell_lag
+from gccore.results.flows import Flows
+from gccore.results.graph import Edge, Graph
+from gccore.results.measures import benjamini_hochberg
+from gccore.results.result import Result
+
+MOST_NAMED = 3
+USUAL_RATE = 0.05
+
+
+class Finding(NamedTuple):
+    q_value: float  # the least of those that it rests on
+    sentence: str
+
+
+def findings(result: Result, graph: Graph) -> list[str]:
+    """What is called. An edge is the strongest claim, and the rest follow by how sure they are."""
+    others = sorted([*_links(graph), *_predictors(result, graph), *leaders(result, graph)])
+    return [*_edges(result, graph), *(finding.sentence for finding in others)]
+
+
+def absences(result: Result, graph: Graph) -> Iterator[str]:
+    """What is not called, with the nearest miss. Those that say the most come first."""
+    is_direct, has_edges = "probabilities" in graph.measures, graph.adjacency().any()
+    if is_direct and graph.likely and not has_edges:
+        best = graph.likely[0]
+        yield (
+            f"No direct edge is sure at {rate(result)}, but {arrow(best)} is likely, with a "
+            f"probability of {chance(best['probability'])}."
+        )
+    if not graph.predictors and (is_direct or not has_edges):
+        yield from _no_predictor(result, graph)
+    if is_direct and not (graph.likely or has_edges):
+        yield f"No direct edge is called at {rate(result)}."
+    if graph.flows and not graph.flows.leading(result.settings["fdr"]).any():
+        yield "No channel clearly leads the others."
+    if graph.fitted and not has_edges:
+        yield from (
+            f"The largest flow is {arrow(edge)}, which may be chance."
+            for edge in islice(graph.strongest(), 1)
+            if edge["score"]
+        )
+
+
+def leaders(result: Result, graph: Graph, where: str = "") -> Iterator[Finding]:
+    if not (flows := graph.flows) or not (called := leading(result, flows)):
+        return
+    first, names = called[0], [graph.channels[at] for at in called]
+    who = f"{names[0]} leads{where}: it"
+    if len(names) > 1:
+        who = f"{some(names, 'channel')} lead{where}: {names[0]}"
+    sends = f"sends {flows.net[first]:.2g} nats more than it receives ({q(flows.q_values[first])})"
+    largest = int(np.nanargmax(flows.net))
+    doubt = f", while the larger net flow of {graph.channels[largest]} is not sure"
+    yield Finding(flows.q_values[called].min(), f"{who} {sends}{doubt * (largest != first)}.")
+
+
+def leading(result: Result, flows: Flows) -> list[int]:
+    """The places of the leaders, by falling net flow."""
+    called = np.flatnonzero(flows.leading(result.settings["fdr"]))
+    return [*map(int, called[np.argsort(-flows.net[called])])]
+
+
+def arrow(edge: Edge) -> str:
+    return f"{edge['source']} → {edge['target']}"
+
+
+def rate(result: Result) -> str:
+    return f"a false discovery rate of {result.settings.get('fdr', USUAL_RATE):g}"
+
+
+def q(value: float) -> str:
+    return f"q = {value:.2g}" if value >= 1e-3 else "q < 0.001"
+
+
+def chance(probability: float) -> str:
+    return f"{probability:.2f}" if probability < 0.995 else "over 0.99"
+
+
+def some(names: Sequence[str], noun: str) -> str:
+    """The first few, and how many more there are."""
+    rest = len(names) - MOST_NAMED
+    return with_and([*names[:MOST_NAMED], *[counted(rest, f"more {noun}")] * (rest > 0)])
+
+
+def _edges(result: Result, graph: Graph) -> Iterator[str]:
+    if not graph.adjacency().any():
+        return
+    kinds = "an edge by the Granger test", "edges by the Granger test"
+    if (threshold := result.settings.get("threshold")) is not None:
+        rule = f"at a threshold of {threshold:g}, which has no error rate"
+        kinds = f"an edge {rule}", f"edges {rule}"
+    elif "probabilities" in graph.measures:
+        kinds = "a direct edge", "direct edges"
+    yield _are(result, graph, graph.adjacency(), *kinds)
+
+
+def _predictors(result: Result, graph: Graph) -> Iterator[Finding]:
+    if graph.predicting is not None and graph.predicting.any():
+        one = "a predictor: it helps a forecast, but is not known to be direct"
+        several = "predictors: they help a forecast, but are not known to be direct"
+        sentence = _are(result, graph, graph.predicting, one, several)
+        yield Finding(graph.predictor_q_values[graph.predicting].min(), sentence)
+
+
+def _links(graph: Graph) -> Iterator[Finding]:
+    if links := graph.links:
+        others = f", like {counted(len(links) - 1, 'more pair')}"
+        yield Finding(
+            links[0]["q_value"],
+            f"{' and '.join(links[0]['channels'])} are linked directly, in a direction that the "
+            f"data do not settle{others * (len(links) > 1)}.",
+        )
+
+
+def _are(result: Result, graph: Graph, among: Array, one: str, several: str) -> str:
+    """That those pairs are of a kind. The strongest are named, with their lags."""
+    count = int(among.sum())
+    lags = {arrow(it): lag_of(result, it) for it in islice(graph.strongest(among), MOST_NAMED)}
+    named = with_and([pair + f" (lag {lag})" * bool(lag) for pair, lag in lags.items()])
+    if count == 1:
+        return f"{named} is {one}."
+    if len(same := {*lags.values()}) == 1 and all(same):
+        named = f"{with_and([*lags])}, each at a lag of {same.pop()},"
+    return f"{named} are {f'the strongest of {count:,} ' * (count > MOST_NAMED)}{several}."
+
+
+def _no_predictor(result: Result, graph: Graph) -> Iterator[str]:
+    fdr, has_edges = result.settings.get("fdr", USUAL_RATE), graph.adjacency().any()
+    q_values, others = graph.predictor_q_values, ~graph.adjacency()
+    if not np.isfinite(q_values).any():
+        if has_edges:
+            return
+        tested = "p_values" in graph.measures  # as in a stored result, which has no predictors
+        if not tested:
+            yield "No pair's forecast could be tested; the notes say why."
+        elif "probabilities" not in graph.measures:
+            yield f"No edge is called at {rate(result)}."
+        return
+    plain = benjamini_hochberg(np.where(others, graph.measures.get("p_values", np.nan), np.nan))
+    helping, least = plain <= fdr, float(np.nanmin(q_values))
+    # If a pair would pass at the usual rate, then it is the rate that is in the way.
+    if "reversal_p_values" in graph.measures and helping.any() and least > max(fdr, USUAL_RATE):
+        named = with_and([*map(arrow, islice(graph.strongest(helping), MOST_NAMED))])
+        count = int(helping.sum())
+        pairs = counted(count, "more pair" if has_edges else "pair")
+        yield (
+            f"{pairs}, {'led by ' * (count > MOST_NAMED)}{named}, would help a forecast, but not "
+            "clearly more than with time reversed, so something that the channels share could "
+            f"explain {'it' if count == 1 else 'them'}."
+        )
+        return
+    p_values = np.where(np.isfinite(q_values), graph.measures["predictor_p_values"], np.inf)
+    target, source = np.unravel_index(p_values.argmin(), p_values.shape)
+    untested = np.isfinite(q_values).sum() < others.sum() - len(others)
+    which = "other " * bool(has_edges) + "pair" + " that could be tested" * bool(untested)
+    nearest = f"; the nearest is {graph.channels[source]} → {graph.channels[target]} ({q(least)})"
+    yield (
+        f"No {which} clearly helps a forecast{' over all frequencies' * bool(graph.bands)} at "
+        f"{rate(result)}{_lags_tried(result)}{nearest * (not has_edges)}."
+    )
+
+
+def _lags_tried(result: Result) -> str:
+    longest, lags = result.settings["max_lag"], result.settings.get("lags")
+    if lags and len(lags) < longest:
+        return ", at the lags that were asked for"
+    return f", looking back {spell_lag(result, longest)}"

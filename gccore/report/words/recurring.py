@@ -1,0 +1,142 @@
+"""Sentences on what recurs among several graphs: a fit's windows, its conditions, or its bands.
+
+Each graph keeps to the rate by itself, so of a hundred windows a few will call something by chance.
+A predictor or a leader is therefore named only if it passes Simes' test over all of them.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.base.text import counted
+from gccore.report.selection import span
+from gccore.report.sizes import listed_by, sizes
+from gccore.report.words.findings import arrow, leaders, leading, q, rate, some
+from gccore.results.graph import Graph
+from gccore.results.result import Result
+
+
+@dataclass(frozen=True)
+class Recurring:
+    """Of a graph that holds windows, conditions or both."""
+
+    result: Result
+    whole: Graph
+
+    def findings(self) -> list[str]:
+        return [*self._edges(), *self._leaders(), *self._predictors()]
+
+    def absences(self) -> Iterator[str]:
+        graphs, unit = self._graphs, "window" if self.whole.windows else "condition"
+        if not any({"q_values", "predictor_p_values"} & it.measures.keys() for it in graphs):
+            yield "No pair could be tested; the notes say why."
+        elif not any(graph.adjacency().any() for graph in graphs):
+            yield f"No {unit} calls an edge at {rate(self.result)}."
+        if self.whole.flows and not any(self._leaders()):
+            yield f"No channel leads more surely than chance would give, over so many {unit}s."
+        if self.whole.fitted and (edge := next(self.whole.strongest()))["score"]:
+            yield f"The largest mean flow is {arrow(edge)}."
+
+    @property
+    def _graphs(self) -> list[Graph]:
+        return [graph for _, graph in self.whole.leaves() if graph.fitted]
+
+    def _edges(self) -> Iterator[str]:
+        if not (calls := np.any([graph.adjacency() for graph in self._graphs], axis=0)).any():
+            return
+        pair = self._commonest(Graph.adjacency, np.asarray(calls))
+        direct = all("probabilities" in it.measures for it in self._graphs if it.adjacency()[pair])
+        kind = "a direct edge" if direct else "an edge by the Granger test"
+        if self.result.settings.get("threshold") is not None:
+            kind = "above the threshold, which has no error rate,"
+        where = self._where(lambda it: it.adjacency()[pair], lambda it: self._sizes(it)[pair])
+        yield f"{self._arrow(pair)} is {kind} {where}{_others(calls.sum(), 'edge')}."
+
+    def _predictors(self) -> Iterator[str]:
+        q_values = np.array([graph.predictor_q_values for graph in self._graphs])
+        if not (sure := _simes(q_values) <= self.result.settings["fdr"]).any():
+            return
+
+        def predicting(graph: Graph) -> Array:
+            return np.asarray(sure & (False if graph.predicting is None else graph.predicting))
+
+        pair = self._commonest(predicting, sure)
+        where = self._where(lambda it: predicting(it)[pair], lambda it: self._sizes(it)[pair])
+        yield f"{self._arrow(pair)} helps a forecast {where}{_others(sure.sum(), 'predictor')}."
+
+    def _leaders(self) -> Iterator[str]:
+        """Those of the whole come first, since they rest on all of the data."""
+        over = " over all the " + ("windows" if self.whole.windows else "conditions")
+        if overall := [it.sentence for it in leaders(self.result, self.whole, over)]:
+            yield from overall
+        elif flows := [graph.flows for graph in self._graphs if graph.flows]:
+            fdr = self.result.settings["fdr"]
+            sure = _simes(np.array([np.where(it.net > 0, it.q_values, 1) for it in flows])) <= fdr
+            totals = np.sum([np.where(it.leading(fdr), it.net, 0) for it in flows], axis=0) * sure
+            if totals.any():
+                at = int(totals.argmax())
+                where = self._where(
+                    lambda it: bool(it.flows and it.flows.leading(fdr)[at]),
+                    lambda it: it.flows.net[at] if it.flows else 0,
+                )
+                yield f"{self.whole.channels[at]} leads {where}{_others(sure.sum(), 'leader')}."
+
+    def _commonest(self, calls: Callable[[Graph], Array], among: Array) -> tuple[int, int]:
+        """The pair that the most graphs call; of several, the strongest."""
+        counts = np.sum([calls(graph) for graph in self._graphs], axis=0) * among
+        totals = np.sum([calls(graph) * self._sizes(graph) for graph in self._graphs], axis=0)
+        target, source = divmod(int(np.lexsort((-totals.ravel(), -counts.ravel()))[0]), len(among))
+        return target, source
+
+    def _where(self, holds: Callable[[Graph], bool], size: Callable[[Graph], float]) -> str:
+        if not self.whole.windows:
+            return f"in {some([str(it.name) for it in self._graphs if holds(it)], 'condition')}"
+        tops, fitted = {}, 0
+        for window in self.whole.windows:
+            graphs = [graph for _, graph in window.leaves() if graph.fitted]
+            fitted += bool(graphs)
+            if ours := [size(graph) for graph in graphs if holds(graph)]:
+                tops[window] = max(ours)
+        top = span(self.result, max(tops, key=tops.__getitem__))
+        unit = "fitted " * (fitted < len(self.whole.windows)) + "window"
+        most = "most strongly " * (len(tops) > 1)
+        return f"in {len(tops):,} of {counted(fitted, unit)}, {most}at {top[0].lower()}{top[1:]}"
+
+    def _sizes(self, graph: Graph) -> Array:
+        return sizes(graph, listed_by(self.result))
+
+    def _arrow(self, pair: tuple[int, int]) -> str:
+        return f"{self.whole.channels[pair[1]]} → {self.whole.channels[pair[0]]}"
+
+
+def in_bands(result: Result, graph: Graph) -> Iterator[str]:
+    """Of one graph's bands. Their edges are predictors, whatever their key says."""
+    bands = [band for band in graph.bands or () if band.measured]
+    found = [(edge, band) for band in bands for edge in band.edges(graph.channels)]
+    if found:
+        edge, band = max(found, key=lambda both: both[0]["strength"] or 0)
+        pairs = len({arrow(it) for it, _ in found})
+        more = f"; the bands have {counted(pairs - 1, 'more pair')}"
+        sure = f" ({q(edge['q_value'])})" if edge["q_value"] is not None else ""
+        most = " in most windows" if graph.windows else " in most conditions" * bool(graph.states)
+        yield f"{arrow(edge)} helps a forecast in {band.name}{most}{sure}{more * (pairs > 1)}."
+    led: dict[int, list[str]] = {}
+    for band in bands:
+        for at in leading(result, band.flows)[:1] if band.flows else ():
+            led.setdefault(at, []).append(band.name)
+    if led:
+        clauses = [f"{graph.channels[at]} leads in {some(its, 'band')}" for at, its in led.items()]
+        yield "; ".join(clauses[:3]) + "."
+
+
+def _simes(q_values: Array) -> Array:
+    """Over the first axis. A graph that has no value counts as one that found nothing."""
+    ordered = np.sort(np.nan_to_num(q_values, nan=1), axis=0)
+    return np.asarray((ordered.T * len(ordered) / np.arange(1, len(ordered) + 1)).min(axis=-1).T)
+
+
+def _others(count: int, noun: str) -> str:
+    rest = int(count) - 1
+    return f"; there {'is' if rest == 1 else 'are'} {counted(rest, f'more {noun}')}" * (rest > 0)
