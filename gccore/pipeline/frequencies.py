@@ -45,7 +45,7 @@ class Frequencies:
     @shared_property
     def lines(self) -> list[float]:
         """Those of hum that no fixed cycle explains, in cycles per sample."""
-        return find_lines(self._prepared.data, self._prepared.steady)
+        return find_lines(self._prepared.data, self._prepared.steady, self.held)
 
     @shared_property
     def grid(self) -> Array:

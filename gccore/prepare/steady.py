@@ -7,8 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gccore.base.algebra import autoregress
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
+from gccore.data.series import Series
 from gccore.data.step import step_of
 from gccore.prepare.calendar import SEASON, Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
@@ -41,11 +43,8 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
         if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
             return None
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-        seasons: tuple[Kind, ...] = ()
-        if len(rows) < FEW_ROWS and may_have_seasons:
-            seasons = find(
-                lagged.values, rows, SEASON_LAGS, known, calendar, SEASON_LEVEL, only=SEASON
-            ).kinds
+        short = len(rows) < FEW_ROWS and may_have_seasons
+        seasons = _hidden_seasons(lagged.values, samples, rows, lags, series) if short else ()
         kinds = find(
             lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL, seasons
         ).kinds
@@ -65,3 +64,21 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     cost = np.sum([(it.size - 1, it.per_trial) for it in found], axis=0) / len(lagged.rows)
     cleared = replace(data, series=replace(series, values=rest), cleared=Cleared(*cost))
     return cleared, [kind for nuisance in found for kind in nuisance.kinds]
+
+
+def _hidden_seasons(
+    values: Array, samples: Array, rows: Array, lags: int, series: Series
+) -> tuple[Kind, ...]:
+    """Those that a few own lags show, if the channels are then no harder to forecast from `lags`.
+
+    To so few lags a filtered series seems seasonal too, but taking that season off roughens it.
+    """
+    calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
+    found = find(values, rows, SEASON_LAGS, known, calendar, SEASON_LEVEL, only=SEASON).kinds
+    if not found:
+        return ()
+    rest = values.copy()
+    rest[samples] = Nuisance.of(found, Calendar.of(series, samples)).remove(rest[samples].T).T
+    pasts = (it.T[:, rows - np.arange(lags + 1)[:, None]] for it in (values, rest))
+    before, after = (np.log(autoregress(it @ it.mT, len(rows))[0]).sum() for it in pasts)
+    return found if after < before else ()

@@ -8,7 +8,6 @@ import pytest
 
 import gccore
 from benchmarks import conditions
-from gccore import report
 from gccore.report.words import methods
 from gccore.report.words.direction import direction
 from gclab import display
@@ -143,7 +142,7 @@ def test_a_change_of_sign_reads_the_same_at_a_stricter_rate(model):
     fit = partial(gccore.fit, values, labels=labels, by_label=True, model=model, max_lag=1)
     usual = fit(call_by="test")
     for result in (usual, usual.at_fdr(2e-4), fit(call_by="test", fdr=2e-4)):
-        assert report.answer(result) == "x0 → x1: changes sign: positive in 0, negative in 1"
+        assert result.answer.startswith("x0 → x1 changes sign: positive in 0, negative in 1 (q")
     assert not all(state["edges"] for state in result.states)
 
 

@@ -23,16 +23,16 @@ def test_a_default_fit_prepares_once_and_takes_each_lags_products_once(monkeypat
     def count(owner, name, key):
         original = getattr(owner, name)
 
-        def counted(*arguments):
+        def counted(*arguments, **keywords):
             calls[key(*arguments)] += 1
-            return original(*arguments)
+            return original(*arguments, **keywords)
 
         monkeypatch.setattr(owner, name, counted)
 
     for step in ("with_holes_filled", "without_outliers", "Moments"):
         count(preparing, step, lambda *_, step=step: step)
     for owner in (steady, nuisance):  # at a level of 0 it looks for nothing
-        count(owner, "find", lambda *given: "search" if given[-1] else None)
+        count(owner, "find", lambda *given: "search" if given[5] else None)
     count(Moments, "_products", lambda _, values, lag: lag)
     count(ScoreTest, "_evidence", lambda *_: "score test")
     values = simulate.var(1200, 6)[0].values + np.sin(np.arange(1200) / 7)[:, None]

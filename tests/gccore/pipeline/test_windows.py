@@ -41,7 +41,8 @@ def test_windows_follow_an_edge_that_turns_round(turning, model):
     ]
     assert windows[0]["scores"][1, 0] > 1.2 * windows[3]["scores"][0, 1]  # not rescaled
     np.testing.assert_allclose(result.scores, np.mean([w["scores"] for w in windows], axis=0))
-    assert result.outflow[0, 0] == result.inflow[0, 1] == windows[0]["scores"][1, 0]
+    assert [it["leaders"][0]["channel"] for it in windows] == [*"xxyy"]
+    assert result.outflow[0, 0] == result.inflow[0, 1] == windows[0]["leaders"][0]["outflow"]
 
 
 def test_windows_follow_it_by_default_too():
