@@ -44,9 +44,12 @@ def diagnose(data: Standardised, max_lag: int, steady: Standardised | None = Non
     if not data.clean:  # the user wants the textbook's test, whatever it is worth here
         none = np.zeros(len(data.nodes), dtype=bool)
         return Diagnosis(max_lag + 1, none, _constant_channels(data), none * 0.0, [])
-    own_lags, filtered = _own_memory(data, max_lag + 1)
-    if filtered.any() and steady:  # a strong trend or season makes a channel look as smooth
-        filtered &= _own_memory(steady, max_lag + 1)[1]
+    own_lags, filtered, errors = _own_memory(data, max_lag + 1)
+    if filtered.any() and steady:
+        # A strong season makes a channel look as smooth. But taking off one that was never there
+        # only roughens a filtered channel.
+        _, still, steady_errors = _own_memory(steady, max_lag + 1)
+        filtered &= still | (steady_errors > errors)
     wandering = _twice_integrated(data) & ~filtered
     constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
     troubles = [
@@ -137,11 +140,12 @@ def independent_channels(values: Array, history: Array) -> Array:
     return np.sort(order[pivots[:rank] - 1])
 
 
-def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
+def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array, Array]:
     """How many own lags leave the channels' errors white, and which channels no number does.
 
     Those are the narrowly filtered ones, (channel,). A filter spreads each sample over past and
-    future, so their forecasts improve with every lag, and any smooth source seems to help.
+    future, so their forecasts improve with every lag, and any smooth source seems to help. Last
+    come the sizes of the errors that the most own lags leave, in the channels' own units.
     """
     outline = data.series.outline()
     lengths = [
@@ -150,7 +154,7 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
         if outline.rows(length) >= max(4 * length, outline.rows(1) / 3)
     ][:2]
     if len(lengths) < 2:
-        return shortest, np.zeros(len(data.nodes), dtype=bool)
+        return shortest, np.zeros(len(data.nodes), dtype=bool), np.zeros(len(data.nodes))
     lagged = data.lagged(lengths[0])
     rows = lagged.rows[:: ceil(len(lagged.rows) * len(data.nodes) / 500_000)]
     places = rows - np.arange(lengths[0] + 1)[:, None]
@@ -172,7 +176,8 @@ def _own_memory(data: Standardised, shortest: int) -> tuple[int, Array]:
         length: np.log(error(length)).mean() + length * np.log(len(rows)) / len(rows) / 2
         for length in [min(shortest, lengths[0]), *affordable]
     }
-    return max(shortest, min(by_bic, key=lambda length: by_bic[length])), filtered
+    own_lags = max(shortest, min(by_bic, key=lambda length: by_bic[length]))
+    return own_lags, filtered, np.sqrt(long) * data.units[1]
 
 
 def _has_stop_band(lagged: Lagged, rows: Array) -> Array:

@@ -12,7 +12,7 @@ from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
 from gccore.data.series import Series
 from gccore.data.step import step_of
-from gccore.prepare.calendar import SEASON, Calendar, Kind
+from gccore.prepare.calendar import CYCLE, SEASON, Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
@@ -55,7 +55,7 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     for samples, nuisance in zip(stretches, map_on_cores(search, stretches), strict=True):
         if nuisance:
             rest = lagged.values.copy() if rest is None else rest
-            rest[samples] = nuisance.remove(rest[samples].T).T
+            rest[samples] = _without(nuisance, rest[samples])
             found.append(nuisance)
     if rest is None or (rest.var(axis=0) < VANISHED * lagged.values.var(axis=0)).any():
         return data.with_same_values(cleared=Cleared()), []
@@ -64,6 +64,18 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     cost = np.sum([(it.size - 1, it.per_trial) for it in found], axis=0) / len(lagged.rows)
     cleared = replace(data, series=replace(series, values=rest), cleared=Cleared(*cost))
     return cleared, [kind for nuisance in found for kind in nuisance.kinds]
+
+
+def _without(nuisance: Nuisance, values: Array) -> Array:
+    """values is (sample, channel). Seasons are measured around any trend, which is then put back.
+
+    On a rising series every December is above its January, so plain means would leave a sawtooth.
+    """
+    line = 0.0
+    if {*nuisance.kinds} <= {SEASON, CYCLE}:
+        time = np.linspace(-1, 1, len(values))
+        line = np.outer(time, time @ values / (time @ time))
+    return np.asarray(nuisance.remove((values - line).T).T + line)
 
 
 def _hidden_seasons(
@@ -78,7 +90,7 @@ def _hidden_seasons(
     if not found:
         return ()
     rest = values.copy()
-    rest[samples] = Nuisance.of(found, Calendar.of(series, samples)).remove(rest[samples].T).T
+    rest[samples] = _without(Nuisance.of(found, Calendar.of(series, samples)), rest[samples])
     pasts = (it.T[:, rows - np.arange(lags + 1)[:, None]] for it in (values, rest))
     before, after = (np.log(autoregress(it @ it.mT, len(rows))[0]).sum() for it in pasts)
     return found if after < before else ()
