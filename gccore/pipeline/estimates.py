@@ -33,6 +33,7 @@ ROW_VALUES = 16  # that a regression holds for a row beside its inputs, such as 
 SCORED_BYTES = 400  # for each lagged value
 SQUARE_BYTES = 64  # for each pair of inputs
 WORKED_PAIR_BYTES = 20_000  # while its evidence or its spectrum is worked out
+JACKKNIFED_PAIR_BYTES = 150  # for how each piece of the series moves its strength
 SLOPE_BYTES = 4000  # for each target, where states are compared
 RESULT_PAIR_BYTES = 400
 STORED_GRAPH_BYTES, STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 8000, 200, 2400  # on disk
@@ -97,7 +98,7 @@ def measuring(size: Extent) -> Cost:
     """Each pair's strength, its spectrum and its bands."""
     recipe, pairs = size.recipe, size.channels**2
     by_frequency = recipe.spectrum + len(recipe.bands or ())
-    peak = WORKED_PAIR_BYTES * pairs if by_frequency else 0
+    peak = WORKED_PAIR_BYTES * pairs if by_frequency else JACKKNIFED_PAIR_BYTES * pairs
     return Cost(pairs * (PAIR_SECONDS + SPECTRUM_SECONDS * by_frequency), core_bytes=peak)
 
 

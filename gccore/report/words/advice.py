@@ -1,15 +1,17 @@
-"""For a result that calls no edge: why not, and which fit might."""
+"""For a result that finds no pair: what the answer does not say of why, and which fit might."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gccore.base.limits import DEFAULT_LIMITS
+from gccore.report.words.findings import failing_reversal, reach
+from gccore.report.words.lags import spell_lag
 from gccore.results.graph import Graph
-from gccore.results.measures import benjamini_hochberg
 from gccore.results.result import Result
 
 ROWS_PER_INPUT = 5  # that a fit with more lags should still have
+FURTHER = 3  # times as far back as the fit looked
+USUAL_LAGS = {"max_lag": None, "lags": None, "max_delay": None}
 
 
 class NextFit(NamedTuple):
@@ -18,57 +20,73 @@ class NextFit(NamedTuple):
 
 
 class Advice(NamedTuple):
-    why: str
+    why: str  # it is empty where the answer says all that is known
     next_fits: list[NextFit]
 
 
 def on_calling_nothing(result: Result) -> Advice | None:
-    graphs, used = [graph for _, graph in result.graphs()], result.settings
-    if any(graph.adjacency().any() for graph in graphs):
-        return _on_empty_bands(graphs)
-    fits = []
-    if (windows := result.graph.windows) and len(windows) > 2 and (last := windows[-1].window):
-        wider = min(2 * used["window"], last.stop)
-        fits.append(NextFit(f"Fit windows of {wider:,} samples", {"window": wider}))
-    tests = [it.measures["p_values"] for it in graphs if "p_values" in it.measures]
-    if not (tests or any("probabilities" in it.measures for it in graphs)):
-        fits += [NextFit("Fit lag 1 alone", {"max_lag": 1, "lags": None})] * (used["max_lag"] > 1)
-        return Advice("No pair could be tested. The notes say why.", fits)
-    if not tests:
-        return Advice("No edge is sure, and no pair could be tested. The notes say why.", fits)
-    passing = sum(benjamini_hochberg(it) <= used["fdr"] for it in tests)
-    if used.get("call_by") == "probability" and (count := np.count_nonzero(passing)):
-        why = (
-            f"{count:,} pair(s) help a forecast, but the classifier is not sure that any acts "
-            "directly: a shared source or mixed sensors could do the same."
-        )
-        return Advice(why, [NextFit("Call edges by the Granger test", {"call_by": "test"}), *fits])
-    longer = min(3 * used["max_lag"], DEFAULT_LIMITS.lag)
-    rows = result.provenance["n_rows"] / len(graphs)
-    if longer > used["max_lag"] and rows > ROWS_PER_INPUT * longer * len(result.channels):
-        changes = {"max_lag": longer, "lags": None, "max_delay": None}
-        fits.append(NextFit(f"Look back {longer} samples", changes))
-    is_linear = used["model"] == "var" and used.get("edge_test") == "F"
-    if is_linear and not (result.study or "blocks" in used):
-        fits.append(NextFit("Allow non-linear effects", {"model": "auto"}))
-    why = (
-        f"No channel's last {used['max_lag']} sample(s) improve another's forecast by more than "
-        "chance would. An effect may be absent, later than that, or too weak for so many samples."
-    )
-    return Advice(why, fits)
-
-
-def _on_empty_bands(graphs: list[Graph]) -> Advice | None:
-    """Where edges are called over all frequencies, and in no band."""
+    graphs = [graph for _, graph in result.graphs()]
     bands = [band for graph in graphs for band in graph.bands or ()]
-    if not bands or any(band.called is not None and band.called.any() for band in bands):
+    if any(band.called is not None and band.called.any() for band in bands):
         return None
-    why = "Edges are called over all frequencies together, but none in a band. "
-    if any("net_strengths" in band.measures for band in bands):
-        why += (
-            "These channels may be mixed or filtered, so a band's edge must also be clearly "
-            "stronger one way than the other, and none is."
-        )
+    if any(graph.edges or graph.predictors for graph in graphs):
+        guarded = any("net_strengths" in band.measures for band in bands)
+        return _on_empty_bands(guarded) if bands else None
+    fits = [*_wider_windows(result)]
+    if not any({"p_values", "probabilities"} & graph.measures.keys() for graph in graphs):
+        if result.settings["max_lag"] > 1:
+            fits.append(NextFit("Fit lag 1 alone", USUAL_LAGS | {"max_lag": 1}))
+        return Advice("", fits) if fits else None
+    if any(failing_reversal(result, graph).any() for graph in graphs):
+        why = _on_the_missing_clock(result)
     else:
-        why += "A band holds only a part of an effect, so it takes more data, or a wider band."
-    return Advice(why, [NextFit("Fit one graph, with no bands", {"bands": None})])
+        why, fits = "", [*fits, *_further_back(result, graphs), *_not_linear(result)]
+    return Advice(why, fits) if why or fits else None
+
+
+def _wider_windows(result: Result) -> Iterator[NextFit]:
+    if (windows := result.graph.windows) and len(windows) > 2 and (last := windows[-1].window):
+        wider = min(2 * result.settings["window"], last.stop)
+        yield NextFit(f"Fit windows of {spell_lag(result, wider)}", {"window": wider})
+
+
+def _further_back(result: Result, graphs: list[Graph]) -> Iterator[NextFit]:
+    """The classifier looks past max_lag, and a max_lag short of that narrows its search."""
+    looked = max(reach(result, graph) for graph in graphs)
+    longer = min(FURTHER * looked, DEFAULT_LIMITS.lag)
+    changes: dict[str, Any] = {"max_lag": longer}
+    inputs, rate = longer * len(result.channels), result.provenance.get("sampling_rate")
+    if rate and result.has("probabilities"):  # then only the classifier has to reach so far
+        changes, inputs = {"max_delay": longer / rate}, longer
+    rows = result.provenance["n_rows"] / len(graphs)
+    trials = max(result.provenance.get("n_trials", 1) / len(graphs), 1)
+    if longer > looked and rows - trials * longer > ROWS_PER_INPUT * inputs:
+        yield NextFit(f"Look back {spell_lag(result, longer)}", USUAL_LAGS | changes)
+
+
+def _not_linear(result: Result) -> Iterator[NextFit]:
+    used = result.settings
+    if used["model"] == "var" and not (result.study or used.get("blocks")):
+        yield NextFit("Allow non-linear effects", {"model": "auto"})
+
+
+def _on_the_missing_clock(result: Result) -> str:
+    if result.provenance.get("step") or result.provenance.get("sampling_rate"):
+        return ""
+    return (
+        "If the rows are a minute or more apart, give their dates, or the read option "
+        "sampling_rate. Channels that slow are not taken for sensors that share a signal."
+    )
+
+
+def _on_empty_bands(guarded: bool) -> Advice:
+    """Where pairs are found over all frequencies, and in no band."""
+    if guarded:
+        return Advice(
+            "These channels may be mixed or filtered, so in a band a pair must also help clearly "
+            "more than with time reversed, and none does.",
+            [],
+        )
+    return Advice(
+        "A band holds only a part of an effect, so it takes more data, or a wider band.", []
+    )

@@ -32,16 +32,19 @@ def findings(result: Result, graph: Graph) -> list[str]:
 def absences(result: Result, graph: Graph) -> Iterator[str]:
     """What is not called, with the nearest miss. Those that say the most come first."""
     is_direct, has_edges = "probabilities" in graph.measures, graph.adjacency().any()
+    at = rate(result)
     if is_direct and graph.likely and not has_edges:
-        best = graph.likely[0]
+        best, at = graph.likely[0], "that rate"
         yield (
             f"No direct edge is sure at {rate(result)}, but {arrow(best)} is likely, with a "
             f"probability of {chance(best['probability'])}."
         )
     if not graph.predictors and (is_direct or not has_edges):
-        yield from _no_predictor(result, graph)
+        yield from _no_predictor(result, graph, at)
     if is_direct and not (graph.likely or has_edges):
-        yield f"No direct edge is called at {rate(result)}."
+        said = not graph.predictors and np.isfinite(graph.predictor_q_values).any()
+        at = "that rate" if said and not failing_reversal(result, graph).any() else at
+        yield f"No direct edge is called at {at}{_lags_tried(result, graph)}."
     if graph.flows and not graph.flows.leading(result.settings["fdr"]).any():
         yield "No channel clearly leads the others."
     if graph.fitted and not has_edges:
@@ -69,6 +72,23 @@ def leading(result: Result, flows: Flows) -> list[int]:
     """The places of the leaders, by falling net flow."""
     called = np.flatnonzero(flows.leading(result.settings["fdr"]))
     return [*map(int, called[np.argsort(-flows.net[called])])]
+
+
+def failing_reversal(result: Result, graph: Graph) -> Array:
+    """(target, source): where there is no predictor, the pairs that only time reversal stops.
+
+    If some pair would pass at the usual rate, then it is the rate that is in the way.
+    """
+    fdr, measures = result.settings.get("fdr", USUAL_RATE), graph.measures
+    if "reversal_p_values" not in measures or (graph.predictor_q_values <= USUAL_RATE).any():
+        return np.zeros_like(graph.adjacency())
+    p_values = np.where(graph.adjacency(), np.nan, measures.get("p_values", np.nan))
+    return np.asarray(benjamini_hochberg(p_values) <= fdr)
+
+
+def reach(result: Result, graph: Graph) -> int:
+    """The longest lag at which an edge was looked for."""
+    return int(max(result.settings["max_lag"], (graph.method and graph.method.horizon) or 0))
 
 
 def arrow(edge: Edge) -> str:
@@ -135,8 +155,9 @@ def _are(result: Result, graph: Graph, among: Array, one: str, several: str) -> 
     return f"{named} are {f'the strongest of {count:,} ' * (count > MOST_NAMED)}{several}."
 
 
-def _no_predictor(result: Result, graph: Graph) -> Iterator[str]:
-    fdr, has_edges = result.settings.get("fdr", USUAL_RATE), graph.adjacency().any()
+def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
+    """`at` is how the rate is named."""
+    has_edges = graph.adjacency().any()
     q_values, others = graph.predictor_q_values, ~graph.adjacency()
     if not np.isfinite(q_values).any():
         if has_edges:
@@ -147,10 +168,8 @@ def _no_predictor(result: Result, graph: Graph) -> Iterator[str]:
         elif "probabilities" not in graph.measures:
             yield f"No edge is called at {rate(result)}."
         return
-    plain = benjamini_hochberg(np.where(others, graph.measures.get("p_values", np.nan), np.nan))
-    helping, least = plain <= fdr, float(np.nanmin(q_values))
-    # If a pair would pass at the usual rate, then it is the rate that is in the way.
-    if "reversal_p_values" in graph.measures and helping.any() and least > max(fdr, USUAL_RATE):
+    helping, least = failing_reversal(result, graph), float(np.nanmin(q_values))
+    if helping.any():
         named = with_and([*map(arrow, islice(graph.strongest(helping), MOST_NAMED))])
         count = int(helping.sum())
         pairs = counted(count, "more pair" if has_edges else "pair")
@@ -165,14 +184,16 @@ def _no_predictor(result: Result, graph: Graph) -> Iterator[str]:
     untested = np.isfinite(q_values).sum() < others.sum() - len(others)
     which = "other " * bool(has_edges) + "pair" + " that could be tested" * bool(untested)
     nearest = f"; the nearest is {graph.channels[source]} → {graph.channels[target]} ({q(least)})"
+    # A lag that the fit chose is where the forecasts stopped gaining, and not where it looked.
+    lags = _lags_tried(result, graph) * (reach(result, graph) == result.settings["max_lag"])
     yield (
         f"No {which} clearly helps a forecast{' over all frequencies' * bool(graph.bands)} at "
-        f"{rate(result)}{_lags_tried(result)}{nearest * (not has_edges)}."
+        f"{at}{lags}{nearest * (not has_edges)}."
     )
 
 
-def _lags_tried(result: Result) -> str:
+def _lags_tried(result: Result, graph: Graph) -> str:
     longest, lags = result.settings["max_lag"], result.settings.get("lags")
     if lags and len(lags) < longest:
         return ", at the lags that were asked for"
-    return f", looking back {spell_lag(result, longest)}"
+    return f", looking back {spell_lag(result, reach(result, graph))}"

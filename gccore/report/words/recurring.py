@@ -35,9 +35,10 @@ class Recurring:
         elif not any(graph.adjacency().any() for graph in graphs):
             yield f"No {unit} calls an edge at {rate(self.result)}."
         if self.whole.flows and not any(self._leaders()):
-            yield f"No channel leads more surely than chance would give, over so many {unit}s."
-        if self.whole.fitted and (edge := next(self.whole.strongest()))["score"]:
-            yield f"The largest mean flow is {arrow(edge)}."
+            yield f"No channel clearly leads over the {unit}s."
+        is_empty = self.whole.fitted and not any(it.edges or it.predictors for it in graphs)
+        if is_empty and (edge := next(self.whole.strongest()))["score"]:
+            yield f"The largest mean flow is {arrow(edge)}, which may be chance."
 
     @property
     def _graphs(self) -> list[Graph]:
