@@ -21,6 +21,8 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 
 RATE = 0.05
+FIRST_SEED = 1000  # nothing was tuned on these
+NEAREST = 3  # of the sensors count as near a hub
 Made = tuple[Series, Array]
 
 
@@ -55,26 +57,49 @@ def spoiled(*recorders: recordings.Recorder) -> Callable[[Generator], Made]:
     return partial(recordings.recorded(record), edges=0)
 
 
-def hub(rng: Generator, sensors: int = 12, samples: int = 5000) -> tuple[Series, Array]:
-    """Eight sources along a line, of which one drives three others, and sensors that see them all.
+def hub(
+    rng: Generator, layout: str = "12 sensors over 8 sources in a line"
+) -> tuple[Series, Array]:
+    """One rhythm drives three others, and each sensor sees them all, the nearer the more.
 
     With the series come the sensors' distances from that hub.
     """
-    sources, places = rng.normal(size=(samples, 8)), np.linspace(0, 1, 8)
-    leader, *followers = rng.permutation(8)[:4]
-    for source in [leader, *(it for it in range(8) if it != leader)]:
-        if source in followers:
+    sensors, places, reach = LAYOUTS[layout](rng)
+    count, samples = len(places), 5000
+    sources, (leader, *others) = rng.normal(size=(samples, count)), rng.permutation(count)
+    for source in [leader, *others]:
+        if source in others[:3]:
             sources[:, source] += 0.5 * np.roll(sources[:, leader], rng.integers(2, 6))
         radius, angle = rng.uniform(0.7, 0.9), rng.uniform(0.2, 0.8)
-        ringing = signal.lfilter(
-            [1], [1, -2 * radius * np.cos(angle), radius**2], sources[:, source]
-        )
+        poles = [1, -2 * radius * np.cos(angle), radius**2]
+        ringing = signal.lfilter([1], poles, sources[:, source])
         sources[:, source] = ringing / ringing.std()
-    apart = np.abs(places[:, None] - np.linspace(0, 1, sensors))
-    values = sources @ (1 / (1 + (apart / 0.12) ** 2)) + rng.normal(0, 0.1, (samples, sensors))
-    return as_series(values), apart[leader]
+    apart = np.abs(places[:, None] - sensors)
+    values = sources @ (1 / (1 + (apart / reach) ** 2))
+    return as_series(values + rng.normal(0, 0.1, values.shape)), apart[leader]
 
 
+def grid(side: int) -> Array:
+    """Places in the unit square, as complex numbers."""
+    steps = np.linspace(0, 1, side)
+    return (steps[:, None] + 1j * steps).ravel()
+
+
+# The sensors' places, the sources' places, and the distance at which a source is seen by half.
+LAYOUTS: dict[str, Callable[[Generator], tuple[Array, Array, float]]] = {
+    "10 sensors, each on its source": lambda _: (np.arange(10), np.arange(10), 0.8),
+    "12 sensors over 8 sources in a line": lambda _: (
+        np.linspace(0, 1, 12),
+        np.linspace(0, 1, 8),
+        0.12,
+    ),
+    "16 sensors over 9 sources in a grid": lambda _: (grid(4), grid(3), 0.3),
+    "16 sensors over 20 scattered sources": lambda rng: (
+        grid(4),
+        rng.random((20, 2)) @ [1, 1j],
+        0.2,
+    ),
+}
 NULLS: dict[str, Callable[[Generator], Made]] = {
     **{name: edgeless(make) for name, make in systems.EDGELESS.items()},
     "Sources mixed at random": edgeless(systems.mixed),
@@ -146,23 +171,25 @@ def power(name: str, seeds: range) -> dict[str, Any]:
     return {"counts": counts.tolist()}
 
 
-def found_hubs(seeds: range) -> dict[str, Any]:
-    counts = np.zeros(3)
+def found_hubs(layout: str, seeds: range) -> dict[str, Any]:
+    counts = np.zeros(4)
     for seed in seeds:
-        series, distances = hub(np.random.default_rng(seed))
-        result, nearest = gccore.fit(series), distances <= np.sort(distances)[1]
-        first = result.channels.index(result.leaders[0]["channel"])
+        series, distances = hub(np.random.default_rng(seed), layout)
+        result, ranks = gccore.fit(series), stats.rankdata(distances.round(9), "min")
+        first, nearest = result.channels.index(result.leaders[0]["channel"]), ranks <= NEAREST
         counts += (
             nearest[first],
             leading(result)[nearest].any(),
-            leading(result)[distances > 0.2].any(),
+            leading(result).sum(),
+            leading(result)[~nearest].sum(),
         )
     return {"counts": counts.tolist()}
 
 
 def summed(name: str, measure: Callable[[range], dict[str, Any]], seeds: int) -> Array:
     """Kept on disk twenty seeds at a time."""
-    spans = (range(start, min(start + 20, seeds)) for start in range(0, seeds, 20))
+    end = FIRST_SEED + seeds
+    spans = (range(start, min(start + 20, end)) for start in range(FIRST_SEED, end, 20))
     cells = (cell(f"findings/{name}-{it.start}-{it.stop}", partial(measure, it)) for it in spans)
     return np.sum([it["counts"] for it in cells], axis=0)
 
@@ -185,9 +212,15 @@ def print_power(seeds: int) -> None:
 
 
 def print_hub(seeds: int) -> None:
-    shares = [f"{it / seeds:.0%}" for it in summed("hub", found_hubs, seeds)]
-    header = ["One of the two nearest is first", "And one is called", "A far sensor is called"]
-    print_table(f"A hub behind mixed sensors, over {seeds} seeds", header, [shares])
+    def row(layout: str) -> list[str]:
+        first, found, called, far = summed(layout, partial(found_hubs, layout), seeds)
+        return [
+            layout,
+            *(f"{it:.0%}" for it in (first / seeds, found / seeds, far / max(called, 1))),
+        ]
+
+    header = ["Layout", "A near sensor is first", "One is called", "Leaders that are not near"]
+    print_table(f"A hub behind mixed sensors, over {seeds} seeds", header, map(row, LAYOUTS))
 
 
 def main() -> None:

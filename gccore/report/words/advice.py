@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gccore.base.limits import DEFAULT_LIMITS
-from gccore.report.words.findings import failing_reversal, reach
+from gccore.pipeline.model import LONGEST_LAG_TRIED
+from gccore.report.words.findings import failing_reversal, lags_were_given, reach
 from gccore.report.words.lags import spell_lag
 from gccore.results.graph import Graph
 from gccore.results.result import Result
@@ -34,7 +35,8 @@ def on_calling_nothing(result: Result) -> Advice | None:
         return _on_empty_bands(guarded) if bands else None
     fits = [*_wider_windows(result)]
     if not any({"p_values", "probabilities"} & graph.measures.keys() for graph in graphs):
-        if result.settings["max_lag"] > 1:
+        lags, rows = result.settings["max_lag"], result.provenance["n_rows"] / len(graphs)
+        if lags > 1 and rows < ROWS_PER_INPUT * lags * len(result.channels):
             fits.append(NextFit("Fit lag 1 alone", USUAL_LAGS | {"max_lag": 1}))
         return Advice("", fits) if fits else None
     if any(failing_reversal(result, graph).any() for graph in graphs):
@@ -53,6 +55,7 @@ def _wider_windows(result: Result) -> Iterator[NextFit]:
 def _further_back(result: Result, graphs: list[Graph]) -> Iterator[NextFit]:
     """The classifier looks past max_lag, and a max_lag short of that narrows its search."""
     looked = max(reach(result, graph) for graph in graphs)
+    looked = looked if lags_were_given(result) else max(looked, LONGEST_LAG_TRIED)
     longer = min(FURTHER * looked, DEFAULT_LIMITS.lag)
     changes: dict[str, Any] = {"max_lag": longer}
     inputs, rate = longer * len(result.channels), result.provenance.get("sampling_rate")

@@ -35,10 +35,9 @@ def answer(result: Result, graph: Graph | None = None) -> str:
     asked = [*_comparison(result)] if graph is result.graph else []
     by_band = [*in_bands(result, graph)]
     if graph.bands and not by_band and not (graph.windows or graph.states):
-        found = [
-            *found[:2],
-            f"No pair clearly helps a forecast in a band, at {rate(result)}.",
-        ]
+        found = [*found[:2], "No pair clearly helps a forecast within a band."]
+    if graph is result.graph and result.differences is None and len(result.state_names()) > 1:
+        found = [*found[:2], "The conditions were not compared."]
     sentences = [*islice(chain(asked, by_band, found, absent), MOST_SENTENCES)]
     if graph is result.graph and (study := result.study):
         count = counted(len(study["subjects"]), study["unit"])
@@ -60,7 +59,9 @@ def _comparison(result: Result) -> Iterator[str]:
         yield f"{arrow(first)}{_place(result, first)} {verb}{words} ({q(first['q_value'])}){more}."
     rows = [it for it in result.leader_contrasts or () if it["q_value"] <= result.settings["fdr"]]
     if rows:
-        first, others = rows[0], len({it["channel"] for it in rows}) - 1
+        # What one channel gains another loses, and the one that leads says more.
+        first = max(rows, key=lambda it: max(it["nets"].values(), default=0))
+        others = len({it["channel"] for it in rows}) - 1
         more = f"; that of {counted(others, 'more channel')} differs too" * bool(others)
         yield (
             f"The net flow of {first['channel']}{_place(result, first)} is {first['direction']} "
@@ -78,18 +79,16 @@ def _no_difference(result: Result) -> Iterator[str]:
     elif result.differences is not None and result.not_compared is not None:
         compared = [name for name in names if name not in result.not_compared]
         between = f"between {some(compared, 'condition') or 'the conditions'}"
-    elif result.differences is None and len(names) > 1:
-        yield "The conditions were not compared."
     if between:  # a stored result of format 1 does not say whether anything was compared
         nearest = [
-            f"; the nearest is {arrow(it)}{_place(result, it)} ({q(it['q_value'])})"
+            f"; the nearest is {arrow(it)}{_place(result, it)} (q = {it['q_value']:.2g})"
             for it in (result.uncalled_differences or [])[:1]
         ]
         yield f"No pair clearly differs {between}, at {rate(result)}{''.join(nearest)}."
 
 
 def _place(result: Result, row: dict[str, object]) -> str:
-    where = f" in {row['band']}" if row.get("band") else ""
+    where = f" in the {row['band']} band" if row.get("band") else ""
     if isinstance(start := row.get("start"), int):
         when = spans_by_start(result)[start]
         where += f" at {when[0].lower()}{when[1:]}"

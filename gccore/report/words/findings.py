@@ -91,6 +91,10 @@ def reach(result: Result, graph: Graph) -> int:
     return int(max(result.settings["max_lag"], (graph.method and graph.method.horizon) or 0))
 
 
+def lags_were_given(result: Result) -> bool:
+    return bool({"max_lag", "lags", "max_delay"} & result.provenance.get("given", {}).keys())
+
+
 def arrow(edge: Edge) -> str:
     return f"{edge['source']} → {edge['target']}"
 
@@ -157,7 +161,7 @@ def _are(result: Result, graph: Graph, among: Array, one: str, several: str) -> 
 
 def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
     """`at` is how the rate is named."""
-    has_edges = graph.adjacency().any()
+    is_direct, has_edges = "probabilities" in graph.measures, graph.adjacency().any()
     q_values, others = graph.predictor_q_values, ~graph.adjacency()
     if not np.isfinite(q_values).any():
         if has_edges:
@@ -165,7 +169,7 @@ def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
         tested = "p_values" in graph.measures  # as in a stored result, which has no predictors
         if not tested:
             yield "No pair's forecast could be tested; the notes say why."
-        elif "probabilities" not in graph.measures:
+        elif not is_direct:
             yield f"No edge is called at {rate(result)}."
         return
     helping, least = failing_reversal(result, graph), float(np.nanmin(q_values))
@@ -183,9 +187,10 @@ def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
     target, source = np.unravel_index(p_values.argmin(), p_values.shape)
     untested = np.isfinite(q_values).sum() < others.sum() - len(others)
     which = "other " * bool(has_edges) + "pair" + " that could be tested" * bool(untested)
-    nearest = f"; the nearest is {graph.channels[source]} → {graph.channels[target]} ({q(least)})"
-    # A lag that the fit chose is where the forecasts stopped gaining, and not where it looked.
-    lags = _lags_tried(result, graph) * (reach(result, graph) == result.settings["max_lag"])
+    nearest = f"; the nearest is {graph.channels[source]} → {graph.channels[target]}"
+    nearest += f" (q = {least:.2g})"
+    # A lag that the fit chose is where the forecasts stopped gaining, and not how far it looked.
+    lags = _lags_tried(result, graph) * (lags_were_given(result) and not is_direct)
     yield (
         f"No {which} clearly helps a forecast{' over all frequencies' * bool(graph.bands)} at "
         f"{at}{lags}{nearest * (not has_edges)}."

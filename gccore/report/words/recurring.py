@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.text import counted
+from gccore.base.text import counted, with_and
 from gccore.report.selection import span
 from gccore.report.sizes import listed_by, sizes
 from gccore.report.words.findings import arrow, leaders, leading, q, rate, some
@@ -33,7 +33,7 @@ class Recurring:
         if not any({"q_values", "predictor_p_values"} & it.measures.keys() for it in graphs):
             yield "No pair could be tested; the notes say why."
         elif not any(graph.adjacency().any() for graph in graphs):
-            yield f"No {unit} calls an edge at {rate(self.result)}."
+            yield f"No {unit} has an edge at {rate(self.result)}."
         if self.whole.flows and not any(self._leaders()):
             yield f"No channel clearly leads over the {unit}s."
         is_empty = self.whole.fitted and not any(it.edges or it.predictors for it in graphs)
@@ -69,7 +69,7 @@ class Recurring:
 
     def _leaders(self) -> Iterator[str]:
         """Those of the whole come first, since they rest on all of the data."""
-        over = " over all the " + ("windows" if self.whole.windows else "conditions")
+        over = " on average over the " + ("windows" if self.whole.windows else "conditions")
         if overall := [it.sentence for it in leaders(self.result, self.whole, over)]:
             yield from overall
         elif flows := [graph.flows for graph in self._graphs if graph.flows]:
@@ -98,9 +98,10 @@ class Recurring:
         for window in self.whole.windows:
             graphs = [graph for _, graph in window.leaves() if graph.fitted]
             fitted += bool(graphs)
-            if ours := [size(graph) for graph in graphs if holds(graph)]:
-                tops[window] = max(ours)
-        top = span(self.result, max(tops, key=tops.__getitem__))
+            if ours := [*filter(holds, graphs)]:
+                tops[window] = max(ours, key=size)
+        best = max(tops, key=lambda it: size(tops[it]))
+        top = span(self.result, best) + f" in {tops[best].name}" * bool(best.states)
         unit = "fitted " * (fitted < len(self.whole.windows)) + "window"
         most = "most strongly " * (len(tops) > 1)
         return f"in {len(tops):,} of {counted(fitted, unit)}, {most}at {top[0].lower()}{top[1:]}"
@@ -119,16 +120,19 @@ def in_bands(result: Result, graph: Graph) -> Iterator[str]:
     if found:
         edge, band = max(found, key=lambda both: both[0]["strength"] or 0)
         pairs = len({arrow(it) for it, _ in found})
-        more = f"; the bands have {counted(pairs - 1, 'more pair')}"
+        more = f"; the bands have {counted(pairs - 1, 'more pair')}" * (pairs > 1)
         sure = f" ({q(edge['q_value'])})" if edge["q_value"] is not None else ""
         most = " in most windows" if graph.windows else " in most conditions" * bool(graph.states)
-        yield f"{arrow(edge)} helps a forecast in {band.name}{most}{sure}{more * (pairs > 1)}."
+        yield f"{arrow(edge)} helps a forecast in the {band.name} band{most}{sure}{more}."
     led: dict[int, list[str]] = {}
     for band in bands:
         for at in leading(result, band.flows)[:1] if band.flows else ():
             led.setdefault(at, []).append(band.name)
     if led:
-        clauses = [f"{graph.channels[at]} leads in {some(its, 'band')}" for at, its in led.items()]
+        clauses = [
+            f"{graph.channels[at]} leads in the {with_and(its)} band{'s' * (len(its) > 1)}"
+            for at, its in led.items()
+        ]
         yield "; ".join(clauses[:3]) + "."
 
 
