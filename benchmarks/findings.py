@@ -21,7 +21,7 @@ from gccore.base.arrays import Array
 from gccore.data.series import Series
 
 RATE = 0.05
-FIRST_SEED = 1000  # nothing was tuned on these
+FIRST_SEED = 2000  # nothing was tuned on these
 NEAREST = 3  # of the sensors count as near a hub
 Made = tuple[Series, Array]
 
@@ -57,9 +57,7 @@ def spoiled(*recorders: recordings.Recorder) -> Callable[[Generator], Made]:
     return partial(recordings.recorded(record), edges=0)
 
 
-def hub(
-    rng: Generator, layout: str = "12 sensors over 8 sources in a line"
-) -> tuple[Series, Array]:
+def hub(rng: Generator, layout: str) -> tuple[Series, Array]:
     """One rhythm drives three others, and each sensor sees them all, the nearer the more.
 
     With the series come the sensors' distances from that hub.

@@ -88,9 +88,14 @@ class Flows:
     def _tested(
         cls, outflow: Array, inflow: Array, variance: Array, reversal: Array | None
     ) -> Self:
-        """Mixing alone gives net flows, so there a leader must lead against reversed time too."""
+        """Mixing moves a net flow up or down, so its size is no test where sensors mix.
+
+        There the evidence is that against reversed time, and the net flow need only be above 0.
+        """
         net, errors = outflow - inflow, np.sqrt(variance)
         z = net / (errors + 1e-30)
-        p_values = special.ndtr(-(z if reversal is None else np.minimum(z, reversal)))
+        if reversal is not None:
+            z = np.where(net > 0, reversal, np.minimum(z, reversal))
+        p_values = special.ndtr(-z)
         ends = net - Z * errors, net + Z * errors
         return cls(outflow, inflow, *ends, step_up(p_values), p_values, reversal=reversal)

@@ -31,6 +31,10 @@ def filtered():
     return chain(3000).apply(lambda it: signal.sosfiltfilt(band, it))
 
 
+def uneven():
+    return chain().assign(time=np.random.default_rng(0).gamma(3, size=900).cumsum())
+
+
 def study(frames, **settings):
     frames = [*frames]
     return gccore.fit(frames, subjects=[f"s{at}" for at in range(len(frames))], **settings)
@@ -56,7 +60,7 @@ KINDS = {
     "found conditions": made(switching, model="redcliff", epochs=1, max_lag=1),
     "blocks": made(chain, model="var", blocks={"front": ["a", "d"], "back": ["b", "c"]}),
     "mixed": made(lambda: systems.mixed(np.random.default_rng(0))),
-    "hub": made(lambda: findings.hub(np.random.default_rng(0))[0]),
+    "hub": made(lambda: findings.hub(np.random.default_rng(0), [*findings.LAYOUTS][1])[0]),
     "filtered": made(filtered),
     "untested": made(lambda: chain(300, 0).cumsum().cumsum(), model="var", max_lag=2),
     "bands": made(chain, read=HERTZ, bands="low:1-20,high:20-45"),
