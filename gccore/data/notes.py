@@ -1,4 +1,4 @@
-"""The notes of a series that a later step may narrow or withdraw. It goes by their data alone.
+"""The notes of a series that a later step may narrow, withdraw or rank, by their data alone.
 
 Any other note is plain text, which is only ever passed on.
 """
@@ -19,16 +19,17 @@ WORDS = {
     "kept code": "{code} stands apart from the other values, but was kept, in {channels}. If it "
     "means missing, give the read option missing={code}.",
     "missing count": "{count} of {samples} samples have a missing value.",
-    "gaps": "Time jumps or stalls in {count} place(s), first at line {line}. No lag reaches across "
-    "them.",
+    "gaps": "Time jumps or stalls, first at line {line}. No lag reaches across such a place "
+    "({count} in all).",
     "one series": "There is one series, and a graph needs two. Give it with other files, to be "
     "joined by date.",
+    "doubt": "{text}",
     "format 2": "{lead} {channels}. {advice}",
 }
-Stored = str | tuple[str, tuple[str, ...], dict[str, str]]  # text, or the arguments of a Note
+Stored = str | tuple[str, tuple[str, ...], dict[str, str]]  # text, or the arguments of a SeriesNote
 
 
-class Note(str):
+class SeriesNote(str):
     """A kind, the channels that it lists and its other values. To a user it is their sentence."""
 
     kind: str
@@ -47,29 +48,38 @@ class Note(str):
 
 
 def is_of_kind(note: str, *kinds: str) -> bool:
-    return isinstance(note, Note) and note.kind in kinds
+    return isinstance(note, SeriesNote) and note.kind in kinds
+
+
+def doubt(text: str) -> SeriesNote:
+    """A note on a guess or a loss in reading that could change a fit's answer."""
+    return SeriesNote("doubt", text=text)
+
+
+def could_change_the_answer(note: str) -> bool:
+    return is_of_kind(note, "doubt", "kept code", "other rate")
 
 
 def narrowed(notes: Iterable[str], wanted: Callable[[str], bool]) -> tuple[str, ...]:
     """Speaking only of the channels that are wanted. A note that is left with none goes."""
     kept: list[str] = []
     for note in notes:
-        if not (isinstance(note, Note) and note.channels):
+        if not (isinstance(note, SeriesNote) and note.channels):
             kept.append(note)
         elif names := [*filter(wanted, note.channels)]:
-            kept.append(Note(note.kind, names, **note.values))
+            kept.append(SeriesNote(note.kind, names, **note.values))
     return tuple(dict.fromkeys(kept))
 
 
 def to_store(notes: Iterable[str]) -> list[Stored]:
-    return [(it.kind, it.channels, it.values) if isinstance(it, Note) else it for it in notes]
+    return [(it.kind, it.channels, it.values) if isinstance(it, SeriesNote) else it for it in notes]
 
 
 def from_store(about: Mapping[str, Any]) -> tuple[str, ...]:
     """The notes in the stored description of a series or a study."""
     parts = about.get("channel_notes") or ()
     return tuple(
-        _from_text(it, parts) if isinstance(it, str) else Note(it[0], it[1], **it[2])
+        _from_text(it, parts) if isinstance(it, str) else SeriesNote(it[0], it[1], **it[2])
         for it in about["notes"]
     )
 
@@ -77,6 +87,8 @@ def from_store(about: Mapping[str, Any]) -> tuple[str, ...]:
 def _from_text(text: str, channel_notes: Sequence[Sequence[Any]]) -> str:
     """Formats 1 and 2 stored every note as text. Format 2 kept the parts of some beside it."""
     if found := re.match(r"(?P<count>\d+) of (?P<samples>\d+) samples have a missing value", text):
-        return Note("missing count", **found.groupdict())
-    known = [Note("format 2", names, lead=lead, advice=end) for lead, names, end in channel_notes]
-    return next((note for note in (*known, Note("one series")) if note == text), text)
+        return SeriesNote("missing count", **found.groupdict())
+    known = [
+        SeriesNote("format 2", names, lead=lead, advice=end) for lead, names, end in channel_notes
+    ]
+    return next((note for note in (*known, SeriesNote("one series")) if note == text), text)

@@ -16,7 +16,7 @@ from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.labels import class_names, folded, respellings
-from gccore.data.notes import Note, from_store, is_of_kind, to_store
+from gccore.data.notes import SeriesNote, from_store, is_of_kind, to_store
 
 # Holes are filled only if the rows with this long a past would otherwise fall below that share.
 USUAL_PAST, HARMLESS_SHARE = 10, 0.85
@@ -95,7 +95,7 @@ class Series:
     gaps: tuple[int, ...] = ()  # the samples that follow a jump in time within a trial
     sampling_rate: float | None = None  # Hz
     labels: Array | None = None  # (sample,) of text, empty where a sample has none
-    notes: tuple[str, ...] = ()  # each is a Note if a later step may have to change it
+    notes: tuple[str, ...] = ()  # each is a SeriesNote if a later step may have to change it
     columns: tuple[str, ...] = ()  # the channels before any was left out
     times: Array | None = None  # (sample,): seconds, or the file's own unit if there is no rate
     dated: bool = False  # the times are seconds since 1970
@@ -203,14 +203,14 @@ class Series:
         """With those notes too. None is given twice."""
         return replace(self, notes=tuple(dict.fromkeys([*self.notes, *notes])))
 
-    def noting_channels(self, *notes: Note) -> "Series":
+    def noting_channels(self, *notes: SeriesNote) -> "Series":
         """With those of the notes that list any channel."""
         return self.noting(*(note for note in notes if note.channels))
 
     def with_missing_count(self) -> "Series":
         """With a note of how many samples have a missing value now, if any has."""
         count = np.count_nonzero(~np.isfinite(self.values).all(axis=1))
-        note = Note("missing count", count=count, samples=len(self.values))
+        note = SeriesNote("missing count", count=count, samples=len(self.values))
         return self.without_missing_count().noting(*[note] if count else [])
 
     def without_missing_count(self) -> "Series":

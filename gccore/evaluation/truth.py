@@ -23,8 +23,8 @@ from gccore.data.series import Outline
 from gccore.evaluation.edge_set import EdgeSet, Pair
 
 NOT_A_MATRIX = (
-    "A truth matrix is rows of equal length, or one such matrix for each state. Every cell is a "
-    "finite number, true or false, with 0 where there is no edge."
+    "A truth matrix is rows of equal length, or one such matrix for each condition. Every cell "
+    "is a finite number, true or false, with 0 where there is no edge."
 )
 _PAIRS: TypeAdapter[list[Pair]] = TypeAdapter(Annotated[list[Pair], FailFast()])
 _ROWS = list[list[float | bool]]

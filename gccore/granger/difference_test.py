@@ -18,7 +18,6 @@ from scipy import sparse, special
 from gccore.base.algebra import NEGLIGIBLE, orthonormal, outside
 from gccore.base.arrays import Array
 from gccore.base.caps import MOST_SLOPES
-from gccore.base.errors import how_to_shrink, listed
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.granger.edge_test import EdgeTest, Evidence, Hypothesis, UntestableError
 from gccore.granger.greedy import LENIENCE, TargetModel
@@ -26,7 +25,8 @@ from gccore.granger.relabelling import Pulls
 from gccore.granger.repeats import Blocks
 from gccore.granger.terms import Inputs
 from gccore.linear.sample import MOST_NONLINEAR_ROWS, Sample
-from gccore.prepare.diagnostics import FILTERED, Diagnosis
+from gccore.prepare.diagnostics import Diagnosis
+from gccore.results.notes import Note
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
@@ -67,23 +67,21 @@ class DifferenceTest(EdgeTest):
         states = self._labels, [*self._names], self.blocks
         return DifferenceTest(data, self.max_lag, self.diagnosis, *states)
 
-    def notes_on_omissions(self) -> list[str]:
+    def notes_on_omissions(self) -> list[Note]:
         """Which states and channels are left out of the comparison, and why."""
         notes = [
-            f"State {listed([self._names[at]])} was not compared with the others: it has "
-            f"{self._counts[at]} usable rows, and that takes {self._needed}."
-            for at in np.flatnonzero(~self.comparable)
+            Note.of("short condition", conditions=[name], rows=rows, needed=self._needed)
+            for name, rows in zip(self._names.tolist(), self._counts, strict=True)
+            if rows < self._needed
         ]
         filtered, nodes = self.diagnosis.filtered, np.array(self.data.nodes)
-        for which, why in (
-            (filtered, FILTERED),
-            (self.diagnosis.untestable & ~filtered, "they are constant, or twice-integrated."),
-        ):
-            if which.any():
-                notes.append(
-                    f"No edge of {listed(nodes[which])} was compared between the states: {why}"
-                )
-        return notes
+        left_out = {
+            "filtered, not compared": filtered,
+            "untestable, not compared": self.diagnosis.untestable & ~filtered,
+        }
+        return notes + [
+            Note.of(kind, channels=nodes[it]) for kind, it in left_out.items() if it.any()
+        ]
 
     def _evidence(self, hypothesis: Hypothesis, progress: Progress) -> Evidence:
         self._require_room()
@@ -100,10 +98,7 @@ class DifferenceTest(EdgeTest):
         )
         notes = []
         if (straight := self.comparable & ~bends).any():
-            notes.append(
-                f"In state {listed(self._names[straight])}, the rows were enough to compare the "
-                "slopes of effects, but not their curves."
-            )
+            notes.append(Note.of("only slopes", conditions=self._names[straight]))
         evidence = self._on(sample, hypothesis)
         method = replace(evidence.method, hc3=True)
         found = pulls._asdict()
@@ -112,15 +107,11 @@ class DifferenceTest(EdgeTest):
     def _require_room(self) -> None:
         slopes = self.comparable.sum() * self._inputs
         if len(self._names) < 2:
-            why = "there is only one."
-        elif self.comparable.sum() < 2:
-            why = "that takes two, each with enough rows."
-        elif slopes > MOST_SLOPES:
-            why = f"states × channels × lags are {slopes:,}, and the limit is {MOST_SLOPES:,}. "
-            why += how_to_shrink(self.max_lag)
-        else:
-            return
-        raise UntestableError(f"The states were not compared: {why}")
+            raise UntestableError("one condition")
+        if self.comparable.sum() < 2:
+            raise UntestableError("short conditions")
+        if slopes > MOST_SLOPES:
+            raise UntestableError("too many slopes", slopes=slopes, limit=MOST_SLOPES)
 
 
 def _thinned(state: Array, compared: Array, inputs: int) -> tuple[Array, int]:

@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.errors import listed
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import Standardised
 from gccore.linear.sample import Sample
@@ -16,6 +15,7 @@ from gccore.prepare import calendar
 from gccore.prepare.diagnostics import Diagnosis
 from gccore.prepare.own_rows import own_rows
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
@@ -38,7 +38,7 @@ class Evidence:
     lags: Array  # where the effect is strongest, if the test can tell
     signs: Array
     method: Method = field(default_factory=Method)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     measures: dict[str, Array] = field(default_factory=dict)  # any more, by their names in a graph
     removed: list[dict[str, Any]] = field(default_factory=list)  # what was regressed out first
 
@@ -53,7 +53,11 @@ class Evidence:
 
 
 class UntestableError(Exception):
-    """The rows do not allow the test. The message is a note that tells the user why."""
+    """The rows do not allow the test. Its note tells the user why."""
+
+    def __init__(self, kind: str, **values: Any) -> None:
+        super().__init__(kind)
+        self.note = Note.of(kind, **values)
 
 
 class EdgeTest(ABC):
@@ -117,7 +121,7 @@ class EdgeTest(ABC):
         is_short = [bool(each.notes) and not each.method.test for each in found]
         notes = [*tested[0].notes]
         if short := np.array(self.data.nodes)[hypothesis.targets][is_short].tolist():
-            notes.append(f"Too few rows to test the edges into {listed(short)}.")
+            notes.append(Note.of("short targets", channels=short))
         return replace(tested[0], **arrays, measures=measures, notes=notes)
 
     def _guarded(self, hypothesis: Hypothesis, test: Callable[[Hypothesis], Evidence]) -> Evidence:
@@ -127,7 +131,7 @@ class EdgeTest(ABC):
         try:
             found = test(hypothesis)
         except UntestableError as why:
-            return replace(Evidence.none(hypothesis), notes=[str(why)])
+            return replace(Evidence.none(hypothesis), notes=[why.note])
         arrays: dict[str, Any] = {
             key: np.where(pairs, it, np.nan) for key, it in found.arrays.items()
         }
@@ -140,18 +144,7 @@ class EdgeTest(ABC):
 
     def _on(self, sample: Sample, hypothesis: Hypothesis) -> Evidence:
         """Evidence with its arrays still to fill in, which says what was done to the rows."""
-        notes, removed = [], sample.nuisance.names
-        if removed:
-            notes.append(
-                f"The test allows for {', '.join(removed)}. An effect that the clock alone "
-                "explains is not called."
-            )
-        if sample.stride > 1:
-            notes.append(f"The test used one row in {sample.stride}: {len(sample.rows):,} of them.")
-        method = Method(self.name, nuisances=removed, stride=sample.stride)
+        notes = [Note.of("thinned", stride=sample.stride)] * (sample.stride > 1)
+        method = Method(self.name, nuisances=sample.nuisance.names, stride=sample.stride)
         listing = calendar.listing(sample.nuisance.kinds, self.data.series, sample.stride)
         return replace(Evidence.none(hypothesis), method=method, notes=notes, removed=listing)
-
-
-def too_few(why: str, advice: str) -> UntestableError:
-    return UntestableError(f"The data are too few for the test: {why}. {advice}")

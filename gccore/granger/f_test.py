@@ -9,15 +9,15 @@ import numpy as np
 from gccore.base.algebra import residuals
 from gccore.base.arrays import Array, mid_ranks
 from gccore.base.caps import MOST_LAGGED_VALUES
-from gccore.base.errors import how_to_shrink
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
-from gccore.granger.edge_test import Evidence, Hypothesis, too_few
+from gccore.granger.edge_test import Evidence, Hypothesis, UntestableError
 from gccore.granger.reversal import ReversibleTest
 from gccore.linear.least_squares import Errors, LeastSquares, hac_lags
 from gccore.linear.moments import Moments
 from gccore.linear.sample import Sample
 from gccore.prepare.diagnostics import Diagnosis
+from gccore.results.notes import Note
 from gccore.runtime.parts import Progress
 
 UNIT_ROOT_REACH = 8  # a root within this many 1/rows of 1 cannot be told from it
@@ -91,14 +91,9 @@ class FTest(ReversibleTest):
         found = fit.wald(groups, hypothesis.lags, errors, self.diagnosis.leaks)
         evidence = self._on(fit.sample, hypothesis)
         if extra_lag:
-            evidence.notes.append(
-                "The series may have a unit root, so the test conditions on lag "
-                f"{self.max_lag + 1} too (Toda-Yamamoto)."
-            )
+            evidence.notes.append(Note.of("unit root"))
         if errors == "cautious" and not self.data.cleared:
-            evidence.notes.append(
-                "The noise has heavy tails or changing variance, so the test is robust (HC3)."
-            )
+            evidence.notes.append(Note.of("robust errors"))
         method = replace(
             evidence.method,
             extra_lag=extra_lag,
@@ -145,14 +140,11 @@ class FTest(ReversibleTest):
         """Refuse a regression that is too large. Before there is a sample, it has an intercept."""
         count = len(self.data.nodes) * lags + (sample.nuisance.size if sample else 1)
         if count > MOST_COEFFICIENTS:
-            why = (
-                f"it has {count:,} coefficients per target, and the limit is {MOST_COEFFICIENTS:,}"
+            raise UntestableError(
+                "too many coefficients", coefficients=count, limit=MOST_COEFFICIENTS
             )
-        elif rows < count + SPARE_ROWS:
-            why = f"its {count:,} coefficients per target need more than {rows:,} usable rows"
-        else:
-            return
-        raise too_few(why, how_to_shrink(self.max_lag))
+        if rows < count + SPARE_ROWS:
+            raise UntestableError("few rows for coefficients", coefficients=count, rows=rows)
 
 
 def _has_unit_root(fit: LeastSquares) -> bool:

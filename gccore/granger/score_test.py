@@ -14,7 +14,7 @@ from gccore.base.caps import most_scored_rows
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.granger import kernels
-from gccore.granger.edge_test import Evidence, Hypothesis, too_few
+from gccore.granger.edge_test import Evidence, Hypothesis, UntestableError
 from gccore.granger.greedy import LENIENCE, TargetModel
 from gccore.granger.reversal import ReversibleTest
 from gccore.granger.terms import Inputs
@@ -56,9 +56,8 @@ class ScoreTest(ReversibleTest):
         """The inputs, and their splines as (source, lag, line and bends, row)."""
         own_lags, channels = self.diagnosis.own_lags, len(self.data.nodes)
         if (rows := self.data.count_rows(own_lags)) < max(FEWEST_ROWS, 2 * own_lags):
-            shorter = "Lower max_lag, or give" if 1 < self.max_lag == own_lags - 1 else "Give"
-            why = f"it looks back {own_lags} samples, which leaves {rows} rows"
-            raise too_few(why, f"{shorter} longer unbroken runs.")
+            kind = "long test" if 1 < self.max_lag == own_lags - 1 else "short runs for the test"
+            raise UntestableError(kind, lag=own_lags, rows=rows)
         most_rows = min(MOST_NONLINEAR_ROWS, most_scored_rows(channels * self.max_lag))
         sample = Sample.evenly(self.data, own_lags, most_rows, linear=False)
         inputs = Inputs(sample, self.max_lag)

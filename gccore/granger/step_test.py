@@ -16,11 +16,12 @@ from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
 from gccore.base.splines import curves
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.granger.edge_test import Evidence, Hypothesis, too_few
+from gccore.granger.edge_test import Evidence, Hypothesis, UntestableError
 from gccore.granger.reversal import ReversibleTest
 from gccore.linear.intervals import Estimate, saturation
 from gccore.prepare.uneven import RATES, decay_rates, noise_variance, steps_before
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
@@ -58,17 +59,14 @@ class StepTest(ReversibleTest):
             signs=np.sign(t),
             method=Method(self.name, nuisances=course.removed),
             measures=Estimate(raw, 1 / spare, 1 / spare, saturation(raw)).as_strengths(),
-            notes=[
-                "The steps are uneven, so the test takes each at its real length, and looks one "
-                f"sample back. It allows for {', '.join(course.removed)}."
-            ],
+            notes=[Note.of("uneven", terms=course.removed)],
         )
 
     @shared_property
     def _course(self) -> "_Course":
         lagged, series = self.data.lagged(1), self.data.series
         if len(rows := lagged.rows) < FEWEST_ROWS:
-            raise too_few(f"it has {len(rows)} steps", "Give more replicates, or longer courses.")
+            raise UntestableError("few steps", steps=len(rows))
         assert series.times is not None
         steps, trial = steps_before(series, rows), series.trial_of(rows)
         clock, removed = np.empty((0, len(rows))), list[str]()

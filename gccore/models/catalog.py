@@ -30,7 +30,7 @@ MODELS: dict[str, Model[Any]] = {
     "clstmwf_s": ComponentLSTM(
         "clstm_s with a gate on each source and each lag", layers=1, gated=True
     ),
-    "redcliff": Redcliff("REDCLIFF-S: a graph for each hidden state"),
+    "redcliff": Redcliff("REDCLIFF-S: a graph for each hidden condition"),
 }
 
 

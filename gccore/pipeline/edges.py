@@ -19,6 +19,7 @@ from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import false_shares
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
@@ -26,6 +27,7 @@ TRACE_LAGS = 2
 USUAL_RATE = 0.05
 UNMIXED = 0.75  # mixed sensors seldom get this probability from the classifier
 MOST_RESPONSES = 500  # of the strongest edges of a graph
+JUDGES_TERMS = {"season": "a repeating pattern", "evoked response": "an evoked response"}
 TEST_MEASURES = ("p_values", "time_reversal", "statistics", "degrees_of_freedom", "target_rows")
 
 
@@ -37,7 +39,7 @@ class TestedEdges:
     rows: int  # that it could use
     measures: dict[str, Array]  # each (target, source), with NaN where there is no value
     method: Method
-    notes: list[str]
+    notes: list[Note]
     removed: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -115,33 +117,25 @@ def with_edges(
     graph = with_predictor_p_values(graph, linear.passband_p_values)
 
     notes = [note for test in tests for note in test.notes]
+    plain = not notes and not any(test.removed for test in tests)
+    notes.append(Note.of("calling", rows=whole.rows if whole else tests[0].rows, plain=plain))
     if recipe.threshold is not None:
         graph = calling.by_min_max(graph, recipe.threshold, recipe.fdr)
-        notes.append(
-            "The edges come from the min-max rule, which has no error rate and can find edges in "
-            "pure noise."
-        )
-    elif whole:
+    elif whole or tested or "predictor_p_values" in graph.measures:
         graph = calling.at_rate(graph, recipe.fdr)
-        leading = edge_notes.on_probabilities(graph, recipe, whole)
-        graph = replace(graph, notes=[*leading, *graph.notes])
-        notes = [f"For the p-values: {note}" for note in notes]
-    elif tested:
-        graph = calling.at_rate(graph, recipe.fdr)
-        if recipe.call_by == "probability":
-            notes.append("The runs are too short for the classifier, so the test called the edges.")
-        notes += edge_notes.on_tests(graph, recipe, tests[0].rows, tested, plain=not notes)
-    elif "predictor_p_values" in graph.measures:
-        graph = calling.at_rate(graph, recipe.fdr)
+    if whole:
+        notes += edge_notes.on_the_judgement(whole, recipe)
+    elif tested and recipe.call_by == "probability" and recipe.threshold is None:
+        notes.append(Note.of("no classifier"))
     if "target_rows" in found:
         filled = max(test.method.filled for test in tests)
-        notes.insert(0, edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
+        notes.append(edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
     test = next((it for it in tests if it.method.test), tests[0])
     ours = {it["kind"] for it in prepared.removed}
     judges = [it["kind"] for it in whole.removed if it["kind"] not in ours] if whole else []
     clock = [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]
-    if clock := clock + [f"the {kind} (for the classifier alone)" for kind in judges]:
-        notes.insert(0, edge_notes.on_the_clock([*dict.fromkeys(clock)]))
+    clock += [f"{JUDGES_TERMS[kind]} (for the classifier alone)" for kind in judges]
+    notes += edge_notes.on_the_clock([*prepared.clock_terms, *test.removed])
     method = replace(
         test.method,
         nuisances=[*dict.fromkeys([*test.method.nuisances, *clock])],
@@ -153,8 +147,7 @@ def with_edges(
     listings = graph.listings | {"removed": removed}
     if not recipe.blocks:
         listings["responses"] = [*_responses(graph, explained, keep_signs)]
-    notes = [*dict.fromkeys([*graph.notes, *notes])]
-    return replace(graph, notes=notes, method=method, listings=listings)
+    return replace(graph, notes=[*graph.notes, *notes], method=method, listings=listings)
 
 
 def with_predictor_p_values(graph: Graph, in_passband: Array | None = None) -> Graph:

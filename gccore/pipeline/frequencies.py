@@ -12,6 +12,7 @@ from gccore.pipeline.preparing import Prepared
 from gccore.prepare.filters import notch_width
 from gccore.prepare.hum import find_lines
 from gccore.prepare.passband import Passband, find_passband
+from gccore.results.notes import Note
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 
 ROUND_STEPS = np.array([1, 2, 2.5, 5])
@@ -65,21 +66,15 @@ class Frequencies:
         points = start + (stop - start) * (np.arange(count) + 0.5) / count
         return np.asarray(points[self.held.holds(points) & (start < stop)])
 
-    def notes(self) -> Iterator[str]:
-        held = self.held
+    def notes(self) -> Iterator[Note]:
+        held, rate = self.held, self.rate
         if held.low or held.high < 0.5:
-            yield (
-                f"The data hold {self._span(held.low, held.high)}, so spectra and bands show no "
-                "more." + f" They use one sample in {held.stride}." * (held.stride > 1)
-            )
+            yield Note.of("passband", low=held.low * rate, high=held.high * rate, measure=self.unit)
         spans: list[list[float]] = []
         for start, stop in sorted(held.holes):
             if spans and start <= spans[-1][1]:
                 spans[-1][1] = max(spans[-1][1], stop)
             elif held.low < stop and start < held.high:
                 spans.append([start, stop])
-        if holes := [self._span(*span) for span in spans[:5]]:
-            yield f"Spectra and bands leave out a notch or hum, at {', '.join(holes)}."
-
-    def _span(self, low: float, high: float) -> str:
-        return f"{low * self.rate:.3g} to {high * self.rate:.3g} {self.unit}"
+        if centres := [float(start + stop) / 2 * rate for start, stop in spans]:
+            yield Note.of("notches", centres=centres, measure=self.unit)

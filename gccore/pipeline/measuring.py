@@ -9,7 +9,6 @@ import numpy as np
 from scipy import special
 
 from gccore.base.arrays import Array, by_block
-from gccore.base.errors import listed
 from gccore.linear.intervals import TINY, Estimate
 from gccore.linear.spectral.effects import Effects
 from gccore.linear.spectral.nodes import Nodes
@@ -20,6 +19,7 @@ from gccore.pipeline.preparing import Prepared
 from gccore.prepare.passband import can_tell_its_band
 from gccore.results.flows import Flows
 from gccore.results.measures import benjamini_hochberg
+from gccore.results.notes import Note
 from gccore.results.spectra import BAND_MEASURES, Band, Spectrum, as_one_family
 from gccore.runtime.devices import where_it_pays
 from gccore.runtime.parts import Progress
@@ -38,7 +38,7 @@ class Measured:
     order: int | None = None  # that of the spectrum, if one was chosen
     spectrum: Spectrum | None = None
     bands: list[Band] | None = None
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     flows: Flows | None = None
     # (target, source), for filtered data: the test of a forecast within the band that they hold.
     passband_p_values: Array | None = None
@@ -90,25 +90,17 @@ def _measure(
 ) -> Measured:
     data, by_frequency = prepared.steady, recipe.spectrum or recipe.bands
     if recipe.band_pass and not frequencies.held.floor and not can_tell_its_band(data):
-        why = (
-            "After band_pass, linear strengths and spectra need unbroken runs of 64 samples or "
-            "more, and these are shorter. Leave the filter out: bands need none."
-        )
-        return Measured(notes=[why])
+        return Measured(notes=[Note.of("short runs for the filter")])
     fixed, own = autoregressions(prepared, recipe, frequencies, device)
     notes = [*_on_dependence(fixed.signals.nodes, recipe.names)] if fixed else []
-    if fixed is None or (by_frequency and own is None):
-        notes.append(
-            "The rows are too few for an autoregression of all the channels, which "
-            f"{'spectra and ' * bool(by_frequency)}linear strengths need."
-        )
+    if fixed is None:
+        notes.append(Note.of("no autoregression"))
+    if by_frequency and own is None:
+        notes.append(Note.of("no spectra"))
     if own and own.order < (recipe.spectrum_order or 0):
-        notes.append(f"The rows allow a spectrum_order of only {own.order}.")
+        notes.append(Note.of("lower order", order=own.order))
     if lone := [recipe.nodes[at] for at in np.unique(np.argwhere(prepared.spike_pairs))]:
-        notes.append(
-            f"One sample holds most of the variance of each of {listed(lone)}, so no strength "
-            "is given from an earlier one to a later. Check those values."
-        )
+        notes.append(Note.of("spikes", channels=lone))
     found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
     if fixed is None:
         return found
@@ -123,10 +115,7 @@ def _measure(
     progress(0.3)
     notes += frequencies.notes()
     if recipe.clean and not recipe.spectrum_order and own.signals.ends_at(own.order):
-        notes.append(
-            f"The rows allow an order of only {own.order}, so the spectra may be too smooth, and "
-            "off by more than their intervals say. Longer unbroken runs would help."
-        )
+        notes.append(Note.of("smooth spectra", order=own.order))
     spectrum = _spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None
     bands = _bands(own, frequencies, recipe, seen, guard, notes) if recipe.bands else None
     return replace(found, spectrum=spectrum, bands=bands)
@@ -167,18 +156,12 @@ def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 
 
-def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[str]:
+def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[Note]:
     if nodes.dependent:
-        yield (
-            "Some channels are linear functions of the others, as after average referencing. So a "
-            "source's linear strengths and spectra are measured with its share taken off the rest."
-        )
+        yield Note.of("dependent sources")
     sources = {place for places, _ in nodes.sources for place in places.tolist()}
     if absent := [name for place, name in enumerate(names) if place not in sources]:
-        yield (
-            f"No linear strength or spectrum is given from {listed(absent)}: each is constant, or "
-            "cannot be told from the channels that it is a function of."
-        )
+        yield Note.of("no source", channels=absent)
 
 
 def of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
@@ -208,7 +191,7 @@ def _bands(
     recipe: Recipe,
     seen: Array,
     guard: Guard | None,
-    notes: list[str],
+    notes: list[Note],
 ) -> list[Band]:
     """An edge's q-value is the larger of that within its band, and that over all the bands.
 
@@ -242,7 +225,7 @@ def _bands(
         else:
             empty = {key: blank for key in BAND_MEASURES if key != "net_strengths"}
             bands.append(Band(name, low, high, empty))
-            notes.append(f"Band {listed([name])} lies outside what the data hold, and is empty.")
+            notes.append(Note.of("empty bands", bands=[name]))
     return [band.at_rate(recipe.fdr) for band in as_one_family(bands)]
 
 

@@ -28,6 +28,7 @@ from gccore.pipeline.measuring import Measured, measure
 from gccore.pipeline.model import USUAL_LAG
 from gccore.pipeline.strengths import forecasts_of, with_strengths
 from gccore.prepare.diagnostics import Diagnosis, diagnose
+from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 
@@ -118,11 +119,11 @@ class OneGraphFit(Fit[ItsRecipe]):
         """With `linear_strengths`, every pair has those, as a contrast over subjects needs."""
         fit = self.given(_chosen(finished))
         recipe, data, result = fit.recipe, fit.data, fit.estimate(finished)
-        rows, notes = data.count_rows(recipe.max_lag), [*data.series.notes, *result.notes]
-        if data.count_rows(USUAL_LAG) < rows / 2:
-            notes.append(
-                f"The unbroken runs are short, so lags past {recipe.max_lag} were not tried."
-            )
+        rows, notes = data.count_rows(recipe.max_lag), [*fit.prepared.notes, *result.graph.notes]
+        if data.count_rows(USUAL_LAG) < rows / 2 and not (
+            recipe.only_its_lags or self.series.uneven
+        ):
+            notes.append(Note.of("short runs", lag=recipe.max_lag))
         tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
         (linear,) = found_by(MeasureEffects, finished)
         (explained,) = found_by(FitMechanisms, finished)

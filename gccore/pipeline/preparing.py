@@ -17,6 +17,7 @@ from gccore.prepare.holes import with_holes_filled
 from gccore.prepare.outliers import without_outliers
 from gccore.prepare.steady import steady
 from gccore.prepare.uneven import evened
+from gccore.results.notes import Note, on_the_data
 from gccore.settings.recipe import Recipe
 
 
@@ -85,13 +86,24 @@ class Prepared:
         return self._screened[1]
 
     @property
+    def notes(self) -> list[Note]:
+        """On how the series was read and prepared."""
+        outliers = [Note.of("outliers", samples=len(self.outliers))] * bool(self.outliers)
+        return [*on_the_data(self.series.notes), *outliers]
+
+    @property
     def clock(self) -> list[Kind]:
         """The terms that were taken out of the steady series."""
         return self._steadied[1]
 
     @property
+    def clock_terms(self) -> list[dict[str, Any]]:
+        """The same, as a graph's `removed` has them."""
+        return listing(self.clock, self.series)
+
+    @property
     def removed(self) -> list[dict[str, Any]]:
-        return [*self.outliers, *listing(self.clock, self.series)]
+        return [*self.outliers, *self.clock_terms]
 
     @shared_property
     def _screened(self) -> tuple[Standardised, list[dict[str, Any]]]:

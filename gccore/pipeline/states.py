@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.errors import listed
 from gccore.data import slicing
 from gccore.data.series import Series
 from gccore.granger import relabelling
@@ -25,6 +24,7 @@ from gccore.prepare.steady import steady
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.results.result import LOOSEST_RATE, Result
 from gccore.runtime.parts import Progress
 
@@ -36,7 +36,7 @@ class Comparison:
     relabelled: Relabelled | None
     compared: list[str]  # the states that had the rows
     method: Method
-    notes: list[str]
+    notes: list[Note]
 
 
 def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -> Comparison:
@@ -70,16 +70,11 @@ def compare(fit: Fit[Any], state: Array, names: list[str], progress: Progress) -
     return Comparison(p_values, linear, compared, method, notes)
 
 
-def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[str]:
+def _on_few_repeats(blocks: Blocks, names: list[str]) -> Iterator[Note]:
     if blocks.has_enough_repeats:
         return
     states, counts = np.unique(blocks.states[firsts_of(blocks.repeats)], return_counts=True)
-    rarest, count = names[states[counts.argmin()]], int(counts.min())
-    yield (
-        f"State {listed([rarest])} occurs only {'once' if count == 1 else f'{count} times'}, which "
-        "is too seldom to tell its effect from whatever else changed then. So the states were "
-        "compared over blocks of time, and a difference holds for these stretches only."
-    )
+    yield Note.of("few repeats", condition=[names[states[counts.argmin()]]], times=counts.min())
 
 
 def lacking_sources(states: Sequence[Graph | None], fdr: float) -> tuple[list[int], list[Likely]]:
@@ -126,7 +121,7 @@ def with_states(whole: Result, states: list[Graph], comparison: Comparison) -> R
         for at, band in enumerate(bands)
         for difference in _differences(whole, fitted, p_values[..., at], q_values[..., at], band)
     ]
-    notes, method = [*whole.notes, *comparison.notes], comparison.method
+    notes, method = [*whole.graph.notes, *comparison.notes], comparison.method
     graph = replace(whole.graph, states=with_contrasts(states), method=method, notes=notes)
     rest = [str(state.name) for state in states if state.name not in comparison.compared]
     leaders = leader_contrasts.between_states(compared, linear.nets) if linear else None
@@ -167,6 +162,6 @@ def _unequal_in_bands(states: list[Graph]) -> Array:
     return unequal(*arrays)
 
 
-def label_notes(series: Series) -> list[str]:
+def label_notes(series: Series) -> list[Note]:
     missing = 0 if series.labels is None else int((series.labels == "").sum())
-    return [f"{missing} of {len(series.values)} samples have no label."] if missing else []
+    return [Note.of("unlabelled", missing=missing, samples=len(series.values))] if missing else []

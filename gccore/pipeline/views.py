@@ -32,6 +32,7 @@ from gccore.pipeline.pilots import Pilot, run_pilot, shared_choices
 from gccore.pipeline.preparing import Prepared
 from gccore.pipeline.strengths import overlaid
 from gccore.results.graph import Graph, Window
+from gccore.results.notes import Note, on_the_data
 from gccore.results.result import Result
 from gccore.runtime import slices
 from gccore.runtime.parallel import map_on_cores
@@ -99,7 +100,7 @@ class ViewsFit(Fit[Recipe]):
             if isinstance(part, ShareSources) and (own := results[part.view]):
                 results[part.view] = replace(own, graph=overlaid(own.graph, self.recipe, strengths))
         fitted = [result for result in results if result is not None]
-        unfitted = Graph(fitted[0].channels, notes=["Too few usable rows to fit."])
+        unfitted = Graph(fitted[0].channels, notes=[Note.of("unfitted")])
         graphs = [
             replace(result.graph if result else unfitted, name=view.label, metrics={})
             for view, result in zip(self.views, results, strict=True)
@@ -108,12 +109,11 @@ class ViewsFit(Fit[Recipe]):
             key: as_lists(np.mean([np.array(it.metrics[key], float) for it in fitted], axis=0))
             for key in fitted[0].metrics
         }
+        notes = (
+            on_the_data(self.series.notes) + states.label_notes(self.series) * self.recipe.by_label
+        )
         whole = Result(
-            replace(
-                Graph.mean_of(graphs, overlap_of(self.views)),
-                metrics=metrics,
-                notes=self._notes(fitted),
-            ),
+            replace(Graph.mean_of(graphs, overlap_of(self.views)), metrics=metrics, notes=notes),
             settings=fitted[0].settings | {key: getattr(self.recipe, key) for key in WITHOUT_VIEWS},
         )
         if self.recipe.window:
@@ -157,21 +157,10 @@ class ViewsFit(Fit[Recipe]):
             series = replace(series, gaps=(*series.gaps, *changes.tolist()))
         return self.resolve(self.settings, series.outline().when_filled(self.recipe.clean)).max_lag
 
-    def _notes(self, fitted: list[Result]) -> list[str]:
-        """What holds in every view, and how many were not fitted. The rest stay with their view."""
-        notes = [*self.series.notes, *states.label_notes(self.series) * self.recipe.by_label]
-        notes += [note for note in fitted[0].notes if all(note in it.notes for it in fitted)]
-        if unfitted := len(self.views) - len(fitted):
-            notes.append(
-                f"{unfitted} of {len(self.views)} graphs have too few usable rows, and were not "
-                "fitted."
-            )
-        return [*notes, "Each graph calls its own edges. The overall scores are their mean."]
-
     def _with_windows(self, whole: Result, graphs: list[Graph]) -> Result:
         outline, by_label = self.series.outline(), self.recipe.by_label
         per_window = len(outline.classes) if by_label else 1
-        windows, notes = [], list(whole.notes)
+        windows, notes = [], list(whole.graph.notes)
         for at in range(0, len(graphs), per_window):
             ours, span = graphs[at : at + per_window], self.views[at].window
             assert span is not None
@@ -179,9 +168,9 @@ class ViewsFit(Fit[Recipe]):
             times = slicing.times(self.series, span.start, span.stop)
             windows.append(replace(graph, window=Window(span.start, span.stop, **times)))
         if by_label:
-            notes.append("The states were not compared: that is done only in a fit with no window.")
+            notes.append(Note.of("windows not compared"))
         if left := outline.trial_length - max(self.views[-1].window or [0]) - 1:
-            notes.append(f"The last {left} samples fill no whole window, and were not used.")
+            notes.append(Note.of("left over", samples=left))
         graph = replace(whole.graph, windows=windows, notes=notes)
         not_compared = list(outline.classes) if by_label else None
         return with_flows(replace(whole, graph=graph, not_compared=not_compared))

@@ -8,8 +8,8 @@ from scipy import linalg
 
 from gccore.base.algebra import autoregress
 from gccore.base.arrays import Array
-from gccore.base.errors import listed
 from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised, ranks_by_value
+from gccore.results.notes import Note
 
 MOST_OWN_LAGS = 20
 MOST_COMPARED_ROWS = 20_000  # that channels are compared on, to find those that depend on others
@@ -22,10 +22,6 @@ STILL_LEARNING = 0.8  # the error at MOST_OWN_LAGS own lags, against that at hal
 # The partial correlation that n channels summing to zero can fake is this over n - 1. Tuned on
 # average-referenced autoregressions with 5 to 19 channels, seeds 0 to 3.
 LEAK = 0.8
-FILTERED = (
-    "channels that are narrowly filtered, or have no noise, make false edges in any Granger test. "
-    "Fit the data as they were before filtering."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +32,7 @@ class Diagnosis:
     filtered: Array  # true for a channel that is narrowly filtered
     untestable: Array  # true for those, and for each other channel whose edges cannot be tested
     leaks: Array  # the partial correlation into a channel that a common reference can make
-    notes: list[str]
+    notes: list[Note]
 
 
 def diagnose(data: Standardised, max_lag: int, steady: Standardised | None = None) -> Diagnosis:
@@ -52,28 +48,15 @@ def diagnose(data: Standardised, max_lag: int, steady: Standardised | None = Non
         filtered &= still | (steady_errors > errors)
     wandering = _twice_integrated(data) & ~filtered
     constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
-    troubles = [
-        (filtered, "No edge of {} was tested: " + FILTERED),
-        (
-            wandering,
-            "No edge of {} was tested: even their steps wander, as in a twice-integrated series. "
-            "Fit their differences.",
-        ),
-        (constant, "Constant here, and not tested: {}."),
-        (
-            _dependent_channels(data) & ~zero_sum,
-            "{} are linear functions of each other, so an edge from one can hide behind the rest. "
-            "Leave one out with the setting channels.",
-        ),
-        (
-            zero_sum,
-            "{} sum to a constant, as after average referencing, so each holds a share of all the "
-            "others. An edge into one is called only if it is stronger than that share could make "
-            "it.",
-        ),
-    ]
+    troubles = {
+        "filtered": filtered,
+        "wandering": wandering,
+        "constant": constant,
+        "dependent": _dependent_channels(data) & ~zero_sum,
+        "zero sum": zero_sum,
+    }
     names = np.array(data.nodes)
-    notes = [note.format(listed(names[which])) for which, note in troubles if which.any()]
+    notes = [Note.of(kind, channels=names[it]) for kind, it in troubles.items() if it.any()]
     leaks = LEAK * zero_sum / max(zero_sum.sum() - 1, 1)
     return Diagnosis(own_lags, filtered, filtered | wandering | constant, leaks, notes)
 

@@ -27,11 +27,7 @@ def without_outliers(data: Standardised, max_lag: int) -> tuple[Standardised, li
         return data, []
     series, values = data.series, data.series.values.copy()
     values[samples] = np.nan
-    note = (
-        f"Several channels jump at once in {_count_events(samples)} place(s), which were left out "
-        "as outliers."
-    )
-    cleaned = replace(data, series=replace(series, values=values, notes=(*series.notes, note)))
+    cleaned = replace(data, series=replace(series, values=values))
     if cleaned.count_rows(max_lag) < max(FEWEST_ROWS, data.count_rows(max_lag) / 2):
         return data, []
     return cleaned, [{"kind": "outlier"} | moment(series, at) for at in samples.tolist()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
+from gccore.base.text import counted
 from gccore.data.series import Series, Span
 from gccore.prepare.expectation import asked_events, event_names, trial_span
 from gccore.settings.preparation import Preparation
@@ -156,7 +157,7 @@ def _note(
     sentences = {
         f"Cut {len(taken)} trials around {listed(labels)}, each labelled with its event.": True,
         "Each ends where its event does.": how.tmax is None,
-        f"{len(brief)} event(s) with no duration need tmax, and were passed over: "
+        f"Passed over {counted(len(brief), 'event')} with no duration, for want of tmax: "
         f"{listed(sorted({*brief}))}.": how.tmax is None and brief,
         f"{len(wanted) - len(recorded)} more would reach past the recording, or across a "
         "break.": len(recorded) < len(wanted),

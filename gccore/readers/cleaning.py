@@ -7,7 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.notes import Note, narrowed
+from gccore.data.notes import SeriesNote, narrowed
 from gccore.data.series import Series, as_spelled, find_name
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
@@ -49,7 +49,7 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
     names = [*series.channels, *series.left_aside]
     excluded = {as_spelled(name, names, "exclude") for name in options.exclude}
     if takes_all := options.channels is None:
-        series = series.noting_channels(Note("auxiliary", series.auxiliary))
+        series = series.noting_channels(SeriesNote("auxiliary", series.auxiliary))
         asked = [name for name in series.channels if name not in series.auxiliary]
     else:
         asked = [as_spelled(name, names, "channels") for name in options.channels or ()]
@@ -72,13 +72,13 @@ def clean(series: Series) -> Series:
         "constant": names[constant].tolist(),
         "copies": [f"{names[it]} = {names[copies[it]]}" for it in copies],
     }
-    left_out = (Note("left out", which, why=reason) for reason, which in why.items())
+    left_out = (SeriesNote("left out", which, why=reason) for reason, which in why.items())
     series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
     if keep.sum() < 2 - has_calendar(series):
         lead = f"A graph needs 2 channels, and there is {keep.sum()}."
         raise InputError(" ".join([lead, *series.notes]))
     if keep.sum() == 1:
-        series = series.noting(Note("one series"))
+        series = series.noting(SeriesNote("one series"))
     return series.with_one_spelling().with_missing_count()
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.notes import Note
+from gccore.data.notes import SeriesNote
 from gccore.data.series import Series
 from gccore.readers.tables.table import Column
 
@@ -49,8 +49,8 @@ def without_missing_codes(series: Series, given: list[float]) -> Series:
     if values is not series.values:
         series = replace(series.without_missing_count(), values=values)
     return series.noting_channels(
-        *(Note("missing code", names, code=code) for code, names in found.items()),
-        *(Note("kept code", names, code=code) for code, names in kept.items()),
+        *(SeriesNote("missing code", names, code=code) for code, names in found.items()),
+        *(SeriesNote("kept code", names, code=code) for code, names in kept.items()),
     )
 
 

@@ -17,7 +17,7 @@ from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 from gccore.base.errors import InputError, listed
 from gccore.base.options import refusal
 from gccore.data.labels import folded
-from gccore.data.notes import Note
+from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Series
 from gccore.readers import bids, signals
 from gccore.readers.decoding import decode
@@ -88,7 +88,7 @@ class Metadata:
             return replace(series, sampling_rate=self.rate, times=None)
         if np.isclose(own, self.rate or own, RATE_SLACK):
             return series
-        note = (
+        note = doubt(
             f"The file's own rate of {own:g} Hz is used, though its sidecar gives {self.rate:g} "
             "Hz. If the sidecar is right, set the read option sampling_rate."
         )
@@ -116,7 +116,7 @@ class Metadata:
             left_aside=tuple(dict.fromkeys([*series.left_aside, *bad, *self.bad_channels])),
             auxiliary=tuple(name for name in dict.fromkeys(auxiliary) if name not in bad),
         )
-        return series.noting_channels(Note("left out", bad, why="marked bad"))
+        return series.noting_channels(SeriesNote("left out", bad, why="marked bad"))
 
     def _with_events(self, series: Series, asked_rate: float | None) -> Series:
         """They take the place of the file's own events, which they repeat or correct."""

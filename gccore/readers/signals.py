@@ -12,6 +12,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.base.text import counted
 from gccore.data.series import Series, Span
 from gccore.readers.decoding import decode
 
@@ -130,7 +131,7 @@ def with_events(series: Series, marks: Iterable[Mark]) -> Series:
         if mark.stop - mark.start > 1 and not _CUT.fullmatch(mark.name)
     }
     if cuts:
-        note = f"The recording is cut in {len(cuts)} place(s). No lag reaches across them."
+        note = f"No lag reaches across the recording's {counted(len(cuts), 'cut')}."
         series = replace(series, gaps=tuple(sorted({*series.gaps, *cuts}))).noting(note)
     lasting = tuple(sorted(span for span in spans if span.start < span.stop))
     return replace(series, events=kept, spans=lasting)

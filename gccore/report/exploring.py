@@ -86,7 +86,9 @@ def graph_view(result: Result, listing: Listing) -> Json:
     columns, sort = sizes.columns(result, edges), listing.sort or f"-{sizes.listed_by(result)}"
     places = {"state": "State"} if None not in graphs else {}
     places |= {"source": "From", "target": "To"}
-    own = [note for ours in _by_state(result, listing) for note in ours.graph(result, False).notes]
+    own = [
+        it for ours in _by_state(result, listing) for it in notes(result, ours.graph(result, False))
+    ]
     return {
         "tally": _tally(result, listing, graphs),
         "are_called": are_called,

@@ -11,6 +11,7 @@ from gccore.base.arrays import Array, mean_where_known
 from gccore.results.flows import Flows, Leader
 from gccore.results.measures import LISTINGS, MEASURES, benjamini_hochberg, edge_columns
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.results.spectra import Band, Spectrum, as_one_family
 
 Edge = dict[str, Any]  # source, target, and a value for each of `edge_columns`
@@ -41,7 +42,7 @@ class Graph:
     # few rows to be fitted has none.
     measures: dict[str, Array] = field(default_factory=dict)
     called: Array | None = None  # (target, source): true for each edge. None calls none.
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     method: Method | None = None
     metrics: dict[str, Any] = field(default_factory=dict)
     name: str | None = None  # if it is a state's or a subject's
@@ -198,8 +199,8 @@ class Graph:
             for place, graph in replace(subject, name=None).leaves():
                 yield {"subject": subject.name} | place, graph
 
-    def to_dict(self, answer: Callable[["Graph"], str]) -> dict[str, Any]:
-        """With the keys that it has in JSON, and its measures as arrays. `answer` words a graph."""
+    def to_dict(self, words: "Words") -> dict[str, Any]:
+        """With the keys that it has in JSON, and its measures as arrays."""
         place = asdict(self.window) if self.window else {}
         if self.name is not None:
             place["name"] = self.name
@@ -211,25 +212,26 @@ class Graph:
         optional = {
             "method": self.method and asdict(self.method),
             "metrics": self.metrics,
-            "windows": as_dicts(self.windows, answer),
-            "states": as_dicts(self.states, answer),
-            "subjects": as_dicts(self.subjects, answer),
+            "windows": as_dicts(self.windows, words),
+            "states": as_dicts(self.states, words),
+            "subjects": as_dicts(self.subjects, words),
         }
         bands = [band.to_dict(self.channels) for band in self.bands or ()] or None
         present = {key: value for key, value in optional.items() if value}
         return (
             place
-            | {"answer": answer(self)}
+            | words(self)
             | measures
             | {"edges": [*self.edges], "predictors": [*self.predictors], "leaders": self.leaders}
-            | {"links": self.links, "notes": [*self.notes]}
+            | {"links": self.links, "note_records": [*map(asdict, self.notes)]}
             | {"spectrum": self.spectrum and dict(vars(self.spectrum)), "bands": bands}
             | {name: self.listings.get(name) for name in LISTINGS}
             | present
         )
 
 
-def as_dicts(
-    graphs: list[Graph] | None, answer: Callable[[Graph], str]
-) -> list[dict[str, Any]] | None:
-    return [graph.to_dict(answer) for graph in graphs] if graphs else None
+Words = Callable[[Graph], dict[str, Any]]  # gives a graph's `answer` and `notes`
+
+
+def as_dicts(graphs: list[Graph] | None, words: Words) -> list[dict[str, Any]] | None:
+    return [graph.to_dict(words) for graph in graphs] if graphs else None

@@ -17,6 +17,7 @@ from gccore.results import calling, storage
 from gccore.results.flows import Leader
 from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
 from gccore.results.measures import LISTINGS, MEASURES, PAIR
+from gccore.results.notes import Note
 from gccore.settings.settings import Settings
 
 POPULATION, THESE_RECORDINGS = "the population", "these recordings"  # what a study holds for
@@ -72,9 +73,9 @@ class Result:
     def leaders(self) -> list[Leader]:
         return self.graph.leaders
 
-    @cached_property
+    @property
     def answer(self) -> str:
-        return self._answer_of(self.graph)
+        return str(self._words["answer"])
 
     @property
     def links(self) -> list[Link] | None:
@@ -82,7 +83,12 @@ class Result:
 
     @property
     def notes(self) -> list[str]:
-        return self.graph.notes
+        """The most important come first. They cover its windows, conditions and subjects."""
+        return [*self._words["notes"]]
+
+    @property
+    def note_records(self) -> list[dict[str, Any]]:
+        return [*map(asdict, self.graph.notes)]
 
     @property
     def is_of_a_population(self) -> bool:
@@ -99,15 +105,15 @@ class Result:
 
     @cached_property
     def windows(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.windows, self._answer_of)
+        return as_dicts(self.graph.windows, self._words_of)
 
     @cached_property
     def states(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.states, self._answer_of)
+        return as_dicts(self.graph.states, self._words_of)
 
     @cached_property
     def subjects(self) -> list[dict[str, Any]] | None:
-        return as_dicts(self.graph.subjects, self._answer_of)
+        return as_dicts(self.graph.subjects, self._words_of)
 
     @cached_property
     def spectrum(self) -> dict[str, Any] | None:
@@ -161,19 +167,14 @@ class Result:
         fdr, before = Settings.parse({"fdr": fdr}).fdr, self.settings["fdr"]
         if fdr == before and self.settings.get("threshold") is None:
             return self
-        note = (
-            f"The edges were called again at a rate of {fdr:g}. The other notes, the signs, the "
-            "check in reversed time, F1 and the shares of subjects are from the fit, at "
-            f"{before:g}."
-        )
-        known = before if self.uncalled_differences is None else max(before, LOOSEST_RATE)
-        if self.differences is not None and fdr > known:
-            note += f" Differences are known only up to a rate of {known:g}."
+        notes = self.graph.notes
+        if not any(note.kind == "first rate" for note in notes):
+            notes = [*notes, Note.of("first rate", fdr=before)]
         given = self.provenance.get("given", {}) | {"fdr": fdr}
         given.pop("threshold", None)
         return replace(
             self,
-            graph=replace(calling.at_rate(self.graph, fdr), notes=[note, *self.notes]),
+            graph=replace(calling.at_rate(self.graph, fdr), notes=notes),
             settings=self.settings | {"fdr": fdr, "threshold": None},
             provenance=self.provenance | {"given": given},
         )._with_differences_called()
@@ -244,7 +245,7 @@ class Result:
     def _items(self) -> dict[str, Any]:
         always: dict[str, Any] = {"method": None, "metrics": {}}
         always |= dict.fromkeys(("windows", "states", "subjects"))
-        graph = self.graph.to_dict(self._answer_of)
+        graph = self.graph.to_dict(self._words_of)
         graph |= {key: value for key, value in always.items() if key not in graph}
         own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
         return {"channels": self.channels} | graph | own
@@ -276,11 +277,15 @@ class Result:
 
         return report.save(self, Path(path))
 
-    def _answer_of(self, graph: Graph) -> str:
-        """It is worded from the numbers each time, so it cannot fall out of step with them."""
+    @cached_property
+    def _words(self) -> dict[str, Any]:
+        return self._words_of(self.graph)
+
+    def _words_of(self, graph: Graph) -> dict[str, Any]:
+        """They come from the numbers each time, so they cannot fall out of step with them."""
         from gccore import report
 
-        return report.answer(self, graph)
+        return {"answer": report.answer(self, graph), "notes": report.notes(self, graph)}
 
     def _repr_html_(self) -> str:
         from gccore import report

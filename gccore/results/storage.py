@@ -15,6 +15,7 @@ from gccore.results.flows import Flows
 from gccore.results.graph import Graph, Window
 from gccore.results.measures import LISTINGS, MEASURES
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
 
 
@@ -47,7 +48,7 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         channels,
         _arrays(stored, MEASURES),
         _mask(channels, stored.get("edges")),
-        stored.get("notes", []),
+        _notes(stored),
         Method(**stored["method"]) if stored.get("method") else None,
         stored.get("metrics", {}),
         stored.get("name"),
@@ -63,6 +64,13 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         _mask(channels, stored.get("predictors")),
         _flows(channels, stored),
     )
+
+
+def _notes(stored: Mapping[str, Any]) -> list[Note]:
+    """Formats 1 and 2 stored only their text."""
+    if "note_records" in stored:
+        return [Note(**record) for record in stored["note_records"]]
+    return [Note.of("stored", text=text) for text in stored.get("notes", ())]
 
 
 def _is_listed_by_scores(edges: list[dict[str, Any]]) -> bool:

@@ -26,6 +26,7 @@ from gccore.pipeline.strengths import error_metrics, overlaid
 from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime import gpu
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
@@ -101,13 +102,9 @@ class RedcliffFit(Fit[TrainingRecipe]):
             if recipe.threshold is not None:
                 graph = calling.by_min_max(graph, recipe.threshold, recipe.fdr)
             graphs.append(graph.with_derived_measures())
-        notes = [
-            *self.data.series.notes,
-            *states.label_notes(self.series),
-            "Each state calls its own edges. The overall scores are their mean.",
-        ]
+        notes = [*self.prepared.notes, *states.label_notes(self.series)]
         if self.labels is None and recipe.n_states is None:
-            notes.append(f"Held-out error chose {count} state{'s' * (count > 1)}.")
+            notes.append(Note.of("chosen conditions", count=count))
         metrics = error_metrics(found.mse, found.own_past_mse) | _label_metrics(self.labels, found)
         chosen = {
             "n_states": count,
@@ -155,8 +152,7 @@ class FitState(Part[RedcliffFit, Graph]):
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Graph:
         if inner := fit.of_state(self.state, self.runs):
             return replace(inner.complete(device, progress).graph, metrics={})
-        note = f"Under {FEWEST_ROWS} usable rows belong to this graph: too few to test."
-        return Graph([*fit.recipe.nodes], notes=[note], method=Method())
+        return Graph([*fit.recipe.nodes], notes=[Note.of("untested condition")], method=Method())
 
 
 @dataclass(frozen=True, kw_only=True)

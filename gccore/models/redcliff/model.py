@@ -51,7 +51,7 @@ AUTHORS_TRAINING: dict[str, Any] = {
 
 class Redcliff(NetworkModel):
     wording = (
-        "a weighted sum of one perceptron per state (after REDCLIFF-S; Brown and Carlson, 2025)"
+        "a weighted sum of one perceptron per condition (after REDCLIFF-S; Brown and Carlson, 2025)"
     )
     own_settings = TRAINING_SETTINGS | {"preset", "hidden_units", "activation", "n_states"}
     usual_lag = 4

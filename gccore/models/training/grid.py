@@ -10,6 +10,7 @@ from gccore.base.errors import FitError
 from gccore.networks.members import Trained
 from gccore.networks.recipe import TrainingRecipe
 from gccore.results.graph import Graph
+from gccore.results.notes import Note
 from gccore.results.result import Result
 
 # Channels are standardised, so forecasting the mean has an error of about 1.
@@ -84,7 +85,7 @@ class Grid:
             "mse_by_learning_rate": as_lists(mse.reshape(-1, len(recipe.penalties))),
         }
         if diverged := int(np.isnan(self.errors).sum()):
-            note = f"{diverged} of {self.errors.size} networks diverged, and were left out."
+            note = Note.of("diverged", diverged=diverged, networks=self.errors.size)
             graph = replace(graph, notes=[*graph.notes, note])
         rate, penalty = recipe.grid[point]
         chosen = {"chosen_learning_rate": rate, "chosen_penalty": penalty}

@@ -8,6 +8,7 @@ from gccore.granger.edge_test import UntestableError
 from gccore.granger.f_test import FTest
 from gccore.models.paper.fit import GridFit
 from gccore.models.var.tables import Tables, tabulate
+from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
@@ -58,10 +59,6 @@ class Tabulate(Part[VARFit, Tables]):
         except UntestableError:  # the test's own note says why
             return Tables()
         found = tabulate(complete, fit.recipe, fit.recipe.max_lag)
-        rows = f"the {complete.data.count_rows(fit.recipe.max_lag):,} rows that have no hole"
-        note = (
-            f"The coefficients are of {rows}."
-            if found.listings
-            else f"There are no coefficients: {rows} are too few."
-        )
+        kind = "complete rows" if found.listings else "no coefficients"
+        note = Note.of(kind, rows=complete.data.count_rows(fit.recipe.max_lag))
         return replace(found, notes=[note, *found.notes])

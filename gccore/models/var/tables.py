@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.errors import listed
 from gccore.granger.edge_test import UntestableError
 from gccore.granger.f_test import FTest
 from gccore.granger.lag_choice import for_criteria
 from gccore.linear import textbook
 from gccore.networks.recipe import TrainingRecipe
+from gccore.results.notes import Note
 
 MOST_COEFFICIENTS = 1_000_000  # in all the graphs of a result
 
@@ -20,7 +20,7 @@ MOST_COEFFICIENTS = 1_000_000  # in all the graphs of a result
 class Tables:
     measures: dict[str, Array] = field(default_factory=dict)
     listings: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
 
 
 def tabulate(test: FTest, recipe: TrainingRecipe, longest: int) -> Tables:
@@ -42,18 +42,11 @@ def tabulate(test: FTest, recipe: TrainingRecipe, longest: int) -> Tables:
     if not recipe.horizon:
         return tables
     if fit.fixed.any() or fit.degrees_of_freedom <= len(units) or np.linalg.cond(fit.noise) > 1e10:
-        tables.notes.append(
-            "There are no impulse responses: the rows are too few, or a channel is a linear "
-            "function of the others, so the shocks cannot be told apart."
-        )
+        tables.notes.append(Note.of("no impulses"))
         return tables
     order = np.array(recipe.shock_places())
     tables.measures.update(textbook.impulses(fit, units, recipe.horizon, order, recipe.seed))
-    tables.notes.append(
-        "The shocks are of one standard deviation, and are identified recursively (Cholesky) in "
-        f"the order {listed(np.array(recipe.nodes)[order], 12)}: each moves the later channels at "
-        "once, and the earlier ones only with a lag. shock_order changes that."
-    )
+    tables.notes.append(Note.of("shocks", channels=np.array(recipe.nodes)[order]))
     if root is not None and root >= 1:
-        tables.notes.append("The model is not stable, so its impulse responses do not die out.")
+        tables.notes.append(Note.of("unstable"))
     return tables

@@ -1,6 +1,5 @@
 """A study's result, from its subjects' cells and what the classifier made of each population."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -20,6 +19,7 @@ from gccore.pipeline.study.questions import Question, questions
 from gccore.pipeline.study.subjects import Cell
 from gccore.pipeline.views import with_flows
 from gccore.results.graph import Graph, Window
+from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.settings.recipe import Recipe
 from gccore.settings.traits import FEWEST_IN_GROUP, Trait, find_trait
@@ -66,7 +66,7 @@ class Assembly:
 
     def subject_graphs(self) -> list[Graph]:
         """A subject has a state only for the labels that it was fitted in."""
-        unfitted = Graph(self._recipe.names, notes=["Too few usable rows to fit."])
+        unfitted = Graph(self._recipe.names, notes=[Note.of("unfitted")])
         labels: Sequence[str | None] = self._labels or [None]
         graphs = []
         for subject, (name, cells) in enumerate(self._cells.items()):
@@ -103,7 +103,7 @@ class Assembly:
                 whole,
                 measures=whole.measures | {"scores": np.nan_to_num(whole.scores)},
                 subjects=self.subject_graphs(),
-                notes=[*whole.notes, *self._notes(whole.notes, asked, answered)],
+                notes=[*whole.notes, *self._notes(asked, answered)],
             ),
             contrasts=tables or None,
             leader_contrasts=with_q_values([*chain(*map(leaders.contrasted, all_answers))]),
@@ -155,36 +155,23 @@ class Assembly:
         windows = [replace(it, window=at) for it, at in zip(wholes, self._windows, strict=True)]
         return replace(Graph.mean_of(windows, overlap_of(self._views)), windows=windows)
 
-    def _notes(
-        self, said: list[str], asked: list[Question], answered: list[Question]
-    ) -> Iterator[str]:
-        """What most of the subjects' fits say is said once. The rest stays with each."""
+    def _notes(self, asked: list[Question], answered: list[Question]) -> Iterator[Note]:
         cells = [cell for ours in self._cells.values() for cell in ours.values()]
-        unit, counts = self._outline.unit, Counter(it for cell in cells for it in cell.graph.notes)
-        common = [note for note, count in counts.items() if 2 * count > len(cells)]
-        yield from (f"In most {unit}s: {note}" for note in common if note not in said)
         if missed := sum(cell.effects is None for cell in cells):
-            yield (
-                f"{missed} of the {len(cells)} graphs have too few rows for a regression on every "
-                "channel, and add nothing to the tests. Keep fewer channels, or lower max_lag."
-            )
+            yield Note.of("cells without effects", missed=missed, count=len(cells))
         elif all(cell.effects and not cell.effects.bends for cell in cells):
-            yield "The rows allow the tests over subjects to see only linear effects."
+            yield Note.of("linear over subjects")
+        traits = [it.name for key in ("compare", "adjust_for") for it in self._traits(key)]
         for question in asked:
-            others = [it.name for key in ("compare", "adjust_for") for it in self._traits(key)]
-            others = [name for name in others if name != question.trait]
-            adjusted = f", or cannot be told apart from {listed(others)}" * bool(others)
             if question not in answered:
-                yield (
-                    f"{listed([question.name])} was not tested: it has too few {unit}s with enough "
-                    f"rows{adjusted}."
-                )
+                others = [name for name in traits if name != question.trait]
+                kind = "contrast confounded" if others else "contrast untested"
+                yield Note.of(kind, contrasts=[question.name], traits=others)
         yield from self._on_left_out(answered)
 
-    def _on_left_out(self, answered: list[Question]) -> Iterator[str]:
+    def _on_left_out(self, answered: list[Question]) -> Iterator[Note]:
         """Each subject that some contrast does without is named, with the reason."""
         traits = [it for key in ("compare", "adjust_for") for it in self._traits(key)]
-        by_reason: dict[tuple[str, ...], list[str]] = {}
         for at, subject in enumerate(self._subjects):
             # A contrast of two other groups is not one that the subject is left out of.
             within = {(it.kind, it.trait) for it in answered if it.members[at]}
@@ -195,12 +182,12 @@ class Assembly:
                 and (it.kind == "conditions" or (it.kind, it.trait) not in within)
             ]
             if unknown := [it.name for it in traits if np.isnan(it.values[at])]:
-                why = f"no value is given for {listed(unknown)}"
+                kind, why = "subjects with no trait", {"traits": listed(unknown)}
             elif any(it.levels and it.values[at] not in it.large_levels() for it in traits):
-                why = f"a group takes {FEWEST_IN_GROUP} {self._outline.unit}s"
+                kind, why = "subjects of a small group", {"fewest": str(FEWEST_IN_GROUP)}
             else:
-                why = "their conditions are not those that it needs"
-            if without:
-                by_reason.setdefault((why, *without), []).append(subject)
-        for (why, *without), subjects in by_reason.items():
-            yield f"Left out of {listed(without)}, since {why}: {listed(subjects, 200)}."
+                kind, why = "subjects with other conditions", {}
+            if (
+                without
+            ):  # the contrasts are one text, so that only subjects with the same are merged
+                yield Note.of(kind, contrasts=listed(without), subjects=[subject], **why)

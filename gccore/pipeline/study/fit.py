@@ -32,6 +32,7 @@ from gccore.pipeline.study.assembly import Assembly, Panel
 from gccore.pipeline.study.scope import SHORT_SHARE, find_scope, pooled_settings, why_too_few
 from gccore.pipeline.study.subjects import Cell, Subject
 from gccore.prepare.passband import Passband
+from gccore.results.notes import Note, on_the_data
 from gccore.results.result import POPULATION, THESE_RECORDINGS, Result
 from gccore.runtime import slices
 from gccore.runtime.parallel import map_on_cores
@@ -123,14 +124,15 @@ class StudyFit:
         if too_few := self._too_few(finished):
             result, left_out = self._pooled.combine(_not_ours(finished)), {}
             subjects = self._assembly(finished).subject_graphs() if cells else None
-            notes = [self._on_pooling(too_few), *result.notes]
+            pooled = Note.of("pooled", why=too_few, count=len(outline.subjects))
+            notes = [pooled, *result.graph.notes]
             graph = replace(result.graph, subjects=subjects, notes=notes)
         else:
             assembly = self._assembly(finished)
             judged = [each for some in found_by(JudgePopulations, finished) for each in some]
             result = assembly.result(judged or [None] * len(assembly.panels()))
-            notes = [*self._on_subjects(len(cells), left_out), *self.study.notes, *result.notes]
-            graph = replace(result.graph, notes=notes)
+            notes = [*self._on_subjects(left_out), *on_the_data(self.study.notes)]
+            graph = replace(result.graph, notes=[*notes, *result.graph.notes])
         about = {
             "unit": outline.unit,
             "holds_for": THESE_RECORDINGS if too_few else POPULATION,
@@ -228,25 +230,14 @@ class StudyFit:
             if (names := getattr(self.scope.settings, key))
         }
 
-    def _on_pooling(self, why: str) -> str:
+    def _on_subjects(self, left_out: dict[str, str]) -> Iterator[Note]:
         outline = self.study.outline()
-        return (
-            f"No population was tested: {why}. The rows of the {len(outline.subjects)} "
-            f"{outline.unit}s were pooled, so the edges and differences hold for these recordings "
-            "only."
-        )
-
-    def _on_subjects(self, count: int, left_out: dict[str, str]) -> Iterator[str]:
-        outline = self.study.outline()
-        yield f"Each of {count} {outline.unit}s was fitted alone, and the tests are over them."
         if not outline.named:
-            yield (
-                "No subjects are named, so each recording counts as one. If some are of the same "
-                "subject, give subjects; one name for all pools their rows."
-            )
-        yield from (f"{listed([name])} is left out. {why}" for name, why in left_out.items())
+            yield Note.of("unnamed subjects")
+        for name, why in left_out.items():
+            yield Note.of("subjects left out", subjects=[name], why=why)
         if lacking := [f"{name} ({', '.join(it[:5])})" for name, it in outline.lacking.items()]:
-            yield f"Some lack channels, and count only for the other pairs: {listed(lacking)}."
+            yield Note.of("lacking channels", lacking=lacking)
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,6 +23,7 @@ from gccore.results import calling
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.method import Method
+from gccore.results.notes import Note
 from gccore.results.spectra import Band, as_one_family
 
 AGREEMENT_LEVEL = 0.02  # that an effect of the pooled stretches is not a few subjects' alone
@@ -48,13 +49,13 @@ class Population:
         """judged is of the subjects' pooled stretches, if the classifier was asked."""
         recipe, found = self._recipe, self._found
         if not self.graphs:
-            return Graph(recipe.names, notes=["No subject has enough rows here."])
+            return Graph(recipe.names, notes=[Note.of("no subject")])
         mean = Graph.mean_of(self.graphs)
         graph = replace(mean, measures={"scores": np.nan_to_num(mean.scores)} | self._shares())
         if "lag_scores" in mean.measures:
             graph = graph.with_measures(lag_scores=mean.measures["lag_scores"])
         if not self._mean.model.can_be_fitted():
-            note = f"With {len(self.graphs)} subject(s), no edge is tested. These are their means."
+            note = Note.of("few subjects", count=len(self.graphs))
             mean = mean.with_measures(scores=graph.scores)
             return replace(mean, bands=None, flows=None, notes=[note])
         strength = found.strength()
@@ -84,7 +85,8 @@ class Population:
         judged = self._across_subjects(judged, both.p_values)
         graph = without_traces(with_probabilities(graph, judged, recipe, lags), judged)
         graph = calling.at_rate(with_predictor_p_values(graph), recipe.fdr)
-        return replace(graph, notes=[*edge_notes.on_probabilities(graph, recipe, judged)])
+        called = Note.of("calling", rows=judged.rows, plain=False)
+        return replace(graph, notes=[called, *edge_notes.on_the_judgement(judged, recipe)])
 
     def _shares(self) -> dict[str, Array]:
         """Of the subjects who have both channels."""

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import Stored, from_store, to_store
+from gccore.data.notes import Stored, doubt, from_store, to_store
 from gccore.data.series import Series, Span, as_spelled
 from gccore.readers import signals
 from gccore.readers.options import ReadOptions
@@ -213,12 +213,14 @@ def array_to_series(data: Any, options: ReadOptions, limits: Limits, labels: Any
     *_, length, channels = values.shape
     samples = values.size // channels
     limits.check_size(samples, channels)
-    notes = []
+    notes: list[str] = []
     if channels > length and options.axes is None:
         swapped = ",".join([*axes[:-2], "channels", "time"])
         notes.append(
-            f"There are more channels ({channels}) than samples in a trial ({length}). If it is "
-            f"the other way round, use the read option axes={swapped}."
+            doubt(
+                f"There are more channels ({channels}) than samples in a trial ({length}). If it "
+                f"is the other way round, use the read option axes={swapped}."
+            )
         )
     return Series(
         values.reshape(samples, channels),

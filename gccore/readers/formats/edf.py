@@ -12,7 +12,8 @@ from edfio.edf_annotations import _EdfAnnotationsDataRecord
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import Note
+from gccore.base.text import counted
+from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import TRIGGER_NAME, event_sources, holds_codes
@@ -28,10 +29,10 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         read = edfio.read_bdf if file.read(1) == b"\xff" else edfio.read_edf
     with warnings.catch_warnings(record=True, action="always") as warned:
         edf = read(path, header_encoding="latin-1")
-    notes = []
+    notes: list[str] = []
     if warned:
         whole = f"Its {edf.num_data_records} whole records were read."
-        notes.append(f"The file's length and its header disagree. {whole}")
+        notes.append(doubt(f"The file's length and its header disagree. {whole}"))
     if not edf.num_data_records:
         raise InputError("The file holds no signal.")
     labels = [decode(label.encode("latin-1")) for label in edf.labels]
@@ -48,7 +49,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     channels_at = Counter(named[name].sampling_frequency for name in wanted)
     rate = max(channels_at, key=lambda rate: (channels_at[rate] * rate, rate))
     others = tuple(name for name in wanted if named[name].sampling_frequency != rate)
-    left_out = Note("other rate", others, rate=f"{rate:g}")
+    left_out = SeriesNote("other rate", others, rate=f"{rate:g}")
     wanted = [name for name in wanted if name not in others]
     per_record = named[wanted[0]].samples_per_data_record
     limits.check_size(per_record * edf.num_data_records, len(wanted))
@@ -60,7 +61,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
     times = (onsets[:, None] + np.arange(per_record) / rate).ravel()
     gaps = np.flatnonzero(np.abs(np.diff(times) * rate - 1) > 0.5) + 1
     if len(gaps):
-        notes.append(f"The recording pauses in {len(gaps)} place(s). No lag reaches across them.")
+        notes.append(f"No lag reaches across the recording's {counted(len(gaps), 'pause')}.")
     marks = [
         signals.timed_mark(text, onset, onset + (duration or 0), times, rate)
         for onset, duration, text in annotations

@@ -11,7 +11,8 @@ import numpy as np
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
-from gccore.data.notes import Note
+from gccore.base.text import counted
+from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import WHOLE_CODES, with_auxiliary
@@ -129,12 +130,14 @@ def from_mne(recording: Any, limits: Limits, noisy: Collection[str] = ()) -> Ser
             marks += [*(found or ()), *_annotated(recording)]
     if recording.info.get("maxshield"):
         notes += (
-            "It was recorded with MaxShield, whose field stays in the MEG channels until they are "
-            "Maxwell filtered.",
+            doubt(
+                "It was recorded with MaxShield, whose field stays in the MEG channels until they "
+                "are Maxwell filtered."
+            ),
         )
     series = replace(series, notes=notes).noting_channels(
-        Note("left out", triggers, why="triggers"),
-        Note("left out", bad, why="marked bad"),
+        SeriesNote("left out", triggers, why="triggers"),
+        SeriesNote("left out", bad, why="marked bad"),
     )
     return signals.with_marks(series, marks)
 
@@ -154,7 +157,7 @@ def _projected(
     ready.info["bads"] += [name for name in kept if name in noisy]
     ready.pick([*map(ready.ch_names.index, kept)]).apply_proj()
     applied = sum(it["active"] and it["desc"] in pending for it in ready.info["projs"])
-    return ready, (f"{applied} pending projection(s) were applied.",) if applied else ()
+    return ready, (f"Applied {counted(applied, 'pending projection')}.",) if applied else ()
 
 
 def _from_epochs(epochs: Any, trials: Any, names: list[str], limits: Limits) -> Series:

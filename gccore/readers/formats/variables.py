@@ -14,6 +14,7 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.data.notes import doubt
 from gccore.data.series import Series, as_spelled
 from gccore.readers import signals
 from gccore.readers.formats import toolboxes
@@ -119,7 +120,7 @@ def _from_several(
         )
     series = array_to_series(np.dstack(arrays), ReadOptions(axes=[*axes, "channels"]), limits)
     each, other = "row" if axes[0] == "trials" else "column", ",".join(axes[::-1])
-    note = (
+    note = doubt(
         f"Each is a channel, with a trial in each {each}. If not, use the read option axes={other}."
     )
     return replace(series, channels=signals.distinct(names), columns=(), notes=(note,))

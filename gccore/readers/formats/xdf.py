@@ -12,6 +12,7 @@ import pyxdf
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
+from gccore.base.text import counted
 from gccore.data.series import Series, find_name
 from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
@@ -70,7 +71,7 @@ def _of_stream(stream: dict[str, Any], limits: Limits) -> tuple[Series, dict[str
         rate = float(f"{1 / step:.5g}")
         notes.append(f"The stream claims {nominal:g} Hz. Its timestamps give {rate:g} Hz.")
     if len(gaps):
-        notes.append(f"The stream drops out in {len(gaps)} place(s). No lag reaches across them.")
+        notes.append(f"No lag reaches across the stream's {counted(len(gaps), 'dropout')}.")
     names = [_field(it, "label") for it in described]
     series = signals.from_trials([values.T], names, limits, rate, times=[times])
     types = [str(_field(it, "type")).lower() for it in described]

@@ -18,7 +18,7 @@ from gccore.base.limits import Limits
 from gccore.data import joining
 from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, together
 from gccore.data.labels import respellings
-from gccore.data.notes import Note
+from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Outline, Series, Traits
 from gccore.data.study import Manifest, Study
 from gccore.readers.cleaning import unusable
@@ -70,7 +70,9 @@ class Collector:
         """It must have a subject for each trial."""
         self.named &= series.subjects_are_named
         self._traits.append(series.traits)
-        self._accounted_for.update(*(it.channels for it in series.notes if isinstance(it, Note)))
+        self._accounted_for.update(
+            *(it.channels for it in series.notes if isinstance(it, SeriesNote))
+        )
         series, first = replace(series.without_missing_count(), traits={}), 0
         for subject, run in groupby(series.subjects):
             end = first + len([*run])
@@ -241,7 +243,7 @@ class Collector:
         if unknown:
             yield f"The table of participants has no row for {listed(unknown)}."
         for name, why in self.left_out.items():
-            yield f"{listed([name])} is left out. {why}"
+            yield doubt(f"{listed([name])} is left out. {why}")
 
 
 def _names(outline: Outline) -> list[str]:

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from posixpath import dirname
 
 from gccore.base.errors import InputError, listed
+from gccore.base.text import counted
 from gccore.readers import bids
 from gccore.readers.formats.archives import MOST_MEMBERS, in_natural_order
 from gccore.readers.formats.catalog import TEXT, format_of, main_ending
@@ -107,8 +108,8 @@ def _runs_among(paths: Sequence[str]) -> tuple[list[str], list[str]]:
     if others := _without(of_subjects, runs):
         versions = dict.fromkeys(_version(path) or "unprocessed" for path in others)
         notes.append(
-            f"Passed over, as other versions of runs that are read: {len(others):,} file(s) of "
-            f"{listed(versions)}. To fit such a version, give its files alone."
+            f"Passed over, as other versions of runs that are read: {counted(len(others), 'file')} "
+            f"of {listed(versions)}. To fit such a version, give its files alone."
         )
     return runs, notes
 

@@ -11,7 +11,7 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import Note
+from gccore.data.notes import SeriesNote
 from gccore.data.series import Series
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.options import ReadOptions
@@ -54,8 +54,8 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         _refuse_named_rows(table, roles)
     notes = [*table.notes, *_notes(table, roles)]
     left_out = [
-        Note("left out", table.spares, why="constant"),
-        Note("left out", _names(table, roles.text), why="text"),
+        SeriesNote("left out", table.spares, why="constant"),
+        SeriesNote("left out", _names(table, roles.text), why="text"),
     ]
     if not roles.channels:
         notes += [note for note in left_out if note.channels]

@@ -6,7 +6,8 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.data.notes import Note
+from gccore.base.text import counted
+from gccore.data.notes import SeriesNote, doubt
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.clock import Clock
 from gccore.readers.tables.dates import DAY
@@ -50,7 +51,7 @@ def lay_out(
     line.gaps &= ~line.starts
     if line.gaps.any():
         first = table.lines[line.order][line.gaps][0]
-        line.notes.append(Note("gaps", count=line.gaps.sum(), line=first))
+        line.notes.append(SeriesNote("gaps", count=line.gaps.sum(), line=first))
     return line
 
 
@@ -149,11 +150,15 @@ def _follow_blanks(line: Timeline, blank: Array, clock: Clock | None, options: R
     elif equal or (len(blocks) > 2 and blocks.min() >= blocks.max() / 5):
         line.starts |= blank
         line.notes.append(
-            f"Blank lines or repeated headers split the rows into {len(blocks)} trials. If they "
-            "are one running series, use the read option blank_lines=ignore."
+            doubt(
+                f"Blank lines or repeated headers split the rows into {len(blocks)} trials. If "
+                "they are one running series, use the read option blank_lines=ignore."
+            )
         )
     else:
         line.notes.append(
-            f"{blank.sum()} blank line(s) were passed over. If they separate trials, use the "
-            "read option blank_lines=trials."
+            doubt(
+                f"Passed over {counted(blank.sum(), 'blank line')}. If blank lines separate "
+                "trials, use the read option blank_lines=trials."
+            )
         )

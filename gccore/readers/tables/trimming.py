@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gccore.base.arrays import Array
+from gccore.base.text import counted
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.cells import MAY_BE_NAMES, MISSING_AMONG_NUMBERS
 from gccore.readers.tables.date_parts import names_a_part
@@ -42,7 +43,7 @@ def without_untimed_ends(table: Table, times: Array) -> Table | None:
     if not 0 < spare <= MOST_UNTIMED or len(timed) < 0.9 * (len(times) - spare):
         return None
     line = table.lines[0 if timed[0] else timed[-1] + 1]
-    note = f"Passed over {spare} line(s) with no time, from line {line}."
+    note = f"Passed over {counted(spare, 'line')} with no time, from line {line}."
     return table.at_rows(np.arange(timed[0], timed[-1] + 1)).noting(note)
 
 
@@ -129,5 +130,5 @@ def _without_footer(table: Table) -> Table:
     if not stray.any() or stray.all():
         return table
     first = table.lines[stray][0]
-    note = f"Passed over {stray.sum()} line(s) of text or totals, from line {first}."
+    note = f"Passed over {counted(stray.sum(), 'line')} of text or totals, from line {first}."
     return table.at_rows(np.flatnonzero(~stray)).noting(note)

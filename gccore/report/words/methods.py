@@ -79,7 +79,7 @@ def _fit(result: Result) -> Iterator[str]:
     if result.state_names():
         found = f" ({with_and(result.state_names())})" * result.is_of_a_population
         found += "" if used.get("labelled", True) else ", which were found from the data"
-        yield f"A graph was fitted to each of the states{found}."
+        yield f"A graph was fitted to each of the conditions{found}."
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
         yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
@@ -117,8 +117,8 @@ def _edges(result: Result) -> Iterator[str]:
         )
     if result.graph.states and result.graph.method and (count := result.graph.method.outliers):
         yield (
-            "Wherever the states were taken together, samples at which several channels jumped at "
-            f"once ({count:,}) were left out as outliers."
+            "Wherever the conditions were taken together, samples at which several channels "
+            f"jumped at once ({count:,}) were left out as outliers."
         )
     if removed := Counter(name for method in methods for name in _removed(method, result)):
         terms = [
@@ -201,7 +201,7 @@ def _strengths(result: Result) -> Iterator[str]:
             "blocks of samples."
         )
         if result.graph.states and result.settings["model"] != "redcliff":
-            yield "For the strengths, each state's mechanisms had the likely sources of all."
+            yield "For the strengths, each condition's mechanisms had the likely sources of all."
     whose = "Every other pair's strength" if explained else "Strength"
     if by_steps := result.settings.get("edge_test") == "step" and bool(called):
         yield "A tested pair's strength, in nats, is from that model in continuous time."
@@ -247,21 +247,21 @@ def _effects(result: Result) -> Iterator[str]:
 
 def _differences(result: Result) -> Iterator[str]:
     if result.differences is not None and result.graph.bands:
-        yield "Strengths in bands were compared between the states by Cochran's Q on their roots."
+        yield "Strengths in bands were compared between conditions by Cochran's Q on their roots."
     if result.differences is not None and (method := result.graph.method):
         yield from _comparison(result, method)
     if result.not_compared and result.differences is not None:
-        yield f"Too few samples were left to compare state {with_and(result.not_compared)}."
+        yield f"Too few samples were left to compare {with_and(result.not_compared)}."
     elif result.not_compared:
-        yield "The states were not compared."
+        yield "The conditions were not compared."
 
 
 def _comparison(result: Result, method: Method) -> Iterator[str]:
     """Results of formats 1 and 2 relabelled nothing, and corrected the bands by themselves."""
     if method.test:
         yield (
-            "Each source's effect was compared between the states by a Wald test with HC3 errors, "
-            f"after regressing out {with_and(_removed(method, result)) or 'the mean'}"
+            "Each source's effect was compared between the conditions by a Wald test with HC3 "
+            f"errors, after regressing out {with_and(_removed(method, result)) or 'the mean'}"
             + ("." if method.relabelled else ", with Benjamini-Hochberg control over the pairs.")
         )
     if method.relabelled:

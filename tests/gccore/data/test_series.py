@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gccore import Series
 from gccore.data.lagged import Standardised, split_in_blocks
-from gccore.data.notes import Note
+from gccore.data.notes import SeriesNote
 from gccore.data.series import Span
 
 PLACES = st.sets(st.integers(1, 59), max_size=5)
@@ -68,7 +68,7 @@ def test_a_saved_series_comes_back_whole(tmp_path):
     values = np.array([[1.0, np.nan], [2, 3], [4, 5]])
     series = Series(values, ("é", "=b"), (0, 2), (1,), 250.0, np.array(["u", "", "v"]), ("note",))
     series = replace(
-        series, spans=(Span(0, 2, "go"),), notes=("note", Note("left out", "é", why="odd"))
+        series, spans=(Span(0, 2, "go"),), notes=("note", SeriesNote("left out", "é", why="odd"))
     )
     with (tmp_path / "series").open("wb") as file:
         series.save(file)
