@@ -168,11 +168,13 @@ class Analysis:
             {"kind": "channel", "channel": name} for name in unread if not self.settings.channels
         ]
         removed += result.graph.listings.get("removed", [])
+        # Where the steps are uneven, the test has every row with one sample before it.
+        past = 1 if result.settings.get("edge_test") == "step" else result.settings["max_lag"]
         return replace(
             result,
             graph=replace(result.graph, listings=result.graph.listings | {"removed": removed}),
             settings=result.settings | self.settings.preparation().asked(),
-            provenance=self._provenance(finished, result.settings["max_lag"]) | result.provenance,
+            provenance=self._provenance(finished, past) | result.provenance,
         )
 
     @shared_property

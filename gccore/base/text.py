@@ -24,7 +24,7 @@ def with_and(items: list[str]) -> str:
 
 def counted(count: int, noun: str) -> str:
     """As "1 edge" or "1,200 edges", for a noun whose plural adds an s."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def spell_seconds(seconds: float) -> str:

@@ -58,6 +58,15 @@ def _shared(values: Values) -> str:
     return "something that the channels share"
 
 
+def _reversible_pairs(values: Values) -> str:
+    which = "{strongest:first} would help a forecast too, but is no predictor: it does"
+    if values["pairs"].high > 1:
+        which = "{pairs:more pair}, such as {strongest:first}, would help a forecast, but are no "
+        which += "predictors: they do"
+    cause = f"so {_shared(values)} could be the cause"
+    return f"{which} not clearly help more than with time reversed, {cause}."
+
+
 def _lowered(values: Values) -> str:
     low, high = (f"{exp(min(it, LARGEST_LOG_ODDS)):,.0f}" for it in values["log_odds"])
     return f"the odds of every direct edge were divided by {'up to ' * (low != high)}{high}"
@@ -68,12 +77,14 @@ def _clock(values: Values) -> str:
     periods, rate = sorted(values["periods"]), values.result.provenance.get("sampling_rate")
     if values.of_sensors and rate:
         each = [*dict.fromkeys(f"{rate / it:.3g} Hz" for it in reversed(periods))]
-        some, several = "what repeats exactly at", "rhythms that repeat exactly"
+        one, some, many = "a steady rhythm at", "steady rhythms at", "steady rhythms"
     else:
         each = [*dict.fromkeys(spell_lag(values.result, it) for it in periods)]
-        some, several = "what repeats every", "patterns that repeat exactly"
+        one, some, many = "a cycle of", "cycles of", "fixed cycles"
     if each:
-        terms.append(f"{some} {with_and(each)}" if len(each) <= MOST_PERIODS else several)
+        terms.append(
+            many if each[MOST_PERIODS:] else f"{some if each[1:] else one} {with_and(each)}"
+        )
     return (
         f"Taken out of the channels first, so that shared timing makes no edge: {with_and(terms)}."
     )
@@ -171,6 +182,8 @@ KEY_KINDS: dict[str, Wording] = {
     "smoothed, narrowly filtered or free of noise makes false differences.",
     "untestable, not compared": "No edge of {channels} was compared between the conditions: each "
     "is constant, or twice-integrated.",
+    "no source": "No linear strength is given from {channels}: each is constant, or cannot be told "
+    "from the channels that it is a function of.",
     "short targets": "Too few rows to test the edges into {channels}.",
     "short runs for the filter": "After band_pass, strengths and spectra need unbroken runs of 64 "
     "samples or more, and these are shorter. Leave the filter out: bands need none.",
@@ -187,14 +200,15 @@ KEY_KINDS: dict[str, Wording] = {
     ),
     "nearly all": lambda values: (
         "Nearly every pair is called ({edges} of {pairs}). Such edges can come from "
-        f"{'mixing at the sensors, or from ' * values.of_sensors}a common driver that is not among "
-        "the channels: they help a forecast, but are not causal."
+        f"{_shared(values)}, or from a driver that is not among the channels: they "
+        "help a forecast, but are not causal."
     ),
     "reversible edges": lambda values: (
-        f"With time reversed, {{edges:edge}} would be about as strong, so {_shared(values)} could "
-        "be the cause."
+        f"For {{edges:edge}}, the effect is not clearly weaker in reversed time, so "
+        f"{_shared(values)} could be the cause."
     ),
     "troubles": _troubles,
+    "reversible pairs": _reversible_pairs,
     "zero sum": _zero_sum,
     "subjects left out": "Left out of the study: {subjects}. {why}",
     "cells without effects": "Too few rows for a regression on every channel keep {missed} of the "
@@ -212,10 +226,6 @@ OTHER_KINDS: dict[str, Wording] = {
     "called again": _called_again,
     "windows not compared": NOT_COMPARED + "that is done only in a fit with no window.",
     "no classifier": "The runs are too short for the classifier, so the test called the edges.",
-    "reversible pairs": lambda values: (
-        "Not counted among the predictors: {pairs:pair} whose forecast is not clearly better than "
-        f"with time reversed, as {_shared(values)} would have it."
-    ),
     "power": "An edge with a partial correlation above {correlation:.2f} would probably have been "
     "called.",
     "late edges": "The test looks back {tested:time}, so its p-values understate {edges:edge} with "
@@ -239,8 +249,10 @@ OTHER_KINDS: dict[str, Wording] = {
     "clock": _clock,
     "holes": "Each missing value ({filled} in all) was filled from its own channel's past. A "
     "target was tested only where it was seen, which leaves as few as {rows:row} for {channels}.",
-    "outliers": "Several channels jump at once at {samples:sample}. Such samples were left out as "
-    "outliers.",
+    "outliers": lambda values: (
+        "Several channels jump at once, so {samples:sample} "
+        f"{'was' if values['samples'].high == 1 else 'were'} left out as outliers."
+    ),
     "unlabelled": "No label is given for {missing} of the {samples} samples.",
     "left over": "No whole window covers the last {samples:time}.",
     "screened": "With so many channels, each target was judged among its likeliest sources, by "
@@ -248,8 +260,6 @@ OTHER_KINDS: dict[str, Wording] = {
     "diverged": "Training diverged in {diverged} of the {networks} networks, which were left out.",
     "chosen conditions": "Held-out error chose {count:condition}.",
     "dependent sources": _dependent_sources,
-    "no source": "No linear strength is given from {channels}: each is constant, or cannot be told "
-    "from the channels that it is a function of.",
     "no spectra": "The rows are too few for the autoregression that spectra and bands need.",
     "lower order": "The rows allow a spectrum_order of only {order}.",
     "smooth spectra": "The rows allow an order of only {order}, so the spectra may be too smooth, "

@@ -23,8 +23,8 @@ class Values(Formatter):
 
     In a wording, `{rows}` gives "40" or "40 to 60", `{rows:row}` adds that noun, `{lag:time}` is in
     the data's own time, and `{lag:most}` is the highest alone. `{channels}` quotes a list's first
-    few, and `{channels:12}` so many. `{unit}` is what a study calls its subjects, and `{shrink}` is
-    advice for a fit that is too large.
+    few, `{channels:12}` so many, and `{channels:first}` is the first, unquoted. `{unit}` is what a
+    study calls its subjects, and `{shrink}` is advice for a fit that is too large.
     """
 
     def __init__(self, result: Result, each: Sequence[dict[str, Any]]) -> None:
@@ -53,7 +53,7 @@ class Values(Formatter):
 
     def format_field(self, value: Any, format_spec: str) -> str:
         if isinstance(value, list):
-            return listed(value, int(format_spec or 8))
+            return value[0] if format_spec == "first" else listed(value, int(format_spec or 8))
         if not isinstance(value, Range):
             return str(value)
         low, high = value

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from gccore.base.errors import listed
 from gccore.base.text import counted
 from gccore.report.selection import span
+from gccore.report.words.findings import MOST_NAMED
 from gccore.report.words.note_kinds import KEY_KINDS, KINDS, OF_SPECTRA
 from gccore.report.words.note_values import Values
 from gccore.report.words.rate_notes import at_the_rate
@@ -129,7 +130,9 @@ def _share(holders: list[Holder], every: list[Holder]) -> float:
 def _where(result: Result, holders: list[Holder], every: list[Holder]) -> str:
     if result.study and every[0].subject is not None:
         ours, count = _distinct(holders, "subject"), len(_distinct(every, "subject"))
-        return _some_of(len(ours), count, result.study["unit"], f" ({listed(ours, 3)})")
+        return _some_of(
+            len(ours), count, result.study["unit"], f" ({listed(ours)})" * (len(ours) <= MOST_NAMED)
+        )
     places = []
     if every[0].window:
         ours, count = _distinct(holders, "window"), len(_distinct(every, "window"))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from gccore.base.arrays import Array
+from gccore.report.words.findings import arrow
 from gccore.results.graph import Graph
 from gccore.results.measures import benjamini_hochberg
 from gccore.results.notes import Note
@@ -57,6 +58,8 @@ def _on_tests(result: Result, graph: Graph, rows: int, plain: bool) -> Iterator[
     called, tested = edges.sum(), np.isfinite(graph.measures["p_values"][others]).sum()
     if not tested:
         return
+    if graph.method and graph.method.test == "step":
+        max_lag = 1
     # The partial correlation at which a lone edge is called four times in five.
     z = special.ndtri(0.8) - special.ndtri(fdr / tested / max_lag / 2)
     if (visible := min(z / np.sqrt(rows), 1.0)) > SMALL_EFFECT:
@@ -68,8 +71,7 @@ def _on_tests(result: Result, graph: Graph, rows: int, plain: bool) -> Iterator[
     failing = (edges & (graph.measures.get("time_reversal", np.nan) == 0)).sum()
     if failing and "reversal_p_values" in graph.measures:
         yield Note.of("reversible edges", edges=failing)
-    is_stepped = graph.method is not None and graph.method.test == "step"
-    if max_lag > 1 and not is_stepped and (graph.measures["lags"][edges] == max_lag).any():
+    if max_lag > 1 and (graph.measures["lags"][edges] == max_lag).any():
         yield Note.of("longest lag", lag=max_lag)
 
 
@@ -77,8 +79,9 @@ def _on_held_back(result: Result, graph: Graph, predicting: Array) -> Iterator[N
     """The pairs that only time reversal keeps from being predictors."""
     if "reversal_p_values" in graph.measures and "p_values" in graph.measures:
         p_values = np.where(graph.adjacency(), np.nan, graph.measures["p_values"])
-        if count := ((benjamini_hochberg(p_values) <= result.settings["fdr"]) & ~predicting).sum():
-            yield Note.of("reversible pairs", pairs=count)
+        held = (benjamini_hochberg(p_values) <= result.settings["fdr"]) & ~predicting
+        if first := next(graph.strongest(held), None):
+            yield Note.of("reversible pairs", pairs=held.sum(), strongest=[arrow(first)])
 
 
 def _on_calling_again(result: Result, fdr: float) -> Iterator[Note]:

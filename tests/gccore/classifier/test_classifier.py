@@ -42,8 +42,8 @@ def delayed(lag, samples=1000, channels=3, seed=0):
 @pytest.mark.parametrize(
     ("name", "sign"),
     [
-        ("Hum with a wandering phase", "mains hum"),
-        ("A common reference", "such as a reference"),
+        ("Hum with a wandering phase", "a steady cycle that the channels share"),
+        ("A common reference", "one signal that is in every channel"),
         ("Band-passed to 1-40 Hz", "a filter"),
     ],
 )
@@ -199,8 +199,8 @@ def test_data_unlike_the_prior_lower_the_odds_and_say_so(monkeypatch):
 
 
 def test_calling_nothing_is_explained():
-    notes = fit(np.random.default_rng(0).normal(size=(100, 4)), model="auto")["notes"]
-    assert "No edge is sure enough" in notes[0] and "give more samples" in notes[0]
+    found = fit(np.random.default_rng(0).normal(size=(100, 4)), model="auto")
+    assert "No direct edge" in found["answer"] and "More samples" in found["notes"][0]
 
 
 def test_runs_too_short_for_the_classifier_fall_back_on_the_test():

@@ -125,5 +125,4 @@ def test_a_lag_that_leaves_no_room_for_the_test_is_said_to(driven):
 def test_no_edges_is_said_only_of_the_lags_that_were_tried():
     values = np.random.default_rng(0).normal(size=(2000, 2))
     values[2:, 1] += values[:-2, 0]
-    notes = " ".join(gccore.fit(values, model="var", lags=[1, 3]).notes)
-    assert "No edges at lags 1, 3." in notes
+    assert "at the lags that were asked for" in gccore.fit(values, model="var", lags=[1, 3]).answer

@@ -15,6 +15,7 @@ from gccore.linear.moments import Moments, lagged_gram
 from gccore.linear.spectral import geweke
 from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.nodes import Nodes
+from gccore.results.notes import Note
 
 QUICK = {"model": "var", "epochs": 2}
 CYCLES = (np.arange(1000) + 0.5) / 2000
@@ -94,7 +95,7 @@ def test_filtered_or_oversampled_data_show_nothing_outside_their_band(long, up, 
     assert 35 < hertz[np.isfinite(values)].max() < highest
     alpha, far = found.bands
     assert alpha.called[1, 0] and not alpha.called[0, 1] and not far.called.any()
-    assert any("'far' lies outside" in note for note in found.notes)
+    assert Note.of("empty bands", bands=["far"]) in found.notes
 
 
 def test_the_users_own_filters_bound_the_spectrum(long):
@@ -201,7 +202,7 @@ def test_after_an_average_reference_the_driver_still_leads_whatever_the_channels
     strengths = np.sort(ours.measures["strengths"][~np.eye(10, dtype=bool)])
     assert ours.measures["strengths"][3, 7] == strengths[-1] > 0.2 > 0.02 > strengths[-2]
     assert_allclose(ours.spectrum.values, turned.spectrum.values[::-1, ::-1], atol=1e-4)
-    assert any("average referencing" in note for note in ours.notes)
+    assert "dependent sources" in [note.kind for note in ours.notes]
 
 
 def test_short_trials_of_a_rhythm_have_no_drift_removed(long):

@@ -62,13 +62,13 @@ def test_diverged_members_are_left_out(driven):
 def test_noise_gets_a_note():
     result = gccore.fit(np.random.default_rng(0).normal(size=(500, 3)), model="var", epochs=30)
     assert result.edges == []
-    assert any(note.startswith("No edges") for note in result.notes)
+    assert any("would probably have been called" in note for note in result.notes)
 
 
 def test_short_trials_shorten_the_default_lag():
     result = gccore.fit(np.random.default_rng(0).normal(size=(30, 5, 2)))
     assert result.settings["max_lag"] == 2
-    assert any("lags past 2" in note for note in result.notes)
+    assert any("no lag past 2 samples" in note for note in result.notes)
 
 
 def test_progress_rises_to_one(driven):

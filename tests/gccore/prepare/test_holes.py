@@ -1,5 +1,7 @@
 """Missing values and uneven steps. benchmarks/holes.py measures the error rates and the power."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,7 +44,10 @@ def test_every_model_fits_data_that_have_no_whole_row(model):
     graph = result.states[0] if result.states else result.to_dict()
     assert [(it["source"], it["target"]) for it in graph["edges"]] == [("x0", "x1")]
     filled = 296 if result.states else 300  # the first samples have no past to give them a state
-    assert any(f"{filled} missing values were" in it and "x2 19" in it for it in graph["notes"])
+    assert any(
+        re.search(rf"\({filled} in all\).* (9\d|100) rows for 'x3'", it) for it in graph["notes"]
+    )
+    assert 190 <= graph["target_rows"][2] < 200
 
 
 def test_holes_in_other_channels_cost_a_pair_nothing():
