@@ -28,11 +28,12 @@ def main() -> None:
         middles, sources = (starts + stops) / 2, np.array([w["scores"][t3] for w in result.windows])
         sources[:, t3] = 0
         ranks, before = 1 + (sources > sources[:, [f7]]).sum(axis=1), stops <= ONSET_SECONDS
-        flow_ranks = 1 + (result.outflow > result.outflow[:, [t3]]).sum(axis=1)
+        nets = result.outflow - result.inflow
+        flow_ranks = 1 + (nets > nets[:, [t3]]).sum(axis=1)
         reached = [sum(edge["source"] == "T3" for edge in w["edges"]) for w in result.windows]
         print(f"{result.settings['model']}: {len(starts)} windows.")
         print(f"F7 is first in {(ranks[before] == 1).sum()} of {before.sum()} before the seizure.")
-        print("From then on (start, F7's rank, T3's rank in outflow, channels that T3 drives):")
+        print("From then on (start, F7's rank, T3's rank by net flow, channels that T3 drives):")
         print(np.column_stack([starts, ranks, flow_ranks, reached])[~before].astype(int).tolist())
         print(f"Before, T3 drives a median of {np.median(np.array(reached)[before]):g} channels.")
         into.plot(
@@ -43,12 +44,14 @@ def main() -> None:
         )
         into.plot(middles, sources[:, f7], color="#0072B2", label="F7")
         into.set(title=result.settings["model"], ylabel="score into T3")
-        out_of.plot(middles, np.median(result.outflow, axis=1), color="0.6", label="median channel")
-        out_of.plot(middles, result.outflow[:, t3], color="#D55E00", label="T3")
-        out_of.set(xlabel="seconds (dashed: seizure onset)", ylabel="outflow")
+        out_of.plot(
+            middles, np.delete(nets, t3, axis=1).max(axis=1), color="0.6", label="largest other"
+        )
+        out_of.plot(middles, nets[:, t3], color="#D55E00", label="T3")
+        out_of.set(xlabel="seconds (dashed: seizure onset)", ylabel="net flow (nats)")
         for panel in (into, out_of):
             panel.axvline(ONSET_SECONDS, color="black", linestyle="--", linewidth=0.8)
-            panel.set_ylim(0, 1.25 * panel.get_ylim()[1])
+            panel.set_ylim(top=1.25 * panel.get_ylim()[1])
             panel.legend(frameon=False, loc="upper left", ncols=2)
     figure.savefig(asked.plot, dpi=100)
 

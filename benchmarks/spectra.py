@@ -153,9 +153,8 @@ def print_rats(folder: Path) -> None:
             rate, stimulus, driver = (int(saved[key]) for key in ("rate", "stimulus", "driver"))
             read = {"sampling_rate": rate, "axes": ["trials", "time", "channels"]}
             span = {"start_time": stimulus / rate + 0.005, "stop_time": stimulus / rate + 0.025}
-            result = gccore.fit(saved["X"], read=read, model="var", clean=clean, **span)
-        outflow = np.nansum(result.strengths, axis=0)
-        return {"rank": int((outflow >= outflow[driver]).sum())}
+            result = gccore.fit(saved["X"], read=read, clean=clean, **span)
+        return {"rank": 1 + [it["channel"] for it in result.leaders].index(f"x{driver}")}
 
     rows = (
         [
@@ -167,7 +166,7 @@ def print_rats(folder: Path) -> None:
         ]
         for name in ("rat_G", "rat_D")
     )
-    print_table("The driver's rank among 15, by outflow", ["Data", "Default", "clean=false"], rows)
+    print_table("The driver's rank among 15, by net flow", ["Data", "Default", "clean=false"], rows)
 
 
 def main() -> None:
