@@ -45,9 +45,9 @@ USUAL_RATE = 0.05
 
 
 def _troubles(values: Values) -> str:
-    seen = with_and([TROUBLES[name][values.of_sensors] for name in values["troubles"]])
+    seen = with_and([f"of {TROUBLES[name][values.of_sensors]}" for name in values["troubles"]])
     return (
-        f"The data show signs of {seen}. That can make a pair help a forecast where nothing flows. "
+        f"The data show signs {seen}. That can make a pair help a forecast where nothing flows. "
         "The probabilities of direct edges allow for it, and the strengths do not."
     )
 
@@ -87,6 +87,17 @@ def _clock(values: Values) -> str:
         )
     return (
         f"Taken out of the channels first, so that shared timing makes no edge: {with_and(terms)}."
+    )
+
+
+def _filtered(values: Values) -> str:
+    advice = "If you have the data as they were before any filter, fit those."
+    if values.result.settings.get("band_pass"):
+        advice = "To keep the usual test, leave band_pass unset, and ask for bands."
+    return (
+        "The usual Granger test was not run on {channels}: what is smoothed, narrowly filtered or "
+        "free of noise makes false edges in it. A predictor among them has to hold within the "
+        f"frequencies that are left. {advice}"
     )
 
 
@@ -175,9 +186,7 @@ KEY_KINDS: dict[str, Wording] = {
     "behind the rest. Leave one out with the setting channels.",
     "wandering": "The Granger test was not run on {channels}, where even the steps wander, as in a "
     "twice-integrated series. Fit the steps, with the setting difference.",
-    "filtered": "The usual Granger test was not run on {channels}: what is smoothed, narrowly "
-    "filtered or free of noise makes false edges in it. If you have the data as they were before "
-    "any filter, fit those.",
+    "filtered": _filtered,
     "filtered, not compared": "No edge of {channels} was compared between the conditions: what is "
     "smoothed, narrowly filtered or free of noise makes false differences.",
     "untestable, not compared": "No edge of {channels} was compared between the conditions: each "

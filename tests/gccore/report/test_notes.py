@@ -252,6 +252,13 @@ def test_advice_ends_the_trouble(advice, data, settings, better_data, better_set
     assert not having(advice, after) and after.p_values[1, 0] < 1e-3
 
 
+def test_bands_keep_the_test_that_a_filter_loses():
+    given = {"data": pair(3000), "read": {"sampling_rate": 200}}
+    assert having("leave band_pass unset", gccore.fit(**given, band_pass="8-13"))
+    after = gccore.fit(**given, bands="alpha")
+    assert after.p_values[1, 0] < 1e-3 and after.bands[0]["edges"]
+
+
 def test_uneven_data_have_one_count_of_rows():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(48, 3)), columns=[*"abc"])
