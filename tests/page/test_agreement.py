@@ -115,15 +115,7 @@ def test_all_give_the_same_answer_edges_differences_and_notes(service, page, kin
         assert not differences or in_table("differences.csv") == differences
         stored = json.loads(file("result.json"))
         assert pairs(stored["differences"] or (), "source", "target") == differences
-        wholes = [stored, *(stored["windows"] or ())]
-        warnings = {
-            note
-            for it in wholes
-            for graph in (it, *(it.get("states") or ()))
-            for note in graph["notes"]
-        }
-        assert len(notes) == len(warnings)
-        assert all(any(note.endswith(warning) for note in notes) for warning in warnings)
+        assert notes == stored["notes"]
         seen.append((len(edges), len(differences)))
 
     (loose, strict), refit = seen, {"model": "var", "max_lag": 1, "fdr": RATES[0]} | settings
