@@ -5,6 +5,7 @@ python -m benchmarks.findings [--seeds 200] [nulls] [power] [hub]
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -57,8 +58,14 @@ def spoiled(*recorders: recordings.Recorder) -> Callable[[Generator], Made]:
     return partial(recordings.recorded(record), edges=0)
 
 
-def hub(rng: Generator, layout: str) -> tuple[Series, Array]:
-    """One rhythm drives three others, and each sensor sees them all, the nearer the more.
+def steady_hum(rng: Generator) -> Made:
+    wave = np.sin(2 * np.pi * 50 * np.arange(600)[:, None] / 600 + rng.uniform(0, 6, 4))
+    values = systems.plain(rng)[:600, :4] + rng.uniform(1, 5, 4) * wave
+    return replace(as_series(values), sampling_rate=600), np.zeros((4, 4), dtype=bool)
+
+
+def hub(rng: Generator, layout: str, followers: int = 3) -> tuple[Series, Array]:
+    """One rhythm drives some others, and each sensor sees them all, the nearer the more.
 
     With the series come the sensors' distances from that hub.
     """
@@ -66,7 +73,7 @@ def hub(rng: Generator, layout: str) -> tuple[Series, Array]:
     count, samples = len(places), 5000
     sources, (leader, *others) = rng.normal(size=(samples, count)), rng.permutation(count)
     for source in [leader, *others]:
-        if source in others[:3]:
+        if source in others[:followers]:
             sources[:, source] += 0.5 * np.roll(sources[:, leader], rng.integers(2, 6))
         radius, angle = rng.uniform(0.7, 0.9), rng.uniform(0.2, 0.8)
         poles = [1, -2 * radius * np.cos(angle), radius**2]
@@ -117,6 +124,7 @@ NULLS: dict[str, Callable[[Generator], Made]] = {
     "Rhythms: leaks, hum and a filter": spoiled(
         recordings.leaks, recordings.hum, recordings.band_pass
     ),
+    "Steady hum, in 600 samples": steady_hum,
     "A monthly season": recordings.monthly_season,
     "Beside 20 sure edges": partial(linear, channels=12, samples=2000, edges=20, sizes=(0.3, 0.5)),
 }
@@ -169,10 +177,10 @@ def power(name: str, seeds: range) -> dict[str, Any]:
     return {"counts": counts.tolist()}
 
 
-def found_hubs(layout: str, seeds: range) -> dict[str, Any]:
+def found_hubs(layout: str, followers: int, seeds: range) -> dict[str, Any]:
     counts = np.zeros(4)
     for seed in seeds:
-        series, distances = hub(np.random.default_rng(seed), layout)
+        series, distances = hub(np.random.default_rng(seed), layout, followers)
         result, ranks = gccore.fit(series), stats.rankdata(distances.round(9), "min")
         first, nearest = result.channels.index(result.leaders[0]["channel"]), ranks <= NEAREST
         counts += (
@@ -210,15 +218,15 @@ def print_power(seeds: int) -> None:
 
 
 def print_hub(seeds: int) -> None:
-    def row(layout: str) -> list[str]:
-        first, found, called, far = summed(layout, partial(found_hubs, layout), seeds)
-        return [
-            layout,
-            *(f"{it:.0%}" for it in (first / seeds, found / seeds, far / max(called, 1))),
-        ]
+    def row(layout: str, followers: int) -> list[str]:
+        measure = partial(found_hubs, layout, followers)
+        first, found, called, far = summed(f"{layout}-{followers}", measure, seeds)
+        shares = first / seeds, found / seeds, far / max(called, 1)
+        return [layout, str(followers), *(f"{it:.0%}" for it in shares)]
 
-    header = ["Layout", "A near sensor is first", "One is called", "Leaders that are not near"]
-    print_table(f"A hub behind mixed sensors, over {seeds} seeds", header, map(row, LAYOUTS))
+    header = ["Layout", "Driven", "A near sensor is first", "One is called", "Leaders not near"]
+    rows = (row(layout, followers) for layout in LAYOUTS for followers in (3, 6))
+    print_table(f"A hub behind mixed sensors, over {seeds} seeds", header, rows)
 
 
 def main() -> None:

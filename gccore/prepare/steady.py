@@ -4,6 +4,7 @@ Two channels that share a trend, or each trial's offset, would otherwise forecas
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,15 +13,15 @@ from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
 from gccore.data.series import Series
 from gccore.data.step import step_of
-from gccore.prepare.calendar import CYCLE, SEASON, Calendar, Kind
+from gccore.prepare.calendar import SEASON, Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 # With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
 OWN_LAGS, KEPT_ROWS = (8, 4, 2), 0.7  # the first that leaves that share of the rows
-# But in few rows, so many lags stand in for a season, and hide it. So a short series that is not
-# known to be fast is first searched for seasons alone, with fewer.
+# But in few rows, so many lags stand in for a season, and hide it. So a short series that shows
+# none, and is not known to be fast, is searched again for seasons alone, with fewer.
 FEW_ROWS, SEASON_LAGS, SEASON_LEVEL = 1400, 2, 1e-3
 SAMPLES_AT_ONCE = 100_000
 VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's schedule itself
@@ -43,11 +44,15 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
         if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
             return None
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-        short = len(rows) < FEW_ROWS and may_have_seasons
-        seasons = _hidden_seasons(lagged.values, samples, rows, lags, series) if short else ()
-        kinds = find(
-            lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL, seasons
-        ).kinds
+        look = partial(find, lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL)
+        kinds = look().kinds
+        if (
+            len(rows) < FEW_ROWS
+            and may_have_seasons
+            and not any(_repeats(it, rows) for it in kinds)
+        ):
+            seasons = _hidden_seasons(lagged.values, samples, rows, lags, series)
+            kinds = look(seasons).kinds if seasons else kinds
         return Nuisance.of(kinds, Calendar.of(series, samples)) if kinds else None
 
     stretches = np.array_split(lagged.rows, 1 + len(lagged.rows) // SAMPLES_AT_ONCE)
@@ -66,13 +71,18 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     return cleared, [kind for nuisance in found for kind in nuisance.kinds]
 
 
+def _repeats(kind: Kind, rows: Array) -> bool:
+    """A cycle that is about as long as the series is only its trend."""
+    return 0 < kind.period <= len(rows) / 3
+
+
 def _without(nuisance: Nuisance, values: Array) -> Array:
     """values is (sample, channel). Seasons are measured around any trend, which is then put back.
 
     On a rising series every December is above its January, so plain means would leave a sawtooth.
     """
-    line = 0.0
-    if {*nuisance.kinds} <= {SEASON, CYCLE}:
+    line: Array | float = 0.0
+    if all(_repeats(it, values) for it in nuisance.kinds):
         time = np.linspace(-1, 1, len(values))
         line = np.outer(time, time @ values / (time @ time))
     return np.asarray(nuisance.remove((values - line).T).T + line)

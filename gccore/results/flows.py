@@ -88,14 +88,12 @@ class Flows:
     def _tested(
         cls, outflow: Array, inflow: Array, variance: Array, reversal: Array | None
     ) -> Self:
-        """Mixing moves a net flow up or down, so its size is no test where sensors mix.
+        """Mixing alone gives net flows, so there a leader must lead against reversed time too.
 
-        There the evidence is that against reversed time, and the net flow need only be above 0.
+        That test would not do by itself, since channels with correlated noise pass it.
         """
         net, errors = outflow - inflow, np.sqrt(variance)
         z = net / (errors + 1e-30)
-        if reversal is not None:
-            z = np.where(net > 0, reversal, np.minimum(z, reversal))
-        p_values = special.ndtr(-z)
+        p_values = special.ndtr(-(z if reversal is None else np.minimum(z, reversal)))
         ends = net - Z * errors, net + Z * errors
         return cls(outflow, inflow, *ends, step_up(p_values), p_values, reversal=reversal)

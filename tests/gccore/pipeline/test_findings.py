@@ -14,6 +14,8 @@ from tests.gccore.report.kinds import HERTZ, chain, of_kind
 NULLS = [
     "Rhythms: clean",
     "Sources mixed at random",
+    "Noise correlated at 0.8",
+    "Shared trend and cycle",
     "Rhythms: a common reference",
     "Rhythms: leaks and hum",
     "Rhythms: leaks and a filter",
@@ -39,7 +41,7 @@ def test_edges_and_predictors_find_what_the_textbooks_test_does():
 
 @pytest.mark.parametrize("layout", [*findings.LAYOUTS][:2])
 def test_a_hub_behind_mixed_sensors_leads(layout):
-    assert findings.found_hubs(layout, range(5))["counts"][1] >= 4
+    assert findings.found_hubs(layout, 3, range(5))["counts"][1] >= 4
 
 
 def test_predictors_are_corrected_among_themselves_and_called_again_at_another_rate():
