@@ -57,7 +57,7 @@ def _view(result: Result, selection: Any, order: dict[str, Any], others: list[Re
         case "figure":
             return report.draw(result, order["name"], selection).to_map()
     results = dict(zip(order["labels"], [result, *others], strict=True))
-    return {"tables": [it._asdict() for it in report.side_by_side(report.compare(results))]}
+    return {"tables": [*map(report.as_json, report.side_by_side(report.compare(results)))]}
 
 
 @lru_cache(maxsize=1)

@@ -40,6 +40,7 @@ Participants = Annotated[
     ),
 ]
 Out = Annotated[Path | None, typer.Option(help="A folder for the report, figures and tables.")]
+Everything = Annotated[bool, typer.Option("--all", help="Print every note, and every row.")]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="An id from 'gclab jobs'.")]
 
 
@@ -113,9 +114,10 @@ def fit(
     truth: Annotated[Path | None, typer.Option(help="An edge list or matrix to score on.")] = None,
     out: Out = None,
     as_json: Json = False,
+    everything: Everything = False,
     local: Annotated[bool, typer.Option("--local", help="Fit here, with no service.")] = False,
 ) -> None:
-    """Fit a recording or a study, and print its edges."""
+    """Fit a recording or a study, and print its answer and findings."""
     from gccore import Settings
     from gccore.analysis import find_model
     from gccore.readers import as_truth
@@ -127,12 +129,13 @@ def fit(
         out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
     design = _design(labels, subjects, participants)
     if local:
-        found = _fit_here(files, options, design, known, settings)
+        found, again = _fit_here(files, options, design, known, settings), "Add --all"
     else:
-        found = _fit_on_service(
+        found, job_id = _fit_on_service(
             files, options, design, known, settings | {"name": name, "tags": tags}
         )
-    _show(found, out, as_json)
+        again = f"Use 'gclab result {job_id} --all'"
+    _show(found, out, as_json, everything, again)
 
 
 @app.command()
@@ -202,16 +205,17 @@ for command in (lists.jobs, lists.datasets, lists.rename, lists.compare):
 @app.command()
 def result(
     job_id: JobId,
-    fdr: Annotated[float | None, typer.Option(help="Call its edges again, at this rate.")] = None,
+    fdr: Annotated[float | None, typer.Option(help="Call its findings at this rate.")] = None,
     out: Out = None,
     as_json: Json = False,
+    everything: Everything = False,
 ) -> None:
     """Print a job's result, waiting for it if need be."""
     from gclab.client import Client
 
     with display.progress_bar("Fitting") as progress:
         found = Client().wait(job_id, progress, display.say, progress.time_left)
-    _show(found if fdr is None else found.at_fdr(fdr), out, as_json)
+    _show(found if fdr is None else found.at_fdr(fdr), out, as_json, everything, "Add --all")
 
 
 @app.command()
@@ -304,7 +308,8 @@ def _fit_on_service(
     design: dict[str, Any],
     truth: Any,
     settings: dict[str, Any],
-) -> "Result":
+) -> tuple["Result", str]:
+    """The result, and its job's id."""
     from gclab.client import Client
 
     client = Client()
@@ -315,20 +320,18 @@ def _fit_on_service(
     display.say(f"Job {job_id} is queued. It should take one worker about {estimate}.")
     try:
         with display.progress_bar("Fitting") as progress:
-            return client.wait(job_id, progress, display.say, progress.time_left)
+            return client.wait(job_id, progress, display.say, progress.time_left), job_id
     except KeyboardInterrupt:
         display.say(f"The job goes on. Use 'gclab result {job_id}' or 'gclab cancel {job_id}'.")
         raise
 
 
-def _show(found: "Result", out: Path | None, as_json: bool) -> None:
-    from gccore.report import notes
-
-    display.notes(notes(found))
+def _show(found: "Result", out: Path | None, as_json: bool, everything: bool, again: str) -> None:
+    display.opening(found, everything, again)
     if as_json:
         sys.stdout.writelines(found.json_pieces())
     else:
-        display.result(found)
+        display.result(found, everything)
     if out:
         out.mkdir(parents=True, exist_ok=True)
         display.say(f"Wrote {len(found.save(out))} files to {out}. Open report.html first.")

@@ -1,13 +1,13 @@
-"""What the command prints: results to stdout, progress and notes to stderr.
+"""What the command prints: tables to stdout; progress, the answer and the notes to stderr.
 
 Functions import gccore for themselves, so that --help does not wait for it.
 """
 
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from rich.cells import cell_len
@@ -16,15 +16,11 @@ from rich.progress import Progress, TimeElapsedColumn
 
 if TYPE_CHECKING:
     from gccore import Result
+    from gccore.report import Summary
 
-FLOWS = 10  # of a graph that calls no edge
-MOST_EDGES = 200
+MOST_ROWS = 12  # of a table, unless all are asked for
 LOG_SECONDS = 2.0
-# Scripts read these columns, so they are numbers, and in ASCII.
-TERMINAL_SPELLINGS: dict[str, Callable[[Any], str]] = {
-    "score": "{:.4f}".format,
-    "sign": "{:+d}".format,
-}
+PROSE_WIDTH = 100
 
 
 def printable(text: object) -> str:
@@ -38,6 +34,7 @@ def show(line: str) -> None:
 
 
 def say(message: str) -> None:
+    sys.stdout.flush()  # so that the two keep their order in one log
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -85,10 +82,10 @@ def side_by_side(edges: Any) -> None:
     """A frame from `gccore.compare`."""
     from gccore import report
 
-    for title, header, rows in report.side_by_side(edges):
-        show(title)
-        if rows:
-            table(header, rows)
+    for summary in report.side_by_side(edges):
+        show(summary.title)
+        if summary.rows:
+            table(summary.header, summary.rows)
 
 
 @contextmanager
@@ -135,88 +132,65 @@ def duration(seconds: float) -> str:
     return spell_seconds(seconds)
 
 
-def result(found: "Result") -> None:
-    from gccore.report import comparison, differences, on_calling_nothing, summaries
+def opening(found: "Result", everything: bool = False, again: str = "Add --all") -> None:
+    """The answer, and then the notes. `again` tells how to ask for those that are left out."""
+    from gccore.base import counted
+    from gccore.report import Opening
 
-    advice = on_calling_nothing(found)
-    say(f"Answer: {found.answer}" + (f" {advice.why}" if advice else ""))
-    if found.graph.windows:
-        _windows(found)
-    elif found.graph.states:
-        _states(found)
-    else:
-        _one_graph(found)
-    if compared := comparison(found):
-        print(f"\n{printable(compared)}")
-    for summary in (*differences(found), *summaries(found)):
-        print(f"\n{printable(summary.title)}")
-        if summary.rows:
-            table([cell.lower() for cell in summary.header], summary.rows)
+    said = Opening.of(found)
+    say(f"Answer: {said.answer}")
+    if said.why_no_edge:
+        say(said.why_no_edge)
+    notes(said.key_notes + said.other_notes * everything)
+    if (count := len(said.other_notes)) and not everything:
+        say(f"{again} to see {counted(count, 'more note')}, and every row of the tables.")
+
+
+def result(found: "Result", everything: bool = False) -> None:
+    """The tables that follow the opening."""
+    from gccore import report
+
+    most, used = sys.maxsize if everything else MOST_ROWS, found.settings
+    several = [f"{len(found.graph.windows or ())} windows"] * bool(found.graph.windows)
+    several += [f"{len(names)} conditions"] if len(names := found.state_names()) > 1 else []
+    fit = ", ".join([*several, used["model"], f"max_lag={used['max_lag']}"])
+    print(f"\nFindings at {report.rule_in_words(found)} ({fit}).")
+    if compared := report.comparison(found):
+        show(compared)
+    tables = [
+        *report.differences(found, most),
+        *report.findings(found, most),
+        *report.summaries(found, most),
+    ]
+    for summary in tables:
+        _summary(summary)
+    if any(summary.rest for summary in tables):
+        print("\n--out DIR writes those files, and --all prints every row.")
+    if found.metrics.keys() & {"label_accuracy", "auroc", "mean_over_states"}:
+        print()
     if found.metrics.get("label_accuracy") is not None:
         print(f"Labels told correctly on held-out rows: {found.metrics['label_accuracy']:.1%}.")
     if "auroc" in found.metrics:
         print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
         print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
     if "mean_over_states" in found.metrics:
-        print(f"Mean over the states' own graphs: {_metrics(found.metrics['mean_over_states'])}")
+        print(f"Mean over the conditions' own graphs: {_metrics(found.metrics['mean_over_states'])}")
 
 
-def _windows(found: "Result") -> None:
-    from gccore.report import span
-
-    windows, rows = found.graph.windows or [], []
-    print(f"{len(windows)} windows ({_model(found)}). --out and --json give every edge.")
-    for window in windows:
-        for place, graph in window.leaves():
-            strongest = ", ".join(f"{e['source']} -> {e['target']}" for e in graph.edges[:3])
-            count = len(graph.edges) if graph.fitted else "not fitted"
-            rows.append([f"{span(found, window)} {place.get('state', '')}", count, strongest])
-    table(["window", "edges", "strongest"], rows)
-
-
-def _states(found: "Result") -> None:
-    print(f"{len(found.graph.states or ())} state(s) ({_model(found)}).")
-    for state in found.graph.states or ():
-        count = f"{len(state.edges)} edge(s)" if state.fitted else "not fitted"
-        print(f"\nState {printable(state.name)}: {count}.")
-        if state.edges:
-            _edge_table(found, state.edges[:MOST_EDGES])
-
-
-def _model(found: "Result") -> str:
-    return f"{found.settings['model']}, max_lag={found.settings['max_lag']}"
-
-
-def _one_graph(found: "Result") -> None:
-    settings, count = found.settings, len(found.edges)
-    rule = f"at a false discovery rate of {settings['fdr']:g}"
-    if settings["threshold"] is not None:
-        rule = f"at a min-max threshold of {settings['threshold']:g}"
-    elif found.q_values is None:
-        rule = "could be tested; the notes say why"
-    print(f"{count or 'No'} edge{'s' * (count != 1)} {rule} ({_model(found)}).")
-    if not count:
-        print("The strongest flows, which may be chance:")
-    _edge_table(found, found.edges[:MOST_EDGES] or [*islice(found.graph.strongest(), FLOWS)])
-    if count > MOST_EDGES:
-        print(f"And {count - MOST_EDGES} more, which --out and --json give.")
-
-
-def _edge_table(found: "Result", edges: Sequence[dict[str, Any]]) -> None:
-    from gccore import report
-
-    columns = [
-        (column.key, column.heading.lower(), TERMINAL_SPELLINGS.get(column.key, column.spell))
-        for column in report.columns(found, edges)
-    ]
-    table(
-        ["source -> target", *(heading for _, heading, _ in columns)],
-        (
-            [f"{edge['source']} -> {edge['target']}"]
-            + ["" if edge[key] is None else spell(edge[key]) for key, _, spell in columns]
-            for edge in edges
-        ),
-    )
+def _summary(summary: "Summary") -> None:
+    header, rows = [cell.lower() for cell in summary.header], summary.rows
+    if "source" in summary.keys:
+        at = summary.keys.index("source")
+        header, *rows = (
+            [*row[:at], " -> ".join(row[at : at + 2]), *row[at + 2 :]] for row in [header, *rows]
+        )
+    print(f"\n{printable(summary.title)}")
+    if summary.about:
+        print(textwrap.fill(printable(summary.about), PROSE_WIDTH))
+    if rows:
+        table(header, rows)
+    if summary.rest:
+        print(summary.rest)
 
 
 def _metrics(metrics: dict[str, Any]) -> str:

@@ -8,7 +8,8 @@ import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.report.words.summaries import Summary
+from gccore.base.text import counted
+from gccore.report.words.cells import Summary
 from gccore.results.result import Result
 
 MOST_ROWS = 200
@@ -32,7 +33,7 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
     findings = [dict(_findings(result)) for result in results.values()]
     if not set.intersection(*map(set, findings)):
         raise InputError(
-            "The results have no window, state or contrast in common to compare. Choose fits that "
+            "The results have no window, condition or contrast in common to compare. Choose fits that "
             "asked the same question, with the same windows or labels."
         )
     called = dict.fromkeys(
@@ -84,8 +85,8 @@ def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
             for row in first.where(first.notna(), None).to_dict("records")
         ]
         more = f", of which these are the first {MOST_ROWS}" * (len(ours) > MOST_ROWS)
-        count = f"{len(ours)} edge{'s' * (len(ours) != 1)}"
-        yield Summary(f"{title}: {count}{more}.", [*keys, *runs], rows)
+        header = [*("condition" if key == "state" else key for key in keys), *runs]
+        yield Summary(f"{title}: {counted(len(ours), 'edge')}{more}.", header, rows)
 
 
 def _column_names(runs: Sequence[str], leading: Sequence[str]) -> Iterator[str]:

@@ -13,10 +13,9 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
 from gccore.data.series import as_spelled, find_name
-from gccore.report.sizes import scores_are_strengths
+from gccore.report.sizes import scores_are_strengths, sizes
 from gccore.results import calling
-from gccore.results.graph import Graph
-from gccore.results.measures import MEASURES
+from gccore.results.graph import Graph, Place
 from gccore.results.result import Result
 
 # The least top of a scale, so that a graph of noise looks pale.
@@ -26,14 +25,14 @@ LEAST_SCORE, LEAST_NATS, LEAST_NATS_IN_BAND = 0.15, 0.05, 0.015
 class Selection(Options):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    fdr: float | None = Field(default=None, gt=0, lt=1, description="Call the edges at this rate")
+    fdr: float | None = Field(default=None, gt=0, lt=1, description="Call findings at this rate")
     window: int | None = Field(default=None, ge=0, description="Counted from 0")
-    state: str | None = Field(default=None, description="By name")
+    state: str | None = Field(default=None, description="A condition, by name")
     source: str | None = Field(default=None, description="With target: the edge to show")
     target: str | None = None
-    band: str | None = Field(default=None, description="By name: show the edges in this band")
-    channel: str | None = Field(default=None, description="Show only the edges into or out of it")
-    least_strength: float | None = Field(default=None, ge=0, description="Show no weaker edge")
+    band: str | None = Field(default=None, description="By name: show this band's findings")
+    channel: str | None = Field(default=None, description="Show only its own findings")
+    least_strength: float | None = Field(default=None, ge=0, description="Show nothing weaker")
     subject: str | None = Field(default=None, description="Show this subject's own graph")
 
     def refuse_all_but(self, taken: tuple[str, ...], name: str) -> None:
@@ -42,7 +41,7 @@ class Selection(Options):
             raise InputError(f"{name} does not take {listed(extra)}, only {listed(taken)}.")
 
     def recalled(self, result: Result) -> Result:
-        """The whole result, with its edges called at `fdr`. No new fit is needed for that."""
+        """The whole result, with its findings called at `fdr`. No new fit is needed for that."""
         if self.window is not None and self.window >= (count := len(_windows(result))):
             has = f"{count} windows, counted from 0" if count else "no windows"
             raise InputError(f"The result has {has}.")
@@ -62,33 +61,11 @@ class Selection(Options):
         return None if self.window is None else _windows(result)[self.window]
 
     def graph(self, result: Result, must_be_fitted: bool = True) -> Graph:
-        """The graph of the window and the state that are selected."""
+        """The graph of the window and the condition that are selected."""
         graph = self.within(self.window_of(result) or result.graph)
         if must_be_fitted and not graph.fitted:
             raise InputError("That graph had too few usable rows, and was not fitted.")
         return graph
-
-    def shown(self, result: Result, must_be_fitted: bool = True) -> Graph:
-        """That graph, or its band's, with only the edges that pass the filters.
-
-        A band has no scores, so its strengths stand in for them.
-        """
-        graph = self.graph(result, must_be_fitted)
-        if not graph.fitted:
-            return graph
-        if (at := self.band_place(result)) is not None:
-            if not graph.bands:
-                raise InputError("That graph had too few rows for bands.")
-            band = graph.bands[at]
-            known = {name: it for name, it in band.measures.items() if name in MEASURES}
-            graph = Graph(graph.channels, known | {"scores": known["strengths"]}, band.called)
-        kept = graph.adjacency()
-        if self.channel:
-            ours = np.arange(len(kept)) == self.place_of(result, self.channel)
-            kept &= ours | ours[:, None]
-        if self.least_strength:
-            kept &= graph.measures.get("strengths", np.nan) >= self.least_strength
-        return replace(graph, called=kept)
 
     def band_place(self, result: Result) -> int | None:
         if self.band is None:
@@ -99,7 +76,7 @@ class Selection(Options):
 
     @property
     def filters(self) -> bool:
-        """Whether it may hide edges that are called."""
+        """Whether it may hide findings."""
         return bool(self.channel or self.least_strength)
 
     def only(self, keys: tuple[str, ...]) -> dict[str, Any]:
@@ -112,15 +89,32 @@ class Selection(Options):
         words = [re.sub(r"[^\w.]+", "_", f"{key}_{value}")[:40] for key, value in chosen]
         return f"{'-'.join([stem, *words])}.{ending}"
 
+    def leaves(self, whole: Graph) -> list[tuple[Place, Graph]]:
+        """The graphs in `whole`, or only those of the condition that is selected."""
+        leaves = [*whole.leaves()]
+        if self.state is None:
+            return leaves
+        if not (names := [*{graph.name: 0 for _, graph in leaves if graph.name is not None}]):
+            raise InputError("This result has no conditions. They come with by_label, or redcliff.")
+        name = as_spelled(self.state, names, "state", "conditions")
+        return [(place, graph) for place, graph in leaves if graph.name == name]
+
     def within(self, whole: Graph) -> Graph:
-        """The state's graph in `whole`. Of several, it is their mean, with the edges most call."""
-        graphs = [graph for _, graph in whole.leaves()]
-        if self.state is not None:
-            if not (names := [*{graph.name: 0 for graph in graphs if graph.name is not None}]):
-                raise InputError("This result has no states. They come with by_label, or redcliff.")
-            name = as_spelled(self.state, names, "state", "states")
-            graphs = [graph for graph in graphs if graph.name == name]
-        return graphs[0] if len(graphs) == 1 else calling.by_majority(graphs)
+        """The condition's graph in `whole`. Of several, it is their mean, with what most call.
+
+        Only the fit can test a mean of flows, so a condition has no leaders over its windows.
+        """
+        graphs = [graph for _, graph in self.leaves(whole)]
+        if len(graphs) == 1:
+            return graphs[0]
+        mean = calling.by_majority(graphs)
+        calls = np.sum([it.predicting for it in graphs if it.predicting is not None], axis=0)
+        most = 2 * calls > sum(graph.fitted for graph in graphs)
+        mean = replace(mean, predicting=most & ~mean.adjacency())
+        if self.state is None:
+            return replace(mean, flows=whole.flows, bands=whole.bands)
+        bands = [replace(band, flows=None) for band in mean.bands or ()]
+        return replace(mean, flows=None, bands=bands or None)
 
     def place_of(self, result: Result, name: str) -> int:
         return find_name(name, result.channels, "The selection", "channels")
@@ -138,16 +132,16 @@ class Selection(Options):
         return int(target), int(source)
 
     def places(self, result: Result, spell: Callable[[object], str], of_several: str) -> list[str]:
-        """The window and the state in words. `of_several` leads "windows" if none is selected."""
+        """The window and the condition in words. `of_several` leads those not selected."""
         places = [] if self.subject is None else [spell(self.subject)]
         if window := self.window_of(result):
             places.append(span(result, window))
         elif result.graph.windows:
             places.append(f"{of_several} windows")
         if self.state is not None:
-            places.append(f"State {spell(self.state)}")
+            places.append(f"Condition {spell(self.state)}")
         elif result.state_names():
-            places.append(f"{of_several} states")
+            places.append(f"{of_several} conditions")
         return places
 
     def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
@@ -156,8 +150,11 @@ class Selection(Options):
         narrowed += [f"strength {self.least_strength} or more"] * bool(self.least_strength)
         return ", ".join([*self.places(result, spell, "Called in most"), rule(result), *narrowed])
 
-    def largest_score(self, result: Result) -> float:
-        """The top of the scale. All graphs share it, and one wild window does not set it."""
+    def largest(self, result: Result, key: str) -> float:
+        """The top of the scale of scores or strengths.
+
+        All graphs share it, and one wild window does not set it.
+        """
         between = ~np.eye(len(result.channels), dtype=bool)
         graphs = [graph for _, graph in result.graphs()]
         if self.window is None and result.graph.windows:
@@ -165,8 +162,8 @@ class Selection(Options):
         if (at := self.band_place(result)) is not None:
             strengths = [it.bands[at].measures["strengths"] for it in graphs if it.bands]
             return float(np.nan_to_num(strengths).max(initial=LEAST_NATS_IN_BAND))
-        tops = [np.nanmax(graph.scores[between]) for graph in graphs if graph.fitted]
-        least = LEAST_NATS if scores_are_strengths(result) else LEAST_SCORE
+        tops = [sizes(graph, key)[between].max() for graph in graphs if graph.fitted]
+        least = LEAST_NATS if key == "strength" or scores_are_strengths(result) else LEAST_SCORE
         return max(float(np.quantile(tops, 0.9, method="higher")), least)
 
 
@@ -198,7 +195,18 @@ def is_in_seconds(result: Result) -> bool:
 def rule(result: Result) -> str:
     if (threshold := result.settings.get("threshold")) is not None:
         return f"threshold {threshold:g}"
-    return f"FDR {result.settings.get('fdr', 0.05):g}"
+    return f"FDR {rate_of(result):g}"
+
+
+def rule_in_words(result: Result) -> str:
+    rate = f"a false discovery rate of {rate_of(result):g}"
+    if (threshold := result.settings.get("threshold")) is not None:
+        return f"{rate}, but for edges a threshold of {threshold:g}, which has no error rate"
+    return rate
+
+
+def rate_of(result: Result) -> float:
+    return float(result.settings.get("fdr", 0.05))
 
 
 def _windows(result: Result) -> list[Graph]:

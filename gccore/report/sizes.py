@@ -1,12 +1,13 @@
 """Which number says how large an edge is, and which of an edge's numbers are worth a column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.models.catalog import MODELS
-from gccore.results.graph import Edge, Graph
+from gccore.results.graph import Graph
 from gccore.results.measures import Column, edge_columns
 from gccore.results.result import Result
 
@@ -43,8 +44,11 @@ def sizes(graph: Graph, key: str) -> Array:
     return np.nan_to_num(graph.measures.get(f"{key}s", blank))
 
 
-def columns(result: Result, edges: Sequence[Edge]) -> list[Column]:
-    """For a table of those edges. None is empty, and none only repeats the strength."""
+def columns(result: Result, edges: Sequence[Mapping[str, Any]], brief: bool = True) -> list[Column]:
+    """For a table of those edges. None is empty, and none only repeats the strength.
+
+    If `brief`, they are only those that a row of edges has a cell of its own for.
+    """
     alike = ("score", "linear_strength")
     repeated = {key for key in alike if all(edge[key] == edge["strength"] for edge in edges)}
     if scores_are_strengths(result):  # but for a 0 where there is no strength
@@ -52,5 +56,6 @@ def columns(result: Result, edges: Sequence[Edge]) -> list[Column]:
     return [
         column
         for _, _, column in edge_columns()
-        if column.key not in repeated and any(edge[column.key] is not None for edge in edges)
+        if (column.brief or not brief)
+        and column.key not in repeated and any(edge[column.key] is not None for edge in edges)
     ]

@@ -22,6 +22,9 @@ class Column:
     key: str
     heading: str
     spell: Callable[[Any], str] = "{:.3g}".format
+    # A reader's row of an edge has room for little, so most measures are a click or a file away.
+    # The lag, the strength and the q-value are in every row, in cells that are spelt apart.
+    brief: bool = True
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,14 @@ MEASURES = {
         averaged=True,
     ),
     "lags": Measure(
-        "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str)
+        "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str, brief=False)
     ),
     "first_lags": Measure(
         "Where the effect is spread over several lags, the first",
         kind=int,
-        column=Column("first_lag", "First lag", str),
+        column=Column("first_lag", "First lag", str, brief=False),
     ),
-    "last_lags": Measure("And the last", kind=int, column=Column("last_lag", "Last lag", str)),
+    "last_lags": Measure("And the last", kind=int, column=Column("last_lag", "Last lag", str, brief=False)),
     "signs": Measure(
         "Positive where the source raises the target, and negative where it lowers it",
         kind=int,
@@ -99,11 +102,11 @@ MEASURES = {
     ),
     "p_values": Measure(
         "The test that the source's past adds nothing to the forecast",
-        column=Column("p_value", "p", "{:.2g}".format),
+        column=Column("p_value", "p", "{:.2g}".format, brief=False),
     ),
     "q_values": Measure(
         "The least false discovery rate at which the edge is called",
-        column=Column("q_value", "q", "{:.2g}".format),
+        column=Column("q_value", "q", "{:.2g}".format, brief=False),
         needs=("p_values",),
         derive=benjamini_hochberg,
     ),
@@ -119,7 +122,7 @@ MEASURES = {
         "Whether the edge is clearly weaker in reversed time",
         kind=bool,
         column=Column(
-            "passes_time_reversal", "Time reversal", lambda passes: "passes" if passes else "fails"
+            "passes_time_reversal", "Time reversal", brief=False
         ),
     ),
     "probabilities": Measure(
@@ -131,23 +134,23 @@ MEASURES = {
     "strengths": Measure(
         "Granger causality in nats: the log of the forecast's error without the source over that "
         "with it",
-        column=Column("strength", "Strength"),
+        column=Column("strength", "Strength", brief=False),
         averaged=True,
     ),
     "strengths_low": Measure(
-        "The lower end of the strength's 95% interval", column=Column("strength_low", "Low")
+        "The lower end of the strength's 95% interval", column=Column("strength_low", "Low", brief=False)
     ),
-    "strengths_high": Measure("Its upper end", column=Column("strength_high", "High")),
+    "strengths_high": Measure("Its upper end", column=Column("strength_high", "High", brief=False)),
     "strength_biases": Measure("What the strength would be on average, were there no effect"),
     "strength_errors": Measure("The strength's standard error"),
     "linear_strengths": Measure(
         "The strength in a linear model",
-        column=Column("linear_strength", "Linear"),
+        column=Column("linear_strength", "Linear", brief=False),
         averaged=True,
     ),
     "subject_shares": Measure(
         "The share of a study's subjects whose own graph calls the edge",
-        column=Column("share", "Subjects", "{:.0%}".format),
+        column=Column("share", "Subjects", "{:.0%}".format, brief=False),
     ),
     "couplings": Measure(
         "In a study, the signed linear effect at the pair's usual lags", everywhere=False
@@ -167,8 +170,8 @@ MEASURES = {
         everywhere=False,
     ),
     "lag_scores": Measure("How much each lag matters", axes=("target", "lag"), averaged=True),
-    "weights": Measure("A state's weight over time", axes=("sample",), everywhere=False),
-    "contrast": Measure("A state's scores, less the other states' mean", everywhere=False),
+    "weights": Measure("A condition's weight over time", axes=("sample",), everywhere=False),
+    "contrast": Measure("A condition's scores, less the others' mean", everywhere=False),
 }
 # What else a graph can hold. Each is kept just as JSON has it; docs/results.md has their keys.
 LISTINGS = ("responses", "removed", "lag_criteria", "whiteness", "stability")

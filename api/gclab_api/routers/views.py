@@ -32,7 +32,7 @@ async def get_overview(
 async def get_graph(
     call: Call, request: Request, job_id: str, listing: Annotated[Listing, Query()]
 ) -> StreamingResponse:
-    """The edges of one graph, or of each state, as a table; and the figures that show them."""
+    """The findings of one graph, or of each condition, as tables; and the figures of them."""
     return await _view(call, request, job_id, "graph", listing)
 
 

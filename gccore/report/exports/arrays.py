@@ -71,8 +71,13 @@ def _stacked(prefix: str, placed: Iterable[tuple[Place, Graph]]) -> dict[str, Ar
 
 
 def _of_graph(graph: Graph) -> dict[str, Array]:
-    """Its measures, its spectrum, and its bands stacked on a first axis."""
+    """Its measures, predictors, net flows and spectrum, and its bands stacked on a first axis."""
     arrays = dict(graph.measures)
+    if graph.predicting is not None:
+        arrays["predicting"] = graph.predicting
+    if flows := graph.flows:
+        arrays |= {"net_flows": flows.net, "net_flows_low": flows.low, "net_flows_high": flows.high}
+        arrays["leader_q_values"] = flows.q_values
     for name in ("values", "low", "high") if graph.spectrum else ():
         if (values := getattr(graph.spectrum, name)) is not None:
             arrays[f"spectrum_{name}"] = values

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from gccore.base.errors import InputError, listed
-from gccore.report.exports import arrays, differences, effects, graphs, report, studies, tables
+from gccore.report.exports import arrays, differences, effects, findings, graphs, report, studies, tables
 from gccore.report.figures import catalog as figures
 from gccore.report.selection import Selection
 from gccore.results.graph import Graph
@@ -49,6 +49,8 @@ RESULT_FILE, CSV = "result.json", "text/csv; charset=utf-8"
 EXPORTS = {
     RESULT_FILE: Export("application/json", partial(_whole, Result.json_pieces), stored=True),
     "edges.csv": Export(CSV, partial(_whole, tables.edges), stored=True),
+    "predictors.csv": _tidy(findings.predictors, lambda it: it.has("predictor_p_values") or it.graph.bands),
+    "leaders.csv": _tidy(findings.leaders, figures.FIGURES["leaders"].applies),
     "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
     "pairs.csv": _tidy(effects.pairs, _in_any_graph(lambda graph: True)),
     "spectrum.csv": _tidy(effects.spectrum, _in_any_graph(lambda graph: graph.spectrum)),
@@ -58,6 +60,7 @@ EXPORTS = {
     "subjects.csv": _tidy(studies.subjects, lambda result: result.graph.subjects),
     "contrasts.csv": _tidy(studies.contrasts, lambda result: result.contrasts),
     "differences.csv": _tidy(differences.table, lambda result: result.differences is not None),
+    "leader_contrasts.csv": _tidy(findings.leader_contrasts, lambda it: it.leader_contrasts),
     "result.npz": Export("application/zip", partial(_whole, arrays.npz)),
     "result.mat": Export("application/x-matlab-data", partial(_whole, arrays.mat)),
     "graph.graphml": Export("application/graphml+xml", partial(_whole, graphs.graphml)),
@@ -112,5 +115,6 @@ def save(result: Result, path: Path) -> list[str]:
         raise InputError(f"Save to a folder, or to a file that ends in {listed(endings)}.")
     if path.name in alike and path.name not in names_for(result):
         raise InputError(f"This result has no {path.name}. It has {listed(names_for(result), 40)}.")
-    write(result, path.name if path.name in alike else alike[0], Selection(), path)
+    usual = next((name for name in alike if Path(name).stem == "network"), alike[0])
+    write(result, path.name if path.name in alike else usual, Selection(), path)
     return [path.name]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gccore.base.text import with_and
 from gccore.linear.intervals import unequal
+from gccore.report.words.lags import spell_lag
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
@@ -39,7 +40,8 @@ def direction(result: Result, difference: dict[str, Any]) -> str:
     if more > CLEARLY_STRONGER * less:
         return by_size
     if len({*lags.values()}) > 1:
-        return "acts " + with_and([f"at lag {lag:g} in {name}" for name, lag in lags.items()])
+        late = [f"{spell_lag(result, lag)} in {name}" for name, lag in lags.items()]
+        return f"acts at a lag of {with_and(late)}"
     if p_value <= CLEAR_P or difference.get("band"):
         return by_size
     return "differs in form, at much the same strength"

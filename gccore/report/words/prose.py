@@ -1,4 +1,4 @@
-"""A result in words: what an edge means, how states compare, and the command to repeat it."""
+"""A result in words: what an edge means, what was compared, and the command to repeat it."""
 
 import json
 import shlex
@@ -6,76 +6,63 @@ import shlex
 import numpy as np
 
 from gccore.base.errors import listed
+from gccore.base.text import counted
+from gccore.report.shown import edges_are_direct
 from gccore.report.sizes import listed_by, sizes
-from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 STAND_INS = ("array.npy", "array.npz", "frame.parquet", "series.npz")  # for objects, uploaded
 
 
-def leading_pair(result: Result) -> tuple[int, int] | None:
-    """The target and source of the edge that the most graphs call; of several, the strongest."""
-    graphs = [graph for _, graph in result.graphs() if graph.called is not None]
-    calls = np.sum([graph.adjacency() for graph in graphs], axis=0)
-    if not calls.any():
-        return None
-    key = listed_by(result)
-    totals = sum(graph.adjacency() * sizes(graph, key) for graph in graphs)
-    target, source = divmod(int(np.lexsort((-np.ravel(totals), -calls.ravel()))[0]), len(calls))
-    return target, source
-
-
 def leading_window(result: Result) -> int | None:
-    """The one to show first: where the answer's edge is strongest, or else the first fitted."""
+    """The one to show first: where the answer's pair is strongest, or else the first fitted.
+
+    That pair is the edge that the most graphs call, or with no edge, the predictor.
+    """
     if not (windows := result.graph.windows):
         return None
+    starts = [it.window and it.window.start for it in windows]
     if result.differences:
-        starts = [it.window and it.window.start for it in windows]
         return starts.index(result.differences[0]["start"])
-    pair, key = leading_pair(result), listed_by(result)
-
-    def merit(window: Graph) -> float:
-        graphs = [graph for _, graph in window.leaves() if graph.fitted]
-        called = [sizes(graph, key)[pair] for graph in graphs if pair and graph.adjacency()[pair]]
-        return float(sum(called)) if graphs else -1.0
-
-    return int(np.argmax([*map(merit, windows)]))
-
-
-def count_edges(graph: Graph) -> str:
-    if not graph.fitted:
-        return "not fitted"
-    count = int(graph.adjacency().sum())
-    return f"{count:,} edge{'s' * (count != 1)}"
+    fitted = [(place["start"], graph) for place, graph in result.graphs() if graph.fitted]
+    calls = [graph.adjacency() for _, graph in fitted]
+    if not np.any(calls):
+        blank = np.zeros(result.scores.shape, dtype=bool)
+        calls = [blank if it.predicting is None else it.predicting for _, it in fitted]
+    key = listed_by(result)
+    called = np.array([sizes(graph, key) for _, graph in fitted]) * calls
+    pair = np.lexsort((-called.sum(axis=0).ravel(), -np.sum(calls, axis=0).ravel()))[0]
+    return starts.index(fitted[called.reshape(len(fitted), -1)[:, pair].argmax()][0])
 
 
 def meaning(result: Result) -> str:
-    direct = result.settings.get("call_by") == "probability"
-    does = "probably acts directly on" if direct else "helps to forecast"
-    return f"An edge says that one channel {does} another. It does not prove a mechanism."
+    """What an edge of this fit claims, which depends on what called it."""
+    if (threshold := result.settings.get("threshold")) is not None:
+        return f"The pair's score passes a threshold of {threshold:g}, which has no error rate."
+    if edges_are_direct(result):
+        return "The source probably acts directly on the target. That does not prove a mechanism."
+    return (
+        "By the Granger test, the source's past helps to forecast the target. That does not prove "
+        "that it acts directly."
+    )
 
 
 def comparison(result: Result) -> str | None:
-    """What came of comparing the states, or None if there are none."""
-    count = len({(it["source"], it["target"]) for it in result.differences or ()})  # in any band
-    found = f"{count or 'No'} edge{' differs' if count < 2 else 's differ'}"
+    """What the answer leaves unsaid of a comparison: who was tested, and what was left out."""
     if result.contrasts and result.study:
         asked = {it["contrast"]: it["n_subjects"] for it in result.contrasts}
         fewest, most = min(asked.values()), max(asked.values())
-        subjects = f"{f'{fewest} to ' * (fewest < most)}{most} {result.study['unit']}s"
-        return f"{found}, tested over {subjects}: {listed(asked, 20)}."
-    if not result.state_names():
-        return None
+        subjects = f"{fewest} to " * (fewest < most) + counted(most, result.study["unit"])
+        return f"Differences were tested over {subjects}: {listed(asked, 20)}."
     if result.differences is None:
-        return "The states were not compared. The notes say why."
+        return None
     if result.not_compared is None:  # a stored result of format 1 has this in its notes alone
-        return f"{count} differing edge(s) are listed. The notes say if states were not compared."
-    found += ", in these recordings only," * bool(result.study)
+        return "The notes say if any conditions were not compared."
     if not result.not_compared:
-        return f"{found} between the states."
+        return None
     compared = [name for name in result.state_names() if name not in result.not_compared]
     return (
-        f"{found} between the states {listed(compared, 20)}. "
+        f"Compared: the conditions {listed(compared, 20)}. "
         f"Not compared: {listed(result.not_compared, 20)}."
     )
 

@@ -1,10 +1,12 @@
-"""Small tables of a result beside its edges, spelt once for the page, report and command."""
+"""The tables of a result beside its findings: differences, links, removals and the textbook's."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from gccore.base.text import counted
+from gccore.report.words.cells import Summary, number, with_interval
 from gccore.report.selection import spans_by_start
 from gccore.report.words.direction import direction
 from gccore.results.graph import Graph
@@ -16,24 +18,19 @@ MOST_TESTED_PAIRS = 56
 F_TEST = ("statistics", "degrees_of_freedom", "p_values")
 
 
-class Summary(NamedTuple):
-    title: str
-    header: list[str]
-    rows: list[list[str]]
-
-
-def differences(result: Result) -> Iterator[Summary]:
-    """A table for each of a study's contrasts, or else one for the states."""
+def differences(result: Result, most: int = MOST_DIFFERENCES) -> Iterator[Summary]:
+    """A table for each of a study's contrasts, or else one for the conditions."""
     if result.contrasts:
-        yield from _contrasts(result)
+        yield from _contrasts(result, most)
     elif result.differences:
         banded, rows = bool(result.graph.bands), []
-        for it in result.differences:
+        for it in result.differences[:most]:
             where = [it["source"], it["target"], *[it.get("band") or "all"] * banded]
-            rows.append([*where, direction(result, it), _sizes(it), _number(it["q_value"], 2)])
+            rows.append([*where, direction(result, it), _sizes(it), number(it["q_value"], 2)])
         header = ["From", "To", *["Band"] * banded, "Direction", "Strengths", "q"]
-        title = f"{len(rows)} difference{'s' * (len(rows) != 1)}"
-        yield _cut(title, header, rows, MOST_DIFFERENCES)
+        count = len(result.differences)
+        title = f"{counted(count, 'difference')} between the conditions"
+        yield Summary(title, header, rows, count, "differences.csv")
 
 
 def _sizes(difference: Mapping[str, Any]) -> str:
@@ -41,24 +38,19 @@ def _sizes(difference: Mapping[str, Any]) -> str:
     return ", ".join(f"{size:.2g} in {state}" for state, size in sizes)
 
 
-def summaries(result: Result) -> Iterator[Summary]:
-    """A fit in windows has too many graphs for any but the first two kinds."""
-    yield from _bands(result)
-    if removed := result.graph.listings.get("removed"):
-        yield _cut("Removed before the fit", ["What", "Where"], [*map(_removal, removed)])
+def summaries(result: Result, most: int = MOST_ROWS) -> Iterator[Summary]:
+    """A fit of windows or conditions has too many graphs for any but what was removed."""
     if not (result.graph.windows or result.graph.states):
-        yield from _links(result.graph)
+        yield from _links(result.graph, most)
         used = result.settings
         if used.get("errors") or used.get("horizon") or not used.get("clean", True):
             yield from _textbook(result.graph)
+    if removed := result.graph.listings.get("removed"):
+        rows = [*map(_removal, removed[:most])]
+        yield Summary("Removed before the fit", ["What", "Where"], rows, len(removed))
 
 
-def _cut(title: str, header: list[str], rows: list[list[str]], most: int = MOST_ROWS) -> Summary:
-    more = f" (the first {most} of {len(rows):,})" * (len(rows) > most)
-    return Summary(title + more, header, rows[:most])
-
-
-def _contrasts(result: Result) -> Iterator[Summary]:
+def _contrasts(result: Result, most: int) -> Iterator[Summary]:
     """A study's differences, by contrast."""
     places = {"band": "Band"} if result.graph.bands else {}
     places |= {"start": "Window"} if result.graph.windows else {}
@@ -69,43 +61,22 @@ def _contrasts(result: Result) -> Iterator[Summary]:
             [it["source"], it["target"]]
             + [spans[it[key]] if key == "start" else it[key] or "all" for key in places]
             + [it["direction"] + f" (n = {it['n_subjects']})" * (it["n_subjects"] != size)]
-            + [f"{it['measure']} {_with_interval(it, 'effect')}"]
-            + [_number(it["q_value"], 2)]
+            + [f"{it['measure']} {with_interval(it, 'effect')}"]
+            + [number(it["q_value"], 2)]
             for it in result.differences or ()
             if it["contrast"] == name
         ]
-        title = f"{name} (n = {size}): {len(rows) or 'no'} difference{'s' * (len(rows) != 1)}"
+        found = counted(len(rows), "difference") if rows else "no pair differs"
+        title = f"{name} (n = {size}): {found}"
         header = ["From", "To", *places.values(), "Direction", "Effect (95% interval)", "q"]
-        yield _cut(title, header, rows, MOST_DIFFERENCES)
+        yield Summary(title, header, rows[:most], len(rows), "differences.csv")
 
 
-def _bands(result: Result) -> Iterator[Summary]:
-    whole = result.graph
-    unit = f" {whole.spectrum.unit}" if whole.spectrum else ""
-    for graph in whole.states or [whole]:
-        where = ", called in most windows" if whole.windows else ""
-        where += "" if graph.name is None else f", state {graph.name}"
-        for band in graph.bands or ():
-            edges = band.edges(graph.channels)
-            title = f"Band {band.name} ({band.low:g} to {band.high:g}{unit}){where}"
-            rows = [
-                [
-                    it["source"],
-                    it["target"],
-                    _with_interval(it, "strength"),
-                    _number(it["q_value"], 2),
-                ]
-                for it in edges
-            ]
-            count = f": {len(edges) or 'no'} edge{'s' * (len(edges) != 1)}"
-            count = count if band.measured else ": outside what the data hold"
-            yield _cut(title + count, ["From", "To", "Strength (95% interval)", "q"], rows)
-
-
-def _links(graph: Graph) -> Iterator[Summary]:
+def _links(graph: Graph, most: int) -> Iterator[Summary]:
     if graph.links:
         rows = [[*link["channels"], f"{link['probability']:.3f}"] for link in graph.links]
-        yield _cut("Linked, in a direction that is open", ["One", "Other", "Probability"], rows)
+        title = "Linked directly, in a direction that is open"
+        yield Summary(title, ["One", "Other", "Probability"], rows[:most], len(rows))
 
 
 def _textbook(graph: Graph) -> Iterator[Summary]:
@@ -115,7 +86,7 @@ def _textbook(graph: Graph) -> Iterator[Summary]:
         rows = []
         for target, source in np.argwhere(tested):
             f, freedom, p = (measures[name][target, source] for name in F_TEST)
-            numbers = f"{f:.4f}", "{:g}, {:.0f}".format(*freedom), _number(p)
+            numbers = f"{f:.4f}", "{:g}, {:.0f}".format(*freedom), number(p)
             rows.append([names[source], names[target], *numbers])
         yield Summary("Granger tests", ["From", "To", "F", "Degrees of freedom", "p"], rows)
     if table := listings.get("lag_criteria"):
@@ -124,7 +95,7 @@ def _textbook(graph: Graph) -> Iterator[Summary]:
             least = min(row[key] for row in table)
             for cells, row in zip(rows, table, strict=True):
                 cells.append(f"{row[key]:.4f}" + "*" * (row[key] == least))
-        yield _cut("Criteria by lag, with * at the least", ["Lag", "AIC", "BIC", "HQ"], rows)
+        yield Summary("Criteria by lag, with * at the least", ["Lag", "AIC", "BIC", "HQ"], rows)
     checks = []
     if white := listings.get("whiteness"):
         found = "χ²({degrees_of_freedom}) = {statistic:.1f}, p = {p_value:.2g}".format(**white)
@@ -144,12 +115,3 @@ def _removal(entry: Mapping[str, Any]) -> list[str]:
         where = f"sample {entry['sample']}" + f" of trial {entry['trial']}" * (entry["trial"] > 0)
         where += "" if entry["time"] is None else f", at time {entry['time']}"
     return [entry["kind"], where]
-
-
-def _with_interval(entry: Mapping[str, Any], key: str) -> str:
-    low, high = _number(entry[f"{key}_low"]), _number(entry[f"{key}_high"])
-    return _number(entry[key]) + f" ({low} to {high})" * bool(low)
-
-
-def _number(value: float | None, digits: int = 3) -> str:
-    return "" if value is None else f"{value:.{digits}g}"
