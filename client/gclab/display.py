@@ -6,7 +6,7 @@ Functions import gccore for themselves, so that --help does not wait for it.
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -174,7 +174,7 @@ def result(found: "Result", everything: bool = False) -> None:
         print(f"Against the truth, without self-edges: {_metrics(found.metrics)}")
         print(f"With self-edges: {_metrics(found.metrics['with_self_edges'])}")
     if "mean_over_states" in found.metrics:
-        print(f"Mean over the conditions' own graphs: {_metrics(found.metrics['mean_over_states'])}")
+        print(f"Mean over the conditions' graphs: {_metrics(found.metrics['mean_over_states'])}")
 
 
 def _summary(summary: "Summary") -> None:

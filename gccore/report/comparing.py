@@ -33,8 +33,8 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
     findings = [dict(_findings(result)) for result in results.values()]
     if not set.intersection(*map(set, findings)):
         raise InputError(
-            "The results have no window, condition or contrast in common to compare. Choose fits that "
-            "asked the same question, with the same windows or labels."
+            "The results have no window, condition or contrast in common to compare. Choose fits "
+            "that asked the same question, with the same windows or labels."
         )
     called = dict.fromkeys(
         (place, result.channels[source], result.channels[target])

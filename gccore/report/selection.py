@@ -131,24 +131,31 @@ class Selection(Options):
         target, source = np.argwhere(among)[weights[among].argmax()]
         return int(target), int(source)
 
-    def places(self, result: Result, spell: Callable[[object], str], of_several: str) -> list[str]:
-        """The window and the condition in words. `of_several` leads those not selected."""
+    def places(
+        self, result: Result, spell: Callable[[object], str], of_several: str | None
+    ) -> list[str]:
+        """The window and the condition in words. Any `of_several` leads those not selected."""
         places = [] if self.subject is None else [spell(self.subject)]
         if window := self.window_of(result):
             places.append(span(result, window))
-        elif result.graph.windows:
+        elif of_several and result.graph.windows:
             places.append(f"{of_several} windows")
         if self.state is not None:
             places.append(f"Condition {spell(self.state)}")
-        elif result.state_names():
+        elif of_several and result.state_names():
             places.append(f"{of_several} conditions")
         return places
 
-    def title(self, result: Result, spell: Callable[[object], str] = str) -> str:
+    def title(
+        self,
+        result: Result,
+        spell: Callable[[object], str] = str,
+        of_several: str | None = "Called in most",
+    ) -> str:
         narrowed = [] if self.band is None else [f"band {spell(self.band)}"]
         narrowed += [f"only those of {spell(self.channel)}"] * bool(self.channel)
         narrowed += [f"strength {self.least_strength} or more"] * bool(self.least_strength)
-        return ", ".join([*self.places(result, spell, "Called in most"), rule(result), *narrowed])
+        return ", ".join([*self.places(result, spell, of_several), rule(result), *narrowed])
 
     def largest(self, result: Result, key: str) -> float:
         """The top of the scale of scores or strengths.

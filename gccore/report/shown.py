@@ -112,11 +112,16 @@ class Shown:
         return self.channels & flows.leading(self.fdr) if flows else self.channels
 
     @property
+    def leaders(self) -> list[str]:
+        """Their names."""
+        return [self.whole.channels[at] for at in np.flatnonzero(self.leading)]
+
+    @property
     def may_be_mixed(self) -> bool:
-        """Whether its predictors had to pass time reversal."""
-        if self.band:
-            return "net_strengths" in self.band.measures
-        return "reversal_p_values" in self.whole.measures
+        """Whether its predictors and leaders, or those that it holds, had to pass time reversal."""
+        if self.band and "net_strengths" in self.band.measures:
+            return True
+        return any("reversal_p_values" in graph.measures for _, graph in self.whole.leaves())
 
     def listed(self, kind: Kind, among: Array | None = None) -> Iterator[Edge]:
         """Its pairs of that kind, or those of a mask, with the q-value that calls that kind.

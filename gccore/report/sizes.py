@@ -57,5 +57,6 @@ def columns(result: Result, edges: Sequence[Mapping[str, Any]], brief: bool = Tr
         column
         for _, _, column in edge_columns()
         if (column.brief or not brief)
-        and column.key not in repeated and any(edge[column.key] is not None for edge in edges)
+        and column.key not in repeated
+        and any(edge[column.key] is not None for edge in edges)
     ]

@@ -87,14 +87,18 @@ MEASURES = {
         averaged=True,
     ),
     "lags": Measure(
-        "The lag at which the effect is strongest", kind=int, column=Column("lag", "Lag", str, brief=False)
+        "The lag at which the effect is strongest",
+        kind=int,
+        column=Column("lag", "Lag", str, brief=False),
     ),
     "first_lags": Measure(
         "Where the effect is spread over several lags, the first",
         kind=int,
         column=Column("first_lag", "First lag", str, brief=False),
     ),
-    "last_lags": Measure("And the last", kind=int, column=Column("last_lag", "Last lag", str, brief=False)),
+    "last_lags": Measure(
+        "And the last", kind=int, column=Column("last_lag", "Last lag", str, brief=False)
+    ),
     "signs": Measure(
         "Positive where the source raises the target, and negative where it lowers it",
         kind=int,
@@ -121,9 +125,7 @@ MEASURES = {
     "time_reversal": Measure(
         "Whether the edge is clearly weaker in reversed time",
         kind=bool,
-        column=Column(
-            "passes_time_reversal", "Time reversal", brief=False
-        ),
+        column=Column("passes_time_reversal", "Time reversal", brief=False),
     ),
     "probabilities": Measure(
         "The chance that the source acts directly on the target",
@@ -138,7 +140,8 @@ MEASURES = {
         averaged=True,
     ),
     "strengths_low": Measure(
-        "The lower end of the strength's 95% interval", column=Column("strength_low", "Low", brief=False)
+        "The lower end of the strength's 95% interval",
+        column=Column("strength_low", "Low", brief=False),
     ),
     "strengths_high": Measure("Its upper end", column=Column("strength_high", "High", brief=False)),
     "strength_biases": Measure("What the strength would be on average, were there no effect"),

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import select
 
 from gccore import Result
-from gccore.report import EXPORTS, RESULT_FILE, Selection
+from gccore.report import EXPORTS, RESULT_FILE, Kind, Selection, Shown
 from gclab_store import owned
 from gclab_store.errors import ConflictError
 from gclab_store.pieces import Spool, compressed, expanded
@@ -37,9 +37,13 @@ def quickest_to_load(store: Store, job_id: str) -> str:
 
 
 def summarise(result: Result) -> dict[str, Any]:
+    """Findings are counted in each graph. Those of its bands count as predictors and leaders."""
+    shown = Shown.each(result, Selection())
     return {
         "n_channels": len(result.channels),
         "n_edges": sum(len(graph.edges) for _, graph in result.graphs()),
+        "n_predictors": sum(int(it.pairs[Kind.PREDICTOR].sum()) for it in shown),
+        "n_leaders": sum(len(it.leaders) for it in shown),
         "n_differences": None if result.differences is None else len(result.differences),
         "seconds": result.provenance["seconds"],
     }

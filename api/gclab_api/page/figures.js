@@ -72,7 +72,7 @@ export function galleries(signal, pointer) {
       const before = new Map(held);
       held.clear();
       for (const each of wanted) {
-        const key = JSON.stringify([each.name, each.selection.state]);
+        const key = JSON.stringify([each.name, each.selection.state, "window" in each.selection]);
         held.set(key, before.get(key) ?? figure(job, each.name, pointer, draw)).get(key).want(each);
       }
       const elements = [...held.values()].map((each) => each.element);

@@ -21,8 +21,12 @@ export function settingsOf({ settings: { model, ...others } }) {
 
 function outcome(job) {
   if (job.state === "succeeded") {
-    const { n_edges: edges, n_differences: differences } = job.summary;
-    return (differences == null ? "" : `${count(differences, "difference")}; `) + count(edges, "edge") + (job.settings.window ? " over all windows" : "");
+    const { n_differences, n_edges, n_predictors, n_leaders } = job.summary;
+    const counts = Object.entries({ difference: n_differences, edge: n_edges, predictor: n_predictors, leader: n_leaders });
+    const found = counts.filter(([, number]) => number).map(([noun, number]) => count(number, noun));
+    // A job of an earlier release has counted only its edges.
+    if (!found.length) return n_predictors === undefined ? "Done" : "Nothing is called";
+    return found.join(", ") + (job.settings.window ? " over all windows" : "");
   }
   if (job.state === "failed") return h("span.problem", {}, job.error);
   if (job.state === "cancelled") return "Cancelled";

@@ -1,16 +1,16 @@
-// A result: its answer first, then the controls, figures, edges, notes and files.
+// A result: its answer first, then its notes, the controls, the figures, the findings and the files.
 // The service calls the edges and chooses every word, so this only places them.
 import { download, get, post, query } from "./api.js";
 import { controls } from "./controls.js";
 import { acting, bullets, count, fill, h, oneAtATime, problemLine } from "./dom.js";
 import { galleries } from "./figures.js";
 import { pointing } from "./pointing.js";
-import { edgeTable, table, titled } from "./tables.js";
+import { findings, table, titled } from "./tables.js";
 
-const OF_A_GRAPH = ["fdr", "window", "subject", "band"];
+const OF_A_GRAPH = ["fdr", "window", "state", "subject", "band"];
 const OF_ITS_EDGES = [...OF_A_GRAPH, "channel", "least_strength", "sort", "limit"];
 const OF_ONE_EDGE = [...OF_A_GRAPH, "source", "target"];
-const FILES = { "report.html": "Report", "result.json": "JSON", "result.mat": "MATLAB", "result.npz": "NumPy", "graph.graphml": "GraphML", "pairs.csv": "All pairs (CSV)" };
+const FILES = { "report.html": "Report", "result.json": "JSON", "result.mat": "MATLAB", "result.npz": "NumPy", "graph.graphml": "GraphML", "pairs.csv": "All pairs (CSV)", "leader_contrasts.csv": "Contrasts of leaders (CSV)" };
 const titleOf = (name) => FILES[name] ?? `${name[0].toUpperCase()}${name.slice(1).replace(".csv", " (CSV)")}`;
 
 // A card that is hidden while it is empty.
@@ -44,8 +44,8 @@ export async function result(main, signal, job, keys) {
   const pointer = pointing((thing) => change(thing.channel === undefined ? thing : { channel: view.channel === thing.channel ? "" : thing.channel }));
   const gallery = galleries(signal, pointer);
   const [ofEdge, leading, further] = [gallery(job.id), gallery(job.id), gallery(job.id)];
-  const [title, why, tally, line, facts] = [h("h1", { tabIndex: -1 }), h("div"), h("p", { role: "status" }), problemLine(), h("div")];
-  const [differences, edges, notes] = [card("Edges that differ", "differences"), card("Edges", "edges"), card("Notes", "notes")];
+  const [answer, why, tally, line, facts] = [h("p.answer"), h("div"), h("p", { role: "status" }), problemLine(), h("div")];
+  const [differences, found, notes] = [card("Differences", "differences"), h("div.findings"), h("div.notes")];
   const [tables, own] = [card("More tables", "tables"), h("div.faint")];
   const panel = h("section.card.controls", {}, tally, controls(opening, view, change), line, own);
   const folded = h("details", { ontoggle: () => further.show(folded.open ? known.graph.reply.further_figures : []) }, h("summary", {}, "More figures"), further.element);
@@ -56,20 +56,20 @@ export async function result(main, signal, job, keys) {
   function showOverview(overview) {
     const failure = problemLine();
     const next = (fit) => h("button", { onclick: acting(failure, () => fitAgain(job, fit.settings)) }, fit.label);
-    title.textContent = overview.answer;
-    fill(why, overview.why_no_edge && [h("p", {}, overview.why_no_edge), job.dataset_id && h("div.row", {}, overview.next_fits.map(next)), failure]);
-    differences.show(overview.comparison && [h("p", {}, overview.comparison), titled(overview.differences, pointer)]);
+    answer.textContent = overview.answer;
+    fill(why, overview.why_no_edge && h("p", {}, overview.why_no_edge), job.dataset_id && overview.next_fits.length > 0 && h("div.row", {}, overview.next_fits.map(next)), failure);
+    differences.show(overview.comparison && h("p", {}, overview.comparison), titled(overview.differences, pointer));
     tables.show(titled(overview.tables, pointer));
-    notes.show(overview.notes.length ? bullets(overview.notes) : h("p.faint", {}, "Nothing in the data or the fit calls for a note."));
+    const [key, others, open] = [overview.key_notes, overview.other_notes, notes.querySelector("details")?.open ?? false];
+    fill(notes, key.length > 0 && bullets(key), others.length > 0 && h("details", { open }, h("summary", {}, count(others.length, "more note")), bullets(others)));
   }
 
   function showGraph(graph) {
     const focused = document.activeElement.dataset.keep;
-    const caveat = h("p.faint", {}, graph.are_called ? "Point at an edge to find it in the figures, and click it for more." : "No edge is called. These are the strongest flows, which may be chance.");
     tally.textContent = graph.tally;
     fill(own, opening.windows.length + opening.subjects.length > 0 && graph.notes.length > 0 && h("details", {}, h("summary", {}, `${count(graph.notes.length, "note")} on this graph`), bullets(graph.notes)));
-    edges.show(graph.rows.length > 0 && [caveat, edgeTable(graph, pointer, change)]);
-    if (focused) edges.element.querySelector(`[data-keep=${focused}]`)?.focus();
+    fill(found, graph.tables.length > 0 && h("p.faint", {}, "Point at a row to find it in the figures. Click a pair for all that is known of it, or a channel to keep only its findings."), graph.tables.map((each) => findings(each, pointer, change)));
+    if (focused) found.querySelector(`[data-keep=${focused}]`)?.focus();
     leading.show(graph.figures);
     if (folded.open) further.show(graph.further_figures);
   }
@@ -110,18 +110,19 @@ export async function result(main, signal, job, keys) {
 
   const failure = problemLine();
   const save = (name) => h(name === "report.html" ? "button.main" : "button", { onclick: acting(failure, () => download(job.id, name, only(["fdr"]))) }, titleOf(name));
-  const { model, max_lag: lag } = opening.settings;
+  const { model } = opening.settings;
   const again = job.dataset_id && h("a", { href: `#/datasets/${job.dataset_id}?job=${job.id}` }, "Change the settings");
   fill(
     main,
-    title,
-    h("p.faint", {}, `${job.name ?? job.dataset_name}: ${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}, lags up to ${lag}. ${opening.meaning} `, again),
+    h("h1.of-result", { tabIndex: -1 }, job.name ?? job.dataset_name),
+    answer,
     why,
+    notes,
+    h("p.faint", {}, `${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}, lags up to ${opening.longest_lag}. `, again),
     panel,
     differences.element,
     leading.element,
-    edges.element,
-    notes.element,
+    found,
     tables.element,
     h(
       "section.card",
@@ -129,7 +130,7 @@ export async function result(main, signal, job, keys) {
       h("h2", {}, "Download"),
       h("div.row", {}, ["report.html", ...opening.files.filter((name) => name !== "report.html")].map(save)),
       failure,
-      h("small", {}, "The report has the figures, the edges, a methods paragraph and the command that repeats the fit. These files follow the rate, and no filter."),
+      h("small", {}, "The report has the figures, the findings, a methods paragraph and the command that repeats the fit. These files follow the rate, and no filter."),
     ),
     folded,
     drawer,

@@ -1,4 +1,4 @@
-// Tables whose words the service has chosen. A row that is of an edge can be pointed at and picked.
+// Tables whose words the service has chosen. A row that is of an edge or a channel can be pointed at and picked.
 import { h } from "./dom.js";
 import { touches } from "./pointing.js";
 
@@ -13,21 +13,30 @@ export function table({ header, rows }, pointer, heads = header.map((name) => h(
   const lines = rows.map((row, at) => h("tr", {}, row.map((text, column) => h(text.length > LONG ? "td.long" : [from, to].includes(column) ? "td.name" : "td", {}, edges[at] && column === from ? pick(text, edges[at]) : text))));
   const element = h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines)));
   edges.forEach((edge, at) => pointer.watch(lines[at], () => edge).classList.add("of-edge"));
-  // It is in the page by the time that this runs.
+  const at = pointer ? header.indexOf("Channel") : -1;
+  const channels = at < 0 ? [] : rows.map((row) => row[at]);
+  channels.forEach((channel, row) => pointer.watch(lines[row], () => ({ channel })).classList.add("of-edge"));
+  // It is in the page by the time that these run.
+  if (channels.length) queueMicrotask(() => pointer.follow(element, (thing) => channels.forEach((channel, row) => lines[row].classList.toggle("lit", thing?.channel === channel))));
   if (edges.length) queueMicrotask(() => pointer.follow(element, (thing) => edges.forEach((edge, at) => lines[at].classList.toggle("lit", touches(thing, edge)))));
   return element;
 }
 
-export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, each.title), each.rows.length > 0 && table(each, pointer)]);
-
-// The edges of a graph. `change` is given a new `sort` or `limit`.
-export function edgeTable(graph, pointer, change) {
-  const heads = graph.columns.map(([key, name]) => {
-    const order = { [key]: "ascending", [`-${key}`]: "descending" }[graph.sort] ?? null;
-    const button = h("button.quiet", { onclick: () => change({ sort: order === "ascending" ? `-${key}` : key }) }, name);
-    button.dataset.keep = key;
+// The headings of a table that can be sorted. `change` is given a new `sort`.
+function sorters({ kind, keys, header, sort }, change) {
+  return keys.map((key, at) => {
+    const order = { [key]: "ascending", [`-${key}`]: "descending" }[sort] ?? null;
+    const button = h("button.quiet", { onclick: () => change({ sort: order === "ascending" ? `-${key}` : key }) }, header[at]);
+    button.dataset.keep = `${kind}-${key}`;
     return h("th", { scope: "col", ariaSort: order }, button);
   });
-  const more = h("button", { onclick: () => change({ limit: Math.min(4 * graph.rows.length, 10_000) }) }, `Show more of the ${graph.count.toLocaleString("en")}`);
-  return [table({ header: graph.columns.map(([, name]) => name), rows: graph.rows }, pointer, heads), graph.count > graph.rows.length && h("p", {}, more)];
+}
+
+export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, each.title), each.rows.length > 0 && table(each, pointer), each.rest && h("p.faint", {}, each.rest)]);
+
+// A card for one kind of finding. `change` is given a new `sort` or `limit`.
+export function findings(found, pointer, change) {
+  const heads = found.keys.includes("source") ? sorters(found, change) : undefined;
+  const more = h("button", { onclick: () => change({ limit: Math.min(4 * found.rows.length, 10_000) }) }, `Show more of the ${found.count.toLocaleString("en")}`);
+  return h(`section.card.${found.kind}`, {}, h("h2", {}, found.title), found.about && h("p.faint", {}, found.about), table(found, pointer, heads), found.rest && h("p", {}, more));
 }

@@ -8,7 +8,16 @@ from pathlib import Path
 import pandas as pd
 
 from gccore.base.errors import InputError, listed
-from gccore.report.exports import arrays, differences, effects, findings, graphs, report, studies, tables
+from gccore.report.exports import (
+    arrays,
+    differences,
+    effects,
+    findings,
+    graphs,
+    report,
+    studies,
+    tables,
+)
 from gccore.report.figures import catalog as figures
 from gccore.report.selection import Selection
 from gccore.results.graph import Graph
@@ -49,7 +58,9 @@ RESULT_FILE, CSV = "result.json", "text/csv; charset=utf-8"
 EXPORTS = {
     RESULT_FILE: Export("application/json", partial(_whole, Result.json_pieces), stored=True),
     "edges.csv": Export(CSV, partial(_whole, tables.edges), stored=True),
-    "predictors.csv": _tidy(findings.predictors, lambda it: it.has("predictor_p_values") or it.graph.bands),
+    "predictors.csv": _tidy(
+        findings.predictors, lambda it: it.has("predictor_p_values") or it.graph.bands
+    ),
     "leaders.csv": _tidy(findings.leaders, figures.FIGURES["leaders"].applies),
     "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
     "pairs.csv": _tidy(effects.pairs, _in_any_graph(lambda graph: True)),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from gccore.base.errors import InputError, listed
 from gccore.report.selection import Selection
-from gccore.report.sizes import scores_are_strengths
+from gccore.report.sizes import listed_by, scores_are_strengths
 from gccore.results.result import Result
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind:
-    caption: str  # {score} stands for the word that suits the result
+    caption: str  # {score} and {size} stand for the words that suit the result
     applies: Callable[[Result], object] = lambda result: True
     takes: tuple[str, ...] = ("fdr", "window", "state", "subject")  # of a Selection's keys
     of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
@@ -24,6 +24,7 @@ class Kind:
 
 OF_AN_EDGE = (*Kind.takes, "source", "target")
 FILTERED = (*Kind.takes, "band", "channel", "least_strength")
+ARROWS = "Width shows the {size}. A likely edge that is a predictor too is drawn as likely."
 FIGURES = {
     "differences": Kind(
         "The edges that differ over the subjects. Width shows how sure each is.",
@@ -35,24 +36,27 @@ FIGURES = {
         lambda result: result.graph.subjects,
         ("fdr", "window", "source", "target", "band"),
     ),
-    "network": Kind(
-        "The called edges. Width shows the {score}, and colour the sign.", takes=FILTERED
+    "network": Kind(f"What is called. {ARROWS}", takes=FILTERED),
+    "leaders": Kind(
+        "Each channel's net flow: the strength that it sends, less what it receives.",
+        lambda result: any(graph.flows for _, graph in result.graphs()),
+        FILTERED,
     ),
     "matrix": Kind(
-        "Every pair's {score}, from a column to a row. A dot marks a called edge.", takes=FILTERED
+        "Every pair's {score}, from a column to a row. What is called is marked.", takes=FILTERED
     ),
     "windows": Kind(
-        "Edges' {score}s, window by window.",
+        "Pairs' {score}s, window by window.",
         lambda result: result.graph.windows,
         OF_AN_EDGE,
     ),
-    "states": Kind("Each state's called edges.", Result.state_names, FILTERED),
+    "states": Kind(f"What each condition calls. {ARROWS}", Result.state_names, FILTERED),
     "weights": Kind(
-        "Each state's weight over time.",
+        "Each condition's weight over time.",
         lambda result: result.graph.states and "weights" in result.graph.states[0].measures,
     ),
     "bands": Kind(
-        "Each band's called edges. Width shows the strength.",
+        "Each band's predictors and leaders. Width shows the strength.",
         lambda it: it.graph.bands,
         (*Kind.takes, "channel", "least_strength"),
     ),
@@ -89,6 +93,7 @@ FIGURES = {
 DRAWN_IN = {
     "studies": ("differences", "subjects"),
     "network": ("network", "states", "bands"),
+    "leaders": ("leaders",),
     "grids": ("matrix", "lags"),
     "time_courses": ("windows", "weights"),
     "spectra": ("spectrum", "spectra", "time_frequency"),
@@ -105,7 +110,7 @@ def _drawer(name: str) -> Callable[[Result, Selection], "Figure"]:
 
 def caption(result: Result, name: str) -> str:
     word = "strength" if scores_are_strengths(result) else "score"
-    return FIGURES[name].caption.replace("{score}", word)
+    return FIGURES[name].caption.format(score=word, size=listed_by(result))
 
 
 def available(result: Result) -> list[str]:
@@ -128,7 +133,7 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
     selection.refuse_all_but(FIGURES[name].takes, name)
     graph = selection.graph(result, must_be_fitted=False) if FIGURES[name].of_one_graph else None
     if graph and all(graph is not leaf for _, leaf in result.graphs()):
-        raise InputError(f"{name} is of one graph. Select its window, its state or both.")
+        raise InputError(f"{name} is of one graph. Select it by window=, state= or both.")
     return _drawer(name)(selection.recalled(result), selection)
 
 

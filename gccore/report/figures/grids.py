@@ -4,6 +4,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from gccore.report.figures.style import (
+    LEGEND_BELOW,
+    MARKS,
     Figure,
     in_lines,
     label,
@@ -14,24 +16,29 @@ from gccore.report.figures.style import (
     wrapped,
 )
 from gccore.report.selection import Selection
+from gccore.report.shown import Shown, nouns
 from gccore.report.sizes import scores_are_strengths
 from gccore.results.result import Result
 
 
 def matrix(result: Result, selection: Selection) -> Figure:
-    graph, names = selection.shown(result), wrapped(result.channels)
+    shown, names = Shown.of(result, selection), wrapped(result.channels)
     side = _side(len(names))
-    figure = Figure(side + room(names) + 1.5, side + room(names) + 0.9)
+    figure = Figure(side + room(names) + 1.5, side + room(names) + 1.2)
     axes = figure.subplots()
     # Self-edges would dwarf the others.
-    between = np.where(np.eye(len(names), dtype=bool), np.nan, graph.scores)
+    between = np.where(np.eye(len(names), dtype=bool), np.nan, shown.graph.scores)
     in_nats = bool(selection.band) or scores_are_strengths(result)
-    shades = shading(in_nats, selection.largest_score(result))
+    shades = shading(in_nats, selection.largest(result, "score"))
     image = axes.imshow(between, **shades, interpolation="nearest" if len(names) <= 500 else "auto")
-    targets, sources = np.nonzero(graph.adjacency())
     size = min(7, 0.6 * 72 * side / len(names))
-    (dots,) = axes.plot(sources, targets, "o", color="white", rasterized=len(sources) > 5000)
-    dots.set(markersize=size, markeredgecolor="black", markeredgewidth=size / 7)
+    for kind, noun in nouns(result).items():
+        if len(cells := np.argwhere(shown.drawn[kind])):
+            (marks,) = axes.plot(*cells.T[::-1], MARKS[kind], color="white", label=noun)
+            marks.set(markersize=size, markeredgecolor="black", markeredgewidth=size / 7)
+            marks.set_rasterized(len(cells) > 5000)
+    if axes.lines:
+        figure.legend(ncols=3, markerscale=7 / size, **LEGEND_BELOW)
     name_ticks(axes.xaxis, names, rotation=90 * (len(names) * room(names) > 0.8 * side))
     name_ticks(axes.yaxis, names)
     if len(names) > 30:  # to lead the eye from a cell to its names

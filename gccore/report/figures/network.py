@@ -1,200 +1,219 @@
-"""The called edges as arrows: on a head if the channels are electrodes, and otherwise on a ring."""
+"""The findings as a network: an arrow for each pair, drawn by its kind, and the leaders marked."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 from math import ceil
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle, FancyArrowPatch
+from matplotlib.patches import FancyArrowPatch, Patch
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.report.figures import scalp
+from gccore.base.text import counted, with_and
+from gccore.report.figures import nodes, scalp
 from gccore.report.figures.style import (
     BLUE,
     GREY,
     LEGEND_BELOW,
     VERMILION,
     Figure,
-    font_size,
     in_lines,
     label,
     room,
     wrapped,
 )
 from gccore.report.selection import Selection, is_in_seconds
-from gccore.results.graph import Edge
+from gccore.report.shown import Kind, Shown, nouns
+from gccore.report.sizes import listed_by
 from gccore.results.result import Result
 
 Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
 SIGNS: Colours = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
 NO_SIGNS: Colours = {None: (GREY, "")}
-FLOWS = 5
-MOST_ARROWS, MOST_NODES = 200, 120
-CROWDED = 40  # past this many channels, a ring shows only those that have an edge
-UPRIGHT = 12  # past this many, their names point outwards
+LINES: dict[Kind, Any] = {Kind.EDGE: "-", Kind.LIKELY: (0, (4, 2)), Kind.PREDICTOR: (0, (1, 1.4))}
+# Dotted lines that cross are hard to follow, so fewer of them are drawn.
+MOST_ARROWS, MOST_PREDICTORS, MOST_NODES = 200, 50, 120
 STATES_ACROSS = 3
 BENDS = (0.15, 0.22, 0.08, 0.3, 0.4, 0.5)
 
 
+class Arrow(NamedTuple):
+    source: str
+    target: str
+    size: float
+    sign: int | None
+    kind: Kind = Kind.EDGE
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One graph's part of a figure."""
+
+    arrows: list[Arrow]  # those that there is room for, from the first to be kept
+    said: str  # of what it holds
+    count: int = 0  # of the arrows that it would have, given room
+    leaders: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, result: Result, shown: Shown, key: str) -> Self:
+        """key is the number that an arrow's width follows."""
+        if not shown.graph.fitted:
+            return cls([], "not fitted")
+        if shown.band and not shown.band.measured:
+            return cls([], "outside what the data hold")
+        counts = {noun: int(shown.pairs[kind].sum()) for kind, noun in nouns(result).items()}
+        counts["leader"] = len(shown.leaders)
+        said = with_and([counted(count, noun) for noun, count in counts.items() if count])
+        arrows = [*islice(_arrows(shown, key), MOST_ARROWS)]
+        return cls(arrows, said or "nothing is called", int(shown.found.sum()), shown.leaders)
+
+
 def network(result: Result, selection: Selection) -> Figure:
-    """If the whole result calls no edge, it shows where the forecasts lean most."""
-    graph = selection.shown(result)
-    is_empty = not (graph.edges or selection.filters or result.adjacency().any())
-    flows = [*islice(graph.strongest(), FLOWS)] if is_empty else []
-    edges = graph.edges or [edge | {"sign": None, "uncalled": True} for edge in flows]
-    signs = NO_SIGNS if selection.band or flows else SIGNS
-    title, largest = selection.title(result, label), selection.largest_score(result)
-    return panels(result, {title: edges}, largest, signs)
+    return _of_selections(result, selection, {selection.title(result, label): selection})
 
 
 def states(result: Result, selection: Selection) -> Figure:
-    graphs: dict[str, list[Edge] | None] = {}
+    titled = {}
     for name in result.state_names():
         ours = selection.changed(state=name)
-        title = ours.title(result, label) if result.graph.windows else f"State {label(name)}"
-        graph = ours.shown(result, must_be_fitted=False)
-        graphs[title] = graph.edges if graph.fitted else None
-    return panels(result, graphs, selection.largest_score(result))
+        title = ours.title(result, label) if result.graph.windows else f"Condition {label(name)}"
+        titled[title] = ours
+    return _of_selections(result, selection, titled)
 
 
 def bands(result: Result, selection: Selection) -> Figure:
     """An arrow's width is its strength in that band, which has no sign."""
-    graph = selection.graph(result)
-    graphs: dict[str, list[Edge] | None] = {}
-    if not graph.bands:
+    if not (held := selection.graph(result).bands):
         raise InputError("That graph had too few rows for bands.")
-    unit = " Hz" * is_in_seconds(result)
-    for band in graph.bands:
-        edges = selection.changed(band=band.name).shown(result).edges
+    graphs, unit = {}, " Hz" * is_in_seconds(result)
+    for band in held:
+        shown = Shown.of(result, selection.changed(band=band.name))
         title = f"{label(band.name)}, {band.low:g} to {band.high:g}{unit}"
-        graphs[title] = edges if band.measured else None
-    largest = max((edge["score"] for edges in graphs.values() for edge in edges or ()), default=0)
-    figure = panels(result, graphs, largest or 1, NO_SIGNS)
+        graphs[title] = Panel.of(result, shown, "strength")
+    largest = max((arrow.size for it in graphs.values() for arrow in it.arrows), default=0)
+    figure = panels(result, graphs, largest or 1, nouns(result), NO_SIGNS)
     figure.suptitle(selection.title(result, label), fontsize=10)
     return figure
 
 
-def panels(
-    result: Result, graphs: Mapping[str, list[Edge] | None], largest: float, signs: Colours = SIGNS
-) -> Figure:
-    """They share their layout and scale. A graph that was not fitted has None for its edges."""
-    on_head = scalp.positions(result.channels)
-    nodes = result.channels
-    if on_head is None and len(nodes) > CROWDED:
-        nodes = _linked(result, [(edges or [])[:MOST_ARROWS] for edges in graphs.values()])
-    among = {*nodes}
-    shown = {
-        title: [it for it in (edges or [])[:MOST_ARROWS] if {it["source"], it["target"]} <= among]
-        for title, edges in graphs.items()
+def _of_selections(result: Result, selection: Selection, titled: dict[str, Selection]) -> Figure:
+    key = listed_by(result)
+    graphs = {
+        title: Panel.of(result, Shown.of(result, ours, must_be_fitted=len(titled) == 1), key)
+        for title, ours in titled.items()
     }
-    radius = float(np.interp(len(nodes), [2, 20, 64, 120], [1.3, 1.8, 2.8, 3.8]))  # inches
-    # How far the picture reaches from the centre, in radii.
+    signs = NO_SIGNS if selection.band else SIGNS
+    return panels(result, graphs, selection.largest(result, key), nouns(result), signs)
+
+
+def _arrows(shown: Shown, key: str) -> Iterator[Arrow]:
+    for kind, among in shown.drawn.items():
+        most = MOST_PREDICTORS if kind is Kind.PREDICTOR else MOST_ARROWS
+        for edge in islice(shown.graph.strongest(among), most) if among.any() else ():
+            yield Arrow(edge["source"], edge["target"], edge[key] or 0, edge["sign"], kind)
+
+
+def panels(
+    result: Result,
+    graphs: Mapping[str, Panel],
+    largest: float,
+    kinds: Mapping[Kind, str],
+    signs: Colours,
+) -> Figure:
+    """They share their layout and scale. kinds and signs have the words of the legend."""
+    on_head, names = scalp.positions(result.channels), result.channels
+    if on_head is None and len(names) > nodes.CROWDED:
+        names = _linked(result, [*graphs.values()])
+    radius, among = nodes.radius_for(len(names)), {*names}
     if on_head is None:
-        side = 1.12 + room(wrapped(nodes)) / radius
-        top = bottom = side if len(nodes) > UPRIGHT else 1.3 if len(nodes) > 2 else 0.4
+        side = 1.12 + room(wrapped(names)) / radius
+        top = bottom = side if len(names) > nodes.UPRIGHT else 1.3 if len(names) > 2 else 0.4
     else:
-        radius, top = 1.15 * radius, 1.15
-        side = max(1.03, np.abs(on_head[:, 0]).max() + 0.15)
-        bottom = max(1.03, -on_head[:, 1].min() + 0.15)
+        radius, (side, top, bottom) = 1.15 * radius, nodes.reach_of_head(on_head)
     across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
-    height = (radius * (top + bottom) + 0.6) * down + 0.4
+    height = (radius * (top + bottom) + 0.6) * down + 0.6
     figure = Figure(max(2 * radius * side * across + 0.2, 4.2), height)
     all_axes = figure.subplots(down, across, squeeze=False).ravel()
     for axes in all_axes:
         axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")
         axes.set_axis_off()
-    for axes, (title, edges) in zip(all_axes, shown.items(), strict=False):
-        places, size = _ring(axes, nodes) if on_head is None else _head(axes, nodes, on_head)
+    for axes, (title, panel) in zip(all_axes, graphs.items(), strict=False):
+        if on_head is None:
+            places, size = nodes.ring(axes, names, panel.leaders)
+        else:
+            places, size = nodes.head(axes, names, on_head, panel.leaders)
         for name, place in places.items():
             figure.spot(axes, [place], kind="channel", channel=name, size=size)
         clearance = 0.0 if on_head is None else 0.6 * size / 72 / radius
-        for edge in reversed(edges):
-            bend, course = _course(places, edge, clearance)
-            figure.spot(axes, course, kind="edge", source=edge["source"], target=edge["target"])
-            strength, boldness = min(edge["score"] / largest, 1), min(1, (20 / len(edges)) ** 0.35)
-            arrow = _arrow(course, bend, signs[edge["sign"]][0], strength, size, boldness)
-            arrow.set_linestyle("--" if edge.get("uncalled") else "-")
-            axes.add_artist(arrow)
-        count = sum(not edge.get("uncalled") for edge in graphs[title] or ())
-        said = f"{count or 'no'} edge{'s' * (count != 1)}"
-        if count > len(edges):
-            said = f"the strongest {len(edges)} of {count:,} edges"
-        elif edges and not count:
-            said += "; dashed: the strongest flows"
-        if 0 < len(nodes) < len(result.channels):
-            said += f", among {len(nodes)} of {len(result.channels)} channels"
-        lines = title, "not fitted" if graphs[title] is None else said
+        arrows = [it for it in panel.arrows if {it.source, it.target} <= among]
+        for arrow in reversed(arrows):
+            bend, course = _course(places, arrow, clearance)
+            figure.spot(axes, course, kind="edge", source=arrow.source, target=arrow.target)
+            share, boldness = min(arrow.size / largest, 1), min(1, (20 / len(arrows)) ** 0.35)
+            _draw(axes, course, bend, arrow.kind, signs[arrow.sign][0], share, size, boldness)
+        said = panel.said
+        if panel.count > len(arrows):
+            said += f"; {len(arrows)} of the {panel.count:,} pairs are drawn"
+        if 0 < len(names) < len(result.channels):
+            said += f", among {len(names)} of {len(result.channels)} channels"
         width = max(2 * radius * side, 3.5)
-        axes.set_title("\n".join(in_lines(line, width) for line in lines), fontsize=10)
-    used = {edge["sign"] for edges in shown.values() for edge in edges}
-    words = {colour: word for sign, (colour, word) in signs.items() if sign in used and word}
-    if keys := [Line2D([], [], color=colour, linewidth=2) for colour in words]:
-        figure.legend(keys, [*words.values()], ncols=3, **LEGEND_BELOW)
+        axes.set_title("\n".join(in_lines(line, width) for line in (title, said)), fontsize=10)
+    _legend(figure, [*graphs.values()], kinds, signs)
     return figure
 
 
-def _linked(result: Result, drawn: list[list[Edge]]) -> list[str]:
-    """The channels that have an edge, in an order that keeps most edges short.
+def _legend(
+    figure: Figure, graphs: Sequence[Panel], kinds: Mapping[Kind, str], signs: Colours
+) -> None:
+    """Of only what is drawn."""
+    arrows = [arrow for panel in graphs for arrow in panel.arrows]
+    keys: dict[str, Line2D | Patch] = {
+        noun: Line2D([], [], color=nodes.INK, linewidth=1.8, linestyle=LINES[kind])
+        for kind, noun in kinds.items()
+        if any(arrow.kind is kind for arrow in arrows)
+    }
+    if any(panel.leaders for panel in graphs):
+        keys["leader"] = Line2D([], [], **nodes.LEADER, markersize=10)
+    for sign, (colour, word) in signs.items():
+        if word and any(arrow.sign == sign for arrow in arrows):
+            keys[word] = Patch(color=colour)
+    if keys:
+        across = 3 if len(graphs) == 1 else len(keys)
+        figure.legend([*keys.values()], [*keys], ncols=across, handlelength=2.6, **LEGEND_BELOW)
+
+
+def _linked(result: Result, drawn: Sequence[Panel]) -> list[str]:
+    """The channels that have a finding, in an order that keeps most arrows short.
 
     They come from all the result's graphs, so that a channel has one place in the figure of each.
     """
     import networkx as nx
 
-    graphs = [graph for _, graph in result.graphs() if graph.called is not None]
-    lists = [[*islice(it.strongest(it.called), MOST_ARROWS)] for it in graphs if len(graphs) > 1]
+    every = [it for it in Shown.each(result, Selection()) if not it.band]
+    lists = [islice(_arrows(it, "score"), MOST_ARROWS) for it in every if len(every) > 1]
+    leaders = [name for it in every for name in it.leaders]
     linked = nx.Graph()
-    for edge in filter(None, chain(*zip_longest(*lists), *zip_longest(*drawn))):
-        ends = edge["source"], edge["target"]
+    for arrow in filter(
+        None, chain(*zip_longest(*lists), *zip_longest(*(it.arrows for it in drawn)))
+    ):
+        ends = arrow.source, arrow.target
         if 0 < sum(end not in linked for end in ends) <= MOST_NODES - len(linked):
             linked.add_edge(*ends)
-    return list(nx.dfs_preorder_nodes(linked))
+    others = [it for it in chain(leaders, *(it.leaders for it in drawn)) if it not in linked]
+    return [*nx.dfs_preorder_nodes(linked), *dict.fromkeys(others)][:MOST_NODES]
 
 
-def _ring(axes: Axes, nodes: list[str]) -> tuple[dict[str, Array], float]:
-    """Each node's place, and their width in points."""
-    angles = np.pi - 2 * np.pi * np.arange(len(nodes)) / max(len(nodes), 1)
-    places = np.column_stack([np.cos(angles), np.sin(angles)])
-    size = 9 if len(nodes) <= CROWDED else 5
-    axes.plot(*places.T, "o", color="#333333", markersize=size, zorder=3)
-    for text, (x, y), angle in zip(wrapped(nodes), places, np.degrees(angles), strict=True):
-        upright = len(nodes) <= UPRIGHT
-        axes.annotate(
-            text,
-            (x, y),
-            (size * x, size * y),
-            textcoords="offset points",
-            fontsize=font_size(len(nodes)),
-            ha="center" if upright and abs(x) < 0.1 else "right" if x < 0 else "left",
-            va=("bottom" if y > 0 else "top") if upright and abs(y) > 0.9 else "center",
-            rotation=0 if upright else angle + 180 * (x < 0),
-            rotation_mode="anchor",
-        )
-    return dict(zip(nodes, places, strict=True)), size
-
-
-def _head(axes: Axes, nodes: list[str], places: Array) -> tuple[dict[str, Array], float]:
-    axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5))
-    axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
-    size = 23 if len(nodes) <= 64 else 16
-    axes.plot(*places.T, "o", color="white", markeredgecolor="#333333", markersize=size, zorder=1)
-    for name, (x, y) in zip(nodes, places, strict=True):
-        text = label(name).rstrip(".")
-        points = np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size)
-        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.3}
-        axes.text(x, y, text, fontsize=points, ha="center", va="center", zorder=4, bbox=box)
-    return dict(zip(nodes, places, strict=True)), size
-
-
-def _course(places: dict[str, Array], edge: Edge, clearance: float) -> tuple[float, Array]:
+def _course(places: dict[str, Array], arrow: Arrow, clearance: float) -> tuple[float, Array]:
     """An arrow's bend, and (point, x and y) along it.
 
     All bend to one side, so that the two directions between a pair stay apart. The bend is the
     first that stays clear of the other electrodes, or else the one that comes nearest to that.
     """
-    start, end = places[edge["source"]], places[edge["target"]]
+    start, end = places[arrow.source], places[arrow.target]
     along = np.linspace(0, 1, 25 if clearance else 9)[:, None]
     aside = 2 * along * (1 - along) * (end - start)[::-1] * (1, -1)
     courses = start + along * (end - start) + np.array(BENDS)[:, None, None] * aside
@@ -206,21 +225,40 @@ def _course(places: dict[str, Array], edge: Edge, clearance: float) -> tuple[flo
     return BENDS[best], courses[best, ::3]
 
 
-def _arrow(
-    course: Array, bend: float, colour: str, strength: float, size: float, boldness: float
-) -> FancyArrowPatch:
-    """It lies over any electrode that it passes: from under one, it would seem to start there."""
-    return FancyArrowPatch(
-        course[0],
-        course[-1],
-        arrowstyle="-|>",
-        connectionstyle=f"arc3,rad={bend}",
-        mutation_scale=8 + 7 * strength * boldness,
-        linewidth=0.5 + (0.4 + 1.9 * strength) * boldness,
-        color=colour,
-        alpha=0.6 + 0.35 * strength,
-        shrinkA=size / 2,
-        shrinkB=size / 2 + 1,
-        zorder=2,
-        in_layout=False,
-    )
+def _draw(
+    axes: Axes,
+    course: Array,
+    bend: float,
+    kind: Kind,
+    colour: str,
+    share: float,
+    size: float,
+    boldness: float,
+) -> None:
+    """An arrow lies over any electrode that it passes, or it would seem to start there.
+
+    share is of the largest size, and size is a node's width in points.
+    """
+    scale, width = 8 + 7 * share * boldness, 0.5 + (0.4 + 1.9 * share) * boldness
+    parts = [("-|>", width, "-", 0.0)]
+    if kind is not Kind.EDGE:  # a broken outline would fray the head, so that is drawn apart
+        scale += 2 * width
+        parts = [("-", width, LINES[kind], 0.35 * scale), ("-|>", 0, "-", 0)]
+    for style, line_width, line, short in parts:
+        arrow = FancyArrowPatch(
+            course[0],
+            course[-1],
+            arrowstyle=style,
+            connectionstyle=f"arc3,rad={bend}",
+            mutation_scale=scale,
+            linewidth=line_width,
+            linestyle=line,
+            capstyle="butt",
+            color=colour,
+            alpha=0.65 + 0.3 * share,
+            shrinkA=size / 2,
+            shrinkB=size / 2 + 1 + short,
+            zorder=2,
+            in_layout=False,
+        )
+        axes.add_artist(arrow)

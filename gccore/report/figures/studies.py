@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from gccore.base.arrays import Array
+from gccore.base.text import counted
 from gccore.data.labels import is_control
 from gccore.report.figures.effects import ZERO
-from gccore.report.figures.network import Colours, panels
+from gccore.report.figures.network import MOST_ARROWS, Arrow, Colours, Panel, panels
 from gccore.report.figures.style import (
     BLUE,
     GREY,
@@ -20,7 +21,7 @@ from gccore.report.figures.style import (
     labels,
 )
 from gccore.report.selection import Selection, rule
-from gccore.results.graph import Edge, Graph
+from gccore.results.graph import Graph
 from gccore.results.result import Result
 from gccore.settings.traits import Trait, trait_of
 
@@ -36,16 +37,22 @@ def differences(result: Result, selection: Selection) -> Figure:
     """A panel for each contrast, and for each band that has a difference."""
     start = _start(result, selection)
     asked = [it for it in result.contrasts or () if start in (None, it.get("start"))]
-    graphs: dict[str, list[Edge] | None] = {_title(it): [] for it in asked if not it["band"]}
+    graphs: dict[str, list[Arrow]] = {_title(it): [] for it in asked if not it["band"]}
     shown = {}
     for it in reversed(result.differences or ()):  # of several windows, the surest is kept
         if start in (None, it.get("start")):
             shown[_title(it), it["source"], it["target"]] = it
     for (title, *_), it in reversed(shown.items()):
         sureness = float(np.clip(-np.log10(it["q_value"] + 1e-300), 1, 4))
-        graphs[title] = [*(graphs.get(title) or ()), it | {"score": sureness, "sign": it["change"]}]
+        arrow = Arrow(it["source"], it["target"], sureness, it["change"])
+        graphs.setdefault(title, []).append(arrow)
     kept = sorted(graphs, key=lambda title: not graphs[title])[:MOST_PANELS]
-    figure = panels(result, {title: graphs[title] for title in graphs if title in kept}, 4, CHANGES)
+    drawn = {
+        title: Panel(arrows[:MOST_ARROWS], counted(len(arrows), "difference"), len(arrows))
+        for title, arrows in graphs.items()
+        if title in kept
+    }
+    figure = panels(result, drawn, 4, {}, CHANGES)
     where = selection.places(result, label, "In any of the")[: bool(result.graph.windows)]
     figure.suptitle(", ".join(["Edges that differ", *where, rule(result)]), fontsize=10)
     return figure

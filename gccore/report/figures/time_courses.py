@@ -1,18 +1,22 @@
 """Figures along time."""
 
 import numpy as np
+from matplotlib.lines import Line2D
 
 from gccore.base.arrays import Array
 from gccore.report.figures.style import (
     CHOSEN,
     LEGEND_ABOVE,
+    LEGEND_BELOW,
+    MARKS,
     SERIES,
     Figure,
     label,
     labels,
     name_ticks,
 )
-from gccore.report.selection import Selection, is_in_seconds
+from gccore.report.selection import Selection, is_in_seconds, rate_of
+from gccore.report.shown import Kind, Shown, nouns
 from gccore.report.sizes import score_label, scores_are_strengths
 from gccore.results.result import Result
 
@@ -31,10 +35,12 @@ def windows(result: Result, selection: Selection) -> Figure:
     ]
     blank = np.full(result.scores.shape, np.nan)
     scores = np.array([[it.measures.get("scores", blank) for it in ours] for ours in graphs])
-    called = np.array([[it.adjacency() for it in ours] for ours in graphs])
-    # Called edges lead. The rest go by their root mean square, so that a passing one ranks too.
+    masks = [[Shown(it, None, rate_of(result)).drawn for it in ours] for ours in graphs]
+    called = {kind: np.array([[it[kind] for it in ours] for ours in masks]) for kind in Kind}
+    edges, others = called[Kind.EDGE], called[Kind.LIKELY] | called[Kind.PREDICTOR]
+    # What is called leads. The rest go by their root mean square, so that a passing one ranks too.
     weight = np.nansum(np.square(scores), axis=(0, 1)) - np.diag(np.full(len(blank), np.inf))
-    order = np.lexsort((-weight.ravel(), -called.sum(axis=(0, 1)).ravel()))
+    order = np.lexsort((-weight.ravel(), *(-it.sum(axis=(0, 1)).ravel() for it in (others, edges))))
     pairs = [divmod(int(at), len(blank)) for at in order[: weight.size - len(blank)][:ROWS]]
     chosen = selection.source and selection.target
     pairs = [selection.pair(result, weight)] if chosen else pairs
@@ -51,14 +57,21 @@ def windows(result: Result, selection: Selection) -> Figure:
     else:
         figure = Figure(9, 3.4 + 0.2 * len(rows))
         above, below = figure.subplots(2, sharex=True, height_ratios=[2.6, 0.2 * len(rows)])
-    drawn, dot = [], 4 if len(times) <= 200 else 2
+    drawn, marks, dot = [], {}, 5 if len(times) <= 200 else 2
     for (state, target, source), colour in zip(lines, SERIES, strict=False):
-        course, passes = scores[state, :, target, source], called[state, :, target, source]
-        drawn += above.plot(times, course, color=colour, linewidth=1.3 * dot / 4)
-        above.plot(times[passes], course[passes], "o", color=colour, markersize=dot)
+        course = scores[state, :, target, source]
+        drawn += above.plot(times, course, color=colour, linewidth=1.3 * dot / 5)
+        for kind, calls in called.items():
+            passes = calls[state, :, target, source]
+            above.plot(times[passes], course[passes], MARKS[kind], color=colour, markersize=dot)
+            if passes.any():
+                marks[kind] = Line2D([], [], marker=MARKS[kind], color="black", linestyle="")
+    if marks:
+        words = [*map(nouns(result).__getitem__, marks)]
+        figure.legend([*marks.values()], words, ncols=3, **LEGEND_BELOW)
     keys = [f" {name(*line)}" for line in lines]
     above.legend(drawn, keys, ncols=2 if chosen else LINES, **LEGEND_ABOVE)
-    above.set(ylabel=f"{score_label(result)}; a dot: called", ylim=(0, None))
+    above.set(ylabel=score_label(result), ylim=(0, None))
     above.spines[["top", "right"]].set_visible(False)
     if selection.window is not None:
         above.axvline(times[selection.window], **CHOSEN)
@@ -103,9 +116,9 @@ def weights(result: Result, selection: Selection) -> Figure:
         samples = step * np.arange(len(course))
         axes.fill_between(samples, course, color=SERIES[at % len(SERIES)], linewidth=0)
         axes.set(ylim=(0, 1), yticks=[0, 1], xlim=(0, shown))
-        axes.set_ylabel(f"State {label(states[at].name)}", rotation=0, ha="right", va="center")
+        axes.set_ylabel(f"Condition {label(states[at].name)}", rotation=0, ha="right", va="center")
         axes.spines[["top", "right"]].set_visible(False)
-    rows[0].set_title("Each state's weight", fontsize=10)
+    rows[0].set_title("Each condition's weight", fontsize=10)
     rows[-1].set_xlabel("sample" + f" (the first {shown:,} of {whole:,})" * (shown != whole))
     return figure
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.report.selection import Selection, rate_of, spans_by_start
 from gccore.report.shown import Shown
 from gccore.report.words.cells import (
@@ -23,6 +24,10 @@ from gccore.results.result import Result
 LEADS = (
     "A channel's net flow is the strength that it sends, less what it receives, in nats. "
     "It leads if that is clearly above 0."
+)
+MIXED = (
+    " Sensors may mix here, which gives net flows by itself. So q also asks that the flow reverses "
+    "with time, and the interval does not."
 )
 CHANNEL = text("channel", "Channel")
 FIELDS = (
@@ -64,15 +69,15 @@ def _table(
     others = [[row for row in group if not row["leads"]] for group in groups]
     kept = {*map(id, called), *map(id, shared_out(others, most - len(called)))}
     if rows := _with_all([row for row in every if id(row) in kept]):
-        count = sum(int(it.channels.sum()) for it in shown) if len(rows) < len(every) else 0
+        about = LEADS + MIXED * any(it.may_be_mixed for it in shown)
         yield Summary.of(
-            title, FIELDS, rows, kind="leaders", count=count, file="leaders.csv", about=LEADS
+            title, FIELDS, rows, kind="leaders", count=len(every), file="leaders.csv", about=about
         )
 
 
 def _rows(shown: Shown, windows: Sequence[Shown]) -> Iterator[Row]:
     band, names, leading = shown.band and shown.band.name, shown.whole.channels, shown.leading
-    led: dict[int | None, list[np.ndarray]] = {}  # a window may have several conditions
+    led: dict[int | None, list[Array]] = {}  # a window may have several conditions
     for it in windows:
         if (it.band and it.band.name) == band:
             led.setdefault(it.start, []).append(it.leading)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from gccore.base.text import counted
-from gccore.report.words.cells import Summary, number, with_interval
 from gccore.report.selection import spans_by_start
+from gccore.report.words.cells import Summary, number, with_interval
 from gccore.report.words.direction import direction
 from gccore.results.graph import Graph
 from gccore.results.result import Result
