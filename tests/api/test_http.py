@@ -169,6 +169,6 @@ def test_files_are_made_on_request_at_any_rate(service, driven):
         wait([report], timeout=0.5)
         for renderer in renderers:
             renderer.kill()
-    assert b"x \xe2\x86\x92 y, lag 2" in report.result()
+    assert "x → y (lag 2 samples)".encode() in report.result()
     preview = service.http.get(f"/v1/datasets/{dataset}/preview").json()
     assert preview["high"] == driven.T.to_numpy().tolist()

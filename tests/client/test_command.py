@@ -115,11 +115,11 @@ def test_windows_and_states_through_the_service(service, tmp_path):
     ).stdout.split()
     quick = ("--set", "epochs=10", "--set", "max_lag=2")
     windows = service.gclab("fit", series, "--model", "var", "--set", "window=600", *quick)
-    assert "2 windows" in windows.stdout and "600 to 1200" in windows.stdout
+    assert "2 windows" in windows.stdout and "of 2  Samples " in windows.stdout
     states = service.gclab(
         "fit", series, "--model", "redcliff", "--truth", truth, "--out", tmp_path, *quick
     )
-    assert "3 state(s)" in states.stdout and "Mean over the states" in states.stdout
+    assert "3 conditions" in states.stdout and "Mean over the conditions" in states.stdout
     assert (tmp_path / "edges.csv").read_text().startswith("state,source,target")
 
 

@@ -76,7 +76,7 @@ def test_a_saved_result_says_what_was_done_then(released, name):
         assert "a hierarchical Bayesian regression" in text
         assert ("a sparse neural network" in text) == (name != "study")
         assert ("robust score test" in text) == (name != "study")
-        assert ("score", "Score") in graph_view(result, Listing())["columns"]
+        assert "Score" in graph_view(result, Listing())["tables"][0]["header"]
         assert "score" in caption(result, "matrix")
 
 
@@ -90,7 +90,7 @@ def test_a_saved_result_keeps_its_own_order_of_edges(released):
         stored["strengths"][2][0] = stored["edges"][1]["strength"] = 2 * first["strength"]
     result = Result.from_dict(stored)
     assert [edge["target"] for edge in result.edges] == ["y", "z"]
-    assert [row[1] for row in graph_view(result, Listing())["rows"]] == ["y", "z"]
+    assert [row[1] for row in graph_view(result, Listing())["tables"][0]["rows"]] == ["y", "z"]
     assert answer(result).startswith("x → y")
 
 

@@ -24,7 +24,7 @@ class Kind:
 
 OF_AN_EDGE = (*Kind.takes, "source", "target")
 FILTERED = (*Kind.takes, "band", "channel", "least_strength")
-ARROWS = "Width shows the {size}. A likely edge that is a predictor too is drawn as likely."
+ARROWS = "An arrow's line shows its kind, its width the {size}, and its colour the sign."
 FIGURES = {
     "differences": Kind(
         "The edges that differ over the subjects. Width shows how sure each is.",

@@ -33,6 +33,7 @@ NET_FLOW = "net flow (nats): sent, less received"
 SHADES = LinearSegmentedColormap.from_list("net", [BLUE, "white", VERMILION]).with_extremes(
     bad="#e4e4e4"
 )
+HIGHLIGHT = {"facecolor": nodes.LEADER["markerfacecolor"], "linewidth": 0, "pad": 1}
 MOST_BARS, MOST_ROWS, ACROSS = 30, 100, 3
 
 
@@ -50,7 +51,8 @@ def leaders(result: Result, selection: Selection) -> Figure:
     top = max(np.quantile(tops, 0.9, method="higher"), least)
     scale = ScalarMappable(Normalize(-top, top), SHADES)
     if result.graph.windows and selection.window is None:
-        figure = _over_time(result, shown, scale)
+        overall = Shown.each(result, selection, overall=True)[:1] * (selection.state is None)
+        figure = _over_time(result, shown, scale, [name for it in overall for name in it.leaders])
     elif (places := scalp.positions(result.channels)) is not None:
         figure = _on_heads(shown, places, scale)
     else:
@@ -71,8 +73,7 @@ def _on_heads(shown: Sequence[Shown], places: Array, scale: ScalarMappable) -> F
         for name, place in drawn.items():
             figure.spot(axes, [place], kind="channel", channel=name, size=size)
     figure.colorbar(scale, ax=panels, label=NET_FLOW, shrink=0.7, aspect=25)
-    key = Line2D([], [], **nodes.LEADER | {"markerfacecolor": "white"}, markersize=11)
-    _key(figure, shown, key)
+    _key(figure, _if_any_leads(shown, nodes.leader_key(markerfacecolor="white")))
     return figure
 
 
@@ -88,15 +89,19 @@ def _as_bars(shown: Sequence[Shown]) -> Figure:
         axes.barh(places, flows.net[rows], 0.65, color=fills, ec="black", linewidth=1.8 * leads)
         axes.hlines(places, flows.low[rows], flows.high[rows], color=nodes.INK, linewidth=1)
         axes.axvline(0, **ZERO)
+        axes.locator_params("x", nbins=5)
         name_ticks(axes.yaxis, [names[at] for at in rows])
         axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="net flow (nats), with its 95% interval")
         axes.set_ylabel(_how_many(rows, channels))
         axes.spines[["top", "right", "left"]].set_visible(False)
-    _key(figure, shown, Line2D([], [], **nodes.LEADER | {"marker": "s"}, markersize=10))
+    _key(figure, _if_any_leads(shown, nodes.leader_key(marker="s")))
     return figure
 
 
-def _over_time(result: Result, shown: Sequence[Shown], scale: ScalarMappable) -> Figure:
+def _over_time(
+    result: Result, shown: Sequence[Shown], scale: ScalarMappable, overall: list[str]
+) -> Figure:
+    """overall names the channels that lead over all the windows together."""
     (times, unit), rows = middles(result), _rows(shown, MOST_ROWS)
     column = {it.window.start: at for at, it in enumerate(result.graph.windows or ()) if it.window}
     conditions = [*dict.fromkeys(it.whole.name for it in shown)]
@@ -114,11 +119,17 @@ def _over_time(result: Result, shown: Sequence[Shown], scale: ScalarMappable) ->
         down, across = np.nonzero(leads == 1)
         axes.plot(times[across], down, "o", color="black", markersize=4 - 2 * (len(times) > 100))
         name_ticks(axes.yaxis, [names[at] for at in rows])
+        for tick, at in zip(axes.get_yticklabels(), rows, strict=True):
+            if result.channels[at] in overall:
+                tick.set(fontweight="bold", bbox=HIGHLIGHT)
         axes.set(ylim=(len(rows) - 0.5, -0.5), ylabel=_how_many(rows, result.channels))
         _name_condition(axes, condition, len(conditions))
     panels[-1].set_xlabel(unit)
     figure.colorbar(scale, ax=panels, label="net flow (nats)", pad=0.01)
-    _key(figure, shown, Line2D([], [], marker="o", color="black", linestyle="", markersize=4))
+    keys = _if_any_leads(shown, Line2D([], [], marker="o", color="black", linestyle=""))
+    if overall:
+        keys["leader over all the windows"] = nodes.leader_key(marker="s", markeredgewidth=0)
+    _key(figure, keys)
     return figure
 
 
@@ -158,8 +169,12 @@ def _net(shown: Shown) -> Array:
     return shown.graph.flows.net
 
 
-def _key(figure: Figure, shown: Sequence[Shown], mark: Line2D) -> None:
-    if any(it.leaders for it in shown):
-        figure.legend([mark], ["leader"], **LEGEND_BELOW)
+def _if_any_leads(shown: Sequence[Shown], mark: Line2D) -> dict[str, Line2D]:
+    return {"leader": mark} if any(it.leaders for it in shown) else {}
+
+
+def _key(figure: Figure, marks: dict[str, Line2D]) -> None:
+    if marks:
+        figure.legend([*marks.values()], [*marks], ncols=2, **LEGEND_BELOW)
     else:
         figure.supxlabel("No channel is called a leader.", fontsize=9)

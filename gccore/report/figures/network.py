@@ -33,8 +33,14 @@ from gccore.results.result import Result
 
 Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
 SIGNS: Colours = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
-NO_SIGNS: Colours = {None: (GREY, "")}
-LINES: dict[Kind, Any] = {Kind.EDGE: "-", Kind.LIKELY: (0, (4, 2)), Kind.PREDICTOR: (0, (1, 1.4))}
+NO_SIGNS: Colours = {None: (nodes.INK, "")}
+Kinds = tuple[Kind, ...]  # all that a pair is
+LINES: dict[Kinds, Any] = {
+    (Kind.EDGE,): "-",
+    (Kind.LIKELY,): (0, (4, 1.6)),
+    (Kind.LIKELY, Kind.PREDICTOR): (0, (4, 1.2, 1, 1.2)),
+    (Kind.PREDICTOR,): (0, (1, 1.2)),
+}
 # Dotted lines that cross are hard to follow, so fewer of them are drawn.
 MOST_ARROWS, MOST_PREDICTORS, MOST_NODES = 200, 50, 120
 STATES_ACROSS = 3
@@ -46,7 +52,7 @@ class Arrow(NamedTuple):
     target: str
     size: float
     sign: int | None
-    kind: Kind = Kind.EDGE
+    kinds: Kinds = (Kind.EDGE,)
 
 
 @dataclass(frozen=True)
@@ -111,10 +117,13 @@ def _of_selections(result: Result, selection: Selection, titled: dict[str, Selec
 
 
 def _arrows(shown: Shown, key: str) -> Iterator[Arrow]:
+    places = {name: at for at, name in enumerate(shown.whole.channels)}
     for kind, among in shown.drawn.items():
         most = MOST_PREDICTORS if kind is Kind.PREDICTOR else MOST_ARROWS
         for edge in islice(shown.graph.strongest(among), most) if among.any() else ():
-            yield Arrow(edge["source"], edge["target"], edge[key] or 0, edge["sign"], kind)
+            pair = places[edge["target"]], places[edge["source"]]
+            kinds = tuple(each for each, mask in shown.pairs.items() if mask[pair])
+            yield Arrow(edge["source"], edge["target"], edge[key] or 0, edge["sign"], kinds)
 
 
 def panels(
@@ -154,7 +163,7 @@ def panels(
             bend, course = _course(places, arrow, clearance)
             figure.spot(axes, course, kind="edge", source=arrow.source, target=arrow.target)
             share, boldness = min(arrow.size / largest, 1), min(1, (20 / len(arrows)) ** 0.35)
-            _draw(axes, course, bend, arrow.kind, signs[arrow.sign][0], share, size, boldness)
+            _draw(axes, course, bend, arrow.kinds, signs[arrow.sign][0], share, size, boldness)
         said = panel.said
         if panel.count > len(arrows):
             said += f"; {len(arrows)} of the {panel.count:,} pairs are drawn"
@@ -172,18 +181,18 @@ def _legend(
     """Of only what is drawn."""
     arrows = [arrow for panel in graphs for arrow in panel.arrows]
     keys: dict[str, Line2D | Patch] = {
-        noun: Line2D([], [], color=nodes.INK, linewidth=1.8, linestyle=LINES[kind])
-        for kind, noun in kinds.items()
-        if any(arrow.kind is kind for arrow in arrows)
+        " and ".join(kinds[it] for it in drawn): Line2D([], [], color=nodes.INK, linestyle=line)
+        for drawn, line in LINES.items()
+        if kinds and any(arrow.kinds == drawn for arrow in arrows)
     }
     if any(panel.leaders for panel in graphs):
-        keys["leader"] = Line2D([], [], **nodes.LEADER, markersize=10)
+        keys["leader"] = nodes.leader_key()
     for sign, (colour, word) in signs.items():
         if word and any(arrow.sign == sign for arrow in arrows):
             keys[word] = Patch(color=colour)
     if keys:
-        across = 3 if len(graphs) == 1 else len(keys)
-        figure.legend([*keys.values()], [*keys], ncols=across, handlelength=2.6, **LEGEND_BELOW)
+        across = min(len(keys), 1 + len(graphs), 4)
+        figure.legend([*keys.values()], [*keys], ncols=across, handlelength=3, **LEGEND_BELOW)
 
 
 def _linked(result: Result, drawn: Sequence[Panel]) -> list[str]:
@@ -229,7 +238,7 @@ def _draw(
     axes: Axes,
     course: Array,
     bend: float,
-    kind: Kind,
+    kinds: Kinds,
     colour: str,
     share: float,
     size: float,
@@ -241,9 +250,9 @@ def _draw(
     """
     scale, width = 8 + 7 * share * boldness, 0.5 + (0.4 + 1.9 * share) * boldness
     parts = [("-|>", width, "-", 0.0)]
-    if kind is not Kind.EDGE:  # a broken outline would fray the head, so that is drawn apart
-        scale += 2 * width
-        parts = [("-", width, LINES[kind], 0.35 * scale), ("-|>", 0, "-", 0)]
+    if Kind.EDGE not in kinds:  # a broken outline would fray the head, so that is drawn apart
+        width, scale = width + 0.4 * boldness, scale + 2 * width + 2
+        parts = [("-", width, LINES[kinds], 0.35 * scale), ("-|>", 0, "-", 0)]
     for style, line_width, line, short in parts:
         arrow = FancyArrowPatch(
             course[0],

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.patches import Circle
 
 from gccore.base.arrays import Array
@@ -55,13 +56,20 @@ def head(
     if fills is None:
         fills = [LEADER["markerfacecolor"] if it else "white" for it in leads]
     rims = [LEADER["markeredgewidth"] if it else 0.8 for it in leads]
-    axes.scatter(*places.T, size**2, fills, edgecolors="black", linewidths=rims, zorder=1)
+    axes.scatter(
+        places[:, 0], places[:, 1], size**2, fills, edgecolors="black", linewidths=rims, zorder=1
+    )
     for name, (x, y) in zip(nodes, places, strict=True):
         text = label(name).rstrip(".")
         points = np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size)
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
         axes.text(x, y, text, fontsize=points, ha="center", va="center", zorder=4, bbox=box)
     return dict(zip(nodes, places, strict=True)), size
+
+
+def leader_key(**changes: Any) -> Line2D:
+    """A leader's mark, for a legend."""
+    return Line2D([], [], markersize=10, **LEADER | changes)
 
 
 def radius_for(count: int) -> float:

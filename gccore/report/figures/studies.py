@@ -48,7 +48,11 @@ def differences(result: Result, selection: Selection) -> Figure:
         graphs.setdefault(title, []).append(arrow)
     kept = sorted(graphs, key=lambda title: not graphs[title])[:MOST_PANELS]
     drawn = {
-        title: Panel(arrows[:MOST_ARROWS], counted(len(arrows), "difference"), len(arrows))
+        title: Panel(
+            arrows[:MOST_ARROWS],
+            counted(len(arrows), "difference") if arrows else "no pair differs",
+            len(arrows),
+        )
         for title, arrows in graphs.items()
         if title in kept
     }

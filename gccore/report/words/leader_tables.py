@@ -96,7 +96,7 @@ def contrasts(result: Result, selection: Selection, most: int) -> Iterator[Summa
         wanted["channel"] = result.channels[selection.place_of(result, selection.channel)]
     if (at := selection.band_place(result)) is not None:
         wanted["band"] = (result.graph.bands or [])[at].name
-    rows = [
+    rows: list[Row] = [
         row
         for row in result.leader_contrasts or ()
         if row["q_value"] <= rate_of(result) and wanted.items() <= row.items()

@@ -77,10 +77,11 @@ def _as_a_predictor(shown: Shown, pair: Pair) -> Iterator[tuple[tuple[str, str],
     graph = shown.graph
     if not graph.fitted or shown.pairs[Kind.EDGE][pair]:
         return
+    in_band = shown.band.measures if shown.band else {}
     arrays = {
         ("q as a predictor", AS_A_PREDICTOR): graph.predictor_q_values,
         ("Time reversal", REVERSAL_P): graph.measures.get("reversal_p_values"),
-        ("Time reversal", NET_STRENGTH): shown.band and shown.band.measures.get("net_strengths"),
+        ("Time reversal", NET_STRENGTH): in_band.get("net_strengths"),
     }
     for row, values in arrays.items():
         if values is not None and np.isfinite(values[pair]):

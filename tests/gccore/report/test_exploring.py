@@ -41,14 +41,14 @@ def two_states(change):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda x: 0.2 * np.roll(x, 1), "x → y: stronger in rest than in task"),
-        (lambda x: -0.8 * np.roll(x, 1), "x → y: changes sign: positive in rest, negative in task"),
-        (lambda x: 0.8 * np.roll(x, 2), "x → y: acts at lag 1 in rest and at lag 2 in task"),
-        (lambda x: 0.8 * np.roll(x, 1), "No edge differs at FDR 0.05"),
+        (lambda x: 0.2 * np.roll(x, 1), "x → y is stronger in rest than in task (q"),
+        (lambda x: -0.8 * np.roll(x, 1), "x → y changes sign: positive in rest, negative in task"),
+        (lambda x: 0.8 * np.roll(x, 2), "x → y acts at a lag of 1 sample in rest and 2 samples in"),
+        (lambda x: 0.8 * np.roll(x, 1), "No pair clearly differs between rest and task"),
     ],
 )
 def test_the_answer_for_conditions_is_what_differs_and_which_way(change, words):
-    assert report.answer(gccore.fit(two_states(change), model="var", by_label=True)) == words
+    assert gccore.fit(two_states(change), model="var", by_label=True).answer.startswith(words)
 
 
 def test_a_result_with_no_reserve_of_differences_says_how_far_they_are_known():
@@ -64,7 +64,7 @@ def test_a_report_of_windows_opens_on_the_edge_that_it_names_in_its_own_state():
     data = two_states(np.zeros_like)
     data.loc[:800, "y"] = np.random.default_rng(1).normal(size=801)
     result = gccore.fit(data, model="var", by_label=True, window=400, max_lag=1, fdr=0.001)
-    assert report.answer(result) == "x → y, in 1 of 6 graphs"
+    assert "x → y is an edge by the Granger test in 1 of 3 windows" in result.answer
     assert _shown(result)[:2] == [("windows", Selection()), ("states", Selection(window=2))]
     above = result.plot("windows").axes[0]
     assert [it.get_text().strip() for it in above.get_legend().texts] == [

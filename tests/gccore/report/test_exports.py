@@ -55,10 +55,10 @@ def test_names_stay_text_in_every_figure_and_in_the_report(saved):
     result, folder = saved
     for name in figures.unselected(result):
         shown = " ".join(texts((folder / f"{name}.svg").read_bytes()))
-        if name in ("network", "matrix", "lags", "states", "windows"):
+        if name in ("network", "matrix", "lags", "states", "windows", "leaders"):
             assert all(channel in shown for channel in NAMES)
         if name in ("states", "weights"):
-            assert "State $u^$" in shown and "State <i>" in shown
+            assert "Condition $u^$" in shown and "Condition <i>" in shown
         assert (folder / f"{name}.png").read_bytes().startswith(b"\x89PNG")
     assert {"from", "to"} <= texts((folder / "matrix.svg").read_bytes())
     for page in ((folder / "report.html").read_text(), result._repr_html_()):
@@ -117,7 +117,7 @@ def test_an_edges_figures_show_that_edge(saved):
     }:
         assert "=1+1 → <b>x</b>" in texts(result.plot(name, **where, **edge).to_bytes("svg"))
     if where:
-        with pytest.raises(InputError, match="Select its window, its state or both"):
+        with pytest.raises(InputError, match="Select it by window=, state= or both"):
             result.plot("responses")
 
 
@@ -177,7 +177,7 @@ def test_a_result_with_no_edges_or_tests_still_gives_every_file(tmp_path):
     result = gccore.fit(np.random.default_rng(0).normal(size=(30, 12)), model="var", max_lag=5)
     assert result.p_values is None
     assert "report.html" in result.save(tmp_path)
-    assert "No edge could be tested" in (tmp_path / "report.html").read_text()
+    assert "could be tested" in (tmp_path / "report.html").read_text()
 
 
 def test_long_names_that_differ_only_in_the_middle_stay_apart():

@@ -22,14 +22,14 @@ def chain(samples=1000):
 def headings(result):
     """On the page, and in the report."""
     table = re.search(r"<thead>.*?</thead>", result._repr_html_(), re.S)[0]
-    on_page = [name for _, name in report.graph_view(result, report.Listing())["columns"]]
+    on_page = report.graph_view(result, report.Listing())["tables"][0]["header"]
     return on_page, re.findall(r"<th>(.*?)</th>", table)
 
 
 def test_auto_shows_its_strength_once_and_no_empty_column():
     result = gccore.fit(chain())
     for names in headings(result):
-        assert "Strength" in names and not {"Score", "Time reversal", "Subjects"} & {*names}
+        assert names == ["From", "To", "Lag", "Sign", "Strength (95% interval)", "Probability"]
     edge = report.edge_view(result, report.Selection(source="x0", target="x1"))
     assert "Score" not in [row[0] for row in edge["rows"]]
     assert "sparse" not in " ".join(edge["remarks"])
@@ -38,14 +38,16 @@ def test_auto_shows_its_strength_once_and_no_empty_column():
 
 def test_var_keeps_its_scores_and_does_not_repeat_its_linear_strength():
     for names in headings(gccore.fit(chain(), model="var", epochs=2)):
-        assert {"Score", "Strength"} <= {*names} and "Linear" not in names
+        assert names == ["From", "To", "Lag", "Sign", "Score", "Strength (95% interval)", "q"]
 
 
 def test_the_flows_of_states_that_call_nothing_have_no_empty_cell():
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 3)), columns=[*"abc"])
     result = gccore.fit(frame.assign(label=np.repeat([*"uv"], 300)), by_label=True, fdr=1e-6)
     page = result._repr_html_()
-    assert "on average over the graphs" in page and "<td></td>" not in page
+    assert (
+        "which may be chance" in page and "<th>Condition</th>" in page and "<td></td>" not in page
+    )
 
 
 def test_the_matrix_is_in_nats_on_the_scale_of_the_edges():
@@ -65,5 +67,7 @@ def test_the_strongest_edge_leads_whatever_the_scores(in_windows):
         graph = Graph([*"abc"], measures, windows=[window])
     result = Result(graph, settings={"model": "var", "fdr": 0.05})
     assert report.answer(result).startswith("a → c")
-    view = report.graph_view(result, report.Listing())
+    (view,) = report.graph_view(result, report.Listing())["tables"]
     assert view["sort"] == "-strength" and [row[1] for row in view["rows"]] == ["c", "b"]
+    weaker, stronger = result.plot("network").axes[0].patches
+    assert weaker._posA_posB[1][1] > 0 and weaker.get_linewidth() < stronger.get_linewidth()
