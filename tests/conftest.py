@@ -99,3 +99,12 @@ def owner(store, driven):
             return datasets.add(store, row)
 
     return make
+
+
+@pytest.fixture
+def faint():
+    """Its default fit has an edge from x to y, a predictor from z to w, and x as a leader."""
+    x, y, z, w = np.random.default_rng(0).normal(size=(4, 3000))
+    y += 0.8 * np.roll(x, 1)
+    w += 0.075 * np.roll(z, 1)
+    return pd.DataFrame({"x": x, "y": y, "z": z, "w": w})

@@ -85,8 +85,7 @@ def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
             for row in first.where(first.notna(), None).to_dict("records")
         ]
         more = f", of which these are the first {MOST_ROWS}" * (len(ours) > MOST_ROWS)
-        header = [*("condition" if key == "state" else key for key in keys), *runs]
-        yield Summary(f"{title}: {counted(len(ours), 'edge')}{more}.", header, rows)
+        yield Summary(f"{title}: {counted(len(ours), 'edge')}{more}.", [*keys, *runs], rows)
 
 
 def _column_names(runs: Sequence[str], leading: Sequence[str]) -> Iterator[str]:

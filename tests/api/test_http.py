@@ -1,5 +1,7 @@
+import io
 from concurrent.futures import ThreadPoolExecutor, wait
 
+import pandas as pd
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -172,3 +174,20 @@ def test_files_are_made_on_request_at_any_rate(service, driven):
     assert "x → y (lag 2 samples)".encode() in report.result()
     preview = service.http.get(f"/v1/datasets/{dataset}/preview").json()
     assert preview["high"] == driven.T.to_numpy().tolist()
+
+
+def test_predictors_and_leaders_are_served_at_any_rate(service, faint):
+    job = service.client.submit(service.client.upload(faint)["id"], max_lag=1)["id"]
+    result = service.client.wait(job)
+
+    def table(name, **rate):
+        return pd.read_csv(io.BytesIO(service.client.file(job, name, **rate)))
+
+    assert table("predictors.csv")[["source", "target"]].values.tolist() == [["z", "w"]]
+    assert table("predictors.csv", fdr=1e-9).query("source == 'z'").empty
+    leaders = table("leaders.csv")
+    assert leaders["net"].tolist() == pytest.approx([it["net"] for it in result.leaders])
+    assert leaders["called"][0] and not table("leaders.csv", fdr=1e-300)["called"].any()
+    assert service.client.file(job, "leaders.png").startswith(b"\x89PNG")
+    summary = service.client.job(job)["summary"]
+    assert (summary["n_edges"], summary["n_predictors"]) == (1, 1) and summary["n_leaders"]

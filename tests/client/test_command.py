@@ -1,9 +1,11 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import gccore
@@ -141,3 +143,19 @@ def test_an_admin_makes_a_user_sets_their_quota_and_revokes_their_token(service,
         assert service.gclab("token", "revoke", line.split()[0]).returncode == 0
         with pytest.raises(ServiceError, match="refused the token"):
             grace.job(jobs[0]["id"])
+
+
+def test_the_answer_comes_first_and_long_lists_are_cut_short(service, tmp_path):
+    values = np.random.default_rng(0).normal(size=(800, 20))
+    values[1:, 1:] += 0.5 * values[:-1, :1]
+    pd.DataFrame(values).add_prefix("x").assign(flat=1).to_csv(tmp_path / "a.csv", index=False)
+    brief = service.gclab("fit", tmp_path / "a.csv", "--model", "var", "--set", "max_lag=1")
+    before, _, after = brief.stderr.partition("Answer: ")
+    assert "Note:" not in before and "x0 leads" in after and after.count("Note:") <= 3
+    assert brief.stdout.count("x0 -> ") == 12 and "edges.csv has them all" in brief.stdout
+    assert re.search(r"^x0 .* yes$", brief.stdout, re.M)
+
+    command, more = re.search(r"Use 'gclab (.*)' to see (\d+) more note", after).groups()
+    whole = service.gclab(*command.split())
+    assert whole.stderr.count("Note:") == after.count("Note:") + int(more)
+    assert whole.stdout.count("x0 -> ") == 19 and "has them all" not in whole.stdout

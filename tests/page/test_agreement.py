@@ -47,47 +47,65 @@ def pairs(table, source="From", target="To"):
     return sorted((row[source], row[target]) for row in table)
 
 
+TITLES = {
+    "Edges": "edges",
+    "Direct edges": "edges",
+    "Likely edges": "likely",
+    "Predictors": "predictors",
+    "Predictors by band": "bands",
+    "Leaders": "leaders",
+    "Net flows that differ": "leader_contrasts",
+}
+
+
+def tables_in(page):
+    return {kind: rows(page.locator(f".{kind} table")) for kind in TITLES.values()}
+
+
 def on_the_page(page, address, windows):
-    edges = []
+    """Its opening, and the tables of each window."""
+    tables = []
     for window in range(windows or 1):
         page.goto("about:blank")
         page.goto(address + f"&window={window}" * bool(windows))
         settled(page)
-        if not page.get_by_text("These are the strongest flows").count():
-            edges += rows(page.locator(".edges table"))
+        tables.append(tables_in(page))
     differences, notes = rows(page.locator(".differences table")), page.locator(".notes li")
-    return (
-        page.locator("h1").inner_text(),
-        pairs(edges),
-        pairs(differences),
-        notes.all_inner_texts(),
-    )
+    answer = page.locator(".answer").inner_text()
+    return (answer, pairs(differences), notes.all_text_contents()), tables
 
 
 def in_the_report(page, html):
     page.goto("about:blank")
     page.set_content(html)
-    edges, differences = (rows(page.locator(f"#{it} table")) for it in ("edges", "differences"))
-    edges = [] if page.get_by_text("These are the strongest flows").count() else edges
-    notes = page.locator("#notes li").all_inner_texts()
-    return page.locator("h1").inner_text(), pairs(edges), pairs(differences), notes
+    differences, notes = rows(page.locator("#differences table")), page.locator("#notes li")
+    answer = page.locator("#answer").inner_text()
+    return (answer, pairs(differences), notes.all_text_contents()), tables_in(page)
 
 
 def from_the_command(printed):
-    (answer,) = re.findall(r"^Answer: (.*)\.$", printed.stderr, re.M)
+    """Its opening, and the rows of its tables, with their cells run together."""
+    (answer,) = re.findall(r"^Answer: (.*)$", printed.stderr, re.M)
     differing = re.findall(r"difference.*\nfrom .*\n((?:.+\n)+)", printed.stdout)
     differences = [tuple(line.split()[:2]) for table in differing for line in table.splitlines()]
-    edges = re.findall(r"(\w) -> (\w)\b(?!arget)", printed.stdout)
-    return (
-        answer,
-        sorted(edges),
-        sorted(differences),
-        re.findall("^Note: (.*)", printed.stderr, re.M),
-    )
+    tables = {kind: [] for kind in TITLES.values()}
+    for block in printed.stdout.split("\n\n"):
+        title, *lines = block.strip().splitlines()
+        if kind := TITLES.get(title.partition(" over all")[0]):
+            _, *cells = (line for line in lines if "  " in line)
+            tables[kind] += [" ".join(it.replace(" -> ", " ").split()) for it in cells]
+    return (answer, sorted(differences), re.findall("^Note: (.*)", printed.stderr, re.M)), tables
+
+
+def run_together(tables):
+    return {
+        kind: [" ".join(filter(None, row.values())) for row in table]
+        for kind, table in tables.items()
+    }
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_all_give_the_same_answer_edges_differences_and_notes(service, page, kind):
+def test_all_give_the_same_answer_findings_differences_and_notes(service, page, kind):
     data, settings = KINDS[kind]
     job, result = open_fit(page, service, data, **{"model": "var", "max_lag": 1} | settings)
     seen = []
@@ -96,27 +114,44 @@ def test_all_give_the_same_answer_edges_differences_and_notes(service, page, kin
         def file(name, rate=rate):
             return service.client.file(job, name, fdr=rate).decode()
 
-        def in_table(name):
-            return pairs(
-                pd.read_csv(io.StringIO(file(name))).to_dict("records"), "source", "target"
+        def in_file(name):
+            """Without the rows of single subjects."""
+            table = pd.read_csv(io.StringIO(file(name)))
+            return (table[table["subject"].isna()] if "subject" in table else table).to_dict(
+                "records"
             )
 
-        address = f"{service.url}/#/jobs/{job}?limit=99&fdr={rate}"
-        answer, edges, differences, notes = on_the_page(page, address, len(result.windows or ()))
-        assert in_the_report(page, file("report.html")) == (answer, edges, differences, notes)
+        address = f"{service.url}/#/jobs/{job}?limit=999&fdr={rate}"
+        opening, windows = on_the_page(page, address, len(result.windows or ()))
+        report_opening, tables = in_the_report(page, file("report.html"))
+        assert report_opening == opening
+        printed = from_the_command(service.gclab("result", job, "--fdr", rate, "--all"))
+        assert printed == (opening, run_together(tables))
 
-        printed = from_the_command(service.gclab("result", job, "--fdr", rate))
-        if result.windows:  # it prints the three strongest of each
-            graphs = [graph for _, graph in result.at_fdr(rate).graphs()]
-            expected = pairs([it for each in graphs for it in each.edges[:3]], "source", "target")
-        assert printed == (answer, expected if result.windows else edges, differences, notes)
+        def on_page(*kinds, windows=windows):
+            return pairs(row for window in windows for kind in kinds for row in window[kind])
 
-        assert in_table("edges.csv") == edges
-        assert not differences or in_table("differences.csv") == differences
+        if result.windows:  # the report has a row for each pair, with how many windows call it
+            for each in ("edges", "predictors"):
+                times = [row for row in tables[each] for _ in range(int(row["Windows"].split()[0]))]
+                assert pairs(times) == on_page(each)
+        else:
+            assert windows == [tables]
+
+        _, differences, notes = opening
+        assert pairs(in_file("edges.csv"), "source", "target") == on_page("edges")
+        predictors = pairs(in_file("predictors.csv"), "source", "target")
+        assert predictors == on_page("predictors", "bands")
+        shown = [row for window in windows for row in window["leaders"]]
+        leaders = {row["Channel"] for row in shown if row["Leads"] == "yes"}
+        assert {it["channel"] for it in in_file("leaders.csv") if it["called"]} <= leaders
+        assert "a" in leaders
+        if differences:
+            assert pairs(in_file("differences.csv"), "source", "target") == differences
         stored = json.loads(file("result.json"))
         assert pairs(stored["differences"] or (), "source", "target") == differences
-        assert notes == stored["notes"]
-        seen.append((len(edges), len(differences)))
+        assert (stored["answer"], stored["notes"]) == (opening[0], notes)
+        seen.append((len(on_page("edges")), len(differences)))
 
     (loose, strict), refit = seen, {"model": "var", "max_lag": 1, "fdr": RATES[0]} | settings
     assert loose[0] > strict[0] > 0

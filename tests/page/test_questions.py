@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 def answer(page):
     press_fit(page)
     settled(page)
-    return page.locator("h1").inner_text()
+    return page.locator(".answer").inner_text()
 
 
 def result_of(page, service):
@@ -32,8 +32,8 @@ def test_one_graph_of_a_recording_that_is_several_files(page, frame, tmp_path, e
     page.get_by_text("Choose channels").click()
     for name in ("C3", "C4", "Pz"):
         page.locator(".picker").get_by_label(name).check()
-    assert answer(page).startswith("C3 → C4, lag 2")
-    expect(page.locator(".spots .channel")).to_have_count(3)
+    assert answer(page).startswith("C3 → C4 (lag ")
+    expect(page.locator("[data-name=network] .spots .channel")).to_have_count(3)
 
 
 def test_over_time(page, frame, tmp_path):
@@ -43,10 +43,10 @@ def test_over_time(page, frame, tmp_path):
     page.get_by_label("Over time").check()
     for name in ("window", "step"):
         field(page, name).fill("150")
-    assert answer(page) == f"{ARROW}, in 2 of 4 windows"
+    assert answer(page).startswith(f"{ARROW} is a direct edge in 2 of 4 windows")
     page.get_by_role("slider", name="Window").press("End")
     expect(page.get_by_text("Window: 1.76 to 2.34 s")).to_be_visible()
-    expect(page.get_by_role("status")).to_contain_text("0 edges")
+    expect(page.get_by_role("status")).to_contain_text("Nothing called")
 
 
 def test_between_conditions_from_two_drops(service, page, frame, tmp_path):
@@ -60,8 +60,8 @@ def test_between_conditions_from_two_drops(service, page, frame, tmp_path):
     page.get_by_label("Condition of second.csv").fill("task")
     page.get_by_role("button", name="Read them").click()
     expect(page.get_by_label("Between conditions")).to_be_checked()
-    said = f"{ARROW}: changes sign: positive in rest, awake, negative in task"
-    assert answer(page) == said
+    said = f"{ARROW} changes sign: positive in rest, awake, negative in task"
+    assert answer(page).startswith(said)
     assert len([*service.client.datasets(search="first.csv")]) == 1
     with page.expect_download() as saved:
         page.get_by_label("Download network.png").last.click()
@@ -75,10 +75,11 @@ def test_by_frequency(page, frame, tmp_path):
     drop(page, tmp_path / "a.csv")
     page.get_by_label("By frequency").check()
     expect(field(page, "bands")).to_have_value("eeg")
-    assert answer(page).startswith(f"{ARROW} in ")
+    assert answer(page).startswith(f"{ARROW} helps a forecast in ")
     page.get_by_label("Band", exact=True).select_option("alpha")
     expect(page.locator("[data-name=bands]")).to_have_count(0)
-    page.locator(".edges").get_by_label(f"Show {ARROW}").click()
+    expect(page.locator(".edges")).to_have_count(0)  # in a band, a pair is only a predictor
+    page.locator(".bands").get_by_label(f"Show {ARROW}").click()
     expect(page.locator("aside [data-name=spectrum] img")).to_be_visible()
     settled(page)
 
@@ -94,7 +95,7 @@ def test_across_subjects_from_a_folder_whose_table_is_corrected(service, page, t
     page.get_by_role("button", name="Read them").click()
     expect(page.get_by_label("Across subjects")).to_be_checked()
     page.locator(".field:has([name=compare])").get_by_label("group").check()
-    assert answer(page).startswith("Parietal → Frontal: stronger in task than in rest; ")
+    assert "Parietal → Frontal is stronger in task than in rest" in answer(page)
     found = rows(page.locator(".differences table"))
     assert {("Parietal", "Frontal"), ("Frontal", "Motor")} <= {
         (it["From"], it["To"]) for it in found

@@ -22,9 +22,9 @@ def test_from_a_file_to_a_report_by_keyboard(service, page, frame, tmp_path):
     expect(page.locator(".traces span")).to_have_text(NAMES)
     for key in ("Tab", "Tab", "Enter"):  # from the heading to the question, and then to Fit
         page.keyboard.press(key)
-    expect(page.locator("h1")).to_contain_text(f"{ARROW}, lag 2, q = ")
+    expect(page.locator(".answer")).to_contain_text(f"{ARROW} (lag 2 samples) is a direct edge.")
     settled(page)
-    expect(page.locator("figure img")).to_have_count(2)
+    expect(page.locator("figure img")).to_have_count(3)
 
     picture = page.locator("figure img").first
     before, jobs = picture.get_attribute("src"), service.sql("SELECT count(*) FROM jobs")
@@ -141,7 +141,7 @@ def test_fits_are_named_tagged_searched_compared_and_deleted_from_the_list(servi
     for name in ("listed one", "listed <b>2"):
         page.get_by_label(f"Compare {name}").check()
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("figure img")).to_have_count(2)
+    expect(page.locator("figure img")).to_have_count(3)
     (row,) = rows(page.locator("table"))
     assert (row["source"], row["1. listed one"][0], row["2. listed <b>2"][0]) == ("=1+1", "-", "*")
     page.go_back()

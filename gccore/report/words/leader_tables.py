@@ -26,8 +26,8 @@ LEADS = (
     "It leads if that is clearly above 0."
 )
 MIXED = (
-    " Sensors may mix here, which gives net flows by itself. So q also asks that the flow reverses "
-    "with time, and the interval does not."
+    " Sensors may mix here, which moves a net flow and its interval. So q comes from time "
+    "reversal, and a large flow need not lead."
 )
 CHANNEL = text("channel", "Channel")
 FIELDS = (

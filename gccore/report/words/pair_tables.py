@@ -85,10 +85,13 @@ class PairTables:
         )
 
     def _flows(self, shown: Sequence[Shown]) -> Iterator[Summary]:
+        """A flow that may be chance has no sign worth reading."""
         groups = [
-            [_placed(edge, it) for edge in islice(it.graph.strongest(), MOST_FLOWS)] for it in shown
+            [_placed(edge, it) | {"sign": None} for edge in edges if edge["score"]]
+            for it in shown
+            for edges in [islice(it.graph.strongest(), MOST_FLOWS)]
         ]
-        if rows := shared_out([[it for it in rows if it["score"]] for rows in groups], MOST_FLOWS):
+        if rows := shared_out(groups, MOST_FLOWS):
             about = "No pair is called. These are the strongest flows, which may be chance."
             yield self._table("Strongest flows", Kind.EDGE, [rows], kind="flows", about=about)
 

@@ -28,10 +28,11 @@ def differing(result):
 
 
 def outputs(result, folder, capsys):
+    display.opening(result)
     display.result(result)
     result.save(folder / "report.html")
     report = (folder / "report.html").read_text()
-    texts = [capsys.readouterr().out, report, result._repr_html_()]
+    texts = ["".join(capsys.readouterr()), report, result._repr_html_()]
     return [text.replace("&#39;", "'") for text in texts]
 
 
@@ -51,7 +52,7 @@ def test_a_state_that_cannot_be_compared_is_named_in_every_output(tmp_path, caps
     assert any("'rare' was not compared" in note for note in result.notes)
     assert (result.differences, result.not_compared) == ([], ["rare"])
     for text in outputs(result, tmp_path, capsys):
-        assert "No edge differs between the states 'a', 'b'. Not compared: 'rare'." in text
+        assert "No pair clearly differs between a and b" in text and "Not compared: 'rare'." in text
     result.save(tmp_path / "result.npz")
     assert np.load(tmp_path / "result.npz")["not_compared"].tolist() == ["rare"]
 
@@ -60,7 +61,7 @@ def test_no_comparison_is_not_shown_as_no_difference(tmp_path, capsys):
     result = gccore.fit(states({"a": 500, "rare": 12}, "rare"), max_lag=3, **QUICK)
     assert (result.differences, result.not_compared) == (None, ["a", "rare"])
     for text in outputs(result, tmp_path, capsys):
-        assert "The states were not compared" in text and "No edge differs" not in text
+        assert "The conditions were not compared" in text and "clearly differs" not in text
 
 
 @pytest.mark.parametrize(("lags", "expected"), [([1, 3], []), ([2, 3], [("x0", "x1")])])

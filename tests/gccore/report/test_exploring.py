@@ -13,7 +13,6 @@ from gccore.data.series import find_name
 from gccore.readers import sort_files
 from gccore.report import Selection
 from gccore.report.exports.report import _shown
-from gccore.report.words import advice
 from gccore.results.graph import Graph
 
 ELECTRODES = ["F7", "F3", "Fz", "F4", "T3", "C3", "Cz", "C4", "T4", "P3", "Pz", "P4", "O1", "O2"]
@@ -140,19 +139,18 @@ def test_a_packed_result_loads_as_the_same(settings):
     assert gccore.Result.from_packed(packed).to_dict() == result.to_dict()
 
 
-def test_bands_with_no_edge_are_the_answer_even_if_all_frequencies_have_one(driven):
+def test_bands_with_no_predictor_are_in_the_answer_even_if_all_frequencies_have_one(driven):
     result = gccore.fit(driven, model="var", bands="slow:0-0.2")
-    assert report.answer(result).startswith("x → y in slow") and not report.on_calling_nothing(
-        result
-    )
+    assert result.answer.startswith("x → y helps a forecast in the slow band")
+    assert not report.on_calling_nothing(result)
     empty = [replace(band, called=None) for band in result.graph.bands]
     result = replace(result, graph=replace(result.graph, bands=empty))
-    assert report.answer(result) == "No edge is called in any band at FDR 0.05"
-    assert "none in a band" in report.on_calling_nothing(result).why
+    assert "No pair clearly helps a forecast in a band" in result.answer
+    assert "A band holds only a part of an effect" in report.on_calling_nothing(result).why
 
 
 def test_pairs_that_were_not_tested_are_not_said_to_show_nothing():
     twice_summed = np.random.default_rng(0).normal(size=(300, 2)).cumsum(axis=0).cumsum(axis=0)
     result = gccore.fit(twice_summed, max_lag=2)
     assert result.p_values is None
-    assert "no pair could be tested" in advice.on_calling_nothing(result).why
+    assert "No pair's forecast could be tested" in result.answer
