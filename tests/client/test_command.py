@@ -117,7 +117,7 @@ def test_windows_and_states_through_the_service(service, tmp_path):
     ).stdout.split()
     quick = ("--set", "epochs=10", "--set", "max_lag=2")
     windows = service.gclab("fit", series, "--model", "var", "--set", "window=600", *quick)
-    assert "2 windows" in windows.stdout and "of 2  Samples " in windows.stdout
+    assert "2 windows" in windows.stdout and re.search(r"of 2 +Samples \d+ to \d+", windows.stdout)
     states = service.gclab(
         "fit", series, "--model", "redcliff", "--truth", truth, "--out", tmp_path, *quick
     )

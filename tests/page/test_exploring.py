@@ -21,7 +21,7 @@ def test_pointing_lights_an_edge_everywhere_with_no_request(service, page, frame
     page.locator(".cells").hover(position={"x": box["width"] / 8, "y": 3 * box["height"] / 8})
     expect(lit[1]).to_have_text(ARROW)
     page.locator(".spots .channel", has_text="é&ü").hover()
-    expect(lit[0]).to_contain_text("$a_b^$")
+    expect(lit[0]).to_contain_text(["$a_b^$", "é&ü"])  # its edge, and its net flow
     assert not [url for url in page.asked if "/jobs/" in url]
 
     page.locator(".spots .channel", has_text="é&ü").click()

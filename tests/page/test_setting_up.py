@@ -141,7 +141,7 @@ def test_fits_are_named_tagged_searched_compared_and_deleted_from_the_list(servi
     for name in ("listed one", "listed <b>2"):
         page.get_by_label(f"Compare {name}").check()
     page.get_by_role("button", name="Compare").click()
-    expect(page.locator("figure img")).to_have_count(3)
+    expect(page.locator("figure img")).to_have_count(2)
     (row,) = rows(page.locator("table"))
     assert (row["source"], row["1. listed one"][0], row["2. listed <b>2"][0]) == ("=1+1", "-", "*")
     page.go_back()

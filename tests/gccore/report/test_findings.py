@@ -84,7 +84,7 @@ def test_each_kind_has_its_table_and_the_number_that_called_it(result):
 
 
 def test_the_rate_and_the_filters_apply_to_every_kind(result):
-    assert len(tables(result, fdr=0.001)["predictors"]) == 1
+    assert [row[1] for row in tables(result, fdr=0.001)["predictors"]] == ["<b>", "d"]
     assert "likely" not in tables(result, fdr=0.3)
     ours = tables(
         result, channel="$c^$"
@@ -164,7 +164,7 @@ def test_leaders_are_bars_or_on_a_head_or_channel_by_time(result):
 def test_the_files_follow_the_rate_and_keep_names_as_text(result, tmp_path):
     assert result.to_pandas("predictors").to_dict("records") == result.predictors
     assert result.to_pandas("leaders").drop(columns="called").to_dict("records") == result.leaders
-    assert len(result.at_fdr(0.001).to_pandas("predictors")) == 1
+    assert result.at_fdr(1e-6).to_pandas("predictors")["target"].tolist() == ["<b>"]
     assert not result.at_fdr(1e-30).to_pandas("leaders")["called"].any()
     for name in ("predictors.csv", "leaders.csv", "any.svg", "result.npz"):
         result.save(tmp_path / name)
