@@ -5,6 +5,7 @@ Two channels that share a trend, or each trial's offset, would otherwise forecas
 
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -13,15 +14,16 @@ from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, Cleared, Standardised
 from gccore.data.series import Series
 from gccore.data.step import step_of
-from gccore.prepare.calendar import SEASON, Calendar, Kind
+from gccore.prepare.calendar import CYCLE, SEASON, Calendar, Kind
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, Nuisance, find
+from gccore.prepare.passband import is_near_mains
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 
 # With too few own lags, the search would take a sharp rhythm for a fixed cycle, and remove it.
 OWN_LAGS, KEPT_ROWS = (8, 4, 2), 0.7  # the first that leaves that share of the rows
-# But in few rows, so many lags stand in for a season, and hide it. So a short series that shows
-# none, and is not known to be fast, is searched again for seasons alone, with fewer.
+# But in few rows, so many lags stand in for a season or for hum, and hide it. So a short series
+# that shows neither is searched again for those alone, with fewer.
 FEW_ROWS, SEASON_LAGS, SEASON_LEVEL = 1400, 2, 1e-3
 SAMPLES_AT_ONCE = 100_000
 VANISHED = 5e-4  # of its variance: with no more left, a channel was the clock's schedule itself
@@ -37,8 +39,7 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     lags = next((it for it in OWN_LAGS if data.count_rows(it) >= enough), OWN_LAGS[-1])
     if not data.clean:
         return data, []
-    lagged, step = whole.lagged(0), step_of(series)
-    may_have_seasons = len(series.trial_starts) == 1 and (step is None or step.is_slow)
+    lagged = whole.lagged(0)
 
     def search(samples: Array, _: Progress) -> Nuisance | None:
         if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
@@ -46,13 +47,9 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
         look = partial(find, lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL)
         kinds = look().kinds
-        if (
-            len(rows) < FEW_ROWS
-            and may_have_seasons
-            and not any(_repeats(it, rows) for it in kinds)
-        ):
-            seasons = _hidden_seasons(lagged.values, samples, rows, lags, series)
-            kinds = look(seasons).kinds if seasons else kinds
+        if len(rows) < FEW_ROWS and not any(_repeats(it, rows) for it in kinds):
+            hidden = _hidden_periods(lagged.values, samples, rows, lags, series)
+            kinds = look(hidden).kinds if hidden else kinds
         return Nuisance.of(kinds, Calendar.of(series, samples)) if kinds else None
 
     stretches = np.array_split(lagged.rows, 1 + len(lagged.rows) // SAMPLES_AT_ONCE)
@@ -88,15 +85,24 @@ def _without(nuisance: Nuisance, values: Array) -> Array:
     return np.asarray(nuisance.remove((values - line).T).T + line)
 
 
-def _hidden_seasons(
+def _hidden_periods(
     values: Array, samples: Array, rows: Array, lags: int, series: Series
 ) -> tuple[Kind, ...]:
-    """Those that a few own lags show, if the channels are then no harder to forecast from `lags`.
+    """A season, or in a series that is known to be fast, the mains: if a few own lags show it.
 
-    To so few lags a filtered series seems seasonal too, but taking that season off roughens it.
+    To so few lags a filtered series seems seasonal too, but taking that season off roughens it. So
+    the channels must then be no harder to forecast from `lags`.
     """
+    if len(series.trial_starts) > 1:
+        return ()
     calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-    found = find(values, rows, SEASON_LAGS, known, calendar, SEASON_LEVEL, only=SEASON).kinds
+    look = partial(find, values, rows, SEASON_LAGS, known, calendar, SEASON_LEVEL)
+    if (step := step_of(series)) is None or step.is_slow:
+        found = look(only=SEASON).kinds
+    else:
+        cycles = look(only=CYCLE).kinds
+        mains = is_near_mains(1 / np.array([it.period for it in cycles]), series.sampling_rate)
+        found = tuple(compress(cycles, mains))
     if not found:
         return ()
     rest = values.copy()

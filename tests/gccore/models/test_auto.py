@@ -31,8 +31,9 @@ def test_a_default_fit_prepares_once_and_takes_each_lags_products_once(monkeypat
 
     for step in ("with_holes_filled", "without_outliers", "Moments"):
         count(preparing, step, lambda *_, step=step: step)
-    for owner in (steady, nuisance):  # at a level of 0 it looks for nothing
-        count(owner, "find", lambda *given: "search" if given[5] else None)
+    by_level = {0: None, steady.SEASON_LEVEL: "search for hum"}  # at 0 it looks for nothing
+    for owner in (steady, nuisance):
+        count(owner, "find", lambda *given: by_level.get(given[5], "search"))
     count(Moments, "_products", lambda _, values, lag: lag)
     count(ScoreTest, "_evidence", lambda *_: "score test")
     values = simulate.var(1200, 6)[0].values + np.sin(np.arange(1200) / 7)[:, None]

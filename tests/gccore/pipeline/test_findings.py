@@ -19,6 +19,7 @@ NULLS = [
     "Rhythms: a common reference",
     "Rhythms: leaks and hum",
     "Rhythms: leaks and a filter",
+    "Steady hum, in 600 samples",
     "A monthly season",
     "Beside 20 sure edges",
 ]
