@@ -134,7 +134,6 @@ def duration(seconds: float) -> str:
 
 def opening(found: "Result", everything: bool = False, again: str = "Add --all") -> None:
     """The answer, and then the notes. `again` tells how to ask for those that are left out."""
-    from gccore.base import counted
     from gccore.report import Opening
 
     said = Opening.of(found)
@@ -142,8 +141,8 @@ def opening(found: "Result", everything: bool = False, again: str = "Add --all")
     if said.why_no_edge:
         say(said.why_no_edge)
     notes(said.key_notes + said.other_notes * everything)
-    if (count := len(said.other_notes)) and not everything:
-        say(f"{again} to see {counted(count, 'more note')}, and every row of the tables.")
+    if said.other_notes and not everything:
+        say(f"{again} to see {said.folded}.")
 
 
 def result(found: "Result", everything: bool = False) -> None:

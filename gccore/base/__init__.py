@@ -5,4 +5,4 @@ from gccore.base.errors import GclabError, InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.memory import memory_limit
 from gccore.base.options import Listed, Options, as_list, refusal, refuse_unknown
-from gccore.base.text import counted, printable, read_json, spell_seconds
+from gccore.base.text import printable, read_json, spell_seconds

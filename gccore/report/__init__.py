@@ -8,7 +8,7 @@ from gccore.report.exports.graphs import to_networkx
 from gccore.report.exports.report import notebook_summary
 from gccore.report.exports.tables import to_pandas, write_example_study, write_simulation
 from gccore.report.figures.catalog import draw, load_drawing
-from gccore.report.selection import Selection, rule_in_words, span
+from gccore.report.selection import Selection, rule_in_words
 from gccore.report.shown import Kind, Shown
 from gccore.report.thinning import preview
 from gccore.report.words.advice import on_calling_nothing

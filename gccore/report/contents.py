@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
+from gccore.base.text import counted
 from gccore.report.selection import Selection
 from gccore.report.shown import Shown
 from gccore.report.words import leader_tables, prose
@@ -21,14 +22,16 @@ class Opening:
     why_no_edge: str
     next_fits: list[NextFit]
     key_notes: list[str]
-    other_notes: list[str]  # these are folded away
+    other_notes: list[str]
+    folded: str  # what stands in their place until they are asked for
     comparison: str | None
 
     @classmethod
     def of(cls, result: Result) -> Self:
         why, next_fits = on_calling_nothing(result) or ("", [])
-        notes = key_notes(result), other_notes(result)
-        return cls(result.answer, why, next_fits, *notes, prose.comparison(result))
+        key, others = key_notes(result), other_notes(result)
+        folded = counted(len(others), "more note" if key else "note")
+        return cls(result.answer, why, next_fits, key, others, folded, prose.comparison(result))
 
 
 def findings(
@@ -39,8 +42,9 @@ def findings(
     A kind that has no row has no table.
     """
     selection = selection or Selection()
+    over_windows = bool(result.graph.windows) and selection.window is None
     return [
-        *PairTables(result, Shown.each(result, selection), most, sort),
+        *PairTables(result, Shown.each(result, selection), over_windows, most, sort),
         *leader_tables.leaders(result, selection, most),
         *leader_tables.contrasts(result, selection, most),
     ]

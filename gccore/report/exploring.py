@@ -18,7 +18,6 @@ from gccore.report.shown import Shown
 from gccore.report.words import one_pair, prose
 from gccore.report.words.cells import Summary
 from gccore.report.words.direction import direction
-from gccore.report.words.lags import spell_lag
 from gccore.report.words.notes import notes
 from gccore.report.words.pair_tables import tally
 from gccore.report.words.summaries import differences, summaries
@@ -56,7 +55,6 @@ def overview(result: Result, selection: Selection) -> Json:
         "differences": [*map(as_json, differences(result))],
         "tables": [*map(as_json, summaries(result))],
         "settings": {key: used.get(key) for key in ("model", "threshold")},
-        "longest_lag": spell_lag(result, used["max_lag"]),
         "channels": result.channels,
         "windows": [span(result, window) for window in result.graph.windows or ()],
         "leading_window": prose.leading_window(result),
@@ -76,11 +74,13 @@ def graph_view(result: Result, listing: Listing) -> Json:
         raise InputError(f"Sort by one of {listed(keys, 30)}.", "sort")
     graphs = [ours.graph(result, must_be_fitted=False) for ours in _by_state(result, listing)]
     own = [note for graph in graphs for note in notes(result, graph)]
+    every_window = listing.model_copy(update={"window": None})
+    over_time = _figures(result, every_window, ("leaders",) * (listing.window is not None))
     return {
         "tally": _tally(result, listing),
         "tables": [*map(as_json, findings(result, listing.limit, listing, listing.sort))],
         "notes": [*dict.fromkeys(it for it in own if it not in result.notes)],
-        "figures": [*_figures(result, listing, LEADING)],
+        "figures": [*over_time, *_figures(result, listing, LEADING)],
         "further_figures": [*_figures(result, listing, (*FURTHER, *OF_THE_FIT))],
     }
 
@@ -152,9 +152,6 @@ def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> It
                     taken = ours.only(("fdr", "subject"))
                 lead = "" if state is None else f"Condition {state}. "
                 yield {"name": name, "selection": taken, "caption": lead + caption(result, name)}
-        if name == "leaders" and selection.window is not None:  # and its course over all of them
-            taken = selection.only(tuple(key for key in FIGURES[name].takes if key != "window"))
-            yield {"name": name, "selection": taken, "caption": caption(result, name)}
 
 
 def _can_show(result: Result, selection: Selection, name: str) -> bool:

@@ -87,7 +87,7 @@ MEASURES = {
         averaged=True,
     ),
     "lags": Measure(
-        "The lag at which the effect is strongest",
+        "The lag at which the effect is strongest. One that is spread out is shown by its span",
         kind=int,
         column=Column("lag", "Lag", str, brief=False),
     ),
@@ -109,7 +109,7 @@ MEASURES = {
         column=Column("p_value", "p", "{:.2g}".format, brief=False),
     ),
     "q_values": Measure(
-        "The least false discovery rate at which the edge is called",
+        "The least false discovery rate at which it is called an edge",
         column=Column("q_value", "q", "{:.2g}".format, brief=False),
         needs=("p_values",),
         derive=benjamini_hochberg,

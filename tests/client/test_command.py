@@ -155,7 +155,7 @@ def test_the_answer_comes_first_and_long_lists_are_cut_short(service, tmp_path):
     assert brief.stdout.count("x0 -> ") == 12 and "edges.csv has them all" in brief.stdout
     assert re.search(r"^x0 .* yes$", brief.stdout, re.M)
 
-    command, more = re.search(r"Use 'gclab (.*)' to see (\d+) more note", after).groups()
+    command, more = re.search(r"Use 'gclab (.*)' to see (\d+) (?:more )?note", after).groups()
     whole = service.gclab(*command.split())
     assert whole.stderr.count("Note:") == after.count("Note:") + int(more)
     assert whole.stdout.count("x0 -> ") == 19 and "has them all" not in whole.stdout

@@ -24,9 +24,8 @@ function outcome(job) {
     const { n_differences, n_edges, n_predictors, n_leaders } = job.summary;
     const counts = Object.entries({ difference: n_differences, edge: n_edges, predictor: n_predictors, leader: n_leaders });
     const found = counts.filter(([, number]) => number).map(([noun, number]) => count(number, noun));
-    // A job of an earlier release has counted only its edges.
-    if (!found.length) return n_predictors === undefined ? "Done" : "Nothing is called";
-    return found.join(", ") + (job.settings.window ? " over all windows" : "");
+    if (!found.length) return "Done"; // only its answer can say what was not found
+    return found.join(", ") + (job.settings.window ? " in its windows" : "");
   }
   if (job.state === "failed") return h("span.problem", {}, job.error);
   if (job.state === "cancelled") return "Cancelled";

@@ -61,7 +61,7 @@ export async function result(main, signal, job, keys) {
     differences.show(overview.comparison && h("p", {}, overview.comparison), titled(overview.differences, pointer));
     tables.show(titled(overview.tables, pointer));
     const [key, others, open] = [overview.key_notes, overview.other_notes, notes.querySelector("details")?.open ?? false];
-    fill(notes, key.length > 0 && bullets(key), others.length > 0 && h("details", { open }, h("summary", {}, count(others.length, "more note")), bullets(others)));
+    fill(notes, key.length > 0 && bullets(key), others.length > 0 && h("details", { open }, h("summary", {}, overview.folded), bullets(others)));
   }
 
   function showGraph(graph) {
@@ -118,7 +118,7 @@ export async function result(main, signal, job, keys) {
     answer,
     why,
     notes,
-    h("p.faint", {}, `${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}, lags up to ${opening.longest_lag}. `, again),
+    h("p.faint", {}, `${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}. `, again),
     panel,
     differences.element,
     leading.element,

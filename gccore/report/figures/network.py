@@ -13,7 +13,6 @@ from matplotlib.patches import FancyArrowPatch, Patch
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
-from gccore.base.text import counted, with_and
 from gccore.report.figures import nodes, scalp
 from gccore.report.figures.style import (
     BLUE,
@@ -29,6 +28,7 @@ from gccore.report.figures.style import (
 from gccore.report.selection import Selection, is_in_seconds
 from gccore.report.shown import Kind, Shown, nouns
 from gccore.report.sizes import listed_by
+from gccore.report.words.pair_tables import tally
 from gccore.results.result import Result
 
 Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
@@ -71,9 +71,7 @@ class Panel:
             return cls([], "not fitted")
         if shown.band and not shown.band.measured:
             return cls([], "outside what the data hold")
-        counts = {noun: int(shown.pairs[kind].sum()) for kind, noun in nouns(result).items()}
-        counts["leader"] = len(shown.leaders)
-        said = with_and([counted(count, noun) for noun, count in counts.items() if count])
+        said = tally(result, [shown])
         arrows = [*islice(_arrows(shown, key), MOST_ARROWS)]
         return cls(arrows, said or "nothing is called", int(shown.found.sum()), shown.leaders)
 

@@ -44,6 +44,7 @@ STRENGTH = Field("strength", "Strength (95% interval)", partial(with_interval, k
 class PairTables:
     result: Result
     shown: Sequence[Shown]
+    over_windows: bool  # then a pair has one row, however many windows call it
     most: int  # rows in a table
     sort: str | None = None  # a column's key, after a - for a falling order
 
@@ -55,12 +56,8 @@ class PairTables:
         in_bands = [it for it in self.shown if it.band]
         yield from self._of_kind(Kind.PREDICTOR, in_bands, "Predictors by band", "bands")
         hides = any(it.channel is not None or it.least_strength for it in self.shown)
-        if not (hides or self._over_windows or any(it.found.any() for it in self.shown)):
+        if not (hides or self.over_windows or any(it.found.any() for it in self.shown)):
             yield from self._flows(whole or in_bands)
-
-    @cached_property
-    def _over_windows(self) -> bool:
-        return len({it.start for it in self.shown}) > 1
 
     @cached_property
     def _size(self) -> str:
@@ -76,10 +73,10 @@ class PairTables:
         if not (count := int(np.sum(found))):
             return
         groups = [
-            self._recurring(kind, course) if self._over_windows else self._rows(kind, *course)
+            self._recurring(kind, course) if self.over_windows else self._rows(kind, *course)
             for course in courses.values()
         ]
-        about = [*self._about(kind, shown), *[RECURS] * self._over_windows]
+        about = [*self._about(kind, shown), *[RECURS] * self.over_windows]
         yield self._table(
             title, kind, groups, kind=name, count=count, file=FILES[kind], about=" ".join(about)
         )
@@ -121,7 +118,7 @@ class PairTables:
             rows, sort = [*known, *(row for row in rows if row[key] is None)], self.sort
         else:
             rows = shared_out(groups, self.most)
-            if sum(map(bool, groups)) == 1 and not self._over_windows:
+            if sum(map(bool, groups)) == 1 and not self.over_windows:
                 sort = "-probability" if of is Kind.LIKELY else f"-{self._size}"
         rows = rows[: self.most]
         return Summary.of(title, [*self._fields(of, rows)], rows, sort=sort, **rest)
@@ -129,7 +126,7 @@ class PairTables:
     def _fields(self, kind: Kind, rows: Sequence[Row]) -> Iterator[Field]:
         """A pair has the one number that called it: its probability, or its q-value."""
         yield from (CONDITION, BAND, text("source", "From"), text("target", "To"))
-        if self._over_windows:
+        if self.over_windows:
             yield text("windows", "Windows")
             yield text("start", "Strongest in", spans_by_start(self.result).__getitem__)
         by_chance = kind is not Kind.PREDICTOR and all(it["probability"] is not None for it in rows)
@@ -154,16 +151,19 @@ class PairTables:
 
 def tally(result: Result, shown: Sequence[Shown]) -> str:
     """How many findings of each kind those graphs have together. A kind with none is left out."""
-    whole, in_bands = [it for it in shown if not it.band], [it for it in shown if it.band]
-    counts = [
-        (sum(int(it.pairs[kind].sum()) for it in whole), noun, "")
-        for kind, noun in nouns(result).items()
-    ]
-    counts.append((sum(int(it.leading.sum()) for it in whole), "leader", ""))
-    where = " in the bands" * bool(whole)
-    counts.append((sum(int(it.found.sum()) for it in in_bands), "predictor", where))
-    counts.append((sum(int(it.leading.sum()) for it in in_bands), "leader", where))
-    return with_and([counted(count, noun) + where for count, noun, where in counts if count])
+
+    names = nouns(result)
+
+    def of(graphs: list[Shown]) -> str:
+        counts = {
+            noun: sum(int(it.pairs[kind].sum()) for it in graphs) for kind, noun in names.items()
+        }
+        counts["leader"] = sum(len(it.leaders) for it in graphs)
+        return with_and([counted(count, noun) for noun, count in counts.items() if count])
+
+    whole, in_bands = [it for it in shown if not it.band], of([it for it in shown if it.band])
+    where = " in the bands" * bool(whole and in_bands)
+    return ", with ".join(filter(None, [of(whole), in_bands + where]))
 
 
 def _placed(edge: Row, shown: Shown) -> dict[str, Any]:

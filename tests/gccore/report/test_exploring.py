@@ -145,7 +145,7 @@ def test_bands_with_no_predictor_are_in_the_answer_even_if_all_frequencies_have_
     assert not report.on_calling_nothing(result)
     empty = [replace(band, called=None, flows=None) for band in result.graph.bands]
     result = replace(result, graph=replace(result.graph, bands=empty))
-    assert "No pair clearly helps a forecast in a band" in result.answer
+    assert "No pair clearly helps a forecast within a band" in result.answer
     assert "A band holds only a part of an effect" in report.on_calling_nothing(result).why
 
 
