@@ -6,7 +6,7 @@ import numpy as np
 
 from gccore.base.text import with_and
 from gccore.report.shown import Kind, Shown, nouns
-from gccore.report.sizes import columns
+from gccore.report.sizes import columns, scores_are_strengths
 from gccore.report.words.cells import number, with_interval
 from gccore.report.words.lags import lag_of
 from gccore.results.graph import Edge
@@ -45,13 +45,8 @@ def remarks(result: Result, shown: Sequence[Shown], pair: Pair) -> Iterator[str]
     graphs = [it.graph for it in shown if it.graph.fitted]
     if any({"probabilities", "p_values"} <= graph.measures.keys() for graph in graphs):
         yield "q follows the probability, and not p: a source can help a forecast with no edge."
-    faint = [
-        edge
-        for graph in graphs
-        if graph.adjacency()[pair] and graph.scores[pair] < FAINT_SCORE
-        for edge in graph.edges[:1]
-    ]
-    if any(column.key == "score" for column in columns(result, faint)):
+    is_faint = any(it.adjacency()[pair] and it.scores[pair] < FAINT_SCORE for it in graphs)
+    if is_faint and not scores_are_strengths(result):
         yield "It is called by its q. The sparse model that gives the scores hardly uses it."
 
 
