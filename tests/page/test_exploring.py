@@ -66,7 +66,7 @@ def test_with_no_edge_it_says_why_and_offers_the_next_fit(service, page, frame):
     frame.iloc[:, 1] = np.random.default_rng(1).normal(size=600) + np.roll(frame.iloc[:, 0], 3)
     open_fit(page, service, frame, model="var", max_lag=1, fdr=0.01)
     expect(page.locator(".answer")).to_contain_text("No pair clearly helps a forecast at a false")
-    expect(page.get_by_text("An effect may be absent")).to_be_visible()
+    expect(page.locator(".answer")).to_contain_text("looking back 1 sample")
     assert len(rows(page.locator(".flows table"))) == 10
     page.get_by_role("button", name="Look back").click()
     expect(page.locator(".answer")).to_contain_text(f"{ARROW} (lag 3 samples)")

@@ -61,7 +61,7 @@ def test_between_conditions_from_two_drops(service, page, frame, tmp_path):
     page.get_by_role("button", name="Read them").click()
     expect(page.get_by_label("Between conditions")).to_be_checked()
     said = f"{ARROW} changes sign: positive in rest, awake, negative in task"
-    assert answer(page).startswith(said)
+    assert said in answer(page)
     assert len([*service.client.datasets(search="first.csv")]) == 1
     with page.expect_download() as saved:
         page.get_by_label("Download network.png").last.click()

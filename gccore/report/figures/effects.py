@@ -9,6 +9,7 @@ from gccore.base.errors import InputError
 from gccore.report.figures.style import BLUE, Figure, labels
 from gccore.report.selection import Selection
 from gccore.report.sizes import listed_by, sizes
+from gccore.report.words.lags import spell_lag
 from gccore.results.result import Result
 
 MOST_RESPONSES, MOST_SHOCKS = 4, 6
@@ -30,7 +31,8 @@ def responses(result: Result, selection: Selection) -> Figure:
     for above, below, edge in zip(panels, panels[len(shown) :], shown, strict=False):
         source_name, target_name = short[edge["source"]], short[edge["target"]]
         above.plot(edge["x"], edge["y"], color=BLUE, linewidth=2)
-        above.set(xlabel=f"{source_name}, at lag {edge['lag']}", ylabel=f"effect on {target_name}")
+        above.set_xlabel(f"{source_name}, {spell_lag(result, edge['lag'])} earlier")
+        above.set_ylabel(f"effect on {target_name}")
         above.set_title(f"{source_name} → {target_name}", fontsize=10)
         below.bar(np.arange(len(edge["weights"])) + 1, edge["weights"], color=BLUE, width=0.6)
         below.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

@@ -67,7 +67,8 @@ def test_the_strongest_edge_leads_whatever_the_scores(in_windows):
         graph = Graph([*"abc"], measures, windows=[window])
     result = Result(graph, settings={"model": "var", "fdr": 0.05})
     assert report.answer(result).startswith("a → c")
-    (view,) = report.graph_view(result, report.Listing())["tables"]
+    (view,) = report.graph_view(result, report.Listing(window=0 if in_windows else None))["tables"]
+    assert [row[1] for row in report.findings(result, 2)[0].rows] == ["c", "b"]
     assert view["sort"] == "-strength" and [row[1] for row in view["rows"]] == ["c", "b"]
     weaker, stronger = result.plot("network").axes[0].patches
     assert weaker._posA_posB[1][1] > 0 and weaker.get_linewidth() < stronger.get_linewidth()
