@@ -13,6 +13,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
+from gccore.base.text import counted
 from gccore.results import calling, storage
 from gccore.results.flows import Leader
 from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
@@ -136,9 +137,9 @@ class Result:
 
     def __repr__(self) -> str:
         graph = self.graph
-        counted = "windows" if graph.windows else "states" if graph.states else "edges"
-        edges = f"{len(getattr(graph, counted))} {counted}"
-        return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {edges}>"
+        noun = "window" if graph.windows else "condition" if graph.states else "edge"
+        parts = counted(len(graph.windows or graph.states or graph.edges), noun)
+        return f"<Result of {self.settings.get('model')}: {len(self.channels)} channels, {parts}>"
 
     def graphs(self) -> Iterator[tuple[Place, Graph]]:
         """Each graph that calls edges, after where it belongs: its window, its state or both."""

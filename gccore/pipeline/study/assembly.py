@@ -88,6 +88,11 @@ class Assembly:
             graph = Population(by_window[window], members, condition).graph(ours)
             graphs[window].append(replace(graph, name=panel.name))
         whole = self._nested([with_contrasts(ours) for ours in graphs])
+        if windows := whole.windows:
+            both = zip(windows, by_window, strict=True)
+            windows = [leaders.with_mean_flows(it, [at]) if it.states else it for it, at in both]
+        if whole.windows or whole.states:
+            whole = leaders.with_mean_flows(replace(whole, windows=windows), by_window)
         testable = [question for question in asked if question.contrast.model.can_be_fitted()]
         all_answers = [
             answer
@@ -187,7 +192,6 @@ class Assembly:
                 kind, why = "subjects of a small group", {"fewest": str(FEWEST_IN_GROUP)}
             else:
                 kind, why = "subjects with other conditions", {}
-            if (
-                without
-            ):  # the contrasts are one text, so that only subjects with the same are merged
+            # The contrasts are one text, so that only subjects with the same are merged.
+            if without:
                 yield Note.of(kind, contrasts=listed(without), subjects=[subject], **why)

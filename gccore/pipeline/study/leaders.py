@@ -1,18 +1,21 @@
 """Net flows over subjects: who leads in a population, and how that differs between its groups."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from gccore.base.arrays import Array, as_lists
+from gccore.base.arrays import Array, as_lists, mean_where_known
+from gccore.granger.study.second_level import GroupModel
 from gccore.granger.study.testing import Contrast
 from gccore.pipeline.leader_contrasts import flows_in
 from gccore.pipeline.study.contrasts import Answer, side_means
 from gccore.pipeline.study.measurements import Measurements
 from gccore.results.flows import Flows
+from gccore.results.graph import Graph
 from gccore.results.measures import step_up
+from gccore.results.spectra import as_one_family
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +61,24 @@ class SubjectFlows:
             )
         outflow, inflow = (mean.estimate(it).effects for it in (self.outflow, self.inflow))
         return Flows(outflow, inflow, *net.interval(), step_up(p_values), p_values)
+
+
+def with_mean_flows(whole: Graph, by_window: Sequence[Measurements]) -> Graph:
+    """For a graph that holds conditions or windows. Each subject's flows are averaged over those.
+
+    A subject is much the same in all of them, so they must not count as further subjects.
+    """
+
+    def flows(band: int | None) -> Flows | None:
+        each = [vars(SubjectFlows.of(found, band)).values() for found in by_window]
+        parts = (np.concatenate(it, axis=1).swapaxes(0, 1) for it in zip(*each, strict=True))
+        means = SubjectFlows(*(mean_where_known([*it])[:, None] for it in parts))
+        model = GroupModel.of_the_mean(np.isfinite(means.nets).sum(axis=(1, 2)) > 0)
+        mean = Contrast(np.ones((len(means.nets), 1)), model)
+        return means.of_population(mean) if model.can_be_fitted() else None
+
+    bands = [replace(band, flows=flows(at)) for at, band in enumerate(whole.bands or ())]
+    return replace(whole, flows=flows(None), bands=as_one_family(bands) or None)
 
 
 def contrasted(answer: Answer) -> Iterator[dict[str, Any]]:

@@ -26,8 +26,8 @@ LEADS = (
     "It leads if that is clearly above 0."
 )
 MIXED = (
-    " Sensors may mix here, which moves a net flow and its interval. So q comes from time "
-    "reversal, and a large flow need not lead."
+    " Sensors may mix here, which moves a net flow and its interval. So a leader must also pass "
+    "time reversal, and a large flow need not lead."
 )
 CHANNEL = text("channel", "Channel")
 FIELDS = (

@@ -1,7 +1,7 @@
 """Sentences on what recurs among several graphs: a fit's windows, its conditions, or its bands.
 
 Each graph keeps to the rate by itself, so of a hundred windows a few will call something by chance.
-A predictor or a leader is therefore named only if it passes Simes' test over all of them.
+A pair or a leader that a test calls is therefore named only if it passes Simes' test over them all.
 """
 
 from collections.abc import Callable, Iterator
@@ -30,10 +30,17 @@ class Recurring:
 
     def absences(self) -> Iterator[str]:
         graphs, unit = self._graphs, "window" if self.whole.windows else "condition"
+        parts = self.whole.windows or graphs
         if not any({"q_values", "predictor_p_values"} & it.measures.keys() for it in graphs):
             yield "No pair could be tested; the notes say why."
         elif not any(graph.adjacency().any() for graph in graphs):
             yield f"No {unit} has an edge at {rate(self.result)}."
+        elif not self._sure_edges().any():
+            count = sum(any(graph.adjacency().any() for _, graph in it.leaves()) for it in parts)
+            yield (
+                f"There is an edge in {count:,} of {counted(len(parts), unit)}, but none is surer "
+                "than chance would give in so many."
+            )
         if self.whole.flows and not any(self._leaders()):
             yield f"No channel clearly leads over the {unit}s."
         is_empty = self.whole.fitted and not any(it.edges or it.predictors for it in graphs)
@@ -45,15 +52,24 @@ class Recurring:
         return [graph for _, graph in self.whole.leaves() if graph.fitted]
 
     def _edges(self) -> Iterator[str]:
-        if not (calls := np.any([graph.adjacency() for graph in self._graphs], axis=0)).any():
+        if not (sure := self._sure_edges()).any():
             return
-        pair = self._commonest(Graph.adjacency, np.asarray(calls))
+        pair = self._commonest(Graph.adjacency, sure)
         direct = all("probabilities" in it.measures for it in self._graphs if it.adjacency()[pair])
         kind = "a direct edge" if direct else "an edge by the Granger test"
         if self.result.settings.get("threshold") is not None:
             kind = "above the threshold, which has no error rate,"
         where = self._where(lambda it: it.adjacency()[pair], lambda it: self._sizes(it)[pair])
-        yield f"{self._arrow(pair)} is {kind} {where}{_others(calls.sum(), 'edge')}."
+        yield f"{self._arrow(pair)} is {kind} {where}{_others(sure.sum(), 'edge')}."
+
+    def _sure_edges(self) -> Array:
+        """A probability needs no allowance for how many graphs there are, but a test does."""
+        graphs, used = self._graphs, self.result.settings
+        calls = np.asarray(np.any([graph.adjacency() for graph in graphs], axis=0))
+        if used.get("threshold") is not None or self.result.has("probabilities"):
+            return calls
+        q_values = [graph.measures.get("q_values", np.ones(calls.shape)) for graph in graphs]
+        return np.asarray(calls & (_simes(np.array(q_values)) <= used["fdr"]))
 
     def _predictors(self) -> Iterator[str]:
         q_values = np.array([graph.predictor_q_values for graph in self._graphs])

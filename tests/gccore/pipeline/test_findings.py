@@ -156,3 +156,21 @@ def test_el_nino_leads_temperature_and_carbon_dioxide(shared):
     result = gccore.fit(shared / "known" / "climate_anomalies.csv")
     assert {("nino", "temp"), ("nino", "dco2")} <= {*pairs(result.edges + result.predictors)}
     assert called(result.leaders) == ["nino"]
+
+
+def test_a_populations_overall_leaders_are_tested_over_its_subjects():
+    result = of_kind("contrast")
+    nets = [
+        np.mean(
+            [
+                it["net"]
+                for state in ours["states"]
+                for it in state["leaders"]
+                if it["channel"] == "a"
+            ]
+        )
+        for ours in result.subjects
+    ]
+    first = result.leaders[0]
+    assert first["channel"] == "a" and first["net"] == pytest.approx(np.mean(nets), rel=0.02)
+    assert first["q_value"] >= stats.ttest_1samp(nets, 0, alternative="greater").pvalue / 2

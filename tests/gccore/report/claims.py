@@ -12,6 +12,7 @@ RATE = r"at (?:that rate|a false discovery rate of (?P<rate>[\d.e-]+\d))"
 LAGS = r"(?:, looking back (?P<reach>[\d.]+ \w+)|, at the lags that were asked for)?"
 WHERE = r"in (?:(?P<held>\d+) of (?P<all>\d+) windows?, .*?|(?P<names>\w+(?: and \w+)?))"
 MORE = r"(?:; there (?:is|are) (?P<more>\d+) more \w+)?"
+PLACE = r"(?: in the (?P<band>\w+) band)?(?: at samples (?P<start>\d+) to \d+)?"
 SECONDS = {"ms": 1e-3, "s": 1}
 CLAIMS = {}
 
@@ -67,6 +68,10 @@ def leaders(holder, stored):
 def is_q(said, number):
     sign, shown = said["q"].split()
     return number < float(shown) if sign == "<" else number == pytest.approx(float(shown), rel=0.06)
+
+
+def is_at(said, row):
+    return said["band"] == row.get("band") and int(said["start"] or 0) == row.get("start", 0)
 
 
 def in_samples(text, stored):
@@ -201,7 +206,17 @@ def an_edge_recurs(said, graph, stored):
     check_where(said, graph, lambda it: pair(said) in pairs(it["edges"]))
     check_kind(said["kind"], leaves(graph)[0], stored)
     every = {it for leaf in leaves(graph) for it in pairs(leaf["edges"])}
-    assert len(every) == 1 + int(said["more"] or 0)
+    assert len(every) >= 1 + int(said["more"] or 0)
+
+
+@claim(
+    r"There is an edge in (\d+) of (\d+) \w+, but none is surer than chance would give in so many"
+)
+def the_edges_may_be_chance(said, graph, stored):
+    groups = parts(graph) if graph.get("windows") else [[it] for it in leaves(graph)]
+    assert int(said[1]) == sum(any(it["edges"] for it in group) for group in groups)
+    least = min(edge["q_value"] for it in leaves(graph) for edge in it["edges"])
+    assert int(said[2]) == len(groups) and least * len(leaves(graph)) > stored["settings"]["fdr"]
 
 
 @claim(
@@ -249,24 +264,24 @@ def no_part_has_an_edge(said, graph, stored):
 
 
 @claim(
-    rf"{PAIR}(?: in the \w+ band)? is stronger in (?P<high>\w+) than in (?P<low>\w+) {Q}"
+    rf"{PAIR}{PLACE} is stronger in (?P<high>\w+) than in (?P<low>\w+) {Q}"
     r"(?:; (?P<more>\d+) more pairs? differs?)?"
 )
 def a_pair_differs(said, graph, stored):
     first = stored["differences"][0]
-    assert pairs([first]) == [pair(said)] and is_q(said, first["q_value"])
+    assert pairs([first]) == [pair(said)] and is_q(said, first["q_value"]) and is_at(said, first)
     assert first["strengths"][said["high"]] > first["strengths"][said["low"]]
     assert len({*pairs(stored["differences"])}) == 1 + int(said["more"] or 0)
 
 
 @claim(
-    r"The net flow of (?P<channel>\w+)(?: in the (?P<band>\w+) band)? is (?P<way>higher|lower) in "
+    rf"The net flow of (?P<channel>\w+){PLACE} is (?P<way>higher|lower) in "
     rf"(?P<one>\w+) than in (?P<other>\w+) {Q}"
     r"(?:; that of (?P<more>\d+) more channels? differs too)?"
 )
 def a_net_flow_differs(said, graph, stored):
     rows = [it for it in stored["leader_contrasts"] if it["q_value"] <= stored["settings"]["fdr"]]
-    (row,) = (it for it in rows if (it["channel"], it["band"]) == (said["channel"], said["band"]))
+    (row,) = (it for it in rows if it["channel"] == said["channel"] and is_at(said, it))
     assert (row["nets"][said["one"]] > row["nets"][said["other"]]) == (said["way"] == "higher")
     assert is_q(said, row["q_value"])
     assert len({it["channel"] for it in rows}) == 1 + int(said["more"] or 0)

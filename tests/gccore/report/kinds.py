@@ -45,6 +45,7 @@ def made(make, **settings):
 
 
 HERTZ = {"sampling_rate": 100}
+QUICK_BAND = {"model": "var", "max_lag": 1, "bands": "low:0-0.2"}
 KINDS = {
     "default": made(chain),
     "weak": made(partial(chain, 300, 0.2)),
@@ -67,12 +68,16 @@ KINDS = {
     "empty bands": made(partial(chain, size=0), read=HERTZ, bands="low:1-20"),
     "windows": made(chain, read=HERTZ, window=300),
     "windows of noise": made(partial(chain, size=0), window=300),
+    "many windows": made(partial(chain, 4000, 0), window=100, model="var", max_lag=1),
     "conditions": made(switching, by_label=True),
     "alike conditions": made(partial(switching, 0), by_label=True),
     "conditions in bands": made(switching, by_label=True, read=HERTZ, bands="low:1-20"),
     "conditions in windows": made(switching, by_label=True, window=800, model="var"),
     "population": lambda: study(chain(400, seed=it) for it in range(7)),
     "few subjects": lambda: study(chain(400, seed=it) for it in range(2)),
+    "population in windows": lambda: study(
+        (switching(seed=it) for it in range(6)), by_label=True, window=800, **QUICK_BAND
+    ),
     "contrast": lambda: study((switching(seed=it) for it in range(7)), by_label=True, model="var"),
 }
 

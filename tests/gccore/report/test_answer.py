@@ -118,3 +118,8 @@ def test_a_clock_is_advised_only_where_it_would_lift_the_check_in_reversed_time(
     assert "a minute or more apart" in report.on_calling_nothing(gccore.fit(values)).why
     assert gccore.fit(values, read={"sampling_rate": 1 / 60}).predictors
     assert not report.on_calling_nothing(gccore.fit(values, read=HERTZ))
+
+
+def test_edges_that_chance_gives_among_many_windows_are_not_named():
+    result = of_kind("many windows")
+    assert result.adjacency().any() and "none is surer than chance" in result.answer
