@@ -46,7 +46,7 @@ class Frequencies:
     @shared_property
     def lines(self) -> list[float]:
         """Those of hum that no fixed cycle explains, in cycles per sample."""
-        return find_lines(self._prepared.data, self._prepared.steady, self.held)
+        return find_lines(self._prepared.data, self._prepared.steady, self.held.floor)
 
     @shared_property
     def grid(self) -> Array:

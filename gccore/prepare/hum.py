@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
-from gccore.prepare.passband import LINE, Passband, decibels, is_near_mains, smoothed
+from gccore.prepare.passband import LINE, decibels, is_near_mains, smoothed
 
 ANY_LINE = 12  # dB above its neighbours. A brain's rhythm is broader, and stays below that
 MOST_LINES, PEAK_BINS = 3, 9
@@ -13,11 +13,12 @@ APART = 0.03  # in cycles per sample: so far from a line, its shoulders have end
 SEGMENT, MOST_SEGMENTS = 128, 400
 
 
-def find_lines(data: Standardised, steady: Standardised, held: Passband) -> list[float]:
+def find_lines(data: Standardised, steady: Standardised, floor: float) -> list[float]:
     """The frequencies of the strongest few, in cycles per sample.
 
     `steady` is the series without what the clock explains. A fixed cycle is gone from that, and is
     not listed. Of a line whose phase wanders only the peak is gone, and its shoulders remain.
+    Below the passband's `floor`, a peak is only a ripple of the filter.
     """
     level, rest = decibels(data), decibels(steady)
     if level is None or rest is None:
@@ -26,7 +27,7 @@ def find_lines(data: Standardised, steady: Standardised, held: Passband) -> list
     mains = is_near_mains(cycles, data.series.sampling_rate)
     stands_out = level - smooth > np.where(mains, LINE, ANY_LINE)
     stands_out &= (level == ndimage.maximum_filter1d(level, PEAK_BINS)) & (mains | (cycles > APART))
-    stands_out &= (held.low <= cycles) & (cycles <= held.high)  # a stop band has ripples
+    stands_out &= 10 ** (level / 10) > floor
     around = sum(np.interp(cycles + it, cycles, smooth) for it in (-APART, APART)) / 2
     left = np.interp(
         cycles, np.linspace(0, 0.5, len(rest)), ndimage.maximum_filter1d(rest, PEAK_BINS)

@@ -10,6 +10,7 @@ from gccore.base.text import with_and
 from gccore.models.catalog import MODELS
 from gccore.report.sizes import is_blended, scores_are_strengths
 from gccore.report.words import study_methods
+from gccore.report.words.finding_methods import on_predictors_and_leaders
 from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.result import Result
@@ -30,6 +31,7 @@ def paragraph(result: Result) -> str:
     if result.is_of_a_population:
         steps = [_cleaning, study_methods.on_the_population]
     steps = [_fit, *[study_methods.on_subjects] * bool(result.study), *steps]
+    steps.append(on_predictors_and_leaders)
     return " ".join(sentence for step in steps for sentence in step(result))
 
 
@@ -233,9 +235,10 @@ def _effects(result: Result) -> Iterator[str]:
             "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
         )
         if any("net_strengths" in band.measures for it in graphs for band in it.bands or ()):
+            test = "signed-rank" if any(band.flows for band in bands) else "t"  # as in format 2
             yield (
                 "Where sensors could be mixed, the net strength also had to exceed that of the "
-                "reversed series (Haufe et al., 2013), by a t test over pieces of the series."
+                f"reversed series (Haufe et al., 2013), by a {test} test over pieces of the series."
             )
     if any("impulse_responses" in graph.measures for graph in graphs):
         first = f", starting with {with_and(used['shock_order'])}" if "shock_order" in used else ""

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import gccore
+from tests.gccore.report.kinds import of_kind
 
 VAR = {"model": "var", "max_lag": 2, "epochs": 2}
 
@@ -77,3 +78,10 @@ def test_no_note_advises_lowering_a_lag_of_one():
     advice = [gccore.fit(wide, **VAR | {"max_lag": lag}).notes for lag in (1, 2)]
     assert [any("Lower max_lag" in note for note in notes) for notes in advice] == [False, True]
     assert any("Keep fewer channels" in note for note in advice[0])
+
+
+def test_predictors_leaders_and_their_guard_are_described_only_where_they_apply(tmp_path):
+    clean, mixed = (methods(of_kind(kind), tmp_path) for kind in ("default", "hub"))
+    assert "Predictors were" in clean and "Leaders were called" in clean and "Haufe" not in clean
+    assert "by a signed-rank test" in mixed
+    assert "Predictors were" not in methods(of_kind("var"), tmp_path)
