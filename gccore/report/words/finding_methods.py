@@ -10,8 +10,8 @@ def on_predictors_and_leaders(result: Result) -> Iterator[str]:
     over = " over the subjects" * result.is_of_a_population
     if result.has("probabilities") and result.has("predictor_p_values"):
         yield (
-            f"Predictors were the pairs that were no edges, but passed the Granger test{over}, with "
-            "Benjamini-Hochberg control among those pairs at the same rate."
+            f"Predictors were the pairs that were no edges, but passed the Granger test{over}, "
+            "with Benjamini-Hochberg control among those pairs at the same rate."
         )
     if any(graph.flows for _, graph in result.graphs()):
         yield (
