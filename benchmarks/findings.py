@@ -210,11 +210,13 @@ def print_nulls(seeds: int) -> None:
 
 def print_power(seeds: int) -> None:
     def row(name: str) -> list[str]:
-        true, edges, both, theirs = summed(name, partial(power, name), seeds)
-        return [name, *(f"{it / true:.2f}" for it in (edges, both, theirs)), f"{both / theirs:.2f}"]
+        runs = seeds * 4 // CLEAN[name].keywords["channels"]  # a small system has few edges
+        true, edges, both, theirs = summed(name, partial(power, name), runs)
+        shares = edges / true, both / true, theirs / true, both / theirs
+        return [name, str(runs), *(f"{it:.2f}" for it in shares)]
 
-    header = ["Data", "Edges", "With predictors", "statsmodels", "Ratio"]
-    print_table(f"The share of true edges found, over {seeds} seeds", header, map(row, CLEAN))
+    header = ["Data", "Seeds", "Edges", "With predictors", "statsmodels", "Ratio"]
+    print_table("The share of true edges found", header, map(row, CLEAN))
 
 
 def print_hub(seeds: int) -> None:
@@ -237,7 +239,7 @@ def main() -> None:
     if "nulls" in asked.tables:
         print_nulls(asked.seeds)
     if "power" in asked.tables:
-        print_power(asked.seeds // 10)
+        print_power(asked.seeds)
     if "hub" in asked.tables:
         print_hub(asked.seeds // 4)
 
