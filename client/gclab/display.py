@@ -152,7 +152,7 @@ def result(found: "Result", everything: bool = False) -> None:
     most, used = sys.maxsize if everything else MOST_ROWS, found.settings
     several = [f"{len(found.graph.windows or ())} windows"] * bool(found.graph.windows)
     several += [f"{len(names)} conditions"] if len(names := found.state_names()) > 1 else []
-    fit = ", ".join([*several, used["model"], f"max_lag={used['max_lag']}"])
+    fit = ", ".join([*several, f"model {used['model']}"])
     print(f"\nFindings at {report.rule_in_words(found)} ({fit}).")
     if compared := report.comparison(found):
         show(compared)

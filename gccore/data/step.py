@@ -19,6 +19,7 @@ SECONDS = {
 CALENDAR_SLACK = 0.1  # months differ in length by this share
 YEARS = 1500, 2200  # whole numbers in a column of times that stay within these are years
 SLOW_SECONDS = 60
+ROUNDED_RATE = 0.005
 MOST_STEPS = 10_000
 
 
@@ -38,7 +39,10 @@ def step_of(series: Series) -> Step | None:
     if series.uneven:
         return None
     if series.sampling_rate:
-        return Step(1 / series.sampling_rate, "second")
+        seconds = 1 / series.sampling_rate
+        minutes = round(seconds / 60)  # a rate such as 0.0167 can only be typed rounded
+        is_whole = abs(seconds - 60 * minutes) <= ROUNDED_RATE * seconds
+        return Step(60 * minutes if is_whole else seconds, "second")
     if series.times is None:
         return None
     times = series.times[:MOST_STEPS]

@@ -88,18 +88,20 @@ def with_edges(
     linear: Measured,
     explained: Explained,
     by_mechanisms: bool,
-    keep_signs: bool = False,
+    is_linear: bool = False,
 ) -> Graph:
     """The graph with its tests, its called edges, and how those act.
 
     `tests` cover all the targets, in order. So does `judged`, unless the classifier was not asked.
     A pair has the lag and sign of its mechanism, if `by_mechanisms`; or else of the classifier, if
-    it is likely; or else of the test, if that shows an effect and not `keep_signs`.
+    it is likely; or else of the test, if that shows an effect or the model `is_linear`.
     """
     blank = np.full(graph.scores.shape, np.nan)
     found, whole = over_all_targets(tests), joined(judged) if judged else None
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
-    if not keep_signs:
+    if is_linear:  # its penalty can shrink a coefficient to nothing, or past it
+        graph = graph.with_measures_where(np.isfinite(signs), {"lags": lags, "signs": signs})
+    else:
         shown = _shows_an_effect(p_values, recipe) & np.isfinite(lags)
         graph = graph.with_measures(
             lags=np.where(shown, lags, graph.measures.get("lags", lags)),
@@ -132,6 +134,7 @@ def with_edges(
         notes.append(edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
     test = next((it for it in tests if it.method.test), tests[0])
     ours = {it["kind"] for it in prepared.removed}
+    judges_own = [it | {"for_classifier": True} for it in whole.removed] if whole else []
     judges = [it["kind"] for it in whole.removed if it["kind"] not in ours] if whole else []
     clock = [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]
     clock += [f"{JUDGES_TERMS[kind]} (for the classifier alone)" for kind in judges]
@@ -143,10 +146,10 @@ def with_edges(
         horizon=whole.horizon if whole else None,
         mechanisms=by_mechanisms,
     )
-    removed = _each_once([*prepared.removed, *test.removed, *(whole.removed if whole else ())])
+    removed = _each_once([*prepared.removed, *test.removed, *judges_own])
     listings = graph.listings | {"removed": removed}
     if not recipe.blocks:
-        listings["responses"] = [*_responses(graph, explained, keep_signs)]
+        listings["responses"] = [*_responses(graph, explained, is_linear)]
     return replace(graph, notes=[*graph.notes, *notes], method=method, listings=listings)
 
 

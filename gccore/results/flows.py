@@ -43,12 +43,17 @@ class Flows:
 
     @classmethod
     def mean_of(cls, several: Sequence[Self], overlap: float = 1) -> Self:
-        """Over windows or conditions. overlap is how many of them a sample lies in."""
+        """Over windows or conditions. overlap is how many of them a sample lies in.
+
+        The error is at least that which their scatter shows, so a few wild ones make no leader.
+        """
         outflow, inflow, variance = (
             mean_where_known(each)
             for each in zip(*((it.outflow, it.inflow, it.errors**2) for it in several), strict=True)
         )
         count = np.isfinite([it.net for it in several]).sum(axis=0).clip(1)
+        scatter = mean_where_known([(it.net - (outflow - inflow)) ** 2 for it in several])
+        variance = np.fmax(variance, scatter * count / np.maximum(count - 1, 1))
         checked, reversal = [it.reversal for it in several if it.reversal is not None], None
         if 2 * len(checked) >= len(several):  # by Stouffer's rule
             reversal = mean_where_known(checked) * np.sqrt(max(len(checked) / overlap, 1))
@@ -72,6 +77,10 @@ class Flows:
     def leading(self, fdr: float) -> Array:
         """True for each channel that is called a leader at that rate."""
         return np.asarray((self.net > 0) & (self.q_values <= fdr))
+
+    def large(self, fdr: float) -> Array:
+        """True for each channel that would lead by its net flow alone, with no time reversal."""
+        return np.asarray(step_up(special.ndtr(-self.net / (self.errors + 1e-30))) <= fdr)
 
     def again(self, measures: Mapping[str, Array]) -> Self:
         """For the same rows, once some of their strengths have been replaced."""

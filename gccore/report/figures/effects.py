@@ -9,7 +9,7 @@ from gccore.base.errors import InputError
 from gccore.report.figures.style import BLUE, Figure, labels
 from gccore.report.selection import Selection
 from gccore.report.sizes import listed_by, sizes
-from gccore.report.words.lags import spell_lag
+from gccore.report.words.lags import lag_axis, spell_lag
 from gccore.results.result import Result
 
 MOST_RESPONSES, MOST_SHOCKS = 4, 6
@@ -36,7 +36,7 @@ def responses(result: Result, selection: Selection) -> Figure:
         above.set_title(f"{source_name} → {target_name}", fontsize=10)
         below.bar(np.arange(len(edge["weights"])) + 1, edge["weights"], color=BLUE, width=0.6)
         below.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        below.set(xlabel="lag (samples)", ylabel="weight")
+        below.set(xlabel=lag_axis(result), ylabel="weight")
     for axes in panels:
         axes.axhline(0, **ZERO)
     return figure

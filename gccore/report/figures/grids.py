@@ -18,6 +18,7 @@ from gccore.report.figures.style import (
 from gccore.report.selection import Selection
 from gccore.report.shown import Shown, nouns
 from gccore.report.sizes import scores_are_strengths
+from gccore.report.words.lags import lag_axis
 from gccore.results.result import Result
 
 
@@ -62,7 +63,7 @@ def lags(result: Result, selection: Selection) -> Figure:
     image = axes.imshow(scores, **shading(), aspect="auto", interpolation="nearest", extent=extent)
     name_ticks(axes.yaxis, [*labels(result.channels).values()])
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set(xlabel="lag (samples)", ylabel="to")
+    axes.set(xlabel=lag_axis(result), ylabel="to")
     figure.colorbar(image, label="lag score", shrink=0.6, aspect=25)
     return figure
 

@@ -125,7 +125,7 @@ def _over_time(
         axes.set(ylim=(len(rows) - 0.5, -0.5), ylabel=_how_many(rows, result.channels))
         _name_condition(axes, condition, len(conditions))
     panels[-1].set_xlabel(unit)
-    figure.colorbar(scale, ax=panels, label="net flow (nats)", pad=0.01)
+    figure.colorbar(scale, ax=panels, label="net flow (nats)", pad=0.01, extend="both")
     keys = _if_any_leads(shown, Line2D([], [], marker="o", color="black", linestyle=""))
     if overall:
         keys["leader over all the windows"] = nodes.leader_key(marker="s", markeredgewidth=0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gccore.base.limits import DEFAULT_LIMITS
+from gccore.data.electrodes import cover_a_scalp, electrode_names
 from gccore.pipeline.model import LONGEST_LAG_TRIED
 from gccore.report.words.findings import failing_reversal, lags_were_given, reach
 from gccore.report.words.lags import spell_lag
@@ -40,7 +41,7 @@ def on_calling_nothing(result: Result) -> Advice | None:
             fits.append(NextFit("Fit lag 1 alone", USUAL_LAGS | {"max_lag": 1}))
         return Advice("", fits) if fits else None
     if any(failing_reversal(result, graph).any() for graph in graphs):
-        why = _on_the_missing_clock(result)
+        why = on_the_missing_clock(result)
     else:
         why, fits = "", [*fits, *_further_back(result, graphs), *_not_linear(result)]
     return Advice(why, fits) if why or fits else None
@@ -73,12 +74,14 @@ def _not_linear(result: Result) -> Iterator[NextFit]:
         yield NextFit("Allow non-linear effects", {"model": "auto"})
 
 
-def _on_the_missing_clock(result: Result) -> str:
-    if result.provenance.get("step") or result.provenance.get("sampling_rate"):
+def on_the_missing_clock(result: Result) -> str:
+    """Only channels that may be fast have to pass time reversal."""
+    has_clock = result.provenance.get("step") or result.provenance.get("sampling_rate")
+    if has_clock or cover_a_scalp(electrode_names(result.channels)):
         return ""
     return (
-        "If the rows are a minute or more apart, give their dates, or the read option "
-        "sampling_rate. Channels that slow are not taken for sensors that share a signal."
+        "Time reversal is not needed if the rows are a minute or more apart. If they are, add a "
+        "column of dates, or give the read option sampling_rate in Hz: 0.0167 for a row a minute."
     )
 
 

@@ -16,6 +16,7 @@ from gccore.results.result import Result
 
 MOST_NAMED = 3
 USUAL_RATE = 0.05
+WORTH_NAMING, NEAR_Q = 0.6, 0.5  # a probability or a q-value short of these says nothing
 
 
 class Finding(NamedTuple):
@@ -33,15 +34,16 @@ def absences(result: Result, graph: Graph) -> Iterator[str]:
     """What is not called, with the nearest miss. Those that say the most come first."""
     is_direct, has_edges = "probabilities" in graph.measures, graph.adjacency().any()
     at = rate(result)
-    if is_direct and graph.likely and not has_edges:
-        best, at = graph.likely[0], "that rate"
+    likely = [it for it in graph.likely[:1] if it["probability"] >= WORTH_NAMING]
+    if likely and not has_edges:
+        best, at = likely[0], "that rate"
         yield (
             f"No direct edge is sure at {rate(result)}, but {arrow(best)} is likely, with a "
             f"probability of {chance(best['probability'])}."
         )
     if not graph.predictors and (is_direct or not has_edges):
         yield from _no_predictor(result, graph, at)
-    if is_direct and not (graph.likely or has_edges):
+    if is_direct and not (likely or has_edges):
         said = not graph.predictors and np.isfinite(graph.predictor_q_values).any()
         at = "that rate" if said and not failing_reversal(result, graph).any() else at
         yield f"No direct edge is called at {at}{_lags_tried(result, graph)}."
@@ -64,7 +66,10 @@ def leaders(result: Result, graph: Graph, where: str = "") -> Iterator[Finding]:
         who = f"{some(names, 'channel')} lead{where}: {names[0]}"
     sends = f"sends {flows.net[first]:.2g} nats more than it receives ({q(flows.q_values[first])})"
     largest = int(np.nanargmax(flows.net))
-    doubt = f", while the larger net flow of {graph.channels[largest]} is not sure"
+    is_mixed = any("reversal_p_values" in it.measures for _, it in graph.leaves())
+    is_held = is_mixed and flows.large(result.settings["fdr"])[largest]
+    why = "does not pass time reversal" if is_held else "is not sure"
+    doubt = f", while the larger net flow of {graph.channels[largest]} {why}"
     yield Finding(flows.q_values[called].min(), f"{who} {sends}{doubt * (largest != first)}.")
 
 
@@ -178,9 +183,9 @@ def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
         count = int(helping.sum())
         pairs = counted(count, "more pair" if has_edges else "pair")
         yield (
-            f"{pairs}, {'led by ' * (count > MOST_NAMED)}{named}, would help a forecast, but not "
-            "clearly more than with time reversed, so something that the channels share could "
-            f"explain {'it' if count == 1 else 'them'}."
+            f"Time reversal holds back {pairs}, {'led by ' * (count > MOST_NAMED)}{named}: "
+            f"{'it' if count == 1 else 'each'} helps a forecast, but not clearly more than with "
+            "time running backwards, so something that the channels share could be the cause."
         )
         return
     p_values = np.where(np.isfinite(q_values), graph.measures["predictor_p_values"], np.inf)
@@ -193,7 +198,7 @@ def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
     lags = _lags_tried(result, graph) * (lags_were_given(result) and not is_direct)
     yield (
         f"No {which} clearly helps a forecast{' over all frequencies' * bool(graph.bands)} at "
-        f"{at}{lags}{nearest * (not has_edges)}."
+        f"{at}{lags}{nearest * (not has_edges and least <= NEAR_Q)}."
     )
 
 

@@ -34,6 +34,13 @@ def lag_of(result: Result, edge: Mapping[str, Any]) -> str:
     return spell_lag(result, edge["lag"]) if edge["lag"] else ""
 
 
+def lag_axis(result: Result) -> str:
+    """The label of an axis that counts lags."""
+    size, unit = _step(result)
+    is_plain = size == 1 and unit != "second"
+    return f"lag ({unit}s)" if is_plain else f"lag (steps of {spell_lag(result, 1)})"
+
+
 def _step(result: Result) -> tuple[float, str]:
     """Formats 1 and 2 stored only the sampling rate."""
     if step := result.provenance.get("step"):

@@ -26,15 +26,15 @@ LEADS = (
     "It leads if that is clearly above 0."
 )
 MIXED = (
-    " Sensors may mix here, which moves a net flow and its interval. So a leader must also pass "
-    "time reversal, and a large flow need not lead."
+    " The channels may share a signal, which moves a net flow and its interval. So a leader "
+    "must also pass time reversal, and a large flow need not lead."
 )
 CHANNEL = text("channel", "Channel")
 FIELDS = (
     *(CONDITION, BAND, CHANNEL),
     Field("net", "Net flow (95% interval)", partial(with_interval, key="net", ends="")),
     Q,
-    text("leads", "Leads", lambda leads: "yes" if leads else "no"),
+    text("verdict", "Leads"),
     text("windows", "Windows led"),
 )
 
@@ -83,9 +83,13 @@ def _rows(shown: Shown, windows: Sequence[Shown]) -> Iterator[Row]:
             led.setdefault(it.start, []).append(it.leading)
     counts = np.sum([np.any(each, axis=0) for each in led.values()], axis=0)
     places = {name: at for at, name in enumerate(names)}
+    flows = shown.graph.flows
+    held = flows.large(shown.fdr) & shown.may_be_mixed if flows else leading
+    verdicts = np.where(leading, "yes", np.where(held, "no, by time reversal", "no")).tolist()
     for leader in shown.graph.leaders:
         if shown.channels[at := places[leader["channel"]]]:
             row = leader | {"state": shown.whole.name, "band": band, "leads": bool(leading[at])}
+            row["verdict"] = verdicts[at]
             yield row | ({"windows": f"{counts[at]} of {len(led)}"} if led else {})
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from math import exp
 
 from gccore.base.text import with_and
+from gccore.report.words.advice import on_the_missing_clock
 from gccore.report.words.lags import spell_lag
 from gccore.report.words.note_values import Values
 
@@ -64,7 +65,9 @@ def _reversible_pairs(values: Values) -> str:
         which = "{pairs:more pair}, such as {strongest:first}, would help a forecast, but are no "
         which += "predictors: they do"
     cause = f"so {_shared(values)} could be the cause"
-    return f"{which} not clearly help more than with time reversed, {cause}."
+    lead = "Over all frequencies, " * bool(values.result.graph.bands)
+    advice = on_the_missing_clock(values.result)
+    return f"{lead}{which} not clearly help more than with time reversed, {cause}. {advice}".strip()
 
 
 def _lowered(values: Values) -> str:

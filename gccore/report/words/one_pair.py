@@ -17,8 +17,8 @@ Pair = tuple[int, int]  # the target and the source
 FAINT_SCORE = 0.02
 IN_ANOTHER_ROW = ("first_lag", "last_lag", "strength_low", "strength_high")
 AS_A_PREDICTOR = "The least false discovery rate at which it is called a predictor"
-REVERSAL_P = "Sensors may mix here. This is the p-value that mixing alone would give its lead"
-NET_STRENGTH = "Sensors may mix here. This is its strength, less what mixing alone would give"
+REVERSAL_P = "The p-value that a shared signal, such as mixing, would alone give its lead"
+NET_STRENGTH = "Its strength, less what a shared signal, such as mixing, would alone give"
 
 
 def facts(result: Result, shown: Sequence[Shown], pair: Pair) -> list[list[str]]:
@@ -33,7 +33,10 @@ def facts(result: Result, shown: Sequence[Shown], pair: Pair) -> list[list[str]]
     for _, measure, column in edge_columns():
         if column in kept and column.key not in left_out:
             cells = [_cell(result, edge, column) if edge else "" for edge in edges]
-            rows.append([column.heading, *cells, measure.description])
+            is_of_edges = column.key == "q_value" and result.has("probabilities")
+            rows.append(
+                [column.heading + " as a direct edge" * is_of_edges, *cells, measure.description]
+            )
     as_predictor = [dict(_as_a_predictor(it, pair)) for it in shown]
     for heading, meaning in dict.fromkeys(key for ours in as_predictor for key in ours):
         rows.append([heading, *(it.get((heading, meaning), "") for it in as_predictor), meaning])
@@ -43,8 +46,6 @@ def facts(result: Result, shown: Sequence[Shown], pair: Pair) -> list[list[str]]
 def remarks(result: Result, shown: Sequence[Shown], pair: Pair) -> Iterator[str]:
     """Where two of a pair's measures may seem to contradict each other."""
     graphs = [it.graph for it in shown if it.graph.fitted]
-    if any({"probabilities", "p_values"} <= graph.measures.keys() for graph in graphs):
-        yield "q follows the probability, and not p: a source can help a forecast with no edge."
     is_faint = any(it.adjacency()[pair] and it.scores[pair] < FAINT_SCORE for it in graphs)
     if is_faint and not scores_are_strengths(result):
         yield "It is called by its q. The sparse model that gives the scores hardly uses it."

@@ -32,7 +32,7 @@ MOST_FLOWS = 10
 FILES = {Kind.EDGE: "edges.csv", Kind.LIKELY: "pairs.csv", Kind.PREDICTOR: "predictors.csv"}
 LIKELY = "Each is more likely direct than not, but too unsure to be called at this rate."
 PREDICTS = "The source's past helps to forecast the target{}, but is not known to act directly."
-MIXED = "Sensors may mix here, so time reversal was used to rule out what mixing alone would give."
+MIXED = "The channels may share a signal, so time reversal rules out what that alone would give."
 RECURS = (
     "The numbers are those of the window where a pair is strongest. Each window keeps to the rate "
     "by itself, so a pair that few of them call may be chance."

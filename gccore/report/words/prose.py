@@ -9,6 +9,7 @@ from gccore.base.errors import listed
 from gccore.base.text import counted
 from gccore.report.shown import edges_are_direct
 from gccore.report.sizes import listed_by, sizes
+from gccore.report.words.recurring import Recurring
 from gccore.results.result import Result
 
 STAND_INS = ("array.npy", "array.npz", "frame.parquet", "series.npz")  # for objects, uploaded
@@ -25,10 +26,12 @@ def leading_window(result: Result) -> int | None:
     if result.differences:
         return starts.index(result.differences[0]["start"])
     fitted = [(place["start"], graph) for place, graph in result.graphs() if graph.fitted]
-    calls = [graph.adjacency() for _, graph in fitted]
+    recurring = Recurring(result, result.graph)
+    calls = np.array([graph.adjacency() for _, graph in fitted]) & recurring.sure_edges()
     if not np.any(calls):
         blank = np.zeros(result.scores.shape, dtype=bool)
-        calls = [blank if it.predicting is None else it.predicting for _, it in fitted]
+        predicting = [blank if it.predicting is None else it.predicting for _, it in fitted]
+        calls = np.array(predicting) & recurring.sure_predictors()
     key = listed_by(result)
     called = np.array([sizes(graph, key) for _, graph in fitted]) * calls
     pair = np.lexsort((-called.sum(axis=0).ravel(), -np.sum(calls, axis=0).ravel()))[0]

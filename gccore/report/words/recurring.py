@@ -6,6 +6,7 @@ A pair or a leader that a test calls is therefore named only if it passes Simes'
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Recurring:
             yield "No pair could be tested; the notes say why."
         elif not any(graph.adjacency().any() for graph in graphs):
             yield f"No {unit} has an edge at {rate(self.result)}."
-        elif not self._sure_edges().any():
+        elif not self.sure_edges().any():
             count = sum(any(graph.adjacency().any() for _, graph in it.leaves()) for it in parts)
             yield (
                 f"There is an edge in {count:,} of {counted(len(parts), unit)}, but none is surer "
@@ -52,7 +53,7 @@ class Recurring:
         return [graph for _, graph in self.whole.leaves() if graph.fitted]
 
     def _edges(self) -> Iterator[str]:
-        if not (sure := self._sure_edges()).any():
+        if not (sure := self.sure_edges()).any():
             return
         pair = self._commonest(Graph.adjacency, sure)
         direct = all("probabilities" in it.measures for it in self._graphs if it.adjacency()[pair])
@@ -62,7 +63,7 @@ class Recurring:
         where = self._where(lambda it: it.adjacency()[pair], lambda it: self._sizes(it)[pair])
         yield f"{self._arrow(pair)} is {kind} {where}{_others(sure.sum(), 'edge')}."
 
-    def _sure_edges(self) -> Array:
+    def sure_edges(self) -> Array:
         """A probability needs no allowance for how many graphs there are, but a test does."""
         graphs, used = self._graphs, self.result.settings
         calls = np.asarray(np.any([graph.adjacency() for graph in graphs], axis=0))
@@ -71,9 +72,12 @@ class Recurring:
         q_values = [graph.measures.get("q_values", np.ones(calls.shape)) for graph in graphs]
         return np.asarray(calls & (_simes(np.array(q_values)) <= used["fdr"]))
 
-    def _predictors(self) -> Iterator[str]:
+    def sure_predictors(self) -> Array:
         q_values = np.array([graph.predictor_q_values for graph in self._graphs])
-        if not (sure := _simes(q_values) <= self.result.settings["fdr"]).any():
+        return np.asarray(_simes(q_values) <= self.result.settings["fdr"])
+
+    def _predictors(self) -> Iterator[str]:
+        if not (sure := self.sure_predictors()).any():
             return
 
         def predicting(graph: Graph) -> Array:
@@ -83,14 +87,34 @@ class Recurring:
         where = self._where(lambda it: predicting(it)[pair], lambda it: self._sizes(it)[pair])
         yield f"{self._arrow(pair)} helps a forecast {where}{_others(sure.sum(), 'predictor')}."
 
+    def in_bands(self) -> Iterator[str]:
+        """The pair that a band calls in the most graphs. Only windows need Simes' test."""
+        if not (graphs := [graph for graph in self._graphs if graph.bands]):
+            return
+        blank = np.ones(graphs[0].scores.shape)
+        q_values, strengths = (  # each is (graph, band, target, source)
+            np.array([[band.measures.get(key, blank) for band in it.bands or ()] for it in graphs])
+            for key in ("q_values", "strengths")
+        )
+        called = q_values <= (fdr := self.result.settings["fdr"])
+        called &= _simes(q_values) <= fdr if self.whole.windows else True
+        if not called.any():
+            return
+        sizes_called = np.where(called, strengths, 0)
+        first = np.lexsort((-sizes_called.sum(axis=0).ravel(), -called.sum(axis=0).ravel()))[0]
+        band, target, source = map(int, np.unravel_index(first, called.shape[1:]))
+        ours = dict(zip(graphs, sizes_called[:, band, target, source], strict=True))
+        holding = {*compress(graphs, called[:, band, target, source])}
+        where = self._where(holding.__contains__, ours.__getitem__)
+        name, pairs = (graphs[0].bands or [])[band].name, int(called.any(axis=(0, 1)).sum())
+        yield _helps_in_a_band(self._arrow((target, source)), name, where, pairs)
+
     def _leaders(self) -> Iterator[str]:
-        """Those of the whole come first, since they rest on all of the data."""
-        over = " on average over the " + ("windows" if self.whole.windows else "conditions")
-        if overall := [it.sentence for it in leaders(self.result, self.whole, over)]:
-            yield from overall
-        elif flows := [graph.flows for graph in self._graphs if graph.flows]:
-            fdr = self.result.settings["fdr"]
+        """One that leads in only some of the graphs is what they were fitted for, and is first."""
+        fdr, overall = self.result.settings["fdr"], self.whole.flows
+        if flows := [graph.flows for graph in self._graphs if graph.flows]:
             sure = _simes(np.array([np.where(it.net > 0, it.q_values, 1) for it in flows])) <= fdr
+            sure &= ~overall.leading(fdr) if overall else True
             totals = np.sum([np.where(it.leading(fdr), it.net, 0) for it in flows], axis=0) * sure
             if totals.any():
                 at = int(totals.argmax())
@@ -99,6 +123,8 @@ class Recurring:
                     lambda it: it.flows.net[at] if it.flows else 0,
                 )
                 yield f"{self.whole.channels[at]} leads {where}{_others(sure.sum(), 'leader')}."
+        over = " on average over the " + ("windows" if self.whole.windows else "conditions")
+        yield from (it.sentence for it in leaders(self.result, self.whole, over))
 
     def _commonest(self, calls: Callable[[Graph], Array], among: Array) -> tuple[int, int]:
         """The pair that the most graphs call; of several, the strongest."""
@@ -130,16 +156,14 @@ class Recurring:
 
 
 def in_bands(result: Result, graph: Graph) -> Iterator[str]:
-    """Of one graph's bands. Their edges are predictors, whatever their key says."""
+    """The bands' edges are predictors, whatever their key says."""
     bands = [band for band in graph.bands or () if band.measured]
-    found = [(edge, band) for band in bands for edge in band.edges(graph.channels)]
-    if found:
+    if graph.windows or graph.states:
+        yield from Recurring(result, graph).in_bands()
+    elif found := [(edge, band) for band in bands for edge in band.edges(graph.channels)]:
         edge, band = max(found, key=lambda both: both[0]["strength"] or 0)
         pairs = len({arrow(it) for it, _ in found})
-        more = f"; the bands have {counted(pairs - 1, 'more pair')}" * (pairs > 1)
-        sure = f" ({q(edge['q_value'])})" if edge["q_value"] is not None else ""
-        most = " in most windows" if graph.windows else " in most conditions" * bool(graph.states)
-        yield f"{arrow(edge)} helps a forecast in the {band.name} band{most}{sure}{more}."
+        yield _helps_in_a_band(arrow(edge), band.name, f"({q(edge['q_value'])})", pairs)
     led: dict[int, list[str]] = {}
     for band in bands:
         for at in leading(result, band.flows)[:1] if band.flows else ():
@@ -150,6 +174,11 @@ def in_bands(result: Result, graph: Graph) -> Iterator[str]:
             for at, its in led.items()
         ]
         yield "; ".join(clauses[:3]) + "."
+
+
+def _helps_in_a_band(pair: str, band: str, where: str, pairs: int) -> str:
+    more = f"; the bands have {counted(pairs - 1, 'more pair')}" * (pairs > 1)
+    return f"{pair} helps a forecast in the {band} band {where}{more}."
 
 
 def _simes(q_values: Array) -> Array:

@@ -9,6 +9,8 @@ from gccore.base.text import counted
 from gccore.report.selection import spans_by_start
 from gccore.report.words.cells import Summary, number, with_interval
 from gccore.report.words.direction import direction
+from gccore.report.words.lags import spell_lag
+from gccore.report.words.note_kinds import TERMS
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
@@ -45,8 +47,10 @@ def summaries(result: Result, most: int = MOST_ROWS) -> Iterator[Summary]:
         used = result.settings
         if used.get("errors") or used.get("horizon") or not used.get("clean", True):
             yield from _textbook(result.graph)
-    if removed := result.graph.listings.get("removed"):
-        rows = [*map(_removal, removed[:most])]
+    # What only the classifier did without is in the strengths and the predictors still.
+    every = result.graph.listings.get("removed") or ()
+    if removed := [it for it in every if not it.get("for_classifier")]:
+        rows = [_removal(result, it) for it in removed[:most]]
         yield Summary("Removed before the fit", ["What", "Where"], rows, len(removed))
 
 
@@ -107,11 +111,11 @@ def _textbook(graph: Graph) -> Iterator[Summary]:
         yield Summary("Checks of the model", ["Check", "Finding"], checks)
 
 
-def _removal(entry: Mapping[str, Any]) -> list[str]:
+def _removal(result: Result, entry: Mapping[str, Any]) -> list[str]:
     where = entry.get("channel", "")
     if "period" in entry:
-        where = f"every {entry['period']:g} samples"
+        where = f"every {spell_lag(result, entry['period'])}"
     elif "sample" in entry:
         where = f"sample {entry['sample']}" + f" of trial {entry['trial']}" * (entry["trial"] > 0)
         where += "" if entry["time"] is None else f", at time {entry['time']}"
-    return [entry["kind"], where]
+    return [TERMS.get(entry["kind"], entry["kind"]).removeprefix("a "), where]

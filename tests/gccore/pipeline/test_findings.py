@@ -174,3 +174,19 @@ def test_a_populations_overall_leaders_are_tested_over_its_subjects():
     first = result.leaders[0]
     assert first["channel"] == "a" and first["net"] == pytest.approx(np.mean(nets), rel=0.02)
     assert first["q_value"] >= stats.ttest_1samp(nets, 0, alternative="greater").pvalue / 2
+
+
+def test_vars_signs_are_those_of_its_coefficients():
+    """The penalty leaves nothing of GDP's effect on investment, which is negative."""
+    growth = np.log(macrodata.load_pandas().data[["realgdp", "realcons", "realinv"]]).diff()
+    result = gccore.fit(growth.dropna(), model="var", max_lag=1)
+    assert result.signs[2, 0] == -1
+    np.testing.assert_array_equal(result.signs, np.sign(result.coefficients[..., 0]))
+
+
+def test_one_wild_window_makes_no_leader_on_average():
+    frame = chain(3000, size=0)
+    frame.loc[2700:, "b"] += 2 * frame.a.shift(1)
+    result = gccore.fit(frame, window=300, model="var", max_lag=1)
+    assert result.leaders[0]["channel"] == "a" and not called(result.leaders)
+    assert "a leads in 1 of 10 windows, at samples 2700 to 3000" in result.answer

@@ -112,7 +112,7 @@ def these_are(said, graph, stored):
 
 @claim(
     r"(?P<named>.+?) leads?(?: on average over the \w+)?: \w+ sends (?P<net>[\d.]+) nats more than "
-    rf"it receives {Q}(?:, while the larger net flow of (?P<larger>\w+) is not sure)?"
+    rf"it receives {Q}(?:, while the larger net flow of (?P<larger>\w+) (?P<why>.+))?"
 )
 def these_lead(said, graph, stored):
     called = leaders(graph, stored)
@@ -123,6 +123,9 @@ def these_lead(said, graph, stored):
     assert called[0]["net"] == pytest.approx(float(said["net"]), rel=0.06)
     assert is_q(said, called[0]["q_value"])
     assert graph["leaders"][0]["channel"] == (said["larger"] or names[0])
+    if "reversal" in (said["why"] or ""):
+        assert graph["leaders"][0]["low"] > 0
+        assert any(it.get("reversal_p_values") for it in leaves(graph))
 
 
 @claim(r"No channel clearly leads (?:the others|over the \w+)")
@@ -161,8 +164,8 @@ def no_predictor(said, graph, stored):
 
 
 @claim(
-    r"(?P<count>\d+) (?:more )?pairs?, (?P<named>.+), would help a forecast, but not clearly more "
-    r"than with time reversed, so something that the channels share could explain \w+"
+    r"Time reversal holds back (?P<count>\d+) (?:more )?pairs?, (?P<named>.+): \w+ helps a "
+    r"forecast, but not clearly more than with time running backwards, so something that .+"
 )
 def reversal_stops_them(said, graph, stored):
     assert not graph["predictors"] and graph["reversal_p_values"] is not None
@@ -220,15 +223,20 @@ def the_edges_may_be_chance(said, graph, stored):
 
 
 @claim(
-    rf"{PAIR} helps a forecast in the (?P<band>\w+) band(?: in most \w+)?(?: {Q})?"
+    rf"{PAIR} helps a forecast in the (?P<band>\w+) band(?: {Q}| {WHERE})?"
     r"(?:; the bands have (?P<more>\d+) more pairs?)?"
 )
 def a_band_has_a_pair(said, graph, stored):
-    (band,) = (it for it in graph["bands"] if it["name"] == said["band"])
-    edge = band["edges"][pairs(band["edges"]).index(pair(said))]
-    assert not said["q"] or is_q(said, edge["q_value"])
-    every = {it for each in graph["bands"] for it in pairs(each["edges"])}
-    assert len(every) == 1 + int(said["more"] or 0)
+    def edges(leaf):
+        return next(it["edges"] for it in leaf["bands"] if it["name"] == said["band"])
+
+    every = {it for leaf in leaves(graph) for band in leaf["bands"] for it in pairs(band["edges"])}
+    if said["q"]:
+        assert is_q(said, edges(graph)[pairs(edges(graph)).index(pair(said))]["q_value"])
+    else:
+        check_where(said, graph, lambda leaf: pair(said) in pairs(edges(leaf)))
+    # Among windows, those that chance would give are not counted.
+    assert len(every) == 1 + int(said["more"] or 0) or graph.get("windows")
 
 
 @claim(rf"{PAIR} helps a forecast {WHERE}{MORE}")

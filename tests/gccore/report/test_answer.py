@@ -116,7 +116,7 @@ def test_wider_windows_are_advised_and_are_twice_as_wide():
 def test_a_clock_is_advised_only_where_it_would_lift_the_check_in_reversed_time():
     values = systems.mixed(np.random.default_rng(0)).values
     assert "a minute or more apart" in report.on_calling_nothing(gccore.fit(values)).why
-    assert gccore.fit(values, read={"sampling_rate": 1 / 60}).predictors
+    assert gccore.fit(values, read={"sampling_rate": 0.0167}).predictors
     assert not report.on_calling_nothing(gccore.fit(values, read=HERTZ))
 
 
