@@ -144,6 +144,7 @@ def panels(
     across, down = min(len(graphs), STATES_ACROSS), ceil(len(graphs) / STATES_ACROSS)
     height = (radius * (top + bottom) + 0.6) * down + 0.6
     figure = Figure(max(2 * radius * side * across + 0.2, 4.2), height)
+    figure.set_layout_engine("constrained", h_pad=0.14)  # square axes push a title past the usual
     all_axes = figure.subplots(down, across, squeeze=False).ravel()
     for axes in all_axes:
         axes.set(xlim=(-side, side), ylim=(-bottom, top), aspect="equal")

@@ -81,7 +81,7 @@ def on_the_missing_clock(result: Result) -> str:
         return ""
     return (
         "Time reversal is not needed if the rows are a minute or more apart. If they are, add a "
-        "column of dates, or give the read option sampling_rate in Hz: 0.0167 for a row a minute."
+        "column of dates, or set the read option sampling_rate: 0.0167 is a row a minute."
     )
 
 

@@ -69,7 +69,7 @@ class Recurring:
         calls = np.asarray(np.any([graph.adjacency() for graph in graphs], axis=0))
         if used.get("threshold") is not None or self.result.has("probabilities"):
             return calls
-        q_values = [graph.measures.get("q_values", np.ones(calls.shape)) for graph in graphs]
+        q_values = [graph.measures.get("q_values", 1.0 - graph.adjacency()) for graph in graphs]
         return np.asarray(calls & (_simes(np.array(q_values)) <= used["fdr"]))
 
     def sure_predictors(self) -> Array:

@@ -66,7 +66,7 @@ def test_the_default_calls_by_probability_and_the_test_is_a_setting_away():
     chances = [edge["probability"] for edge in usual.ranked()]
     assert chances == sorted(chances, reverse=True)
     assert usual.metrics["of_scores"]["auroc"] == plain.metrics["auroc"]
-    assert "classifier" in paragraph(usual) and "Benjamini" not in paragraph(usual)
+    assert "classifier" in paragraph(usual) and "Edges were called" not in paragraph(usual)
     assert Result.from_dict(usual.to_dict()).to_dict() == usual.to_dict()
     assert gccore.fit(values, model="var").probabilities is None
 
