@@ -64,7 +64,7 @@ def features(service: Service, size: str) -> Iterator[tuple[str, Ways]]:
             fitting(files["states" if model == "redcliff" else "plain"], model=model),
         )
     yield f"{WINDOWS} windows", fitting(plain, window=SIZES[size][1] // WINDOWS)
-    yield "Two states", fitting(files["states"], by_label=True)
+    yield "Two conditions", fitting(files["states"], by_label=True)
     yield "Spectra", fitting(plain, model="var", spectrum=True)
     yield f"{SUBJECTS} subjects", fitting(files["study"])
 
