@@ -94,6 +94,7 @@ def test_a_saved_result_keeps_its_own_order_of_edges(released):
     assert answer(result).startswith("x → y")
 
 
+@pytest.mark.slow
 def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
     with closing(sqlite3.connect(released / "data" / "gclab.db")) as database:
         states = dict(database.execute("SELECT id, state FROM jobs"))
@@ -128,6 +129,7 @@ def test_a_data_folder_keeps_its_results_datasets_and_unfinished_jobs(released):
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_an_unfinished_job_of_auto_finishes_or_names_the_setting_to_change(archive, tmp_path):
     shutil.unpack_archive(archive, tmp_path)
     asked = {"queued": {}, "running": {"neural_weight": 0.5}}

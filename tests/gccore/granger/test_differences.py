@@ -91,6 +91,7 @@ def fit_with_bands(series, **settings):
 @pytest.mark.parametrize(
     "design", [{}, {"pieces": 12, "trials": False}], ids=["trials", "few runs of one recording"]
 )
+@pytest.mark.slow
 def test_drift_from_trial_to_trial_is_no_difference_but_a_real_change_is(design):
     """At a rate of 0.05, over 3 of 16 call one with a chance of 0.007. By the rows, most do."""
     assert sum(bool(fit_with_bands(drifting(at, **design)).differences) for at in range(16)) <= 3

@@ -32,6 +32,7 @@ def runs(system, seeds, **settings):
 
 @pytest.mark.parametrize("model", ["auto", "var"])
 @pytest.mark.parametrize("name", systems.EDGELESS)
+@pytest.mark.slow
 def test_a_nuisance_makes_no_false_edges(name, model):
     *_, tested, called = runs(systems.EDGELESS[name], 3, model=model, max_lag=3)
     assert np.median(called) == 0 and max(called) <= 2
@@ -39,6 +40,7 @@ def test_a_nuisance_makes_no_false_edges(name, model):
 
 
 @pytest.mark.parametrize("name", systems.WITH_EDGES)
+@pytest.mark.slow
 def test_edges_are_found_at_the_rate(name):
     rate, power, tested, called = runs(systems.WITH_EDGES[name], 8 if name in SHORT else 2)
     false, total = round(rate @ called), round(called.sum())

@@ -30,6 +30,7 @@ def called(holder, fdr=0.05):
 
 
 @pytest.mark.parametrize("name", NULLS)
+@pytest.mark.slow
 def test_false_predictors_and_leaders_are_rare(name):
     for count in findings.false_findings(name, range(6))["counts"]:
         assert stats.binomtest(int(count), 6, 0.05, "greater").pvalue > 0.01
@@ -74,6 +75,7 @@ def test_leaders_sum_the_strengths_less_their_bias():
         )
 
 
+@pytest.mark.slow
 def test_a_net_flows_interval_covers_the_truth():
     """x adds a quarter to y's variance, so its net flow is log 1.25."""
     covered = 0

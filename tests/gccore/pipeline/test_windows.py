@@ -140,7 +140,7 @@ def test_figures_of_states_within_windows_take_a_window_a_state_or_both(turning)
     assert arrows == [len(axes.patches) for axes in result.plot("states", window=1).axes] == [1, 0]
     with pytest.raises(InputError, match="the conditions are 'go', 'stop'"):
         result.plot("network", state="rest")
-    with pytest.raises(InputError, match="has no states"):
+    with pytest.raises(InputError, match="has no conditions"):
         gccore.fit(turning, model="var", window=200, **QUICK).plot("network", state="go")
 
 

@@ -51,6 +51,7 @@ def texts(svg):
     return {"".join(each.itertext()) for each in ElementTree.fromstring(svg).findall(".//{*}text")}
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_every_figure_and_in_the_report(saved):
     result, folder = saved
     for name in figures.unselected(result):
