@@ -237,7 +237,12 @@ def test_every_file_of_a_study_is_written_and_read_back(mixed):
     assert b"weaker with higher age" in mixed.plot("subjects", source="x1", target="x2").to_bytes(
         "svg"
     )
-    assert mixed.plot("matrix", subject="0", state="a").axes[0].get_title().startswith("0, Condition a")
+    assert (
+        mixed.plot("matrix", subject="0", state="a")
+        .axes[0]
+        .get_title()
+        .startswith("0, Condition a")
+    )
 
 
 def test_windows_and_blocks_compose_with_subjects():
