@@ -150,7 +150,7 @@ def of_real(case: Case, bands: str | None) -> list[float]:
     settings = gccore.Settings.parse({"by_label": True, "max_lag": EEG_LAG, "bands": bands})
     found = gccore.run(series, settings, CompareLabels(share=1)).found
     called = benjamini_hochberg(found.p_values) <= settings.fdr
-    family = np.dstack([found.p_values, *[found.band_p_values] * bool(bands)])
+    family = np.dstack([found.p_values, *[found.relabelled.bands] * bool(bands)])
     places = [tuple(map(series.channels.index, pair[::-1])) for pair in truth]
     with_bands = benjamini_hochberg(family) <= settings.fdr
     return [any(called[it] for it in places), bool(called.any()), bool(with_bands.any())]

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from gccore.base.text import counted
 from gccore.report.selection import spans_by_start
 from gccore.report.words import findings
-from gccore.report.words.direction import direction
+from gccore.report.words.direction import as_a_predicate
 from gccore.report.words.findings import arrow, q, rate, some
 from gccore.report.words.recurring import Recurring, in_bands
 from gccore.results.graph import Graph
@@ -52,11 +52,8 @@ def _comparison(result: Result) -> Iterator[str]:
         first = result.differences[0]
         others = len({*map(arrow, result.differences)}) - 1
         more = f"; {counted(others, 'more pair')} differ{'s' * (others == 1)}" * bool(others)
-        words = direction(result, first)
-        verb = "" if words.startswith(("changes", "acts", "differs")) else "is "
-        if first.get("kind") == "interaction":
-            verb = "differs: "
-        yield f"{arrow(first)}{_place(result, first)} {verb}{words} ({q(first['q_value'])}){more}."
+        words = as_a_predicate(result, first)
+        yield f"{arrow(first)}{_place(result, first)} {words} ({q(first['q_value'])}){more}."
     rows = [it for it in result.leader_contrasts or () if it["q_value"] <= result.settings["fdr"]]
     if rows:
         # What one channel gains another loses, and the one that leads says more.

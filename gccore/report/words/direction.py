@@ -17,12 +17,23 @@ ESTIMATE = ("strengths", "strength_biases", "strength_errors")
 
 
 def direction(result: Result, difference: dict[str, Any]) -> str:
-    """A study's differences have their own. That of states follows from the states' graphs.
+    return _worded(result, difference)[1]
 
+
+def as_a_predicate(result: Result, difference: dict[str, Any]) -> str:
+    """The same, to follow the pair's name in a sentence."""
+    return "".join(_worded(result, difference))
+
+
+def _worded(result: Result, difference: dict[str, Any]) -> tuple[str, str]:
+    """The verb that the words need, if they have none, and the words.
+
+    A study's differences have their own. That of states follows from the states' graphs.
     Nothing here depends on the rate, so a difference reads the same at every rate that calls it.
     """
     if "direction" in difference:
-        return str(difference["direction"])
+        verb = "differs: " if difference["kind"] == "interaction" else "is "
+        return verb * (difference["change"] is not None), difference["direction"]
     pair = tuple(result.channels.index(difference[end]) for end in ("target", "source"))
     fitted = [state for state in result.graph.states or () if state.fitted]
     compared = [state for state in fitted if state.name not in (result.not_compared or ())]
@@ -33,18 +44,18 @@ def direction(result: Result, difference: dict[str, Any]) -> str:
     signs, lags = (_where_clear(states, name) for name in ("signs", "lags"))
     if len({*signs.values()}) > 1:
         up, down = (with_and([it for it in signs if signs[it] == sign]) for sign in (1, -1))
-        return f"changes sign: positive in {up}, negative in {down}"
+        return "", f"changes sign: positive in {up}, negative in {down}"
     sizes, p_value = _surest_apart(states)
     (weaker, less), (stronger, more) = sorted(sizes.items(), key=lambda it: it[1])
-    by_size = f"stronger in {stronger} than in {weaker}"
+    by_size = "is ", f"stronger in {stronger} than in {weaker}"
     if more > CLEARLY_STRONGER * less:
         return by_size
     if len({*lags.values()}) > 1:
         late = [f"{spell_lag(result, lag)} in {name}" for name, lag in lags.items()]
-        return f"acts at a lag of {with_and(late)}"
+        return "", f"acts at a lag of {with_and(late)}"
     if p_value <= CLEAR_P or difference.get("band"):
         return by_size
-    return "differs in form, at much the same strength"
+    return "", "differs in form, at much the same strength"
 
 
 def _measures_at(state: Graph, pair: tuple[int, ...], band: str | None) -> dict[str, float]:
