@@ -34,7 +34,7 @@ def test_every_view_figure_and_file_is_served(tmp_path, driven, backend):
 
         overview = view("overview")
         assert overview["answer"].startswith("x → y (lag 2 samples)")
-        assert view("graph")["rows"][0][:2] == ["x", "y"]
+        assert view("graph")["tables"][0]["rows"][0][:2] == ["x", "y"]
         assert view("edge?source=x&target=y")["rows"][0][:2] == ["Called", "yes"]
         assert "<svg" in view("figures/network")["svg"]
         assert view(f"comparison?other={other}")["tables"][0]["rows"][0][:2] == ["x", "y"]

@@ -110,6 +110,7 @@ def test_only_a_fit_loads_torch_and_only_a_figure_matplotlib():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
 
 
+@pytest.mark.slow
 def test_windows_and_states_through_the_service(service, tmp_path):
     sizes = ("--samples", 1200, "--channels", 3)
     series, truth = service.gclab(
@@ -125,6 +126,7 @@ def test_windows_and_states_through_the_service(service, tmp_path):
     assert (tmp_path / "edges.csv").read_text().startswith("state,source,target")
 
 
+@pytest.mark.slow
 def test_an_admin_makes_a_user_sets_their_quota_and_revokes_their_token(service, driven):
     token = service.gclab("token", "create", "grace", "--label", "laptop").stdout.strip()
     assert "grace" in service.gclab("user", "set", "grace", "--quota-jobs", 2).stdout

@@ -79,6 +79,7 @@ def test_order_units_and_signs_change_nothing():
     np.testing.assert_allclose(moved, probabilities(series)[np.ix_(order, order)], atol=0.005)
 
 
+@pytest.mark.slow
 def test_it_looks_far_enough_by_itself():
     (edge,) = (found := fit(delayed(25)))["edges"]
     assert (edge["source"], edge["target"], edge["lag"], edge["sign"]) == ("x0", "x1", 25, -1)

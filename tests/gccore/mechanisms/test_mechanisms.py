@@ -58,6 +58,7 @@ def test_a_mechanism_forecasts_with_its_own_terms_and_takes_no_bend_from_a_line(
 @pytest.mark.parametrize(
     "name", ["A chain and a fork", "A line at lag 20", "Absolute value at lag 8", "A product"]
 )
+@pytest.mark.slow
 def test_intervals_cover_the_true_strength_and_the_lag_is_right(name):
     found = measure(SYSTEMS[name], 1000, seeds := range(12))
     covered = int(found["covered"] * len(seeds))

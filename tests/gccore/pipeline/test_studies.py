@@ -133,6 +133,7 @@ def test_what_only_one_subject_shows_is_no_difference_and_no_edge():
         {"noise": np.array([1, 4, 1]), "paired": True},
     ],
 )
+@pytest.mark.slow
 def test_length_and_noise_make_no_difference(unlike):
     assert (
         gccore.fit(**study(**unlike), by_label=True, bands="0-.2,.2-.5", **QUICK).differences == []
@@ -245,6 +246,7 @@ def test_every_file_of_a_study_is_written_and_read_back(mixed):
     )
 
 
+@pytest.mark.slow
 def test_windows_and_blocks_compose_with_subjects():
     rng = np.random.default_rng(0)
     data = [
@@ -312,6 +314,7 @@ def test_results_side_by_side(driven):
     ]
 
 
+@pytest.mark.slow
 def test_fmri_runs_add_up_to_their_graph(shared):
     with np.load(shared / "known" / "netsim_17.npz") as known:
         result = gccore.fit(known["X"], subjects=range(50), truth=known["truth"])

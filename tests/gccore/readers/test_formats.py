@@ -191,6 +191,7 @@ def test_a_zips_recordings_are_trials_in_natural_order_labelled_by_folder(tmp_pa
 
 
 @pytest.mark.parametrize("name", ["a.zip", "a.xlsx", "a.csv.gz"])
+@pytest.mark.slow
 def test_a_bomb_is_refused_before_it_is_unpacked(tmp_path, name):
     with zipfile.ZipFile(path := tmp_path / name, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("a.csv", bytes(70 << 20))
