@@ -35,7 +35,7 @@ def test_every_view_figure_and_file_is_served(tmp_path, driven, backend):
         overview = view("overview")
         assert overview["answer"].startswith("x → y (lag 2 samples)")
         assert view("graph")["tables"][0]["rows"][0][:2] == ["x", "y"]
-        assert view("edge?source=x&target=y")["rows"][0][:2] == ["Called", "yes"]
+        assert view("edge?source=x&target=y")["rows"][0][:2] == ["Found to be", "an edge"]
         assert "<svg" in view("figures/network")["svg"]
         assert view(f"comparison?other={other}")["tables"][0]["rows"][0][:2] == ["x", "y"]
         files = {name: client.file(job, name) for name in [*overview["files"], "network.png"]}
