@@ -137,14 +137,6 @@ CLEAN = {
 }
 
 
-def predicting(result: gccore.Result) -> Array:
-    return (
-        np.zeros_like(result.adjacency())
-        if result.graph.predicting is None
-        else result.graph.predicting
-    )
-
-
 def leading(result: gccore.Result) -> Array:
     return result.graph.flows.leading(RATE) if result.graph.flows else np.zeros(1, dtype=bool)
 
@@ -154,7 +146,10 @@ def false_findings(name: str, seeds: range) -> dict[str, Any]:
     for seed in seeds:
         series, truth = NULLS[name](np.random.default_rng(seed))
         result = gccore.fit(series)
-        counts += (predicting(result) & ~truth).any(), leading(result).any() and not truth.any()
+        counts += (
+            (result.graph.predictor_pairs() & ~truth).any(),
+            leading(result).any() and not truth.any(),
+        )
     return {"counts": counts.tolist()}
 
 
@@ -172,7 +167,7 @@ def power(name: str, seeds: range) -> dict[str, Any]:
     for seed in seeds:
         series, truth = CLEAN[name](np.random.default_rng(seed))
         result = gccore.fit(series)
-        found = truth, result.adjacency(), result.adjacency() | predicting(result)
+        found = truth, result.adjacency(), result.adjacency() | result.graph.predictor_pairs()
         counts += [(it & truth).sum() for it in (*found, by_statsmodels(series.values))]
     return {"counts": counts.tolist()}
 

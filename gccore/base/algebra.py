@@ -7,6 +7,7 @@ from gccore.base.arrays import Array
 
 NEGLIGIBLE = 1e-11  # of a standardised variable's variance
 SMALLEST_P = 1e-300
+Z = float(special.ndtri(0.975))  # standard errors, to either end of a 95% interval
 
 
 def orthonormal(variables: Array) -> Array:

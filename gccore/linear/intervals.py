@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
+from gccore.base.algebra import Z
 from gccore.base.arrays import Array
 
-Z = float(special.ndtri(0.975))
 TINY = 1e-30
 REACH = 5  # nats, or a factor of 150 in the error. An interval ends no further above its estimate
 

@@ -17,14 +17,13 @@ from gccore.pipeline.measuring import Measured
 from gccore.pipeline.preparing import Prepared
 from gccore.results import calling
 from gccore.results.graph import Graph
-from gccore.results.measures import false_shares
+from gccore.results.measures import USUAL_RATE, false_shares
 from gccore.results.method import Method
 from gccore.results.notes import Note
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
 TRACE_LAGS = 2
-USUAL_RATE = 0.05
 UNMIXED = 0.75  # mixed sensors seldom get this probability from the classifier
 MOST_RESPONSES = 500  # of the strongest edges of a graph
 JUDGES_TERMS = {"season": "a repeating pattern", "evoked response": "an evoked response"}
@@ -134,8 +133,8 @@ def with_edges(
         notes.append(edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
     test = next((it for it in tests if it.method.test), tests[0])
     ours = {it["kind"] for it in prepared.removed}
-    judges_own = [it | {"for_classifier": True} for it in whole.removed] if whole else []
-    judges = [it["kind"] for it in whole.removed if it["kind"] not in ours] if whole else []
+    by_judge = whole.removed if whole else []
+    judges = [it["kind"] for it in by_judge if it["kind"] not in ours]
     clock = [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]
     clock += [f"{JUDGES_TERMS[kind]} (for the classifier alone)" for kind in judges]
     notes += edge_notes.on_the_clock([*prepared.clock_terms, *test.removed])
@@ -146,6 +145,7 @@ def with_edges(
         horizon=whole.horizon if whole else None,
         mechanisms=by_mechanisms,
     )
+    judges_own = [it | {"for_classifier": True} for it in by_judge]
     removed = _each_once([*prepared.removed, *test.removed, *judges_own])
     listings = graph.listings | {"removed": removed}
     if not recipe.blocks:

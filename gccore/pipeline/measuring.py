@@ -201,8 +201,9 @@ def _bands(
     points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
     filled, measured = [each for each in points if len(each)], []
     if filled:
-        estimate, reversal = effects.bands(filled).over(seen[:, :, None]), None
-        arrays = estimate.as_strengths() | {"p_values": effects.band_p_values(filled)}
+        estimate, p_values = effects.bands(filled)
+        estimate, reversal = estimate.over(seen[:, :, None]), None
+        arrays = estimate.as_strengths() | {"p_values": p_values}
         known = recipe.open_pairs[:, :, None] & np.isfinite(arrays["strengths"])
         if guard:
             of_pairs, reversal = guard.against_reversal(effects, filled, recipe.open_pairs)

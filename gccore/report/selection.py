@@ -16,6 +16,7 @@ from gccore.data.series import as_spelled, find_name
 from gccore.report.sizes import scores_are_strengths, sizes
 from gccore.results import calling
 from gccore.results.graph import Graph, Place
+from gccore.results.measures import USUAL_RATE
 from gccore.results.result import Result
 
 # The least top of a scale, so that a graph of noise looks pale.
@@ -108,7 +109,7 @@ class Selection(Options):
         if len(graphs) == 1:
             return graphs[0]
         mean = calling.by_majority(graphs)
-        calls = np.sum([it.predicting for it in graphs if it.predicting is not None], axis=0)
+        calls = np.sum([it.predictor_pairs() for it in graphs], axis=0)
         most = 2 * calls > sum(graph.fitted for graph in graphs)
         mean = replace(mean, predicting=most & ~mean.adjacency())
         if self.state is None:
@@ -206,14 +207,18 @@ def rule(result: Result) -> str:
 
 
 def rule_in_words(result: Result) -> str:
-    rate = f"a false discovery rate of {rate_of(result):g}"
+    rate = rate_in_words(result)
     if (threshold := result.settings.get("threshold")) is not None:
         return f"{rate}, but for edges a threshold of {threshold:g}, which has no error rate"
     return rate
 
 
+def rate_in_words(result: Result) -> str:
+    return f"a false discovery rate of {rate_of(result):g}"
+
+
 def rate_of(result: Result) -> float:
-    return float(result.settings.get("fdr", 0.05))
+    return float(result.settings.get("fdr", USUAL_RATE))
 
 
 def _windows(result: Result) -> list[Graph]:

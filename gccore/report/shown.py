@@ -83,8 +83,8 @@ class Shown:
             kept &= graph.measures.get("strengths", np.nan) >= self.least_strength
         return {
             Kind.EDGE: kept & edges,
-            Kind.LIKELY: kept & ~edges & (graph.measures.get("probabilities", 0.0) > 0.5),
-            Kind.PREDICTOR: kept & (False if graph.predicting is None else graph.predicting),
+            Kind.LIKELY: kept & graph.likely_pairs(),
+            Kind.PREDICTOR: kept & graph.predictor_pairs(),
         }
 
     @property
@@ -118,10 +118,8 @@ class Shown:
 
     @property
     def may_be_mixed(self) -> bool:
-        """Whether its predictors and leaders, or those that it holds, had to pass time reversal."""
-        if self.band and "net_strengths" in self.band.measures:
-            return True
-        return any("reversal_p_values" in graph.measures for _, graph in self.whole.leaves())
+        """Whether its findings had to pass time reversal."""
+        return bool(self.band and "net_strengths" in self.band.measures) or self.whole.is_guarded
 
     def listed(self, kind: Kind, among: Array | None = None) -> Iterator[Edge]:
         """Its pairs of that kind, or those of a mask, with the q-value that calls that kind.

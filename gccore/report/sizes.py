@@ -44,6 +44,13 @@ def sizes(graph: Graph, key: str) -> Array:
     return np.nan_to_num(graph.measures.get(f"{key}s", blank))
 
 
+def commonest(calls: Array, sizes: Array) -> tuple[int, ...]:
+    """The place that the most graphs call; of several, the strongest. Both are (graph, ...)."""
+    totals, counts = np.where(calls, sizes, 0).sum(axis=0), calls.sum(axis=0)
+    first = np.lexsort((-totals.ravel(), -counts.ravel()))[0]
+    return tuple(map(int, np.unravel_index(first, counts.shape)))
+
+
 def columns(result: Result, edges: Sequence[Mapping[str, Any]], brief: bool = True) -> list[Column]:
     """For a table of those edges. None is empty, and none only repeats the strength.
 

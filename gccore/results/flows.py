@@ -7,11 +7,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
+from gccore.base.algebra import Z
 from gccore.base.arrays import Array, as_lists, mean_where_known
 from gccore.results.measures import step_up
 
-Z = float(special.ndtri(0.975))
-Leader = dict[str, Any]  # channel, outflow, inflow, net, low, high and q_value
+Leader = dict[str, Any]
+LEADER_KEYS = ("channel", "outflow", "inflow", "net", "low", "high", "q_value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +89,9 @@ class Flows:
 
     def leaders(self, channels: Sequence[str]) -> list[Leader]:
         """Every channel, by falling net flow."""
-        keys = "outflow", "inflow", "net", "low", "high", "q_value"
         table = np.array([self.outflow, self.inflow, self.net, self.low, self.high, self.q_values])
         rows, order = as_lists(table.T), np.argsort(-self.net, kind="stable")
-        return [{"channel": channels[at], **dict(zip(keys, rows[at], strict=True))} for at in order]
+        return [dict(zip(LEADER_KEYS, [channels[at], *rows[at]], strict=True)) for at in order]
 
     @classmethod
     def _tested(

@@ -122,11 +122,23 @@ class Graph:
         """The called edges, strongest first."""
         return [] if self.called is None else list(self.strongest(self.called))
 
-    @cached_property
-    def likely(self) -> list[Edge]:
-        """The pairs that are more likely direct than not, but miss the rate. Likeliest first."""
-        chances = self.measures.get("probabilities")
-        return [] if chances is None else [*self.ranked((chances > 0.5) & ~self.adjacency())]
+    def likely_pairs(self) -> Array:
+        """(target, source): true for each that is likelier direct than not, but misses the rate."""
+        return np.asarray(~self.adjacency() & (self.measures.get("probabilities", 0.0) > 0.5))
+
+    def predictor_pairs(self) -> Array:
+        """(target, source): true for each predictor."""
+        return np.zeros_like(self.adjacency()) if self.predicting is None else self.predicting
+
+    def helping_pairs(self, fdr: float) -> Array:
+        """(target, source): true for each that would be a predictor with no time reversal."""
+        p_values = np.where(self.adjacency(), np.nan, self.measures.get("p_values", np.nan))
+        return np.asarray(benjamini_hochberg(p_values) <= fdr)
+
+    @property
+    def is_guarded(self) -> bool:
+        """Whether its predictors and leaders, or those that it holds, had to pass time reversal."""
+        return any("reversal_p_values" in graph.measures for _, graph in self.leaves())
 
     @cached_property
     def predictor_q_values(self) -> Array:

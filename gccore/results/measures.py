@@ -13,6 +13,7 @@ import numpy as np
 from gccore.base.arrays import Array
 
 PAIR = ("target", "source")
+USUAL_RATE = 0.05  # of false discoveries
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from scipy import ndimage, special
 
+from gccore.base.algebra import Z
 from gccore.base.arrays import Array
 from gccore.base.sharing import shared_property
-from gccore.linear.intervals import TINY, Estimate, Z, saturation
+from gccore.linear.intervals import TINY, Estimate, saturation
 from gccore.linear.spectral import geweke
 from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.pulls import Forms, Puller, in_reverse
@@ -48,20 +49,25 @@ class Effects:
         measure = partial(geweke.spectra, nodes=self.signals.nodes, cycles=cycles)
         return self._estimate(measure, self._null(lambda it: it.error_spectra(cycles, None)))
 
-    def bands(self, bands: Sequence[Array]) -> Estimate:
-        """(target, source, band): the mean over each band's frequencies."""
+    def bands(self, bands: Sequence[Array]) -> tuple[Estimate, Array]:
+        """(target, source, band): the mean over each band's frequencies, and its p-value."""
         cycles, means = self._averaging(bands)
         measure = partial(self._in_bands, cycles=cycles, means=means)
-        return self._estimate(measure, self._null(self._forms(bands)))
+        estimate = self._estimate(measure, null := self._null(self._forms(bands)))
+        return estimate, self._p_values(estimate.raw, null)
 
     def band_p_values(self, bands: Sequence[Array]) -> Array:
+        """Those of `bands` alone, without the cost of the intervals."""
+        raw = self._in_bands(self.model, *self._averaging(bands))
+        return self._p_values(raw, self._null(self._forms(bands)))
+
+    def _p_values(self, raw: Array, null: Array) -> Array:
         """(target, source, band), that there is no effect in the band.
 
         A band's mean is then a weighted sum of chi-squares (Gutknecht and Barnett 2023). It is
         taken as one chi-square with the same first three moments (Buckley and Eagleson 1988).
         """
-        raw = self._in_bands(self.model, *self._averaging(bands))
-        first, second, third = self._null(self._forms(bands))
+        first, second, third = null
         members = np.count_nonzero(self.signals.nodes.means, axis=0).clip(1)[:, None, None]
         form = np.expm1(raw / members) * members / self._inflation[:, :, None]
         count = second**3 / (third**2 + TINY**3) + TINY

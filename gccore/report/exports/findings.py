@@ -9,10 +9,9 @@ from typing import Any
 
 from gccore.report.exports.effects import Row
 from gccore.report.exports.studies import ALL_FREQUENCIES
+from gccore.results.flows import LEADER_KEYS
 from gccore.results.graph import PREDICTOR_KEYS, Graph, Place
 from gccore.results.result import Result
-
-LEADER_KEYS = ("channel", "outflow", "inflow", "net", "low", "high", "q_value")
 
 
 def predictors(result: Result) -> Iterator[Row]:

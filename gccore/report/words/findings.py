@@ -8,14 +8,14 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.text import counted, with_and
+from gccore.report.selection import rate_in_words, rate_of
 from gccore.report.words.lags import lag_of, spell_lag
 from gccore.results.flows import Flows
 from gccore.results.graph import Edge, Graph
-from gccore.results.measures import benjamini_hochberg
+from gccore.results.measures import USUAL_RATE
 from gccore.results.result import Result
 
 MOST_NAMED = 3
-USUAL_RATE = 0.05
 WORTH_NAMING, NEAR_Q = 0.6, 0.5  # a probability or a q-value short of these says nothing
 
 
@@ -33,13 +33,14 @@ def findings(result: Result, graph: Graph) -> list[str]:
 def absences(result: Result, graph: Graph) -> Iterator[str]:
     """What is not called, with the nearest miss. Those that say the most come first."""
     is_direct, has_edges = "probabilities" in graph.measures, graph.adjacency().any()
-    at = rate(result)
-    likely = [it for it in graph.likely[:1] if it["probability"] >= WORTH_NAMING]
+    at = rate_in_words(result)
+    likeliest = islice(graph.ranked(graph.likely_pairs()), 1) if is_direct else ()
+    likely = [it for it in likeliest if it["probability"] >= WORTH_NAMING]
     if likely and not has_edges:
         best, at = likely[0], "that rate"
         yield (
-            f"No direct edge is sure at {rate(result)}, but {arrow(best)} is likely, with a "
-            f"probability of {chance(best['probability'])}."
+            f"No direct edge is sure at {rate_in_words(result)}, but {arrow(best)} is likely, "
+            f"with a probability of {chance(best['probability'])}."
         )
     if not graph.predictors and (is_direct or not has_edges):
         yield from _no_predictor(result, graph, at)
@@ -66,8 +67,7 @@ def leaders(result: Result, graph: Graph, where: str = "") -> Iterator[Finding]:
         who = f"{some(names, 'channel')} lead{where}: {names[0]}"
     sends = f"sends {flows.net[first]:.2g} nats more than it receives ({q(flows.q_values[first])})"
     largest = int(np.nanargmax(flows.net))
-    is_mixed = any("reversal_p_values" in it.measures for _, it in graph.leaves())
-    is_held = is_mixed and flows.large(result.settings["fdr"])[largest]
+    is_held = graph.is_guarded and flows.large(result.settings["fdr"])[largest]
     why = "does not pass time reversal" if is_held else "is not sure"
     doubt = f", while the larger net flow of {graph.channels[largest]} {why}"
     yield Finding(flows.q_values[called].min(), f"{who} {sends}{doubt * (largest != first)}.")
@@ -84,11 +84,9 @@ def failing_reversal(result: Result, graph: Graph) -> Array:
 
     If some pair would pass at the usual rate, then it is the rate that is in the way.
     """
-    fdr, measures = result.settings.get("fdr", USUAL_RATE), graph.measures
-    if "reversal_p_values" not in measures or (graph.predictor_q_values <= USUAL_RATE).any():
+    if not graph.is_guarded or (graph.predictor_q_values <= USUAL_RATE).any():
         return np.zeros_like(graph.adjacency())
-    p_values = np.where(graph.adjacency(), np.nan, measures.get("p_values", np.nan))
-    return np.asarray(benjamini_hochberg(p_values) <= fdr)
+    return graph.helping_pairs(rate_of(result))
 
 
 def reach(result: Result, graph: Graph) -> int:
@@ -102,10 +100,6 @@ def lags_were_given(result: Result) -> bool:
 
 def arrow(edge: Edge) -> str:
     return f"{edge['source']} → {edge['target']}"
-
-
-def rate(result: Result) -> str:
-    return f"a false discovery rate of {result.settings.get('fdr', USUAL_RATE):g}"
 
 
 def q(value: float) -> str:
@@ -135,11 +129,11 @@ def _edges(result: Result, graph: Graph) -> Iterator[str]:
 
 
 def _predictors(result: Result, graph: Graph) -> Iterator[Finding]:
-    if graph.predicting is not None and graph.predicting.any():
+    if (pairs := graph.predictor_pairs()).any():
         one = "a predictor: it helps a forecast, but is not known to be direct"
         several = "predictors: they help a forecast, but are not known to be direct"
-        sentence = _are(result, graph, graph.predicting, one, several)
-        yield Finding(graph.predictor_q_values[graph.predicting].min(), sentence)
+        sentence = _are(result, graph, pairs, one, several)
+        yield Finding(graph.predictor_q_values[pairs].min(), sentence)
 
 
 def _links(graph: Graph) -> Iterator[Finding]:
@@ -175,7 +169,7 @@ def _no_predictor(result: Result, graph: Graph, at: str) -> Iterator[str]:
         if not tested:
             yield "No pair's forecast could be tested; the notes say why."
         elif not is_direct:
-            yield f"No edge is called at {rate(result)}."
+            yield f"No edge is called at {rate_in_words(result)}."
         return
     helping, least = failing_reversal(result, graph), float(np.nanmin(q_values))
     if helping.any():

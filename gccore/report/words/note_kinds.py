@@ -11,6 +11,7 @@ from gccore.base.text import with_and
 from gccore.report.words.advice import on_the_missing_clock
 from gccore.report.words.lags import spell_lag
 from gccore.report.words.note_values import Values
+from gccore.results.measures import USUAL_RATE
 
 Wording = str | Callable[[Values], str]
 
@@ -42,7 +43,6 @@ TERMS = {
 }
 MOST_PERIODS = 3
 LARGEST_LOG_ODDS = 20  # a larger factor is too long to read
-USUAL_RATE = 0.05
 
 
 def _troubles(values: Values) -> str:

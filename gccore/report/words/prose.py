@@ -8,7 +8,7 @@ import numpy as np
 from gccore.base.errors import listed
 from gccore.base.text import counted
 from gccore.report.shown import edges_are_direct
-from gccore.report.sizes import listed_by, sizes
+from gccore.report.sizes import commonest, listed_by, sizes
 from gccore.report.words.recurring import Recurring
 from gccore.results.result import Result
 
@@ -29,13 +29,10 @@ def leading_window(result: Result) -> int | None:
     recurring = Recurring(result, result.graph)
     calls = np.array([graph.adjacency() for _, graph in fitted]) & recurring.sure_edges()
     if not np.any(calls):
-        blank = np.zeros(result.scores.shape, dtype=bool)
-        predicting = [blank if it.predicting is None else it.predicting for _, it in fitted]
-        calls = np.array(predicting) & recurring.sure_predictors()
+        calls = np.array([it.predictor_pairs() for _, it in fitted]) & recurring.sure_predictors()
     key = listed_by(result)
     called = np.array([sizes(graph, key) for _, graph in fitted]) * calls
-    pair = np.lexsort((-called.sum(axis=0).ravel(), -np.sum(calls, axis=0).ravel()))[0]
-    return starts.index(fitted[called.reshape(len(fitted), -1)[:, pair].argmax()][0])
+    return starts.index(fitted[called[:, *commonest(calls, called)].argmax()][0])
 
 
 def meaning(result: Result) -> str:

@@ -6,10 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import special
 
-from gccore.base.arrays import Array
 from gccore.report.words.findings import arrow
 from gccore.results.graph import Graph
-from gccore.results.measures import benjamini_hochberg
 from gccore.results.notes import Note
 from gccore.results.result import LOOSEST_RATE, Result
 
@@ -38,8 +36,8 @@ def _on_calling(result: Result, graph: Graph, rows: int, plain: bool) -> Iterato
         yield from _on_probabilities(result, graph, rows)
     elif "p_values" in graph.measures:
         yield from _on_tests(result, graph, rows, plain)
-    if graph.predicting is not None and graph.predicting.any():  # otherwise the answer says it
-        yield from _on_held_back(result, graph, graph.predicting)
+    if graph.is_guarded and graph.predictor_pairs().any():  # otherwise the answer says it
+        yield from _on_held_back(result, graph)
 
 
 def _on_probabilities(result: Result, graph: Graph, rows: int) -> Iterator[Note]:
@@ -75,13 +73,11 @@ def _on_tests(result: Result, graph: Graph, rows: int, plain: bool) -> Iterator[
         yield Note.of("longest lag", lag=max_lag)
 
 
-def _on_held_back(result: Result, graph: Graph, predicting: Array) -> Iterator[Note]:
+def _on_held_back(result: Result, graph: Graph) -> Iterator[Note]:
     """The pairs that only time reversal keeps from being predictors."""
-    if "reversal_p_values" in graph.measures and "p_values" in graph.measures:
-        p_values = np.where(graph.adjacency(), np.nan, graph.measures["p_values"])
-        held = (benjamini_hochberg(p_values) <= result.settings["fdr"]) & ~predicting
-        if first := next(graph.strongest(held), None):
-            yield Note.of("reversible pairs", pairs=held.sum(), strongest=[arrow(first)])
+    held = graph.helping_pairs(result.settings["fdr"]) & ~graph.predictor_pairs()
+    if first := next(graph.strongest(held), None):
+        yield Note.of("reversible pairs", pairs=held.sum(), strongest=[arrow(first)])
 
 
 def _on_calling_again(result: Result, fdr: float) -> Iterator[Note]:

@@ -6,15 +6,16 @@ A pair or a leader that a test calls is therefore named only if it passes Simes'
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.text import counted, with_and
-from gccore.report.selection import span
-from gccore.report.sizes import listed_by, sizes
-from gccore.report.words.findings import arrow, leaders, leading, q, rate, some
+from gccore.report.selection import rate_in_words, span
+from gccore.report.sizes import commonest, listed_by, sizes
+from gccore.report.words.findings import arrow, leaders, leading, q, some
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
@@ -35,7 +36,7 @@ class Recurring:
         if not any({"q_values", "predictor_p_values"} & it.measures.keys() for it in graphs):
             yield "No pair could be tested; the notes say why."
         elif not any(graph.adjacency().any() for graph in graphs):
-            yield f"No {unit} has an edge at {rate(self.result)}."
+            yield f"No {unit} has an edge at {rate_in_words(self.result)}."
         elif not self.sure_edges().any():
             count = sum(any(graph.adjacency().any() for _, graph in it.leaves()) for it in parts)
             yield (
@@ -48,7 +49,7 @@ class Recurring:
         if is_empty and (edge := next(self.whole.strongest()))["score"]:
             yield f"The largest mean flow is {arrow(edge)}, which may be chance."
 
-    @property
+    @cached_property
     def _graphs(self) -> list[Graph]:
         return [graph for _, graph in self.whole.leaves() if graph.fitted]
 
@@ -79,12 +80,8 @@ class Recurring:
     def _predictors(self) -> Iterator[str]:
         if not (sure := self.sure_predictors()).any():
             return
-
-        def predicting(graph: Graph) -> Array:
-            return np.asarray(sure & (False if graph.predicting is None else graph.predicting))
-
-        pair = self._commonest(predicting, sure)
-        where = self._where(lambda it: predicting(it)[pair], lambda it: self._sizes(it)[pair])
+        pair = self._commonest(Graph.predictor_pairs, sure)
+        where = self._where(lambda it: it.predictor_pairs()[pair], lambda it: self._sizes(it)[pair])
         yield f"{self._arrow(pair)} helps a forecast {where}{_others(sure.sum(), 'predictor')}."
 
     def in_bands(self) -> Iterator[str]:
@@ -100,10 +97,8 @@ class Recurring:
         called &= _simes(q_values) <= fdr if self.whole.windows else True
         if not called.any():
             return
-        sizes_called = np.where(called, strengths, 0)
-        first = np.lexsort((-sizes_called.sum(axis=0).ravel(), -called.sum(axis=0).ravel()))[0]
-        band, target, source = map(int, np.unravel_index(first, called.shape[1:]))
-        ours = dict(zip(graphs, sizes_called[:, band, target, source], strict=True))
+        band, target, source = commonest(called, strengths)
+        ours = dict(zip(graphs, strengths[:, band, target, source], strict=True))
         holding = {*compress(graphs, called[:, band, target, source])}
         where = self._where(holding.__contains__, ours.__getitem__)
         name, pairs = (graphs[0].bands or [])[band].name, int(called.any(axis=(0, 1)).sum())
@@ -126,12 +121,9 @@ class Recurring:
         over = " on average over the " + ("windows" if self.whole.windows else "conditions")
         yield from (it.sentence for it in leaders(self.result, self.whole, over))
 
-    def _commonest(self, calls: Callable[[Graph], Array], among: Array) -> tuple[int, int]:
-        """The pair that the most graphs call; of several, the strongest."""
-        counts = np.sum([calls(graph) for graph in self._graphs], axis=0) * among
-        totals = np.sum([calls(graph) * self._sizes(graph) for graph in self._graphs], axis=0)
-        target, source = divmod(int(np.lexsort((-totals.ravel(), -counts.ravel()))[0]), len(among))
-        return target, source
+    def _commonest(self, calls: Callable[[Graph], Array], among: Array) -> tuple[int, ...]:
+        called = np.array([*map(calls, self._graphs)]) & among
+        return commonest(called, np.array([*map(self._sizes, self._graphs)]))
 
     def _where(self, holds: Callable[[Graph], bool], size: Callable[[Graph], float]) -> str:
         if not self.whole.windows:
@@ -149,9 +141,13 @@ class Recurring:
         return f"in {len(tops):,} of {counted(fitted, unit)}, {most}at {top[0].lower()}{top[1:]}"
 
     def _sizes(self, graph: Graph) -> Array:
-        return sizes(graph, listed_by(self.result))
+        return sizes(graph, self._size)
 
-    def _arrow(self, pair: tuple[int, int]) -> str:
+    @cached_property
+    def _size(self) -> str:
+        return listed_by(self.result)
+
+    def _arrow(self, pair: tuple[int, ...]) -> str:
         return f"{self.whole.channels[pair[1]]} → {self.whole.channels[pair[0]]}"
 
 
