@@ -110,6 +110,10 @@ class Series:
     traits: Traits = field(default_factory=dict)
     zone: float | None = None  # the seconds by which dated times are ahead of UTC, if the file says
     uneven: bool = False  # its steps in `times` differ, and none of them is a gap
+    # A full turn of each channel that is an angle, in its own unit. Its values are unwrapped.
+    angles: Mapping[str, float] = field(default_factory=dict)
+    # The levels of each channel whose values have no order. Its values count them from 0.
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):

@@ -134,6 +134,11 @@ class Settings(Preparation):
         default=None, ge=1, le=100, description="Starts whose scores are averaged"
     )
 
+    assume: Listed[Literal["separate_sensors", "complete"]] = Field(
+        default=[],
+        description="What you know: separate_sensors (no channel hears another's source), "
+        "complete (nothing unrecorded drives two channels)",
+    )
     forbid: Listed[Pair] = Field(default=[], description="Edges that do not exist, as a->b,c->*")
     unpenalised: Listed[Pair] = Field(default=[], description="Edges known to exist, as a->b")
     edge_weights: Listed[Weighed] = Field(
