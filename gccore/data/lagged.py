@@ -1,7 +1,7 @@
 """A series in standard units, its lagged rows, and which of them are held out from training."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +64,15 @@ class Standardised:
     unseen: Array | None = None  # (sample, channel): true where a value was filled in, if any was
     only_rows: Array | None = None  # (sample,): true for those that may be rows, if not all may
     cleared: Cleared | None = None  # is set once the clock has been searched for, and removed
+    # The nodes that are totals of others, each with its parts.
+    totals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+    def without_totals(self) -> "Standardised":
+        """With each total held at 0, so that it keeps its place and gives away no part."""
+        if not self.totals:
+            return self
+        values = self.series.values * ~np.isin(self.series.channels, [*self.totals])
+        return replace(self, series=replace(self.series, values=values), totals={})
 
     def with_holes(self) -> "Standardised":
         """As it was seen, for what is only right on complete rows."""
@@ -85,6 +94,11 @@ class Standardised:
     @shared_property
     def is_node(self) -> Array:
         return ~np.isin(self.series.channels, [*self.covariates])
+
+    @property
+    def is_total(self) -> Array:
+        """(node,)"""
+        return np.isin(self.nodes, [*self.totals])
 
     @shared_property
     def nodes(self) -> tuple[str, ...]:

@@ -125,6 +125,11 @@ class Series:
             raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
         object.__setattr__(self, "columns", self.columns or self.channels)
 
+    @property
+    def not_amounts(self) -> set[str]:
+        """The angles and the categories, whose values would lose their meaning if shifted."""
+        return {*self.angles, *self.categories}
+
     def history(self) -> Array:
         """(sample,): how many complete samples run unbroken before each; -1 if it is incomplete."""
         return self._history

@@ -1,6 +1,6 @@
 """Measuring a graph's pairs: how strong each is, over all frequencies, at each, and in bands."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from math import ceil
@@ -51,7 +51,7 @@ def autoregressions(
 
     They are one, unless the user has fixed the lags.
     """
-    whole = Signals.of(prepared.steady, recipe.groups, device, prepared.moments)
+    whole = Signals.of(prepared.steady.without_totals(), recipe.groups, device, prepared.moments)
     own = fixed = None
     held = frequencies.held
     if recipe.only_its_lags or not recipe.clean:
@@ -92,7 +92,7 @@ def _measure(
     if recipe.band_pass and not frequencies.held.floor and not can_tell_its_band(data):
         return Measured(notes=[Note.of("short runs for the filter")])
     fixed, own = autoregressions(prepared, recipe, frequencies, device)
-    notes = [*_on_dependence(fixed.signals.nodes, recipe.names)] if fixed else []
+    notes = [*_on_dependence(fixed.signals.nodes, recipe.names, prepared.totals)] if fixed else []
     if fixed is None:
         notes.append(Note.of("no autoregression"))
     if by_frequency and own is None:
@@ -156,11 +156,13 @@ def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 
 
-def _on_dependence(nodes: Nodes, names: list[str]) -> Iterator[Note]:
+def _on_dependence(nodes: Nodes, names: list[str], totals: Collection[str]) -> Iterator[Note]:
     if nodes.dependent:
         yield Note.of("dependent sources")
     sources = {place for places, _ in nodes.sources for place in places.tolist()}
-    if absent := [name for place, name in enumerate(names) if place not in sources]:
+    if absent := [
+        name for place, name in enumerate(names) if place not in sources and name not in totals
+    ]:
         yield Note.of("no source", channels=absent)
 
 

@@ -1,5 +1,6 @@
 """The first steps of a fit, each taken once: holes, outliers, the clock, and the lagged moments."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from gccore.prepare.calendar import Kind, listing
 from gccore.prepare.holes import with_holes_filled
 from gccore.prepare.outliers import without_outliers
 from gccore.prepare.steady import steady
+from gccore.prepare.totals import find_totals
 from gccore.prepare.uneven import evened
 from gccore.results.notes import Note, on_the_data
 from gccore.settings.recipe import Recipe
@@ -33,7 +35,7 @@ class Prepared:
 
     @shared_property
     def whole(self) -> Standardised:
-        """With its holes filled, at its real steps."""
+        """With its holes filled and its totals known, at its real steps."""
         recipe = self._recipe
         whole = with_holes_filled(Standardised(self.series, recipe.covariates, recipe.clean))
         lag = 1 if recipe.lag_is_open else recipe.max_lag
@@ -43,7 +45,7 @@ class Prepared:
                 "The channels are too smooth for their missing values to be filled. Leave out "
                 "those with the most holes, or give the data as they were before any filter."
             )
-        return whole
+        return replace(whole, totals=find_totals(whole))
 
     @shared_property
     def even(self) -> Standardised:
@@ -86,10 +88,17 @@ class Prepared:
         return self._screened[1]
 
     @property
+    def totals(self) -> Mapping[str, tuple[str, ...]]:
+        """The nodes that are totals, each with its parts. `data` and `steady` know them too."""
+        return self.whole.totals
+
+    @property
     def notes(self) -> list[Note]:
         """On how the series was read and prepared."""
         outliers = [Note.of("outliers", samples=len(self.outliers))] * bool(self.outliers)
-        return [*on_the_data(self.series.notes), *outliers]
+        parts = [*dict.fromkeys(part for some in self.totals.values() for part in some)]
+        totals = [Note.of("totals", channels=[*self.totals], parts=parts)] * bool(parts)
+        return [*on_the_data(self.series.notes), *outliers, *totals]
 
     @property
     def clock(self) -> list[Kind]:

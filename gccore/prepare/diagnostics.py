@@ -47,12 +47,13 @@ def diagnose(data: Standardised, max_lag: int, steady: Standardised | None = Non
         _, still, steady_errors = _own_memory(steady, max_lag + 1)
         filtered &= still | (steady_errors > errors)
     wandering = _twice_integrated(data) & ~filtered
-    constant, zero_sum = _constant_channels(data), zero_sum_channels(data)
+    constant, parts = _constant_channels(data), data.without_totals()
+    zero_sum = zero_sum_channels(parts)
     troubles = {
         "filtered": filtered,
         "wandering": wandering,
         "constant": constant,
-        "dependent": _dependent_channels(data) & ~zero_sum,
+        "dependent": _dependent_channels(parts) & ~zero_sum,
         "zero sum": zero_sum,
     }
     names = np.array(data.nodes)

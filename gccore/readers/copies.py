@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.rounding import resolution
 
 GLANCED_SAMPLES = 1000
 ALIKE = 0.95  # the squared correlation at which a pair is looked at closely
@@ -54,21 +55,7 @@ def _is_copy(copy: Array, original: Array) -> bool:
     error, allowed = np.abs(y - slope * x).max(), DIGITS * np.diff(y).std() + 1e-12
     is_doubtful = allowed < error < 0.5 and len(x) >= FEWEST_ROUNDED
     if is_doubtful and min(len(np.unique(it)) for it in (x, y)) >= FEWEST_LEVELS:
-        rounding = _resolution(copy[both]) / sizes[0]
-        rounding += abs(slope) * _resolution(original[both]) / sizes[1]
+        rounding = resolution(np.column_stack([copy, original])[both]) / sizes @ [1, abs(slope)]
         # Smooth channels may both move by less than their rounding, and still not be copies.
         allowed += SLACK * rounding / 2 * (rounding < 2 * np.diff(y).std())
     return bool(error <= allowed)
-
-
-def _resolution(values: Array) -> float:
-    """The most that they can have been rounded by: to a decimal place, or to a few digits."""
-    largest, values = np.abs(values).max(), values[:: 1 + len(values) // GLANCED_SAMPLES]
-
-    def are_multiples(of: Array | float) -> bool:
-        return bool(np.allclose(values / of, (values / of).round(), rtol=0, atol=1e-6))
-
-    magnitudes = 10 ** np.floor(np.log10(np.abs(np.r_[values, largest]) + (np.r_[values, 1] == 0)))
-    places = (power for power in 10.0 ** np.arange(3, -7, -1) if are_multiples(power))
-    digits = (step for step in (0.1, 0.01, 0.001) if are_multiples(magnitudes[:-1] * step))
-    return float(max(next(places, 0.0), next(digits, 0.0) * magnitudes[-1]))

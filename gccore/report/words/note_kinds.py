@@ -185,6 +185,12 @@ KEY_KINDS: dict[str, Wording] = {
     ),
     "spikes": "One sample holds most of the variance of each of {channels}, so no strength is "
     "given from an earlier one to a later. Check those values.",
+    "totals": lambda values: (
+        ("{channels} are totals" if values["channels"][1:] else "{channels} is the total")
+        + " of {parts}, perhaps with weights. A total would hide the edges of its parts, so none "
+        "was looked for from or to it. To see a total's own, leave out a part with the setting "
+        "channels."
+    ),
     "dependent": "{channels} are linear functions of each other, so an edge from one can hide "
     "behind the rest. Leave one out with the setting channels.",
     "wandering": "The Granger test was not run on {channels}, where even the steps wander, as in a "
