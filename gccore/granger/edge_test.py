@@ -73,9 +73,11 @@ class EdgeTest(ABC):
 
     def run(self, hypothesis: Hypothesis, progress: Progress = lambda done: None) -> Evidence:
         """Test the pairs that can be tested. A channel that cannot is no source and no target."""
-        testable = ~self.diagnosis.untestable
+        testable = ~(self.diagnosis.untestable | self.data.is_total)
         pairs = hypothesis.pairs & testable & testable[hypothesis.targets, None]
         hypothesis = replace(hypothesis, pairs=pairs)
+        if self.data.totals:
+            return self.on(self.data.without_totals()).run(hypothesis, progress)
         if self.data.unseen is None:
             return self._guarded(hypothesis, lambda it: self._evidence(it, progress))
         found = self._guarded(hypothesis, lambda it: self._on_own_rows(it, progress))

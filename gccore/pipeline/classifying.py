@@ -71,6 +71,10 @@ def _classify(
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon, device)
+    # A total would hide the edges of its parts.
+    totals = np.flatnonzero(data.is_total)
+    judged, asked = ~np.isin(channels, totals), ~np.isin(targets, totals)
+    channels, rarity = channels[judged], rarity[judged][:, judged] if rarity.size > 1 else rarity
     found = judge(recording.of_channels(channels), horizon, near_lag, rarity, device)
     again = partial(judge, horizon=horizon, max_lag=near_lag, rarity=np.zeros((1, 1)))
     found = hidden_paths.checked(found, data, channels, again)
@@ -78,7 +82,7 @@ def _classify(
     def spread(matrix: Array, otherwise: float) -> Array:
         """The targets come first among the channels that were judged."""
         whole = np.full((len(targets), recording.channels), otherwise)
-        whole[:, channels] = matrix[: len(targets)]
+        whole[np.ix_(asked, channels)] = matrix[: asked.sum()]
         return whole[:, :nodes]
 
     used = found.timing.lags_used
@@ -88,6 +92,7 @@ def _classify(
     at_once = not recipe.only_its_lags or 1 in recipe.lags
     timely = np.where(used.any(axis=0), used[wanted].any(axis=0), at_once)
     allowed = recipe.priors.allowed(targets) & (targets[:, None] != np.arange(nodes))
+    allowed &= asked[:, None] & ~data.is_total
     # Where the reverse is forbidden, and was not sure, a pair has its chance given that.
     reverse, chances = found.probabilities.T, found.probabilities
     as_nodes = channels.clip(max=nodes - 1)  # a covariate's row and column are dropped anyway

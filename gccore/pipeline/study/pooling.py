@@ -4,6 +4,7 @@ That is how weak evidence adds up. It says nothing of whether the subjects agree
 `population.py` asks next.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -57,7 +58,7 @@ def excerpt(data: Standardised, samples: int, recipe: Recipe) -> Standardised:
     share = samples / sum(map(len, trials))
     taken = np.concatenate([_spread_over(trial, share, piece) for trial in trials])
     unseen = None if data.unseen is None else data.unseen[taken]
-    return Standardised(slicing.at_samples(series, taken), unseen=unseen)
+    return Standardised(slicing.at_samples(series, taken), unseen=unseen, totals=data.totals)
 
 
 def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEdges | None:
@@ -67,7 +68,11 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
     excerpts = sorted(excerpts, key=lambda it: _size(it.series.values))
     series = concatenated([it.series for it in excerpts], excerpts[0].series.channels)
     unseen = np.vstack([_unseen(it) for it in excerpts])
-    data = Standardised(series, recipe.covariates, unseen=unseen if unseen.any() else None)
+    found = Counter(total for it in excerpts for total in it.totals.items())
+    totals = dict(total for total, count in found.items() if 2 * count > len(excerpts))
+    data = Standardised(
+        series, recipe.covariates, unseen=unseen if unseen.any() else None, totals=totals
+    )
     if not can_classify(data, recipe):
         return None
     bent_lag = longest_bent_lag(data, recipe.longest_bend)
