@@ -3,6 +3,7 @@
 Importing this module does not load torch. That happens when a fit first needs it.
 """
 
+import json
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -35,6 +36,7 @@ from gccore.results.result import Result
 from gccore.runtime import records, slices
 from gccore.runtime.costs import Cost, Machine
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
+from gccore.settings.preparation import Preparation
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
 from gccore.settings.views import has_views
@@ -58,6 +60,7 @@ __all__ = [
     "check",
     "combine",
     "count_cores",
+    "describe",
     "find_device",
     "find_model",
     "fit",
@@ -205,7 +208,8 @@ class Analysis:
 
     def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
         outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
-        step = step_of(self._fit.series)
+        series = self._fit.series
+        step, kinds = step_of(series), {"angles": series.angles, "categories": series.categories}
         return {
             "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
@@ -216,6 +220,7 @@ class Analysis:
             "step": step and asdict(step),
             "n_rows": outline.rows(max_lag),
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
+            **json.loads(json.dumps({key: it for key, it in kinds.items() if it})),
             **self.series.origin,
             "given": self.settings.model_dump(
                 mode="json", exclude_defaults=True, exclude={"device"}
@@ -251,6 +256,13 @@ def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Sett
     if truth is not None:
         _aligned(truth, replace(after, channels=outline.channels), recipe)
     return cost
+
+
+def describe(data: Data) -> dict[str, Any]:
+    """How the data were read, with the angles and mistyped values that a default fit would find."""
+    if not isinstance(data, Series):
+        return data.describe()
+    return data.describe() | {"notes": [*map(str, prepared(data, Preparation(), []).notes)]}
 
 
 def count_cores() -> int:

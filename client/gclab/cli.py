@@ -148,12 +148,12 @@ def inspect(
     as_json: Json = False,
 ) -> None:
     """Show how a file or a study is read, with no service."""
-    from gccore import readers
+    from gccore import analysis, readers
 
     data = readers.read_data(
         files, _pairs(read, "--read"), **_design(labels, subjects, participants)
     )
-    dataset = {"name": files[0].resolve().name, **data.describe()}
+    dataset = {"name": files[0].resolve().name, **analysis.describe(data)}
     if as_json:
         print(json.dumps(dataset, indent=2))
         return

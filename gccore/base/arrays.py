@@ -48,3 +48,9 @@ def mean_where_known(arrays: Sequence[Array]) -> Array:
     """As NumPy's nanmean, without stacking them, and with no warning where none is known."""
     counts = sum(np.isfinite(array).astype(int) for array in arrays)
     return np.asarray(sum(map(np.nan_to_num, arrays)) / np.where(counts, counts, np.nan))
+
+
+def quantile(values: Array, share: float) -> Array:
+    """(column,) of (row, column), passing over NaN. It is far quicker than NumPy's nanquantile."""
+    rows = (share * np.isfinite(values).sum(axis=0)).astype(int)
+    return np.asarray(np.sort(values.T)[np.arange(values.shape[1]), rows])

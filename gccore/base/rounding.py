@@ -4,7 +4,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 
-GLANCED_SAMPLES = 200
+GLANCED_SAMPLES = 1000
 
 
 def resolution(values: Array) -> Array:

@@ -37,7 +37,12 @@ class StudyOutline(Outline):
         return 2 * sum(count > 1 for count in counts) > len(counts)
 
     def of_subject(self, name: str) -> Outline:
-        return replace(self.subjects[name], channels=self.channels, columns=self.columns)
+        shared: dict[str, Any] = {
+            "channels": self.channels,
+            "columns": self.columns,
+            "categories": self.categories,
+        }
+        return replace(self.subjects[name], **shared)
 
     def trait_names(self) -> list[str]:
         return [*dict.fromkeys(name for ours in self.traits.values() for name in ours)]
@@ -134,4 +139,6 @@ def together(outlines: Sequence[Outline]) -> Outline:
         not_positive=[*dict.fromkeys(name for each in outlines for name in each.not_positive)],
         durations={name: sorted(counts.items()) for name, counts in durations.items()},
         filled_stretches=None if filled == stretches else sorted(filled.items()),
+        categories=[*dict.fromkeys(name for each in outlines for name in each.categories)],
+        text_columns={name: at for it in outlines[::-1] for name, at in it.text_columns.items()},
     )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.data.categories import Coded, TextColumn, by_frequency, joined
 from gccore.data.series import Series, Span
 
 
@@ -19,8 +20,13 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
     if any(piece.labels is not None for piece in pieces):
         own = [np.full(len(p.values), "") if p.labels is None else p.labels for p in pieces]
         labels = np.concatenate(own)
+    values, categories = np.concatenate([_columns(piece, channels) for piece in pieces]), {}
+    for name in dict.fromkeys(it for piece in pieces for it in piece.categories if it in channels):
+        coded = joined([_coded(piece, name) for piece in pieces])
+        categories[name], values[:, channels.index(name)] = coded
+    text = {name: it.place for piece in pieces[::-1] for name, it in piece.text_columns.items()}
     return Series(
-        np.concatenate([_columns(piece, channels) for piece in pieces]),
+        values,
         tuple(channels),
         trial_starts=tuple(at + start for piece, at in placed for start in piece.trial_starts),
         gaps=tuple(at + gap for piece, at in placed for gap in piece.gaps),
@@ -32,6 +38,13 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
         times=np.concatenate(times) if timed else None,
         dated=first.dated and timed,
         uneven=timed and any(piece.uneven for piece in pieces),
+        angles={name: turn for piece in pieces for name, turn in piece.angles.items()},
+        categories=categories,
+        text_columns={
+            name: TextColumn(joined([_coded(piece, name) for piece in pieces]), place)
+            for name, place in text.items()
+            if name not in channels
+        },
         events=tuple((at + sample, name) for piece, at in placed for sample, name in piece.events),
         spans=tuple(
             Span(at + start, at + stop, name)
@@ -56,6 +69,15 @@ def trials(series: Series, first: int, end: int) -> Series:
         ),
         subjects=series.subjects[first:end],
     )
+
+
+def _coded(series: Series, name: str) -> Coded:
+    """A channel or a column of text as levels. They are all missing if it has no such thing."""
+    if name in series.text_columns:
+        return series.text_columns[name].coded
+    values = _columns(series, [name])[:, 0]
+    levels = series.categories.get(name)
+    return Coded(levels, values) if levels else by_frequency(values)
 
 
 def _columns(series: Series, channels: Sequence[str]) -> Array:

@@ -4,13 +4,17 @@ Any other note is plain text, which is only ever passed on.
 """
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, Self, TypeGuard
 
 from gccore.base.errors import listed
 
 WORDS = {
     "left out": "Left out, as {why}: {channels}.",
+    "text": "Left out, as text: {channels}. The setting categories can make a channel of such a "
+    "column.",
+    "text, too few numbers": "Left out, as text: {channels}. The read option channels can make a "
+    "channel of such a column.",
     "auxiliary": "Left out, as trigger, head-position or system channels: {channels}. The read "
     "option channels can name them.",
     "other rate": "Left out, as not sampled at {rate} Hz like most of the values: {channels}. The "
@@ -47,7 +51,7 @@ class SeriesNote(str):
         return (self.kind, self.channels), self.values
 
 
-def is_of_kind(note: str, *kinds: str) -> bool:
+def is_of_kind(note: str, *kinds: str) -> TypeGuard[SeriesNote]:
     return isinstance(note, SeriesNote) and note.kind in kinds
 
 
@@ -69,6 +73,23 @@ def narrowed(notes: Iterable[str], wanted: Callable[[str], bool]) -> tuple[str, 
         elif names := [*filter(wanted, note.channels)]:
             kept.append(SeriesNote(note.kind, names, **note.values))
     return tuple(dict.fromkeys(kept))
+
+
+def without_text_notes(notes: Iterable[str], channels: Collection[str]) -> tuple[str, ...]:
+    """No longer saying that those were left out as text, now that they are channels."""
+    return tuple(
+        kept
+        for it in notes
+        for kept in (
+            narrowed([it], lambda name: name not in channels) if is_of_kind(it, "text") else [it]
+        )
+    )
+
+
+def with_advice_on_text(notes: Iterable[str]) -> list[str]:
+    """For a file that is refused for want of channels, which no setting of a fit can mend."""
+    kind = "text, too few numbers"
+    return [SeriesNote(kind, it.channels) if is_of_kind(it, "text") else it for it in notes]
 
 
 def to_store(notes: Iterable[str]) -> list[Stored]:

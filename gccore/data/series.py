@@ -15,6 +15,7 @@ import numpy as np
 from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
+from gccore.data.categories import Coded, TextColumn
 from gccore.data.labels import class_names, folded, respellings
 from gccore.data.notes import SeriesNote, from_store, is_of_kind, to_store
 
@@ -54,6 +55,8 @@ class Outline:
     durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
     # The stretches once the holes are filled, if they cost enough rows for that to be done.
     filled_stretches: Sequence[Sequence[int]] | None = None
+    categories: Sequence[str] = ()
+    text_columns: Mapping[str, int] = field(default_factory=dict)  # each with its place
 
     def when_filled(self, clean: bool = True) -> "Outline":
         """Data that are not to be cleaned keep their holes."""
@@ -73,6 +76,7 @@ class Outline:
             "sampling_rate": self.sampling_rate,
             "labels": list(self.classes[:100]),
             "events": dict(sorted(self.events.items())),
+            "text_columns": list(self.text_columns),
         }
 
     def respelled(self, usual: Mapping[str, str]) -> "Outline":
@@ -114,6 +118,8 @@ class Series:
     angles: Mapping[str, float] = field(default_factory=dict)
     # The levels of each channel whose values have no order. Its values count them from 0.
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    text_columns: Mapping[str, TextColumn] = field(default_factory=dict)
+    mistyped: tuple[dict[str, Any], ...] = ()  # the values made missing, as `removed` lists them
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -124,6 +130,9 @@ class Series:
         if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
             raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
         object.__setattr__(self, "columns", self.columns or self.channels)
+        for key in ("angles", "categories"):  # so that they follow any choice of channels
+            ours = {name: it for name, it in getattr(self, key).items() if name in self.channels}
+            object.__setattr__(self, key, ours)
 
     @property
     def not_amounts(self) -> set[str]:
@@ -152,7 +161,8 @@ class Series:
         """With the values, labels and times of those samples. `changes` must see to the rest."""
         arrays = {key: getattr(self, key) for key in ("values", "labels", "times")}
         taken = {key: array[samples] for key, array in arrays.items() if array is not None}
-        return replace(self, **taken, **changes)
+        text = {name: it.taking(samples) for name, it in self.text_columns.items()}
+        return replace(self, **taken, text_columns=text, **changes)
 
     def fillable(self) -> Array:
         """(sample,): true if it has two channels, or lies in a short hole between such samples."""
@@ -206,6 +216,8 @@ class Series:
             not_positive=np.array(self.channels)[has_no_logarithm(self.values)].tolist(),
             durations={name: sorted(counts.items()) for name, counts in durations.items()},
             filled_stretches=self._filled_stretches(),
+            categories=[*self.categories],
+            text_columns={name: it.place for name, it in self.text_columns.items()},
         )
 
     def noting(self, *notes: str) -> "Series":
@@ -273,8 +285,15 @@ class Series:
             "spans": self.spans,
             "uneven": self.uneven,
         }
+        text = {
+            name: it.coded
+            for name, it in self.text_columns.items()
+            if self.labels is None or not np.array_equal(it.coded.words(), self.labels)
+        }
+        if levels := {**self.categories, **{name: it.levels for name, it in text.items()}}:
+            about["levels"] = levels
         digest = hashlib.sha256(json.dumps(about, default=np.generic.item).encode())
-        for numbers in (self.values, self.times):
+        for numbers in (self.values, self.times, *(it.codes for it in text.values())):
             if numbers is not None:
                 digest.update(np.ascontiguousarray(numbers, dtype=float).data)
         return digest.hexdigest()
@@ -284,6 +303,10 @@ class Series:
         fields["notes"] = to_store(self.notes)
         arrays = {key: fields.pop(key) for key in ("values", "labels", "times")}
         arrays = {key: array for key, array in arrays.items() if array is not None}
+        text = self.text_columns
+        fields["text_columns"] = {name: (it.coded.levels, it.place) for name, it in text.items()}
+        if text:
+            arrays["text_codes"] = np.array([it.coded.codes for it in text.values()], np.float16)
         np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
 
     @classmethod
@@ -297,7 +320,16 @@ class Series:
             fields["spans"] = tuple(Span(*span) for span in fields.get("spans", ()))
             fields["notes"] = from_store(fields)
             fields.pop("channel_notes", None)  # of format 2
-            series = cls(**fields, **{key: saved[key] for key in saved if key != "fields"})
+            fields["categories"] = {k: (*it,) for k, it in fields.get("categories", {}).items()}
+            arrays = {key: saved[key] for key in saved if key != "fields"}
+            text = zip(
+                fields.pop("text_columns", {}).items(), arrays.pop("text_codes", ()), strict=True
+            )
+            fields["text_columns"] = {
+                name: TextColumn(Coded((*levels,), codes.astype(float)), place)
+                for (name, (levels, place)), codes in text
+            }
+            series = cls(**fields, **arrays)
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
 
 

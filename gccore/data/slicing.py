@@ -16,14 +16,15 @@ def window(series: Series, start: int, stop: int) -> Series:
     samples = (firsts[:, None] + np.arange(start, stop)).ravel()
     starts = tuple(range(0, len(samples), stop - start))
     gaps = tuple(np.flatnonzero(np.isin(samples, series.gaps)).tolist())
-    return series.taking(samples, trial_starts=starts, gaps=gaps, notes=())
+    return series.taking(samples, trial_starts=starts, gaps=gaps, notes=(), mistyped=())
 
 
 def only(series: Series, chosen: Array) -> Series:
     """The other samples become missing, so that no row reaches across a change of state."""
     changes = (np.flatnonzero(np.diff(chosen)) + 1).tolist()  # so that they are no holes to fill
     values = np.where(chosen[:, None], series.values, np.nan)
-    return replace(series, values=values, gaps=tuple(sorted({*series.gaps, *changes})), notes=())
+    gaps = tuple(sorted({*series.gaps, *changes}))
+    return replace(series, values=values, gaps=gaps, notes=(), mistyped=())
 
 
 def at_samples(series: Series, samples: Array, step: int = 1) -> Series:

@@ -83,6 +83,7 @@ class Study:
                     piece,
                     channels=tuple(renamed(it, it) for it in piece.channels),
                     columns=tuple(renamed(it, it) for it in piece.columns),
+                    categories={renamed(name, name): it for name, it in piece.categories.items()},
                     subjects=(theirs,) * len(piece.trial_starts),
                     subjects_are_named=about.outline.named,
                     traits={theirs: about.outline.traits.get(theirs, {})},

@@ -113,7 +113,7 @@ class Truth(Options):
                 f"{listed(outline.classes)}. Give one graph for each, in that order."
             )
         for names in (outline.columns, outline.channels, nodes):
-            if self.matrix.shape[-2:] == (len(names), len(names)):
+            if self.matrix.shape[-2:] == (len(names), len(names)) and {*nodes} <= {*names}:
                 place = {name: at for at, name in enumerate(names)}
                 kept = [place[name] for name in nodes]
                 return self.matrix.take(kept, axis=-2).take(kept, axis=-1)

@@ -99,12 +99,10 @@ def _measure(
         notes.append(Note.of("no spectra"))
     if own and own.order < (recipe.spectrum_order or 0):
         notes.append(Note.of("lower order", order=own.order))
-    if lone := [recipe.nodes[at] for at in np.unique(np.argwhere(prepared.spike_pairs))]:
-        notes.append(Note.of("spikes", channels=lone))
     found, seen = Measured(notes=notes, order=own.order if own else None), _seen(prepared, recipe)
     if fixed is None:
         return found
-    guard = guard_for(fixed, prepared.series, frequencies, filtered)
+    guard = guard_for(fixed, prepared.series, recipe, frequencies, filtered)
     found = _with_strengths(found, fixed, recipe, seen, guard)
     if filtered and len(whole_band := frequencies.within(0, np.inf, (own or fixed).order)):
         p_values = (own or fixed).band_p_values([whole_band])[:, :, 0]
@@ -151,7 +149,7 @@ def _inflation(estimate: Estimate, known: Array) -> Array:
 def _seen(prepared: Prepared, recipe: Recipe) -> Array:
     """(target, source) among the nodes: what is left of a strength where holes were filled."""
     sizes = np.array([*map(len, recipe.groups)])
-    seen = prepared.steady.shares_seen() * ~prepared.spike_pairs
+    seen = prepared.steady.shares_seen()
     seen = by_block(seen, recipe.groups, np.add) / np.outer(sizes, sizes)
     return np.where(seen > LEAST_SEEN, seen, np.nan)
 

@@ -16,6 +16,7 @@ from gccore.linear.spectral.effects import Effects
 from gccore.linear.spectral.pulls import signed_rank
 from gccore.pipeline.frequencies import Frequencies
 from gccore.prepare.hum import patterns
+from gccore.settings.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -43,22 +44,22 @@ class Guard:
 
 
 def guard_for(
-    effects: Effects, series: Series, frequencies: Frequencies, filtered: bool
+    effects: Effects, series: Series, recipe: Recipe, frequencies: Frequencies, filtered: bool
 ) -> Guard | None:
     """None where a forecast needs no guard."""
     if series.uneven:
         return None
     filtered = bool(filtered or effects.signals.floor or frequencies.held.holes)
-    if filtered or (could_be_sensors(series) and effects.shows_mixing()):
+    if filtered or (_could_mix(series, recipe) and effects.shows_mixing()):
         return Guard(frequencies.lines)
     return None
 
 
-def could_be_sensors(series: Series) -> bool:
+def _could_mix(series: Series, recipe: Recipe) -> bool:
     """The errors of a slow series correlate because much happens within one step, and not because
     its channels are each other's sensors."""
     step = step_of(series)
-    return step is None or not step.is_slow
+    return "separate_sensors" not in recipe.assume and not (step and step.is_slow)
 
 
 def net_pulls(leans: Array, allowed: Array) -> Array:

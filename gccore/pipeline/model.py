@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.electrodes import are_plainly_eeg
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.series import Outline, suggestion
 from gccore.pipeline import estimates
@@ -28,7 +29,7 @@ ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 
 COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
     {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"},
-    {"call_by", "max_delay", "spectrum", "bands", "spectrum_order", "clean"},
+    {"call_by", "max_delay", "spectrum", "bands", "spectrum_order", "clean", "assume"},
 )
 # Those of every model that fits one graph at a time.
 VIEW_SETTINGS = frozenset({*views.WITHOUT_VIEWS, "blocks", "compare", "adjust_for"})
@@ -87,6 +88,7 @@ class Model(ABC, Generic[ItsRecipe]):
     ) -> ItsRecipe:
         """From what the user set to a recipe, or a refusal. The outline is the prepared series'."""
         self._check_names(settings)
+        _check_assumptions(settings, outline)
         view = views.largest_view(settings, outline)
         delay = _longest_delay(settings, outline, limits)
         call_by = settings.call_by or self.usual_call_by
@@ -149,6 +151,16 @@ class Model(ABC, Generic[ItsRecipe]):
         return max(filter(affordable, range(1, min(longest, limits.lag) + 1)), default=1)
 
 
+def _check_assumptions(settings: Settings, outline: Outline) -> None:
+    if "separate_sensors" in settings.assume and are_plainly_eeg(outline.channels):
+        raise InputError(
+            f"assume=separate_sensors is never true of electrodes on a scalp, as "
+            f"{listed(outline.channels, 3)} seem to be: each hears the others' sources. Leave it "
+            "out, or if they are something else, rename them.",
+            "assume",
+        )
+
+
 def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     if unknown := [name for name in covariates if name not in outline.channels]:
         raise InputError(
@@ -162,6 +174,8 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
         rest = " besides the covariates" if covariates else ""
         alone = len(outline.columns) == 1
         way_out = " Give it with other dated files, and they are joined by date." * alone
+        if text := listed(outline.text_columns):
+            way_out += f" The setting categories can make a channel of {text}."
         raise InputError(f"A graph needs 2 channels{rest}, and there is {len(nodes)}.{way_out}")
     return nodes
 

@@ -112,7 +112,7 @@ class Prepared:
 
     @property
     def removed(self) -> list[dict[str, Any]]:
-        return [*self.outliers, *self.clock_terms]
+        return [*self.series.mistyped, *self.outliers, *self.clock_terms]
 
     @shared_property
     def _screened(self) -> tuple[Standardised, list[dict[str, Any]]]:

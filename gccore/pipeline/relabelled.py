@@ -45,7 +45,7 @@ def relabel(
     )
     if not signals.affords(effects.order):
         return found
-    guard = guard_for(effects, data.series, frequencies, filtered)
+    guard = guard_for(effects, data.series, recipe, frequencies, filtered)
     found.nets[:, :1] = _of_nets(effects, None, guard, blocks, recipe)
     points = [frequencies.within(low, high, effects.order) for _, low, high in asked]
     if filled := [at for at, each in enumerate(points) if len(each)]:

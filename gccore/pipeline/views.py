@@ -112,8 +112,10 @@ class ViewsFit(Fit[Recipe]):
         notes = (
             on_the_data(self.series.notes) + states.label_notes(self.series) * self.recipe.by_label
         )
+        mean = Graph.mean_of(graphs, overlap_of(self.views))
+        listings = mean.listings | {"removed": [*self.series.mistyped]}
         whole = Result(
-            replace(Graph.mean_of(graphs, overlap_of(self.views)), metrics=metrics, notes=notes),
+            replace(mean, metrics=metrics, notes=notes, listings=listings),
             settings=fitted[0].settings | {key: getattr(self.recipe, key) for key in WITHOUT_VIEWS},
         )
         if self.recipe.window:

@@ -3,7 +3,6 @@
 It errs on the side of more rows, so a job that is refused on it could never have worked.
 """
 
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Any
@@ -12,18 +11,30 @@ import numpy as np
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.series import Outline, as_spelled
-from gccore.settings.preparation import MOST_DIFFERENCES, Preparation
+from gccore.data.series import Outline
+from gccore.prepare.naming import (
+    ALL,
+    angle_channels,
+    category_channels,
+    differences,
+    kept_channels,
+    logged_channels,
+    named,
+    no_logarithm,
+    refuse_among,
+    with_text_columns,
+)
+from gccore.settings.preparation import Preparation
 
-ALL = "*"
 LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 
 
 def expected(
     outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
 ) -> Outline:
-    outline = outline.when_filled(how.clean)
+    outline = with_text_columns(outline.when_filled(how.clean), how)
     names = kept_channels(outline, how, covariates)
+    _check_categories(outline, how, names)
     logged = logged_channels(outline, how, names)
     ranged = how.start_time is not None or how.stop_time is not None
     if not ranged and (wrong := [name for name in logged if name in outline.not_positive]):
@@ -79,42 +90,6 @@ def expected(
     )
 
 
-def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
-    """In the order in which they are named. Covariates are always kept, and otherwise go last."""
-    named = _named(how.channels or [ALL], outline.channels, "channels")
-    others = [name for name in outline.channels if name in covariates]
-    return tuple(dict.fromkeys([*named, *others]))
-
-
-def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:
-    given = how.log if isinstance(how.log, list) else [ALL] * how.log
-    return [name for name in _named(given, outline.channels, "log") if name in kept]
-
-
-def no_logarithm(channels: Iterable[str]) -> InputError:
-    return InputError(
-        f"log needs values above 0, or counts, and {listed(channels)} have others. Name the "
-        "channels to take it of, as log=a,b, and leave those out."
-    )
-
-
-def differences(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[int]:
-    """How many times each channel that is kept is differenced."""
-    if isinstance(how.difference, int):
-        return [how.difference] * len(kept)
-    times: dict[str, int] = {}
-    for entry in how.difference:
-        name, colon, count = entry.rpartition(":")
-        if not colon or entry in outline.channels:
-            name, count = entry, "1"
-        if count.strip() not in map(str, range(MOST_DIFFERENCES + 1)):
-            raise InputError(
-                f"difference has {entry[:80]!r}. Take them 0, 1 or 2 times, as gdp:2.", "difference"
-            )
-        times |= dict.fromkeys(_named([name.strip()], outline.channels, "difference"), int(count))
-    return [times.get(name, 0) for name in kept]
-
-
 def event_names(outline: Outline, how: Preparation) -> list[str]:
     """The events that give trials. With no tmax, only those that have a duration can."""
     names = asked_events(outline, how)
@@ -135,7 +110,7 @@ def asked_events(outline: Outline, how: Preparation) -> list[str]:
     known = [*{**outline.events, **(outline.durations if how.tmax is None else {})}]
     if not known:
         raise InputError("The recording has no events to cut around.", "events")
-    return sorted(_named(how.events or [], known, "events", "events"))
+    return sorted(named(how.events or [], known, "events", "events"))
 
 
 def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
@@ -150,10 +125,18 @@ def trial_span(how: Preparation, rate: float) -> tuple[int, int | None]:
     return first, last
 
 
-def _named(given: list[str], names: Sequence[str], key: str, what: str = "channels") -> list[str]:
-    """Those of the names that were given for the setting `key`."""
-    found = names if given == [ALL] else (as_spelled(name, names, key, what) for name in given)
-    return [*dict.fromkeys(found)]
+def _check_categories(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> None:
+    """A filter delays what it passes, so a channel that it left alone would seem to lead."""
+    categories = category_channels(outline, how, kept)
+    refuse_among("angles", angle_channels(outline, how, kept), categories, "categories")
+    for setting in ("notch", "band_pass", "downsample"):
+        if categories and getattr(how, setting):
+            raise InputError(
+                f"{setting} filters every channel, and categories such as {listed(categories)} "
+                f"cannot be filtered. Leave {setting} unset, or leave them out with the setting "
+                "channels.",
+                setting,
+            )
 
 
 def _check_filters(how: Preparation, rate: float | None) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from gccore.base.arrays import Array, since
 from gccore.base.jit import kernel
+from gccore.data.categories import MOST_LEVELS
 from gccore.data.series import Series
 
 MOST_LAGS, ROWS_PER_LAG, MOST_ROWS = 8, 10, 20_000
@@ -23,12 +24,17 @@ def filled(series: Series) -> Series:
     """Every sample that is `fillable` is then complete, and every other is wholly missing."""
     live, values, breaks = series.fillable(), np.array(series.values, order="F"), set(series.gaps)
     values[~live], elapsed = np.nan, series.history_of(live)
-    for column in values.T:
+    for name, column in zip(series.channels, values.T, strict=True):
         seen = np.isfinite(column)
         if seen[live].all():
             continue
         if not seen.any() or not np.ptp(column[seen]):
             column[live] = column[seen][0] if seen.any() else 0.0
+            continue
+        levels = np.unique(column[seen])
+        is_coded = len(levels) <= min(MOST_LEVELS, seen.sum() / ROWS_PER_LAG)
+        if is_coded or name in series.categories:
+            column[live] = _likeliest_levels(column, levels, elapsed)[live]
             continue
         peak = np.abs(column[seen]).max()  # it keeps the squares of any unit in range
         mean, spread = peak * (column[seen] / peak).mean(), peak * (column[seen] / peak).std()
@@ -40,6 +46,23 @@ def filled(series: Series) -> Series:
         back = np.flatnonzero(seen[1:] & ~seen[:-1] & (elapsed[1:] > 0)) + 1
         breaks.update(back[np.abs(surprises[back]) > LARGEST_SURPRISE * noise].tolist())
     return replace(series, values=values, gaps=tuple(sorted(breaks)))
+
+
+def _likeliest_levels(values: Array, levels: Array, elapsed: Array) -> Array:
+    """Each hole has the level that most often follows the last, or with no past, the commonest.
+
+    A forecast between two levels would mean nothing, since they may be codes.
+    """
+    seen, count = np.isfinite(values), len(levels)
+    codes = np.where(seen, np.searchsorted(levels, values), count)
+    last = np.where(elapsed > 0, np.roll(codes, 1), count)
+    pairs = np.bincount((last * count + codes)[seen], minlength=(count + 1) * count)
+    pairs = pairs.reshape(count + 1, count)
+    pairs[count] = pairs.sum(axis=0)
+    follows = (pairs + pairs[count] / len(values) / 2).argmax(axis=1)  # ties go to the commoner
+    for now in np.flatnonzero(~seen & (elapsed >= 0)).tolist():
+        codes[now] = follows[codes[now - 1] if elapsed[now] else count]
+    return np.asarray(np.r_[levels, np.nan][codes])
 
 
 def _autoregression(values: Array, history: Array) -> tuple[Array, float]:

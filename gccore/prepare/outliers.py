@@ -39,6 +39,7 @@ def _outliers(data: Standardised) -> Array:
     pieces = min(channels, 1 + lagged.values.size // VALUES_AT_ONCE)
     groups = np.array_split(lagged.values.T, pieces)
     by_channel = np.concatenate([_jumps(it.take(rows, 1), it.take(rows - 1, 1)) for it in groups])
+    by_channel[np.isin(data.nodes, [*data.series.categories])] = False
     jumps = by_channel.sum(axis=0)
     tails = special.pdtrc(np.arange(channels), np.minimum(jumps, 2).mean() + 1e-9)
     by_accident = int((tails > CHANCE).sum())

@@ -33,6 +33,7 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     """The series less the clock's terms, with the same samples and units, and those terms.
 
     Nothing is removed if a channel is nothing but such terms, since that channel is a stimulus.
+    Angles and categories keep their values.
     """
     whole, series = replace(data, covariates=()) if data.covariates else data, data.series
     enough = KEPT_ROWS * data.count_rows(0)
@@ -40,15 +41,20 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     if not data.clean:
         return data, []
     lagged = whole.lagged(0)
+    # An angle that rotates would pass for a trend, and for nothing else.
+    searched = ~np.isin(series.channels, [*series.angles])
+    values = lagged.values[:, searched] if series.angles else lagged.values
+    if not searched.any():
+        return data.with_same_values(cleared=Cleared()), []
 
     def search(samples: Array, _: Progress) -> Nuisance | None:
         if len(rows := samples[series.history()[samples] >= lags]) < FEWEST_ROWS:
             return None
         calendar, known = Calendar.of(series, rows), np.empty((0, len(rows)))
-        look = partial(find, lagged.values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL)
+        look = partial(find, values, rows, lags, known, calendar, LINEAR_NUISANCE_LEVEL)
         kinds = look().kinds
         if len(rows) < FEW_ROWS and not any(_repeats(it, rows) for it in kinds):
-            hidden = _hidden_periods(lagged.values, samples, rows, lags, series)
+            hidden = _hidden_periods(values, samples, rows, lags, series)
             kinds = look(hidden).kinds if hidden else kinds
         return Nuisance.of(kinds, Calendar.of(series, samples)) if kinds else None
 
@@ -56,16 +62,25 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     rest, found = None, []
     for samples, nuisance in zip(stretches, map_on_cores(search, stretches), strict=True):
         if nuisance:
-            rest = lagged.values.copy() if rest is None else rest
+            rest = values.copy() if rest is None else rest
             rest[samples] = _without(nuisance, rest[samples])
             found.append(nuisance)
-    if rest is None or (rest.var(axis=0) < VANISHED * lagged.values.var(axis=0)).any():
+    if rest is None or (rest.var(axis=0) < VANISHED * values.var(axis=0)).any():
         return data.with_same_values(cleared=Cleared()), []
     means, units = whole.units
-    rest = np.where((series.history() >= 0)[:, None], rest * units + means, np.nan)
+    rest = _in_place_of(series, searched, rest * units[searched] + means[searched])
     cost = np.sum([(it.size - 1, it.per_trial) for it in found], axis=0) / len(lagged.rows)
     cleared = replace(data, series=replace(series, values=rest), cleared=Cleared(*cost))
     return cleared, [kind for nuisance in found for kind in nuisance.kinds]
+
+
+def _in_place_of(series: Series, searched: Array, rest: Array) -> Array:
+    """The series' complete samples, with `rest` for those channels that are amounts."""
+    values, is_amount = rest, ~np.isin(series.channels, [*series.not_amounts])
+    if series.not_amounts:
+        values = series.values.copy()
+        values[:, is_amount] = rest[:, is_amount[searched]]
+    return np.where((series.history() >= 0)[:, None], values, np.nan)
 
 
 def _repeats(kind: Kind, rows: Array) -> bool:

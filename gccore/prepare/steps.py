@@ -1,7 +1,8 @@
 """Preparing a series."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import compress, pairwise
+from math import ceil
 
 import numpy as np
 
@@ -12,31 +13,44 @@ from gccore.data.notes import is_of_kind, narrowed
 from gccore.data.series import Series, has_no_logarithm
 from gccore.data.slicing import at_samples
 from gccore.prepare import filters
-from gccore.prepare.expectation import (
+from gccore.prepare.angles import find_angles, unwrapped
+from gccore.prepare.categories import with_categories, with_text_channels
+from gccore.prepare.expectation import expected
+from gccore.prepare.holes import with_holes_filled
+from gccore.prepare.naming import (
     ALL,
+    angle_channels,
+    category_channels,
     differences,
-    expected,
     kept_channels,
     logged_channels,
     no_logarithm,
 )
-from gccore.prepare.holes import with_holes_filled
 from gccore.prepare.trials import around_events
+from gccore.prepare.typos import without_typos
 from gccore.prepare.uneven import with_dropped_samples
 from gccore.settings.preparation import Preparation
 
 
 def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
     """The series after each step that was asked for. The covariates are always kept."""
+    series = with_text_channels(series, how)
     series = with_dropped_samples(series) if how.clean else series
-    if not how.asked().keys() - {"clean"}:
-        return series
     outline = series.outline()
-    expected(outline, how, covariates)  # for its refusals
     names = kept_channels(outline, how, covariates)
-    series = _selected(series, how, names)
-    if logged := logged_channels(outline, how, names):
+    if how.asked().keys() - {"clean"}:
+        expected(outline, how, covariates)  # for its refusals
+        series = _selected(series, how, names)
+    series = with_categories(series, category_channels(outline, how, names))
+    logged, turns = logged_channels(outline, how, names), angle_channels(outline, how, names)
+    if look := how.angles is None and how.clean:
+        turns = {**find_angles(series, [*series.categories, *logged * isinstance(how.log, list)])}
+    series = unwrapped(series, turns, were_found=look)
+    as_read = series.values
+    if logged := [name for name in logged if name not in turns]:
         series = _logarithm(series, np.isin(names, logged))
+    if how.clean:  # before a filter or a difference spreads them over several samples
+        series = without_typos(series, as_read, _first_sample(series, how))
     if how.notch or how.band_pass or how.downsample:
         series = _through_filters(series, how)
     times = np.array(differences(outline, how, names))
@@ -46,7 +60,21 @@ def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
         series = replace(series, values=np.where(done < times, steps, series.values))
     if how.events:
         series = around_events(series, how)
-    return _detrended(series) if how.detrend else series
+        series = with_categories(series, [*series.categories])  # some levels may be gone
+    series = _detrended(series) if how.detrend else series
+    return _with_angles_left(series, how, times) if turns else series
+
+
+def _with_angles_left(series: Series, how: Preparation, differenced: Array) -> Series:
+    """An angle that has lost its level no longer points anywhere, and is a plain number."""
+    lost = (differenced > 0) | how.detrend | bool(how.band_pass and how.band_pass[0])
+    gone = {*compress(series.channels, lost)}
+    return replace(series, angles={k: turn for k, turn in series.angles.items() if k not in gone})
+
+
+def _first_sample(series: Series, how: Preparation) -> int:
+    """With no clock, start_time counts samples."""
+    return 0 if series.times is not None else ceil(max(how.time_range(False)[0], 0))
 
 
 def _through_filters(series: Series, how: Preparation) -> Series:
@@ -116,7 +144,7 @@ def _downsampled(series: Series, factor: int, filled: Array | None) -> Series:
 
 
 def _detrended(series: Series) -> Series:
-    """Less a straight line through each trial."""
+    """Less a straight line through each trial. Categories stay as they are."""
     values = series.values.copy()
     timed = series.times is not None and np.isfinite(series.times).all() and series.gaps
     clock = series.times if timed and series.times is not None else np.arange(len(values))
@@ -129,4 +157,5 @@ def _detrended(series: Series) -> Series:
         )
         slopes = (time * centred).sum(axis=0) / np.square(time).sum(axis=0).clip(1e-300)
         values[start:stop] = np.where(seen, centred - time * slopes, np.nan)
-    return replace(series, values=values)
+    is_category = np.isin(series.channels, [*series.categories])
+    return replace(series, values=np.where(is_category, series.values, values))

@@ -52,7 +52,8 @@ def evened(series: Series) -> Series:
     values[rows] = surprises * np.sqrt(shrinkage)
     for row in rows:
         values[row] += np.exp(-rates) * values[row - 1]
-    return replace(series, values=values * spread + mean)
+    stays = np.isin(series.channels, [*series.not_amounts])
+    return replace(series, values=np.where(stays, series.values, values * spread + mean))
 
 
 def with_dropped_samples(series: Series) -> Series:

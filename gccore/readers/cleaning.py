@@ -7,7 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.notes import SeriesNote, narrowed
+from gccore.data.notes import SeriesNote, is_of_kind, narrowed, with_advice_on_text
 from gccore.data.series import Series, as_spelled, find_name
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
@@ -74,10 +74,11 @@ def clean(series: Series) -> Series:
     }
     left_out = (SeriesNote("left out", which, why=reason) for reason, which in why.items())
     series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
-    if keep.sum() < 2 - has_calendar(series):
+    has_text = any(is_of_kind(note, "text") for note in series.notes)  # which a fit may take
+    if keep.sum() < 2 - (has_calendar(series) or has_text):
         lead = f"A graph needs 2 channels, and there is {keep.sum()}."
-        raise InputError(" ".join([lead, *series.notes]))
-    if keep.sum() == 1:
+        raise InputError(" ".join([lead, *with_advice_on_text(series.notes)]))
+    if keep.sum() == 1 and not has_text:
         series = series.noting(SeriesNote("one series"))
     return series.with_one_spelling().with_missing_count()
 

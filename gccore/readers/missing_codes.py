@@ -28,7 +28,9 @@ def without_missing_codes(series: Series, given: list[float]) -> Series:
     extremes = zip(np.fmin.reduce(values), np.fmax.reduce(values), strict=True)
     for at, (name, ends) in enumerate(zip(series.channels, extremes, strict=True)):
         column = values[:, at]
-        if not (given or column[0] == 0 or any(map(_is_customary, ends))):
+        if name in series.categories or not (
+            given or column[0] == 0 or any(map(_is_customary, ends))
+        ):
             continue
         missing = np.isinf(column) | np.isin(column, given)
         seen = column[np.isfinite(column) & ~missing]

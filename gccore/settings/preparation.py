@@ -10,6 +10,7 @@ from gccore.base.errors import InputError
 from gccore.base.options import Listed, Options, as_range
 
 MOST_DIFFERENCES = 2
+NO_ANGLES = ["none"]
 
 
 def _as_time(value: Any) -> Any:
@@ -48,6 +49,14 @@ class Preparation(Options):
         default=None, description="From this time on: a date, seconds, or with no clock, a sample"
     )
     stop_time: Time | None = Field(default=None, description="Up to, but without, this time")
+    categories: Listed[str] | None = Field(
+        default=None,
+        description="Channels, or columns of text, whose values have no order: up to 12 levels",
+    )
+    angles: Listed[str] | None = Field(
+        default=None,
+        description="Channels that wrap, as wind,hour:24; or none. Unset, plain ones are found",
+    )
     log: Annotated[bool | Listed[str], Field(union_mode="left_to_right")] = Field(
         default=False,
         description="Take the log, of 1 + x for counts with zeros: true, or of these channels",
@@ -79,7 +88,7 @@ class Preparation(Options):
     detrend: bool = Field(default=False, description="Remove a straight line from each trial")
     clean: bool = Field(
         default=True,
-        description="false fills no hole, removes no outlier, season or trend, and adds no lag",
+        description="false fills no hole, removes no wild value, season or trend, and adds no lag",
     )
 
     @field_validator("difference", mode="before")
@@ -93,6 +102,13 @@ class Preparation(Options):
         if isinstance(times, int) and not 0 <= times <= MOST_DIFFERENCES:
             raise ValueError("Take differences 0, 1 or 2 times, or name the channels.")
         return times
+
+    @field_validator("angles")
+    @classmethod
+    def _none_in_one_way(cls, names: list[str] | None) -> list[str] | None:
+        """An empty list would come back from a form as unset."""
+        is_none = names is not None and [it.lower() for it in names] in ([], NO_ANGLES)
+        return NO_ANGLES if is_none else names
 
     @field_validator("band_pass")
     @classmethod

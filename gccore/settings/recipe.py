@@ -96,7 +96,7 @@ class Recipe(Settings):
         idle = {"device", "compare", "adjust_for", *Preparation.model_fields} - {"clean"}
         if self.penalty != "sparse_group":
             idle.add("alpha")
-        optional = ("max_delay", "bands", "blocks", "horizon", "shock_order")
-        idle |= {name for name in optional if getattr(self, name) is None}
+        optional = ("max_delay", "bands", "blocks", "horizon", "shock_order", "assume")
+        idle |= {name for name in optional if not getattr(self, name)}
         names = [name for name in Settings.model_fields if name in self.taken - idle]
         return dict(json.loads(json.dumps({name: getattr(self, name) for name in names})))

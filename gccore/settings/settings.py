@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from gccore.base.errors import InputError
-from gccore.base.options import Listed
+from gccore.base.options import Listed, as_list
 from gccore.settings.preparation import Preparation
 from gccore.settings.spectra import Bands, Blocks
 
@@ -167,6 +167,14 @@ class Settings(Preparation):
     def _in_any_case(cls, name: Any) -> Any:
         """Whether there is such a model is for the table of models to say."""
         return name.lower() if isinstance(name, str) else name
+
+    @field_validator("assume", mode="before")
+    @classmethod
+    def _each_in_any_case(cls, given: Any) -> Any:
+        names = as_list(given)
+        if isinstance(names, list | tuple) and all(isinstance(it, str) for it in names):
+            return [*dict.fromkeys(it.lower() for it in names)]
+        return given
 
     @field_validator("device")
     @classmethod

@@ -12,6 +12,7 @@ from gccore.base.limits import DEFAULT_LIMITS
 from gccore.readers import ReadOptions, read_file
 from gccore.readers.formats.catalog import FORMATS
 from gclab.cli import app
+from tests.gccore.prepare.test_categories import diary
 from tests.gccore.readers import containers, formats
 from tests.gccore.readers.containers import NAMES, VALUES
 
@@ -87,3 +88,15 @@ def test_the_service_reads_what_inspect_reads(service, tmp_path, name, in_folder
         ]
     del expected["name"]
     assert {key: dataset[key] for key in expected} == expected
+
+
+def test_an_upload_keeps_its_text_for_a_fit_that_names_it(service, tmp_path):
+    diary().to_csv(path := tmp_path / "diary.csv", index=False)
+    dataset = service.client.upload(path)
+    assert dataset["channels"] == ["sleep", "mood"] and dataset["text_columns"] == ["weather"]
+    job = service.client.submit(
+        dataset["id"], categories="weather", angles="none", assume="Complete"
+    )
+    result = service.client.wait(job["id"])
+    assert result.channels == ["sleep", "weather", "mood"] and result.p_values[2, 1] < 1e-3
+    assert result.settings["assume"] == ["complete"] and result.settings["angles"] == ["none"]

@@ -11,7 +11,7 @@ const TITLES = { channels: "Channels", window: "Window", step: "Step", events: "
 // `given` are the settings to start from, if they are not to follow from the data.
 export async function setup(dataset, given) {
   const [schemas, { items: models }] = await Promise.all([schema("Settings"), get("models")]);
-  const lists = { channels: dataset.channels, events: Object.keys(dataset.events), compare: traitsOf(dataset), adjust_for: traitsOf(dataset) };
+  const lists = { channels: dataset.channels, events: Object.keys(dataset.events), compare: traitsOf(dataset), adjust_for: traitsOf(dataset), categories: dataset.text_columns, assume: schemas.assume.items.enum };
   const made = new Map(Object.entries(schemas).map(([name, each]) => [name, field(name, each, given?.[name], TITLES[name], lists[name])]));
   const inputOf = (name) => made.get(name).querySelector("[name]");
   const questions = questionsFor(dataset);

@@ -38,6 +38,7 @@ class DatasetOut(BaseModel):
     sampling_rate: float | None
     labels: list[str] = []
     events: dict[str, int] = {}
+    text_columns: list[str] = Field(default=[], description="The setting categories can name them")
     design: str | None = Field(default=None, description="Of a study, in words")
     subjects: list[dict[str, Any]] = []
     notes: list[str]

@@ -29,7 +29,7 @@ from gclab_store.tables import ACTIVE, Job, State, Worker, tags_in
 from gclab_store.text import has_entry
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=Route)
-NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events")
+NAMING_SETTINGS = ("channels", "covariates", "log", "difference", "events", "angles", "categories")
 log = logging.getLogger(__name__)
 
 

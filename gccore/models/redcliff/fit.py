@@ -111,7 +111,8 @@ class RedcliffFit(Fit[TrainingRecipe]):
             "labelled": self.labels is not None,
             "objective": vars(FactorProtocol.of(recipe).weights(recipe, count)),
         }
-        mean = replace(Graph.mean_of(graphs), metrics=metrics, notes=notes)
+        removed = {"removed": [*self.series.mistyped]}
+        mean = replace(Graph.mean_of(graphs), metrics=metrics, notes=notes, listings=removed)
         whole = Result(mean, settings=recipe.used() | chosen)
         return states.with_states(whole, graphs, found_by(CompareStates, finished)[0])
 

@@ -18,6 +18,7 @@ from gccore.base.limits import Limits
 from gccore.base.sharing import shared_property
 from gccore.data.design import FEWEST_SUBJECTS
 from gccore.data.lagged import Standardised
+from gccore.data.notes import without_text_notes
 from gccore.data.series import Series
 from gccore.data.study import Study
 from gccore.pipeline.classifying import JudgedEdges
@@ -131,7 +132,8 @@ class StudyFit:
             assembly = self._assembly(finished)
             judged = [each for some in found_by(JudgePopulations, finished) for each in some]
             result = assembly.result(judged or [None] * len(assembly.panels()))
-            notes = [*self._on_subjects(left_out), *on_the_data(self.study.notes)]
+            of_reading = without_text_notes(self.study.notes, result.channels)
+            notes = [*self._on_subjects(left_out), *on_the_data(of_reading)]
             graph = replace(result.graph, notes=[*notes, *result.graph.notes])
         about = {
             "unit": outline.unit,

@@ -47,11 +47,14 @@ def excerpt(data: Standardised, samples: int, recipe: Recipe) -> Standardised:
     """About so many complete samples from all over the recording, in standard units.
 
     An edge may act in only some of a subject's files, or for only part of one. So each gets its
-    share, and no choice here depends on the order in which the files were given.
+    share, and no choice here depends on the order in which the files were given. Angles and
+    categories keep their own values.
     """
     data = replace(data, covariates=())
     lagged, piece = data.lagged(0), PIECE_HORIZONS * horizon_of(recipe)
-    series = replace(data.series, values=lagged.values, times=None, uneven=False)
+    stays = np.isin(data.series.channels, [*data.series.not_amounts])
+    values = np.where(stays, data.series.values, lagged.values)
+    series = replace(data.series, values=values, times=None, uneven=False)
     series = replace(series, events=(), spans=())
     trials = np.split(lagged.rows, np.searchsorted(lagged.rows, series.trial_starts[1:]))
     trials = _some_trials(series, [it for it in trials if len(it)], samples, piece)
@@ -66,7 +69,8 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
     if not excerpts:
         return None
     excerpts = sorted(excerpts, key=lambda it: _size(it.series.values))
-    series = concatenated([it.series for it in excerpts], excerpts[0].series.channels)
+    pieces = _with_shared_angles([it.series for it in excerpts])
+    series = concatenated(pieces, pieces[0].channels)
     unseen = np.vstack([_unseen(it) for it in excerpts])
     found = Counter(total for it in excerpts for total in it.totals.items())
     totals = dict(total for total, count in found.items() if 2 * count > len(excerpts))
@@ -78,6 +82,19 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
     bent_lag = longest_bent_lag(data, recipe.longest_bend)
     targets = (np.arange(*span) for span in target_ranges(recipe))
     return joined([classify(data, recipe, some, bent_lag) for some in targets])
+
+
+def _with_shared_angles(pieces: list[Series]) -> list[Series]:
+    """An angle that was found in only some subjects becomes a number in standard units in all."""
+    shared = dict(set.intersection(*({*it.angles.items()} for it in pieces)))
+    alike = []
+    for piece in pieces:
+        if odd := [*piece.angles.keys() - shared.keys()]:
+            standard = Standardised(piece).lagged(0).values
+            values = np.where(np.isin(piece.channels, odd), standard, piece.values)
+            piece = replace(piece, values=values, angles=shared)
+        alike.append(piece)
+    return alike
 
 
 def _unseen(data: Standardised) -> Array:

@@ -14,6 +14,7 @@ from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.series import Outline
 from gccore.pipeline.model import MOST_SPECTRUM_VALUES, Model
 from gccore.prepare.expectation import asked_events, expected
+from gccore.prepare.naming import with_text_columns
 from gccore.settings.preparation import Preparation
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 from gccore.settings.settings import Settings
@@ -107,6 +108,8 @@ def pooled_settings(settings: Settings) -> Settings:
 
 def preparation_of(how: Preparation, whole: Outline, own: Outline) -> Preparation:
     """A subject need not have every event. Both outlines are of the data as they were read."""
+    if not how.channels and (wider := with_text_columns(whole, how)) is not whole:
+        how = how.changed(channels=[*wider.channels])  # in one order, wherever its file has them
     if not how.events or how.events == ["*"]:
         return how
     events = [name for name in asked_events(whole, how) if name in {*own.events, *own.durations}]

@@ -9,6 +9,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.data import slicing
 from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.notes import could_change_the_answer
 from gccore.data.series import Outline, Series
 from gccore.data.study import Study
 from gccore.granger.edge_test import UntestableError
@@ -16,6 +17,7 @@ from gccore.granger.study.first_level import SubjectEffects, subject_effects
 from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.one_graph import OneGraphFit
 from gccore.pipeline.study.scope import preparation_of
+from gccore.prepare.naming import category_channels, with_text_columns
 from gccore.prepare.steps import prepared
 from gccore.results.graph import Graph, Window
 from gccore.results.masking import without_nodes
@@ -54,7 +56,11 @@ class Subject:
         self._settings = settings.model_copy(update=WITHOUT_VIEWS)
         self.lacking = {*outline.lacking.get(name, ())}
         how = preparation_of(settings.preparation(), outline, outline.subjects[name])
-        series = _with_stand_ins(study.series_of(name), [*study.channels], settings.seed)
+        whole = with_text_columns(outline, how)
+        categories = category_channels(whole, how, study.channels)
+        series = _with_stand_ins(
+            study.series_of(name), [*study.channels], categories, settings.seed
+        )
         self.series = prepared(replace(series, notes=()), how, settings.covariates)
 
     def fit_of(
@@ -64,6 +70,8 @@ class Subject:
         if view.window and view.window.stop > self.series.trial_lengths().max():
             return None
         piece, settings = view.of(self.series), self._settings.with_chosen(chosen)
+        if piece is not self.series:  # a subject has no graph but its views' to hold these
+            piece = piece.noting(*filter(could_change_the_answer, self.series.notes))
         if piece.usable_rows(chosen.get("max_lag", 1), settings.clean) < FEWEST_ROWS:
             return None
         return self._fit_class(piece, settings, self._resolve, frequencies=frequencies)
@@ -84,7 +92,9 @@ class Subject:
         return Cell(at, graph, result.settings, _effects(fit, lacking), rows, window)
 
 
-def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:
+def _with_stand_ins(
+    series: Series, channels: list[str], categories: list[str], seed: int
+) -> Series:
     """Noise stands in for the channels that it lacks, and what is found of those is then blanked.
 
     So every setting that names channels means the same in each subject. The noise is positive, for
@@ -93,6 +103,7 @@ def _with_stand_ins(series: Series, channels: list[str], seed: int) -> Series:
     if len(series.channels) == len(channels):
         return series
     values = np.random.default_rng(seed).uniform(1, 2, (len(series.values), len(channels)))
+    values = np.where(np.isin(channels, categories), values.round(), values)
     values[:, [*map(channels.index, series.channels)]] = series.values
     return replace(series, values=values, channels=tuple(channels))
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.data.categories import Coded
 from gccore.data.notes import is_of_kind
 from gccore.data.series import Series
 from gccore.data.study import Data
@@ -94,4 +95,6 @@ def _by_date(series: Series, months: int) -> pd.DataFrame:
         firsts = counted.astype("datetime64[M]").astype(dates.dtype)
         dates = np.where(np.isnat(dates), dates, firsts)
     frame = pd.DataFrame(series.values, dates, [*series.channels])
+    for name, levels in series.categories.items():
+        frame[name] = Coded(levels, frame[name].to_numpy()).words()
     return frame[frame.index.notna() & ~frame.index.duplicated()]

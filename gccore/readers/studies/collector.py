@@ -172,7 +172,7 @@ class Collector:
             return tuple(found.get(name, name) for name in names)
 
         for at, it in enumerate(self._pieces if found else ()):
-            lists = ("channels", "columns", "not_positive")
+            lists = ("channels", "columns", "not_positive", "categories")
             renamed: dict[str, Any] = {key: spelt(getattr(it.outline, key)) for key in lists}
             outline = replace(it.outline, **renamed)
             self._pieces[at] = replace(it, outline=outline, channels=spelt(it.channels))

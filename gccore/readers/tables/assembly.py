@@ -11,13 +11,14 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.notes import SeriesNote
+from gccore.data.notes import SeriesNote, with_advice_on_text
 from gccore.data.series import Series
 from gccore.readers.auxiliary import event_sources
 from gccore.readers.options import ReadOptions
 from gccore.readers.signals import Mark, in_seconds, with_events
 from gccore.readers.tables import long_form
 from gccore.readers.tables.across import are_names
+from gccore.readers.tables.categories import as_codes, text_columns
 from gccore.readers.tables.clock import Clock, is_named_like_time
 from gccore.readers.tables.dates import zone_of
 from gccore.readers.tables.grid import unrolled
@@ -53,16 +54,26 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     if not (options.axes or options.time):
         _refuse_named_rows(table, roles)
     notes = [*table.notes, *_notes(table, roles)]
+    text = {} if options.channels else text_columns(table, roles)
+    offered = [c for c in roles.text if c.name in text and len(text[c.name].coded.levels) > 1]
     left_out = [
         SeriesNote("left out", table.spares, why="constant"),
-        SeriesNote("left out", _names(table, roles.text), why="text"),
+        SeriesNote(
+            "left out", _names(table, [c for c in roles.text if c not in offered]), why="text"
+        ),
+        SeriesNote("text", _names(table, offered)),
     ]
     if not roles.channels:
         notes += [note for note in left_out if note.channels]
         why = "The file has no column of numbers to take as a channel."
-        raise InputError(" ".join([why, *notes]))
-    for column in roles.channels:
-        refuse_words(table, column)
+        raise InputError(" ".join([why, *with_advice_on_text(notes)]))
+    channels, categories = [*roles.channels], {}
+    for at, column in enumerate(channels):
+        if column.is_text:
+            channels[at], categories[column.name] = as_codes(column)
+            table = replace(table, storage=None)  # it has no room for the codes
+        else:
+            refuse_words(table, column)
     limits.check_size(len(table.lines), len(roles.channels))
     clock, label = roles.clock, roles.label
     trials = trial_numbers(roles.trials) if roles.trials else None
@@ -83,7 +94,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     taken = {column.name for column in roles.channels}
     spare = (name for at in count() if (name := f"x{at}") not in taken)
     series = Series(
-        table.stacked(roles.channels, order),
+        table.stacked(channels, order),
         tuple(column.name or next(spare) for column in roles.channels),
         trial_starts=tuple(np.flatnonzero(line.starts).tolist()),
         gaps=tuple(np.flatnonzero(line.gaps).tolist()),
@@ -96,6 +107,8 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         uneven=line.uneven and times is not None,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
+        categories=categories,
+        text_columns={name: it.taking(order) for name, it in text.items()},
     )
     if roles.subject:
         series = _with_subjects(series, roles.subject, roles.traits, line.order[line.starts])

@@ -14,6 +14,7 @@ CHANNEL_NAME = re.compile(
     r"(variable|var|channel|chan|series|indicator|measure|signal|sensor|electrode|gene|neuron|roi"
     r"|probe|transcript|ticker|symbol|key|name)( ?(id|name|code|no|symbol))?|id ref"
 )
+TURNS = 0.9  # of the rows, that follow the usual order of the names
 _REPETITION = re.compile(r"trial|epoch|sweep|block|rep|run|session|take")
 
 
@@ -34,7 +35,7 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
             f"{listed(c.name for c in values) or 'none'}. Leave the others out with the read "
             "option exclude."
         )
-    if len(values) != 1:
+    if len(values) != 1 or any(c.is_text for c in roles.channels if c not in numbered):
         return None
     entities = [column for column in roles.trials if not _REPETITION.match(column.key)]
     names = names or _naming_column([*numbered, *filter(groups_rows, roles.text), *entities])
@@ -42,10 +43,23 @@ def widened(table: Table, roles: Roles, variable: list[str], limits: Limits) -> 
         return None
     refuse_words(table, values[0])
     clocks = [c for c in roles.keepers if c.text().nunique() <= 0.6 * len(table.lines)]
+    if not (clocks or named_rows or _is_orderly(names)):
+        return None
     keys = [c for c in roles.trials if c is not names and _grouping(c) != _grouping(names)]
     traits = [it for it in roles.traits if names not in roles.subject and it not in keys]
     kept = [*filter(None, [roles.label]), *traits]
     return _pivot(table, names, values[0], [*keys, *clocks], bool(clocks), kept, limits)
+
+
+def _is_orderly(names: Column) -> bool:
+    """Whether its names take turns or stand in blocks. Words that come as they will, as the
+    weather's do beside one column of sales, name no channels."""
+    which = pd.factorize(names.text())[0]
+    counts, runs = np.bincount(which), 1 + np.count_nonzero(np.diff(which))
+    if runs == len(counts) or np.ptp(counts) <= 1:
+        return True
+    follows = pd.Series(which[1:]).groupby(which[:-1]).agg(lambda it: it.value_counts().max())
+    return bool(runs > TURNS * len(which) and follows.sum() > TURNS * len(which))
 
 
 def _grouping(column: Column) -> bytes:

@@ -4,16 +4,23 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gccore.base.limits import DEFAULT_LIMITS
-from gccore.data.electrodes import cover_a_scalp, electrode_names
+from gccore.data.electrodes import may_be_electrodes
+from gccore.data.step import Step
 from gccore.pipeline.model import LONGEST_LAG_TRIED
 from gccore.report.words.findings import failing_reversal, lags_were_given, reach
 from gccore.report.words.lags import spell_lag
+from gccore.report.words.note_values import Values
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 ROWS_PER_INPUT = 5  # that a fit with more lags should still have
 FURTHER = 3  # times as far back as the fit looked
 USUAL_LAGS = {"max_lag": None, "lags": None, "max_delay": None}
+OF_A_FILTER = {"filtered", "passband", "notches"}  # kinds of note
+IF_SEPARATE = (
+    "If each channel is its own instrument or ledger, as those of EEG are not, set "
+    "assume=separate_sensors."
+)
 
 
 class NextFit(NamedTuple):
@@ -41,7 +48,9 @@ def on_calling_nothing(result: Result) -> Advice | None:
             fits.append(NextFit("Fit lag 1 alone", USUAL_LAGS | {"max_lag": 1}))
         return Advice("", fits) if fits else None
     if any(failing_reversal(result, graph).any() for graph in graphs):
-        why = on_the_missing_clock(result)
+        if why := on_lifting_the_guard(result):
+            assumed = [*result.settings.get("assume", ()), "separate_sensors"]
+            fits.append(NextFit("Take the channels as separate", {"assume": assumed}))
     else:
         why, fits = "", [*fits, *_further_back(result, graphs), *_not_linear(result)]
     return Advice(why, fits) if why or fits else None
@@ -74,15 +83,27 @@ def _not_linear(result: Result) -> Iterator[NextFit]:
         yield NextFit("Allow non-linear effects", {"model": "auto"})
 
 
-def on_the_missing_clock(result: Result) -> str:
-    """Only channels that may be fast have to pass time reversal."""
-    has_clock = result.provenance.get("step") or result.provenance.get("sampling_rate")
-    if has_clock or cover_a_scalp(electrode_names(result.channels)):
+def on_lifting_the_guard(result: Result) -> str:
+    """Only channels that may be fast, and may hear each other, have to pass time reversal."""
+    if not may_be_separate(result):
         return ""
+    if result.provenance.get("step") or result.provenance.get("sampling_rate"):
+        return IF_SEPARATE
     return (
         "Time reversal is not needed if the rows are a minute or more apart. If they are, add a "
-        "column of dates, or set the read option sampling_rate: 0.0167 is a row a minute."
+        "column of dates, or set the read option sampling_rate: 0.0167 is a row a minute. "
+        + IF_SEPARATE
     )
+
+
+def may_be_separate(result: Result) -> bool:
+    """Whether `separate_sensors` could be true, and could lift the guard. A filter's would stay."""
+    used, step = result.settings, result.provenance.get("step")
+    kinds = {note.kind for _, graph in result.graphs() for note in graph.notes}
+    is_filtered = used.get("band_pass") or used.get("notch") or kinds & OF_A_FILTER
+    is_lifted = "separate_sensors" in used.get("assume", ()) or (step and Step(**step).is_slow)
+    are_sensors = Values(result, []).of_sensors or may_be_electrodes(result.channels)
+    return not (is_filtered or is_lifted or are_sensors)
 
 
 def _on_empty_bands(guarded: bool) -> Advice:

@@ -14,6 +14,7 @@ from gccore.report.words.finding_methods import on_predictors_and_leaders
 from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.result import Result
+from gccore.settings.preparation import NO_ANGLES
 
 TESTS = {
     "F": "a conditional F test",
@@ -23,6 +24,10 @@ TESTS = {
     "whichever gave the larger p-value",
     "score": "a robust score test against a non-linear model of the target without that source",
     "step": "a t test in a linear model in continuous time, with each step at its real length",
+}
+ASSUMPTIONS = {
+    "separate_sensors": "no channel picks up another's source",
+    "complete": "nothing unrecorded drives two channels",
 }
 
 
@@ -54,6 +59,7 @@ def _fit(result: Result) -> Iterator[str]:
         f"{about['versions']['gclab']} (model {used['model']}, seed {used['seed']}), from "
         f"{about['n_rows']:,} usable samples{trials}."
     )
+    yield from _kinds_of_channel(result)
     if steps := [*_preparation(used)]:
         yield f"The data were {', then '.join(steps)}."
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
@@ -71,6 +77,8 @@ def _fit(result: Result) -> Iterator[str]:
         yield f"The nodes were the blocks {with_and(members)}, given any other channels."
     if used.get("covariates"):
         yield f"Forecasts and tests were conditioned on {', '.join(used['covariates'])}."
+    if assumed := [ASSUMPTIONS[name] for name in used.get("assume", ())]:
+        yield f"It was assumed that {', and that '.join(assumed)}."
     if any(used.get(key) for key in ("forbid", "unpenalised", "edge_weights")):
         yield "Some edges were ruled out or weighed beforehand."
     if windows := result.graph.windows:
@@ -85,6 +93,26 @@ def _fit(result: Result) -> Iterator[str]:
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
         yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
+
+
+def _kinds_of_channel(result: Result) -> Iterator[str]:
+    """Which were no plain numbers, and which values were not believed."""
+    about, named = result.provenance, result.settings.get("angles", NO_ANGLES)
+    if angles := [*about.get("angles", named * (named != NO_ANGLES))]:
+        yield f"Angles ({', '.join(angles)}) were unwrapped."
+    if categories := about.get("categories"):
+        each = [f"{name}, with {len(levels)} levels" for name, levels in categories.items()]
+        yield (
+            f"Categories ({'; '.join(each)}) had no order, and were not transformed. "
+            "Linear measures took their levels as numbered by falling frequency."
+        )
+    graphs = result.graph.subjects if result.is_of_a_population else [result.graph]
+    removed = (it for graph in graphs or () for it in graph.listings.get("removed") or ())
+    if count := sum(it["kind"] == "mistyped value" for it in removed):
+        yield (
+            f"Lone wild values that no channel responded to ({count:,}) were taken as mistyped, "
+            "and treated as missing."
+        )
 
 
 def _model(result: Result) -> str:

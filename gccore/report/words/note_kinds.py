@@ -8,7 +8,7 @@ from collections.abc import Callable
 from math import exp
 
 from gccore.base.text import with_and
-from gccore.report.words.advice import on_the_missing_clock
+from gccore.report.words.advice import IF_SEPARATE, may_be_separate, on_lifting_the_guard
 from gccore.report.words.lags import spell_lag
 from gccore.report.words.note_values import Values
 from gccore.results.measures import USUAL_RATE
@@ -50,7 +50,7 @@ def _troubles(values: Values) -> str:
     return (
         f"The data show signs {seen}. That can make a pair help a forecast where nothing flows. "
         "The probabilities of direct edges allow for it, and the strengths do not."
-    )
+    ) + f" {IF_SEPARATE}" * ("mixing" in values["troubles"] and may_be_separate(values.result))
 
 
 def _shared(values: Values) -> str:
@@ -66,7 +66,7 @@ def _reversible_pairs(values: Values) -> str:
         which += "predictors: they do"
     cause = f"so {_shared(values)} could be the cause"
     lead = "Over all frequencies, " * bool(values.result.graph.bands)
-    advice = on_the_missing_clock(values.result)
+    advice = on_lifting_the_guard(values.result)
     return f"{lead}{which} not clearly help more than with time reversed, {cause}. {advice}".strip()
 
 

@@ -120,14 +120,6 @@ def test_a_networks_setting_is_refused_with_the_way_out(driven, setting):
         gccore.fit(driven, **setting)
 
 
-def test_two_mistyped_values_do_not_pass_for_a_strong_effect():
-    values = np.random.default_rng(0).normal(50, 1, size=(200, 3))
-    values[[90, 100], [0, 1]] *= 10
-    result = gccore.fit(values)
-    assert np.isnan(result.strengths[1, 0]) and np.nanmax(result.strengths_high) < 1
-    assert "most of the variance of each of 'x0', 'x1'" in " ".join(result.notes)
-
-
 @pytest.mark.parametrize("seed", range(5))
 @pytest.mark.parametrize("kind", ["schedule", "copy"])
 def test_a_channel_with_no_noise_of_its_own_gets_no_absurd_interval(kind, seed):

@@ -18,7 +18,7 @@ from gccore.evaluation import simulate
 from gccore.report.words.note_kinds import KINDS, TROUBLES
 from gccore.results.notes import Note
 
-OF_SENSORS = re.compile("sensor|referenc|hum\\b|shield|scalp|Hz")
+OF_SENSORS = re.compile("(?<!separate_)sensor|referenc|hum\\b|shield|scalp|Hz")
 
 
 def pair(samples=600, lag=1, effect=0.8, channels=3, seed=0):
@@ -47,7 +47,7 @@ def troubled():
     values[:, 2] = values[:, 2].cumsum().cumsum()
     values[:, 3] = values[:, 3].cumsum()
     values[:, 0] += 900
-    values[100, 0] = 999
+    values[100:102, 0] = 999  # one alone would be taken as mistyped
     return gccore.fit(dated(values), threshold=0.5, model="var")
 
 
@@ -220,7 +220,8 @@ def wandering():
 
 
 def dependent():
-    return np.column_stack([values := pair(), values[:, 0] + values[:, 2]])
+    """None is the total of others."""
+    return np.column_stack([values := pair(channels=5), values @ [1, 1, 1, -1, -1]])
 
 
 def smoothed():
