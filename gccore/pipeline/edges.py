@@ -177,7 +177,7 @@ def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:
     firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
     for it in removed:
         key = it["kind"], round(it.get("period", 0), 1), it.get("trial"), it.get("sample")
-        firsts.setdefault(key, it)
+        firsts.setdefault((*key, it.get("channel")), it)
     return [*firsts.values()]
 
 

@@ -118,4 +118,5 @@ def _removal(result: Result, entry: Mapping[str, Any]) -> list[str]:
     elif "sample" in entry:
         where = f"sample {entry['sample']}" + f" of trial {entry['trial']}" * (entry["trial"] > 0)
         where += "" if entry["time"] is None else f", at time {entry['time']}"
+        where += f": {entry['value']:.10g} in {entry['channel']}" if "value" in entry else ""
     return [TERMS.get(entry["kind"], entry["kind"]).removeprefix("a "), where]
