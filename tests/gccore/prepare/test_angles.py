@@ -53,6 +53,7 @@ OTHERS = {
     "a counter": lambda rng: np.arange(3 * ROWS) % 360.0,
     "a saw tooth": lambda rng: rng.uniform(0.2, 0.6, ROWS).cumsum() % 6,
     "a sine": lambda rng: np.pi * np.sin(np.arange(ROWS) * rng.uniform(0.1, 1)),
+    "rain": lambda rng: (rain := rng.gamma(0.3, size=ROWS)) / rain.max() * rng.uniform(300, 360),
     "a die": lambda rng: rng.integers(0, 7, ROWS // 4).repeat(4) * 1.0,
 }
 
