@@ -4,6 +4,7 @@ The estimate is nearly a scaled, non-central chi-square. So it is biased upwards
 root is close to normal, with a variance that changes little with the truth (Sankaran 1959).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,6 +26,15 @@ class Estimate:
     scale: Array
     slope: Array  # what its variance gains for each nat of the truth, over 4 × scale
     moves: Array | None = None  # (piece, ...): how each piece of the series moves it, if known
+
+    @staticmethod
+    def joined(several: "Sequence[Estimate]") -> "Estimate":
+        """Those whose arrays have one axis, end to end."""
+        return Estimate(*np.hstack([[it.raw, it.bias, it.scale, it.slope] for it in several]))
+
+    def at(self, place: int) -> "Estimate":
+        """One of those that `joined` would join."""
+        return Estimate(*(it[[place]] for it in (self.raw, self.bias, self.scale, self.slope)))
 
     @property
     def unbiased(self) -> Array:

@@ -1,68 +1,119 @@
-"""What a mechanism says of how one source acts: at which lag, along which curve, and which way."""
+"""What a mechanism says of how one source moves the target's mean: when, how, and which way."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.mechanisms.channels import Axis, Channels
 from gccore.mechanisms.regression import Regression
+from gccore.mechanisms.terms import JUMP, LEVEL, LINE, PULL
 
 MONOTONE = 0.75  # a curve's least correlation with a line, over the source's usual values
-NOTABLE_SLOPE = 1 / 3  # of the largest, for a lag to count towards the span
+NOTABLE = 1 / 3  # of the largest weight: for a lag to count, or a time to have a sign
 
 
 class Effect(NamedTuple):
+    """One that changes over time has its sign and its slopes from when it is largest."""
+
     lag: int
-    curve: Array  # (point,): what the source adds at that lag, at each of the given values
-    sign: float  # NaN if the curve turns back, or if a partner decides it
-    slopes: dict[int, float]  # of its curve at each of its lags, in the whole mechanism
+    axis: Axis
+    # The samples between which it is constant or changes evenly. It has one if it never changes.
+    times: Array
+    curves: Array  # (time, point): what the source adds at that lag, along the axis
+    weights: Array  # (time,): each curve's slope, or else its standard deviation
+    are_slopes: bool
+    sign: float  # NaN if the curve turns back, if a partner decides it, or if it has no order
+    slopes: dict[int, float]  # the same weight at each of its lags, in the whole mechanism
 
     @property
     def span(self) -> tuple[int, int]:
         """The first and the last lag of the unbroken run around `lag` that acts the same way."""
         ahead = {lag: slope * self.sign for lag, slope in self.slopes.items()}
-        least, first, last = NOTABLE_SLOPE * max(*ahead.values(), 0), self.lag, self.lag
+        least, first, last = NOTABLE * max(*ahead.values(), 0), self.lag, self.lag
         while ahead.get(first - 1, 0) > least:
             first -= 1
         while ahead.get(last + 1, 0) > least:
             last += 1
         return first, last
 
+    @property
+    def changes(self) -> bool:
+        return len(self.times) > 1
+
+    @property
+    def reverses(self) -> bool:
+        """Whether it notably acts one way at one time, and the opposite way at another."""
+        least = NOTABLE * np.abs(self.weights).max()
+        return bool(self.weights.min() < -least and self.weights.max() > least)
+
 
 def places_by_lag(fit: Regression, channel: int) -> dict[int, list[int]]:
     """For each lag at which the mechanism reads that channel, the places of those terms."""
     places: dict[int, list[int]] = {}
     for at, term in enumerate(fit.terms):
-        for lag in term.lags_of(channel):
-            places.setdefault(lag, []).append(at)
+        if channel in (term.channel, term.partner):
+            for lag in term.lags_of(channel):
+                places.setdefault(lag, []).append(at)
     return places
 
 
-def effect_of(fit: Regression, source: int, values: Array) -> Effect:
+def effect_of(channels: Channels, fit: Regression, source: int, lag: int | None = None) -> Effect:
     """The lag is the one that would forecast best if the source had no other, and so is the curve.
 
     A smooth source's lags are nearly equal, and get large weights that cancel. So the largest
     weight would tell neither when nor which way it acts.
     """
-    places = places_by_lag(fit, source)
+    places, terms = places_by_lag(fit, source), fit.terms
     every = {at for theirs in places.values() for at in theirs}
-    alone = {lag: fit.without([*every.difference(theirs)]) for lag, theirs in places.items()}
+    changing = [it for it in places if any(terms[at].has_ramp for at in places[it])]
+    lags = [lag] if lag else changing or places
+    alone = {it: fit.without([*every.difference(places[it])]) for it in lags}
     lag = min(alone, key=lambda it: alone[it][1])
-    weights, centred = alone[lag][0], values - values.mean()
+    weights = alone[lag][0]
 
-    def curve_at(lag: int, weights: Array) -> Array:
-        """Any partner is at its mean."""
-        additive = (at for at in places[lag] if fit.terms[at].is_additive)
-        curve = sum((weights[at] * fit.terms[at].of_value(values) for at in additive), 0 * values)
-        return np.asarray(curve - curve.mean())
-
-    def variance(of_products: bool) -> float:
-        ours = [at for at in places[lag] if fit.terms[at].is_additive != of_products]
+    def variance(ours: list[int]) -> float:
         return float(weights[ours] @ fit.products[ours][:, ours] @ weights[ours])
 
-    curve, spread = curve_at(lag, weights), max(centred @ centred, 1e-30)
-    rise = curve @ centred
-    is_monotone = rise**2 > MONOTONE**2 * spread * (curve @ curve)
-    has_sign = is_monotone and variance(of_products=False) >= variance(of_products=True)
-    slopes = {it: float(curve_at(it, fit.weights) @ centred / spread) for it in places}
-    return Effect(lag, curve, float(np.sign(rise)) if has_sign else np.nan, slopes)
+    products = [at for at in places[lag] if terms[at].is_product]
+    by_shape: dict[int, list[int]] = {}
+    for at in (it for it in places[lag] if it not in products):
+        by_shape.setdefault(LINE if terms[at].shape == JUMP else terms[at].shape, []).append(at)
+    shape = LINE
+    if by_shape.keys() - {LINE}:
+        shape = LEVEL if LEVEL in by_shape else max(by_shape, key=lambda it: variance(by_shape[it]))
+    axis, times = channels.axis(source, shape), fit.rows[:1]
+    if changing:
+        ends = [end for at in places[lag] if terms[at].has_ramp for end in terms[at][-2:]]
+        times = np.unique([fit.rows[0], fit.rows[-1], *ends])
+
+    # Any partner is at its mean, so a product adds nothing to a curve.
+    pieces, ramps = np.zeros((len(terms), len(axis.x))), np.ones((len(times), len(terms)))
+    for at in every:
+        if not (term := terms[at]).is_product and (term.shape == PULL) == (shape == PULL):
+            pieces[at] = term.of_input(axis.values, axis.codes)
+        if term.has_ramp:
+            ramps[:, at] = term.ramp(times)
+    pieces -= pieces.sum(axis=1, keepdims=True) / len(axis.x)
+    curves = (ramps * weights)[:, places[lag]] @ pieces[places[lag]]
+    peak = np.vecdot(curves, curves).argmax()
+    sign = _sign_of(curves[peak], axis)
+    if products and variance(products) > variance([*{*places[lag]} - {*products}]):
+        sign = np.nan
+    along = axis.values - axis.values.mean()
+    # The slope of a curve that has no sign would say nothing of its levels, or of how it changes.
+    are_slopes = axis.is_ordered and not (np.isnan(sign) and (changing or axis.kind == "level"))
+    if not are_slopes:
+        along = curves[peak] / max(curves[peak].std(), 1e-30)
+    along = along / max(along @ along, 1e-30)
+    of_terms = (ramps[peak] * fit.weights * (pieces @ along)).tolist()
+    slopes = {it: sum(of_terms[at] for at in theirs) for it, theirs in places.items()}
+    return Effect(lag, axis, times, curves, curves @ along, are_slopes, sign, slopes)
+
+
+def _sign_of(curve: Array, axis: Axis) -> float:
+    """Of a centred curve: 1 if it rises, -1 if it falls, and otherwise NaN."""
+    line = axis.values - axis.values.mean()
+    rise = curve @ line
+    is_monotone = axis.is_ordered and rise**2 > MONOTONE**2 * (line @ line) * (curve @ curve)
+    return float(np.sign(rise)) if is_monotone else np.nan

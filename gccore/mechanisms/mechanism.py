@@ -7,8 +7,9 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.mechanisms.bends import Bends, some_rows
+from gccore.mechanisms.channels import Channels
 from gccore.mechanisms.regression import REQUIRED, Regression
-from gccore.mechanisms.terms import Channels, Term
+from gccore.mechanisms.terms import JUMP, LINE, Term
 
 # The chi-square that a term must gain. A line's is low, since its source is likely already and a
 # line that is left out takes from the strength. A bend must stand out among all that were tried.
@@ -24,7 +25,7 @@ OVERSHOOT = 1.25  # bends that raise the held-out error so much have followed a 
 
 def fit_mechanism(
     channels: Channels,
-    target: int,
+    output: Term,
     rows: Array,
     lines: Sequence[Term],
     may_bend: Sequence[Term],
@@ -38,32 +39,38 @@ def fit_mechanism(
     prices = dict.fromkeys(covariates, REQUIRED) | {it: LINE_PRICE + log(it.lag) for it in lines}
     # A slow source may act by its change, which no one lag shows. So the first are dropped in turn.
     first = {term: REQUIRED for term in prices if term.lag <= FIRST_LAGS}
-    needed = Regression.of(channels, target, rows, first).worth_keeping(prices)
+    needed = Regression.of(channels, output, rows, first).worth_keeping(prices)
     prices |= dict.fromkeys(needed, REQUIRED)
-    fit = Regression.of(channels, target, rows, prices)
-    if may_bend and (bent := _with_bends(channels, target, rows, fit, prices, may_bend)) is not fit:
+    read = dict.fromkeys(it[:2] for it in may_bend)
+    extras = [term for channel, lag in read for term in channels.extras(channel, lag)]
+    prices |= dict.fromkeys(extras, BEND_PRICE + 2 * log(len(extras) or 1))
+    fit = Regression.of(channels, output, rows, prices)
+    # Which level the others are measured from, or where an angle is 0, must not shape a curve.
+    if begun := {_kin(it) for it in fit.terms if it.shape != LINE}:
+        prices |= {term: REQUIRED for term in prices if _kin(term) in begun}
+        fit = Regression.of(channels, output, rows, prices)
+    if may_bend and (bent := _with_bends(channels, fit, prices, may_bend)) is not fit:
         fit = fit if bent.held_out_error(held) > OVERSHOOT * fit.held_out_error(held) else bent
     return fit
 
 
-def with_every_source(
-    channels: Channels, target: int, rows: Array, fit: Regression, silent: Sequence[int]
-) -> Regression:
+def with_every_source(channels: Channels, fit: Regression, silent: Sequence[int]) -> Regression:
     """The sources that earned no term get their best one, so that each has a strength."""
     unused = sorted((it for it in fit.gains if it.channel in silent), key=fit.gains.__getitem__)
     terms = [*fit.terms, *{term.channel: term for term in unused}.values()]
-    return Regression.of(channels, target, rows, dict.fromkeys(terms, REQUIRED))
+    return Regression.of(channels, fit.output, fit.rows, dict.fromkeys(terms, REQUIRED))
+
+
+def _kin(term: Term) -> Term:
+    """It is the same for all the levels of a channel at one lag, and for a sine and its cosine."""
+    return term._replace(knot=0)
 
 
 def _with_bends(
-    channels: Channels,
-    target: int,
-    rows: Array,
-    fit: Regression,
-    lines: dict[Term, float],
-    inputs: Sequence[Term],
+    channels: Channels, fit: Regression, lines: dict[Term, float], inputs: Sequence[Term]
 ) -> Regression:
     """`fit` has chosen among the `lines`, which are given with their prices."""
+    output, rows = fit.output, fit.rows
     some = some_rows(len(rows))
     bends = Bends(channels.columns(inputs, np.ascontiguousarray(rows[some]))[0])
     curved, offered = list[Term](), dict[Term, float]()
@@ -75,7 +82,7 @@ def _with_bends(
             break
         # A hinge is mostly a line, so what it adds shows only once the line is in.
         curved, lines = curved + curves, lines | dict.fromkeys(curves, REQUIRED)
-        fit = Regression.of(channels, target, rows, lines | offered | new)
+        fit = Regression.of(channels, output, rows, lines | offered | new)
         offered = {
             term: price
             for term, price in (offered | new).items()
@@ -86,12 +93,13 @@ def _with_bends(
     if not (details := _details(channels, rows, fit, curved)):
         return fit
     kept = dict.fromkeys(fit.terms, REQUIRED)
-    return Regression.of(channels, target, rows, lines | details | kept)
+    return Regression.of(channels, output, rows, lines | details | kept)
 
 
 def _best_curves(bends: Bends, errors: Array, inputs: Sequence[Term]) -> list[Term]:
     (gains,), price = bends.of_curves(errors), BEND_PRICE + 2 * log(2 * len(inputs))
-    return [inputs[at] for at in np.argsort(-gains)[:CURVES_PER_ROUND] if gains[at] > price]
+    best = (at for at in np.argsort(-gains)[:CURVES_PER_ROUND] if gains[at] > price)
+    return [inputs[at] for at in best if inputs[at].shape == LINE]
 
 
 def _best_products(bends: Bends, errors: Array, inputs: Sequence[Term]) -> dict[Term, float]:
@@ -100,7 +108,10 @@ def _best_products(bends: Bends, errors: Array, inputs: Sequence[Term]) -> dict[
     clear = np.flatnonzero(gains > SCREENED_SHARE * price)
     for at in clear[np.argsort(-gains.ravel()[clear])][:PRODUCTS_PER_ROUND].tolist():
         first, second = sorted([inputs[factors[at // count]], inputs[at % count]])
-        found[first._replace(partner=second.channel, partner_lag=second.lag)] = price
+        if first.shape == LINE and second.shape != LINE:  # only a value can be a partner
+            first, second = second, first
+        if second.shape == LINE:
+            found[first._replace(partner=second.channel, partner_lag=second.lag)] = price
     return found
 
 
@@ -116,8 +127,8 @@ def _details(
         values = channels.values[line.channel, rows - line.lag]
         order = np.argsort(values)  # errors turn from one sign to the other at a jump
         knot = values[order[np.abs(errors[order].cumsum()).argmax()]]
-        found[line._replace(knot=knot, is_jump=True)] = BEND_PRICE + log(len(rows))
-    for product in (term for term in fit.terms if not term.is_additive):
+        found[line._replace(knot=knot, shape=JUMP)] = BEND_PRICE + log(len(rows))
+    for product in (term for term in fit.terms if term.is_product and term.shape == LINE):
         factors = Term(*product[:2]), Term(product.partner, product.partner_lag)
         for first, second in (factors, factors[::-1]):
             for knot in channels.knots[first.channel, FACTOR_KNOTS].tolist():

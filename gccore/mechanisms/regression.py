@@ -9,7 +9,8 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.jit import kernel
-from gccore.mechanisms.terms import Channels, Term
+from gccore.mechanisms.channels import Channels
+from gccore.mechanisms.terms import Term
 
 REQUIRED = -inf  # the price of a term that is taken whatever it gains
 ROUNDING = 1e-9  # of a standardised channel's variance. No forecast has less error than this
@@ -19,8 +20,10 @@ ROWS_PER_TERM = 4
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The target is the last of the columns, and of the rows and columns of `products`."""
+    """The output is the last of the columns, and of the rows and columns of `products`."""
 
+    output: Term  # what is forecast: the target at lag 0, or one of its levels
+    rows: Array
     terms: list[Term]
     columns: Array  # (term + 1, row), centred
     means: Array  # (term + 1,)
@@ -31,10 +34,12 @@ class Regression:
     gains: dict[Term, float]  # the chi-square that each term that was left out would still gain
 
     @classmethod
-    def of(cls, channels: Channels, target: int, rows: Array, prices: Mapping[Term, float]) -> Self:
+    def of(
+        cls, channels: Channels, output: Term, rows: Array, prices: Mapping[Term, float]
+    ) -> Self:
         """Take the best term while its chi-square exceeds its price, and the rows allow it."""
         offered = [*prices]
-        columns, means = channels.columns([*offered, Term(target, 0)], rows)
+        columns, means = channels.columns([*offered, output], rows)
         floor = (channels.floor + ROUNDING) * len(rows)
         products = columns @ columns.T + floor * np.eye(len(columns))
         chosen, gains = _select(products, np.array([*prices.values()], float), len(rows))
@@ -45,16 +50,20 @@ class Regression:
         left_out = {term: gain for term, gain in zip(offered, gains.tolist(), strict=True) if gain}
         terms, inverse = [offered[at] for at in chosen], np.linalg.inv(products[:-1, :-1])
         weights = inverse @ products[-1, :-1]
-        return cls(terms, columns, means[kept], products, inverse, weights, floor, left_out)
+        means = means[kept]
+        return cls(output, rows, terms, columns, means, products, inverse, weights, floor, left_out)
+
+    def places_of(self, channel: int) -> list[int]:
+        """Those of the terms that read that channel's past."""
+        terms = enumerate(self.terms)
+        return [at for at, it in terms if it.lag and channel in (it.channel, it.partner)]
 
     def without(self, places: list[int]) -> tuple[Array, float]:
         """The weights if the terms at those places were dropped, and what the error would gain."""
-        weights, theirs = self.weights, self.inverse[places]
-        if len(places) <= 1:  # LAPACK takes longer to enter than this takes
-            change = weights[places] / self.inverse[places, places]
-        else:
-            change = np.linalg.solve(theirs[:, places], weights[places])
-        return weights - change @ theirs, float(change @ weights[places])
+        found: tuple[Array, float] = _without(
+            self.weights, self.inverse, np.array(places, np.int64)
+        )
+        return found
 
     def worth_keeping(self, prices: Mapping[Term, float]) -> list[Term]:
         """The terms that are left once those that gain less than their price go, worst first."""
@@ -79,6 +88,22 @@ class Regression:
         rest = self.products - theirs @ theirs.T
         weights = np.linalg.solve(rest[:-1, :-1], rest[-1, :-1])
         return float(np.square(theirs[-1] - weights @ theirs[:-1]).sum() / max(held.sum(), 1))
+
+
+@kernel
+def _without(weights: Array, inverse: Array, places: Array) -> tuple[Array, float]:
+    """The terms are swept out one by one. LAPACK would take longer to enter than this takes."""
+    weights, theirs, loss = weights.copy(), inverse[places], 0.0
+    for at, place in enumerate(places):
+        change = weights[place] / theirs[at, place]
+        loss += change * weights[place]
+        for term in range(len(weights)):
+            weights[term] -= change * theirs[at, term]
+        for later in range(at + 1, len(places)):
+            along = theirs[later, place] / theirs[at, place]
+            for term in range(len(weights)):
+                theirs[later, term] -= along * theirs[at, term]
+    return weights, loss
 
 
 @kernel

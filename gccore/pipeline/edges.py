@@ -1,4 +1,4 @@
-"""Testing a graph's edges, calling them, and saying what the user should know about them."""
+"""Testing a graph's edges, calling them, and giving each the form that its mechanism found."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,14 +10,12 @@ from gccore.base.arrays import Array
 from gccore.granger.edge_test import EdgeTest, Evidence, Hypothesis
 from gccore.granger.f_test import FTest
 from gccore.granger.reversal import ReversibleTest
-from gccore.pipeline import edge_notes
 from gccore.pipeline.classifying import JudgedEdges, joined
 from gccore.pipeline.explaining import LIKELY_PROBABILITY, Explained, Likely, likely_edges
 from gccore.pipeline.measuring import Measured
-from gccore.pipeline.preparing import Prepared
 from gccore.results import calling
 from gccore.results.graph import Graph
-from gccore.results.measures import USUAL_RATE, false_shares
+from gccore.results.measures import CHANGING_MEAN, USUAL_RATE, VARIANCE, false_shares
 from gccore.results.method import Method
 from gccore.results.notes import Note
 from gccore.runtime.parts import Progress
@@ -26,7 +24,6 @@ from gccore.settings.recipe import Recipe
 TRACE_LAGS = 2
 UNMIXED = 0.75  # mixed sensors seldom get this probability from the classifier
 MOST_RESPONSES = 500  # of the strongest edges of a graph
-JUDGES_TERMS = {"season": "a repeating pattern", "evoked response": "an evoked response"}
 TEST_MEASURES = ("p_values", "time_reversal", "statistics", "degrees_of_freedom", "target_rows")
 
 
@@ -81,9 +78,8 @@ def likely_in(
 def with_edges(
     graph: Graph,
     recipe: Recipe,
-    prepared: Prepared,
     tests: Sequence[TestedEdges],
-    judged: Sequence[JudgedEdges],
+    judged: JudgedEdges | None,
     linear: Measured,
     explained: Explained,
     by_mechanisms: bool,
@@ -91,12 +87,12 @@ def with_edges(
 ) -> Graph:
     """The graph with its tests, its called edges, and how those act.
 
-    `tests` cover all the targets, in order. So does `judged`, unless the classifier was not asked.
+    `tests` cover all the targets, in order. `judged` is None if the classifier was not asked.
     A pair has the lag and sign of its mechanism, if `by_mechanisms`; or else of the classifier, if
     it is likely; or else of the test, if that shows an effect or the model `is_linear`.
     """
     blank = np.full(graph.scores.shape, np.nan)
-    found, whole = over_all_targets(tests), joined(judged) if judged else None
+    found = over_all_targets(tests)
     p_values, lags, signs = (found.get(name, blank) for name in ("p_values", "lags", "signs"))
     if is_linear:  # its penalty can shrink a coefficient to nothing, or past it
         graph = graph.with_measures_where(np.isfinite(signs), {"lags": lags, "signs": signs})
@@ -109,48 +105,29 @@ def with_edges(
     if tested := int(np.isfinite(p_values[~np.eye(len(blank), dtype=bool)]).sum()):
         graph = graph.with_measures(**{key: found[key] for key in TEST_MEASURES if key in found})
     graph = graph.with_derived_measures()
-    if whole:
-        graph = with_probabilities(graph, whole, recipe, lags)
+    if judged:
+        graph = with_probabilities(graph, judged, recipe, lags)
     if by_mechanisms:
-        known = np.isfinite(explained.forms["lags"]) & (not whole or _is_likely(whole))
+        known = np.isfinite(explained.forms["lags"]) & (not judged or _is_likely(judged))
         graph = graph.with_measures_where(known, explained.forms)
-    graph = without_traces(graph, whole) if whole else graph
+    graph = without_traces(graph, judged) if judged else graph
     graph = with_predictor_p_values(graph, linear.passband_p_values)
-
-    notes = [note for test in tests for note in test.notes]
-    plain = not notes and not any(test.removed for test in tests)
-    notes.append(Note.of("calling", rows=whole.rows if whole else tests[0].rows, plain=plain))
     if recipe.threshold is not None:
-        graph = calling.by_min_max(graph, recipe.threshold, recipe.fdr)
-    elif whole or tested or "predictor_p_values" in graph.measures:
-        graph = calling.at_rate(graph, recipe.fdr)
-    if whole:
-        notes += edge_notes.on_the_judgement(whole, recipe)
-    elif tested and recipe.call_by == "probability" and recipe.threshold is None:
-        notes.append(Note.of("no classifier"))
-    if "target_rows" in found:
-        filled = max(test.method.filled for test in tests)
-        notes.append(edge_notes.on_holes(filled, recipe.nodes, found["target_rows"]))
-    test = next((it for it in tests if it.method.test), tests[0])
-    ours = {it["kind"] for it in prepared.removed}
-    by_judge = whole.removed if whole else []
-    judges = [it["kind"] for it in by_judge if it["kind"] not in ours]
-    clock = [kind.name for kind in prepared.clock if kind.name not in test.method.nuisances]
-    clock += [f"{JUDGES_TERMS[kind]} (for the classifier alone)" for kind in judges]
-    notes += edge_notes.on_the_clock([*prepared.clock_terms, *test.removed])
-    method = replace(
-        test.method,
-        nuisances=[*dict.fromkeys([*test.method.nuisances, *clock])],
-        outliers=len(prepared.outliers),
-        horizon=whole.horizon if whole else None,
-        mechanisms=by_mechanisms,
-    )
-    judges_own = [it | {"for_classifier": True} for it in by_judge]
-    removed = _each_once([*prepared.removed, *test.removed, *judges_own])
-    listings = graph.listings | {"removed": removed}
-    if not recipe.blocks:
-        listings["responses"] = [*_responses(graph, explained, is_linear)]
-    return replace(graph, notes=[*graph.notes, *notes], method=method, listings=listings)
+        return calling.by_min_max(graph, recipe.threshold, recipe.fdr)
+    if judged or tested or "predictor_p_values" in graph.measures:
+        return calling.at_rate(graph, recipe.fdr)
+    return graph
+
+
+def with_responses(graph: Graph, explained: Explained, own_lags: bool) -> Graph:
+    """With those of its strongest edges, and the changes of every pair that it says changes."""
+    changing = graph.measures.get("acts_on", graph.scores * np.nan) >= CHANGING_MEAN
+    pairs = {(graph.channels[it[1]], graph.channels[it[0]]) for it in np.argwhere(changing)}
+    listings = {
+        "responses": [*_responses(graph, explained, own_lags)],
+        "changes": [it for it in explained.changes if (it["source"], it["target"]) in pairs],
+    }
+    return replace(graph, listings=graph.listings | listings)
 
 
 def with_predictor_p_values(graph: Graph, in_passband: Array | None = None) -> Graph:
@@ -170,15 +147,6 @@ def with_predictor_p_values(graph: Graph, in_passband: Array | None = None) -> G
     return (
         graph.with_measures(predictor_p_values=p_values) if np.isfinite(p_values).any() else graph
     )
-
-
-def _each_once(removed: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The classifier and a test that calls edges search for themselves, and may find the same."""
-    firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for it in removed:
-        key = it["kind"], round(it.get("period", 0), 1), it.get("trial"), it.get("sample")
-        firsts.setdefault((*key, it.get("channel")), it)
-    return [*firsts.values()]
 
 
 def _responses(graph: Graph, explained: Explained, own_lags: bool) -> Iterator[dict[str, Any]]:
@@ -232,4 +200,5 @@ def without_traces(graph: Graph, judged: JudgedEdges) -> Graph:
     """An effect within one sample leaves a trace of the opposite sign on the next lags."""
     lags, signs = graph.measures["lags"], graph.measures["signs"]
     trace = (lags <= TRACE_LAGS) & (signs == -judged.measures["signs_at_once"])
+    trace &= graph.measures.get("acts_on", np.nan) != VARIANCE
     return graph.with_measures(signs=np.where(trace & _is_likely(judged), np.nan, signs))

@@ -1,22 +1,37 @@
 """The step after the classifier: each channel's mechanism, from its own past and likely sources."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.lagged import FEWEST_ROWS, Standardised, split_in_blocks
-from gccore.mechanisms.effects import Effect, effect_of, places_by_lag
+from gccore.data.lagged import FEWEST_ROWS, split_in_blocks
+from gccore.linear.intervals import Estimate
+from gccore.mechanisms.actions import Action, actions
+from gccore.mechanisms.changes import with_changes
+from gccore.mechanisms.channels import Channels
+from gccore.mechanisms.codings import pulls
+from gccore.mechanisms.effects import places_by_lag
+from gccore.mechanisms.levels import outputs_of
 from gccore.mechanisms.mechanism import fit_mechanism, with_every_source
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.strengths import stand_ins, strengths
-from gccore.mechanisms.terms import Channels, Term
+from gccore.mechanisms.terms import Term
 from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.preparing import Prepared
+from gccore.pipeline.responses import Listed
 from gccore.prepare.own_rows import own_rows
-from gccore.results.measures import benjamini_hochberg
+from gccore.results.measures import (
+    CHANGING_MEAN,
+    CHANGING_MEAN_AND_VARIANCE,
+    MEAN,
+    MEAN_AND_VARIANCE,
+    VARIANCE,
+    VARIANCE_FOLLOWS,
+    benjamini_hochberg,
+)
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
@@ -27,6 +42,16 @@ USUAL_LAGS = 3  # are tried of every source, unless the user has said which
 MOST_ROWS = 100_000
 KEPT_ROWS, FEWEST_KEPT_ROWS = 0.8, 0.3  # the shares that a stand-in, and a late edge, must leave
 EARLY = 3  # lags before that at which a relative should tell most of a source
+NEAR_ZERO = 4  # standard deviations. From further off, a mean moves too little to move a variance
+FORMS = (
+    "lags",
+    "first_lags",
+    "last_lags",
+    "signs",
+    "acts_on",
+    "variance_follows",
+    "variance_signs",
+)
 
 # A likely edge: its target, its source, the lag at which it seems strongest, and its longest lag.
 Likely = tuple[int, int, int, int]
@@ -37,11 +62,12 @@ class Explained:
     """What the mechanisms say. The first two are (target, source), and NaN but for likely edges."""
 
     strengths: dict[str, Array]  # with their intervals, by the names that a graph has for them
-    forms: dict[str, Array]  # the lags, their spans and the signs
+    forms: dict[str, Array]  # by the names in FORMS
     own_gains: Array  # (target,): the strength of its own past
     lag_scores: Array  # (target, lag)
     errors: Array  # (2, target): held out, of the mechanism and of the own past alone
     responses: list[dict[str, Any]]
+    changes: list[dict[str, Any]]
 
 
 def likely_edges(measures: Mapping[str, Array], fdr: float) -> list[Likely]:
@@ -69,23 +95,23 @@ def explain(
 ) -> Explained:
     """Fit every channel's mechanism to the steady series. If `straight`, it is all the lines."""
     floor, count = frequencies.held.floor * recipe.clean, len(recipe.nodes)
-    explainer = _Explainer(prepared.steady, recipe, edges, floor, straight)
+    explainer = _Explainer(prepared, recipe, edges, floor, straight)
     names = "strengths", "strengths_low", "strengths_high", "strength_biases", "strength_errors"
     found = Explained(
         {name: np.full((count, count), np.nan) for name in names},
-        {
-            name: np.full((count, count), np.nan)
-            for name in ("lags", "first_lags", "last_lags", "signs")
-        },
+        {name: np.full((count, count), np.nan) for name in FORMS},
         np.zeros(count),
         np.zeros((count, recipe.max_lag)),
         np.full((2, count), np.nan),
         [],
+        [],
     )
-    responses = map_on_cores(lambda at, _: explainer.fill_in(at, found), range(count), progress)
+    listed = map_on_cores(lambda at, _: explainer.fill_in(at, found), range(count), progress)
     for values in found.strengths.values():
         values[prepared.spike_pairs] = np.nan
-    found.responses.extend(response for ours in responses for response in ours)
+    for edge in (it for ours in listed for it in ours):
+        found.responses.extend(edge.responses())
+        found.changes.extend(edge.changes())
     return found
 
 
@@ -94,13 +120,15 @@ class _Explainer:
 
     def __init__(
         self,
-        data: Standardised,
+        prepared: Prepared,
         recipe: Recipe,
         edges: Sequence[Likely],
         floor: float,
         straight: bool,
     ) -> None:
-        self.data, self.recipe, self.channels = data, recipe, Channels.of(data, floor)
+        self.data = data = prepared.steady
+        self.recipe, self.raw = recipe, prepared.data
+        self.channels = Channels.of(data, floor, None if straight else self.raw)
         self.straight, nodes = straight, np.arange(len(recipe.nodes))
         self.allowed = recipe.priors.allowed(nodes)
         self.into: list[list[Likely]] = [[] for _ in nodes]
@@ -119,66 +147,115 @@ class _Explainer:
         self.held = np.zeros(len(self.history), dtype=bool)
         self.held[split_in_blocks(data.series, data.lagged(recipe.max_lag).rows)[1]] = True
         self.covariates = [
-            Term(channel, lag)
+            line
             for channel in range(len(nodes), len(self.channels.values))
-            for lag in range(recipe.max_lag + 1)
+            for line in self._at_lags(channel, range(recipe.max_lag + 1))
         ]
 
-    def fill_in(self, target: int, found: Explained) -> list[dict[str, Any]]:
-        """Write the target's row of each array, and give the responses to its sources."""
-        edges = self.into[target][:MOST_SOURCES]
+    def fill_in(self, target: int, found: Explained) -> list[Listed]:
+        """Write the target's row of each array, and give what is to be listed of its sources."""
+        channels, edges = self.channels, self.into[target][:MOST_SOURCES]
         lines, may_bend = self._lines(target, edges)
-        others = [*stand_ins(self._relatives(target, edges), self.affordable)]
-        deepest = max((it.lag + it.span - 1 for it in [*lines, *others]), default=0)
-        usable = self.history >= max(deepest, self.recipe.max_lag)
+        others = [*stand_ins(channels, self._relatives(target, edges), self.affordable)]
+        deepest = max([self.recipe.max_lag, *(it.lag + it.span - 1 for it in [*lines, *others])])
+        usable = self.history >= deepest
         rows = np.flatnonzero(usable if self.seen is None else usable & self.seen[target])
         if len(rows) < FEWEST_ROWS / 2:
             return []
         rows = np.ascontiguousarray(rows[:: -(-len(rows) // MOST_ROWS)])
-        held, own = self.held[rows], [it for it in lines if it.channel == target]
-        fit = self._fit(target, rows, lines, may_bend)
-        alone = Regression.of(self.channels, target, rows, self._all_of(own))
-        found.errors[:, target] = [it.held_out_error(held) for it in (fit, alone)]
-        places = {it: places_by_lag(fit, it) for it in (target, *(edge[1] for edge in edges))}
-        for lag, theirs in (it for by_lag in places.values() for it in by_lag.items()):
-            if lag <= self.recipe.max_lag:
-                found.lag_scores[target, lag - 1] += fit.without(theirs)[1] / len(rows)
-        found.lag_scores[target] **= 0.5
+        outputs = outputs_of(channels, target, rows, may_bend)
+        fits = self._fits(outputs, rows, lines, may_bend)
+        own = [it for it in lines if it.channel == target]
+        sources = [edge[1] for edge in edges if edge[1] != target and fits[0].places_of(edge[1])]
+        found.errors[:, target] = self._errors(fits, own)
+        found.lag_scores[target] = self._lag_scores(fits, [target, *sources])
 
-        sources = [it for it in places if places[it] and it != target]
-        effects = {it: effect_of(fit, it, self.channels.grid[it]) for it in sources}
-        found.forms["lags"][target, sources] = [it.lag for it in effects.values()]
-        found.forms["signs"][target, sources] = [it.sign for it in effects.values()]
-        for source, (first, last) in ((at, it.span) for at, it in effects.items()):
-            if first < last:
-                found.forms["first_lags"][target, source] = first
-                found.forms["last_lags"][target, source] = last
         # The first lags all count, as in a linear strength: beside the stand-ins, any may matter.
-        terms = dict.fromkeys([*fit.terms, *own, *(it for it in lines if it.lag <= USUAL_LAGS)])
-        estimate = strengths(self.channels, target, rows, terms, others, [*sources, target])
+        terms = dict.fromkeys([*fits[0].terms, *own, *(it for it in lines if it.lag <= USUAL_LAGS)])
+        estimate = strengths(channels, outputs, rows, terms, others, [*sources, target])
         found.own_gains[target] = estimate.raw[-1]
-        seen = [self._share_seen(source, it.lag, rows) for source, it in effects.items()]
-        for name, values in estimate.over(np.array([*seen, 1])).as_strengths().items():
-            found.strengths[name][target, sources] = values[:-1]
-        return [self._response(target, *each) for each in effects.items()]
+        if not sources:
+            return []
+        on_the_mean = {source: estimate.at(at) for at, source in enumerate(sources)}
+        lags = self._variance_lags(deepest)
+        acting = actions(channels, fits, on_the_mean, lags, self._is_bounded(target))
+        for source, action in acting.items():
+            for name, value in _form(action).items():
+                found.forms[name][target, source] = value
+        seen = [self._share_seen(source, it.lag, rows) for source, it in acting.items()]
+        estimate = Estimate.joined([it.estimate for it in acting.values()]).over(np.array(seen))
+        for name, values in estimate.as_strengths().items():
+            found.strengths[name][target, sources] = values
+        shared = self.data, channels, self.recipe.max_lag, target
+        return [Listed(*shared, source, action) for source, action in acting.items()]
 
-    def _fit(self, target: int, rows: Array, lines: list[Term], may_bend: list[Term]) -> Regression:
-        where, rest = (self.channels, target, rows), (may_bend, self.covariates, self.held[rows])
+    def _fits(
+        self, outputs: list[Term], rows: Array, lines: list[Term], may_bend: list[Term]
+    ) -> list[Regression]:
+        """One for each output. They have the same terms: all that any of them took."""
         if self.straight:
-            return Regression.of(*where, self._all_of(lines))
-        sources = {line.channel for line in lines} - {target}
+            return [Regression.of(self.channels, outputs[0], rows, self._all_of(lines))]
+        fits = [self._fit(output, rows, lines, may_bend) for output in outputs]
+        if len(fits) == 1:
+            return [with_changes(self.channels, fits[0], lines)]
+        terms = self._all_of([term for fit in fits for term in fit.terms])
+        return [Regression.of(self.channels, output, rows, terms) for output in outputs]
+
+    def _fit(
+        self, output: Term, rows: Array, lines: list[Term], may_bend: list[Term]
+    ) -> Regression:
+        where, rest = (self.channels, output, rows), (may_bend, self.covariates, self.held[rows])
+        sources = {line.channel for line in lines} - {target := output.channel}
 
         def silent_in(fit: Regression) -> list[int]:
-            return [it for it in sources if not places_by_lag(fit, it)]
+            return [it for it in sources if not fit.places_of(it)]
 
         fit = fit_mechanism(*where, lines, *rest)
         # A source may show only beside its own causes, as a river's gain between two gauges does.
         causes = {edge[1] for it in silent_in(fit) for edge in self.into[it]}
         causes = {it for it in causes - sources - {target} if self.allowed[target, it]}
         first = self.recipe.lags[:USUAL_LAGS]
-        if more := [Term(it, lag) for it in sorted(causes) for lag in first]:
+        if more := [line for it in sorted(causes) for line in self._at_lags(it, first)]:
             fit = fit_mechanism(*where, lines + more, *rest)
-        return with_every_source(*where, fit, silent) if (silent := silent_in(fit)) else fit
+        return with_every_source(self.channels, fit, silent) if (silent := silent_in(fit)) else fit
+
+    def _errors(self, fits: Sequence[Regression], own: Sequence[Term]) -> Array:
+        """Held out, as shares of the variance: of the mechanism, and of the own past alone."""
+        rows, errors = fits[0].rows, np.zeros(2)
+        for fit in fits:
+            alone = Regression.of(self.channels, fit.output, rows, self._all_of(own))
+            errors += [it.held_out_error(self.held[rows]) for it in (fit, alone)]
+        return errors / _variance(fits)
+
+    def _lag_scores(self, fits: Sequence[Regression], channels: Sequence[int]) -> Array:
+        scores = np.zeros(self.recipe.max_lag)
+        for channel in channels:
+            for lag, theirs in places_by_lag(fits[0], channel).items():
+                if lag <= len(scores):
+                    scores[lag - 1] += sum(fit.without(theirs)[1] for fit in fits)
+        return np.sqrt(scores / len(fits[0].rows) / _variance(fits))
+
+    def _at_lags(self, channel: int, lags: Iterable[int]) -> list[Term]:
+        return [line for lag in lags for line in self.channels.lines(channel, lag)]
+
+    def _variance_lags(self, deepest: int) -> Sequence[int]:
+        """All that the rows allow, since the classifier's lags are those of the mean."""
+        if self.straight:
+            return []
+        recipe = self.recipe
+        return (
+            recipe.lags
+            if recipe.only_its_lags
+            else range(1, min(deepest, recipe.longest_delay) + 1)
+        )
+
+    def _is_bounded(self, target: int) -> bool:
+        """Whether it has only a few values, or keeps to one side of 0 and comes near it."""
+        values = self.raw.lagged(0).values[:, target]
+        mean, spread = (it[target] for it in self.raw.units)
+        zero = -mean / spread
+        beyond = values.min() < zero - 1e-9 if zero < 0 else values.max() > zero + 1e-9
+        return bool(self.channels.levels(target) or (not beyond and abs(zero) < NEAR_ZERO))
 
     def _all_of(self, lines: Sequence[Term]) -> dict[Term, float]:
         return dict.fromkeys([*self.covariates, *lines], REQUIRED)
@@ -187,13 +264,15 @@ class _Explainer:
         """Each lag at which a channel may act on the target, and those that may be bent."""
         recipe = self.recipe
         usual = max(recipe.max_lag, min(USUAL_LAGS * (not recipe.only_its_lags), self.affordable))
-        lines = [Term(target, lag) for lag in range(1, usual + 1) if self.allowed[target, target]]
+        lines = self._at_lags(target, range(1, usual + 1)) if self.allowed[target, target] else []
         may_bend = [*lines]
         for _, source, strongest, longest in edges:
             last = max(usual, min(longest + 1, recipe.longest_delay, self.possible))
             lags = recipe.lags if recipe.only_its_lags else range(1, last + 1)
-            lines += [Term(source, lag) for lag in lags]
-            may_bend += [Term(source, lag) for lag in lags if lag <= usual or lag == strongest]
+            lines += self._at_lags(source, lags)
+            may_bend += self._at_lags(source, (it for it in lags if it <= usual or it == strongest))
+            if self.channels.is_angle(source) and self.channels.is_angle(target):
+                lines += [term for lag in lags for term in pulls(source, lag, target)]
         return lines, may_bend
 
     def _relatives(self, target: int, edges: Sequence[Likely]) -> list[tuple[int, int]]:
@@ -217,17 +296,23 @@ class _Explainer:
         column = np.flatnonzero(self.data.is_node)[source]
         return max(1 - float(unseen[rows - lag, column].mean()), 1 / len(rows) ** 0.5)
 
-    def _response(self, target: int, source: int, effect: Effect) -> dict[str, Any]:
-        """In the units of the prepared series."""
-        means, units = self.data.units
-        levels, firsts = np.unique(self.channels.grid[source], return_index=True)
-        weights = np.zeros(max(self.recipe.max_lag, *effect.slopes))
-        weights[np.array([*effect.slopes]) - 1] = [*effect.slopes.values()]
-        return {
-            "source": self.data.nodes[source],
-            "target": self.data.nodes[target],
-            "weights": (weights * units[target] / units[source]).tolist(),
-            "lag": effect.lag,
-            "x": (levels * units[source] + means[source]).tolist(),
-            "y": (effect.curve[firsts] * units[target]).tolist(),
-        }
+
+def _variance(fits: Sequence[Regression]) -> float:
+    """Of a target's outputs together. A value is in standard units already."""
+    return 1.0 if len(fits) == 1 else sum(it.products[-1, -1] for it in fits) / len(fits[0].rows)
+
+
+def _form(action: Action) -> dict[str, float]:
+    """Those of the FORMS that it has."""
+    effect, variance, (first, last) = action.effect, action.variance, action.span
+    form = {"lags": action.lag, "signs": action.sign, "acts_on": VARIANCE}
+    if first < last:
+        form |= {"first_lags": first, "last_lags": last}
+    if effect and effect.changes:
+        form["acts_on"] = CHANGING_MEAN_AND_VARIANCE if variance else CHANGING_MEAN
+    elif effect:
+        form["acts_on"] = MEAN_AND_VARIANCE if variance else MEAN
+    if variance:
+        follows = VARIANCE_FOLLOWS.index("size" if variance.by_size else "value")
+        form |= {"variance_follows": follows, "variance_signs": variance.sign}
+    return form

@@ -19,9 +19,17 @@ from gccore.granger.reversal import ReversibleTest
 from gccore.granger.score_test import ScoreTest
 from gccore.granger.step_test import StepTest
 from gccore.linear.sample import MOST_NONLINEAR_ROWS
+from gccore.pipeline.account import with_account
 from gccore.pipeline.blocks import judgement_of_blocks, scores_of_blocks
 from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
-from gccore.pipeline.edges import TestedEdges, likely_in, run_block_test, run_edge_test, with_edges
+from gccore.pipeline.edges import (
+    TestedEdges,
+    likely_in,
+    run_block_test,
+    run_edge_test,
+    with_edges,
+    with_responses,
+)
 from gccore.pipeline.explaining import Explained, Likely, explain
 from gccore.pipeline.fit import Fit, ItsRecipe
 from gccore.pipeline.measuring import Measured, measure
@@ -124,19 +132,20 @@ class OneGraphFit(Fit[ItsRecipe]):
             recipe.only_its_lags or self.series.uneven
         ):
             notes.append(Note.of("short runs", lag=recipe.max_lag))
-        tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
+        tests, pieces = found_by(RunEdgeTest, finished), found_by(Classify, finished)
+        judged = joined(pieces) if pieces else None
         (linear,) = found_by(MeasureEffects, finished)
         (explained,) = found_by(FitMechanisms, finished)
         if recipe.blocks:
             result, tests = scores_of_blocks(result, recipe), found_by(TestBlocks, finished)
-            judged = [judgement_of_blocks(joined(judged), recipe.groups)] if judged else []
+            judged = judged and judgement_of_blocks(judged, recipe.groups)
         # A mechanism is of channels, and counts its lags in even steps.
         applies = not (self.is_linear or recipe.blocks or self.series.uneven)
         graph, by_mechanisms = replace(result.graph, notes=notes), applies and not linear_strengths
         graph = with_strengths(graph, recipe, tests, linear, explained, by_mechanisms)
-        graph = with_edges(
-            graph, recipe, fit.prepared, tests, judged, linear, explained, applies, self.is_linear
-        )
+        graph = with_edges(graph, recipe, tests, judged, linear, explained, applies, self.is_linear)
+        graph = graph if recipe.blocks else with_responses(graph, explained, self.is_linear)
+        graph = with_account(graph, recipe, fit.prepared, tests, judged, by_mechanisms)
         found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
         return replace(result, graph=graph, settings=recipe.used() | result.settings | found)
 

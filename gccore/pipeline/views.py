@@ -245,4 +245,16 @@ def _results(finished: Finished) -> list[Result | None]:
 def _fit_view(fit: ViewsFit, view: View, device: str, progress: Progress) -> Result | None:
     if (inner := fit.fit_of(view)) is None:
         return None
-    return inner.complete(device, progress).lightened()
+    result = inner.complete(device, progress).lightened()
+    if view.window and (changes := result.graph.listings.get("changes")):
+        changes = [_in_the_trial(it, view.window.start, fit.series) for it in changes]
+        graph = replace(result.graph, listings=result.graph.listings | {"changes": changes})
+        return replace(result, graph=graph)
+    return result
+
+
+def _in_the_trial(moment: dict[str, Any], start: int, series: Series) -> dict[str, Any]:
+    """A window counts its samples from its own start, and its seconds too if it has no times."""
+    sample, rate = moment["sample"] + start, series.sampling_rate
+    time = sample / rate if rate and series.times is None else moment["time"]
+    return moment | {"sample": sample, "time": time}

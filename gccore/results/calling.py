@@ -7,7 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.results.graph import Graph, Link
-from gccore.results.measures import false_shares
+from gccore.results.measures import MEAN, VARIANCE, false_shares
 
 
 def at_rate(graph: Graph, fdr: float) -> Graph:
@@ -62,13 +62,37 @@ def by_min_max(graph: Graph, threshold: float, fdr: float) -> Graph:
 
 
 def by_majority(graphs: Sequence[Graph]) -> Graph:
-    """The graphs' mean, with the edges that most of them call, each with its usual sign."""
+    """The graphs' mean, with the edges that most of them call, each as it usually acts."""
     mean, fitted = Graph.mean_of(graphs), [graph for graph in graphs if graph.fitted]
     if not fitted:
         return mean
     calls, signs = np.zeros((2, *mean.scores.shape))
     for graph in fitted:
         calls += graph.adjacency()
-        signs += graph.adjacency() * np.nan_to_num(graph.measures.get("signs", 0.0))
+        of_the_mean = graph.adjacency() & (graph.measures.get("acts_on", np.nan) != VARIANCE)
+        signs += of_the_mean * np.nan_to_num(graph.measures.get("signs", 0.0))
     usual_signs = np.where(2 * np.abs(signs) > calls, np.sign(signs), np.nan)
-    return replace(mean.with_measures(signs=usual_signs), called=2 * calls > len(fitted))
+    mean = with_usual_action(mean.with_measures(signs=usual_signs), fitted)
+    return replace(mean, called=2 * calls > len(fitted))
+
+
+def with_usual_action(whole: Graph, graphs: Sequence[Graph]) -> Graph:
+    """A pair that acts in one way in most of the graphs that call it does so in the whole.
+
+    Unless that is simply on the mean, its lag and signs are their usual ones too.
+    """
+    if not (graphs := [it for it in graphs if "acts_on" in it.measures]):
+        return whole
+    calls = np.sum([it.adjacency() for it in graphs], axis=0)
+
+    def usual(name: str) -> Array:
+        """A value that most of them have is their median too."""
+        values = np.array([np.where(it.adjacency(), it.measures[name], np.nan) for it in graphs])
+        middle = np.take_along_axis(np.sort(values, axis=0), (calls[None] // 2), axis=0)[0]
+        return np.where(2 * (values == middle).sum(axis=0) > calls, middle, np.nan)
+
+    whole = whole.with_measures(acts_on=(acts_on := usual("acts_on")))
+    if not (acts_on > MEAN).any():
+        return whole
+    names = "lags", "signs", "variance_follows", "variance_signs"
+    return whole.with_measures_where(acts_on > MEAN, {name: usual(name) for name in names})

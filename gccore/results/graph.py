@@ -122,6 +122,13 @@ class Graph:
         """The called edges, strongest first."""
         return [] if self.called is None else list(self.strongest(self.called))
 
+    def changes_of_edges(self) -> list[dict[str, Any]]:
+        """Those of the listing `changes` whose pair is called."""
+        if not (changes := self.listings.get("changes")):
+            return []
+        called = {(edge["source"], edge["target"]) for edge in self.edges}
+        return [it for it in changes if (it["source"], it["target"]) in called]
+
     def likely_pairs(self) -> Array:
         """(target, source): true for each that is likelier direct than not, but misses the rate."""
         return np.asarray(~self.adjacency() & (self.measures.get("probabilities", 0.0) > 0.5))
@@ -187,14 +194,13 @@ class Graph:
         targets, sources = np.nonzero(pairs if among is None else pairs & among)
         order = np.lexsort((-self.scores[targets, sources], -by[targets, sources]))
         columns = [
-            (column.key, measure.kind, self.measures.get(name))
+            (column.key, measure, self.measures.get(name))
             for name, measure, column in edge_columns()
         ]
         for target, source in zip(targets[order], sources[order], strict=True):
             edge: Edge = {"source": self.channels[source], "target": self.channels[target]}
-            for key, kind, values in columns:
-                value = np.nan if values is None else values[target, source]
-                edge[key] = kind(value) if np.isfinite(value) else None
+            for key, measure, values in columns:
+                edge[key] = None if values is None else measure.in_an_edge(values[target, source])
             yield edge
 
     def leaves(self) -> Iterator[tuple[Place, "Graph"]]:

@@ -36,7 +36,11 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
         )
         for band in graph.bands
     ]
-    responses = graph.listings.get("responses", ())
+    of_pairs = {
+        key: [it for it in rows if names.isdisjoint((it["source"], it["target"]))]
+        for key, rows in graph.listings.items()
+        if key in ("responses", "changes")
+    }
     measures = {name: blanked(it, MEASURES[name].axes) for name, it in graph.measures.items()}
     return replace(
         graph,
@@ -48,6 +52,5 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
         spectrum=spectrum,
         bands=bands and as_one_family(bands),
         metrics={},
-        listings=graph.listings
-        | {"responses": [it for it in responses if names.isdisjoint((it["source"], it["target"]))]},
+        listings=graph.listings | of_pairs,
     )

@@ -15,6 +15,11 @@ from gccore.base.arrays import Array
 PAIR = ("target", "source")
 USUAL_RATE = 0.05  # of false discoveries
 
+# The labels of `acts_on` and `variance_follows`. Stored results hold their places.
+ACTS_ON = ("mean", "variance", "mean and variance", "changing mean", "changing mean and variance")
+MEAN, VARIANCE, MEAN_AND_VARIANCE, CHANGING_MEAN, CHANGING_MEAN_AND_VARIANCE = range(len(ACTS_ON))
+VARIANCE_FOLLOWS = ("value", "size")
+
 
 @dataclass(frozen=True)
 class Column:
@@ -40,6 +45,12 @@ class Measure:
     # A graph that lacks one of them lacks this measure too.
     needs: tuple[str, ...] = ()
     derive: Callable[..., Array] | None = None
+    labels: tuple[str, ...] = ()  # if its values are places among these, which an edge then holds
+
+    def in_an_edge(self, value: float) -> Any:
+        if not np.isfinite(value):
+            return None
+        return self.labels[int(value)] if self.labels else self.kind(value)
 
 
 def step_up(p_values: Array) -> Array:
@@ -72,6 +83,10 @@ def false_shares(probabilities: Array) -> Array:
     return np.where(np.isnan(probabilities), np.nan, shares[as_likely])
 
 
+def spell_sign(sign: float) -> str:
+    return "+" if sign > 0 else "−"
+
+
 def _with_interval(name: str, description: str) -> dict[str, Measure]:
     axes = (*PAIR, "step")
     return {
@@ -101,9 +116,10 @@ MEASURES = {
         "And the last", kind=int, column=Column("last_lag", "Last lag", str, brief=False)
     ),
     "signs": Measure(
-        "Positive where the source raises the target, and negative where it lowers it",
+        "Positive where the source raises the target, and negative where it lowers it. For an edge "
+        "that acts only on the variance, it is the variance that rises or falls",
         kind=int,
-        column=Column("sign", "Sign", lambda sign: "+" if sign > 0 else "−"),
+        column=Column("sign", "Sign", spell_sign),
     ),
     "p_values": Measure(
         "The test that the source's past adds nothing to the forecast",
@@ -156,6 +172,24 @@ MEASURES = {
         "The share of a study's subjects whose own graph calls the edge",
         column=Column("share", "Subjects", "{:.0%}".format, brief=False),
     ),
+    "acts_on": Measure(
+        "Whether the source moves the target's mean or its variance, and whether that changes "
+        "over time",
+        kind=int,
+        column=Column("acts_on", "Acts on", str, brief=False),
+        labels=ACTS_ON,
+    ),
+    "variance_follows": Measure(
+        "Whether the target's variance follows the source's value, or the size of its swings",
+        kind=int,
+        column=Column("variance_follows", "Variance follows", str, brief=False),
+        labels=VARIANCE_FOLLOWS,
+    ),
+    "variance_signs": Measure(
+        "Positive where the target's variance rises with that, and negative where it falls",
+        kind=int,
+        column=Column("variance_sign", "Sign in the variance", spell_sign, brief=False),
+    ),
     "couplings": Measure(
         "In a study, the signed linear effect at the pair's usual lags", everywhere=False
     ),
@@ -178,7 +212,7 @@ MEASURES = {
     "contrast": Measure("A condition's scores, less the others' mean", everywhere=False),
 }
 # What else a graph can hold. Each is kept just as JSON has it; docs/results.md has their keys.
-LISTINGS = ("responses", "removed", "lag_criteria", "whiteness", "stability")
+LISTINGS = ("responses", "changes", "removed", "lag_criteria", "whiteness", "stability")
 
 
 def edge_columns() -> list[tuple[str, Measure, Column]]:

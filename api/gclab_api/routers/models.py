@@ -24,6 +24,7 @@ class MeasureOut(BaseModel):
     description: str
     axes: list[str]
     kind: str = Field(description="Of one value: float, int or bool")
+    labels: list[str] = Field(description="If it has any, a value is a place among them, from 0")
     edge_key: str | None = Field(description="Its key in each edge, if it has one")
     heading: str | None = Field(description="Of its column, in a table of edges")
 
@@ -54,6 +55,7 @@ def list_measures() -> Page[MeasureOut]:
                 description=measure.description,
                 axes=list(measure.axes),
                 kind=measure.kind.__name__,
+                labels=list(measure.labels),
                 edge_key=measure.column.key if measure.column else None,
                 heading=measure.column.heading if measure.column else None,
             )

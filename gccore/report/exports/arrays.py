@@ -49,6 +49,8 @@ def _arrays(result: Result) -> dict[str, Array]:
     for key, column in to_pandas(result).items():
         if key in ("source", "target", "state"):
             arrays[f"edge_{key}"] = np.array(list(column), dtype=str)
+        elif column.dtype == "string":
+            arrays[f"edge_{key}"] = np.array(list(column.fillna("")), dtype=str)
         else:
             arrays[f"edge_{key}"] = column.to_numpy(float, na_value=np.nan)
     arrays["adjacency"] = result.adjacency()

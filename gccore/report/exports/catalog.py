@@ -61,6 +61,7 @@ EXPORTS = {
     "predictors.csv": _tidy(
         findings.predictors, lambda it: it.has("predictor_p_values") or it.graph.bands
     ),
+    "changes.csv": _tidy(findings.changes, _in_any_graph(Graph.changes_of_edges)),
     "leaders.csv": _tidy(findings.leaders, figures.FIGURES["leaders"].applies),
     "scores.csv": Export(CSV, partial(_whole, tables.scores), stored=True),
     "pairs.csv": _tidy(effects.pairs, _in_any_graph(lambda graph: True)),

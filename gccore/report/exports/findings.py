@@ -1,4 +1,4 @@
-"""Tidy tables of the predictors, the leaders, and the contrasts of leaders.
+"""Tidy tables of the predictors, the edges' changes, the leaders, and their contrasts.
 
 A row starts with where it belongs. Its subject, window or condition is empty if it is of them all.
 """
@@ -13,6 +13,19 @@ from gccore.results.flows import LEADER_KEYS
 from gccore.results.graph import PREDICTOR_KEYS, Graph, Place
 from gccore.results.result import Result
 
+CHANGE_KEYS = (
+    "source",
+    "target",
+    "trial",
+    "sample",
+    "time",
+    "reverses",
+    "sign_before",
+    "sign_after",
+    "weight_before",
+    "weight_after",
+)
+
 
 def predictors(result: Result) -> Iterator[Row]:
     """Strongest first in each graph. A band's edges are predictors, so they are here too."""
@@ -24,6 +37,12 @@ def predictors(result: Result) -> Iterator[Row]:
 
     graphs = [*result.graphs(), *result.graph.of_subjects()]
     return _table(result, graphs, found, [*PREDICTOR_KEYS, "p_value", "q_value"])
+
+
+def changes(result: Result) -> Iterator[Row]:
+    """Of the called edges."""
+    graphs = [*result.graphs(), *result.graph.of_subjects()]
+    return _table(result, graphs, Graph.changes_of_edges, CHANGE_KEYS)
 
 
 def leaders(result: Result) -> Iterator[Row]:

@@ -33,7 +33,10 @@ def to_pandas(result: Result) -> pd.DataFrame:
 def _column_types() -> dict[str, str]:
     """Each measure's key in an edge, and a type of pandas' that allows for a missing value."""
     types = {float: "float", int: "Int64", bool: "boolean"}
-    return {column.key: types[measure.kind] for _, measure, column in edge_columns()}
+    return {
+        column.key: "string" if measure.labels else types[measure.kind]
+        for _, measure, column in edge_columns()
+    }
 
 
 def as_csv(table: effects.Table, result: Result) -> Iterator[str]:

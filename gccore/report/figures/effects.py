@@ -1,12 +1,14 @@
 """Figures of how an effect goes: by the source's value, by lag, and after a shock."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from gccore.base.errors import InputError
-from gccore.report.figures.style import BLUE, Figure, labels
+from gccore.report.figures.style import BLUE, SERIES, Figure, label, labels
 from gccore.report.selection import Selection
 from gccore.report.sizes import listed_by, sizes
 from gccore.report.words.lags import lag_axis, spell_lag
@@ -14,32 +16,87 @@ from gccore.results.result import Result
 
 MOST_RESPONSES, MOST_SHOCKS = 4, 6
 ZERO: dict[str, Any] = {"color": "#cccccc", "linewidth": 0.8, "zorder": 0}
+LINES = ["-"] * len(SERIES) + ["--"] * len(SERIES)  # a category has more levels than colours
+
+Response = dict[str, Any]
+AS_STORED = {"of": "mean", "along": "value"}  # by the releases that had no other kind
+OF = {
+    "mean": "effect on {target}",
+    "variance": "factor on the noise of {target}",
+    "level": "effect on each chance of {target}",
+    "step": "effect on the step of {target}",
+}
+ALONG = {
+    "value": "{source}",
+    "level": "{source}",
+    "angle": "{source}",
+    "angle difference": "lead of {source}",
+    "step": "step of {source}",
+    "innovation": "innovation of {source}",
+}
 
 
 def responses(result: Result, selection: Selection) -> Figure:
-    """Of the edge that is selected, or else of the strongest few."""
+    """Of the edge that is selected, or else of the strongest few. An edge may have two."""
     graph, short = selection.graph(result), labels(result.channels)
-    known = {(it["source"], it["target"]): it for it in graph.listings.get("responses", ())}
+    known: dict[tuple[str, str], list[Response]] = {}
+    for it in graph.listings.get("responses", ()):
+        known.setdefault((it["source"], it["target"]), []).append(AS_STORED | it)
     pairs = [(edge["source"], edge["target"]) for edge in graph.edges]
     if selection.source or selection.target:
         target, source = selection.pair(result, sizes(graph, listed_by(result)))
         pairs = [(result.channels[source], result.channels[target])]
-    if not (shown := [known[pair] for pair in pairs or known if pair in known][:MOST_RESPONSES]):
+    if not (
+        shown := [it for pair in pairs or known for it in known.get(pair, ())][:MOST_RESPONSES]
+    ):
         raise InputError("Only the edges that the fit called have a response, each in its graph.")
     figure = Figure(max(2.7 * len(shown), 4), 4.8)
     panels = figure.plain(2, len(shown))
-    for above, below, edge in zip(panels, panels[len(shown) :], shown, strict=False):
-        source_name, target_name = short[edge["source"]], short[edge["target"]]
-        above.plot(edge["x"], edge["y"], color=BLUE, linewidth=2)
-        above.set_xlabel(f"{source_name}, {spell_lag(result, edge['lag'])} earlier")
-        above.set_ylabel(f"effect on {target_name}")
-        above.set_title(f"{source_name} → {target_name}", fontsize=10)
-        below.bar(np.arange(len(edge["weights"])) + 1, edge["weights"], color=BLUE, width=0.6)
-        below.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-        below.set(xlabel=lag_axis(result), ylabel="weight")
-    for axes in panels:
-        axes.axhline(0, **ZERO)
+    for above, below, response in zip(panels, panels[len(shown) :], shown, strict=False):
+        names = {end: short[response[end]] for end in ("source", "target")}
+        _curves(above, response)
+        along, earlier = (
+            ALONG[response["along"]].format(**names),
+            spell_lag(result, response["lag"]),
+        )
+        above.set_xlabel(f"{along}, {earlier} earlier")
+        above.set_ylabel(OF[response["of"]].format(**names))
+        above.set_title("{source} → {target}".format(**names), fontsize=10)
+        _weights(below, response, result)
     return figure
+
+
+def _curves(axes: Axes, response: Response) -> None:
+    """Levels are points, since nothing lies between them."""
+    curves, levels = response.get("curves", {"": response["y"]}), response.get("levels")
+    x = np.arange(len(levels)) if levels else response["x"]
+    for (name, y), colour, line in zip(curves.items(), cycle(SERIES), LINES, strict=False):
+        look = (
+            {"linestyle": "", "marker": "o" if line == "-" else "s"}
+            if levels
+            else {"linestyle": line}
+        )
+        axes.plot(x, y, color=colour, linewidth=2, label=name, **look)
+    if levels:
+        names = [*map(label, levels)]
+        axes.set_xticks(x, names, rotation=90 * (len("".join(names)) > 16))
+    if len(curves) > 1:
+        axes.legend(axes.lines, [*map(label, curves)], fontsize=7, ncols=1 + len(curves) // 5)
+    axes.axhline(1 if response["of"] == "variance" else 0, **ZERO)
+
+
+def _weights(axes: Axes, response: Response, result: Result) -> None:
+    """At each lag, or if they change, over time."""
+    if course := response.get("course"):
+        axes.plot(course["samples"], course["weights"], color=BLUE, linewidth=2)
+        axes.set(xlabel="samples from the graph's start", ylabel="weight")
+    else:
+        weights = response["weights"]
+        axes.bar(np.arange(len(weights)) + 1, weights, color=BLUE, width=0.6)
+        on = " on the log variance" * (response["of"] == "variance")
+        axes.set(xlabel=lag_axis(result), ylabel=f"weight{on}")
+    axes.xaxis.set_major_locator(MaxNLocator(5 if course else 10, integer=True, min_n_ticks=1))
+    axes.axhline(0, **ZERO)
 
 
 def impulses(result: Result, selection: Selection) -> Figure:

@@ -16,8 +16,10 @@ from gccore.base.errors import InputError
 from gccore.report.figures import nodes, scalp
 from gccore.report.figures.style import (
     BLUE,
+    GREEN,
     GREY,
     LEGEND_BELOW,
+    PINK,
     VERMILION,
     Figure,
     in_lines,
@@ -29,10 +31,19 @@ from gccore.report.selection import Selection, is_in_seconds
 from gccore.report.shown import Kind, Shown, nouns
 from gccore.report.sizes import listed_by
 from gccore.report.words.pair_tables import tally
+from gccore.results.graph import Edge
+from gccore.results.measures import ACTS_ON, CHANGING_MEAN, VARIANCE
 from gccore.results.result import Result
 
-Colours = Mapping[int | None, tuple[str, str]]  # for each sign, its colour and what it means
-SIGNS: Colours = {1: (VERMILION, "raises"), -1: (BLUE, "lowers"), None: (GREY, "no one sign")}
+Sign = int | str | None  # or a way of acting that a sign would misstate
+Colours = Mapping[Sign, tuple[str, str]]  # for each, its colour and what it means
+SIGNS: Colours = {
+    1: (VERMILION, "raises"),
+    -1: (BLUE, "lowers"),
+    None: (GREY, "no one sign"),
+    ACTS_ON[VARIANCE]: (GREEN, "acts on the variance"),
+    ACTS_ON[CHANGING_MEAN]: (PINK, "changes over time"),
+}
 NO_SIGNS: Colours = {None: (nodes.INK, "")}
 Kinds = tuple[Kind, ...]  # all that a pair is
 LINES: dict[Kinds, Any] = {
@@ -51,7 +62,7 @@ class Arrow(NamedTuple):
     source: str
     target: str
     size: float
-    sign: int | None
+    sign: Sign
     kinds: Kinds = (Kind.EDGE,)
 
 
@@ -121,7 +132,14 @@ def _arrows(shown: Shown, key: str) -> Iterator[Arrow]:
         for edge in islice(shown.graph.strongest(among), most) if among.any() else ():
             pair = places[edge["target"]], places[edge["source"]]
             kinds = tuple(each for each, mask in shown.pairs.items() if mask[pair])
-            yield Arrow(edge["source"], edge["target"], edge[key] or 0, edge["sign"], kinds)
+            yield Arrow(edge["source"], edge["target"], edge[key] or 0, _sign(edge), kinds)
+
+
+def _sign(edge: Edge) -> Sign:
+    if edge["acts_on"] in ACTS_ON[CHANGING_MEAN:]:
+        return ACTS_ON[CHANGING_MEAN]
+    sign: Sign = edge["acts_on"] if edge["acts_on"] == ACTS_ON[VARIANCE] else edge["sign"]
+    return sign
 
 
 def panels(

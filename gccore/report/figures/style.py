@@ -20,7 +20,8 @@ from gccore.base.text import printable
 from gccore.report.shown import Kind
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
-SERIES = [BLUE, VERMILION, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"]
+GREEN, PINK = "#009E73", "#CC79A7"
+SERIES = [BLUE, VERMILION, GREEN, PINK, "#E69F00", "#56B4E9", "#000000"]
 SHADES = mpl.colormaps["Blues"].with_extremes(bad="#e4e4e4")  # grey where there is no value
 MARKS = {Kind.EDGE: "o", Kind.LIKELY: "D", Kind.PREDICTOR: "^"}
 MOST_TICKS, LONGEST_NAME = 100, 24

@@ -9,6 +9,7 @@ from gccore.base.text import with_and
 from gccore.linear.intervals import unequal
 from gccore.report.words.lags import spell_lag
 from gccore.results.graph import Graph
+from gccore.results.measures import VARIANCE
 from gccore.results.result import Result
 
 CLEAR_P = 0.01  # that a state has an effect, or that two strengths differ
@@ -41,7 +42,10 @@ def _worded(result: Result, difference: dict[str, Any]) -> tuple[str, str]:
         str(state.name): _measures_at(state, pair, difference.get("band"))
         for state in compared or fitted
     }
-    signs, lags = (_where_clear(states, name) for name in ("signs", "lags"))
+    signs, lags, ways = (_where_clear(states, name) for name in ("signs", "lags", "acts_on"))
+    if (alone := [it for it in ways if ways[it] == VARIANCE]) and len(alone) < len(ways):
+        others = with_and([it for it in ways if it not in alone])
+        return "", f"acts on the mean in {others}, and only on the variance in {with_and(alone)}"
     if len({*signs.values()}) > 1:
         up, down = (with_and([it for it in signs if signs[it] == sign]) for sign in (1, -1))
         return "", f"changes sign: positive in {up}, negative in {down}"
@@ -62,7 +66,7 @@ def _measures_at(state: Graph, pair: tuple[int, ...], band: str | None) -> dict[
     """Those that the state has of the pair, in that band or else over all frequencies."""
     by_band = {None: state.measures} | {it.name: it.measures for it in state.bands or ()}
     measures = by_band.get(band, {})
-    names = ("scores", "signs", "lags", "p_values", "probabilities", *ESTIMATE)
+    names = ("scores", "signs", "lags", "acts_on", "p_values", "probabilities", *ESTIMATE)
     found = {name: float(measures[name][pair]) for name in names if name in measures}
     return {name: value for name, value in found.items() if np.isfinite(value)}
 

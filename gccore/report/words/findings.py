@@ -9,6 +9,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.text import counted, with_and
 from gccore.report.selection import rate_in_words, rate_of
+from gccore.report.words import acting
 from gccore.report.words.lags import lag_of, spell_lag
 from gccore.results.flows import Flows
 from gccore.results.graph import Edge, Graph
@@ -27,7 +28,8 @@ class Finding(NamedTuple):
 def findings(result: Result, graph: Graph) -> list[str]:
     """What is called. An edge is the strongest claim, and the rest follow by how sure they are."""
     others = sorted([*_links(graph), *_predictors(result, graph), *leaders(result, graph)])
-    return [*_edges(result, graph), *(finding.sentence for finding in others)]
+    edges = [*_edges(result, graph), *acting.sentence(result, graph)]
+    return [*edges, *(finding.sentence for finding in others)]
 
 
 def absences(result: Result, graph: Graph) -> Iterator[str]:

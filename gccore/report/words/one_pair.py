@@ -4,18 +4,27 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gccore.base.arrays import Array
 from gccore.base.text import with_and
 from gccore.report.shown import Kind, Shown, nouns
 from gccore.report.sizes import columns, scores_are_strengths
+from gccore.report.words import acting
 from gccore.report.words.cells import number, with_interval
 from gccore.report.words.lags import lag_of
-from gccore.results.graph import Edge
+from gccore.results.graph import Edge, Graph
 from gccore.results.measures import Column, edge_columns
 from gccore.results.result import Result
 
 Pair = tuple[int, int]  # the target and the source
 FAINT_SCORE = 0.02
-IN_ANOTHER_ROW = ("first_lag", "last_lag", "strength_low", "strength_high")
+IN_ANOTHER_ROW = (
+    "first_lag",
+    "last_lag",
+    "strength_low",
+    "strength_high",
+    "variance_follows",
+    "variance_sign",
+)
 AS_A_PREDICTOR = "The least false discovery rate at which it is called a predictor"
 REVERSAL_P = "The p-value that a shared signal, such as mixing, would alone give its lead"
 NET_STRENGTH = "Its strength, less what a shared signal, such as mixing, would alone give"
@@ -23,16 +32,20 @@ NET_STRENGTH = "Its strength, less what a shared signal, such as mixing, would a
 
 def facts(result: Result, shown: Sequence[Shown], pair: Pair) -> list[list[str]]:
     """Each row is a heading, a cell for each graph, and what the row means. None is empty."""
-    only = np.zeros(result.scores.shape, dtype=bool)
-    only[pair] = True
+    only = _only(result, pair)
     edges = [next(it.graph.ranked(only)) if it.graph.fitted else None for it in shown]
     # Where reversed time decides something, it has a row below.
-    left_out = (*IN_ANOTHER_ROW, "passes_time_reversal")
+    left_out = [*IN_ANOTHER_ROW, "passes_time_reversal"]
+    if all(edge is None or edge["acts_on"] == acting.PLAIN for edge in edges):
+        left_out.append("acts_on")
     kept = columns(result, [*filter(None, edges)], brief=False)
     rows = [["Found to be", *(_kinds(result, it, pair) for it in shown), ""]]
     for _, measure, column in edge_columns():
         if column in kept and column.key not in left_out:
-            cells = [_cell(result, edge, column) if edge else "" for edge in edges]
+            cells = [
+                _cell(result, it.graph, edge, column) if edge else ""
+                for it, edge in zip(shown, edges, strict=True)
+            ]
             is_of_edges = column.key == "q_value" and result.has("probabilities")
             rows.append(
                 [column.heading + " as a direct edge" * is_of_edges, *cells, measure.description]
@@ -49,6 +62,13 @@ def remarks(result: Result, shown: Sequence[Shown], pair: Pair) -> Iterator[str]
     is_faint = any(it.adjacency()[pair] and it.scores[pair] < FAINT_SCORE for it in graphs)
     if is_faint and not scores_are_strengths(result):
         yield "It is called by its q. The sparse model that gives the scores hardly uses it."
+    yield from acting.remarks(graphs, _only(result, pair))
+
+
+def _only(result: Result, pair: Pair) -> Array:
+    only = np.zeros(result.scores.shape, dtype=bool)
+    only[pair] = True
+    return only
 
 
 def _kinds(result: Result, shown: Shown, pair: Pair) -> str:
@@ -58,11 +78,13 @@ def _kinds(result: Result, shown: Shown, pair: Pair) -> str:
     return with_and([f"{'an' if it[0] == 'e' else 'a'} {it}" for it in kinds]) or "not called"
 
 
-def _cell(result: Result, edge: Edge, column: Column) -> str:
+def _cell(result: Result, graph: Graph, edge: Edge, column: Column) -> str:
     if edge[column.key] is None:
         return ""
     if column.key == "lag":
         return lag_of(result, edge)
+    if column.key == "acts_on":
+        return acting.cell(result, graph, edge)
     if column.key == "strength":
         return with_interval(edge, "strength")
     return column.spell(edge[column.key])

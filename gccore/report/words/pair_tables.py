@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from gccore.base.text import counted, with_and
 from gccore.report.selection import spans_by_start
 from gccore.report.shown import Kind, Shown, nouns
 from gccore.report.sizes import columns, listed_by, sizes
-from gccore.report.words import prose
+from gccore.report.words import acting, prose
 from gccore.report.words.cells import (
     BAND,
     CONDITION,
@@ -77,6 +78,7 @@ class PairTables:
             for course in courses.values()
         ]
         about = [*self._about(kind, shown), *[RECURS] * self.over_windows]
+        about += acting.remarks((it.graph for it in shown), np.any(found, axis=0))
         yield self._table(
             title, kind, groups, kind=name, count=count, file=FILES[kind], about=" ".join(about)
         )
@@ -84,7 +86,7 @@ class PairTables:
     def _flows(self, shown: Sequence[Shown]) -> Iterator[Summary]:
         """A flow that may be chance has no sign worth reading."""
         groups = [
-            [_placed(edge, it) | {"sign": None} for edge in edges if edge["score"]]
+            [self._placed(edge, it) | {"sign": None} for edge in edges if edge["score"]]
             for it in shown
             for edges in [islice(it.graph.strongest(), MOST_FLOWS)]
         ]
@@ -92,9 +94,13 @@ class PairTables:
             about = "No pair is called. These are the strongest flows, which may be chance."
             yield self._table("Strongest flows", Kind.EDGE, [rows], kind="flows", about=about)
 
+    def _placed(self, edge: Row, shown: Shown) -> dict[str, Any]:
+        where = {"state": shown.whole.name, "band": shown.band and shown.band.name}
+        return {**edge, **where, "acting": acting.cell(self.result, shown.graph, edge)}
+
     def _rows(self, kind: Kind, shown: Shown) -> list[Row]:
         edges = islice(shown.listed(kind), None if self.sort else self.most)
-        return [_placed(edge, shown) for edge in edges]
+        return [self._placed(edge, shown) for edge in edges]
 
     def _recurring(self, kind: Kind, course: Sequence[Shown]) -> list[Row]:
         """A row for each pair, by how many windows call it, from the one where it is strongest."""
@@ -107,7 +113,7 @@ class PairTables:
             only = np.zeros(counts.shape, dtype=bool)
             only.flat[at], window = True, course[best.flat[at]]
             when = {"windows": f"{counts.flat[at]} of {len(course)}", "start": window.start}
-            rows += [_placed(edge, window) | when for edge in window.listed(kind, only)]
+            rows += [self._placed(edge, window) | when for edge in window.listed(kind, only)]
         return rows
 
     def _table(self, title: str, of: Kind, groups: list[list[Row]], **rest: Any) -> Summary:
@@ -135,6 +141,8 @@ class PairTables:
         yield Field("lag", "Lag", partial(lag_of, self.result))
         yield from (ours.pop(key) for key in ("sign", "score") if key in ours)
         yield from (STRENGTH, probability if by_chance else Q, *ours.values())
+        if any(row["acts_on"] not in (None, acting.PLAIN) for row in rows):
+            yield Field("acts_on", "Acts on", itemgetter("acting"))
 
     def _about(self, kind: Kind, shown: Sequence[Shown]) -> Iterator[str]:
         if kind is not Kind.PREDICTOR:
@@ -164,7 +172,3 @@ def tally(result: Result, shown: Sequence[Shown]) -> str:
     whole, in_bands = [it for it in shown if not it.band], of([it for it in shown if it.band])
     where = " in the bands" * bool(whole and in_bands)
     return ", with ".join(filter(None, [of(whole), in_bands + where]))
-
-
-def _placed(edge: Row, shown: Shown) -> dict[str, Any]:
-    return {**edge, "state": shown.whole.name, "band": shown.band and shown.band.name}

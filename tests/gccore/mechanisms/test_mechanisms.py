@@ -8,10 +8,11 @@ import gccore
 from benchmarks.mechanisms import SYSTEMS, measure
 from gccore.data.lagged import Standardised
 from gccore.evaluation import simulate
+from gccore.mechanisms.channels import Channels
 from gccore.mechanisms.effects import effect_of
 from gccore.mechanisms.mechanism import fit_mechanism
 from gccore.mechanisms.regression import REQUIRED, Regression
-from gccore.mechanisms.terms import Channels, Term
+from gccore.mechanisms.terms import CONSTANT, LEVEL, PULL, SINE, Term
 
 
 def channels_of(values):
@@ -21,11 +22,19 @@ def channels_of(values):
 def test_each_kind_of_term_is_what_its_fields_say():
     channels = channels_of(np.random.default_rng(0).normal(size=(50, 2)))
     (x, z), rows = channels.values, np.arange(6, 50, 2)
+    level, angle = channels.codes[:] = np.arange(50) % 3, np.arange(50) / 7
     expected = {
         Term(0, 0): x[rows],
         Term(1, 2, knot=0.3): np.maximum(z[rows - 2], 0.3),
         Term(0, 1, partner=1, partner_lag=3): x[rows - 1] * z[rows - 3],
         Term(1, 2, span=3): (z[rows - 2] + z[rows - 3] + z[rows - 4]) / 3,
+        Term(0, 1, 2, partner=1, partner_lag=2, shape=LEVEL): (level[rows - 1] == 2) * z[rows - 2],
+        Term(1, 1, 0.5, shape=SINE, harmonic=2): np.sin(2 * angle[rows - 1] + 0.5),
+        Term(1, 2, 0, partner=0, partner_lag=1, shape=PULL): np.sin(
+            angle[rows - 2] - level[rows - 1]
+        ),
+        Term(0, 1, ramp_start=10, ramp_stop=30): x[rows - 1] * ((rows - 10) / 20).clip(0, 1),
+        Term(CONSTANT, 0, ramp_start=19, ramp_stop=20): rows >= 20,
     }
     columns, means = channels.columns([*expected], rows)
     np.testing.assert_allclose(columns + means[:, None], [*expected.values()], atol=1e-12)
@@ -35,7 +44,8 @@ def test_dropping_terms_is_least_squares_without_them():
     channels, rows = channels_of(simulate.var(300, 3)[0].values), np.arange(3, 300)
     terms = [Term(channel, lag) for channel in range(3) for lag in (1, 2)]
     whole, rest = (
-        Regression.of(channels, 0, rows, dict.fromkeys(it, REQUIRED)) for it in (terms, terms[2:])
+        Regression.of(channels, Term(0, 0), rows, dict.fromkeys(it, REQUIRED))
+        for it in (terms, terms[2:])
     )
     exact = np.linalg.lstsq(whole.columns[:-1].T, whole.columns[-1])[0]
     np.testing.assert_allclose(whole.weights, exact, atol=1e-6)
@@ -47,7 +57,7 @@ def test_a_mechanism_forecasts_with_its_own_terms_and_takes_no_bend_from_a_line(
     values[2:, 2] = 0.1 * values[2:, 2] + np.abs(values[:-2, 0]) + values[1:-1, 1]
     channels, rows = channels_of(values), np.arange(3, 2000)
     lines = [Term(channel, lag) for channel in range(3) for lag in (1, 2, 3)]
-    mechanism = fit_mechanism(channels, 2, rows, lines, lines, [], rows > 1600)
+    mechanism = fit_mechanism(channels, Term(2, 0), rows, lines, lines, [], rows > 1600)
     assert {term[:2] for term in mechanism.terms if term != Term(*term[:2])} == {(0, 2)}
     columns, _ = channels.columns(mechanism.terms, rows)
     forecast = mechanism.means[-1] + mechanism.weights @ columns
@@ -69,7 +79,7 @@ def test_intervals_cover_the_true_strength_and_the_lag_is_right(name):
 def test_holes_do_not_shrink_a_strength():
     values, truth = SYSTEMS["Absolute value"](rng := np.random.default_rng(0), 6000)
     values[rng.random(values.shape) < 0.15] = np.nan
-    result, (strength, _) = gccore.fit(values), truth[4, 0]
+    result, strength = gccore.fit(values), truth[4, 0].strength
     assert result.strengths[4, 0] == pytest.approx(strength, rel=0.15) and result.lags[4, 0] == 2
 
 
@@ -115,8 +125,8 @@ def test_weights_that_cancel_give_neither_the_lag_nor_the_sign():
     x = signal.lfilter([1], [1, -1.8, 0.81], x)  # it is smooth, so its lags are nearly equal
     y += np.roll(x, 1) - 2 * np.roll(x, 2) + 1.2 * np.roll(x, 3)
     channels, rows = channels_of(np.column_stack([x, y])), np.arange(3, 3000)
-    fit = Regression.of(channels, 1, rows, {Term(0, lag): REQUIRED for lag in (1, 2, 3)})
-    effect = effect_of(fit, 0, channels.grid[0])
+    fit = Regression.of(channels, Term(1, 0), rows, {Term(0, lag): REQUIRED for lag in (1, 2, 3)})
+    effect = effect_of(channels, fit, 0)
     assert effect.sign == 1 and effect.slopes[2] < -effect.slopes[1]
 
 

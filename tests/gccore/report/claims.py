@@ -111,6 +111,32 @@ def these_are(said, graph, stored):
 
 
 @claim(
+    rf"{PAIR} (?:(?P<what>grows|weakens|reverses|turns from (?P<before>\w+) to (?P<after>\w+)"
+    r"|changes (?P<of>sign|strength) (?P<count>\d+) times, first) near sample (?P<sample>\d+)"
+    r"(?:, and )?)?(?:(?P<also>acts only|also acts) on the variance(?:, which (?P<way>rises|falls) "
+    r"with the (?P<by>size|value)(?: of the swings)? of (?P=source))?)?"
+    r"(?:; (?P<more>\d+) more edges? acts? on a variance or changes?)?"
+)
+def an_edge_is_not_plain(said, graph, stored):
+    first, *others = (it for it in graph["edges"] if it["acts_on"] not in (None, "mean"))
+    assert pairs([first]) == [pair(said)] and len(others) == int(said["more"] or 0)
+    assert bool(said["also"]) == ("variance" in first["acts_on"])
+    assert (said["also"] == "acts only") == (first["acts_on"] == "variance")
+    assert {"rises": 1, "falls": -1}.get(said["way"]) == first["variance_sign"]
+    assert said["by"] in (None, first["variance_follows"])
+    changes = [it for it in graph["changes"] if pairs([it]) == [pair(said)]]
+    assert bool(said["what"]) == bool(changes) == ("changing" in first["acts_on"])
+    for change in changes[:1]:
+        assert (len(changes), change["sample"]) == (int(said["count"] or 1), int(said["sample"]))
+        before, after = change["weight_before"], change["weight_after"]
+        if said["what"] in ("grows", "weakens"):
+            assert (abs(after) > abs(before)) == (said["what"] == "grows")
+        elif said["of"] != "strength":
+            assert before * after < 0 and first["sign"] is None
+            assert said["after"] in (None, "positive" if after > 0 else "negative")
+
+
+@claim(
     r"(?P<named>.+?) leads?(?: on average over the \w+)?: \w+ sends (?P<net>[\d.]+) nats more than "
     rf"it receives {Q}(?:, while the larger net flow of (?P<larger>\w+) (?P<why>.+))?"
 )

@@ -8,6 +8,7 @@ from scipy import signal
 
 import gccore
 from benchmarks import findings, systems
+from benchmarks.mechanisms import SYSTEMS, fit_given
 
 
 def chain(rows=900, size=0.5, seed=0):
@@ -44,6 +45,11 @@ def made(make, **settings):
     return lambda: gccore.fit(make(), **settings)
 
 
+def acting(name, samples=1000, **settings):
+    """Its mechanisms are given the true edge."""
+    return lambda: fit_given(*SYSTEMS[name](np.random.default_rng(0), samples), **settings)
+
+
 HERTZ = {"sampling_rate": 100}
 QUICK_BAND = {"model": "var", "max_lag": 1, "bands": "low:0-0.2"}
 KINDS = {
@@ -59,6 +65,12 @@ KINDS = {
     "sparse": made(chain, model="sparse", epochs=2),
     "uneven": made(uneven),
     "found conditions": made(switching, model="redcliff", epochs=1, max_lag=1),
+    "variance": acting("On the variance, by the size"),
+    "mean and variance": acting("On the mean and the variance"),
+    "sign flip": acting("A sign that flips"),
+    "swings in windows": acting("A sign that swings", 4000, window=2000),
+    "sets in": acting("An effect that sets in"),
+    "category": acting("Into a category"),
     "blocks": made(chain, model="var", blocks={"front": ["a", "d"], "back": ["b", "c"]}),
     "mixed": made(lambda: systems.mixed(np.random.default_rng(0))),
     "hub": made(lambda: findings.hub(np.random.default_rng(0), [*findings.LAYOUTS][1])[0]),
