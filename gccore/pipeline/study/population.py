@@ -84,6 +84,7 @@ class Population:
             return calling.at_rate(graph, recipe.fdr)
         judged = self._across_subjects(judged, both.p_values)
         graph = without_traces(with_probabilities(graph, judged, recipe, lags), judged)
+        graph = calling.with_usual_action(graph, self.graphs)
         graph = calling.at_rate(with_predictor_p_values(graph), recipe.fdr)
         called = Note.of("calling", rows=judged.rows, plain=False)
         return replace(graph, notes=[called, *edge_notes.on_the_judgement(judged, recipe)])

@@ -12,6 +12,7 @@ from gccore.report.sizes import is_blended, scores_are_strengths
 from gccore.report.words import study_methods
 from gccore.report.words.finding_methods import on_predictors_and_leaders
 from gccore.results.graph import Graph
+from gccore.results.measures import MEAN
 from gccore.results.method import Method
 from gccore.results.result import Result
 from gccore.settings.preparation import NO_ANGLES
@@ -230,6 +231,11 @@ def _strengths(result: Result) -> Iterator[str]:
             "with it, in nats. Their 95% intervals allow for bias, and rest on a variance over "
             "blocks of samples."
         )
+        if any((it.measures.get("acts_on", np.zeros(1)) > MEAN).any() for it in explained):
+            yield (
+                "Where score tests on its errors showed them, weights that change over time and a "
+                "log-linear model of its variance were fitted too, and count in the strengths."
+            )
         if result.graph.states and result.settings["model"] != "redcliff":
             yield "For the strengths, each condition's mechanisms had the likely sources of all."
     whose = "Every other pair's strength" if explained else "Strength"
