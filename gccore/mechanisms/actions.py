@@ -16,6 +16,8 @@ from gccore.mechanisms.variance import VarianceEffect, variance_effects
 # One way of acting counts beside the other if it has this share of its strength. With enough rows,
 # the least flaw in a curve would otherwise pass for an effect on the variance.
 MATERIAL = 0.25  # on Lorenz-96, seeds 0 to 2, such flaws reach 0.19
+LEAST_STRENGTH = 0.01  # nats, of an effect on the variance
+NOISELESS = 1e-3  # of a target's variance, in its mechanism's errors
 BY_CHANCE = 0.01  # that an effect on the mean passes for clear
 
 
@@ -62,19 +64,9 @@ def actions(
 ) -> dict[int, Action]:
     """For each source that has a strength on the mean, however small.
 
-    There is a fit for each output. The variance is sought at `lags`. Where the target `is_bounded`,
-    as a count is, its variance follows its mean, so a source that moves the mean does only that.
+    There is a fit for each output. The variance is sought at `lags`.
     """
-    clear = {source for source, estimate in on_the_mean.items() if _is_clear(estimate)}
-    least = {
-        source: MATERIAL * float(estimate.unbiased[0])
-        for source, estimate in on_the_mean.items()
-        if not (is_bounded and source in clear)
-    }
-    levels = channels.levels(fits[0].output.channel)
-    # The chances of a category's levels, or of being on or off, are all that there is to tell.
-    has_variance = len(fits) == 1 and not (levels and len(levels.values) == 2)
-    variances = variance_effects(channels, fits[0], least, lags) if has_variance and lags else {}
+    variances = _on_the_variance(channels, fits[0], on_the_mean, lags, is_bounded)
     found = {}
     for source, estimate in on_the_mean.items():
         leading = int(np.argmax([_told(it, source) for it in fits])) if len(fits) > 1 else 0
@@ -85,7 +77,7 @@ def actions(
         ]
         if variance := variances.get(source):
             is_material = estimate.unbiased[0] >= MATERIAL * variance.estimate.unbiased[0]
-            if source not in clear or not is_material:
+            if not (is_material and _is_clear(estimate)):
                 effects = []
             elif variance.may_be_shared:  # the mean is reason enough for the edge
                 variance = None
@@ -94,12 +86,34 @@ def actions(
     return found
 
 
-def _is_clear(estimate: Estimate) -> bool:
+def _on_the_variance(
+    channels: Channels,
+    fit: Regression,
+    on_the_mean: Mapping[int, Estimate],
+    lags: Sequence[int],
+    is_bounded: bool,
+) -> dict[int, VarianceEffect]:
+    """The size of some targets' errors only follows from their mean.
+
+    That is always so with few values. It is taken to be so, for a source that seems to move the
+    mean, if the target `is_bounded` as a count is, or if it has no noise but the mechanism's flaws.
+    """
+    if not lags or channels.levels(fit.output.channel):
+        return {}
+    follows_its_mean = is_bounded or fit.error < NOISELESS * len(fit.rows)
+    least = {
+        source: max(MATERIAL * float(estimate.unbiased[0]), LEAST_STRENGTH)
+        for source, estimate in on_the_mean.items()
+        if not (follows_its_mean and _is_clear(estimate, robustly=False))
+    }
+    return variance_effects(channels, fit, least, lags)
+
+
+def _is_clear(estimate: Estimate, robustly: bool = True) -> bool:
     """A slope above 1 says by how much a changing variance has swollen the chi-square."""
-    raw, bias, scale, slope = (
-        it[0] for it in (estimate.raw, estimate.bias, estimate.scale, estimate.slope)
-    )
-    return bool(special.chdtrc(bias / scale, raw / scale / max(slope, 1)) < BY_CHANCE)
+    swelling = estimate.slope.clip(1) if robustly else 1
+    freedom, chi_square = estimate.bias / estimate.scale, estimate.raw / estimate.scale / swelling
+    return bool(special.chdtrc(freedom, chi_square)[0] < BY_CHANCE)
 
 
 def _told(fit: Regression, source: int) -> float:

@@ -77,11 +77,15 @@ def effect_of(channels: Channels, fit: Regression, source: int, lag: int | None 
 
     products = [at for at in places[lag] if terms[at].is_product]
     by_shape: dict[int, list[int]] = {}
-    for at in (it for it in places[lag] if it not in products):
+    for at in (
+        it for it in places[lag] if it not in products and terms[it].has_ramp == (lag in changing)
+    ):
         by_shape.setdefault(LINE if terms[at].shape == JUMP else terms[at].shape, []).append(at)
-    shape = LINE
+    shape = LINE  # the axis is that of the terms that do most, or that change most
     if by_shape.keys() - {LINE}:
-        shape = LEVEL if LEVEL in by_shape else max(by_shape, key=lambda it: variance(by_shape[it]))
+        shape = max(by_shape, key=lambda it: variance(by_shape[it]))
+    if any(terms[at].shape == LEVEL for at in places[lag]):
+        shape = LEVEL  # along which a value's terms can be traced too
     axis, times = channels.axis(source, shape), fit.rows[:1]
     if changing:
         ends = [end for at in places[lag] if terms[at].has_ramp for end in terms[at][-2:]]

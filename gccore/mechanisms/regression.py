@@ -53,6 +53,11 @@ class Regression:
         means = means[kept]
         return cls(output, rows, terms, columns, means, products, inverse, weights, floor, left_out)
 
+    @property
+    def error(self) -> float:
+        """The sum of the squared errors."""
+        return float(self.products[-1, -1] - self.weights @ self.products[-1, :-1])
+
     def places_of(self, channel: int) -> list[int]:
         """Those of the terms that read that channel's past."""
         terms = enumerate(self.terms)
@@ -67,8 +72,7 @@ class Regression:
 
     def worth_keeping(self, prices: Mapping[Term, float]) -> list[Term]:
         """The terms that are left once those that gain less than their price go, worst first."""
-        error = self.products[-1, -1] - self.weights @ self.products[-1, :-1]
-        noise = max(error, self.floor) / (self.columns.shape[1] - len(self.terms) - 1)
+        noise = max(self.error, self.floor) / (self.columns.shape[1] - len(self.terms) - 1)
         costs = noise * np.array([prices[term] for term in self.terms])
         weights, inverse, kept = self.weights, self.inverse, np.arange(len(self.terms))
         while ((margins := weights[kept] ** 2 / inverse[kept, kept] - costs[kept]) < 0).any():

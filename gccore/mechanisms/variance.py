@@ -114,7 +114,7 @@ class _Fit:
         columns = np.vstack([columns, np.ones(len(squares))])
         inverse = np.linalg.inv(columns @ columns.T + 1e-6 * len(squares) * np.eye(len(columns)))
 
-        def at(weights: Array) -> Self:
+        def at(weights: Array) -> _Fit:
             logs = weights @ columns
             ratios = squares * np.exp(-logs.clip(-50, 50))
             limited = np.minimum(ratios, LARGEST**2)
@@ -235,7 +235,8 @@ def _signals(channels: Channels, channel: int) -> tuple[list[Input], Array, Arra
     if lines[0].shape == LINE and not (levels and len(levels.values) == 2):
         signals += [Input(lines[0], SIZE), Input(lines[0], INNOVATION)]
         values = np.vstack([values, np.abs(values[0]), np.abs(_innovations(values[0]))])
-    return signals, *_with_totals(values)
+    values, totals = _with_totals(values)
+    return signals, values, totals
 
 
 def _innovations(values: Array) -> Array:

@@ -250,12 +250,12 @@ class _Explainer:
         )
 
     def _is_bounded(self, target: int) -> bool:
-        """Whether it has only a few values, or keeps to one side of 0 and comes near it."""
+        """Whether it keeps to one side of 0 and comes near it."""
         values = self.raw.lagged(0).values[:, target]
         mean, spread = (it[target] for it in self.raw.units)
         zero = -mean / spread
         beyond = values.min() < zero - 1e-9 if zero < 0 else values.max() > zero + 1e-9
-        return bool(self.channels.levels(target) or (not beyond and abs(zero) < NEAR_ZERO))
+        return bool(not beyond and abs(zero) < NEAR_ZERO)
 
     def _all_of(self, lines: Sequence[Term]) -> dict[Term, float]:
         return dict.fromkeys([*self.covariates, *lines], REQUIRED)

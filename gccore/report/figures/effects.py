@@ -71,7 +71,7 @@ def _curves(axes: Axes, response: Response) -> None:
     curves, levels = response.get("curves", {"": response["y"]}), response.get("levels")
     x = np.arange(len(levels)) if levels else response["x"]
     for (name, y), colour, line in zip(curves.items(), cycle(SERIES), LINES, strict=False):
-        look = (
+        look: dict[str, Any] = (
             {"linestyle": "", "marker": "o" if line == "-" else "s"}
             if levels
             else {"linestyle": line}

@@ -83,4 +83,4 @@ def _moment(result: Result, change: Row) -> str:
     place = f"sample {change['sample']}"
     if time is not None:
         place = f"{time:g} s" if result.provenance.get("sampling_rate") else f"time {time:g}"
-    return place + f" of trial {change['trial']}" * (result.provenance.get("n_trials", 1) > 1)
+    return place + f" of trial {change['trial']}" * bool(result.provenance["n_trials"] > 1)

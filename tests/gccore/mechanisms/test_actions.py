@@ -155,3 +155,17 @@ def test_a_phases_response_is_its_pull():
     assert (response["of"], response["along"]) == ("step", "angle difference")
     np.testing.assert_allclose(response["y"], 0.25 * np.sin(response["x"]), atol=0.04)
     assert result.strengths[1, 0] > 0.2 and result.edges[0]["sign"] is None
+
+
+def test_bursts_of_rare_spikes_act_on_the_mean():
+    rng = np.random.default_rng(0)
+    x = rng.poisson(0.002 + 1.0 * (np.convolve(rng.random(30_000) < 5e-4, np.ones(5), "same") > 0))
+    y = rng.poisson(0.003 + 0.2 * np.roll(x, 1))
+    assert "variance" not in fit_given(np.column_stack([x, y]), EDGE).edges[0]["acts_on"]
+
+
+def test_a_noiseless_map_has_no_variance_to_act_on():
+    values = np.full((1000, 2), [0.4, 0.2])
+    for now, (x, y) in enumerate(values[:-1], 1):
+        values[now] = x * 3.8 * (1 - x), y * (3.5 - 3.5 * y - 0.1 * x)
+    assert fit_given(values, EDGE).edges[0]["acts_on"] == "mean"
