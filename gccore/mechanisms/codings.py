@@ -11,6 +11,7 @@ from gccore.mechanisms.terms import LEVEL, PULL, SINE, Term
 
 MOST_LEVELS = 12
 FIRST_LOOK = 100  # samples, which show that most channels have more values than that
+NEAR_ZERO = 4  # standard deviations. From further off, a mean moves too little to move a variance
 PHASES = 0, pi / 2  # a sine and a cosine
 HARMONICS = 2, 3  # for an effect that is confined to a part of the turn
 
@@ -72,6 +73,14 @@ Coding = Levels | Angle
 def pulls(source: int, lag: int, target: int) -> list[Term]:
     """The terms by which one angle acts on another, through how far it is ahead of that."""
     return [Term(source, lag, phase, target, 1, shape=PULL) for phase in PHASES]
+
+
+def is_bounded(data: Standardised, node: int) -> bool:
+    """Whether it keeps to one side of 0 and comes near it, as a count does."""
+    values, (mean, spread) = data.lagged(0).values[:, node], (it[node] for it in data.units)
+    zero = -mean / spread
+    beyond = values.min() < zero - 1e-9 if zero < 0 else values.max() > zero + 1e-9
+    return bool(not beyond and abs(zero) < NEAR_ZERO)
 
 
 def coded(data: Standardised, name: str) -> tuple[Coding, Array] | None:

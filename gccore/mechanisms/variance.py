@@ -66,7 +66,10 @@ def variance_effects(
     They must tell more than the target's own past does, with its own past errors.
     """
     rows, errors = fit.rows, fit.residuals(fit.weights)
-    squares = np.square(errors) / max(errors @ errors / len(rows), 1e-30) + LEAST_ERROR
+    # The mechanism's error holds the noise floor too, as the strengths of its mean do.
+    floor = max(fit.error - errors @ errors, 0) / len(rows)
+    squares = np.square(errors) + floor + 1e-30
+    squares = squares / squares.mean() + LEAST_ERROR
     windows = [(lag, 1) for lag in lags]
     windows += [(1, span) for span in SPANS if {*range(1, span + 1)} <= {*lags}]
     if not (tried := _screened(channels, rows, squares, least, windows)):

@@ -9,11 +9,11 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.data.lagged import FEWEST_ROWS, split_in_blocks
 from gccore.linear.intervals import Estimate
+from gccore.mechanisms.accuracy import held_out_share, lag_scores
 from gccore.mechanisms.actions import Action, actions
 from gccore.mechanisms.changes import with_changes
 from gccore.mechanisms.channels import Channels
-from gccore.mechanisms.codings import pulls
-from gccore.mechanisms.effects import places_by_lag
+from gccore.mechanisms.codings import is_bounded, pulls
 from gccore.mechanisms.levels import outputs_of
 from gccore.mechanisms.mechanism import fit_mechanism, with_every_source
 from gccore.mechanisms.regression import REQUIRED, Regression
@@ -42,7 +42,6 @@ USUAL_LAGS = 3  # are tried of every source, unless the user has said which
 MOST_ROWS = 100_000
 KEPT_ROWS, FEWEST_KEPT_ROWS = 0.8, 0.3  # the shares that a stand-in, and a late edge, must leave
 EARLY = 3  # lags before that at which a relative should tell most of a source
-NEAR_ZERO = 4  # standard deviations. From further off, a mean moves too little to move a variance
 FORMS = (
     "lags",
     "first_lags",
@@ -167,8 +166,9 @@ class _Explainer:
         fits = self._fits(outputs, rows, lines, may_bend)
         own = [it for it in lines if it.channel == target]
         sources = [edge[1] for edge in edges if edge[1] != target and fits[0].places_of(edge[1])]
-        found.errors[:, target] = self._errors(fits, own)
-        found.lag_scores[target] = self._lag_scores(fits, [target, *sources])
+        alone = [Regression.of(channels, it, rows, self._all_of(own)) for it in outputs]
+        found.errors[:, target] = [held_out_share(it, self.held[rows]) for it in (fits, alone)]
+        found.lag_scores[target] = lag_scores(fits, [target, *sources], self.recipe.max_lag)
 
         # The first lags all count, as in a linear strength: beside the stand-ins, any may matter.
         terms = dict.fromkeys([*fits[0].terms, *own, *(it for it in lines if it.lag <= USUAL_LAGS)])
@@ -178,7 +178,7 @@ class _Explainer:
             return []
         on_the_mean = {source: estimate.at(at) for at, source in enumerate(sources)}
         lags = self._variance_lags(deepest)
-        acting = actions(channels, fits, on_the_mean, lags, self._is_bounded(target))
+        acting = actions(channels, fits, on_the_mean, lags, is_bounded(self.raw, target))
         for source, action in acting.items():
             for name, value in _form(action).items():
                 found.forms[name][target, source] = value
@@ -219,22 +219,6 @@ class _Explainer:
             fit = fit_mechanism(*where, lines + more, *rest)
         return with_every_source(self.channels, fit, silent) if (silent := silent_in(fit)) else fit
 
-    def _errors(self, fits: Sequence[Regression], own: Sequence[Term]) -> Array:
-        """Held out, as shares of the variance: of the mechanism, and of the own past alone."""
-        rows, errors = fits[0].rows, np.zeros(2)
-        for fit in fits:
-            alone = Regression.of(self.channels, fit.output, rows, self._all_of(own))
-            errors += [it.held_out_error(self.held[rows]) for it in (fit, alone)]
-        return errors / _variance(fits)
-
-    def _lag_scores(self, fits: Sequence[Regression], channels: Sequence[int]) -> Array:
-        scores = np.zeros(self.recipe.max_lag)
-        for channel in channels:
-            for lag, theirs in places_by_lag(fits[0], channel).items():
-                if lag <= len(scores):
-                    scores[lag - 1] += sum(fit.without(theirs)[1] for fit in fits)
-        return np.sqrt(scores / len(fits[0].rows) / _variance(fits))
-
     def _at_lags(self, channel: int, lags: Iterable[int]) -> list[Term]:
         return [line for lag in lags for line in self.channels.lines(channel, lag)]
 
@@ -248,14 +232,6 @@ class _Explainer:
             if recipe.only_its_lags
             else range(1, min(deepest, recipe.longest_delay) + 1)
         )
-
-    def _is_bounded(self, target: int) -> bool:
-        """Whether it keeps to one side of 0 and comes near it."""
-        values = self.raw.lagged(0).values[:, target]
-        mean, spread = (it[target] for it in self.raw.units)
-        zero = -mean / spread
-        beyond = values.min() < zero - 1e-9 if zero < 0 else values.max() > zero + 1e-9
-        return bool(not beyond and abs(zero) < NEAR_ZERO)
 
     def _all_of(self, lines: Sequence[Term]) -> dict[Term, float]:
         return dict.fromkeys([*self.covariates, *lines], REQUIRED)
@@ -295,11 +271,6 @@ class _Explainer:
             return 1.0
         column = np.flatnonzero(self.data.is_node)[source]
         return max(1 - float(unseen[rows - lag, column].mean()), 1 / len(rows) ** 0.5)
-
-
-def _variance(fits: Sequence[Regression]) -> float:
-    """Of a target's outputs together. A value is in standard units already."""
-    return 1.0 if len(fits) == 1 else sum(it.products[-1, -1] for it in fits) / len(fits[0].rows)
 
 
 def _form(action: Action) -> dict[str, float]:
