@@ -106,8 +106,6 @@ def explain(
         [],
     )
     listed = map_on_cores(lambda at, _: explainer.fill_in(at, found), range(count), progress)
-    for values in found.strengths.values():
-        values[prepared.spike_pairs] = np.nan
     for edge in (it for ours in listed for it in ours):
         found.responses.extend(edge.responses())
         found.changes.extend(edge.changes())

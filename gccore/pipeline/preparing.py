@@ -4,9 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
@@ -72,16 +69,6 @@ class Prepared:
     def bent_lag(self) -> int:
         """The longest lag at which a curve or a product clearly helps, or 0."""
         return longest_bent_lag(self.steady, self._recipe.longest_bend)
-
-    @shared_property
-    def spike_pairs(self) -> Array:
-        """(target, source): true where one sample holds most of each one's variance, as a mistyped
-        value does, and the source's comes first. It then forecasts the target's, by mere chance."""
-        values, half = self.steady.lagged(0).values, self.steady.count_rows(0) / 2
-        when = np.full(values.shape[1], np.nan)
-        for node in np.flatnonzero(np.maximum(values.max(axis=0), -values.min(axis=0)) ** 2 > half):
-            when[node] = np.abs(values[:, node]).argmax()
-        return np.asarray(when[:, None] > when)
 
     @property
     def outliers(self) -> list[dict[str, Any]]:
