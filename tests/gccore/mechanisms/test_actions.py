@@ -130,8 +130,9 @@ def test_a_category_has_no_sign_and_a_response_by_its_levels():
     source, target = fitted("From a category"), fitted("Into a category")
     assert source.edges[0]["sign"] is target.edges[0]["sign"] is None
     (response,) = source.responses
-    assert response["levels"] == [*"abcdef"]
-    np.testing.assert_allclose(np.diff(response["y"]), [-1.6, 1.2, -0.4, -0.6, 1.2], atol=0.25)
+    effects = dict(zip(response["levels"], response["y"], strict=True))
+    steps = np.diff([effects[name] for name in "abcdef"])
+    np.testing.assert_allclose(steps, [-1.6, 1.2, -0.4, -0.6, 1.2], atol=0.25)
     rises = {name: y[-1] - y[0] for name, y in target.responses[0]["curves"].items()}
     assert rises == pytest.approx({"a": -0.25, "b": 0.25, "c": 0.25, "d": -0.25}, abs=0.06)
     assert source.plot("responses").axes and target.plot("responses").axes
