@@ -19,6 +19,7 @@ CONDITIONS = (
     "slow sampling",
     "interpolation",
     "hidden driver",
+    "unmixing",
 )
 WIDTH, LAYERS, PATHS = 96, 5, 8
 USUAL_ODDS = -2.0  # as a logit; the outputs start from here

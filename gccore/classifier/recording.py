@@ -21,6 +21,8 @@ class Recording:
     elapsed: Array  # (sample,): the same, but counting on through samples that are missing
     trials: Array  # (sample,): each one's trial, from 0
     phases: Array | None  # (sample,): equal where an evoked response would be; None for one trial
+    turns: Array  # (channel,): a full turn, in the units of `values`; NaN unless it is an angle
+    is_category: Array  # (channel,): true if its values are known to have no order
     clean: bool = True  # what the clock explains may be taken out of it
 
     @classmethod
@@ -35,7 +37,14 @@ class Recording:
             phases = phases * (len(labels.names) + 1) + labels.classes + 1
         values = np.hstack([lagged.values, lagged.covariates]) if data.covariates else lagged.values
         elapsed = since(np.isin(samples, [*series.trial_starts, *series.gaps]))
-        whole = cls(values, series.history(), elapsed, trials, phases, data.clean)
+        order = np.argsort(~data.is_node, kind="stable")
+        names = [series.channels[at] for at in order]
+        turns = np.array([series.angles.get(name, np.nan) for name in names])
+        if series.angles:
+            turns /= series.values[lagged.rows].std(axis=0)[order]
+        is_category = np.array([name in series.categories for name in names])
+        history = series.history()
+        whole = cls(values, history, elapsed, trials, phases, turns, is_category, data.clean)
         if len(lagged.rows) > 0.8 * len(samples):
             return whole
         # Short holes stay, since a delay or a season is counted through them.
@@ -47,15 +56,17 @@ class Recording:
         return int(self.values.shape[1])
 
     def of_channels(self, channels: Array) -> "Recording":
-        return replace(self, values=self.values.take(channels, axis=1))
+        return replace(
+            self,
+            values=self.values.take(channels, axis=1),
+            turns=self.turns[channels],
+            is_category=self.is_category[channels],
+        )
 
     def at_most(self, samples: int) -> "Recording":
         """Evenly spaced pieces of it, if it is longer than that."""
-        if len(self.values) <= samples:
-            return self
-        length = samples // PIECES
-        starts = np.linspace(0, len(self.values) - length, PIECES).astype(int)
-        return self._at((starts[:, None] + np.arange(length)).ravel())
+        length = len(self.values)
+        return self if length <= samples else self._at(in_pieces(length, samples)[0])
 
     def shifted(self) -> tuple["Recording", Array]:
         """With groups of channels moved against each other, so that none acts on another group.
@@ -87,12 +98,25 @@ class Recording:
         return shifted, groups[:, None] != groups
 
     def _at(self, samples: Array) -> "Recording":
-        unbroken = since(np.diff(samples, prepend=-2) != 1)
-        return Recording(
-            self.values[samples],
-            np.minimum(self.history[samples], unbroken),
-            np.minimum(self.elapsed[samples], unbroken),
-            np.unique(self.trials[samples], return_inverse=True)[1],
-            None if self.phases is None else self.phases[samples],
-            self.clean,
+        unbroken = _unbroken(samples)
+        return replace(
+            self,
+            values=self.values[samples],
+            history=np.minimum(self.history[samples], unbroken),
+            elapsed=np.minimum(self.elapsed[samples], unbroken),
+            trials=np.unique(self.trials[samples], return_inverse=True)[1],
+            phases=None if self.phases is None else self.phases[samples],
         )
+
+
+def in_pieces(length: int, most: int) -> tuple[Array, Array]:
+    """At most so many samples in evenly spaced pieces, and how many run unbroken before each."""
+    samples = np.arange(length)
+    if length > most:
+        starts = np.linspace(0, length - most // PIECES, PIECES).astype(int)
+        samples = (starts[:, None] + np.arange(most // PIECES)).ravel()
+    return samples, _unbroken(samples)
+
+
+def _unbroken(samples: Array) -> Array:
+    return since(np.diff(samples, prepend=-2) != 1)

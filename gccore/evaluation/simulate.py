@@ -157,13 +157,14 @@ def find_system(name: str) -> Callable[..., tuple[Series, Array]]:
 def _from_the_prior(
     family: str, samples: int | None = None, channels: int = 10, seed: int = 0
 ) -> tuple[Series, Array]:
-    from gccore.classifier.prior.catalog import FAMILIES, draw_system  # it loads numba
+    from gccore.classifier.prior.catalog import FAMILIES  # it loads numba
+    from gccore.classifier.prior.drawing import draw_system
 
     if family and family not in FAMILIES:
         raise InputError(f"The prior has no family {family!r}. It has {', '.join(FAMILIES)}.")
     if samples or not 4 <= channels <= 100:
         raise InputError("The prior draws its own number of samples, for 4 to 100 channels.")
-    system = draw_system(np.random.default_rng(seed), channels, family or None)
+    system, _ = draw_system(np.random.default_rng(seed), channels, family or None)
     starts = tuple(range(0, len(system.values), system.length))
     return replace(_series(system.values), trial_starts=starts), system.edges
 

@@ -25,6 +25,7 @@ class Unscheduled(NamedTuple):
     left: Array  # (channel,): the share of its variance
     schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
     removed: list[dict[str, Any]]  # as a result's `removed` has them
+    response: Placed | None  # (sample, channel): the evoked response, if one was taken out
 
 
 def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unscheduled:
@@ -34,6 +35,7 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
     """
     left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
     removed: list[dict[str, Any]] = []
+    response = None
     for groups in (phases, None):  # so with no phases, a second season may follow the first
         surprise = runs.filtered(Products.of(runs, 2).own_filters())
         term: dict[str, Any] = {"kind": "evoked response"}
@@ -46,11 +48,12 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
             schedules |= shares <= SCHEDULE
             if clean and shares.min() > SCHEDULE:
+                response = runs.values - rest if groups is phases else response
                 runs, left = Runs.standardised(rest, runs.history), left * shares
                 removed += [term] * (term not in removed)
         if phases is None and not removed:
             break
-    return Unscheduled(runs, left, schedules, removed)
+    return Unscheduled(runs, left, schedules, removed, response)
 
 
 def _is_clear(surprise: Runs, groups: Array) -> bool:
@@ -64,15 +67,34 @@ def _is_clear(surprise: Runs, groups: Array) -> bool:
     return bool(max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR)
 
 
-def without_drift(runs: Runs, trials: Array) -> Runs:
-    """Less each trial's offset, and a polynomial over the whole recording."""
-    rest = _less_means(runs, trials)
+def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:
+    """Less each trial's offset, and a polynomial over the whole recording.
+
+    An evoked response varies by trial in size and timing, which to first order adds some of the
+    response and of its slope. So each trial loses its own share of those too.
+    """
+    rest, shapes = _less_means(runs, trials), []
+    if response is not None:
+        slope = zeros(response, *response.shape)
+        slope[1:-1] = response[2:] - response[:-2]
+        for shape in (response, slope):
+            shape = _less_means(Runs(shape, runs.history), trials)
+            for earlier in shapes:
+                shape = _less_share(shape, earlier, runs.history, trials)
+            shapes.append(shape)
+            rest = _less_share(rest, shape, runs.history, trials)
     time = np.linspace(-1, 1, len(rest))
     basis = np.polynomial.legendre.legvander(time, int(np.clip(runs.count // 40, 2, 10)))
     basis *= (runs.history >= 0)[:, None]
     inverse = np.linalg.inv(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]))
     rest -= beside(rest, basis @ inverse) @ (beside(rest, basis).T @ rest)
     return Runs.standardised(rest, runs.history)
+
+
+def _less_share(values: Placed, shape: Placed, history: Array, trials: Array) -> Placed:
+    """What a regression on the shape leaves of each channel in each trial."""
+    along, size = (_means(Runs(it * shape, history), trials) for it in (values, shape))
+    return values - (along / (size + 1e-12))[trials] * shape
 
 
 def _less_means(runs: Runs, groups: Array) -> Placed:

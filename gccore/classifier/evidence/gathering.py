@@ -5,17 +5,28 @@ from typing import Any
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, since
 from gccore.base.placement import beside, library, to_device, to_host
-from gccore.classifier.evidence import autoregression, clock, coherence, shapes, sparse_fits
+from gccore.classifier.evidence import (
+    autoregression,
+    clock,
+    codings,
+    coherence,
+    shapes,
+    spans,
+    sparse_fits,
+    steadiness,
+)
 from gccore.classifier.evidence.autoregression import Products
+from gccore.classifier.evidence.excerpt import Excerpt
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import Named, binned, by_lag, correlation, squashed, under
 from gccore.classifier.evidence.timing import Timing, timing
 from gccore.classifier.recording import USUAL_HORIZON, Recording
 
 LONGEST_ORDER, SHORTEST_ORDER = 10, 3  # of the dense autoregressions
-COARSER = (3, 10)  # slower clocks, for effects that take many samples
+COARSER = (3, 10, 30)  # slower clocks, for effects that take many samples
+SLOWER_LAGS = 4
 LARGEST_FEATURE = 9
 
 
@@ -33,9 +44,10 @@ def gather(
     recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0, device: str = "cpu"
 ) -> Features:
     """Lines are looked for up to `horizon`; curves and products up to `max_lag`, or a few."""
-    given = Runs.standardised(to_device(recording.values.copy(), device), recording.history)
+    given = Runs.standardised(to_device(_without_turning(recording), device), recording.history)
     raw, turned = _oriented(given)
-    runs, left, schedules, removed = clock.without_schedules(raw, recording.phases, recording.clean)
+    unscheduled = clock.without_schedules(raw, recording.phases, recording.clean)
+    runs, left, schedules, removed, response = unscheduled
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
     moments = Products.of(runs, order)
@@ -44,7 +56,9 @@ def gather(
     # Lines at short lags: of the series, of its ranks, and as if sensors had mixed it.
     dense, errors = _dense_regressions(moments)
     unmixing = moments.unmixing(errors)
-    found |= dense | under("ranks", _of_ranks(runs, order)) | _with_unmixing(moments, unmixing)
+    lines = sparse_fits.linear(moments)
+    found |= dense | under("ranks", _of_ranks(runs, order))
+    found |= under("sparse lines", lines.features()) | _with_unmixing(moments, unmixing)
 
     # Curves and products, and then long delays in what each channel's own past leaves.
     surprise = runs.filtered(moments.own_filters())
@@ -65,8 +79,20 @@ def gather(
     power = spectrum.power(whitening[:, 0])
     found |= spectrum.features(power, unmixing)
 
+    # Effects that are spread out, are on the variance or change; and levels and angles.
+    excerpt = Excerpt.of(runs, surprise, lines.weights)
+    found |= under("spans", spans.on_the_level(excerpt))
+    found |= under("variance", spans.on_the_variance(excerpt))
+    found |= under("changes", steadiness.changes(excerpt))
+    found |= under("self-normalised", steadiness.self_normalised(excerpt, horizon))
+    found |= under("evened", steadiness.evened(excerpt))
+    as_given = recording.values[excerpt.samples]
+    coded = codings.Values(as_given, as_given * (2 * np.pi / recording.turns))
+    found |= under("coded", codings.features(excerpt, coded))
+    found["is a category"] = recording.is_category * 1.0
+
     # Slow effects, skews, and what each channel is like by itself.
-    level = Products.of(clock.without_drift(runs, recording.trials), SHORTEST_ORDER)
+    level = Products.of(clock.without_drift(runs, recording.trials, response), SHORTEST_ORDER)
     found |= under("without drift", autoregression.both_ways(level)[1])
     found |= under("sparse lines without drift", sparse_fits.linear(level).features())
     for factor in COARSER:
@@ -89,11 +115,31 @@ def gather(
         "all products are tried": float(channels <= sparse_fits.ALL_PRODUCTS_CHANNELS),
         "least eigenvalue of the errors": np.log(energies.min() + 1e-4) / 4,
         "largest eigenvalue of the errors": np.log(energies.max() + 1e-4),
+        # Components and orthogonalised sources are less correlated than chance would leave them.
+        "correlation of the values": _against_chance(moments.gram[0, :, 0], count),
+        "correlation of the errors": _against_chance(errors, count),
+        "evoked response": float(response is not None),
     } | coherence.shape_of(power)
     found |= under("recording", {name: np.full(channels, it) for name, it in whole.items()})
     pairs, singles = ({k: it for k, it in found.items() if it.ndim == axes} for axes in (2, 1))
     when = timing(near, far, errors, count, turned)
     return Features(_packed(pairs), _packed(singles), (*pairs, *singles), when, schedules, removed)
+
+
+def _without_turning(recording: Recording) -> Array:
+    """A copy of the values, in which an angle has lost its steady rotation, which dwarfs the rest."""
+    values, angles = recording.values.copy(), np.isfinite(recording.turns)
+    rows = np.flatnonzero(recording.history >= 1)
+    if angles.any() and len(rows):
+        rates = (values[rows] - values[rows - 1])[:, angles].mean(axis=0)
+        values[:, angles] -= since(np.diff(recording.trials, prepend=-1) > 0)[:, None] * rates
+    return values
+
+
+def _against_chance(covariance: Array, rows: int) -> float:
+    """The log of the channels' mean squared correlation, over that of unrelated white ones."""
+    pairs = np.square(correlation(covariance))[np.triu_indices(len(covariance), 1)]
+    return float(np.log(rows * pairs.sum() / max(len(pairs), 1) + 0.01) / 3)
 
 
 def _oriented(runs: Runs) -> tuple[Runs, Array]:
@@ -137,17 +183,26 @@ def _with_unmixing(moments: Products, unmixing: Array) -> Named:
     for name, view in {"order 3": unmixed.up_to(3), "full order": unmixed}.items():
         found[f"unmixed, {name}: Wald"] = view.regress().wald
         found[f"unmixed, {name}: reversed Wald"] = view.reversed().regress().wald
-    for name, view in {"sparse lines": moments, "sparse lines, unmixed": unmixed}.items():
-        found |= under(name, sparse_fits.linear(view).features())
-        found |= under(f"{name}, reversed", sparse_fits.linear(view.reversed()).features())
+    views = {
+        "reversed": moments.reversed(),
+        "unmixed": unmixed,
+        "unmixed, reversed": unmixed.reversed(),
+    }
+    for name, view in views.items():
+        found |= under(f"sparse lines, {name}", sparse_fits.linear(view).features())
     return found
 
 
 def _at_a_slower_clock(runs: Runs, factor: int) -> Named:
-    if runs.usual_length < 8 * factor or runs.count < 30 * factor:
-        return dict.fromkeys((*autoregression.BOTH_WAYS, "weight"), np.zeros(2 * [runs.channels]))
-    fit, features = autoregression.both_ways(Products.of(runs.coarser(factor), 2))
-    return features | {"weight": squashed(6 * fit.weights[0])}
+    pairs = np.zeros(2 * [runs.channels])
+    sparse = {"z of what is kept": pairs, "z of the best line left out": pairs, "noise": pairs[0]}
+    features = dict.fromkeys((*autoregression.BOTH_WAYS, "weight"), pairs)
+    if runs.usual_length >= 8 * factor and runs.count >= 30 * factor:
+        slower = runs.coarser(factor)
+        fit, features = autoregression.both_ways(Products.of(slower, 2))
+        features["weight"] = squashed(6 * fit.weights[0])
+        sparse = sparse_fits.linear(Products.of(slower, SLOWER_LAGS)).features()
+    return features | under("sparse lines", sparse)
 
 
 def _packed(features: Named) -> Array:

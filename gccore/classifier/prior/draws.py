@@ -101,3 +101,25 @@ def delayed(column: Array, samples: float) -> Array:
     """The delay need not be whole."""
     time = np.arange(len(column))
     return np.asarray(np.interp(time - samples, time, column))
+
+
+def draw_smooth(rng: Generator, samples: int, count: int, time_constant: float) -> Array:
+    """Independent, standardised signals that wander over about that many samples."""
+    lead_in = int(min(3 * time_constant, 2000))
+    values = smoothed(rng.standard_normal((samples + lead_in, count)), time_constant)
+    if chance(rng, 0.6):
+        values = smoothed(values, time_constant * log_uniform(rng, 0.1, 1))
+    return standard(values[lead_in:])
+
+
+def draw_spells(rng: Generator, samples: int, on: float, off: float) -> Array:
+    """(sample,): true and false by turns, for random spells with those mean lengths."""
+    spells = rng.exponential(size=(int(1.5 * samples / (on + off)) + 20, 2)) * [off, on]
+    return np.asarray(np.searchsorted(np.cumsum(spells), np.arange(samples)) % 2 == 1)
+
+
+def with_shared_shocks(rng: Generator, shocks: Array) -> Array:
+    """Standardised shocks (sample, node), of which a part is common to the nodes."""
+    loadings = rng.normal(rng.random(), 0.5, (rng.integers(1, 3), shocks.shape[1]))
+    shared = draw_shocks(rng, len(shocks), len(loadings)) @ loadings
+    return standard(shocks + shared * log_uniform(rng, 0.3, 2))

@@ -75,3 +75,21 @@ def _equal_parents(rng: Generator, nodes: int) -> Array:
     order = rng.random((nodes, nodes)) + np.eye(nodes)
     parents = min(rng.choice([1, 1, 2, 3]), nodes - 1)
     return np.asarray(order.argsort(axis=1).argsort(axis=1) < parents)
+
+
+def without_loops(graph: Array) -> tuple[Array, list[int]]:
+    """The graph less the edges that close a loop, and an order that puts sources before targets."""
+    order: list[int] = []
+    parents = graph.sum(axis=1).astype(float)
+    for _ in graph:
+        order.append(node := int(parents.argmin()))
+        parents -= graph[:, node]
+        parents[node] = np.inf
+    ranks = np.argsort(order)
+    return graph & (ranks[:, None] > ranks), order
+
+
+def shuffled(rng: Generator, graph: Array) -> Array:
+    """The last nodes may go unrecorded, so a family that draws its own graph deals them anew."""
+    order = rng.permutation(len(graph))
+    return graph[np.ix_(order, order)]

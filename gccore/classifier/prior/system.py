@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 from gccore.base.arrays import Array
 
+SHARED_INPUT = "shared input"  # a condition: something that is no node reaches several channels
+
 
 @dataclass(frozen=True, eq=False)
 class System:
@@ -11,6 +13,8 @@ class System:
     edges: Array  # (target, source)
     trials: int = 1
     conditions: frozenset[str] = frozenset()  # the names of those that it was recorded under
+    angles: frozenset[int] = frozenset()  # the nodes that are known to be angles, in radians
+    categories: frozenset[int] = frozenset()  # those whose values are known to have no order
 
     @property
     def length(self) -> int:
@@ -19,6 +23,9 @@ class System:
 
     def recorded_as(self, values: Array) -> "System":
         return replace(self, values=values)
+
+    def under(self, condition: str, applies: bool = True) -> "System":
+        return replace(self, conditions=self.conditions | {condition}) if applies else self
 
 
 class UnstableError(Exception):

@@ -14,16 +14,14 @@ from threadpoolctl import threadpool_limits
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.gathering import gather
 from gccore.classifier.network import CONDITIONS
-from gccore.classifier.prior.catalog import draw_plain_system, draw_system
+from gccore.classifier.prior.drawing import draw_system
 from gccore.classifier.prior.system import System
 from gccore.classifier.recording import USUAL_HORIZON, Recording
 
 # How often a shard has each number of channels.
-SIZES = {2: 2, 3: 3, 4: 4, 5: 7, 6: 7, 8: 11, 10: 20, 12: 11, 15: 10, 20: 13, 26: 4, 32: 5, 48: 2}
+SIZES = {2: 6, 3: 9, 4: 8, 5: 9, 6: 8, 8: 11, 10: 17, 12: 8, 15: 7, 20: 9, 26: 3, 32: 3, 48: 1}
 WIDE, WIDE_SHARE = (64, 100), 0.025  # a network this large comes in short recordings, as genes do
-CHANNELS_PER_SHARD = 640  # over all its recordings
-# Shards from this number on hold plain systems, with one of these numbers of channels.
-FIRST_PLAIN, PLAIN_SIZES = 900_000, (2, 3, 3, 3, 4, 4, 5, 6)
+CHANNELS_PER_SHARD, MOST_RECORDINGS = 640, 80  # the first is over all its recordings
 HORIZONS = (USUAL_HORIZON,) * 8 + (64, 110)
 
 
@@ -33,6 +31,7 @@ class Shard:
 
     pairs: Array  # (recording, target, source, feature)
     channels: Array  # (recording, channel, feature)
+    facts: Array  # (recording, fact): all that could be known, in the order of Known
     edges: Array  # (recording, target, source)
     conditions: Array  # (recording, condition), in the order of CONDITIONS
 
@@ -59,22 +58,25 @@ def make_shard(seed: int, number: int) -> Shard:
     channels, family = int(rng.choice([*SIZES], p=shares / shares.sum())), None
     if rng.random() < WIDE_SHARE:
         channels, family = int(rng.choice(WIDE)), "genes"
-    if plain := number >= FIRST_PLAIN:
-        channels = int(rng.choice(PLAIN_SIZES))
     examples: list[tuple[Array, ...]] = []
-    while len(examples) < min(CHANNELS_PER_SHARD // channels, 128):
-        system = draw_plain_system(rng, channels) if plain else draw_system(rng, channels, family)
+    while len(examples) < min(CHANNELS_PER_SHARD // channels, MOST_RECORDINGS):
         with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            features = gather(as_recording(system), int(rng.choice(HORIZONS)))
+            system, facts = draw_system(rng, channels, family)
+            found = gather(as_recording(system), int(rng.choice(HORIZONS)))
             conditions = np.array([name in system.conditions for name in CONDITIONS])
-            examples.append((features.pairs, features.channels, system.edges, conditions))
+            examples.append(
+                (found.pairs, found.channels, np.array(facts), system.edges, conditions)
+            )
     return Shard(*map(np.stack, zip(*examples, strict=True)))
 
 
 def feature_names() -> tuple[str, ...]:
-    return gather(as_recording(draw_plain_system(np.random.default_rng(0), 3))).names
+    return gather(as_recording(draw_system(np.random.default_rng(0), 3, "delays")[0])).names
 
 
 def as_recording(system: System) -> Recording:
     trials, time = np.divmod(np.arange(len(system.values)), system.length)
-    return Recording(system.values, time, time, trials, time if system.trials > 1 else None)
+    nodes = np.arange(len(system.edges))
+    turns = np.where(np.isin(nodes, [*system.angles]), 2 * np.pi, np.nan)
+    phases, is_category = time if system.trials > 1 else None, np.isin(nodes, [*system.categories])
+    return Recording(system.values, time, time, trials, phases, turns, is_category)

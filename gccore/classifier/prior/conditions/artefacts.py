@@ -1,10 +1,10 @@
-"""Brief, large events that reach many channels."""
+"""Large events that reach many channels: they add to them, or scale them."""
 
 import numpy as np
 from numpy.random import Generator
 from scipy import signal
 
-from gccore.classifier.prior.draws import chance, log_uniform
+from gccore.classifier.prior.draws import chance, draw_smooth, draw_spells, log_uniform
 from gccore.classifier.prior.system import System
 
 
@@ -26,3 +26,19 @@ def outliers(rng: Generator, system: System) -> System:
     else:
         values[samples, rng.integers(nodes, size=count)] += sizes
     return system.recorded_as(values)
+
+
+def shared_gain(rng: Generator, system: System) -> System:
+    """Every channel is scaled alike: in bursts, as by movement, or slowly, as by bleaching."""
+    samples, nodes = system.values.shape
+    length = log_uniform(rng, 2, max(samples / 15, 3))
+    if chance(rng, 0.6):
+        bursts = draw_spells(
+            rng, samples, length, min(length * log_uniform(rng, 2, 40), samples / 2)
+        )
+        log_gains = bursts[:, None] * rng.uniform(0.7, 3)
+    else:
+        log_gains = draw_smooth(rng, samples, 1, length) * rng.uniform(0.3, 1.2)
+    level = rng.uniform(0, 5) * chance(rng, 0.25)  # which is scaled too
+    gains = np.exp(log_gains * (1 + rng.choice([0, 0.3]) * rng.uniform(-1, 1, nodes)))
+    return system.recorded_as((system.values + level) * gains)

@@ -40,3 +40,15 @@ def season(rng: Generator, system: System) -> System:
         cycle = cycle * (1 + 0.2 * wandering)
     gains = log_uniform(rng, 0.3, 5) * log_uniform(rng, 0.5, 2, nodes)
     return system.recorded_as(system.values + gains * cycle)
+
+
+def level_shifts(rng: Generator, system: System) -> System:
+    """The channels' means jump, each at about the same time, though none moves another."""
+    samples, nodes = system.values.shape
+    values, time = system.values.copy(), np.arange(samples)[:, None]
+    size, apart = log_uniform(rng, 1, 10), log_uniform(rng, 1, 25)
+    for _ in range(rng.choice([1, 1, 1, 2, 3])):
+        when = rng.uniform(0.1, 0.9) * samples + apart * rng.standard_normal(nodes)
+        jumps = size * log_uniform(rng, 0.6, 1.6, nodes) * draws.draw_signs(rng, nodes)
+        values += (time > when) * jumps * (rng.random(nodes) < rng.uniform(0.6, 1.5))
+    return system.recorded_as(values)

@@ -9,14 +9,14 @@ from gccore.classifier.prior.system import System, UnstableError
 
 
 def slow_sampling(rng: Generator, system: System) -> System:
-    """One sample in two to four: plainly, after a filter, or as the mean since the last."""
-    factor, kind, nodes = rng.integers(2, 5), rng.random(), system.values.shape[1]
+    """One sample in several: plainly, after a filter, or as the mean over its bin."""
+    factor, kind, nodes = rng.choice([2, 2, 3, 3, 4, 6]), rng.random(), system.values.shape[1]
     if (length := system.length // factor) < 12 or length * system.trials < 60:
         raise UnstableError
     trials = system.values.reshape(system.trials, -1, nodes)[:, : length * factor]
-    if kind < 0.45:
+    if kind < 0.35:
         kept = trials[:, ::factor]
-    elif kind < 0.85:
+    elif kind < 0.65:
         kept = signal.resample_poly(trials, 1, factor, axis=1)
     else:
         kept = trials.reshape(system.trials, length, factor, nodes).mean(axis=2)

@@ -8,7 +8,7 @@ from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
 from gccore.classifier.prior.effects import NO_PARTNER, draw_shapes, effect
-from gccore.classifier.prior.system import System, UnstableError
+from gccore.classifier.prior.system import SHARED_INPUT, System, UnstableError
 
 BURN_IN = 250
 LONGEST_DELAYS = (1, 1, 1, 2, 3, 3, 3, 5, 5, 5, 8, 12, 20, 32, 40)
@@ -17,14 +17,12 @@ TARGET, SOURCE, DELAY, SHAPE, PARTNER, PARTNER_DELAY = range(6)  # the columns o
 
 def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
     """With a memory of 0, no node has one of its own."""
-    trials, length = draws.draw_size(rng, 60, 9000)
+    trials, length = draws.draw_size(rng, 60, 9000, in_trials=0.25)
     samples, nodes, graph = trials * length + BURN_IN, len(graph), graph.copy()
     memories, shocks = draws.draw_memories(rng, nodes), draws.draw_shocks(rng, samples, nodes)
     memories *= memory
-    if chance(rng, 0.15):  # shocks that are shared within a sample
-        loadings = rng.normal(rng.random(), 0.5, (rng.integers(1, 3), nodes))
-        shared = draws.draw_shocks(rng, samples, len(loadings)) @ loadings
-        shocks += shared * log_uniform(rng, 0.3, 2)
+    if shared := chance(rng, 0.15):
+        shocks = draws.with_shared_shocks(rng, shocks)
     if chance(rng, 0.07):
         stimulus = int(graph.sum(axis=0).argmax())
         graph[stimulus], memories[stimulus], shocks[:, stimulus] = False, 0, _stimulus(rng, samples)
@@ -39,7 +37,7 @@ def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
         values = shocks.copy()
         stays_finite = _run(values, memories, terms, weights, alone, gates)
         if stays_finite and _settles(values[BURN_IN:], alone):
-            return System(values[BURN_IN:], graph, trials)
+            return System(values[BURN_IN:], graph, trials).under(SHARED_INPUT, shared)
         weights *= 0.8
     raise UnstableError
 
@@ -69,12 +67,23 @@ def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array
 
 
 def _gates(rng: Generator, samples: int) -> Array:
-    """(sample, state): by how much the effects of each state are multiplied. Mostly by 1."""
-    if not chance(rng, 0.1):
+    """(sample, state): by how much the effects of each state are multiplied. Mostly by 1.
+
+    Otherwise effects come and go, or change their sign: at random, once, or in a slow swing.
+    """
+    if not chance(rng, 0.17):
         return np.ones((samples, 1))
-    noise = rng.standard_normal((samples, rng.integers(1, 4)))
-    slow = draws.standard(draws.smoothed(noise, log_uniform(rng, 10, 300)))
-    return np.asarray(0.7 * (1 + np.tanh(slow * log_uniform(rng, 0.5, 5))))
+    states, kind = rng.integers(1, 4), rng.choice(3, p=[0.45, 0.4, 0.15])
+    time = (np.arange(samples)[:, None] - BURN_IN) / (samples - BURN_IN)
+    if kind == 0:
+        slow = draws.draw_smooth(rng, samples, states, log_uniform(rng, 10, 300))
+        swing = np.tanh(slow * log_uniform(rng, 0.5, 5))
+    elif kind == 1:
+        swing = np.sign(time - rng.uniform(0.25, 0.75, states)) * rng.choice([-1, 1], states)
+    else:
+        swing = np.sin(2 * np.pi * (time * log_uniform(rng, 0.5, 4) + rng.random(states)))
+    gates = swing if chance(rng, 0.55) else 0.7 * (1 + swing)
+    return np.hstack([gates, np.ones((samples, rng.choice([0, 0, 2])))])
 
 
 def _stimulus(rng: Generator, samples: int) -> Array:

@@ -7,13 +7,13 @@ from gccore.base.arrays import Array
 from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
-from gccore.classifier.prior.system import System, UnstableError
+from gccore.classifier.prior.system import SHARED_INPUT, System, UnstableError
 
 
 def draw(rng: Generator, graph: Array) -> System:
     assets, days = len(graph), int(log_uniform(rng, 80, 5000))
     returns = draws.draw_shocks(rng, days, assets)
-    if chance(rng, 0.7):
+    if shared := chance(rng, 0.7):
         loadings = rng.normal(0, 0.5, (rng.integers(1, 4), assets))
         loadings[0] += rng.uniform(0.5, 1.2)
         factors = draws.draw_shocks(rng, days, len(loadings))
@@ -30,7 +30,8 @@ def draw(rng: Generator, graph: Array) -> System:
         prices = _trade(returns, momentum + weights * signs, nothing)
     if np.abs(prices).max() > 1e4:
         raise UnstableError
-    return System(prices if cointegrated or chance(rng, 0.4) else np.diff(prices, axis=0), graph)
+    values = prices if cointegrated or chance(rng, 0.4) else np.diff(prices, axis=0)
+    return System(values, graph).under(SHARED_INPUT, shared)
 
 
 @kernel

@@ -9,21 +9,21 @@ from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform
 from gccore.classifier.prior.system import System
 
-LOGISTIC, RICKER, BLENDED = range(3)
-BURN_IN = 100
+LOGISTIC, RICKER, BLENDED, HENON = range(4)
 
 
 def draw(rng: Generator, graph: Array) -> System:
     trials, length = draws.draw_size(rng, 60, 2500, in_trials=0.1)
-    nodes, kind = len(graph), int(rng.integers(3))
-    growth = rng.uniform(2.7, 3.4, nodes) if kind == RICKER else rng.uniform(3.6, 3.95, nodes)
-    coupling = graph * log_uniform(rng, 0.02, 0.3) * log_uniform(rng, 0.5, 1.5, graph.shape)
+    nodes, kind = len(graph), int(rng.choice(4, p=[0.45, 0.2, 0.15, 0.2]))
+    growth = rng.uniform(2.7, 3.4, nodes) if kind == RICKER else rng.uniform(3.5, 3.97, nodes)
+    coupling = graph * log_uniform(rng, 0.02, 0.4) * log_uniform(rng, 0.5, 1.5, graph.shape)
     coupling /= np.maximum(coupling.sum(axis=1, keepdims=True) / 0.45, 1)
-    noise = log_uniform(rng, 1e-3, 0.04) if chance(rng, 0.5) else 0.0
-    values = noise * rng.standard_normal((trials * length + BURN_IN, nodes))
+    noise = log_uniform(rng, 1e-3, 0.04) if chance(rng, 0.4) else 0.0
+    burn_in = rng.choice([0, 100])
+    values = noise * rng.standard_normal((trials * length + burn_in, nodes))
     values[0] = rng.uniform(0.2, 0.8, nodes)
     _run(values, growth, coupling, kind)
-    return System(values[BURN_IN:], graph, trials)
+    return System(values[burn_in:], graph, trials)
 
 
 @kernel
@@ -40,7 +40,10 @@ def _run(values: Array, growth: Array, coupling: Array, kind: int) -> None:
                 size = own * (growth[node] * (1 - own) - pressure)
             elif kind == RICKER:
                 size = own * np.exp(growth[node] * (1 - 4 * own) - 4 * pressure)
-            else:
+            elif kind == BLENDED:
                 blend = (1 - share) * own + pressure
                 size = growth[node] * blend * (1 - blend)
+            else:  # Hénon's map, moved to lie between 0 and 1
+                blend, before = (1 - share) * own + pressure, values[max(now - 2, 0), node]
+                size = 0.7 + growth[node] / 140 - 4 * (blend - 0.5) ** 2 + 0.3 * before - 0.03
             values[now, node] = min(max(size * (1 + values[now, node]), 1e-3), 0.999)

@@ -6,7 +6,7 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, delayed, log_uniform, smoothed
-from gccore.classifier.prior.system import System
+from gccore.classifier.prior.system import SHARED_INPUT, System
 
 BURN_IN = 200
 
@@ -35,7 +35,7 @@ def draw(rng: Generator, graph: Array) -> System:
             delay = travel * log_uniform(rng, 0.3, 2.5)
             arriving = smoothed(flows[:, above], delay * rng.uniform(0.05, 0.8))
             flows[:, gauge] += delayed(arriving, delay)
-    return System(_gauged(rng, flows[BURN_IN:]), graph, trials)
+    return System(_gauged(rng, flows[BURN_IN:]), graph, trials).under(SHARED_INPUT)
 
 
 def _rain(rng: Generator, samples: int, places: Array, pace: float) -> Array:

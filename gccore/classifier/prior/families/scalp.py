@@ -10,22 +10,22 @@ from scipy import fft, signal
 from gccore.base.arrays import Array
 from gccore.classifier.prior import draws
 from gccore.classifier.prior.draws import chance, log_uniform, standard
-from gccore.classifier.prior.system import System
+from gccore.classifier.prior.system import SHARED_INPUT, System
 
 
 def draw(rng: Generator, graph: Array) -> System:
     sensors, samples = len(graph), fft.next_fast_len(int(log_uniform(rng, 800, 10_000)), real=True)
     if unrelated := chance(rng, 0.15):  # as if each were from another recording
-        values = _sources(rng, samples, sensors)
+        values = draw_dipoles(rng, samples, sensors)
     else:
         count = int(sensors * log_uniform(rng, 1, 4)) + 2
-        sources = _sources(rng, samples, count)
+        sources = draw_dipoles(rng, samples, count)
         for _ in range(int(count * rng.uniform(0, 1.5))):
             target, source = rng.choice(count, 2, replace=False)
             late = np.roll(sources[:, source], rng.integers(1, 6))
             weight = rng.normal(0, 0.6)
             sources[:, target] = (sources[:, target] + weight * late) / np.hypot(1, weight)
-        values = _montage(rng, sources @ _lead_field(rng, sensors, count).T)
+        values = _montage(rng, sources @ draw_lead_field(rng, sensors, count).T)
     noise = log_uniform(rng, 0.01, 0.3) * log_uniform(rng, 0.4, 2.5, sensors)
     values = standard(values) + noise * rng.standard_normal(values.shape)
     if chance(rng, 0.5):  # the amplifier's own low-pass filter
@@ -33,10 +33,12 @@ def draw(rng: Generator, graph: Array) -> System:
         values = signal.sosfilt(sections, values, axis=0)
         values += log_uniform(rng, 0.001, 0.03) * rng.standard_normal(values.shape)
     graph = _add_edges(rng, values := standard(values))
-    return System(values, graph, conditions=frozenset(() if unrelated else {"mixing"}))
+    return System(
+        values, graph, conditions=frozenset(() if unrelated else {"mixing", SHARED_INPUT})
+    )
 
 
-def _sources(rng: Generator, samples: int, count: int) -> Array:
+def draw_dipoles(rng: Generator, samples: int, count: int) -> Array:
     """Power that falls with frequency, with a rhythm on top that waxes and wanes."""
     cycles = fft.rfftfreq(samples)[:, None]
     slopes = rng.uniform(0.4, 1.1) + rng.normal(0, 0.2, count)
@@ -48,7 +50,7 @@ def _sources(rng: Generator, samples: int, count: int) -> Array:
     return standard(fft.irfft(gain * shocks, samples, axis=0))
 
 
-def _lead_field(rng: Generator, sensors: int, count: int) -> Array:
+def draw_lead_field(rng: Generator, sensors: int, count: int) -> Array:
     """(sensor, source): the fields of dipoles at random depths below a sheet of sensors."""
     depths = log_uniform(rng, 0.08, 0.5) * log_uniform(rng, 0.5, 2, count)
     across = rng.random((sensors, 1, 2)) - rng.random((count, 2))

@@ -6,22 +6,30 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 from gccore.base.jit import kernel
 from gccore.classifier.prior import draws
+from gccore.classifier.prior.conditions.trials import draw_responses
 from gccore.classifier.prior.draws import chance, log_uniform
-from gccore.classifier.prior.system import System
+from gccore.classifier.prior.system import SHARED_INPUT, System
 
 MOST_RATE = 0.6  # the chance of a spike in a bin
 
 
 def draw(rng: Generator, graph: Array) -> System:
     (targets, sources), neurons = np.nonzero(graph), len(graph)
-    bins, count = int(log_uniform(rng, 1500, 70_000)), len(targets)
-    rates = log_uniform(rng, max(0.002, 30 / bins), 0.1) * log_uniform(rng, 0.4, 2.5, neurons)
+    trials, length = 1, int(log_uniform(rng, 1500, 50_000))
+    if chance(rng, 0.35):
+        trials, length = int(log_uniform(rng, 15, 100)), int(log_uniform(rng, 50, 300))
+    bins, count, has_input = trials * length, len(targets), False
+    rates = log_uniform(rng, max(0.002, 30 / bins), 0.2) * log_uniform(rng, 0.4, 2.5, neurons)
     log_rates = np.tile(np.log(rates), (bins, 1))
     # Slow arousal, and quick input from neurons that are not recorded.
     for time_constant in (log_uniform(rng, 5, 200), log_uniform(rng, 0.3, 6)):
         shared = draws.standard(draws.smoothed(rng.standard_normal((bins, 1)), time_constant))
         size = rng.uniform(0, 1.4) * chance(rng, 0.65) * rng.uniform(0.6, 1.2, neurons)
         log_rates += shared * size - size**2 / 2
+        has_input |= bool(size.any())
+    if trials > 1:
+        responses = draw_responses(rng, trials, length, neurons).reshape(bins, neurons)
+        log_rates += np.log1p(log_uniform(rng, 1, 15) * responses.clip(0))
     latencies = rng.integers(1, rng.choice([2, 2, 3, 4, 6]), count)
     weights = np.where(rng.random(neurons) < 0.85, 1, -1.5)[sources] * log_uniform(rng, 0.5, 2.5)
     weights *= log_uniform(rng, 0.6, 1.6, count)
@@ -32,10 +40,12 @@ def draw(rng: Generator, graph: Array) -> System:
         terms, weights = np.vstack([terms, quick]), np.r_[weights, early * weights[latencies == 1]]
     kept, rest = rng.uniform(0, 0.7), rng.uniform(-1.5, 3)
     spikes = _fire(log_rates, rng.random((bins, neurons)), terms, weights, kept, rest)
+    if trials > 1 and chance(rng, 0.5):  # bins so wide that they hold many spikes of a response
+        spikes += rng.poisson((np.exp(log_rates.clip(max=3)) - MOST_RATE).clip(0))
     if chance(rng, 0.2):  # as calcium imaging sees them
         spikes = draws.standard(draws.smoothed(spikes, log_uniform(rng, 2, 40)))
         spikes += log_uniform(rng, 0.02, 0.5) * rng.standard_normal(spikes.shape)
-    return System(spikes, graph)
+    return System(spikes, graph, trials).under(SHARED_INPUT, has_input)
 
 
 @kernel
