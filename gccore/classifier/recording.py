@@ -41,7 +41,7 @@ class Recording:
         names = [series.channels[at] for at in order]
         turns = np.array([series.angles.get(name, np.nan) for name in names])
         if series.angles:
-            turns /= series.values[lagged.rows].std(axis=0)[order]
+            turns /= replace(data, covariates=()).units[1][order]
         is_category = np.array([name in series.categories for name in names])
         history = series.history()
         whole = cls(values, history, elapsed, trials, phases, turns, is_category, data.clean)

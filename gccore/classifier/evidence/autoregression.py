@@ -29,6 +29,7 @@ BOTH_WAYS = (
     "errors' partial correlation",
     "z of the errors' partial correlation",
 )
+WITH_HUBS = ("size against the usual", "size", "z of the sum", "edge's factor", "source's factor")
 
 
 class DenseFit(NamedTuple):
@@ -188,10 +189,11 @@ def with_hubs(moments: Products) -> Named:
     fit = posterior(gram, moments.rows, mask, np.ones((channels, channels)), sweep)
     sizes = np.linalg.norm(fit.mean, axis=2) + 1e-9
     usual = np.median(sizes[~np.eye(channels, dtype=bool)])
-    return {
-        "size against the usual": np.log(sizes / usual) / 2,
-        "size": np.log(sizes + 1e-4) / 2 + 2,
-        "z of the sum": squashed(fit.mean.sum(axis=2) * np.sqrt(moments.rows / fit.noise)[:, None]),
-        "edge's factor": np.log(fit.by_edge),
-        "source's factor": np.tile(np.log(fit.by_source / np.median(fit.by_source)), (channels, 1)),
-    }
+    found = [
+        np.log(sizes / usual) / 2,
+        np.log(sizes + 1e-4) / 2 + 2,
+        squashed(fit.mean.sum(axis=2) * np.sqrt(moments.rows / fit.noise)[:, None]),
+        np.log(fit.by_edge),
+        np.tile(np.log(fit.by_source / np.median(fit.by_source)), (channels, 1)),
+    ]
+    return dict(zip(WITH_HUBS, found, strict=True))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import fft, sparse
 
-from gccore.base.algebra import as_normal
+from gccore.base.algebra import as_normal, autoregress
 from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, to_host, zeros
 from gccore.classifier.evidence.autoregression import Products
@@ -17,6 +17,7 @@ from gccore.classifier.evidence.runs import Runs, waves
 
 CLEAR = 5.0  # the z at which a grouping is taken to be real
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
+BOUND = 3.0  # in standard deviations, so that a few wild samples do not choose the period
 SCHEDULE = 5e-4  # the most of its variance that a grouping leaves of a stimulus
 
 
@@ -40,11 +41,14 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
         surprise = runs.filtered(Products.of(runs, 2).own_filters())
         term: dict[str, Any] = {"kind": "evoked response"}
         if groups is None:
-            period, shortest = _best_period(surprise)
+            bounded = Runs.standardised(surprise.values.clip(-BOUND, BOUND), surprise.history)
+            period, shortest = _best_period(bounded)
             groups = np.arange(len(runs.history)) % period
             term = {"kind": "season", "period": shortest}
         if _is_clear(surprise, groups):
-            rest = _less_means(runs, groups)
+            rest = _less_means(runs, groups) if groups is phases else _less_season(runs, groups)
+            if groups is not phases and _roughness(rest, runs) > _roughness(runs.values, runs):
+                break
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
             schedules |= shares <= SCHEDULE
             if clean and shares.min() > SCHEDULE:
@@ -57,14 +61,39 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
 
 
 def _is_clear(surprise: Runs, groups: Array) -> bool:
-    """Whether the groups' means differ, over all the channels or in one."""
+    """Whether the groups' means differ, over all the channels or in one.
+
+    A group with a wild sample is judged by its own spread, and channels that move together count
+    as fewer (Satterthwaite).
+    """
     sizes = np.bincount(groups[surprise.history >= 0], minlength=groups.max() + 1)
-    count = int((sizes > 0).sum())
+    count, values = int((sizes > 0).sum()), surprise.values
     if count < 2 or surprise.count < FEWEST_REPEATS * count:
         return False
-    explained = sizes @ np.square(to_host(_means(surprise, groups)))
-    pooled = as_normal(explained.sum(), (count - 1) * surprise.channels)
+    spreads = to_host(_means(Runs(values * values, surprise.history), groups)).clip(1)
+    explained = sizes @ (np.square(to_host(_means(surprise, groups))) / spreads)
+    alike = max(np.square(to_host(values.T @ values) / surprise.count).sum() / surprise.channels, 1)
+    pooled = as_normal(explained.sum() / alike, (count - 1) * surprise.channels / alike)
     return bool(max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR)
+
+
+def _less_season(runs: Runs, groups: Array) -> Placed:
+    """It is measured around any trend, since plain means would leave a sawtooth of that."""
+    period, present = int(groups.max()) + 1, runs.rows(0)
+    first, last = present[:period], present[-period:]
+    rise = runs.values[last].mean(axis=0) - runs.values[first].mean(axis=0)
+    time = (np.arange(len(groups)) - present.mean()) / (last.mean() - first.mean())
+    line = beside(rise, time * (runs.history >= 0))[:, None] * rise
+    return _less_means(Runs(runs.values - line, runs.history), groups) + line
+
+
+def _roughness(values: Placed, runs: Runs) -> float:
+    """The mean log of what each channel's own past leaves.
+
+    Taking a season that is not there off a smooth series raises it.
+    """
+    moments = Products.of(Runs(values, runs.history), 2)
+    return float(np.log(autoregress(moments.own, moments.rows)[0]).mean())
 
 
 def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:

@@ -49,7 +49,7 @@ def features(excerpt: Excerpt, values: Values) -> Named:
 def _coded(
     excerpt: Excerpt, values: Values, rows: Array, is_angle: Array, has_levels: Array
 ) -> Array:
-    """(lag from 0, target, source): the z of the source's columns against the target's surprises."""
+    """(lag from 0, target, source): the z of the source's columns against the target's."""
     places = (rows - np.arange(LAGS + 1)[:, None]).clip(0)
     targets, sources = [], []
     for channel in range(excerpt.channels):

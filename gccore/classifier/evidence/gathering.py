@@ -12,6 +12,7 @@ from gccore.classifier.evidence import (
     clock,
     codings,
     coherence,
+    courses,
     shapes,
     spans,
     sparse_fits,
@@ -79,13 +80,15 @@ def gather(
     power = spectrum.power(whitening[:, 0])
     found |= spectrum.features(power, unmixing)
 
-    # Effects that are spread out, are on the variance or change; and levels and angles.
+    # Effects that are spread out, are on the variance or change; short courses; levels and angles.
     excerpt = Excerpt.of(runs, surprise, lines.weights)
     found |= under("spans", spans.on_the_level(excerpt))
     found |= under("variance", spans.on_the_variance(excerpt))
     found |= under("changes", steadiness.changes(excerpt))
     found |= under("self-normalised", steadiness.self_normalised(excerpt, horizon))
     found |= under("evened", steadiness.evened(excerpt))
+    as_courses = Runs(to_host(raw.values[excerpt.samples]), excerpt.history)
+    found |= under("short courses", courses.features(as_courses))
     as_given = recording.values[excerpt.samples]
     coded = codings.Values(as_given, as_given * (2 * np.pi / recording.turns))
     found |= under("coded", codings.features(excerpt, coded))
@@ -127,7 +130,7 @@ def gather(
 
 
 def _without_turning(recording: Recording) -> Array:
-    """A copy of the values, in which an angle has lost its steady rotation, which dwarfs the rest."""
+    """A copy of the values, less each angle's steady rotation, which would dwarf the rest."""
     values, angles = recording.values.copy(), np.isfinite(recording.turns)
     rows = np.flatnonzero(recording.history >= 1)
     if angles.any() and len(rows):

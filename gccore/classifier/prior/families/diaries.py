@@ -44,7 +44,7 @@ def draw(rng: Generator, graph: Array) -> System:
 
 @kernel
 def _run(luck: Array, levels: Array, terms: Array, tables: Array) -> Array:
-    """luck is (sample, node, level), and gains the effects. A category takes its likeliest level."""
+    """luck is (sample, node, level), and gains the effects. A category takes its top level."""
     values = np.zeros((len(luck), len(levels)))
     for now in range(3, len(values)):
         for at in range(len(terms)):

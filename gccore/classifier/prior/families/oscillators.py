@@ -36,7 +36,7 @@ def draw(rng: Generator, graph: Array) -> System:
 
 @helper
 def _move(state: Array, kind: int, bend: float, push: float, step: float) -> None:
-    """Each is scaled to a size of about 1. A variable uses the others' newest values, for stability."""
+    """Each has a size of about 1. A variable uses the others' newest values, for stability."""
     x, y, z = state[0], state[1], state[2]
     if kind == RELAXATION:  # van der Pol's, which is FitzHugh's neuron too
         x += step * (bend * (x - x**3) - y + push)

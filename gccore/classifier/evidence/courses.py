@@ -1,0 +1,42 @@
+"""Short time courses, as of genes, in which the first few samples say the most.
+
+Elsewhere a row needs a whole past, which loses those. Here a course's first sample stands in for
+the time before it. This evidence is 0 for longer runs, which lose little.
+"""
+
+import numpy as np
+
+from gccore.base.arrays import Array
+from gccore.classifier.evidence import autoregression
+from gccore.classifier.evidence.autoregression import Products
+from gccore.classifier.evidence.excerpt import unit_columns
+from gccore.classifier.evidence.runs import Runs
+from gccore.classifier.evidence.scales import Named, under
+
+LONGEST_COURSE = 50
+# Each view's order, its first row, and whether each course has its own mean. These were chosen
+# with DREAM3 and DREAM4 in view.
+VIEWS = {"order 3": (3, 1, False), "order 5": (5, 2, False), "own means": (1, 1, True)}
+
+
+def features(runs: Runs) -> Named:
+    """The runs are on the host."""
+    found: Named = {}
+    for name, view in VIEWS.items():
+        each = dict.fromkeys(autoregression.WITH_HUBS, np.zeros(2 * [runs.channels]))
+        if runs.usual_length <= LONGEST_COURSE:
+            each = autoregression.with_hubs(_products(runs, *view))
+        found |= under(name, each)
+    return found
+
+
+def _products(runs: Runs, order: int, first: int, own_means: bool) -> Products:
+    rows = runs.rows(first)
+    lags = np.minimum(np.arange(order + 1)[:, None], runs.history[rows])
+    lagged: Array = runs.values[rows - lags].mT.reshape(-1, len(rows))
+    if own_means:
+        starts = np.flatnonzero(runs.history[rows] == first)
+        lengths = np.diff(starts, append=len(rows))
+        lagged -= (np.add.reduceat(lagged, starts, axis=1) / lengths).repeat(lengths, axis=1)
+    gram = unit_columns(lagged) @ lagged.T
+    return Products(gram.reshape(2 * (order + 1, runs.channels)), len(rows))
