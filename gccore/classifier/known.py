@@ -33,6 +33,3 @@ class Known(NamedTuple):
             "separate_sensors" in assumed,
             "complete" in assumed,
         )
-
-
-NAMES = tuple(f"known: {name}" for name in Known._fields)

@@ -6,7 +6,9 @@ It is a function of its weights. They are NumPy's on a CPU, and torch's on a dev
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
+from gccore.base.arrays import Array
 from gccore.base.placement import Placed, beside, contiguous, library
 
 # What it also learns to tell of a recording. The names are those of the prior.
@@ -28,18 +30,23 @@ Weights = dict[str, Placed]  # for each map, `.weight` is (output, input) and `.
 
 
 class Logits(NamedTuple):
-    edges: Placed  # (recording, target, source): that the source acts directly on the target
-    links: Placed  # the same and symmetric: that either acts directly on the other
+    # (recording, target, source, way): that neither acts directly on the other, that only the
+    # source does, that only the target does, and that both do.
+    ways: Placed
     conditions: Placed  # (recording, condition)
     summaries: Placed  # (recording, unit): no logits, but the mean state that those are told from
 
 
-def forward(weights: Weights, pairs: Placed, channels: Placed) -> Logits:
-    """The arrays are those of `Features` in single precision, with a first axis for the recording.
+def forward(weights: Weights, pairs: Placed, channels: Placed, known: Placed) -> Logits:
+    """The arrays are those of `Features` and `Known`, with a first axis for the recording.
 
-    Nothing normalises the state before the outputs, which would cap every probability.
+    All are in single precision. Nothing normalises the state before the outputs, which would cap
+    every probability.
     """
-    by_channel = _linear(weights, "channels.2", _silu(_linear(weights, "channels.0", channels)))
+    by_channel = (
+        _linear(weights, "channels.0", channels) + _linear(weights, "known", known)[:, None]
+    )
+    by_channel = _linear(weights, "channels.2", _silu(by_channel))
     hidden = _linear(weights, "pairs", library(pairs).concatenate([pairs, abs(pairs)], axis=-1))
     state = _linear(weights, "entry", _with_channels(hidden, by_channel))
     others = beside(pairs, 1 - np.eye(pairs.shape[1], dtype=np.float32)[:, :, None])
@@ -50,8 +57,17 @@ def forward(weights: Weights, pairs: Placed, channels: Placed) -> Logits:
     summaries = (state * others).mean(axis=(1, 2))
     told = _linear(weights, "conditions.2", _silu(_linear(weights, "conditions.0", summaries)))
     usual = beside(pairs, np.full(1, USUAL_ODDS, np.float32))  # training's bfloat16 ends here
-    half = odds[..., 1] + usual / 2
-    return Logits(odds[..., 0] + usual, half + half.mT, told + usual, summaries)
+    one_way, link, both = (odds[..., at] + usual * (at == 0) for at in range(3))
+    link, back = link + link.mT, one_way.mT
+    ways = [0 * link, link + one_way, link + back, link + one_way + back + both + both.mT]
+    return Logits(library(odds).stack(ways, axis=-1), told + usual, summaries)
+
+
+def probabilities(ways: Array) -> tuple[Array, Array]:
+    """From the four ways' logits: that the source acts on the target, and that either does."""
+    chances = softmax(ways.astype(float), axis=-1)
+    edges = (chances[..., 1] + chances[..., 3]).clip(max=1)
+    return edges, 1 - chances[..., 0]
 
 
 def _change(weights: Weights, layer: str, state: Placed, others: Placed) -> Placed:

@@ -5,54 +5,76 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from scipy import optimize, special
 
 from gccore.base.arrays import Array
-from gccore.classifier.network import USUAL_ODDS, Logits, Weights, forward
+from gccore.classifier.known import Known
+from gccore.classifier.network import USUAL_ODDS, Logits, Weights, forward, probabilities
 from gccore.classifier.training.corpus import Shard
+from gccore.classifier.training.revealing import ASSUMPTIONS, reveal
 
-RANGES = (*pairwise(np.linspace(0, 1, 11)), (0.99, 1))
+TENTHS = (*pairwise(np.linspace(0, 1, 11)),)
+SURE = 0.99
 
 
 def calibrate(network: Weights, shards: Sequence[Path]) -> None:
-    """Rescale the outputs by Platt's method, since a network is too sure of data that are new."""
-    for output, (odds, true) in enumerate(_odds_and_truths(network, shards)):
-        line = LogisticRegression(C=1e6).fit(odds[:, None], true)
-        slope, shift = line.coef_.item(), line.intercept_.item()
-        network["odds.weight"][output] *= slope
-        network["odds.bias"][output] *= slope
-        # A link's odds are the sum of two outputs, one for each direction.
-        network["odds.bias"][output] += (shift + (slope - 1) * USUAL_ODDS) / (1 + output)
+    """Rescale the outputs as Platt did, since a network is too sure of data that are new."""
+    rng, found = np.random.default_rng(0), []
+    for shard in map(Shard.load, shards):
+        told, weights = reveal(rng, shard.facts)
+        targets, sources = np.triu_indices(shard.edges.shape[1], 1)
+        ways = (shard.edges + 2 * shard.edges.mT)[:, targets, sources]
+        odds = _logits(network, shard, told).ways[:, targets, sources]
+        found.append((odds.reshape(-1, 4), ways.ravel(), weights.repeat(len(targets))))
+    odds, ways, weights = map(np.concatenate, zip(*found, strict=True))
+
+    def loss(line: Array) -> float:
+        slope, link, both = line
+        logs = special.log_softmax(slope * odds + [0, link, link, link + both], axis=1)
+        return float(-np.average(logs[np.arange(len(ways)), ways], weights=weights))
+
+    slope, link, both = optimize.minimize(loss, [1.0, 0.0, 0.0]).x
+    network["odds.weight"] *= slope
+    network["odds.bias"] *= slope
+    # The second and third outputs are each added up over the two directions.
+    network["odds.bias"] += [(slope - 1) * USUAL_ODDS, link / 2, both / 2]
 
 
 def calibration(network: Weights, shards: Sequence[Path]) -> Iterator[str]:
-    """The rows of a table: for each range of probability, how many of its pairs are edges."""
-    odds, edges = _odds_and_truths(network, shards)[0]
-    chances = expit(odds)
-    yield "| Range | Pairs | Mean probability | Share that are edges |\n" + "| --- " * 4 + "|"
-    for low, high in RANGES:
-        if (within := (low < chances) & (chances <= high)).any():
-            figures = f"{chances[within].mean(dtype=float):.4f} | {edges[within].mean():.4f}"
-            yield f"| {low:.2g} to {high:.2g} | {within.sum():,} | {figures} |"
+    """The rows of a table. A cell has a mean probability, and the share that are edges."""
+    assumptions = [(), *((name,) for name in ASSUMPTIONS), ASSUMPTIONS]
+    columns = {"Nothing known": _chances_and_truths(network, shards, ())}
+    for assumed in assumptions:
+        told = [name for name in Known._fields if name in assumed or name not in ASSUMPTIONS]
+        columns[" and ".join(assumed) or "The file"] = _chances_and_truths(network, shards, told)
+    yield f"| Range | {' | '.join(columns)} |\n" + "| --- " * (1 + len(columns)) + "|"
+    for low, high in (*TENTHS, (SURE, 1)):
+        cells = []
+        for chances, edges in columns.values():
+            within = (low < chances) & (chances <= high)
+            count = max(within.sum(), 1)
+            cells.append(f"{chances[within].sum() / count:.3f} / {edges[within].sum() / count:.3f}")
+        yield f"| {low:.2g} to {high:.2g} | {' | '.join(cells)} |"
 
 
 def summaries(network: Weights, shards: Sequence[Path]) -> Array:
     """(recording, unit)"""
-    return np.vstack([_logits(network, Shard.load(it)).summaries for it in shards], dtype=float)
+    rng = np.random.default_rng(0)
+    found = (_logits(network, it, reveal(rng, it.facts)[0]) for it in map(Shard.load, shards))
+    return np.vstack([it.summaries for it in found], dtype=float)
 
 
-def _logits(network: Weights, shard: Shard) -> Logits:
-    return forward(network, shard.pairs.astype(np.float32), shard.channels.astype(np.float32))
+def _logits(network: Weights, shard: Shard, told: Array) -> Logits:
+    return forward(network, *(it.astype(np.float32) for it in (shard.pairs, shard.channels, told)))
 
 
-def _odds_and_truths(network: Weights, shards: Sequence[Path]) -> list[tuple[Array, Array]]:
-    """Of every pair: as an edge, and then as a link."""
-    found = []
+def _chances_and_truths(network: Weights, shards: Sequence[Path], told: Sequence[str]) -> Array:
+    """(2, pair), with those facts told, and in the recordings where what is assumed is true."""
+    shown, found = np.isin(Known._fields, told), []
+    assumed = shown & np.isin(Known._fields, ASSUMPTIONS)
     for shard in map(Shard.load, shards):
-        odds = _logits(network, shard)
-        others, edges = ~np.eye(shard.edges.shape[1], dtype=bool), shard.edges
-        arrays = odds.edges, edges, odds.links, edges | edges.swapaxes(1, 2)
-        found.append([array[:, others].ravel() for array in arrays])
-    columns = np.hstack(found).astype(float)
-    return [(columns[0], columns[1]), (columns[2], columns[3])]
+        chances = probabilities(_logits(network, shard, shard.facts & shown).ways)[0]
+        others = ~np.eye(shard.edges.shape[1], dtype=bool)
+        ours = shard.facts[:, assumed].all(axis=1)[:, None, None] & others
+        found.append([chances[ours], shard.edges[ours]])
+    return np.hstack(found, dtype=float)

@@ -6,33 +6,28 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from gccore.base.placement import to_host
+from gccore.classifier.known import Known
 from gccore.classifier.network import CONDITIONS, LAYERS, PATHS, WIDTH, Weights, forward
 from gccore.classifier.training.corpus import Shard
+from gccore.classifier.training.muon import Muon
+from gccore.classifier.training.revealing import reveal
 
 BATCHES_PER_SHARD = 2
 RATE, DECAY, WARM_UP = 2e-3, 0.1, 200  # the last is in steps
-POLISHING_RATE = 1.5e-4
-LINK_WEIGHT, CONDITION_WEIGHT = 0.2, 0.1  # in the loss, where the edges of one channel have 1
+CONDITION_WEIGHT = 0.07  # in the loss, where the edges of one channel have 1
+USUAL_WEIGHT = 1.3  # of a recording
 STEPS_PER_CHECKPOINT = 1000
 
 
 def train(
-    shards: Sequence[Path],
-    epochs: int,
-    seed: int,
-    checkpoint: Path,
-    start: Weights | None = None,
+    shards: Sequence[Path], epochs: int, seed: int, checkpoint: Path
 ) -> Iterator[tuple[float, float, Weights]]:
-    """At each checkpoint, give the share that is done, the recent loss and the weights, NumPy's.
-
-    Weights that are given as the start are only polished, at a lower rate.
-    """
+    """At each checkpoint, give the share that is done, the recent loss and the weights, NumPy's."""
     first = Shard.load(shards[0])
-    rate = RATE if start is None else POLISHING_RATE
-    start = start or _random_weights(first.pairs.shape[-1], first.channels.shape[-1], seed)
+    start = _random_weights(first.pairs.shape[-1], first.channels.shape[-1], seed)
     done, states = 0, []
     if checkpoint.exists():
         done, start, *states = torch.load(checkpoint, weights_only=True)
@@ -54,7 +49,7 @@ def train(
         torch.nn.utils.clip_grad_norm_(network.values(), 2.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / len(order))
+                group["lr"] = RATE * min((step + 1) / WARM_UP, 1 - step / len(order))
             optimiser.step()
             optimiser.zero_grad()
         losses.append(loss.item())
@@ -74,7 +69,8 @@ def _random_weights(pair_features: int, channel_features: int, seed: int) -> Wei
         "channels.0": (WIDTH, channel_features),
         "channels.2": (4 * WIDTH, WIDTH),
         "entry": (WIDTH, 2 * WIDTH),
-        "odds": (2, WIDTH),
+        "odds": (3, WIDTH),
+        "known": (WIDTH, len(Known._fields)),
         "conditions.2": (len(CONDITIONS), WIDTH),
     }
     weights: Weights = {}
@@ -86,7 +82,9 @@ def _random_weights(pair_features: int, channel_features: int, seed: int) -> Wei
     rng = np.random.default_rng(seed)
     for name, (outputs, inputs) in sizes.items():
         weights[f"{name}.weight"] = rng.uniform(-1, 1, (outputs, inputs)) / inputs**0.5
-        if not name.endswith(("pair", "reverse", "paths")):  # the channels' bias serves these
+        if not name.endswith(
+            ("pair", "reverse", "paths", "known")
+        ):  # the channels' bias serves these
             weights[f"{name}.bias"] = rng.uniform(-1, 1, outputs) / inputs**0.5
     return {name: values.astype(np.float32) for name, values in weights.items()}
 
@@ -99,32 +97,35 @@ def _optimisers(network: Weights) -> list[torch.optim.Optimizer]:
         hidden = values.ndim == 2 and min(values.shape) > 32
         (matrices if hidden else others).append(values)
     return [
-        torch.optim.Muon(matrices, weight_decay=DECAY, adjust_lr_fn="match_rms_adamw"),
+        Muon(matrices, DECAY),
         torch.optim.AdamW(others, weight_decay=0.0, fused=True),
     ]
 
 
 def _batch(shard: Shard, part: int, rng: np.random.Generator) -> list[Tensor]:
     """Every other recording of a shard, with a little noise so that none is learnt by heart."""
-    pairs, channels, edges, conditions = (
-        torch.from_numpy(values[part::BATCHES_PER_SHARD]).float() for values in vars(shard).values()
-    )
-    noise = torch.from_numpy(rng.standard_normal(channels.shape, np.float32))
-    return [pairs, channels + 0.03 * noise, edges, conditions]
+    pairs, channels, facts, *truth = (it[part::BATCHES_PER_SHARD] for it in vars(shard).values())
+    channels = channels + 0.03 * rng.standard_normal(channels.shape, np.float32)
+    return [torch.from_numpy(it).float() for it in (pairs, channels, *reveal(rng, facts), *truth)]
 
 
 def _loss(
-    network: Weights, pairs: Tensor, channels: Tensor, edges: Tensor, conditions: Tensor
+    network: Weights,
+    pairs: Tensor,
+    channels: Tensor,
+    known: Tensor,
+    weights: Tensor,
+    edges: Tensor,
+    conditions: Tensor,
 ) -> Tensor:
     """Per channel, since a network's edges grow about as its channels do, and not as its pairs."""
     with torch.autocast("cpu", torch.bfloat16, enabled=_has_fast_bfloat16()):
-        logits = forward(network, pairs, channels)
-    recordings, count = edges.shape[:2]
-    by_pair = cross_entropy(logits.edges, edges, reduction="none") + LINK_WEIGHT * cross_entropy(
-        logits.links, torch.maximum(edges, edges.mT), reduction="none"
-    )
-    told = cross_entropy(logits.conditions, conditions, reduction="sum")
-    return ((by_pair * (1 - torch.eye(count))).sum() / count + CONDITION_WEIGHT * told) / recordings
+        logits = forward(network, pairs, channels, known)
+    count, ways = edges.shape[1], (edges + 2 * edges.mT).long()
+    by_pair = cross_entropy(logits.ways.movedim(3, 1), ways, reduction="none")
+    told = binary_cross_entropy_with_logits(logits.conditions, conditions, reduction="none")
+    losses = by_pair.triu(1).sum(dim=(1, 2)) / count + CONDITION_WEIGHT * told.sum(dim=1)
+    return (losses * weights).mean() / USUAL_WEIGHT
 
 
 def _has_fast_bfloat16() -> bool:
