@@ -1,10 +1,12 @@
 """A series as the classifier reads it, and the other recordings that are made from one."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gccore.base.arrays import Array, since
+from gccore.classifier.known import Known
 from gccore.data.labels import read_labels
 from gccore.data.lagged import Standardised, ranks_by_value
 
@@ -23,10 +25,11 @@ class Recording:
     phases: Array | None  # (sample,): equal where an evoked response would be; None for one trial
     turns: Array  # (channel,): a full turn, in the units of `values`; NaN unless it is an angle
     is_category: Array  # (channel,): true if its values are known to have no order
+    known: Known
     clean: bool = True  # what the clock explains may be taken out of it
 
     @classmethod
-    def of(cls, data: Standardised) -> "Recording":
+    def of(cls, data: Standardised, assumed: Collection[str] = ()) -> "Recording":
         """The nodes, and then the covariates. Long stretches that are missing take up no room."""
         series, lagged = data.series, data.lagged(0)
         starts, samples = np.array(series.trial_starts), np.arange(len(series.values))
@@ -43,8 +46,8 @@ class Recording:
         if series.angles:
             turns /= replace(data, covariates=()).units[1][order]
         is_category = np.array([name in series.categories for name in names])
-        history = series.history()
-        whole = cls(values, history, elapsed, trials, phases, turns, is_category, data.clean)
+        history, known = series.history(), Known.of(series, assumed)
+        whole = cls(values, history, elapsed, trials, phases, turns, is_category, known, data.clean)
         if len(lagged.rows) > 0.8 * len(samples):
             return whole
         # Short holes stay, since a delay or a season is counted through them.

@@ -26,8 +26,6 @@ class JudgedEdges:
 
     measures: dict[str, Array]  # each (target, source), with NaN where there is no value
     conditions: dict[str, float]  # what the classifier saw in the recording, and how surely
-    doubt: float  # as in Judgement
-    strangeness: float
     horizon: int  # the longest delay that it looked for
     rows: int
     removed: list[dict[str, Any]]  # what the clock explained, which it took out for itself
@@ -67,7 +65,11 @@ def _classify(
     from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
     from gccore.pipeline import hidden_paths
 
-    recording, horizon, nodes = Recording.of(data), horizon_of(recipe), len(recipe.nodes)
+    recording, horizon, nodes = (
+        Recording.of(data, recipe.assume),
+        horizon_of(recipe),
+        len(recipe.nodes),
+    )
     channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon, device)
@@ -77,7 +79,7 @@ def _classify(
     channels, rarity = channels[judged], rarity[judged][:, judged] if rarity.size > 1 else rarity
     found = judge(recording.of_channels(channels), horizon, near_lag, rarity, device)
     again = partial(judge, horizon=horizon, max_lag=near_lag, rarity=np.zeros((1, 1)))
-    found = hidden_paths.checked(found, data, channels, again)
+    found = hidden_paths.checked(found, data, channels, recipe.assume, again)
 
     def spread(matrix: Array, otherwise: float) -> Array:
         """The targets come first among the channels that were judged."""
@@ -109,9 +111,7 @@ def _classify(
         "signs_at_once": spread(found.timing.signs_at_once, np.nan),
     }
     looked, rows = min(len(lags), recipe.longest_delay), data.count_rows(1)
-    return JudgedEdges(
-        measures, found.conditions, found.doubt, found.strangeness, looked, rows, found.removed
-    )
+    return JudgedEdges(measures, found.conditions, looked, rows, found.removed)
 
 
 def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
@@ -122,8 +122,6 @@ def joined(pieces: Sequence[JudgedEdges]) -> JudgedEdges:
     return JudgedEdges(
         measures | {"link_probabilities": np.minimum(links, links.T)},
         {key: float(np.mean([it.conditions[key] for it in pieces])) for key in first.conditions},
-        max(piece.doubt for piece in pieces),
-        max(piece.strangeness for piece in pieces),
         first.horizon,
         first.rows,
         [it for piece in pieces for it in piece.removed],

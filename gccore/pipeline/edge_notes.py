@@ -9,16 +9,11 @@ from gccore.results.notes import Note
 from gccore.settings.recipe import Recipe
 
 LIKELY = 0.75  # a trouble is named from this probability on
-NOTABLE_DOUBT = 1.0  # in log odds
 
 
 def on_the_judgement(judged: JudgedEdges, recipe: Recipe) -> Iterator[Note]:
     if seen := [name for name, chance in judged.conditions.items() if chance >= LIKELY]:
         yield Note.of("troubles", troubles=seen)
-    if judged.doubt > NOTABLE_DOUBT:
-        yield Note.of("edges in shifted data", log_odds=judged.doubt)
-    if judged.strangeness > NOTABLE_DOUBT:
-        yield Note.of("unfamiliar data", log_odds=judged.strangeness)
     if len(target_ranges(recipe)) > 1:
         yield Note.of("screened")
 

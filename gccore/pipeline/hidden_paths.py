@@ -4,7 +4,7 @@ While that channel is missing it is as good as hidden, and an effect that passes
 direct. So such a pair must also be likely in the stretches where the channel was seen.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,11 @@ PAST, FEWEST_ROWS = 4, 40
 
 
 def checked(
-    found: Judgement, data: Standardised, channels: Array, judge: Callable[[Recording], Judgement]
+    found: Judgement,
+    data: Standardised,
+    channels: Array,
+    assumed: Collection[str],
+    judge: Callable[[Recording], Judgement],
 ) -> Judgement:
     """`channels` are the places of those that were judged, among the nodes and then covariates."""
     if data.unseen is None:
@@ -45,7 +49,7 @@ def checked(
             continue
         around = np.flatnonzero(linked[ends].any(axis=0) & present)
         ours = [*dict.fromkeys([between, *ends, *around])][:MOST_CHANNELS]
-        again = judge(Recording.of(rest).of_channels(channels[ours]))
+        again = judge(Recording.of(rest, assumed).of_channels(channels[ours]))
         inner = slice(1, 1 + len(ends))
         pairs = np.ix_(ours[inner], ours[inner])
         edges[pairs] = np.minimum(edges[pairs], again.probabilities[inner, inner])

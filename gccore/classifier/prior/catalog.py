@@ -18,6 +18,7 @@ from gccore.classifier.prior.conditions import (
     unmixing,
 )
 from gccore.classifier.prior.families import (
+    clockwork,
     components,
     delays,
     diaries,
@@ -72,6 +73,7 @@ FAMILIES = {
     "turbulence": Family(turbulence.draw, 2.5, 0.1),
     "oscillators": Family(oscillators.draw, 2.5, 0.1),
     "populations": Family(populations.draw, 3, 0.05, noisy=0.4),
+    "clockwork": Family(clockwork.draw, 2, 0.05, noisy=0.2),
     "phases": Family(phases.draw, 2.5, 0, noisy=0),
     "plants": Family(plants.draw, 5, 0.08, NOT_FAST, noisy=0.2),
     "followers": Family(followers.draw, 3, 0.05, NOT_FAST, noisy=0.1),

@@ -5,7 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy.linalg import block_diag
 
+from gccore.base.arrays import Array
 from gccore.classifier.known import Known
 from gccore.classifier.prior.catalog import CONDITIONS, FAMILIES, Family
 from gccore.classifier.prior.draws import chance, standard
@@ -17,6 +19,7 @@ HIDDEN_SHARE = 0.2  # of systems, which have nodes that are not recorded
 HIDDEN_DRIVER = "hidden driver"
 # Of the systems with so few channels, that share are plain, like those that people try a tool on.
 FEW_CHANNELS, PLAIN_SHARE = 6, 0.1
+PATCHWORK_SHARE = 0.06  # of files, which hold channels of two unrelated systems
 # The conditions that `assume` rules out.
 NOT_SEPARATE = {"mixing", "reference", "average reference", "unmixing"}
 NOT_COMPLETE = {HIDDEN_DRIVER, SHARED_INPUT, "reference", "hum", "blinks"}
@@ -27,6 +30,16 @@ ELECTRODES = 0.01, 0.12, 0.5
 
 def draw_system(rng: Generator, channels: int, family: str | None = None) -> tuple[System, Known]:
     """One recording of that many channels, of that family or of any; and all that is true of it."""
+    system, pace = _of_one_family(rng, channels, family)
+    if not family and channels >= 4 and system.trials == 1 and chance(rng, PATCHWORK_SHARE):
+        system = _beside_another(rng, system)
+    separate, complete = (not system.conditions & it for it in (NOT_SEPARATE, NOT_COMPLETE))
+    electrodes = chance(rng, ELECTRODES[(pace == 0) * (2 - separate)])
+    return system, Known(pace == 0, pace == 1, pace == 2, electrodes, separate, complete)
+
+
+def _of_one_family(rng: Generator, channels: int, family: str | None) -> tuple[System, int]:
+    """With its pace, as a place in ByPace."""
     shares = np.array([it.share for it in FAMILIES.values()])
     plain = not family and channels <= FEW_CHANNELS and chance(rng, PLAIN_SHARE)
     while True:
@@ -37,11 +50,29 @@ def draw_system(rng: Generator, channels: int, family: str | None = None) -> tup
                 system = _plain(rng, channels)
             else:
                 system = _recorded(rng, _observed(rng, ours, channels), ours, pace)
-            if np.isfinite(system.values).all() and system.values.std(axis=0).min() > 1e-9:
-                break
-    separate, complete = (not system.conditions & it for it in (NOT_SEPARATE, NOT_COMPLETE))
-    electrodes = chance(rng, ELECTRODES[(pace == 0) * (2 - separate)])
-    return system, Known(pace == 0, pace == 1, pace == 2, electrodes, separate, complete)
+            if _varies(system.values):
+                return system, pace
+
+
+def _varies(values: Array) -> bool:
+    return bool(np.isfinite(values).all() and values.std(axis=0).min() > 1e-9)
+
+
+def _beside_another(rng: Generator, system: System) -> System:
+    """Its last channels give way to another system's, and so become hidden."""
+    kept = int(rng.integers(2, len(system.edges) - 1))
+    other, _ = _of_one_family(rng, len(system.edges) - kept, None)
+    first, samples = _first_nodes(system, kept), min(len(system.values), len(other.values))
+    values = np.hstack([first.values[:samples], other.values[:samples]])
+    if other.trials > 1 or not _varies(values):
+        return system
+    return System(
+        values,
+        block_diag(first.edges, other.edges),
+        conditions=first.conditions | other.conditions,
+        angles=first.angles | {kept + node for node in other.angles},
+        categories=first.categories | {kept + node for node in other.categories},
+    )
 
 
 def _plain(rng: Generator, channels: int) -> System:
@@ -62,13 +93,21 @@ def _observed(rng: Generator, family: Family, channels: int) -> System:
     if hidden and chance(rng, 0.65):  # they drive many of the rest
         graph[:channels, channels:] |= rng.random((channels, hidden)) < rng.uniform(0.15, 0.6)
         graph[channels:] &= chance(rng, 0.4)
-    system = family.draw(rng, graph)
+    return _first_nodes(family.draw(rng, graph), channels)
+
+
+def _first_nodes(system: System, count: int) -> System:
     edges = system.edges.copy()
-    for node in range(channels, len(edges)):  # among the rest, a path through one is direct
+    for node in range(count, len(edges)):  # among the rest, a path through one is direct
         edges |= edges[:, [node]] & edges[node]
     np.fill_diagonal(edges, False)
-    system = system.under(HIDDEN_DRIVER, (edges[:channels, channels:].sum(axis=0) > 1).any())
-    return replace(system, values=system.values[:, :channels], edges=edges[:channels, :channels])
+    return replace(
+        system.under(HIDDEN_DRIVER, (edges[:count, count:].sum(axis=0) > 1).any()),
+        values=system.values[:, :count],
+        edges=edges[:count, :count],
+        angles=system.angles.intersection(range(count)),
+        categories=system.categories.intersection(range(count)),
+    )
 
 
 def _recorded(rng: Generator, system: System, family: Family, pace: int) -> System:

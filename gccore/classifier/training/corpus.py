@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from gccore.base.arrays import Array
 from gccore.classifier.evidence.gathering import gather
+from gccore.classifier.known import Known
 from gccore.classifier.network import CONDITIONS
 from gccore.classifier.prior.drawing import draw_system
 from gccore.classifier.prior.system import System
@@ -79,4 +80,4 @@ def as_recording(system: System) -> Recording:
     nodes = np.arange(len(system.edges))
     turns = np.where(np.isin(nodes, [*system.angles]), 2 * np.pi, np.nan)
     phases, is_category = time if system.trials > 1 else None, np.isin(nodes, [*system.categories])
-    return Recording(system.values, time, time, trials, phases, turns, is_category)
+    return Recording(system.values, time, time, trials, phases, turns, is_category, Known())
