@@ -26,7 +26,7 @@ def trial_effects(rng: Generator, system: System) -> System:
 def draw_responses(rng: Generator, trials: int, length: int, nodes: int) -> Array:
     """(trial, sample, node). Its size and timing may vary by trial, alike in all the channels."""
     width = max(length * log_uniform(rng, 0.02, 0.2), 1)
-    jitter = width * log_uniform(rng, 0.1, 2) * chance(rng, 0.45)
+    jitter = width * log_uniform(rng, 0.2, 2) * chance(rng, 0.5)
     time = np.arange(length)[:, None] + jitter * rng.standard_normal((trials, 1, 1))
     if chance(rng, 0.3):
         course = draws.draw_background(rng, length, nodes)

@@ -15,9 +15,11 @@ LONGEST_DELAYS = (1, 1, 1, 2, 3, 3, 3, 5, 5, 5, 8, 12, 20, 32, 40)
 TARGET, SOURCE, DELAY, SHAPE, PARTNER, PARTNER_DELAY = range(6)  # the columns of a table of terms
 
 
-def draw(rng: Generator, graph: Array, memory: float = 1.0) -> System:
-    """With a memory of 0, no node has one of its own."""
-    trials, length = draws.draw_size(rng, 60, 9000, in_trials=0.25)
+def draw(
+    rng: Generator, graph: Array, memory: float = 1.0, size: tuple[int, int] | None = None
+) -> System:
+    """With a memory of 0, no node has one of its own. size is the trials and their length."""
+    trials, length = size or draws.draw_size(rng, 60, 9000)
     samples, nodes, graph = trials * length + BURN_IN, len(graph), graph.copy()
     memories, shocks = draws.draw_memories(rng, nodes), draws.draw_shocks(rng, samples, nodes)
     memories *= memory

@@ -15,11 +15,11 @@ BURN_IN = 60
 def draw(rng: Generator, graph: Array) -> System:
     nodes, samples = len(graph), int(log_uniform(rng, 60, 4000 if chance(rng, 0.5) else 400))
     usual = log_uniform(rng, max(0.05, 25 / samples), 3 if chance(rng, 0.6) else 300)
-    means = usual * log_uniform(rng, 0.5, 2, nodes)
+    means = usual * np.exp(rng.uniform(0.3, 1.5) * rng.uniform(-1, 1, nodes))
     # Of a district's cases, the shares that it breeds itself and that it gets from its sources.
     own = rng.uniform(0, 0.9) * chance(rng, 0.8) * rng.uniform(0.4, 1, nodes)
     shares = graph * log_uniform(rng, 0.6, 1.6, graph.shape) / graph.sum(axis=1).clip(1)[:, None]
-    shares *= rng.uniform(0.25, 0.9) / max(shares.sum(axis=1).max(), 1)
+    shares *= rng.uniform(0.3, 0.95) / max(shares.sum(axis=1).max(), 1)
     own *= np.where(graph.any(axis=1), rng.random(), 1)
     weights = shares * ((1 - own) * means)[:, None] / means + np.diag(own)
     imported = (1 - own) * (1 - shares.sum(axis=1)) * means
@@ -33,6 +33,10 @@ def draw(rng: Generator, graph: Array) -> System:
     if shared := chance(rng, 0.2):
         pressure = draws.draw_smooth(rng, len(time), 1, log_uniform(rng, 1, 50))
         contact = contact + rng.uniform(0.05, 0.4) * pressure
+    if chance(rng, 0.45):  # each district also has times of its own, when more or fewer fall ill
+        moods = draws.draw_smooth(rng, len(time), nodes, log_uniform(rng, 1, 10))
+        sizes = rng.uniform(0.2, 0.9) * rng.uniform(0.3, 1, nodes) * (1 - shares.sum(axis=1))
+        contact, weights = contact + sizes * moods, weights / np.exp(sizes / 2)[:, None]
     spread = log_uniform(rng, 0.02, 1) * chance(rng, 0.5) + 1e-6
     gains = np.exp(contact) * rng.gamma(1 / spread, spread, contact.shape)
     delays = rng.integers(1, rng.choice([2, 2, 3, 5, 9]), graph.shape)

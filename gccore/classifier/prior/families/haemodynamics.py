@@ -20,6 +20,7 @@ from gccore.classifier.prior.system import SHARED_INPUT, System
 BURN_IN, LONGEST_STEP = 20, 0.34  # in samples; in seconds
 # The decay of the signal to the vessels, the flow's feedback, the transit time, and the efficacy.
 USUAL_CONSTANTS = np.array([0.65, 0.41, 1.3, 0.8])
+MOST_ACTIVITY = 0.3  # on average; a busier network is driven more gently
 
 
 def draw(rng: Generator, graph: Array) -> System:
@@ -28,7 +29,7 @@ def draw(rng: Generator, graph: Array) -> System:
         length = int(log_uniform(rng, 100, 600))
         trials = int(log_uniform(rng, 2, (30_000 if regions <= 12 else 12_000) / length))
         trials = max(trials, 6000 // length * chance(rng, 0.5))
-    interval = rng.uniform(0.7, 3.4) if chance(rng, 0.85) else log_uniform(rng, 0.2, 1)  # seconds
+    interval = rng.uniform(0.7, 3.6) if chance(rng, 0.9) else log_uniform(rng, 0.2, 1)  # seconds
     every = int(np.ceil(interval / LONGEST_STEP))
     step, samples = interval / every, trials * length + BURN_IN
     inputs = _inputs(rng, samples * every, regions, step)
@@ -47,12 +48,12 @@ def draw(rng: Generator, graph: Array) -> System:
         inputs[start:stop] = activity - min(delay, 1) * change
     constants = USUAL_CONSTANTS * log_uniform(rng, 0.7, 1.4, 4)
     # A strong drive saturates the response. That takes the skew off it, and first off a target's.
-    constants[3] *= log_uniform(rng, 0.25, 2)
+    constants[3] *= rng.uniform(0.15, 1.6) * min(MOST_ACTIVITY / abs(inputs).mean(), 1)
     # A region's response is its own in every trial, or differs only by chance from one to the next.
     variety = rng.standard_normal((trials if chance(rng, 0.7) else 1, regions, 4)) * unlike[1]
     constants = constants * np.exp(variety.clip(-0.5, 0.5)) * np.ones((trials, 1, 1))
     values = standard(_balloon(inputs, starts, constants, step)[::every][BURN_IN:])
-    values += log_uniform(rng, 0.03, 0.8) * rng.standard_normal(values.shape)
+    values += log_uniform(rng, 0.03, 0.7) * rng.standard_normal(values.shape)
     if chance(rng, 0.25):  # a signal that the whole brain shares
         whole = draws.draw_smooth(rng, len(values), 1, log_uniform(rng, 0.5, 5) / interval)
         values, shared = values + log_uniform(rng, 0.1, 0.7) * whole, True
@@ -67,12 +68,12 @@ def draw(rng: Generator, graph: Array) -> System:
 
 
 def _inputs(rng: Generator, steps: int, regions: int, step: float) -> Array:
-    """Each region's own, from 0 to 1: bursts that are on for less than half the time, or noise."""
-    burst = log_uniform(rng, 1, 8) / step
+    """Each region's own, from 0 to about 1. It is low most of the time, as rates of firing are."""
+    burst = log_uniform(rng, 1, 5) / step
     if chance(rng, 0.2):
         wandering = standard(draws.smoothed(rng.standard_normal((steps, regions)), burst / 2))
-        return np.asarray((1 + np.tanh((wandering - rng.random()) * log_uniform(rng, 0.3, 2))) / 2)
-    rest = burst * log_uniform(rng, 1.5, 10)
+        return np.asarray(0.2 * np.exp(wandering.clip(-3, 3) * rng.uniform(0.05, 0.7)))
+    rest = burst * log_uniform(rng, 2.5, 10)
     on = [draws.draw_spells(rng, steps, burst, rest) for _ in range(regions)]
     return np.asarray(np.column_stack(on) * log_uniform(rng, 0.85, 1.2, regions))
 

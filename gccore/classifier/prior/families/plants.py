@@ -28,7 +28,7 @@ def draw(rng: Generator, graph: Array) -> System:
     own = draws.draw_smooth(rng, samples, nodes, pace * log_uniform(rng, 0.3, 10))
     if shared := chance(rng, 0.45):  # the room, the supply or the feed disturbs them all
         common = draws.draw_smooth(rng, samples, 2, pace * log_uniform(rng, 0.3, 10))
-        own = standard(own + common @ rng.normal(0.5, 0.5, (2, nodes)) * log_uniform(rng, 0.3, 2))
+        own = standard(own + common @ rng.normal(0.5, 0.5, (2, nodes)) * log_uniform(rng, 0.3, 10))
     own *= np.where(graph.any(axis=1), log_uniform(rng, 0.05, 1.5), 1)
     kind, hold = rng.integers(4), pace * log_uniform(rng, 0.1, 5)
     for node in np.flatnonzero(is_input):
@@ -62,19 +62,18 @@ def _respond(rng: Generator, own: Array, graph: Array, pace: float) -> Array:
     targets, sources = np.nonzero(graph)
     count = len(targets)
     dead_times = pace * log_uniform(rng, 0.03, 1) * rng.uniform(0, 2, count)
-    delays = np.ceil(dead_times).clip(1, LONGEST_DEAD_TIME).astype(int)
+    at_once = ~graph.any(axis=1)[sources] & (rng.random(count) < rng.choice([0, 0, 0.5]))
+    delays = np.ceil(dead_times).clip(1, LONGEST_DEAD_TIME).astype(int) * ~at_once
     shapes = draw_shapes(rng, count) % 2  # a valve may saturate
     terms = np.column_stack([targets, sources, delays, shapes])
     # The poles of each response: two real ones, or a pair that rings.
-    constants = pace * log_uniform(rng, 0.4, 2.5, count)
-    slow, quick = (
-        np.exp(-1 / constants),
-        np.exp(-1 / (constants * log_uniform(rng, 0.01, 1, count))),
-    )
+    constants = pace * np.exp(rng.uniform(0.1, 2) * rng.uniform(-1, 1, count))
+    slow, quick = np.exp(-1 / constants / [np.ones(count), log_uniform(rng, 0.01, 1, count)])
     rings = rng.random(count) < 0.15
     first = np.where(rings, 2 * slow * np.cos(np.minimum(1.5 / constants, 2)), slow + quick)
     poles = np.column_stack([first, -slow * np.where(rings, slow, quick)])
-    sizes = log_uniform(rng, 0.3, 1.5, count) / np.sqrt(graph.sum(axis=1)[targets])
+    sizes = 0.8 * np.exp(rng.uniform(0.1, 1.2) * rng.uniform(-1, 1, count))
+    sizes /= np.sqrt(graph.sum(axis=1)[targets])
     signs = draws.draw_signs(rng, count)
     closes_a_loop = graph[sources, targets] & (sources > targets)  # as a controller does
     signs = np.where(graph[sources, targets], np.where(closes_a_loop, -1, 1), signs)

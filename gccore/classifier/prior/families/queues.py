@@ -25,7 +25,7 @@ def draw(rng: Generator, graph: Array) -> System:
         load = draws.draw_smooth(rng, samples, 1, log_uniform(rng, 0.3, 200))
         load = standard(np.exp(rng.uniform(0.01, 1) * load))
         own = standard(own) + load * log_uniform(rng, 0.15, 1.5) * rng.exponential(size=nodes)
-    values, share = standard(own), log_uniform(rng, 0.3, 4)
+    values, share = standard(own), log_uniform(rng, 0.3, 6)
     spill, backlogs = rng.uniform(0, 1.5) * chance(rng, 0.35), rng.random() * chance(rng, 0.3)
     for node in order:
         for source in np.flatnonzero(graph[node]):
@@ -33,9 +33,9 @@ def draw(rng: Generator, graph: Array) -> System:
             if chance(rng, backlogs):
                 work = np.cumsum(passed - rng.uniform(0.1, 0.8))
                 passed = standard(work - np.minimum.accumulate(work))
-            values[:, node] += share * log_uniform(rng, 0.3, 3) * passed
+            values[:, node] += share * log_uniform(rng, 0.2, 4) * passed
         values[:, node] = standard(values[:, node])
     # Each is measured on a sample of its requests.
-    errors = log_uniform(rng, 0.02, 0.7) * log_uniform(rng, 0.3, 2, nodes) * chance(rng, 0.6)
+    errors = log_uniform(rng, 0.01, 0.6) * log_uniform(rng, 0.3, 2, nodes) * chance(rng, 0.6)
     values += errors * draws.draw_shocks(rng, samples, nodes)
     return System(values, graph).under(SHARED_INPUT, shared)

@@ -15,7 +15,7 @@ MOST_RATE = 0.6  # the chance of a spike in a bin
 
 def draw(rng: Generator, graph: Array) -> System:
     (targets, sources), neurons = np.nonzero(graph), len(graph)
-    trials, length = 1, int(log_uniform(rng, 1500, 50_000))
+    trials, length = 1, int(log_uniform(rng, 1500, 100_000))
     if chance(rng, 0.35):
         trials, length = int(log_uniform(rng, 15, 100)), int(log_uniform(rng, 50, 300))
     bins, count, has_input = trials * length, len(targets), False
