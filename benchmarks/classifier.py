@@ -7,19 +7,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 from threadpoolctl import threadpool_limits
 
 import gccore
 from benchmarks import accuracy, edges, recordings, systems
-from benchmarks.cells import DREAM3, cell, dream3, print_table
+from benchmarks.cells import cell, print_table
+from benchmarks.kinds import KINDS
+from benchmarks.known_graphs import counts, print_known
+from benchmarks.set_aside import SET_ASIDE
 from gccore import Series
 from gccore.base.arrays import Array
 from gccore.evaluation import simulate
 from gccore.results.measures import benjamini_hochberg, false_shares
 
 FIRST_SEED, FDR, PCMCI_LAG = 1000, 0.05, 5  # nothing was tuned on these seeds
-KNOWN = ("danube_12", "danube_31", "netsim_*", "feedback_*", "dream4_10_*", "it_*", "spikes")
 
 System = Callable[[np.random.Generator], Any]
 
@@ -59,40 +60,29 @@ def print_simulated(
     print_table(title, ["Data", *seeds], rows)
 
 
-def against(series: Series, truth: Array) -> dict[str, float]:
-    chances, others = probabilities(series), ~np.eye(len(truth), dtype=bool)
-    called = false_shares(chances) <= FDR
-    return {
-        "auroc": roc_auc_score(truth[others], chances[others]),
-        "edges": int(truth[others].sum()),
-        "true": int((called & truth).sum()),
-        "false": int((called & ~truth).sum()),
-    }
+def print_kinds(title: str, kinds: Mapping[str, Callable[..., Any]], seeds: range) -> None:
+    """Each kind with its edges, and with none."""
 
-
-def print_known(data: Path) -> None:
-    def of_file(path: Path) -> dict[str, float]:
-        with np.load(path) as saved:
-            axes = ["trials", "time", "channels"][-saved["X"].ndim :]
-            return against(gccore.read(saved["X"], {"axes": axes}), saved["truth"] > 0)
-
-    def row(name: str, measures: Mapping[str, Callable[[], dict[str, float]]]) -> list[str]:
-        runs = [cell(f"classifier/known/{key}", it) for key, it in measures.items()]
-        total = {key: sum(run[key] for run in runs) for key in runs[0]}
-        auroc = f"{total['auroc'] / len(runs):.3f}"
-        return [name, str(total["edges"]), auroc, f"{total['true']} + {total['false']}"]
-
-    sets = {
-        f"`{name}`": {
-            path.stem: partial(of_file, path) for path in (data / "known").glob(f"{name}.npz")
+    def measure_kind(make: Callable[..., Any]) -> dict[str, float]:
+        runs = [counts(*make(np.random.default_rng(seed))) for seed in seeds]
+        empty = [counts(*make(np.random.default_rng(seed), coupled=False)) for seed in seeds]
+        return {
+            "false": np.mean([it["false"] / max(it["true"] + it["false"], 1) for it in runs]),
+            "power": np.mean([it["true"] / it["edges"] for it in runs if it["edges"]]),
+            "linked": np.mean([it["true links"] / it["edges"] for it in runs if it["edges"]]),
+            "any": np.mean([it["false"] > 0 for it in empty]),
         }
-        for name in KNOWN
-    }
-    sets["DREAM3-100"] = {
-        name: lambda name=name: against(*dream3(data / "dream3", name)) for name in DREAM3
-    }
-    header = ["Data", "True edges", "AUROC", "Called, true + false"]
-    print_table("Known graphs", header, (row(*each) for each in sets.items()))
+
+    def row(name: str) -> list[str]:
+        run = cell(f"classifier/{title}/{name}-{seeds}", partial(measure_kind, kinds[name]))
+        return [
+            name,
+            *(f"{run[key]:.2f}" for key in ("false", "power", "linked")),
+            f"{run['any']:.0%}",
+        ]
+
+    header = ["Data", "False share", "Power", "Left as links", "Runs with a call, given no edge"]
+    print_table(title, header, map(row, kinds))
 
 
 def main() -> None:
@@ -101,7 +91,10 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--peer-seeds", type=int, default=3, help="of the test, and of PCMCI")
+    parser.add_argument("--kind-seeds", type=int, default=30)
+    parser.add_argument("--set-aside", action="store_true", help="only once the weights are final")
     asked = parser.parse_args()
+    of_kinds = range(asked.first_seed, asked.first_seed + asked.kind_seeds)
     ours = {"probability": range(asked.first_seed, asked.first_seed + asked.seeds)}
     fewer = range(asked.first_seed, asked.first_seed + asked.peer_seeds)
     peers = dict.fromkeys(["test", "pcmci"] if fewer else [], fewer)
@@ -121,8 +114,11 @@ def main() -> None:
         print_simulated("Recordings", recordings.RECORDINGS, ours | peers)
         print_simulated("Other systems", others, ours)
         print_simulated("Runs that call an edge where there is none", without, ours, edgeless=True)
+        print_kinds("Kinds", KINDS, of_kinds)
         if asked.data:
             print_known(asked.data)
+        if asked.set_aside:
+            print_kinds("Set aside", SET_ASIDE, of_kinds)
 
 
 if __name__ == "__main__":

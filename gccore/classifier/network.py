@@ -34,7 +34,6 @@ class Logits(NamedTuple):
     # source does, that only the target does, and that both do.
     ways: Placed
     conditions: Placed  # (recording, condition)
-    summaries: Placed  # (recording, unit): no logits, but the mean state that those are told from
 
 
 def forward(weights: Weights, pairs: Placed, channels: Placed, known: Placed) -> Logits:
@@ -60,7 +59,7 @@ def forward(weights: Weights, pairs: Placed, channels: Placed, known: Placed) ->
     one_way, link, both = (odds[..., at] + usual * (at == 0) for at in range(3))
     link, back = link + link.mT, one_way.mT
     ways = [0 * link, link + one_way, link + back, link + one_way + back + both + both.mT]
-    return Logits(library(odds).stack(ways, axis=-1), told + usual, summaries)
+    return Logits(library(odds).stack(ways, axis=-1), told + usual)
 
 
 def probabilities(ways: Array) -> tuple[Array, Array]:

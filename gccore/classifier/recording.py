@@ -1,4 +1,4 @@
-"""A series as the classifier reads it, and the other recordings that are made from one."""
+"""A series as the classifier reads it, and parts of one."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -8,12 +8,11 @@ import numpy as np
 from gccore.base.arrays import Array, since
 from gccore.classifier.known import Known
 from gccore.data.labels import read_labels
-from gccore.data.lagged import Standardised, ranks_by_value
+from gccore.data.lagged import Standardised
 
 USUAL_HORIZON = 42  # the longest delay looked for, in samples
 PIECES = 16  # from which a recording that is too long is sampled
 LONGEST_HOLE = 10  # samples
-MOST_SHIFTS = 5  # each is a break in the shifted recording
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,35 +69,6 @@ class Recording:
         """Evenly spaced pieces of it, if it is longer than that."""
         length = len(self.values)
         return self if length <= samples else self._at(in_pieces(length, samples)[0])
-
-    def shifted(self) -> tuple["Recording", Array]:
-        """With groups of channels moved against each other, so that none acts on another group.
-
-        Whole trials are moved where there are enough, which keeps any evoked response in place.
-        The second value is (target, source), and true for the pairs that were parted.
-        """
-        count, samples = min(self.channels, MOST_SHIFTS), np.arange(len(self.values))
-        starts = np.flatnonzero(np.diff(self.trials, prepend=-1))
-        if by_trial := len(starts) >= 2 * count:
-            lengths = np.diff(starts, append=len(samples))
-            own = np.repeat(np.arange(len(starts)), lengths)
-        groups = ranks_by_value(self.values, samples) % count
-        values, history, elapsed = self.values.copy(), self.history, self.elapsed
-        for group in range(1, count):
-            # Uneven steps, so that a season does not line up again.
-            share = (group + 0.3 * np.sin(group)) / count
-            if by_trial:
-                other = (own + round(share * len(starts))) % len(starts)
-                place = samples - starts[own]
-                taken = starts[other] + np.minimum(place, lengths[other] - 1)
-                history = np.where(place < lengths[other], history, -1)
-            else:
-                taken = np.roll(samples, round(share * len(samples)))
-            np.copyto(values, self.values[taken], where=groups == group)
-            history = np.minimum(history, self.history[taken])
-            elapsed = np.minimum(elapsed, self.elapsed[taken])
-        shifted = replace(self, values=values, history=history, elapsed=elapsed)
-        return shifted, groups[:, None] != groups
 
     def _at(self, samples: Array) -> "Recording":
         unbroken = _unbroken(samples)

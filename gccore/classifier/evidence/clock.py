@@ -24,20 +24,18 @@ SCHEDULE = 5e-4  # the most of its variance that a grouping leaves of a stimulus
 class Unscheduled(NamedTuple):
     runs: Runs
     left: Array  # (channel,): the share of its variance
-    schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
     removed: list[dict[str, Any]]  # as a result's `removed` has them
     response: Placed | None  # (sample, channel): the evoked response, if one was taken out
 
 
 def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unscheduled:
-    """Remove a clear evoked response, and then a season. Unless `clean`, only find the schedules.
+    """Remove a clear evoked response, and then a season, if the recording is to be cleaned.
 
     phases (sample,) are equal for samples that an evoked response would reach alike.
     """
-    left, schedules = np.ones(runs.channels), np.zeros(runs.channels, dtype=bool)
+    left, response = np.ones(runs.channels), None
     removed: list[dict[str, Any]] = []
-    response = None
-    for groups in (phases, None):  # so with no phases, a second season may follow the first
+    for groups in (phases, None) * clean:  # so with no phases, a second season may follow the first
         surprise = runs.filtered(Products.of(runs, 2).own_filters())
         term: dict[str, Any] = {"kind": "evoked response"}
         if groups is None:
@@ -47,17 +45,15 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
             term = {"kind": "season", "period": shortest}
         if _is_clear(surprise, groups):
             rest = _less_means(runs, groups) if groups is phases else _less_season(runs, groups)
-            if groups is not phases and _roughness(rest, runs) > _roughness(runs.values, runs):
-                break
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
-            schedules |= shares <= SCHEDULE
-            if clean and shares.min() > SCHEDULE:
+            helps = groups is phases or _roughness(rest, runs) <= _roughness(runs.values, runs)
+            if helps and shares.min() > SCHEDULE:
                 response = runs.values - rest if groups is phases else response
                 runs, left = Runs.standardised(rest, runs.history), left * shares
                 removed += [term] * (term not in removed)
         if phases is None and not removed:
             break
-    return Unscheduled(runs, left, schedules, removed, response)
+    return Unscheduled(runs, left, removed, response)
 
 
 def _is_clear(surprise: Runs, groups: Array) -> bool:

@@ -37,7 +37,6 @@ class Features:
     channels: Array  # (channel, feature); those of the whole recording are repeated for each
     names: tuple[str, ...]  # of the pairs' features, and then of the channels'
     timing: Timing
-    schedules: Array  # (channel,): true for one that the clock alone explains, as a stimulus
     removed: list[dict[str, Any]]  # what the clock explained, and was taken out first
 
 
@@ -47,8 +46,7 @@ def gather(
     """Lines are looked for up to `horizon`; curves and products up to `max_lag`, or a few."""
     given = Runs.standardised(to_device(_without_turning(recording), device), recording.history)
     raw, turned = _oriented(given)
-    unscheduled = clock.without_schedules(raw, recording.phases, recording.clean)
-    runs, left, schedules, removed, response = unscheduled
+    runs, left, removed, response = clock.without_schedules(raw, recording.phases, recording.clean)
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
     moments = Products.of(runs, order)
@@ -126,7 +124,7 @@ def gather(
     found |= under("recording", {name: np.full(channels, it) for name, it in whole.items()})
     pairs, singles = ({k: it for k, it in found.items() if it.ndim == axes} for axes in (2, 1))
     when = timing(near, far, errors, count, turned)
-    return Features(_packed(pairs), _packed(singles), (*pairs, *singles), when, schedules, removed)
+    return Features(_packed(pairs), _packed(singles), (*pairs, *singles), when, removed)
 
 
 def _without_turning(recording: Recording) -> Array:

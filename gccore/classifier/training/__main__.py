@@ -10,22 +10,19 @@ from pathlib import Path
 
 import torch
 
-from gccore.classifier import familiarity, weights
-from gccore.classifier.training.calibration import calibrate, calibration, summaries
-from gccore.classifier.training.corpus import FIRST_PLAIN, feature_names, shard_path, write_shard
+from gccore.classifier import weights
+from gccore.classifier.training.calibration import calibrate, calibration
+from gccore.classifier.training.corpus import feature_names, shard_path, write_shard
 from gccore.classifier.training.descent import train
 
-SHARDS, EPOCHS = 2800, 7  # of the weights that are shipped
-HELD_OUT_EVERY = 25  # these shards rescale the probabilities, and show what is familiar
-# The network is polished on so many plain shards, for each of the others, thrice each, beside every
-# so many of those. Otherwise it doubts even the clearest edge among a few white channels.
-PLAIN_SHARE, POLISHED_EVERY = 0.03, 5
+SHARDS, EPOCHS = 3000, 7
+HELD_OUT_EVERY = 25  # these shards rescale the probabilities
 CHECK_SHARE = 0.05  # so many more are simulated, only to check the probabilities on
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m gccore.classifier.training", description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the corpus (3 MB a shard) and the weights")
+    parser.add_argument("folder", type=Path, help="for the corpus (5 MB a shard) and the weights")
     parser.add_argument("--shards", type=int, default=SHARDS)
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--seed", type=int, default=0)
@@ -35,12 +32,11 @@ def main() -> None:
     corpus = asked.folder / f"corpus-{asked.seed}"
     corpus.mkdir(parents=True, exist_ok=True)
     numbers, total = range(asked.shards), asked.shards + ceil(CHECK_SHARE * asked.shards)
-    plain = range(FIRST_PLAIN, FIRST_PLAIN + ceil(PLAIN_SHARE * asked.shards))
     with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
-        written = pool.map(partial(write_shard, corpus, asked.seed), [*range(total), *plain])
+        written = pool.map(partial(write_shard, corpus, asked.seed), range(total))
         for done, _ in enumerate(written, 1):
             if done % 100 == 0:
-                print(f"{done} of {total + len(plain)} shards are simulated.", flush=True)
+                print(f"{done} of {total} shards are simulated.", flush=True)
     held_out = [shard_path(corpus, number) for number in numbers[::HELD_OUT_EVERY]]
     shards = [shard_path(corpus, number) for number in numbers if number % HELD_OUT_EVERY]
     checkpoint = corpus / f"checkpoint-{asked.shards}-{asked.epochs}.pt"
@@ -50,15 +46,11 @@ def main() -> None:
         weights.save(network, names, made)
         how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
         print(f"{share:.0%} is trained, {how}.", flush=True)
-    mixed = [*shards[::POLISHED_EVERY], *3 * [shard_path(corpus, number) for number in plain]]
-    *_, (_, _, network) = train(mixed, 1, asked.seed, checkpoint.with_suffix(".last.pt"), network)
     calibrate(network, held_out)
     weights.save(network, names, made)
-    spread = asked.folder / familiarity.SHIPPED.name
-    familiarity.Familiarity.of(summaries(network, held_out)).save(spread)
     unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
     print(*calibration(weights.load(names, made), unseen), sep="\n")
-    print(f"To use the weights, copy {made} and {spread} into {weights.SHIPPED.parent}.")
+    print(f"To use the weights, copy {made} into {weights.SHIPPED.parent}.")
 
 
 if __name__ == "__main__":

@@ -57,13 +57,6 @@ def calibration(network: Weights, shards: Sequence[Path]) -> Iterator[str]:
         yield f"| {low:.2g} to {high:.2g} | {' | '.join(cells)} |"
 
 
-def summaries(network: Weights, shards: Sequence[Path]) -> Array:
-    """(recording, unit)"""
-    rng = np.random.default_rng(0)
-    found = (_logits(network, it, reveal(rng, it.facts)[0]) for it in map(Shard.load, shards))
-    return np.vstack([it.summaries for it in found], dtype=float)
-
-
 def _logits(network: Weights, shard: Shard, told: Array) -> Logits:
     return forward(network, *(it.astype(np.float32) for it in (shard.pairs, shard.channels, told)))
 

@@ -14,7 +14,6 @@ from gccore.linear.least_squares import LeastSquares
 
 ROWS_PER_TERM = 2  # with fewer for each slope and bend, no bends are fitted
 RIDGE = 1e-6  # of a standardised variable's variance; a binary channel has no bend of its own
-LARGEST_VALUE = 5  # standard deviations; a third moment would otherwise rest on a few samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,6 @@ class SubjectEffects:
     log_noise: Array  # (channel,): of the innovations' standard deviation, in the data's units
     log_spread: Array  # the same of the channel's own
     correlations: Array  # (channel, channel), of the innovations
-    third_moments: Array  # (target, source): the mean of target × source², both standardised
 
     def without(self, channels: Array) -> "SubjectEffects":
         """With NaN for all that bears on the channels that are true in (channel,)."""
@@ -55,7 +53,6 @@ class SubjectEffects:
             self.log_noise + own,
             self.log_spread + own,
             self.correlations + pairs,
-            self.third_moments + pairs,
         )
 
 
@@ -82,9 +79,6 @@ def subject_effects(
     correlations, seen = covariance / np.outer(noise, noise), seen.clip(0.01)
     noise = noise / np.sqrt(seen)
     loading = fit.loading[:, at] * noise[:, None, None]
-    present = sample.nuisance.remove(sample.values[:, sample.rows])
-    present /= present.std(axis=1, keepdims=True).clip(1e-9)
-    present = present.clip(-LARGEST_VALUE, LARGEST_VALUE)
     slopes = np.tensordot(fit.along / (noise * seen)[:, None], loading, (1, 2))
     return SubjectEffects(
         Coefficients(slopes, loading @ loading.mT),
@@ -93,5 +87,4 @@ def subject_effects(
         np.log(noise * units),
         np.log(units),
         correlations,
-        present @ np.square(present).T / fit.rows,
     )

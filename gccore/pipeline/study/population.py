@@ -28,8 +28,6 @@ from gccore.results.spectra import Band, as_one_family
 
 AGREEMENT_LEVEL = 0.02  # that an effect of the pooled stretches is not a few subjects' alone
 SURE, LEAST_SHARE = 0.75, 1 / 3  # a subject's own probability; the share of a population with one
-# Where the subjects' skews agree on a direction at this level, its odds are multiplied by that.
-SKEW_LEVEL, SKEW_ODDS = 1e-3, 20
 
 
 class Population:
@@ -145,8 +143,6 @@ class Population:
         The second finds one whose sign or lag differs between subjects, and cancels in the pool.
         """
         recipe = self._recipe
-        oriented = judged.measures | {"probabilities": self._oriented(judged)}
-        judged = replace(judged, measures=oriented)
         at_once = self._p_values_of(stacked(self._found.effects, lambda it: it.correlations))
         if recipe.blocks:
             judged = judgement_of_blocks(judged, recipe.groups)
@@ -166,25 +162,3 @@ class Population:
         if values is None:
             return np.full(2 * [len(self._recipe.nodes)], np.nan)
         return self._mean.estimate(values).p_values
-
-    def _oriented(self, judged: JudgedEdges) -> Array:
-        """The probabilities, once the subjects' skews have had their say on each link's direction.
-
-        Where a skewed source acts within one sample, as in fMRI, the mean of source² × target
-        exceeds that of source × target² (Hyvärinen and Smith 2013). One recording shows that too
-        faintly, but a t test over subjects can be sure of it. A loop is left as it is.
-        """
-        chances, links = judged.measures["probabilities"], judged.measures["link_probabilities"]
-        moments = stacked(self._found.effects, lambda it: it.third_moments)
-        correlations = stacked(self._found.effects, lambda it: it.correlations)
-        if moments is None or correlations is None:
-            return chances
-        skews = np.sign(self._mean.estimate(moments).effects.diagonal())
-        leads = moments * skews * np.sign(self._mean.estimate(correlations).effects)
-        found = self._mean.estimate(leads - leads.mT)
-        at_once = self._p_values_of(correlations) <= SKEW_LEVEL
-        settled = at_once & (found.p_values <= SKEW_LEVEL)
-        settled &= np.isfinite(chances + chances.T + links)
-        both = np.maximum(chances + chances.T - links, 0)
-        ahead = (chances - both).clip(1e-9) * np.where(found.effects > 0, SKEW_ODDS, 1)
-        return np.where(settled, both + (links - both) * ahead / (ahead + ahead.T), chances)
