@@ -17,8 +17,10 @@ from gccore.classifier.prior.system import SHARED_INPUT, System, UnstableError
 
 HIDDEN_SHARE = 0.2  # of systems, which have nodes that are not recorded
 HIDDEN_DRIVER = "hidden driver"
-# Of the systems with so few channels, that share are plain, like those that people try a tool on.
-FEW_CHANNELS, PLAIN_SHARE = 6, 0.1
+# Plain systems are like those that people try a tool on. Their share is of all systems, and then of
+# those with few channels.
+PLAIN_SHARES, FEW_CHANNELS = (0.08, 0.22), 6
+ONE_CONDITION = 0.7  # of plain systems; the rest have none
 PATCHWORK_SHARE = 0.06  # of files, which hold channels of two unrelated systems
 # The conditions that `assume` rules out.
 NOT_SEPARATE = {"mixing", "reference", "average reference", "unmixing"}
@@ -41,13 +43,13 @@ def draw_system(rng: Generator, channels: int, family: str | None = None) -> tup
 def _of_one_family(rng: Generator, channels: int, family: str | None) -> tuple[System, int]:
     """With its pace, as a place in ByPace."""
     shares = np.array([it.share for it in FAMILIES.values()])
-    plain = not family and channels <= FEW_CHANNELS and chance(rng, PLAIN_SHARE)
+    plain = not family and chance(rng, PLAIN_SHARES[channels <= FEW_CHANNELS])
     while True:
         ours = FAMILIES[family or [*FAMILIES][rng.choice(len(shares), p=shares / shares.sum())]]
         pace = int(rng.choice(3, p=ours.paces))
         with suppress(UnstableError):
             if plain:
-                system = _plain(rng, channels)
+                system = _plain(rng, channels, pace)
             else:
                 system = _recorded(rng, _observed(rng, ours, channels), ours, pace)
             if _varies(system.values):
@@ -75,15 +77,26 @@ def _beside_another(rng: Generator, system: System) -> System:
     )
 
 
-def _plain(rng: Generator, channels: int) -> System:
-    """One that is recorded whole and as it is. Many have white channels, or a lone edge."""
+def _plain(rng: Generator, channels: int, pace: int) -> System:
+    """It has nothing hidden, and one condition at most. Many have white channels, or a lone edge.
+
+    Among many conditions at once, the network would seldom see what each does by itself.
+    """
     graph = draw_graph(rng, channels)
-    if chance(rng, 0.3):
+    if channels <= FEW_CHANNELS and chance(rng, 0.3):
         graph = np.zeros_like(graph)
         graph[1, 0] = True
-    system = delays.draw(rng, graph, memory=float(chance(rng, 0.55)))
+    system = delays.draw(rng, graph, memory=float(chance(rng, 0.75)))
     np.fill_diagonal(system.edges, False)
-    return system
+    if not chance(rng, ONE_CONDITION):
+        return system
+    odds = np.array([it.chances[pace] * it.alone for it in CONDITIONS.values()])
+    return _under(rng, system, [*CONDITIONS][rng.choice(len(odds), p=odds / odds.sum())])
+
+
+def _under(rng: Generator, system: System, condition: str) -> System:
+    scaled = system.recorded_as(standard(system.values))
+    return CONDITIONS[condition].apply(rng, scaled).under(condition)
 
 
 def _observed(rng: Generator, family: Family, channels: int) -> System:
@@ -115,5 +128,5 @@ def _recorded(rng: Generator, system: System, family: Family, pace: int) -> Syst
     for name, condition in CONDITIONS.items():
         possible = troubled or (name in ("noise", "rounding") and chance(rng, family.noisy))
         if possible and chance(rng, condition.chances[pace]):
-            system = condition.apply(rng, system.recorded_as(standard(system.values))).under(name)
+            system = _under(rng, system, name)
     return system

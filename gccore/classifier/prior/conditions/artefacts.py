@@ -32,11 +32,11 @@ def shared_gain(rng: Generator, system: System) -> System:
     """Every channel is scaled alike: in bursts, as by movement, or slowly, as by bleaching."""
     samples, nodes = system.values.shape
     length = log_uniform(rng, 2, max(samples / 15, 3))
-    if chance(rng, 0.6):
+    if chance(rng, 0.7):
         bursts = draw_spells(
             rng, samples, length, min(length * log_uniform(rng, 2, 40), samples / 2)
         )
-        log_gains = bursts[:, None] * rng.uniform(0.7, 3)
+        log_gains = bursts[:, None] * rng.uniform(0.7, 3.2)
     else:
         log_gains = draw_smooth(rng, samples, 1, length) * rng.uniform(0.3, 1.2)
     level = rng.uniform(0, 5) * chance(rng, 0.25)  # which is scaled too

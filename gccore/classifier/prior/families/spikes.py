@@ -27,6 +27,16 @@ def draw(rng: Generator, graph: Array) -> System:
         size = rng.uniform(0, 1.4) * chance(rng, 0.65) * rng.uniform(0.6, 1.2, neurons)
         log_rates += shared * size - size**2 / 2
         has_input |= bool(size.any())
+    if chance(rng, 0.4):  # volleys from elsewhere, which reach each neuron a little apart
+        for _ in range(rng.integers(1, 5)):
+            volleys = 1.0 * (rng.random(bins) < log_uniform(rng, 0.002, 0.05))
+            volleys = draws.smoothed(volleys, log_uniform(rng, 0.3, 4))
+            reach = rng.uniform(0, 2.5, neurons) * (rng.random(neurons) < rng.uniform(0.3, 1.3))
+            for neuron, late in enumerate(rng.integers(3, size=neurons)):
+                log_rates[:, neuron] += reach[neuron] * np.roll(
+                    volleys / (volleys.max() + 1e-9), late
+                )
+        has_input = True
     if trials > 1:
         responses = draw_responses(rng, trials, length, neurons).reshape(bins, neurons)
         log_rates += np.log1p(log_uniform(rng, 1, 15) * responses.clip(0))
