@@ -65,18 +65,14 @@ def _classify(
     from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
     from gccore.pipeline import hidden_paths
 
-    recording, horizon, nodes = (
-        Recording.of(data, recipe.assume),
-        horizon_of(recipe),
-        len(recipe.nodes),
-    )
-    channels, rarity = np.arange(recording.channels), np.zeros((1, 1))
+    recording, horizon = Recording.of(data, recipe.assume), horizon_of(recipe)
+    nodes, totals = len(recipe.nodes), np.flatnonzero(data.is_total)
+    channels, rarity = np.arange(recording.channels), np.broadcast_to(0.0, 2 * [recording.channels])
     if recording.channels > screening.channels_at_once(horizon):
         channels, rarity = screening.neighbours(recording, targets, horizon, device)
     # A total would hide the edges of its parts.
-    totals = np.flatnonzero(data.is_total)
     judged, asked = ~np.isin(channels, totals), ~np.isin(targets, totals)
-    channels, rarity = channels[judged], rarity[judged][:, judged] if rarity.size > 1 else rarity
+    channels, rarity = channels[judged], rarity[np.ix_(judged, judged)]
     found = judge(recording.of_channels(channels), horizon, near_lag, rarity, device)
     again = partial(judge, horizon=horizon, max_lag=near_lag, rarity=np.zeros((1, 1)))
     found = hidden_paths.checked(found, data, channels, recipe.assume, again)

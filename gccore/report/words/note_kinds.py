@@ -5,7 +5,6 @@ a function gives it.
 """
 
 from collections.abc import Callable
-from math import exp
 
 from gccore.base.text import with_and
 from gccore.report.words.advice import IF_SEPARATE, may_be_separate, on_lifting_the_guard
@@ -28,6 +27,10 @@ TROUBLES = {
     "slow sampling": ("effects that are quicker than one step",) * 2,
     "interpolation": ("interpolated values",) * 2,
     "hidden driver": ("a common driver that is not among the channels",) * 2,
+    "unmixing": (
+        "channels that were made uncorrelated, and still hold some of each other",
+        "components or source estimates that still hold some of each other",
+    ),
 }
 # The clock's terms, by their kind in a graph's `removed`.
 TERMS = {
@@ -42,7 +45,6 @@ TERMS = {
     "each label's evoked response": "the mean course of each condition's trials",
 }
 MOST_PERIODS = 3
-LARGEST_LOG_ODDS = 20  # a larger factor is too long to read
 
 
 def _troubles(values: Values) -> str:
@@ -68,11 +70,6 @@ def _reversible_pairs(values: Values) -> str:
     lead = "Over all frequencies, " * bool(values.result.graph.bands)
     advice = on_lifting_the_guard(values.result)
     return f"{lead}{which} not clearly help more than with time reversed, {cause}. {advice}".strip()
-
-
-def _lowered(values: Values) -> str:
-    low, high = (f"{exp(min(it, LARGEST_LOG_ODDS)):,.0f}" for it in values["log_odds"])
-    return f"the odds of every direct edge were divided by {'up to ' * (low != high)}{high}"
 
 
 def _clock(values: Values) -> str:
@@ -208,14 +205,6 @@ KEY_KINDS: dict[str, Wording] = {
     "no autoregression": "The rows are too few for an autoregression of all the channels, so there "
     "are no linear strengths.",
     "empty bands": "A band that lies outside what the data hold is empty: {bands}.",
-    "edges in shifted data": lambda values: (
-        "The classifier found edges even between channels that were shifted apart in time, where "
-        f"there can be none. So these data are unlike those that it knows, and {_lowered(values)}."
-    ),
-    "unfamiliar data": lambda values: (
-        "These data are unlike nearly all that the classifier was trained on, so "
-        f"{_lowered(values)}."
-    ),
     "nearly all": lambda values: (
         "Nearly every pair is called ({edges} of {pairs}). Such edges can come from "
         f"{_shared(values)}, or from a driver that is not among the channels: they "

@@ -12,7 +12,7 @@ import gccore
 from benchmarks import recordings, systems
 from benchmarks.classifier import probabilities
 from gccore import InputError, Result
-from gccore.classifier import familiarity, judgement, screening, weights
+from gccore.classifier import judgement, screening, weights
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import Standardised
 from gccore.pipeline.explaining import LIKELY_PROBABILITY
@@ -161,42 +161,6 @@ def test_a_link_is_a_sure_pair_with_no_edge_either_way():
     graph = Graph(["a", "b", "c"], measures | {"q_values": false_shares(chances)})
     assert [link["channels"] for link in calling.at_rate(graph, 0.05).links] == [["a", "b"]]
     assert calling.at_rate(graph, 0.001).links == []
-
-
-@pytest.mark.parametrize("trials", [1, 20])
-def test_shifting_parts_the_channels_and_keeps_each_ones_own_course(trials):
-    values = delayed(1, 2000).reshape(trials, -1, 3)
-    recording = Recording.of(Standardised(systems.as_series(values)))
-    shifted, parted = recording.shifted()
-    assert parted.sum() == 6
-    rows = np.flatnonzero(shifted.history >= 1)
-    before, after = (
-        np.corrcoef(it.values[rows].T, it.values[rows - 1].T)[:3, 3:] for it in (recording, shifted)
-    )
-    assert abs(before[1, 0]) > 0.3 and abs(after[1, 0]) < 0.1
-    np.testing.assert_allclose(after.diagonal(), before.diagonal(), atol=0.01)
-
-
-def test_a_classifier_that_finds_edges_in_shifted_channels_calls_none(monkeypatch):
-    honest = judgement._log_odds
-
-    def credulous(features, device):
-        edges, links, *rest = honest(features, device)
-        return [edges + 12, links + 12, *rest]
-
-    monkeypatch.setattr(judgement, "_log_odds", credulous)
-    found = fit(systems.plain(np.random.default_rng(0)))
-    assert len(found["edges"]) <= 1
-    assert "shifted apart" in " ".join(found["notes"])
-
-
-def test_data_unlike_the_prior_lower_the_odds_and_say_so(monkeypatch):
-    usual = fit(delayed(2, 300))
-    assert "unlike" not in " ".join(usual["notes"]) and usual["edges"]
-    known = familiarity.load()
-    monkeypatch.setattr(familiarity, "load", lambda: known._replace(whitening=30 * known.whitening))
-    found = fit(delayed(2, 300))
-    assert found["edges"] == [] and "unlike nearly all" in " ".join(found["notes"])
 
 
 def test_calling_nothing_is_explained():
