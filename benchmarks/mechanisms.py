@@ -246,7 +246,7 @@ def fit_given(data: Any, edges: Iterable[tuple[int, int]], **settings: Any) -> g
             chances[pair] = 1
         measures = {"probabilities": chances, "link_probabilities": np.fmax(chances, chances.T)}
         blank = dict.fromkeys(("lags", "longest_lags", "signs", "signs_at_once"), np.nan * chances)
-        return JudgedEdges(measures | blank, {}, 0.0, 0.0, 1, data.count_rows(1), [])
+        return JudgedEdges(measures | blank, {}, 1, data.count_rows(1), [])
 
     with patch.object(one_graph, "classify", classify):
         return gccore.fit(data, device="cpu", **settings)

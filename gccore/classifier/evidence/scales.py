@@ -4,7 +4,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 
-LAG_BINS = ((1, 5), (6, 8), (9, 13), (14, 21), (22, 63))  # the first and last lag of each
+LAG_BINS = ((1, 5), (6, 8), (9, 13), (14, 21), (22, 200))  # the first and last lag of each
 SINGLE_LAGS = 6  # lags 0 to 5 also each have a feature of their own
 
 # Features by name. Each is (target, source), or (channel,), or one number for the whole recording.

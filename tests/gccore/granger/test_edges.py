@@ -110,8 +110,8 @@ def test_spline_curves_are_orthonormal_and_vanish_on_two_levels():
 
 
 @pytest.mark.parametrize("model", ["auto", "var"])
-def test_dependent_channels_are_named(driven, model):
-    result = gccore.fit(driven.assign(total=driven.sum(axis=1)), model=model, **QUICK)
+def test_dependent_channels_are_named_where_no_total_is_looked_for(driven, model):
+    result = gccore.fit(driven.assign(total=driven.sum(axis=1)), model=model, clean=False, **QUICK)
     assert has_note(result, "'y', 'x', 'z', 'total' are linear functions")
     assert not has_note(result, "would probably")
 

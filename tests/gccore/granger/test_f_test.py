@@ -31,8 +31,8 @@ def test_too_few_rows_give_no_p_values_and_the_reason():
     assert any("51 coefficients" in note and "35 usable rows" in note for note in result.notes)
 
 
-def test_a_total_and_its_parts_are_not_tested_and_the_others_are(driven):
-    result = gccore.fit(driven.assign(w=driven.z + driven.y), **QUICK)
+def test_without_cleaning_a_total_and_its_parts_are_not_tested_and_the_others_are(driven):
+    result = gccore.fit(driven.assign(w=driven.z + driven.y), clean=False, **QUICK)
     assert np.isfinite(result.p_values).all(axis=0).tolist() == [False, True, False, False]
     assert {edge["source"] for edge in result.edges} == {"x"}
 

@@ -46,3 +46,13 @@ def holes(rng: Generator, system: System) -> System:
     for _ in range(5):  # for holes of several samples
         values[at + 1, node] = memory[node] * values[at, node]
     return system.recorded_as(values)
+
+
+def long_holes(rng: Generator, system: System) -> System:
+    """Some channels were missing for a long stretch, which was filled with their mean."""
+    values, (samples, nodes) = system.values.copy(), system.values.shape
+    for node in rng.choice(nodes, rng.integers(1, max(nodes // 3, 1) + 1), replace=False):
+        length = int(samples * rng.uniform(0.05, 0.7))
+        start = rng.choice([0, samples - length, rng.integers(samples - length)])
+        values[start : start + length, node] = 0
+    return system.recorded_as(values)

@@ -57,7 +57,8 @@ def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array
         shapes = np.where(paired, 0, shapes)
     terms = np.column_stack([targets, sources, delays, shapes, partners, partner_delays])
     weights = draws.draw_signs(rng, count) * log_uniform(rng, 0.14, 1.5)
-    weights *= np.exp(rng.uniform(0, 0.6) * rng.uniform(-1, 1, count))
+    spread = rng.uniform(0, 0.6) if chance(rng, 0.65) else rng.uniform(0.6, 1.3)  # of their logs
+    weights *= np.exp(spread * (rng.uniform(-1, 1, count) - 0.4 * (spread > 0.6)))
     if chance(rng, 0.3):  # each effect lasts for a few samples
         span = rng.integers(2, 4)
         if chance(rng, 0.4):

@@ -1,4 +1,4 @@
-"""Effects that are complete within one sample, between signals with memories of their own."""
+"""Effects that are complete within one sample, between signals that may have memories."""
 
 import numpy as np
 from numpy.random import Generator
@@ -14,7 +14,8 @@ BURN_IN = 60
 def draw(rng: Generator, graph: Array) -> System:
     trials, length = draws.draw_size(rng, 100, 5000)
     shocks = draws.draw_shocks(rng, trials * length + BURN_IN, len(graph))
-    own = draws.remembering(draws.draw_memories(rng, len(graph)), shocks)[BURN_IN:]
+    memories = draws.draw_memories(rng, len(graph)) * draws.chance(rng, 0.7)
+    own = draws.remembering(memories, shocks)[BURN_IN:]
     spread = np.linalg.inv(np.eye(len(graph)) - draw_coupling(rng, graph))
     return System(draws.standard(own) @ spread.T, graph, trials)
 
