@@ -44,11 +44,12 @@ def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unschedu
             groups = np.arange(len(runs.history)) % period
             term = {"kind": "season", "period": shortest}
         if _is_clear(surprise, groups):
-            rest = _less_means(runs, groups) if groups is phases else _less_season(runs, groups)
+            is_season = "period" in term
+            rest = (_less_season if is_season else _less_means)(runs, groups)
             shares = to_host((rest * rest).sum(axis=0)) / runs.count
-            helps = groups is phases or _roughness(rest, runs) <= _roughness(runs.values, runs)
+            helps = not is_season or _roughness(rest, runs) <= _roughness(runs.values, runs)
             if helps and shares.min() > SCHEDULE:
-                response = runs.values - rest if groups is phases else response
+                response = response if is_season else runs.values - rest
                 runs, left = Runs.standardised(rest, runs.history), left * shares
                 removed += [term] * (term not in removed)
         if phases is None and not removed:
@@ -98,7 +99,8 @@ def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:
     An evoked response varies by trial in size and timing, which to first order adds some of the
     response and of its slope. So each trial loses its own share of those too.
     """
-    rest, shapes = _less_means(runs, trials), []
+    rest = _less_means(runs, trials)
+    shapes: list[Placed] = []
     if response is not None:
         slope = zeros(response, *response.shape)
         slope[1:-1] = response[2:] - response[:-2]

@@ -52,7 +52,7 @@ def draw_shocks(rng: Generator, samples: int, nodes: int) -> Array:
     return shocks
 
 
-def _within_a_range(rng: Generator, low: float, high: float, count: int) -> Array:
+def within_a_range(rng: Generator, low: float, high: float, count: int) -> Array:
     """The range is itself drawn, so that a system's nodes may be alike or far apart."""
     least, most = np.sort(rng.uniform(low, high, 2))
     return np.asarray(rng.uniform(least, most, count))
@@ -64,7 +64,7 @@ def draw_memories(rng: Generator, nodes: int) -> Array:
     if kind == 0:  # all alike
         weights[:, 0] = rng.uniform(-0.1, 0.95) * chance(rng, 0.85)
     elif kind == 1:
-        weights[:, 0] = _within_a_range(rng, -0.2, 0.97, nodes)
+        weights[:, 0] = within_a_range(rng, -0.2, 0.97, nodes)
     elif kind == 2:  # nearly random walks
         weights[:, 0] = 1 - log_uniform(rng, 0.001, 0.1, nodes)
     elif kind == 3:  # spread over the lags
@@ -72,7 +72,7 @@ def draw_memories(rng: Generator, nodes: int) -> Array:
     else:  # rhythms: a pair of complex roots, and perhaps a real one
         spread = rng.uniform(0, 1)
         cycles = log_uniform(rng, 0.015, 0.2) * np.exp(rng.uniform(-spread, spread, nodes))
-        radius = _within_a_range(rng, 0.5, 0.98, nodes)
+        radius = within_a_range(rng, 0.5, 0.98, nodes)
         first, second = 2 * radius * np.cos(np.minimum(2 * np.pi * cycles, 3)), -(radius**2)
         root = rng.uniform(-0.4, 0.6, nodes) * chance(rng, 0.5)
         weights = np.column_stack([first + root, second - root * first, -root * second])

@@ -68,6 +68,6 @@ def _chances_and_truths(network: Weights, shards: Sequence[Path], told: Sequence
     for shard in map(Shard.load, shards):
         chances = probabilities(_logits(network, shard, shard.facts & shown).ways)[0]
         others = ~np.eye(shard.edges.shape[1], dtype=bool)
-        ours = shard.facts[:, assumed].all(axis=1)[:, None, None] & others
+        ours = shard.facts[:, None, None, assumed].all(axis=3) & others
         found.append([chances[ours], shard.edges[ours]])
     return np.hstack(found, dtype=float)

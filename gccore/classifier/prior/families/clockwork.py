@@ -24,7 +24,7 @@ def draw(rng: Generator, graph: Array) -> System:
     values = draws.draw_background(rng, samples, nodes)
     for node in order:
         for source in np.flatnonzero(graph[node]):
-            push = delayed(values[:, source], rng.integers(1, 6))
+            push = delayed(values[:, source], int(rng.integers(1, 6)))
             values[:, node] += rng.choice([-1, 1]) * log_uniform(rng, 0.5, 3) * push
         if not graph[node].any() and chance(rng, odd):
             own = _signal(rng, samples, shapes[node], period * np.exp(spread * rng.uniform(-1, 1)))

@@ -76,7 +76,7 @@ def _gates(rng: Generator, samples: int) -> Array:
     """
     if not chance(rng, 0.17):
         return np.ones((samples, 1))
-    states, kind = rng.integers(1, 4), rng.choice(3, p=[0.45, 0.4, 0.15])
+    states, kind = int(rng.integers(1, 4)), rng.choice(3, p=[0.45, 0.4, 0.15])
     time = (np.arange(samples)[:, None] - BURN_IN) / (samples - BURN_IN)
     if kind == 0:
         slow = draws.draw_smooth(rng, samples, states, log_uniform(rng, 10, 300))

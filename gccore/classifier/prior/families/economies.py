@@ -19,8 +19,7 @@ def draw(rng: Generator, graph: Array) -> System:
         shocks = draws.with_shared_shocks(rng, shocks)
     if chance(rng, 0.2):  # calmer times
         shocks[rng.integers(len(shocks)) :] *= rng.uniform(0.3, 0.8)
-    own = np.sort(rng.uniform(-0.2, 0.95, 2))
-    own = rng.uniform(*own, nodes)
+    own = draws.within_a_range(rng, -0.2, 0.95, nodes)
     sizes = (
         log_uniform(rng, 0.2, 0.9) * log_uniform(rng, 0.7, 1.4, graph.shape) * (1 - own**2) ** 0.5
     )

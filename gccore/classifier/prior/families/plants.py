@@ -32,7 +32,7 @@ def draw(rng: Generator, graph: Array) -> System:
     own *= np.where(graph.any(axis=1), log_uniform(rng, 0.05, 1.5), 1)
     kind, hold = rng.integers(4), pace * log_uniform(rng, 0.1, 5)
     for node in np.flatnonzero(is_input):
-        ours = kind if chance(rng, 0.7) else rng.integers(4)
+        ours = int(kind if chance(rng, 0.7) else rng.integers(4))
         own[:, node] = _input(rng, samples, ours, max(hold * log_uniform(rng, 0.5, 2), 1))
     values = standard(_respond(rng, own, graph, pace)[BURN_IN:])
     noise = log_uniform(rng, 0.003, 0.4) * log_uniform(rng, 0.3, 3, nodes) * ~is_input
@@ -62,7 +62,7 @@ def _respond(rng: Generator, own: Array, graph: Array, pace: float) -> Array:
     targets, sources = np.nonzero(graph)
     count = len(targets)
     dead_times = pace * log_uniform(rng, 0.03, 1) * rng.uniform(0, 2, count)
-    at_once = ~graph.any(axis=1)[sources] & (rng.random(count) < rng.choice([0, 0, 0.5]))
+    at_once = ~graph[sources].any(axis=1) & (rng.random(count) < rng.choice([0, 0, 0.5]))
     delays = np.ceil(dead_times).clip(1, LONGEST_DEAD_TIME).astype(int) * ~at_once
     shapes = draw_shapes(rng, count) % 2  # a valve may saturate
     terms = np.column_stack([targets, sources, delays, shapes])

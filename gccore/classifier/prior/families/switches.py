@@ -26,7 +26,7 @@ def draw(rng: Generator, graph: Array) -> System:
         sources = np.flatnonzero(graph[node])
         rate = (unasked if len(sources) else 1) * log_uniform(rng, 0.3, 3) + 1e-9
         state = draws.draw_spells(rng, samples, on * log_uniform(rng, 0.3, 2), cycle / rate)
-        state &= ~np.roll(quiet, rng.integers(on + 1)) & ~quiet
+        state &= ~np.roll(quiet, rng.integers(int(on) + 1)) & ~quiet
         if len(sources):
             asked = [_late(rng, states[:, it], slowest, jitter, heeded) for it in sources]
             both = np.all(asked, axis=0)
