@@ -100,6 +100,7 @@ def main() -> None:
     peers = dict.fromkeys(["test", "pcmci"] if fewer else [], fewer)
     without = {name: partial(make, edges=0) for name, make in recordings.RECORDINGS.items()}
     without |= systems.EDGELESS | recordings.EDGELESS
+    del without["Shared GARCH variance"]  # it has edges on the variance, and is scored with those
     others: dict[str, System] = {
         "Lorenz-96, T=100": systems.seeded(simulate.lorenz96, 100),
         "Lorenz-96, F=40, T=250": systems.seeded(partial(simulate.lorenz96, forcing=40), 250),

@@ -139,6 +139,17 @@ def interpolated(rng: Generator) -> Made:
     return _edgeless(np.column_stack([monthly, np.interp(time, time[::3], other[::3])]))
 
 
+def shared_volatility(rng: Generator) -> Made:
+    """The first channel of `systems.garch` sets every variance. Here it is not recorded."""
+    return _edgeless(systems.garch(rng).values[:, 1:])
+
+
+def volatility_from_one(rng: Generator) -> Made:
+    truth = np.zeros((systems.CHANNELS,) * 2, dtype=bool)
+    truth[1:, 0] = True
+    return systems.garch(rng), truth
+
+
 def late(rng: Generator, delay: int = 12, samples: int = 500) -> Made:
     values = systems.remembering(rng, rng.normal(size=(samples, 3)))
     values[delay:, 1] += 0.6 * values[:-delay, 0]
@@ -185,10 +196,12 @@ EDGELESS = {
     "Running totals": running_totals,
     "A curved trend": curved_trend,
     "An interpolated series": interpolated,
+    "A variance that all share": shared_volatility,
 }
 WITH_EDGES = {
     "An effect at lag 12": late,
     "Logistic maps": logistic_maps,
     "A block design": block_design,
     "Responses to eight pulses": pulses,
+    "One channel sets every variance": volatility_from_one,
 }

@@ -37,7 +37,8 @@ def find_totals(data: Standardised) -> dict[str, tuple[str, ...]]:
         return {}
     named = np.isin(series.channels, names)
     now, last, before = (series.values[rows - lag][:, named] for lag in range(3))
-    peak = np.abs(now).max(axis=0).clip(np.finfo(float).tiny)  # it keeps the squares in range
+    # Dividing by the peak keeps the squares in range.
+    peak = np.abs([now, last, before]).max(axis=(0, 1)).clip(np.finfo(float).tiny)
     bends = (now - 2 * last + before) / peak
     spread = bends.std(axis=0)
     varies = np.flatnonzero(spread > 1e-12)

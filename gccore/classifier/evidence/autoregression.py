@@ -109,7 +109,7 @@ class Products:
         both = np.array([scaled, given_present]).swapaxes(1, 2)
         chi_squares = np.einsum("ksat,ksat->kts", np.linalg.inv(by_source) @ both, both)
         wald, wald_given_present = squashed(as_normal(chi_squares, order))
-        variances = np.concatenate([variances, by_source.sum(axis=(1, 2))[None]])
+        variances = np.concatenate([variances, by_source.sum(axis=(1, 2))[None]]).clip(1e-30)
         z = np.concatenate([scaled, scaled.sum(axis=0)[None]]).mT / np.sqrt(variances)[:, None]
         return DenseFit(wald, wald_given_present, weights.mT, z, errors, -correlation(precision))
 

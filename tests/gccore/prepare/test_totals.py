@@ -90,3 +90,10 @@ def test_they_survive_in_conditions_and_in_a_population():
     by_label = gccore.fit(np.vstack(each), labels=np.arange(1800) // 150 % 2, by_label=True)
     for result in (by_label, gccore.fit(each, subjects=[*"abcdef"])):
         assert result.probabilities[1, 0] > 0.9 and np.isnan(result.probabilities[4]).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_channel_that_moves_only_in_its_first_rows_overflows_nothing():
+    values = np.random.default_rng(0).normal(size=(100, 4))
+    values[2:, 0] = 0
+    assert "total" not in " ".join(gccore.fit(values).notes)
