@@ -1,7 +1,8 @@
 """Judging a pair again where a channel that may lie between the two has long holes.
 
 While that channel is missing it is as good as hidden, and an effect that passes through it looks
-direct. So such a pair must also be likely in the stretches where the channel was seen.
+direct. So such a pair must also be likely in the stretches where the channel was seen. Its own
+pairs are judged there alone, since the rest of the recording says nothing of them.
 """
 
 from collections.abc import Callable, Collection
@@ -50,8 +51,10 @@ def checked(
         around = np.flatnonzero(linked[ends].any(axis=0) & present)
         ours = [*dict.fromkeys([between, *ends, *around])][:MOST_CHANNELS]
         again = judge(Recording.of(rest, assumed).of_channels(channels[ours]))
-        inner = slice(1, 1 + len(ends))
-        pairs = np.ix_(ours[inner], ours[inner])
-        edges[pairs] = np.minimum(edges[pairs], again.probabilities[inner, inner])
-        links[pairs] = np.minimum(links[pairs], again.link_probabilities[inner, inner])
+        for whole, where_seen in ((edges, again.probabilities), (links, again.link_probabilities)):
+            inner = slice(1, 1 + len(ends))
+            pairs = np.ix_(ours[inner], ours[inner])
+            whole[pairs] = np.minimum(whole[pairs], where_seen[inner, inner])
+            whole[between, ours[inner]] = where_seen[0, inner]
+            whole[ours[inner], between] = where_seen[inner, 0]
     return replace(found, probabilities=edges, link_probabilities=links)

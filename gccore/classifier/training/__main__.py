@@ -15,7 +15,7 @@ from gccore.classifier.training.calibration import calibrate, calibration
 from gccore.classifier.training.corpus import feature_names, shard_path, write_shard
 from gccore.classifier.training.descent import train
 
-SHARDS, EPOCHS = 3000, 7
+SHARDS, EPOCHS = 3000, 5
 HELD_OUT_EVERY = 25  # these shards rescale the probabilities
 CHECK_SHARE = 0.05  # so many more are simulated, only to check the probabilities on
 

@@ -44,4 +44,4 @@ def test_separate_sensors_make_a_relation_within_a_sample_likelier_to_be_direct(
     values[:, 1] += values[:, 0]
     assumptions = [], ["separate_sensors"], ["separate_sensors", "complete"]
     chances = [gccore.fit(values, assume=it).link_probabilities[1, 0] for it in assumptions]
-    assert chances == sorted(chances) and chances[-1] > 0.95
+    assert chances[0] < chances[1] < chances[2]

@@ -110,9 +110,9 @@ def test_spline_curves_are_orthonormal_and_vanish_on_two_levels():
 
 
 @pytest.mark.parametrize("model", ["auto", "var"])
-def test_dependent_channels_are_named_where_no_total_is_looked_for(driven, model):
-    result = gccore.fit(driven.assign(total=driven.sum(axis=1)), model=model, clean=False, **QUICK)
-    assert has_note(result, "'y', 'x', 'z', 'total' are linear functions")
+def test_a_total_is_named_with_its_parts(driven, model):
+    result = gccore.fit(driven.assign(total=driven.sum(axis=1)), model=model, **QUICK)
+    assert has_note(result, "'total' is the total of 'y', 'x', 'z'")
     assert not has_note(result, "would probably")
 
 

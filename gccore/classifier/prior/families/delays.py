@@ -34,7 +34,7 @@ def draw(
     alone = draws.remembering(memories, shocks[:2000]).std(axis=0) + 1e-9
     if chance(rng, 0.3):  # weights in proportion to the target's size, and not to its shocks
         weights *= np.sqrt(alone[terms[:, TARGET]])
-    gates = _gates(rng, samples)
+    gates = _gates(rng, samples, length)
     for _ in range(16):
         values = shocks.copy()
         stays_finite = _run(values, memories, terms, weights, alone, gates)
@@ -69,16 +69,22 @@ def _draw_terms(rng: Generator, graph: Array, length: int) -> tuple[Array, Array
     return terms, weights
 
 
-def _gates(rng: Generator, samples: int) -> Array:
+def _gates(rng: Generator, samples: int, length: int) -> Array:
     """(sample, state): by how much the effects of each state are multiplied. Mostly by 1.
 
-    Otherwise effects come and go, or change their sign: at random, once, or in a slow swing.
+    Otherwise effects come and go, or change their sign: at random, once, in a slow swing, or from
+    one trial or subject to the next. Others beside them may hold steady.
     """
     if not chance(rng, 0.17):
         return np.ones((samples, 1))
     states, kind = int(rng.integers(1, 4)), rng.choice(3, p=[0.45, 0.4, 0.15])
     time = (np.arange(samples)[:, None] - BURN_IN) / (samples - BURN_IN)
-    if kind == 0:
+    if samples - BURN_IN > 3 * length and chance(rng, 0.6):
+        by_trial = np.tanh(
+            rng.normal(0, log_uniform(rng, 0.5, 10), (samples // length + 1, states))
+        )
+        swing = by_trial[(np.arange(samples) - BURN_IN).clip(0) // length]
+    elif kind == 0:
         slow = draws.draw_smooth(rng, samples, states, log_uniform(rng, 10, 300))
         swing = np.tanh(slow * log_uniform(rng, 0.5, 5))
     elif kind == 1:
@@ -86,7 +92,7 @@ def _gates(rng: Generator, samples: int) -> Array:
     else:
         swing = np.sin(2 * np.pi * (time * log_uniform(rng, 0.5, 4) + rng.random(states)))
     gates = swing if chance(rng, 0.55) else 0.7 * (1 + swing)
-    return np.hstack([gates, np.ones((samples, rng.choice([0, 0, 2])))])
+    return rng.permutation(np.hstack([gates, np.ones((samples, rng.choice([0, 1, 2, 3])))]), axis=1)
 
 
 def _stimulus(rng: Generator, samples: int) -> Array:
