@@ -70,8 +70,8 @@ class Condition(NamedTuple):
 
 
 FAMILIES = {
-    "delays": Family(delays.draw, 31, 0.66, (0.5, 0.2, 0.3)),
-    "evoked": Family(evoked.draw, 3, 0.15, FAST, noisy=0.3),
+    "delays": Family(delays.draw, 33, 0.66, (0.5, 0.2, 0.3)),
+    "evoked": Family(evoked.draw, 3.5, 0.15, FAST, noisy=0.3),
     "flows": Family(flows.draw, 4, 0.4),
     "turbulence": Family(turbulence.draw, 2.5, 0.1),
     "oscillators": Family(oscillators.draw, 2.5, 0.1),
@@ -81,20 +81,20 @@ FAMILIES = {
     "plants": Family(plants.draw, 6, 0.08, NOT_FAST, noisy=0.2),
     "followers": Family(followers.draw, 3.5, 0.05, NOT_FAST, noisy=0.1),
     "switches": Family(switches.draw, 4, 0, NOT_FAST, noisy=0),
-    "queues": Family(queues.draw, 4.5, 0.08, SLOW, noisy=0),
+    "queues": Family(queues.draw, 5, 0.08, SLOW, noisy=0),
     "genes": Family(genes.draw, 7, 0.03, SLOW),
-    "epidemics": Family(epidemics.draw, 4, 0, SLOW, noisy=0),
+    "epidemics": Family(epidemics.draw, 4.5, 0, SLOW, noisy=0),
     "diaries": Family(diaries.draw, 3.5, 0, NOT_FAST, noisy=0),
     "weather": Family(weather.draw, 5.5, 0.1, SLOW, noisy=0.2),
     "rivers": Family(rivers.draw, 2.5, 0.1, SLOW),
-    "economies": Family(economies.draw, 3, 0.15, SLOW, noisy=0.2),
+    "economies": Family(economies.draw, 3.5, 0.15, SLOW, noisy=0.2),
     "markets": Family(markets.draw, 2, 0.1, SLOW),
     "volatility": Family(volatility.draw, 3.5, 0.12, noisy=0.3),
     "instants": Family(instants.draw, 2, 0.2, NOT_FAST),
     "haemodynamics": Family(haemodynamics.draw, 7, 0.1, MIDDLING, noisy=0.2),
     "spikes": Family(spikes.draw, 2.5, 0.03, FAST, noisy=0.1),
     "scalp": Family(scalp.draw, 7, 0.2, FAST),
-    "components": Family(components.draw, 2.5, 0.15, FAST, noisy=0),
+    "components": Family(components.draw, 3.5, 0.15, FAST, noisy=0),
 }
 # In the order in which they are applied.
 CONDITIONS = {

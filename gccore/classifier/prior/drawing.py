@@ -21,7 +21,7 @@ HIDDEN_DRIVER = "hidden driver"
 # those with few channels.
 PLAIN_SHARES, FEW_CHANNELS = (0.08, 0.22), 6
 ONE_CONDITION = 0.7  # of plain systems; the rest have none
-PATCHWORK_SHARE = 0.06  # of files, which hold channels of two unrelated systems
+PATCHWORK_SHARE = 0.08  # of files, which hold channels of two unrelated systems
 # The conditions that `assume` rules out.
 NOT_SEPARATE = {"mixing", "reference", "average reference", "unmixing"}
 NOT_COMPLETE = {HIDDEN_DRIVER, SHARED_INPUT, "reference", "hum", "blinks"}
@@ -33,7 +33,7 @@ ELECTRODES = 0.01, 0.12, 0.5
 def draw_system(rng: Generator, channels: int, family: str | None = None) -> tuple[System, Known]:
     """One recording of that many channels, of that family or of any; and all that is true of it."""
     system, pace = _of_one_family(rng, channels, family)
-    if not family and channels >= 4 and system.trials == 1 and chance(rng, PATCHWORK_SHARE):
+    if not family and channels >= 3 and system.trials == 1 and chance(rng, PATCHWORK_SHARE):
         system = _beside_another(rng, system)
     separate, complete = (not system.conditions & it for it in (NOT_SEPARATE, NOT_COMPLETE))
     electrodes = chance(rng, ELECTRODES[(pace == 0) * (2 - separate)])
@@ -62,8 +62,9 @@ def _varies(values: Array) -> bool:
 
 def _beside_another(rng: Generator, system: System) -> System:
     """Its last channels give way to another system's, and so become hidden."""
-    kept = int(rng.integers(2, len(system.edges) - 1))
-    other, _ = _of_one_family(rng, len(system.edges) - kept, None)
+    kept = int(rng.integers(2, len(system.edges)))
+    added = len(system.edges) - kept
+    other = _first_nodes(_of_one_family(rng, max(added, 2), None)[0], added)
     first, samples = _first_nodes(system, kept), min(len(system.values), len(other.values))
     values = np.hstack([first.values[:samples], other.values[:samples]])
     if other.trials > 1 or not _varies(values):

@@ -16,7 +16,8 @@ def draw(rng: Generator, graph: Array) -> System:
     trials, length = draws.draw_size(rng, 60, 2500, in_trials=0.1)
     nodes, kind = len(graph), int(rng.choice(4, p=[0.45, 0.2, 0.15, 0.2]))
     growth = rng.uniform(2.7, 3.4, nodes) if kind == RICKER else rng.uniform(3.5, 3.97, nodes)
-    growth -= rng.uniform(0, 0.6, nodes) * graph.any(axis=1) * chance(rng, 0.25)
+    # Left alone, these targets would settle into a cycle or come to rest.
+    growth -= rng.uniform(0.1, 0.8, nodes) * graph.any(axis=1) * chance(rng, 0.4)
     coupling = graph * log_uniform(rng, 0.02, 0.4) * log_uniform(rng, 0.5, 1.5, graph.shape)
     coupling /= np.maximum(coupling.sum(axis=1, keepdims=True) / 0.45, 1)
     noise = log_uniform(rng, 1e-3, 0.04) if chance(rng, 0.4) else 0.0
@@ -24,6 +25,11 @@ def draw(rng: Generator, graph: Array) -> System:
     values = noise * rng.standard_normal((trials * length + burn_in, nodes))
     values[0] = rng.uniform(0.2, 0.8, nodes)
     _run(values, growth, coupling, kind)
+    if chance(rng, 0.35):  # some with no edge are no maps, but noise
+        apart = ~(graph | graph.T).any(axis=0) & (rng.random(nodes) < 0.8)
+        noises = draws.draw_shocks(rng, len(values), nodes)
+        noises = draws.remembering(draws.draw_memories(rng, nodes) * chance(rng, 0.5), noises)
+        values[:, apart] = noises[:, apart]
     return System(values[burn_in:], graph, trials)
 
 

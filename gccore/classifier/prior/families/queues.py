@@ -25,6 +25,10 @@ def draw(rng: Generator, graph: Array) -> System:
         load = draws.draw_smooth(rng, samples, 1, log_uniform(rng, 0.3, 200))
         load = standard(np.exp(rng.uniform(0.01, 1) * load))
         own = standard(own) + load * log_uniform(rng, 0.15, 1.5) * rng.exponential(size=nodes)
+    if chance(rng, 0.2):  # some run a job on a timer
+        period, phases = log_uniform(rng, 4, 60), rng.random(nodes)
+        jobs = (np.arange(samples)[:, None] / period + phases) % 1 < max(0.1, 1 / period)
+        own = standard(own) + jobs * rng.exponential(2, nodes) * (rng.random(nodes) < rng.random())
     values, share = standard(own), log_uniform(rng, 0.3, 6)
     spill, backlogs = rng.uniform(0, 1.5) * chance(rng, 0.35), rng.random() * chance(rng, 0.3)
     for node in order:

@@ -27,16 +27,24 @@ def draw(rng: Generator, graph: Array) -> System:
         own *= np.exp(rng.uniform(0, 0.6, nodes) * standard(seasons))
     strength, latest = log_uniform(rng, 0.2, 1.5), rng.choice([0, 0, 1, 1, 2, 6])
     stores = log_uniform(rng, 0.2, 8) * log_uniform(rng, 0.3, 3, nodes)
-    anomalies, bent = own.copy(), chance(rng, 0.2)
+    anomalies, bent, quick = own.copy(), chance(rng, 0.2), rng.uniform(-0.8, 1.4)
+    inherited = rng.random() * chance(rng, 0.7)  # how much of a target's season its sources bring
     for node in order:
+        size = seasons[:, node].std()
+        seasons[:, node] *= 1 - inherited * graph[node].any()
         for source in np.flatnonzero(graph[node]):
-            push = delayed(anomalies[:, source], latest * rng.random())
+            delay, at_once = latest * rng.random(), np.clip(rng.normal(quick, 0.2), 0, 1)
+            push, cycle = (delayed(it[:, source], delay) for it in (anomalies, seasons))
             if bent:  # it matters in one season, or above a threshold
-                push = standard(np.logaddexp(0, 2 * (push + seasons[:, source]).clip(-9, 9)))
-            at_once = rng.random() * chance(rng, 0.4)
-            push = at_once * push + (1 - at_once) * standard(smoothed(push, stores[node]))
-            anomalies[:, node] += strength * log_uniform(rng, 0.6, 1.6) * rng.choice([-1, 1]) * push
+                push = standard(np.logaddexp(0, 2 * (push + cycle).clip(-9, 9)))
+            both = np.column_stack([push, inherited * cycle])
+            stored = smoothed(both, stores[node])
+            both = at_once * both + (1 - at_once) * stored / (stored[:, 0].std() + 1e-12)
+            both *= strength * log_uniform(rng, 0.6, 1.6) * rng.choice([-1, 1])
+            anomalies[:, node] += both[:, 0]
+            seasons[:, node] += both[:, 1]
         anomalies[:, node] = standard(anomalies[:, node])
+        seasons[:, node] = size * standard(seasons[:, node])
     drift = draws.draw_smooth(rng, samples, nodes, samples / log_uniform(rng, 1, 30))
     values = anomalies + seasons + drift * log_uniform(rng, 0.1, 2, nodes) * chance(rng, 0.45)
     values += log_uniform(rng, 0.03, 0.8, nodes) * chance(rng, 0.6) * rng.standard_normal(own.shape)
