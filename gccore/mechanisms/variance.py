@@ -1,7 +1,6 @@
 """Effects on a target's variance: how its sources set the size of its mechanism's errors.
 
 The log of that variance is a weighted sum of inputs, and is fitted by Gaussian quasi-likelihood.
-An input is one of a channel's signals, such as its value or its size, averaged over some lags.
 Twice the log-likelihood that a source gains in a row is the log ratio of the two forecast
 variances, so its strength is in the same nats as that of an effect on the mean, and adds to it.
 """
@@ -20,28 +19,29 @@ from gccore.linear.intervals import Estimate
 from gccore.mechanisms.channels import Axis, Channels
 from gccore.mechanisms.regression import Regression
 from gccore.mechanisms.strengths import estimate_of
-from gccore.mechanisms.terms import LINE, Term, at_lag, columns_of
+from gccore.mechanisms.terms import LINE, at_lag
+from gccore.mechanisms.variance_inputs import (
+    INNOVATION,
+    ITSELF,
+    LARGEST,
+    SPANS,
+    Input,
+    innovations_of,
+    input_columns,
+    over,
+    own_past,
+    signals_of,
+    size_ahead,
+)
 
-SPANS = 3, 8, 21  # of the means over the latest lags. A few of them add up to a GARCH's decay
 # The chi-square that a source's first input must gain, which chance gives about once in a hundred,
 # and that of a further input. Each rises by 2 log(lag).
 FIRST_PRICE, LATER_PRICE = 11.0, 6.0
 SCREENED_SHARE = 0.6  # of the first price, since the screen allows for no other input
 MOST_TRIED, MOST_INPUTS = 24, 12  # of one source, and of all the sources in the fit
-ROWS_PER_INPUT = 15  # of the target's own past
-LARGEST = 4.0  # standard deviations. A signal is clipped there, and an error counts for less beyond
 LEAST_ERROR = 1e-3  # of the mean squared error; a row with none would have infinite likelihood
 SHARED = 0.15  # of a strength. Tuned on channels with one volatility, 1,000 samples, seeds 0 to 49
 MOST_STEPS, TOLERANCE = 40, 1e-6
-
-# What a signal takes of its term: that itself, its distance from its mean, or that of the part
-# which its last value did not foretell.
-ITSELF, SIZE, INNOVATION = 0, 1, 2
-
-
-class Input(NamedTuple):
-    term: Term  # with the lags that it is the mean of
-    signal: int
 
 
 class VarianceEffect(NamedTuple):
@@ -74,8 +74,8 @@ def variance_effects(
     windows += [(1, span) for span in SPANS if {*range(1, span + 1)} <= {*lags}]
     if not (tried := _screened(channels, rows, squares, least, windows)):
         return {}
-    own = _own_past(channels, fit, np.sqrt(squares), max(lags))
-    columns = np.vstack([_columns(channels, ours, rows) for ours in tried.values()])
+    own = own_past(channels, fit, np.sqrt(squares), max(lags))
+    columns = np.vstack([input_columns(channels, ours, rows) for ours in tried.values()])
     inputs = [it for ours in tried.values() for it in ours]
     chosen, whole = _select(inputs, columns, own, squares)
     found = {}
@@ -89,7 +89,7 @@ def variance_effects(
                 term, signal = inputs[at]
                 if (term.channel, term.knot, signal) == (source, first.term.knot, first.signal):
                     slopes[term.lag - 1 :][: term.span] += weight / term.span
-            later = np.vstack([own, columns[chosen], _size_ahead(channels, source, rows)])
+            later = np.vstack([own, columns[chosen], size_ahead(channels, source, rows)])
             ahead = (whole.losses - _Fit.of(later, squares).losses).mean()
             may_be_shared = bool(ahead > SHARED * estimate.raw[0])
             traced = _traced(channels, first, rows, rest, squares)
@@ -149,13 +149,13 @@ def _screened(
     for source, strength in least.items():
         if strength > nats * len(rows):
             continue  # not even an input that told every error's size would do
-        signals, _, totals = _signals(channels, source)
+        signals, _, totals = signals_of(channels, source)
         chi_squares = _score_tests(totals, spans, rows, scores)
         margins = chi_squares - 2 * np.log(spans[:, 0])
         if margins.max() > max(SCREENED_SHARE * FIRST_PRICE, strength / nats):
             best = np.unravel_index(np.argsort(-margins, axis=None)[:MOST_TRIED], margins.shape)
             tried[source] = [
-                _over(signals[signal], *windows[window])
+                over(signals[signal], *windows[window])
                 for signal, window in zip(*best, strict=True)
             ]
     return tried
@@ -209,12 +209,12 @@ def _traced(
     term, source = first.term, first.term.channel
     axis, alike = channels.axis(source, term.shape), [first]
     if first.signal == INNOVATION:
-        values = channels.grid[source] * _innovations(channels.values[source]).std()
+        values = channels.grid[source] * innovations_of(channels.values[source]).std()
         axis = Axis("innovation", values * channels.units[source], values, 0 * values)
     else:
-        signals = (_over(it, term.lag, term.span) for it in _signals(channels, source)[0])
+        signals = (over(it, term.lag, term.span) for it in signals_of(channels, source)[0])
         alike = [it for it in signals if it.term.shape == term.shape and it.signal != INNOVATION]
-    columns = _columns(channels, alike, rows)
+    columns = input_columns(channels, alike, rows)
     weights = _Fit.of(np.vstack([columns, rest]), squares).weights
     points = np.array([it.term.of_input(axis.values, axis.codes) for it in alike])
     points = np.where([[it.signal != ITSELF] for it in alike], np.abs(points), points)
@@ -222,68 +222,6 @@ def _traced(
     along = axis.values if first.signal == ITSELF else np.abs(axis.values)
     sign = np.sign((logs - logs.mean()) @ along) if term.shape == LINE else np.nan
     return float(sign), axis, np.exp((logs - logs.mean()) / 2)
-
-
-def _over(signal: Input, lag: int, span: int) -> Input:
-    return Input(signal.term._replace(lag=lag, span=span), signal.signal)
-
-
-def _signals(channels: Channels, channel: int) -> tuple[list[Input], Array, Array]:
-    """A channel's signals at lag 0, their values (signal, sample), and their running totals."""
-    lines, levels = channels.lines(channel, 0), channels.levels(channel)
-    values = channels.values[channel : channel + 1]
-    if lines != [Term(channel, 0)]:
-        values = channels.columns(lines, np.arange(values.shape[1]))[0]
-    signals = [Input(it, ITSELF) for it in lines]
-    if lines[0].shape == LINE and not (levels and len(levels.values) == 2):
-        signals += [Input(lines[0], SIZE), Input(lines[0], INNOVATION)]
-        values = np.vstack([values, np.abs(values[0]), np.abs(_innovations(values[0]))])
-    values, totals = _with_totals(values)
-    return signals, values, totals
-
-
-def _innovations(values: Array) -> Array:
-    innovations = values.copy()
-    innovations[1:] -= values[1:] @ values[:-1] / max(values @ values, 1e-30) * values[:-1]
-    return innovations
-
-
-def _columns(channels: Channels, inputs: Sequence[Input], rows: Array) -> Array:
-    """(input, row), centred, for inputs of one channel."""
-    signals, values, totals = _signals(channels, inputs[0].term.channel)
-    terms = [Term(signals.index(_over(it, 0, 1)), it.term.lag, span=it.term.span) for it in inputs]
-    return columns_of(terms, rows, values, totals, values)[0]
-
-
-def _size_ahead(channels: Channels, source: int, rows: Array) -> Array:
-    """(row,), centred: the mean size of the source's innovations in the samples after each."""
-    (totals,) = _with_totals(np.abs(_innovations(channels.values[source]))[None])[1]
-    ahead = (totals.take(rows + 1 + SPANS[-1], mode="clip") - totals[rows + 1]) / SPANS[-1]
-    return np.asarray(ahead - ahead.mean())
-
-
-def _own_past(channels: Channels, fit: Regression, sizes: Array, longest: int) -> Array:
-    """(input, row): the past sizes of the target's errors, and its own signals."""
-    in_time = np.full((1, channels.values.shape[1]), sizes.mean())
-    in_time[0, fit.rows] = sizes
-    values, totals = _with_totals(np.vstack([in_time, _signals(channels, fit.output.channel)[1]]))
-    spans = sorted({min(span, longest) for span in (1, *SPANS)})
-    terms = [Term(signal, 1, span=span) for signal in range(len(values)) for span in spans]
-    terms = terms[: max(len(fit.rows) // ROWS_PER_INPUT, 1)]
-    return columns_of(terms, fit.rows, values, totals, values)[0]
-
-
-@kernel
-def _with_totals(signals: Array) -> tuple[Array, Array]:
-    """Each is clipped at LARGEST times its root mean square."""
-    values, totals = np.empty(signals.shape), np.zeros((len(signals), signals.shape[1] + 1))
-    for at, signal in enumerate(signals):
-        limit, total = LARGEST * np.sqrt(np.mean(np.square(signal))), 0.0
-        for sample in range(len(signal)):
-            values[at, sample] = min(max(signal[sample], -limit), limit)
-            total += values[at, sample]
-            totals[at, sample + 1] = total
-    return values, totals
 
 
 @kernel
