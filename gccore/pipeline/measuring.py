@@ -53,6 +53,8 @@ def autoregressions(
     """
     whole = Signals.of(prepared.steady.without_totals(), recipe.groups, device, prepared.moments)
     own = fixed = None
+    if whole.channels < 2:  # the rest are constant within each run, or follow from this one
+        return None, None
     held = frequencies.held
     if recipe.only_its_lags or not recipe.clean:
         fixed = Effects(whole.thinned(1, held.floor * recipe.clean), recipe.max_lag)

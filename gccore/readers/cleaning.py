@@ -78,6 +78,12 @@ def clean(series: Series) -> Series:
     if keep.sum() < 2 - (has_calendar(series) or has_text):
         lead = f"A graph needs 2 channels, and there is {keep.sum()}."
         raise InputError(" ".join([lead, *with_advice_on_text(series.notes)]))
+    trials = np.split(series.values, series.trial_starts[1:])
+    if keep.any() and all(_is_constant(it) for trial in trials for it in trial.T):
+        raise InputError(
+            "No channel changes within a trial, so none can forecast another. Check which column "
+            "or axis numbers the trials."
+        )
     if keep.sum() == 1 and not has_text:
         series = series.noting(SeriesNote("one series"))
     return series.with_one_spelling().with_missing_count()

@@ -217,6 +217,10 @@ def test_names_on_two_levels_are_joined_and_a_unit_of_time_is_heeded(read):
         (lines(np.arange(30) // 3), "share their 'time'"),
         ([" ".join(map(str, column)) for column in VALUES.T], "axes=channels,time"),
         (["a,b", *(f"{value},1" for value in VALUES[:, 0])], "constant: 'b'"),
+        (
+            ["trial,a,b", *(f"{at // 10},{at // 10},{at // 10 % 2}" for at in range(40))],
+            "No channel changes",
+        ),
     ],
 )
 def test_a_refusal_names_the_cause(read, rows, cause):
