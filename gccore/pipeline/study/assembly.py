@@ -68,19 +68,20 @@ class Assembly:
         """A subject has a state only for the labels that it was fitted in."""
         unfitted = Graph(self._recipe.names, notes=[Note.of("unfitted")])
         labels: Sequence[str | None] = self._labels or [None]
-        graphs = []
+        graphs, shown = [], [found.as_shown for found in self._by_window]
         for subject, (name, cells) in enumerate(self._cells.items()):
             own = sorted({view % self._conditions for view in cells})
             nested = [
                 [replace(found.graphs[subject][at] or unfitted, name=labels[at]) for at in own]
-                for found in self._by_window
+                for found in shown
             ]
             graphs.append(replace(self._nested(nested), name=name))
         return graphs
 
     def result(self, judged: Sequence[JudgedEdges | None]) -> Result:
         """judged goes with the panels."""
-        recipe, by_window, asked = self._recipe, self._by_window, self._questions()
+        recipe, asked = self._recipe, self._questions()
+        by_window = [found.as_shown for found in self._by_window]
         graphs: list[list[Graph]] = [[] for _ in by_window]
         for panel, ours in zip(self.panels(), judged, strict=True):
             window, condition = divmod(panel.view, self._conditions)
@@ -96,7 +97,7 @@ class Assembly:
         testable = [question for question in asked if question.contrast.model.can_be_fitted()]
         all_answers = [
             answer
-            for found, window in zip(by_window, self._windows, strict=True)
+            for found, window in zip(self._by_window, self._windows, strict=True)
             for answer in contrasts.answers(testable, found, window)
         ]
         tables, differences = contrasts.report(all_answers, recipe.fdr) if testable else ([], [])

@@ -1,6 +1,7 @@
 """What was measured of every subject in every condition of one window, as arrays over them."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,7 +23,7 @@ CLEARLY_BENT = 0.97  # of a curvature's greatest weight
 class Measurements:
     def __init__(self, cells: Sequence[Sequence[Cell | None]], recipe: Recipe) -> None:
         """cells is [subject][condition]."""
-        self.recipe = recipe
+        self.recipe, self._cells = recipe, cells
         self.effects = [[cell.effects if cell else None for cell in ours] for ours in cells]
         self.signed = self._signed(for_contrasts=True)
         self.graphs = [
@@ -34,6 +35,23 @@ class Measurements:
     def signed_for_means(self) -> list[Aspect]:
         """These do not look at the cells' mean, and so may be used to test it."""
         return self._signed(for_contrasts=False)
+
+    @cached_property
+    def as_shown(self) -> "Measurements":
+        """With strengths that cover how each edge acts.
+
+        A contrast must do without them: only a likely edge has one, so a longer recording would
+        pass for a stronger effect.
+        """
+
+        def fuller(graph: Graph | None, cell: Cell | None) -> Graph | None:
+            return overlaid(graph, self.recipe, cell.fuller_strengths) if graph and cell else None
+
+        shown = copy(self)
+        shown.graphs = [
+            [*map(fuller, *ours)] for ours in zip(self.graphs, self._cells, strict=True)
+        ]
+        return shown
 
     def array(self, name: str, band: int | None = None) -> Array:
         """(subject, condition, target, source), with NaN where a graph lacks that measure."""

@@ -14,14 +14,16 @@ from gccore.data.series import Outline, Series
 from gccore.data.study import Study
 from gccore.granger.edge_test import UntestableError
 from gccore.granger.study.first_level import SubjectEffects, subject_effects
+from gccore.pipeline.explaining import Explained
 from gccore.pipeline.frequencies import Frequencies
-from gccore.pipeline.one_graph import OneGraphFit
+from gccore.pipeline.one_graph import FitMechanisms, OneGraphFit
 from gccore.pipeline.study.scope import preparation_of
 from gccore.prepare.naming import category_channels, with_text_columns
 from gccore.prepare.steps import prepared
 from gccore.results.graph import Graph, Window
 from gccore.results.masking import without_nodes
-from gccore.runtime.parts import Progress
+from gccore.results.measures import MEAN
+from gccore.runtime.parts import Progress, found_by
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 from gccore.settings.views import WITHOUT_VIEWS, View
@@ -35,6 +37,8 @@ class Cell:
 
     view: int
     graph: Graph
+    # The mechanisms' strengths, where the linear ones in `graph` miss how an edge acts. Else NaN.
+    fuller_strengths: dict[str, Array]
     settings: dict[str, Any]  # as its fit used them
     effects: SubjectEffects | None  # None if the rows are too few for a regression on every channel
     rows: int
@@ -80,7 +84,8 @@ class Subject:
         self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
     ) -> Cell:
         # One estimator serves all, or a probability that crossed a cut would pass for a contrast.
-        result = fit.combine(fit.run_all(fit.plan, device, progress), linear_strengths=True)
+        finished = fit.run_all(fit.plan, device, progress)
+        result = fit.combine(finished, linear_strengths=True)
         recipe = fit.recipe
         lacking = np.isin(recipe.nodes, [*self.lacking])
         absent = np.array([lacking[group].all() for group in recipe.groups])
@@ -89,7 +94,17 @@ class Subject:
         if span := view.window:
             times = slicing.times(self.series, span.start, span.stop)
             window = Window(span.start, span.stop, **times)
-        return Cell(at, graph, result.settings, _effects(fit, lacking), rows, window)
+        fuller = _fuller_strengths(graph, found_by(FitMechanisms, finished)[0], self.series)
+        return Cell(at, graph, fuller, result.settings, _effects(fit, lacking), rows, window)
+
+
+def _fuller_strengths(graph: Graph, explained: Explained, series: Series) -> dict[str, Array]:
+    """Of the edges that act on the variance, change over time, or have an angle or a category."""
+    if (acts_on := graph.measures.get("acts_on")) is None:
+        return {}
+    coded = np.isin(graph.channels, [*series.not_amounts])
+    missed = (acts_on > MEAN) | (np.isfinite(acts_on) & (coded | coded[:, None]))
+    return {name: np.where(missed, it, np.nan) for name, it in explained.strengths.items()}
 
 
 def _with_stand_ins(

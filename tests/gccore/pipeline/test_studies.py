@@ -10,6 +10,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import gccore
+from benchmarks.kinds import volatility_spillover
 from gccore import InputError, Result
 from gccore.evaluation.studies import Coupling, Population
 from gccore.granger.study.second_level import GroupModel
@@ -165,6 +166,17 @@ def test_a_non_linear_effect_is_found_and_has_a_strength():
     result = gccore.fit(**study(second, first=first), by_label=True, **QUICK)
     assert differing(result) == [("x0", "x1", "stronger in b than in a")]
     assert result.differences[0]["strengths"]["b"] > 0.15
+
+
+def test_an_effect_on_the_variance_has_its_strength_in_the_population_and_in_each_subject():
+    rng = np.random.default_rng(0)
+    recordings = [volatility_spillover(rng)[0].values for _ in range(6)]
+    result = gccore.fit(recordings)
+    alone = [gccore.fit(it).strengths[1, 0] for it in recordings]
+    (edge,) = result.edges
+    assert edge["acts_on"] == "variance" and edge["strength_low"] > 0
+    assert edge["strength"] == pytest.approx(np.mean(alone), abs=0.02)
+    assert [it.scores[1, 0] for it in result.graph.subjects] == pytest.approx(alone, abs=0.03)
 
 
 def shares_of_edges(weak, flipping):
