@@ -11,7 +11,7 @@ from gccore.base.placement import to_device, to_host
 from gccore.classifier import weights
 from gccore.classifier.evidence.gathering import gather
 from gccore.classifier.evidence.timing import Timing
-from gccore.classifier.network import CONDITIONS, forward, probabilities
+from gccore.classifier.network import CONDITIONS, mean_logits, probabilities
 from gccore.classifier.recording import Recording
 from gccore.runtime.parallel import keep_torch_on_one_core
 
@@ -40,8 +40,8 @@ def judge(
     recording = recording.at_most(MOST_VALUES // recording.channels)
     features = gather(recording, horizon, max_lag, device)
     inputs = features.pairs, features.channels, np.array(recording.known)
-    trained = weights.load(features.names, device=device)
-    logits = forward(trained, *(to_device(it[None].astype(np.float32), device) for it in inputs))
+    placed = (to_device(it[None].astype(np.float32), device) for it in inputs)
+    logits = mean_logits(weights.load(features.names, device=device), *placed)
     ways = to_host(logits.ways[0]) - np.dstack([0 * rarity, rarity, rarity.T, rarity + rarity.T])
     edges, links = (it * ~np.eye(len(ways), dtype=bool) for it in probabilities(ways))
     conditions = dict(zip(CONDITIONS, expit(to_host(logits.conditions[0])).tolist(), strict=True))

@@ -3,6 +3,7 @@
 It is a function of its weights. They are NumPy's on a CPU, and torch's on a device or in training.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,12 @@ def forward(weights: Weights, pairs: Placed, channels: Placed, known: Placed) ->
     link, back = link + link.mT, one_way.mT
     ways = [0 * link, link + one_way, link + back, link + one_way + back + both + both.mT]
     return Logits(library(odds).stack(ways, axis=-1), told + usual)
+
+
+def mean_logits(networks: Sequence[Weights], *inputs: Placed) -> Logits:
+    """Networks that were trained apart err apart, most of all on data unlike the prior."""
+    found = zip(*(forward(network, *inputs) for network in networks), strict=True)
+    return Logits(*(sum(logits) / len(networks) for logits in found))
 
 
 def probabilities(ways: Array) -> tuple[Array, Array]:

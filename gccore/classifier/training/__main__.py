@@ -11,18 +11,19 @@ from pathlib import Path
 import torch
 
 from gccore.classifier import weights
+from gccore.classifier.network import Weights
 from gccore.classifier.training.calibration import calibrate, calibration
 from gccore.classifier.training.corpus import feature_names, shard_path, write_shard
 from gccore.classifier.training.descent import train
 
-SHARDS, EPOCHS = 3000, 5
-HELD_OUT_EVERY = 25  # these shards rescale the probabilities
-CHECK_SHARE = 0.05  # so many more are simulated, only to check the probabilities on
+SHARDS, EPOCHS, NETWORKS = 4000, 6, 2
+HELD_OUT_EVERY = 40  # these shards rescale the probabilities
+CHECK_SHARE = 0.04  # so many more are simulated, only to check the probabilities on
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m gccore.classifier.training", description=__doc__)
-    parser.add_argument("folder", type=Path, help="for the corpus (5 MB a shard) and the weights")
+    parser.add_argument("folder", type=Path, help="for the corpus (4 MB a shard) and the weights")
     parser.add_argument("--shards", type=int, default=SHARDS)
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--seed", type=int, default=0)
@@ -32,25 +33,31 @@ def main() -> None:
     corpus = asked.folder / f"corpus-{asked.seed}"
     corpus.mkdir(parents=True, exist_ok=True)
     numbers, total = range(asked.shards), asked.shards + ceil(CHECK_SHARE * asked.shards)
+    held_out = [shard_path(corpus, number) for number in numbers[::HELD_OUT_EVERY]]
+    shards = [shard_path(corpus, number) for number in numbers if number % HELD_OUT_EVERY]
     with ProcessPoolExecutor(os.cpu_count(), get_context("spawn")) as pool:
         written = pool.map(partial(write_shard, corpus, asked.seed), range(total))
         for done, _ in enumerate(written, 1):
             if done % 100 == 0:
                 print(f"{done} of {total} shards are simulated.", flush=True)
-    held_out = [shard_path(corpus, number) for number in numbers[::HELD_OUT_EVERY]]
-    shards = [shard_path(corpus, number) for number in numbers if number % HELD_OUT_EVERY]
-    checkpoint = corpus / f"checkpoint-{asked.shards}-{asked.epochs}.pt"
-    torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
+        networks = [*pool.map(partial(_trained, shards, asked.epochs), range(NETWORKS))]
+    calibrate(networks, held_out)
     made, names = asked.folder / weights.SHIPPED.name, feature_names()
-    for share, loss, network in train(shards, asked.epochs, asked.seed, checkpoint):
-        weights.save(network, names, made)
-        how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
-        print(f"{share:.0%} is trained, {how}.", flush=True)
-    calibrate(network, held_out)
-    weights.save(network, names, made)
+    weights.save(networks, names, made)
     unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
     print(*calibration(weights.load(names, made), unseen), sep="\n")
     print(f"To use the weights, copy {made} into {weights.SHIPPED.parent}.")
+
+
+def _trained(shards: list[Path], epochs: int, number: int) -> Weights:
+    """One of the networks, on one core. Its number seeds its start and its order of shards."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
+    checkpoint = shards[0].with_name(f"network-{number}-{len(shards)}-{epochs}.pt")
+    for share, loss, network in train(shards, epochs, number, checkpoint):  # noqa: B007
+        how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
+        print(f"{share:.0%} of network {number + 1} is trained, {how}.", flush=True)
+    return network
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from scipy import optimize, special
 
 from gccore.base.arrays import Array
 from gccore.classifier.known import Known
-from gccore.classifier.network import USUAL_ODDS, Logits, Weights, forward, probabilities
+from gccore.classifier.network import USUAL_ODDS, Logits, Weights, mean_logits, probabilities
 from gccore.classifier.training.corpus import Shard
 from gccore.classifier.training.revealing import ASSUMPTIONS, reveal
 
@@ -17,14 +17,14 @@ TENTHS = (*pairwise(np.linspace(0, 1, 11)),)
 SURE = 0.99
 
 
-def calibrate(network: Weights, shards: Sequence[Path]) -> None:
+def calibrate(networks: Sequence[Weights], shards: Sequence[Path]) -> None:
     """Rescale the outputs as Platt did, since a network is too sure of data that are new."""
     rng, found = np.random.default_rng(0), []
     for shard in map(Shard.load, shards):
         told, weights = reveal(rng, shard.facts)
         targets, sources = np.triu_indices(shard.edges.shape[1], 1)
         ways = (shard.edges + 2 * shard.edges.mT)[:, targets, sources]
-        odds = _logits(network, shard, told).ways[:, targets, sources]
+        odds = _logits(networks, shard, told).ways[:, targets, sources]
         found.append((odds.reshape(-1, 4), ways.ravel(), weights.repeat(len(targets))))
     odds, ways, weights = map(np.concatenate, zip(*found, strict=True))
 
@@ -34,19 +34,20 @@ def calibrate(network: Weights, shards: Sequence[Path]) -> None:
         return float(-np.average(logs[np.arange(len(ways)), ways], weights=weights))
 
     slope, link, both = optimize.minimize(loss, [1.0, 0.0, 0.0]).x
-    network["odds.weight"] *= slope
-    network["odds.bias"] *= slope
-    # The second and third outputs are each added up over the two directions.
-    network["odds.bias"] += [(slope - 1) * USUAL_ODDS, link / 2, both / 2]
+    for network in networks:
+        network["odds.weight"] *= slope
+        network["odds.bias"] *= slope
+        # The second and third outputs are each added up over the two directions.
+        network["odds.bias"] += [(slope - 1) * USUAL_ODDS, link / 2, both / 2]
 
 
-def calibration(network: Weights, shards: Sequence[Path]) -> Iterator[str]:
+def calibration(networks: Sequence[Weights], shards: Sequence[Path]) -> Iterator[str]:
     """The rows of a table. A cell has a mean probability, and the share that are edges."""
     assumptions = [(), *((name,) for name in ASSUMPTIONS), ASSUMPTIONS]
-    columns = {"Nothing known": _chances_and_truths(network, shards, ())}
+    columns = {"Nothing known": _chances_and_truths(networks, shards, ())}
     for assumed in assumptions:
         told = [name for name in Known._fields if name in assumed or name not in ASSUMPTIONS]
-        columns[" and ".join(assumed) or "The file"] = _chances_and_truths(network, shards, told)
+        columns[" and ".join(assumed) or "The file"] = _chances_and_truths(networks, shards, told)
     yield f"| Range | {' | '.join(columns)} |\n" + "| --- " * (1 + len(columns)) + "|"
     for low, high in (*TENTHS, (SURE, 1)):
         cells = []
@@ -57,16 +58,19 @@ def calibration(network: Weights, shards: Sequence[Path]) -> Iterator[str]:
         yield f"| {low:.2g} to {high:.2g} | {' | '.join(cells)} |"
 
 
-def _logits(network: Weights, shard: Shard, told: Array) -> Logits:
-    return forward(network, *(it.astype(np.float32) for it in (shard.pairs, shard.channels, told)))
+def _logits(networks: Sequence[Weights], shard: Shard, told: Array) -> Logits:
+    inputs = shard.pairs, shard.channels, told
+    return mean_logits(networks, *(it.astype(np.float32) for it in inputs))
 
 
-def _chances_and_truths(network: Weights, shards: Sequence[Path], told: Sequence[str]) -> Array:
+def _chances_and_truths(
+    networks: Sequence[Weights], shards: Sequence[Path], told: Sequence[str]
+) -> Array:
     """(2, pair), with those facts told, and in the recordings where what is assumed is true."""
     shown, found = np.isin(Known._fields, told), []
     assumed = shown & np.isin(Known._fields, ASSUMPTIONS)
     for shard in map(Shard.load, shards):
-        chances = probabilities(_logits(network, shard, shard.facts & shown).ways)[0]
+        chances = probabilities(_logits(networks, shard, shard.facts & shown).ways)[0]
         others = ~np.eye(shard.edges.shape[1], dtype=bool)
         ours = shard.facts[:, None, None, assumed].all(axis=3) & others
         found.append([chances[ours], shard.edges[ours]])

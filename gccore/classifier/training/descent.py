@@ -15,10 +15,10 @@ from gccore.classifier.training.corpus import Shard
 from gccore.classifier.training.muon import Muon
 from gccore.classifier.training.revealing import reveal
 
-BATCHES_PER_SHARD = 2
 RATE, DECAY, WARM_UP = 2e-3, 0.1, 200  # the last is in steps
 CONDITION_WEIGHT = 0.07  # in the loss, where the edges of one channel have 1
 USUAL_WEIGHT = 1.3  # of a recording
+DROPPED, NOISE = 0.05, 0.03  # a share of the features; and the spread added to the channels'
 STEPS_PER_CHECKPOINT = 1000
 
 
@@ -33,8 +33,8 @@ def train(
         done, start, *states = torch.load(checkpoint, weights_only=True)
     network = {name: torch.as_tensor(it).clone().requires_grad_() for name, it in start.items()}
     optimisers = _optimisers(network)
-    rng, batches = np.random.default_rng(seed), len(shards) * BATCHES_PER_SHARD
-    order = np.concatenate([rng.permutation(batches) for _ in range(epochs)])
+    rng = np.random.default_rng(seed)
+    order = np.concatenate([rng.permutation(len(shards)) for _ in range(epochs)])
     as_arrays = {name: to_host(it) for name, it in network.items()}  # they share their memory
     if done:
         for optimiser, state in zip(optimisers, states, strict=True):
@@ -42,15 +42,15 @@ def train(
         yield done / len(order), np.nan, as_arrays
     losses = []
     for step in range(done, len(order)):
-        shard, part = divmod(order[step], BATCHES_PER_SHARD)
-        batch = _batch(Shard.load(shards[shard]), part, np.random.default_rng([seed, step]))
+        batch = _batch(Shard.load(shards[order[step]]), np.random.default_rng([seed, step]))
         loss = _loss(network, *batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(network.values(), 2.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = RATE * min((step + 1) / WARM_UP, 1 - step / len(order))
-            optimiser.step()
+            with _fast_products():
+                optimiser.step()
             optimiser.zero_grad()
         losses.append(loss.item())
         if (step + 1) % STEPS_PER_CHECKPOINT == 0 or step + 1 == len(order):
@@ -82,9 +82,8 @@ def _random_weights(pair_features: int, channel_features: int, seed: int) -> Wei
     rng = np.random.default_rng(seed)
     for name, (outputs, inputs) in sizes.items():
         weights[f"{name}.weight"] = rng.uniform(-1, 1, (outputs, inputs)) / inputs**0.5
-        if not name.endswith(
-            ("pair", "reverse", "paths", "known")
-        ):  # the channels' bias serves these
+        # The channels' bias serves these.
+        if not name.endswith(("pair", "reverse", "paths", "known")):
             weights[f"{name}.bias"] = rng.uniform(-1, 1, outputs) / inputs**0.5
     return {name: values.astype(np.float32) for name, values in weights.items()}
 
@@ -102,11 +101,15 @@ def _optimisers(network: Weights) -> list[torch.optim.Optimizer]:
     ]
 
 
-def _batch(shard: Shard, part: int, rng: np.random.Generator) -> list[Tensor]:
-    """Every other recording of a shard, with a little noise so that none is learnt by heart."""
-    pairs, channels, facts, *truth = (it[part::BATCHES_PER_SHARD] for it in vars(shard).values())
-    channels = channels + 0.03 * rng.standard_normal(channels.shape, np.float32)
-    return [torch.from_numpy(it).float() for it in (pairs, channels, *reveal(rng, facts), *truth)]
+def _batch(shard: Shard, rng: np.random.Generator) -> list[Tensor]:
+    """Each recording loses a few features, so that none is learnt by heart or trusted alone."""
+    noisy = shard.channels + NOISE * rng.standard_normal(shard.channels.shape, np.float32)
+    arrays = shard.pairs, noisy, *reveal(rng, shard.facts), shard.edges, shard.conditions
+    pairs, channels, *rest = (torch.from_numpy(it).float() for it in arrays)
+    for features in (pairs, channels.unsqueeze(1)):
+        kept = rng.random((len(features), 1, 1, features.shape[-1])) > DROPPED
+        features *= torch.from_numpy(kept / (1 - DROPPED)).float()
+    return [pairs, channels, *rest]
 
 
 def _loss(
@@ -119,7 +122,7 @@ def _loss(
     conditions: Tensor,
 ) -> Tensor:
     """Per channel, since a network's edges grow about as its channels do, and not as its pairs."""
-    with torch.autocast("cpu", torch.bfloat16, enabled=_has_fast_bfloat16()):
+    with _fast_products():
         logits = forward(network, pairs, channels, known)
     count, ways = edges.shape[1], (edges + 2 * edges.mT).long()
     by_pair = cross_entropy(logits.ways.movedim(3, 1), ways, reduction="none")
@@ -128,5 +131,6 @@ def _loss(
     return (losses * weights).mean() / USUAL_WEIGHT
 
 
-def _has_fast_bfloat16() -> bool:
-    return bool(torch.cpu._is_avx512_bf16_supported())
+def _fast_products() -> torch.autocast:
+    """In bfloat16, on a CPU that has instructions for it."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())

@@ -1,6 +1,6 @@
 """Muon (Jordan et al. 2024): momentum whose every direction is given the same length.
 
-torch's own works in bfloat16, which on many CPUs takes longer than all the rest of a step.
+torch's own always works in bfloat16, which on many CPUs takes longer than all the rest of a step.
 """
 
 from typing import Any

@@ -50,7 +50,7 @@ def test_silence_says_nothing_of_an_assumption():
 
 def test_each_input_of_the_weights_has_a_name_of_its_own():
     names = corpus.feature_names()
-    shipped = weights.load(names)
+    shipped, *_ = weights.load(names)
     inputs = shipped["pairs.weight"].shape[1] // 2 + shipped["channels.0.weight"].shape[1]
     assert len(set(names)) == len(names) == inputs
 
@@ -68,9 +68,9 @@ def test_training_that_is_stopped_ends_as_if_it_were_not(tmp_path, monkeypatch):
     monkeypatch.setattr(descent, "STEPS_PER_CHECKPOINT", 4)
     corpus.write_shard(tmp_path, 0, 0)
     shards = [corpus.shard_path(tmp_path, 0)]
-    (_, early, _), *_, (_, late, whole) = descent.train(shards, 12, 0, tmp_path / "whole.pt")
-    next(descent.train(shards, 12, 0, tmp_path / "stopped.pt"))
-    *_, (_, _, resumed) = descent.train(shards, 12, 0, tmp_path / "stopped.pt")
+    (_, early, _), *_, (_, late, whole) = descent.train(shards, 24, 0, tmp_path / "whole.pt")
+    next(descent.train(shards, 24, 0, tmp_path / "stopped.pt"))
+    *_, (_, _, resumed) = descent.train(shards, 24, 0, tmp_path / "stopped.pt")
     assert late < early
     torch.testing.assert_close(resumed, whole)
 
