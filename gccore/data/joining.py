@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.data.categories import Coded, TextColumn, by_frequency, joined
+from gccore.data.categories import Coded, TextColumn, in_order, joined
 from gccore.data.series import Series, Span
 
 
@@ -77,7 +77,7 @@ def _coded(series: Series, name: str) -> Coded:
         return series.text_columns[name].coded
     values = _columns(series, [name])[:, 0]
     levels = series.categories.get(name)
-    return Coded(levels, values) if levels else by_frequency(values)
+    return Coded(levels, values) if levels else in_order(values)
 
 
 def _columns(series: Series, channels: Sequence[str]) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.errors import listed
-from gccore.data.categories import MOST_LEVELS, by_frequency, too_many_levels
+from gccore.data.categories import MOST_LEVELS, in_order, too_many_levels
 from gccore.data.notes import without_text_notes
 from gccore.data.series import Series
 from gccore.prepare.naming import with_text_columns
@@ -35,17 +35,21 @@ def with_text_channels(series: Series, how: Preparation) -> Series:
 
 
 def with_categories(series: Series, names: Sequence[str]) -> Series:
-    """Those channels as codes, by how common each level is in these samples."""
+    """Those channels as codes of the levels that these samples have."""
     if not names:
         return series
     values, categories = series.values.astype(float), {}
     for name in names:
         column = values[:, series.channels.index(name)]
-        categories[name], column[:] = by_frequency(column, series.categories.get(name))
+        categories[name], column[:] = in_order(column, series.categories.get(name))
         if (count := len(categories[name])) > MOST_LEVELS:
             raise too_many_levels(name, count)
     note = (
         f"Taken as categories, with no order: {listed(names)}. log, difference and detrend leave "
         "them as they are."
     )
+    for name, levels in categories.items():
+        if len(levels) == 2:
+            less, more = (repr(level[:60]) for level in levels)
+            note += f" A sign of {name[:60]!r} is that of {more} against {less}."
     return replace(series, values=values, categories=categories).noting(note)

@@ -79,7 +79,8 @@ def by_majority(graphs: Sequence[Graph]) -> Graph:
 def with_usual_action(whole: Graph, graphs: Sequence[Graph]) -> Graph:
     """A pair that acts in one way in most of the graphs that call it does so in the whole.
 
-    Unless that is simply on the mean, its lag and signs are their usual ones too.
+    Unless that is simply on the mean, its lag and signs are their usual ones too. So they are
+    if most of the graphs call it and give it no sign, as for a category or an angle.
     """
     if not (graphs := [it for it in graphs if "acts_on" in it.measures]):
         return whole
@@ -87,12 +88,14 @@ def with_usual_action(whole: Graph, graphs: Sequence[Graph]) -> Graph:
 
     def usual(name: str) -> Array:
         """A value that most of them have is their median too."""
-        values = np.array([np.where(it.adjacency(), it.measures[name], np.nan) for it in graphs])
+        each = ((it.adjacency(), it.measures.get(name, np.nan)) for it in graphs)
+        values = np.array([np.where(called, ours, np.nan) for called, ours in each])
         middle = np.take_along_axis(np.sort(values, axis=0), (calls[None] // 2), axis=0)[0]
         return np.where(2 * (values == middle).sum(axis=0) > calls, middle, np.nan)
 
     whole = whole.with_measures(acts_on=(acts_on := usual("acts_on")))
-    if not (acts_on > MEAN).any():
+    unsigned = sum(it.adjacency() & np.isnan(it.measures.get("signs", np.nan)) for it in graphs)
+    if not (theirs := (acts_on > MEAN) | (2 * unsigned > len(graphs))).any():
         return whole
     names = "lags", "signs", "variance_follows", "variance_signs"
-    return whole.with_measures_where(acts_on > MEAN, {name: usual(name) for name in names})
+    return whole.with_measures_where(theirs, {name: usual(name) for name in names})

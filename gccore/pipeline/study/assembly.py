@@ -167,6 +167,8 @@ class Assembly:
             yield Note.of("cells without effects", missed=missed, count=len(cells))
         elif all(cell.effects and not cell.effects.bends for cell in cells):
             yield Note.of("linear over subjects")
+        if answered and (unordered := self._by_window[0].unordered):
+            yield Note.of("categories, not compared", channels=unordered)
         traits = [it.name for key in ("compare", "adjust_for") for it in self._traits(key)]
         for question in asked:
             if question not in answered:

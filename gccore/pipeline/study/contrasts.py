@@ -50,7 +50,7 @@ def answers(
     A block's is always that on its strength, since its channels' couplings are many.
     """
     for band in (None, *range(len(found.recipe.bands or ()))):
-        ours = [*(found.signed if band is None else ()), found.strength(band)]
+        ours = [*(found.signed if band is None else ()), found.comparable_strength(band)]
         for question in asked:
             tests, both = found.tested(ours, partial(difference, contrast=question.contrast))
             leading = np.full_like(both.leading, len(ours) - 1)

@@ -1,13 +1,16 @@
 """What was measured of every subject in every condition of one window, as arrays over them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, by_block
+from gccore.data.labels import folded
 from gccore.granger.study import aspects
 from gccore.granger.study.aspects import Aspect
 from gccore.granger.study.testing import Joined, Tested, joined
@@ -35,6 +38,21 @@ class Measurements:
     def signed_for_means(self) -> list[Aspect]:
         """These do not look at the cells' mean, and so may be used to test it."""
         return self._signed(for_contrasts=False)
+
+    @cached_property
+    def unordered(self) -> list[str]:
+        """The categories with over two levels. A line through their codes differs by subject."""
+        levels = defaultdict[str, set[str]](set)
+        for cell in filter(None, chain(*self._cells)):
+            for name, ours in cell.levels.items():
+                levels[name] |= {*map(folded, ours)}
+        return [name for name in self.recipe.nodes if len(levels[name]) > 2]
+
+    @cached_property
+    def comparable(self) -> Array:
+        """(target, source) among the channels: the pairs that have none of those."""
+        ordered = ~np.isin(self.recipe.nodes, self.unordered)
+        return np.asarray(ordered & ordered[:, None])
 
     @cached_property
     def as_shown(self) -> "Measurements":
@@ -65,6 +83,11 @@ class Measurements:
 
         return np.array([[*map(of, ours)] for ours in self.graphs])
 
+    def comparable_strength(self, band: int | None) -> Aspect:
+        found = self.strength(band)
+        pairs = by_block(self.comparable, self.recipe.groups, np.logical_and)
+        return replace(found, values=np.where(pairs, found.values, np.nan))
+
     def strength(self, band: int | None = None) -> Aspect:
         """Less its bias, which would otherwise favour the shorter recordings."""
         return aspects.strength_aspect(
@@ -84,7 +107,7 @@ class Measurements:
         return tests, joined(tests, [groups if it.signed else None for it in all_aspects])
 
     def _signed(self, for_contrasts: bool) -> list[Aspect]:
-        allowed = self.recipe.priors.allowed(np.arange(len(self.recipe.nodes)))
+        allowed = self.recipe.priors.allowed(np.arange(len(self.recipe.nodes))) & self.comparable
         np.fill_diagonal(allowed, False)
         return [
             replace(aspect, values=np.where(allowed, aspect.values, np.nan))

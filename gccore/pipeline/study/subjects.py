@@ -41,6 +41,7 @@ class Cell:
     fuller_strengths: dict[str, Array]
     settings: dict[str, Any]  # as its fit used them
     effects: SubjectEffects | None  # None if the rows are too few for a regression on every channel
+    levels: dict[str, tuple[str, ...]]  # of each category
     rows: int
     window: Window | None
 
@@ -95,7 +96,10 @@ class Subject:
             times = slicing.times(self.series, span.start, span.stop)
             window = Window(span.start, span.stop, **times)
         fuller = _fuller_strengths(graph, found_by(FitMechanisms, finished)[0], self.series)
-        return Cell(at, graph, fuller, result.settings, _effects(fit, lacking), rows, window)
+        levels = {k: it for k, it in self.series.categories.items() if k not in self.lacking}
+        return Cell(
+            at, graph, fuller, result.settings, _effects(fit, lacking), levels, rows, window
+        )
 
 
 def _fuller_strengths(graph: Graph, explained: Explained, series: Series) -> dict[str, Array]:

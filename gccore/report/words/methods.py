@@ -105,7 +105,7 @@ def _kinds_of_channel(result: Result) -> Iterator[str]:
         each = [f"{name}, with {len(levels)} levels" for name, levels in categories.items()]
         yield (
             f"Categories ({'; '.join(each)}) had no order, and were not transformed. "
-            "Linear measures took their levels as numbered by falling frequency."
+            "Linear measures took any with over two levels as numbered by falling frequency."
         )
     graphs = result.graph.subjects if result.is_of_a_population else [result.graph]
     removed = (it for graph in graphs or () for it in graph.listings.get("removed") or ())

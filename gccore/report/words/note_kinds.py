@@ -197,8 +197,10 @@ KEY_KINDS: dict[str, Wording] = {
     "smoothed, narrowly filtered or free of noise makes false differences.",
     "untestable, not compared": "No edge of {channels} was compared between the conditions: each "
     "is constant, or twice-integrated.",
-    "no source": "No linear strength is given from {channels}: each is constant, or cannot be told "
-    "from the channels that it is a function of.",
+    "categories, not compared": "No edge of {channels} was contrasted: with over two levels, a "
+    "category has no one coupling.",
+    "no source": "No linear strength is given from {channels}: each follows all but exactly from "
+    "other channels, or never changes.",
     "short targets": "Too few rows to test the edges into {channels}.",
     "short runs for the filter": "After band_pass, strengths and spectra need unbroken runs of 64 "
     "samples or more, and these are shorter. Leave the filter out: bands need none.",

@@ -69,6 +69,42 @@ def test_the_codes_do_not_depend_on_the_names():
     assert all(np.array_equal(first, it) for it in rest)
 
 
+def test_a_level_is_named_by_its_commoner_spelling():
+    frame = diary()
+    frame.loc[:20, "weather"] = frame.weather[:21].str.upper()
+    assert after(frame, categories="weather").categories["weather"] == ("sun", "rain", "fog")
+
+
+def doses(seed, words, shares):
+    """The last of the levels raises the pain."""
+    rng = np.random.default_rng(seed)
+    drug, pain = rng.choice(len(words), 300, p=shares), rng.normal(size=300)
+    pain[1:] += 1.5 * (drug[:-1] == len(words) - 1)
+    return pd.DataFrame({"drug": np.array(words)[drug], "pain": pain, "age": rng.normal(size=300)})
+
+
+@pytest.mark.parametrize("words", [("no", "yes"), (0, 1), ("Placebo", "Drug"), (5, 10)], ids=str)
+@pytest.mark.parametrize("share", [0.3, 0.7])
+def test_the_sign_of_two_levels_does_not_depend_on_which_is_commoner(words, share):
+    result = gccore.fit(doses(0, words, [1 - share, share]), categories="drug")
+    assert result.edges[0]["sign"] == 1
+    assert f"that of '{words[1]}' against '{words[0]}'" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize(
+    ("words", "shares", "sign"),
+    [(("no", "yes"), [0.7, 0.3], 1), (("a", "b", "c"), [0.6, 0.25, 0.15], None)],
+)
+def test_groups_do_not_differ_by_how_common_a_level_is(words, shares, sign):
+    frames = [doses(at, words, shares[:: (-1) ** at]) for at in range(10)]
+    table = {"subject": range(10), "group": [*"xy" * 5]}
+    given = {"subjects": range(10), "participants": table}
+    result = gccore.fit(frames, **given, categories="drug", compare="group")
+    edges = [(it["sign"], it["lag"]) for group in result.graph.states for it in group.edges]
+    assert result.differences == [] and edges == [(sign, 1)] * 2
+    assert ("was contrasted" in " ".join(result.notes)) == (sign is None)
+
+
 def test_a_column_of_labels_stays_one_and_can_be_a_channel_too():
     series = after(diary().rename(columns={"weather": "state"}), categories="state")
     assert words_of(series, "state") == [*series.labels]
