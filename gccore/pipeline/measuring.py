@@ -96,7 +96,7 @@ def _measure(
     fixed, own = autoregressions(prepared, recipe, frequencies, device)
     notes = [*_on_dependence(fixed.signals.nodes, recipe.names, prepared.totals)] if fixed else []
     if fixed is None:
-        notes.append(Note.of("no autoregression"))
+        notes.append(_why_none(prepared, recipe))
     if by_frequency and own is None:
         notes.append(Note.of("no spectra"))
     if own and own.order < (recipe.spectrum_order or 0):
@@ -119,6 +119,13 @@ def _measure(
     spectrum = _spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None
     bands = _bands(own, frequencies, recipe, seen, guard, notes) if recipe.bands else None
     return replace(found, spectrum=spectrum, bands=bands)
+
+
+def _why_none(prepared: Prepared, recipe: Recipe) -> Note:
+    signals = Signals.of(prepared.steady.without_totals(), recipe.groups)
+    if signals.nodes.sources and signals.channels > 1:
+        return Note.of("no autoregression")
+    return Note.of("no source", channels=recipe.names)
 
 
 def _with_strengths(

@@ -12,11 +12,13 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.categories import MOST_LEVELS
+from gccore.data.notes import doubt
 from gccore.data.series import Series
 
 UNITS = {2 * pi: "radians", 360.0: "degrees"}  # by a full turn
 ROUNDING = 0.003  # of a turn, by which a rounded value may pass the end of its range
-FEWEST_WRAPS, MOST_SAMPLES = 2, 100_000
+MOST_STRAYS, MOST_STRAY_SHARE = 5, 0.1  # different values beyond a turn; their share of the rows
+FEWEST_WRAPS, GLANCED_SAMPLES, MOST_SAMPLES = 2, 1000, 100_000
 END_VALUES, WIDEST_SEAM = 10, 20  # the second is in the spacings of so many values at each end
 STEADY = 0.45  # the length of the mean step on the unit circle, which is 0 for noise
 BESIDE, USUAL_TRAFFIC = 1 / 24, 0.3  # turns from the seam; and its least share of crossings there
@@ -26,16 +28,19 @@ LONGEST_CROSSING, USUAL_CROSSING = 0.3, 2.0  # in turns; and in the 90th percent
 def find_angles(series: Series, passed_over: Collection[str] = ()) -> dict[str, float]:
     """The full turn of each channel that fills a usual range of angles, and wraps at its ends."""
     found = {}
-    lows, highs = np.fmin.reduce(series.values), np.fmax.reduce(series.values)
+    glance = series.values[:: 1 + len(series.values) // GLANCED_SAMPLES]
     for turn in UNITS:
-        for start in (0, -turn / 2):
-            low, high = (lows - start) / turn, (highs - start) / turn
-            for at in np.flatnonzero(
-                (low > -ROUNDING) & (high < 1 + ROUNDING) & (high > low + 0.8)
-            ):
-                turns = (series.values[:MOST_SAMPLES, at] - start) / turn
-                if series.channels[at] not in passed_over and _wraps(turns, series):
-                    found[series.channels[at]] = turn
+        beyond = (np.abs(glance) > turn * (1 + ROUNDING)).mean(axis=0)
+        is_wide = np.fmax.reduce(glance) - np.fmin.reduce(glance) > turn / 2
+        for at in np.flatnonzero(is_wide & (beyond < 2 * MOST_STRAY_SHARE)):
+            column = series.values[:, at]
+            column = np.where(_strays(column, turn), np.nan, column) / turn
+            low, high = np.fmin.reduce(column), np.fmax.reduce(column)
+            start = 0 if low > -ROUNDING else -0.5
+            fills = start - ROUNDING < low < high - 0.8 and high < start + 1 + ROUNDING
+            name = series.channels[at]
+            if fills and name not in passed_over and _wraps(column[:MOST_SAMPLES] - start, series):
+                found[name] = turn
     return found
 
 
@@ -47,6 +52,12 @@ def unwrapped(series: Series, turns: Mapping[str, float | None], were_found: boo
     for name, given in turns.items():
         column = values[:, series.channels.index(name)]
         turn = angles[name] = given or _turn_of(column, name)
+        if (were_found or not given) and (strays := _strays(column, turn)).any():
+            which = ", ".join(f"{it:.10g}" for it in np.unique(column[strays]))
+            series = series.noting(
+                doubt(f"Taken as missing, since no angle is so large: {which} in {name[:60]!r}.")
+            )
+            column[strays] = np.nan
         if len(seen := np.flatnonzero(np.isfinite(column))) > 2:
             column[seen] += turn * _turns_to_add(column[seen] / turn, seen, series.trial_of(seen))
     kinds = [
@@ -62,13 +73,20 @@ def unwrapped(series: Series, turns: Mapping[str, float | None], were_found: boo
 def _turn_of(values: Array, name: str) -> float:
     largest = np.fmax.reduce(np.abs(values))
     for turn in UNITS:
-        if not largest > turn * (1 + ROUNDING):
+        if not largest > turn * (1 + ROUNDING) or _strays(values, turn).any():
             return turn
     raise InputError(
         f"angles names {name!r}, which reaches {largest:g}, so it is not plainly in radians or "
         f"degrees. Give its full turn too, as angles={name}:360.",
         "angles",
     )
+
+
+def _strays(values: Array, turn: float) -> Array:
+    """(sample,): those beyond a turn, if they are few enough to be slips or a code such as 990."""
+    beyond = np.abs(values) > turn * (1 + ROUNDING)
+    are_few = beyond.mean() < MOST_STRAY_SHARE and len(np.unique(values[beyond])) <= MOST_STRAYS
+    return np.asarray(beyond & are_few)
 
 
 def _wraps(turns: Array, series: Series) -> bool:

@@ -8,6 +8,7 @@ from scipy import linalg
 
 from gccore.base.algebra import autoregress
 from gccore.base.arrays import Array
+from gccore.base.rounding import resolution
 from gccore.data.lagged import FEWEST_ROWS, Lagged, Standardised, ranks_by_value
 from gccore.results.notes import Note
 
@@ -17,6 +18,7 @@ WANDERING_STEPS = 0.2  # the variance of second differences against first: a cor
 RANDOM_WALK_REACH = 40  # for a random walk, that ratio is rarely above this over the rows
 DEPENDENT = 1e-6  # of a channel's variance; above the rounding of a text file
 ZERO_SUM = 1e-4  # likewise, with room for a file that keeps few digits
+ROUNDED_SUM = 0.1  # and for one whose digits are seen to explain the rest
 STOP_BAND = 1e-3  # the weakest fifth of a spectrum, against the strongest
 STILL_LEARNING = 0.8  # the error at MOST_OWN_LAGS own lags, against that at half as many
 # The partial correlation that n channels summing to zero can fake is this over n - 1. Tuned on
@@ -98,8 +100,19 @@ def zero_sum_channels(data: Standardised) -> Array:
         among = _dependent_channels(data, ZERO_SUM)
     else:  # too few rows to tell which
         among = ~_constant_channels(data)
-    values = values[:, among] / np.abs(values).max(initial=np.finfo(float).tiny)
-    return np.asarray(among & (values.sum(axis=1).var() < ZERO_SUM * values.var(axis=0).sum()))
+    if _sum_varies_by_under(ZERO_SUM, values[:, among]):
+        return among
+    # Percentages are mostly saved with one decimal or none, and add up only to within that.
+    is_near = _sum_varies_by_under(ROUNDED_SUM, values)
+    if is_near and np.ptp(values.sum(axis=1)) <= resolution(values).sum():
+        return ~_constant_channels(data)
+    return np.zeros_like(among)
+
+
+def _sum_varies_by_under(share: float, values: Array) -> bool:
+    """That share of the channels' own variances together."""
+    values = values / np.abs(values).max(initial=np.finfo(float).tiny)
+    return bool(values.sum(axis=1).var() < share * values.var(axis=0).sum())
 
 
 def independent_channels(values: Array, history: Array) -> Array:

@@ -104,7 +104,11 @@ def angle_channels(
         if turn is not None and not 0 < turn < inf:
             why = f"angles has {entry[:80]!r}. Give a full turn as a number above 0, as hour:24."
             raise InputError(why, "angles")
-        turns |= dict.fromkeys(named([name], outline.channels, "angles"), turn)
+        try:
+            turns |= dict.fromkeys(named([name], outline.channels, "angles"), turn)
+        except InputError as error:
+            hint = "A column of text, such as NE or 45°, is no channel. Give plain numbers."
+            raise InputError(f"{error} {hint}", "angles") from None
     return {name: turns[name] for name in kept if name in turns}
 
 

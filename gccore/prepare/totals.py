@@ -22,6 +22,10 @@ SLACK = 3.0  # on the largest error of rounding, since `difference` doubles it a
 CLEAR_WEIGHT = 5.0  # standard errors
 # A sum's widest channel is its total, but one that all the others add up to counts so much wider.
 PLAIN_SUM = 1.25
+# One wrong cell gives a second difference a leverage of 2/3, and each of six gives about 0.1.
+LEVERAGE, TIMES_THE_MEAN = 0.1, 8
+ROUNDS = 3  # since a large slip hides a small one
+LEAST_USUAL, MOST_CHECKED = 0.9, 200  # a share of the rows; channels
 
 
 def find_totals(data: Standardised) -> dict[str, tuple[str, ...]]:
@@ -40,6 +44,8 @@ def find_totals(data: Standardised) -> dict[str, tuple[str, ...]]:
     # Dividing by the peak keeps the squares in range.
     peak = np.abs([now, last, before]).max(axis=(0, 1)).clip(np.finfo(float).tiny)
     bends = (now - 2 * last + before) / peak
+    usual = _usual_rows(bends, rows)
+    rows, now, bends = rows[usual], now[usual], bends[usual]
     spread = bends.std(axis=0)
     varies = np.flatnonzero(spread > 1e-12)
     bends = (bends - bends.mean(axis=0))[:, varies] / spread[varies]
@@ -57,6 +63,23 @@ def find_totals(data: Standardised) -> dict[str, tuple[str, ...]]:
         names[varies[total]]: tuple(names[at] for at in varies[parts])
         for total, parts in sorted(found.items())
     }
+
+
+def _usual_rows(bends: Array, rows: Array) -> Array:
+    """(row,): false around the few at which a sum may have been added up wrongly.
+
+    If it holds elsewhere, such a row has a direction to itself, and so a high leverage.
+    """
+    usual, channels = np.ones(len(rows), dtype=bool), bends.shape[1]
+    least = max(LEVERAGE, TIMES_THE_MEAN * channels / len(rows))
+    for _ in range(ROUNDS if least < 2 / 3 and channels <= MOST_CHECKED else 0):
+        kept = bends[usual] / bends[usual].std(axis=0).clip(1e-12)
+        ridge = LEAST_ERROR * len(kept) * np.eye(channels)
+        leverages = np.vecdot(kept @ np.linalg.inv(kept.T @ kept + ridge), kept)
+        if not len(odd := rows[usual][leverages > least]):
+            break
+        usual &= ~np.isin(rows, odd[:, None] + np.arange(-1, 2))
+    return usual if usual.mean() > LEAST_USUAL else np.ones_like(usual)
 
 
 def _vanishing_sums(likeness: Array, errors: Array, rows: int) -> Iterator[Array]:
@@ -85,7 +108,7 @@ def _vanishing_sums(likeness: Array, errors: Array, rows: int) -> Iterator[Array
 
 
 def _always_holds(weights: Array, levels: Array, rounding: Array) -> bool:
-    """Whether the sum holds in every row, as it does not for a river below its tributaries."""
+    """Whether the sum holds in each row, as it does not for a river below its tributaries."""
     first, *rest = sorted(np.flatnonzero(weights), key=lambda at: -abs(weights[at]))
     error = (
         levels[:, first] - levels[:, rest] @ np.linalg.lstsq(levels[:, rest], levels[:, first])[0]

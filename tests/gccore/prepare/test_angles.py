@@ -80,6 +80,16 @@ def test_a_named_angle_that_only_hovers_does_not_become_a_walk(spread):
         assert np.ptp(after(memory(rng, spread, 0.2) % TURN, angles="a").values[:, 0]) <= TURN
 
 
+@pytest.mark.parametrize("how", [{}, {"angles": "a"}], ids=str)
+@pytest.mark.parametrize(("rows", "value"), [([70], 2750), (range(0, ROWS, 25), 990)])
+def test_a_slip_or_a_code_beyond_a_turn_is_missing(rows, value, how):
+    wind = memory(np.random.default_rng(0), 20, 0.8).round() % 360
+    wind[rows] = value
+    series = after(wind, **how)
+    assert series.angles == {"a": 360} and f"{value} in 'a'" in series.notes[0]
+    assert np.flatnonzero(np.isnan(series.values[:, 0])).tolist() == [*rows]
+
+
 def test_the_setting_gives_a_turn_or_says_none():
     hours = (23 + memory(np.random.default_rng(0), 1, 0.5)) % 24
     assert after(hours, angles="A:24").angles == {"a": 24}

@@ -24,10 +24,16 @@ def totals_of(values):
     return find_totals(Standardised(gccore.read(values)))
 
 
+def with_slips(values):
+    values[[40, 170, 250], -1] += [9, -100, 30]
+    return values
+
+
 FIRST_THREE = {"x4": ("x0", "x1", "x2")}
 TOTALS = {
     "exact": (lambda it: with_sums(it, [1, 1, 1, 0]), FIRST_THREE),
     "rounded": (lambda it: with_sums(it, [1, 1, 1, 0]).round(), FIRST_THREE),
+    "three wrong rows": (lambda it: with_slips(with_sums(it, [1, 1, 1, 0]).round(1)), FIRST_THREE),
     "weighted": (lambda it: (with_sums(it, [0.2, 0.5, 0.3, 0]) + 7).round(2), FIRST_THREE),
     "one is subtracted": (lambda it: with_sums(it, [1, 1, -1, 0]).round(1), FIRST_THREE),
     "trending": (lambda it: with_sums(it.cumsum(axis=0), [1, 1, 1, 0]).round(1), FIRST_THREE),
@@ -90,6 +96,13 @@ def test_they_survive_in_conditions_and_in_a_population():
     by_label = gccore.fit(np.vstack(each), labels=np.arange(1800) // 150 % 2, by_label=True)
     for result in (by_label, gccore.fit(each, subjects=[*"abcdef"])):
         assert result.probabilities[1, 0] > 0.9 and np.isnan(result.probabilities[4]).all()
+
+
+@pytest.mark.parametrize("decimals", [1, 12])
+def test_three_shares_are_named_as_such_and_not_as_too_few_rows(decimals):
+    values = parts(channels=3)
+    notes = " ".join(gccore.fit((100 * values / values.sum(axis=1)[:, None]).round(decimals)).notes)
+    assert "sum to a constant" in notes and "too few" not in notes
 
 
 @pytest.mark.filterwarnings("error")
