@@ -75,6 +75,8 @@ def refusal(errors: Iterable[Mapping[str, Any]]) -> InputError:
         if len(message) > MOST_MESSAGE_CHARACTERS:
             message = f"{message[:200]}…{message[-200:]}"
         message += "" if message.endswith((".", "?")) else "."
+        if error["type"] == "literal_error" and steps[-1:] and steps[-1].isdigit():
+            steps.pop()  # the message quotes the item, so its place in the list adds nothing
         sentences.append(f"{'.'.join(steps)}: {message}" if steps else message)
         fields += steps[:1]
     return InputError(" ".join(sentences), next(iter(fields), None))

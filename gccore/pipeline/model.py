@@ -165,8 +165,8 @@ def _nodes(outline: Outline, covariates: list[str]) -> tuple[str, ...]:
     if unknown := [name for name in covariates if name not in outline.channels]:
         raise InputError(
             f"covariates names {listed(unknown)}, but the channels are {listed(outline.channels)}. "
-            "The dataset's notes say what was left out. For a trait of subjects, use adjust_for."
-            + suggestion(unknown[0], outline.channels),
+            "The dataset's notes say what was left out. Name a column of text in categories too. "
+            "For a trait of subjects, use adjust_for." + suggestion(unknown[0], outline.channels),
             "covariates",
         )
     nodes = tuple(name for name in outline.channels if name not in covariates)

@@ -1,12 +1,11 @@
 """How an edge acts, where it does not simply move its target's mean: as a cell, and a sentence."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from gccore.base.arrays import Array
 from gccore.base.text import counted
 from gccore.results.graph import Graph
 from gccore.results.measures import ACTS_ON, MEAN, VARIANCE, spell_sign
@@ -14,7 +13,6 @@ from gccore.results.result import Result
 
 Row = Mapping[str, Any]
 PLAIN = ACTS_ON[MEAN]
-LEFT_OUT = "In a study, a strength leaves out an effect on the variance, and a change over time."
 SIGNS = {1: "positive", -1: "negative"}
 
 
@@ -42,11 +40,14 @@ def sentence(result: Result, graph: Graph) -> Iterator[str]:
         yield f"{edge['source']} → {edge['target']} {', and '.join(clauses)}{more}."
 
 
-def remarks(graphs: Iterable[Graph], among: Array) -> Iterator[str]:
-    """Where one of those pairs may act more strongly than its strength says."""
-    linear = (it for it in graphs if it.method and not it.method.mechanisms)
-    if any((among & (it.measures.get("acts_on", np.nan) > MEAN)).any() for it in linear):
-        yield LEFT_OUT
+def not_compared(result: Result) -> str:
+    """A clause for a comparison that found nothing, if it could not have seen some edge."""
+    for _, graph in result.graphs():
+        pairs = graph.adjacency() & np.isfinite(graph.measures.get("variance_follows", np.nan))
+        for edge in islice(graph.strongest(pairs), 1) if pairs.any() else ():
+            pair = f"{edge['source']} → {edge['target']}"
+            return f"; the effect of {pair} on the variance is not compared"
+    return ""
 
 
 def _on_the_variance(edge: Row) -> str:

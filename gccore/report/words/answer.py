@@ -8,7 +8,7 @@ from itertools import chain, islice
 
 from gccore.base.text import counted
 from gccore.report.selection import rate_in_words, spans_by_start
-from gccore.report.words import findings
+from gccore.report.words import acting, findings
 from gccore.report.words.direction import as_a_predicate
 from gccore.report.words.findings import arrow, q, some
 from gccore.report.words.recurring import Recurring, in_bands
@@ -81,7 +81,8 @@ def _no_difference(result: Result) -> Iterator[str]:
             f"; the nearest is {arrow(it)}{_place(result, it)} (q = {it['q_value']:.2g})"
             for it in (result.uncalled_differences or [])[:1]
         ]
-        yield f"No pair clearly differs {between}, at {rate_in_words(result)}{''.join(nearest)}."
+        rest = acting.not_compared(result) or "".join(nearest)
+        yield f"No pair clearly differs {between}, at {rate_in_words(result)}{rest}."
 
 
 def _place(result: Result, row: dict[str, object]) -> str:

@@ -18,6 +18,7 @@ from gccore.results.result import Result
 
 MOST_NAMED = 3
 WORTH_NAMING, NEAR_Q = 0.6, 0.5  # a probability or a q-value short of these says nothing
+LIKELY_WAY = 0.8  # the probability from which a link is said to have a direction
 
 
 class Finding(NamedTuple):
@@ -141,11 +142,15 @@ def _predictors(result: Result, graph: Graph) -> Iterator[Finding]:
 def _links(graph: Graph) -> Iterator[Finding]:
     if links := graph.links:
         others = f", like {counted(len(links) - 1, 'more pair')}"
-        yield Finding(
-            links[0]["q_value"],
-            f"{' and '.join(links[0]['channels'])} are linked directly, in a direction that the "
-            f"data do not settle{others * (len(links) > 1)}.",
-        )
+        first, second = names = links[0]["channels"]
+        places = [*map(graph.channels.index, names)]
+        back, forth = graph.measures["probabilities"][places, places[::-1]]
+        way = "in a direction that the data do not settle"
+        if max(back, forth) >= LIKELY_WAY > min(back, forth):
+            pair = f"{first} → {second}" if forth > back else f"{second} → {first}"
+            way = f"probably as {pair} ({chance(max(back, forth))})"
+        linked = f"{first} and {second} are linked directly, {way}{others * (len(links) > 1)}."
+        yield Finding(links[0]["q_value"], linked)
 
 
 def _are(result: Result, graph: Graph, among: Array, one: str, several: str) -> str:

@@ -62,7 +62,6 @@ def remarks(result: Result, shown: Sequence[Shown], pair: Pair) -> Iterator[str]
     is_faint = any(it.adjacency()[pair] and it.scores[pair] < FAINT_SCORE for it in graphs)
     if is_faint and not scores_are_strengths(result):
         yield "It is called by its q. The sparse model that gives the scores hardly uses it."
-    yield from acting.remarks(graphs, _only(result, pair))
 
 
 def _only(result: Result, pair: Pair) -> Array:

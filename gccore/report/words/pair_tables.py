@@ -78,7 +78,6 @@ class PairTables:
             for course in courses.values()
         ]
         about = [*self._about(kind, shown), *[RECURS] * self.over_windows]
-        about += acting.remarks((it.graph for it in shown), np.any(found, axis=0))
         yield self._table(
             title, kind, groups, kind=name, count=count, file=FILES[kind], about=" ".join(about)
         )

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from gccore.base.text import with_and
+from gccore.results.measures import MEAN
 from gccore.results.result import Result
 from gccore.results.spectra import Band
 
@@ -43,6 +46,11 @@ def on_the_population(result: Result) -> Iterator[str]:
         "over all the recordings (Läuter, 1996). A population's strength is the subjects' mean, "
         "with a 95% t interval."
     )
+    if any(np.any(graph.measures.get("acts_on", MEAN) > MEAN) for graph in graphs):
+        yield (
+            "An edge that acts on the variance or changes over time has the strength of a "
+            "forecast that allows for that, which no contrast used."
+        )
     rate = f"a false discovery rate of {used['fdr']:g}"
     if used.get("threshold") is not None:
         yield "Its edges are by the min-max rule on the mean scores, which controls no error rate."
@@ -50,9 +58,8 @@ def on_the_population(result: Result) -> Iterator[str]:
         yield (
             "Its edges' probabilities are those that gclab's classifier, a network pretrained on "
             "simulated recordings, gave a stretch of every subject together. An edge also had to "
-            "pass a t test over the subjects, or else be likely in most of them alone. Effects "
-            "within one sample were oriented with the help of their skew (Hyvärinen and Smith, "
-            f"2013). The edges were called at {rate}."
+            "pass a t test over the subjects, or else be likely in most of them alone. "
+            f"The edges were called at {rate}."
         )
     else:
         yield f"Its edges were called by t tests over the subjects, at {rate} (Benjamini-Hochberg)."

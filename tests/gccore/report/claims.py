@@ -222,6 +222,13 @@ def these_are_linked(said, graph, stored):
     assert graph["links"][0]["channels"] == [said[1], said[2]]
 
 
+@claim(rf"(\w+) and (\w+) are linked directly, probably as {PAIR} \((?P<chance>[\d.]+)\).*")
+def these_are_linked_in_a_likely_direction(said, graph, stored):
+    these_are_linked(said, graph, stored)
+    target, source = (stored["channels"].index(said[it]) for it in ("target", "source"))
+    assert graph["probabilities"][target][source] == pytest.approx(float(said["chance"]), abs=0.005)
+
+
 def check_where(said, graph, holds):
     if said["all"]:
         assert int(said["all"]) == len(parts(graph))
@@ -327,6 +334,14 @@ def no_pair_differs(said, graph, stored):
     if said["source"]:
         nearest = stored["uncalled_differences"][0]
         assert pairs([nearest]) == [pair(said)] and is_q(said, nearest["q_value"])
+
+
+@claim(
+    rf"No pair clearly differs .+?, {RATE}; the effect of {PAIR} on the variance is not compared"
+)
+def no_mean_differs(said, graph, stored):
+    edges = [it for leaf in leaves(graph) for it in leaf["edges"] if it["variance_follows"]]
+    assert stored["differences"] == [] and pair(said) in pairs(edges)
 
 
 @claim(r"The conditions were not compared")

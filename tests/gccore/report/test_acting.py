@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import gccore
 from benchmarks.mechanisms import fit_given
 from gccore.report import Listing, Selection, edge_view, graph_view
 from tests.gccore.report.kinds import of_kind
@@ -48,11 +49,22 @@ def test_the_mean_of_several_graphs_does_not_draw_a_variances_sign_as_the_means(
     assert "acts on the variance" in words and "raises" not in words
 
 
-def test_a_population_acts_as_most_of_its_subjects_do_and_says_what_its_strength_lacks():
+def test_a_population_acts_as_most_of_its_subjects_do():
     noises = np.random.default_rng(0).normal(size=(6, 2, 800))
     values = [np.column_stack([x, y * np.exp(np.roll(x, 2) / 2)]) for x, y in noises]
     result = fit_given(values, [(1, 0)], subjects=[*"abcdef"])
     (edge,) = result.edges
     assert (edge["acts_on"], edge["lag"], edge["sign"]) == ("variance", 2, 1)
-    for listing in (Listing(), Listing(subject="a")):
-        assert "a strength leaves out" in graph_view(result, listing)["tables"][0]["about"]
+
+
+@pytest.mark.parametrize("subjects", [None, np.arange(12) // 2], ids=["one", "six"])
+def test_a_variance_in_one_condition_is_drawn_and_is_said_not_to_be_compared(subjects, tmp_path):
+    noises = np.random.default_rng(0).normal(size=(12, 2, 800))
+    values = [
+        np.column_stack([x, y * np.exp(at % 2 * np.roll(x, 1) / 2)])
+        for at, (x, y) in enumerate(noises)
+    ]
+    values = np.array(values) if subjects is None else values
+    result = gccore.fit(values, subjects=subjects, labels=[*"ab" * 6], by_label=True)
+    assert "the effect of x0 → x1 on the variance is not compared" in result.answer
+    assert result.plot("network").axes
