@@ -4,17 +4,14 @@ import argparse
 import os
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from math import ceil, isnan
+from math import ceil
 from multiprocessing import get_context
 from pathlib import Path
 
-import torch
-
 from gccore.classifier import weights
-from gccore.classifier.network import Weights
 from gccore.classifier.training.calibration import calibrate, calibration
 from gccore.classifier.training.corpus import feature_names, shard_path, write_shard
-from gccore.classifier.training.descent import train
+from gccore.classifier.training.descent import train_network
 
 SHARDS, EPOCHS, NETWORKS = 4000, 6, 2
 HELD_OUT_EVERY = 40  # these shards rescale the probabilities
@@ -40,24 +37,13 @@ def main() -> None:
         for done, _ in enumerate(written, 1):
             if done % 100 == 0:
                 print(f"{done} of {total} shards are simulated.", flush=True)
-        networks = [*pool.map(partial(_trained, shards, asked.epochs), range(NETWORKS))]
+        networks = [*pool.map(partial(train_network, shards, asked.epochs), range(NETWORKS))]
     calibrate(networks, held_out)
     made, names = asked.folder / weights.SHIPPED.name, feature_names()
     weights.save(networks, names, made)
     unseen = [shard_path(corpus, number) for number in range(asked.shards, total)]
     print(*calibration(weights.load(names, made), unseen), sep="\n")
     print(f"To use the weights, copy {made} into {weights.SHIPPED.parent}.")
-
-
-def _trained(shards: list[Path], epochs: int, number: int) -> Weights:
-    """One of the networks, on one core. Its number seeds its start and its order of shards."""
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
-    checkpoint = shards[0].with_name(f"network-{number}-{len(shards)}-{epochs}.pt")
-    for share, loss, network in train(shards, epochs, number, checkpoint):  # noqa: B007
-        how = "from an earlier run" if isnan(loss) else f"with a loss of {loss:.4f}"
-        print(f"{share:.0%} of network {number + 1} is trained, {how}.", flush=True)
-    return network
 
 
 if __name__ == "__main__":

@@ -22,6 +22,17 @@ DROPPED, NOISE = 0.05, 0.03  # a share of the features; and the spread added to 
 STEPS_PER_CHECKPOINT = 1000
 
 
+def train_network(shards: Sequence[Path], epochs: int, number: int) -> Weights:
+    """One of the networks, on one core. Its number seeds its start and its order of shards."""
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
+    checkpoint = shards[0].with_name(f"network-{number}-{len(shards)}-{epochs}.pt")
+    for share, loss, network in train(shards, epochs, number, checkpoint):  # noqa: B007
+        how = "from an earlier run" if np.isnan(loss) else f"with a loss of {loss:.4f}"
+        print(f"{share:.0%} of network {number + 1} is trained, {how}.", flush=True)
+    return network
+
+
 def train(
     shards: Sequence[Path], epochs: int, seed: int, checkpoint: Path
 ) -> Iterator[tuple[float, float, Weights]]:
