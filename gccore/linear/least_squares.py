@@ -143,7 +143,8 @@ class LeastSquares:
                     robust = np.fmin(found, robust) if errors == "cautious" else robust
                     found = np.where(np.isnan(found), np.nan, robust)
                 chi_squares[places, at] = found
-        chi_squares /= self.sample.nuisance.inflation
+        # Rounding can take a robust statistic below 0, where channels nearly fix each other.
+        chi_squares = chi_squares.clip(0) / self.sample.nuisance.inflation
         if leaks.any():
             leaked = np.array([[leaks[group].max()] for group in groups]) * self.rows**0.5
             chi_squares = np.square((np.sqrt(chi_squares) - leaked).clip(0))
