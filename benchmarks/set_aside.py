@@ -11,7 +11,15 @@ import numpy as np
 from numpy.random import Generator
 from scipy import linalg, signal
 
-from benchmarks.kinds import Pairs, autoregression, delayed, graph, sampled, switching, wandering
+from benchmarks.kinds.pieces import (
+    Pairs,
+    autoregression,
+    delayed,
+    graph,
+    sampled,
+    switching,
+    wandering,
+)
 from benchmarks.recordings import Made
 from benchmarks.systems import as_series
 from gccore.base.arrays import Array

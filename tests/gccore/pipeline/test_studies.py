@@ -10,7 +10,7 @@ import statsmodels.api as sm
 from scipy import stats
 
 import gccore
-from benchmarks.kinds import volatility_spillover
+from benchmarks.kinds.dynamics import volatility_spillover
 from gccore import InputError, Result
 from gccore.evaluation.studies import Coupling, Population
 from gccore.granger.study.second_level import GroupModel
