@@ -58,6 +58,11 @@ def spoiled(*recorders: recordings.Recorder) -> Callable[[Generator], Made]:
     return partial(recordings.recorded(record), edges=0)
 
 
+def shared_variance(rng: Generator) -> Series:
+    """Without the channel that sets every variance, which truly leads."""
+    return as_series(systems.garch(rng).values[:, 1:])
+
+
 def steady_hum(rng: Generator) -> Made:
     wave = np.sin(2 * np.pi * 50 * np.arange(600)[:, None] / 600 + rng.uniform(0, 6, 4))
     values = systems.plain(rng)[:600, :4] + rng.uniform(1, 5, 4) * wave
@@ -107,6 +112,7 @@ LAYOUTS: dict[str, Callable[[Generator], tuple[Array, Array, float]]] = {
 }
 NULLS: dict[str, Callable[[Generator], Made]] = {
     **{name: edgeless(make) for name, make in systems.EDGELESS.items()},
+    "Shared GARCH variance": edgeless(shared_variance),
     "Sources mixed at random": edgeless(systems.mixed),
     **{
         f"Rhythms: {name.lower()}": partial(recordings.RECORDINGS[name], edges=0)

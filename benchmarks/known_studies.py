@@ -35,13 +35,13 @@ def population(path: Path) -> dict[str, Any]:
 
 
 def groups(path: Path, seed: int | None) -> dict[str, Any]:
-    """With a seed, the subjects' groups are shuffled. call_by=test only spares the classifier."""
+    """With a seed, the subjects' groups are shuffled."""
     with np.load(path) as arrays:
         values, subjects, labels = (arrays[key] for key in ("X", "subjects", "labels"))
     if seed is not None:
         _, firsts, whose = np.unique(subjects, return_index=True, return_inverse=True)
         labels = np.random.default_rng(seed).permutation(labels[firsts])[whose]
-    settings = {"by_label": True, "bands": "eeg", "call_by": "test", "read": {"sampling_rate": 256}}
+    settings = {"by_label": True, "bands": "eeg", "read": {"sampling_rate": 256}}
     result = gccore.fit(values, labels=labels, subjects=subjects, **settings)
     return {"differences": len(result.differences)}
 
