@@ -6,7 +6,7 @@ Importing this module does not load torch. That happens when a fit first needs i
 import json
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from importlib.metadata import version
@@ -23,6 +23,7 @@ from gccore.base.memory import memory_limit
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
 from gccore.data.design import StudyOutline, outline_from_json
+from gccore.data.head import ON_A_HEAD
 from gccore.data.series import Outline, Series
 from gccore.data.step import step_of
 from gccore.data.study import Data
@@ -30,12 +31,14 @@ from gccore.evaluation.truth import Truth
 from gccore.models.catalog import MODELS, find_model, resolve
 from gccore.pipeline import admission
 from gccore.pipeline.study.scope import find_scope, pooled_settings
-from gccore.prepare.expectation import expected
+from gccore.prepare.expectation import done_unasked, expected
 from gccore.prepare.steps import prepared
+from gccore.results.components import Unmixing
 from gccore.results.result import Result
 from gccore.runtime import records, slices
 from gccore.runtime.costs import Cost, Machine
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
+from gccore.settings.components import NAMING_NODES
 from gccore.settings.preparation import Preparation
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
@@ -45,6 +48,7 @@ if TYPE_CHECKING:
     from gccore.pipeline.fit import Fit
     from gccore.pipeline.one_graph import OneGraphFit
     from gccore.pipeline.study.fit import StudyFit
+    from gccore.pipeline.unmixed import UnmixedFit
 
 __all__ = [
     "DEFAULT_MODEL",
@@ -160,12 +164,15 @@ class Analysis:
 
     def combine(self, finished: Outcomes, truth: Truth | None = None) -> Result:
         """Make the result. Only this step sees a truth."""
-        result = self._fit.combine(_found(finished))
+        result, fit = self._fit.combine(_found(finished)), self._fit
+        if self.settings.components:
+            fit = cast("UnmixedFit", fit).of_sources(finished[0][1].found)
+        fit = cast("Fit[Any] | StudyFit", fit)
         if truth is not None:
             from gccore.evaluation import metrics  # scikit-learn takes long to load
 
-            outline = replace(self._fit.outline, channels=self.series.channels)
-            result = metrics.scored(result, _aligned(truth, outline, self._fit.recipe))
+            outline = replace(fit.outline, channels=self.series.channels)
+            result = metrics.scored(result, _aligned(truth, outline, fit.recipe))
         unread = [name for name in self.series.columns if name not in self.series.channels]
         removed = [
             {"kind": "channel", "channel": name} for name in unread if not self.settings.channels
@@ -177,7 +184,8 @@ class Analysis:
             result,
             graph=replace(result.graph, listings=result.graph.listings | {"removed": removed}),
             settings=result.settings | self.settings.preparation().asked(),
-            provenance=self._provenance(finished, past) | result.provenance,
+            provenance=self._provenance(fit, finished, past) | result.provenance,
+            positions=_positions(self.series.outline(), result) or None,
         )
 
     @shared_property
@@ -185,20 +193,32 @@ class Analysis:
         return check(self.settings, self.series.outline(), None, self.limits)
 
     @shared_property
-    def _fit(self) -> "Fit[Any] | StudyFit":
+    def _fit(self) -> "Fit[Any] | StudyFit | UnmixedFit":
+        if self.settings.components:
+            from gccore.pipeline.unmixed import UnmixedFit
+
+            return UnmixedFit(self.series, self.settings, self._fit_of_nodes)
+        return self._fit_of_nodes(None)
+
+    def _fit_of_nodes(self, unmixing: Unmixing | None) -> "Fit[Any] | StudyFit":
+        """They are the channels, or with an unmixing, the sources."""
+        fit_of = partial(self._fit_of, unmixing)
         if isinstance(self.series, Series):
-            return self._fit_of(self.series, self.settings)
+            return fit_of(self.series, self.settings)
         from gccore.pipeline.study.fit import StudyFit
 
         model = find_model(self.settings.model)
-        return StudyFit(self.series, self.settings, model, self.limits, self._fit_of)
+        return StudyFit(self.series, self.settings, model, self.limits, fit_of, unmixing)
 
-    def _fit_of(self, series: Series, settings: Settings) -> "Fit[Any]":
+    def _fit_of(self, unmixing: Unmixing | None, series: Series, settings: Settings) -> "Fit[Any]":
         from gccore.pipeline.at_once import AtOnceFit
         from gccore.pipeline.views import ViewsFit
 
         fit_class = find_model(settings.model).fit_class()
         series = prepared(series, settings.preparation(), settings.covariates)
+        if unmixing:
+            series = unmixing.applied(series)
+            settings = settings.changed(covariates=[*unmixing.artefacts, *settings.covariates])
         within_limits = partial(resolve, limits=self.limits)
         if has_views(settings):
             inner = cast("type[OneGraphFit[Any]]", fit_class)
@@ -206,9 +226,11 @@ class Analysis:
         fit = fit_class(series, settings, within_limits)
         return AtOnceFit(fit) if fit.is_quick else fit
 
-    def _provenance(self, finished: Outcomes, max_lag: int) -> dict[str, Any]:
-        outline, outcomes = self._fit.outline, [outcome for _, outcome in finished]
-        series = self._fit.series
+    def _provenance(
+        self, fit: "Fit[Any] | StudyFit", finished: Outcomes, max_lag: int
+    ) -> dict[str, Any]:
+        outline, outcomes = fit.outline, [outcome for _, outcome in finished]
+        series = fit.series
         step, kinds = step_of(series), {"angles": series.angles, "categories": series.categories}
         return {
             "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
@@ -222,6 +244,7 @@ class Analysis:
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
             **json.loads(json.dumps({key: it for key, it in kinds.items() if it})),
             **self.series.origin,
+            **done_unasked(self.series.outline(), self.settings),
             "given": self.settings.model_dump(
                 mode="json", exclude_defaults=True, exclude={"device"}
             ),
@@ -237,6 +260,8 @@ def check(
 
 def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Settings) -> Cost:
     model = find_model(settings.model)
+    if settings.components:
+        _refuse_names_of_nodes(settings, truth)
     if isinstance(outline, StudyOutline):
         scope = find_scope(model, settings, outline, limits)
         after, recipe = scope.whole, resolve(scope.settings, scope.typical or scope.whole, limits)
@@ -258,11 +283,23 @@ def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Sett
     return cost
 
 
+def _refuse_names_of_nodes(settings: Settings, truth: Truth | None) -> None:
+    given = [name for name in NAMING_NODES if getattr(settings, name)]
+    for name in [*given, *["A truth"] * (truth is not None)]:
+        raise InputError(
+            f"{name} names channels, and with components the sources have no names until they are "
+            "found. Leave one of the two out.",
+            "components",
+        )
+
+
 def describe(data: Data) -> dict[str, Any]:
-    """How the data were read, with the angles and mistyped values that a default fit would find."""
-    if not isinstance(data, Series):
-        return data.describe()
-    return data.describe() | {"notes": [*map(str, prepared(data, Preparation(), []).notes)]}
+    """How the data were read, with the step, angles and mistyped values of a default fit."""
+    described = data.describe()
+    with suppress(InputError):  # a fit with other settings may still work
+        if isinstance(data, Series):
+            described["notes"] = [*map(str, prepared(data, Preparation(), []).notes)]
+    return described
 
 
 def count_cores() -> int:
@@ -292,7 +329,8 @@ def load_models() -> None:
     import gccore.networks.engine
     import gccore.networks.fused.linear
     import gccore.pipeline.at_once
-    import gccore.pipeline.study.fit  # noqa: F401
+    import gccore.pipeline.study.fit
+    import gccore.pipeline.unmixed  # noqa: F401
 
     for model in MODELS.values():
         model.fit_class()
@@ -367,6 +405,16 @@ def _aligned(truth: Truth, outline: Outline, recipe: Recipe) -> Array:
     if recipe.blocks:
         outline = replace(outline, channels=recipe.names, columns=recipe.names)
     return truth.aligned(outline, recipe.names)
+
+
+def _positions(outline: Outline, result: Result) -> dict[str, Any]:
+    """Those in the file. A map can be of one type of sensor only."""
+    names = [name for name in result.sensors or result.channels if name in outline.positions]
+    if result.sensors and (
+        types := [*filter({*map(outline.types.get, names)}.__contains__, ON_A_HEAD)]
+    ):
+        names = [name for name in names if outline.types.get(name) == types[0]]
+    return {name: [*outline.positions[name]] for name in names}
 
 
 def _found(finished: Outcomes) -> Finished:

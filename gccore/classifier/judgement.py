@@ -41,7 +41,8 @@ def judge(
     features = gather(recording, horizon, max_lag, device)
     inputs = features.pairs, features.channels, np.array(recording.known)
     placed = (to_device(it[None].astype(np.float32), device) for it in inputs)
-    logits = mean_logits(weights.load(features.names, device=device), *placed)
+    path = weights.FOR_SOURCES if recording.unmixed else weights.SHIPPED
+    logits = mean_logits(weights.load(features.names, path, device), *placed)
     ways = to_host(logits.ways[0]) - np.dstack([0 * rarity, rarity, rarity.T, rarity + rarity.T])
     edges, links = (it * ~np.eye(len(ways), dtype=bool) for it in probabilities(ways))
     conditions = dict(zip(CONDITIONS, expit(to_host(logits.conditions[0])).tolist(), strict=True))

@@ -26,6 +26,7 @@ class Recording:
     is_category: Array  # (channel,): true if its values are known to have no order
     known: Known
     clean: bool = True  # what the clock explains may be taken out of it
+    unmixed: bool = False  # its channels are the components that gclab made of some sensors
 
     @classmethod
     def of(cls, data: Standardised, assumed: Collection[str] = ()) -> "Recording":

@@ -10,6 +10,7 @@ from gccore.base.placement import to_device
 from gccore.classifier.network import Weights
 
 SHIPPED = Path(__file__).with_name("weights.npz")
+FOR_SOURCES = SHIPPED.with_name("weights_for_sources.npz")  # those, trained on from there
 
 
 def save(networks: Sequence[Weights], features: tuple[str, ...], path: Path) -> None:

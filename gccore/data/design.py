@@ -13,6 +13,7 @@ from gccore.data.labels import class_names, folded
 from gccore.data.series import Outline, Traits
 
 FEWEST_SUBJECTS = 5  # to test a population
+SHARED = ("channels", "columns", "categories", "types", "positions", "slower", "restated")
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,7 @@ class StudyOutline(Outline):
         return 2 * sum(count > 1 for count in counts) > len(counts)
 
     def of_subject(self, name: str) -> Outline:
-        shared: dict[str, Any] = {
-            "channels": self.channels,
-            "columns": self.columns,
-            "categories": self.categories,
-        }
-        return replace(self.subjects[name], **shared)
+        return replace(self.subjects[name], **{key: getattr(self, key) for key in SHARED})
 
     def trait_names(self) -> list[str]:
         return [*dict.fromkeys(name for ours in self.traits.values() for name in ours)]
@@ -108,6 +104,17 @@ def outline_from_json(stored: Mapping[str, Any]) -> Outline:
     return StudyOutline(**current)
 
 
+def of_channels(outlines: Sequence[Outline]) -> dict[str, Any]:
+    """The fields that `together` leaves out. All subjects are then prepared alike."""
+    merged = {
+        key: {name: it for each in outlines for name, it in getattr(each, key).items()}
+        for key in ("types", "positions", "slower")
+    }
+    restated = outlines[0].restated.items()
+    in_all = {name: it for name, it in restated if all(name in ours.restated for ours in outlines)}
+    return merged | {"restated": in_all}
+
+
 def together(outlines: Sequence[Outline]) -> Outline:
     """Of several series, laid end to end. It names no channels."""
     stretches: Counter[int] = Counter()
@@ -141,4 +148,5 @@ def together(outlines: Sequence[Outline]) -> Outline:
         filled_stretches=None if filled == stretches else sorted(filled.items()),
         categories=[*dict.fromkeys(name for each in outlines for name in each.categories)],
         text_columns={name: at for it in outlines[::-1] for name, at in it.text_columns.items()},
+        row_step=max(each.row_step for each in outlines),
     )

@@ -1,6 +1,7 @@
 """Several series as the trials of one, and some trials of one as a series."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -38,8 +39,17 @@ def concatenated(pieces: Sequence[Series], channels: Sequence[str]) -> Series:
         times=np.concatenate(times) if timed else None,
         dated=first.dated and timed,
         uneven=timed and any(piece.uneven for piece in pieces),
-        angles={name: turn for piece in pieces for name, turn in piece.angles.items()},
+        angles=_merged(pieces, "angles"),
         categories=categories,
+        types=_merged(pieces, "types"),
+        positions=_merged(pieces, "positions"),
+        slower=_merged(pieces, "slower"),
+        restated={
+            name: it
+            for name, it in first.restated.items()
+            if all(name in piece.restated for piece in pieces)
+        },
+        clock_changes=first.clock_changes if len(pieces) == 1 else (),
         text_columns={
             name: TextColumn(joined([_coded(piece, name) for piece in pieces]), place)
             for name, place in text.items()
@@ -69,6 +79,10 @@ def trials(series: Series, first: int, end: int) -> Series:
         ),
         subjects=series.subjects[first:end],
     )
+
+
+def _merged(pieces: Sequence[Series], key: str) -> dict[str, Any]:
+    return {name: it for piece in pieces for name, it in getattr(piece, key).items()}
 
 
 def _coded(series: Series, name: str) -> Coded:

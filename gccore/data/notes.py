@@ -17,6 +17,16 @@ WORDS = {
     "channel of such a column.",
     "auxiliary": "Left out, as trigger, head-position or system channels: {channels}. The read "
     "option channels can name them.",
+    "slower": "Logged less often than the rest: {channels}. The setting resample gives a step that "
+    "they share.",
+    "too slow": "Left out, as logged less often than the fit's step: {channels}. To fit them too, "
+    "set resample={step}.",
+    "restated": "These follow from another channel, so a fit takes only one of each such set: "
+    "{channels}. The setting channels can choose which.",
+    "binned": "The {count} events were counted in bins of {step}. The setting resample gives "
+    "another.",
+    "transformed": "Each series was transformed as the file's row of codes says, most often to the "
+    "difference in its log. For the levels, give the read option transform=false.",
     "other rate": "Left out, as not sampled at {rate} Hz like most of the values: {channels}. The "
     "read option channels can choose those of another rate.",
     "missing code": "{code} was taken to mean missing in {channels}.",
@@ -61,7 +71,9 @@ def doubt(text: str) -> SeriesNote:
 
 
 def could_change_the_answer(note: str) -> bool:
-    return is_of_kind(note, "doubt", "kept code", "other rate")
+    return is_of_kind(
+        note, "doubt", "kept code", "other rate", "too slow", "restated", "binned", "transformed"
+    )
 
 
 def narrowed(notes: Iterable[str], wanted: Callable[[str], bool]) -> tuple[str, ...]:

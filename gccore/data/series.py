@@ -16,12 +16,16 @@ from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.base.sharing import shared_property
 from gccore.data.categories import Coded, TextColumn
+from gccore.data.event_list import EventList
+from gccore.data.head import Position
 from gccore.data.labels import class_names, folded, respellings
 from gccore.data.notes import SeriesNote, from_store, is_of_kind, to_store
 
 # Holes are filled only if the rows with this long a past would otherwise fall below that share.
 USUAL_PAST, HARMLESS_SHARE = 10, 0.85
 LONGEST_SHARED_HOLE = 3  # samples; a longer one in every channel is a break in the recording
+MOST_STEPS = 10_000  # that are looked at to tell the usual one
+BY_CHANNEL = ("angles", "categories", "types", "positions", "slower")  # the fields of a Series
 
 Traits = Mapping[str, Mapping[str, str]]  # what is known of each subject, such as its group or age
 
@@ -57,6 +61,14 @@ class Outline:
     filled_stretches: Sequence[Sequence[int]] | None = None
     categories: Sequence[str] = ()
     text_columns: Mapping[str, int] = field(default_factory=dict)  # each with its place
+    # These four are as a Series has them.
+    types: Mapping[str, str] = field(default_factory=dict)
+    positions: Mapping[str, Position] = field(default_factory=dict)
+    slower: Mapping[str, float] = field(default_factory=dict)
+    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    row_step: float = 0.0  # the usual time between samples, in the unit of `span`; 0 if not known
+    lists_events: bool = False  # it can be counted again at any step
+    transformed: bool = False  # by the codes in its file
 
     def when_filled(self, clean: bool = True) -> "Outline":
         """Data that are not to be cleaned keep their holes."""
@@ -120,6 +132,15 @@ class Series:
     categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     text_columns: Mapping[str, TextColumn] = field(default_factory=dict)
     mistyped: tuple[dict[str, Any], ...] = ()  # the values made missing, as `removed` lists them
+    types: Mapping[str, str] = field(default_factory=dict)  # of the sensors, as MNE names them
+    positions: Mapping[str, Position] = field(default_factory=dict)  # those that the file has
+    # For each channel that is logged less often than the rows, how many rows its own step is.
+    slower: Mapping[str, float] = field(default_factory=dict)
+    # For each channel that is a function of another: that one's name, and the function in words.
+    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # From each of these times on, the local clock is ahead of `times` by so many seconds.
+    clock_changes: tuple[Sequence[float], ...] = ()
+    event_list: EventList | None = None  # what the values count, if the file was such a list
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -130,7 +151,7 @@ class Series:
         if repeated := [name for name, count in Counter(self.channels).items() if count > 1]:
             raise InputError(f"More than one channel is named {listed(repeated)}. Rename them.")
         object.__setattr__(self, "columns", self.columns or self.channels)
-        for key in ("angles", "categories"):  # so that they follow any choice of channels
+        for key in BY_CHANNEL:  # so that they follow any choice of channels
             ours = {name: it for name, it in getattr(self, key).items() if name in self.channels}
             object.__setattr__(self, key, ours)
 
@@ -162,7 +183,7 @@ class Series:
         arrays = {key: getattr(self, key) for key in ("values", "labels", "times")}
         taken = {key: array[samples] for key, array in arrays.items() if array is not None}
         text = {name: it.taking(samples) for name, it in self.text_columns.items()}
-        return replace(self, **taken, text_columns=text, **changes)
+        return replace(self, **taken, text_columns=text, event_list=None, **changes)
 
     def fillable(self) -> Array:
         """(sample,): true if it has two channels, or lies in a short hole between such samples."""
@@ -218,7 +239,30 @@ class Series:
             filled_stretches=self._filled_stretches(),
             categories=[*self.categories],
             text_columns={name: it.place for name, it in self.text_columns.items()},
+            types=self.types,
+            positions=self.positions,
+            slower=self.slower,
+            restated=self.restated,
+            row_step=self.row_step,
+            lists_events=self.event_list is not None,
+            transformed=any(is_of_kind(note, "transformed") for note in self.notes),
         )
+
+    def clock(self) -> Array:
+        """(sample,): the times, or else the seconds or the samples since each trial began."""
+        if self.times is not None and np.isfinite(self.times).any():
+            return self.times
+        samples = np.arange(len(self.values))
+        return np.asarray(since(np.isin(samples, self.trial_starts)) / (self.sampling_rate or 1))
+
+    @property
+    def row_step(self) -> float:
+        """The usual time from one sample to the next, in the unit of the clock."""
+        if self.sampling_rate or self.times is None:
+            step = 1 / (self.sampling_rate or 1)  # that of a logger's minutes is rounded
+            return round(step) if abs(step - round(step)) < 1e-5 * step else step
+        steps = np.diff(self.times[:MOST_STEPS])
+        return float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
 
     def noting(self, *notes: str) -> "Series":
         """With those notes too. None is given twice."""
@@ -230,7 +274,8 @@ class Series:
 
     def with_missing_count(self) -> "Series":
         """With a note of how many samples have a missing value now, if any has."""
-        count = np.count_nonzero(~np.isfinite(self.values).all(axis=1))
+        is_slower = np.isin(self.channels, [*self.slower])  # to wait for a reading is no hole
+        count = np.count_nonzero(~(np.isfinite(self.values) | is_slower).all(axis=1))
         note = SeriesNote("missing count", count=count, samples=len(self.values))
         return self.without_missing_count().noting(*[note] if count else [])
 
@@ -307,6 +352,9 @@ class Series:
         fields["text_columns"] = {name: (it.coded.levels, it.place) for name, it in text.items()}
         if text:
             arrays["text_codes"] = np.array([it.coded.codes for it in text.values()], np.float16)
+        if events := fields.pop("event_list"):
+            fields["event_kinds"] = events.names
+            arrays |= {f"event_{key}": getattr(events, key) for key in EventList.ARRAYS}
         np.savez(file, fields=np.frombuffer(json.dumps(fields).encode(), np.uint8), **arrays)
 
     @classmethod
@@ -329,6 +377,9 @@ class Series:
                 name: TextColumn(Coded((*levels,), codes.astype(float)), place)
                 for (name, (levels, place)), codes in text
             }
+            if names := fields.pop("event_kinds", None):
+                lists = (arrays.pop(f"event_{key}") for key in EventList.ARRAYS)
+                fields["event_list"] = EventList(names, *lists)
             series = cls(**fields, **arrays)
         return series.with_one_spelling()  # a stored dataset may hold a label in two spellings
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gccore.data.series import Series
+from gccore.data.bins import DAY
+from gccore.data.series import MOST_STEPS, Series
 
-DAY = 86_400
 SECONDS = {
     "second": 1,
     "day": DAY,
@@ -20,7 +20,6 @@ CALENDAR_SLACK = 0.1  # months differ in length by this share
 YEARS = 1500, 2200  # whole numbers in a column of times that stay within these are years
 SLOW_SECONDS = 60
 ROUNDED_RATE = 0.005
-MOST_STEPS = 10_000
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Asking the classifier about a graph's edges, within what the user has ruled out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -65,7 +65,8 @@ def _classify(
     from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
     from gccore.pipeline import hidden_paths
 
-    recording, horizon = Recording.of(data, recipe.assume), horizon_of(recipe)
+    recording = replace(Recording.of(data, recipe.assume), unmixed=bool(recipe.components))
+    horizon = horizon_of(recipe)
     nodes, totals = len(recipe.nodes), np.flatnonzero(data.is_total)
     channels, rarity = np.arange(recording.channels), np.broadcast_to(0.0, 2 * [recording.channels])
     if recording.channels > screening.channels_at_once(horizon):

@@ -10,6 +10,7 @@ from scipy import special
 
 from gccore.base.arrays import Array, by_block
 from gccore.linear.intervals import TINY, Estimate
+from gccore.linear.spectral.directed import directed
 from gccore.linear.spectral.effects import Effects
 from gccore.linear.spectral.nodes import Nodes
 from gccore.linear.spectral.signals import Signals
@@ -116,7 +117,7 @@ def _measure(
     notes += frequencies.notes()
     if recipe.clean and not recipe.spectrum_order and own.signals.ends_at(own.order):
         notes.append(Note.of("smooth spectra", order=own.order))
-    spectrum = _spectrum(own, frequencies, recipe, seen) if recipe.spectrum else None
+    spectrum = _spectrum(own, frequencies, recipe, seen, data.units[1]) if recipe.spectrum else None
     bands = _bands(own, frequencies, recipe, seen, guard, notes) if recipe.bands else None
     return replace(found, spectrum=spectrum, bands=bands)
 
@@ -183,13 +184,19 @@ def of_its_own_order(signals: Signals, recipe: Recipe) -> Effects:
     return Effects(signals, max(signals.best_order(longest), min(least, longest)))
 
 
-def _spectrum(effects: Effects, frequencies: Frequencies, recipe: Recipe, seen: Array) -> Spectrum:
+def _spectrum(
+    effects: Effects, frequencies: Frequencies, recipe: Recipe, seen: Array, units: Array
+) -> Spectrum:
+    """units are the nodes' standard deviations."""
     cycles, allowed = frequencies.grid / frequencies.rate, recipe.open_pairs
     shown = frequencies.held.holds(cycles)
-    arrays = np.full((3, *allowed.shape, len(cycles)), np.nan)
+    arrays = np.full((3 if recipe.blocks else 5, *allowed.shape, len(cycles)), np.nan)
     if shown.any():
         estimate = effects.spectrum(cycles[shown]).over(seen[:, :, None])
-        arrays[..., shown] = estimate.raw, *estimate.interval()
+        arrays[:3, ..., shown] = estimate.raw, *estimate.interval()
+        if not recipe.blocks:
+            steps = cycles[shown] * effects.signals.stride
+            arrays[3:, ..., shown] = directed(effects.model, effects.signals.nodes, units, steps)
     arrays[:, ~allowed] = np.nan
     return Spectrum(frequencies.grid, frequencies.unit, *arrays.round(DECIMALS))
 

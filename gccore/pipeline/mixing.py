@@ -50,7 +50,8 @@ def guard_for(
     if series.uneven:
         return None
     filtered = bool(filtered or effects.signals.floor or frequencies.held.holes)
-    if filtered or (_could_mix(series, recipe) and effects.shows_mixing()):
+    # Components are made to have uncorrelated innovations, however much they still leak.
+    if filtered or recipe.components or (_could_mix(series, recipe) and effects.shows_mixing()):
         return Guard(frequencies.lines)
     return None
 

@@ -152,6 +152,12 @@ class Model(ABC, Generic[ItsRecipe]):
 
 
 def _check_assumptions(settings: Settings, outline: Outline) -> None:
+    if "separate_sensors" in settings.assume and settings.components:
+        raise InputError(
+            "assume=separate_sensors is never true of components: each still holds a little of the "
+            "others. Leave one of the two out.",
+            "assume",
+        )
     if "separate_sensors" in settings.assume and are_plainly_eeg(outline.channels):
         raise InputError(
             f"assume=separate_sensors is never true of electrodes on a scalp, as "

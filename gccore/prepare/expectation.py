@@ -3,14 +3,16 @@
 It errs on the side of more rows, so a job that is refused on it could never have worked.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
-from math import ceil
+from math import ceil, inf
 from typing import Any
 
 import numpy as np
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
+from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.series import Outline
 from gccore.prepare.naming import (
     ALL,
@@ -22,9 +24,14 @@ from gccore.prepare.naming import (
     named,
     no_logarithm,
     refuse_among,
+    slow_channels,
     with_text_columns,
 )
+from gccore.prepare.pace import bin_of, common_bin
+from gccore.prepare.reference import electrodes
+from gccore.settings.components import count_sources
 from gccore.settings.preparation import Preparation
+from gccore.settings.settings import Settings
 
 LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 
@@ -32,8 +39,36 @@ LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 def expected(
     outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
 ) -> Outline:
+    """With components, its channels are only as many as the sources will be."""
+    outline = _after_the_steps(outline, how, covariates, limits)
+    if not how.components:
+        return outline
+    others = [name for name in outline.channels if name in covariates]
+    count = count_sources(how.components, len(outline.channels) - len(others), outline.rows(0))
+    return replace(outline, channels=[*(f"IC{at + 1}" for at in range(count)), *others])
+
+
+def done_unasked(outline: Outline, settings: Settings) -> dict[str, Any]:
+    """For a result's provenance: the steps that the data call for, which no setting spells out."""
+    outline, found = with_text_columns(outline, settings), dict[str, Any]()
+    names = kept_channels(outline, settings, settings.covariates)
+    if step := common_bin(outline, settings, names):
+        found["rebinned"] = {"step": str(step), "of": "asked" if settings.resample else "shared"}
+    if outline.lists_events:
+        found["rebinned"] = {"step": str(step or bin_of(1, outline)), "of": "events"}
+    if not settings.channels and (restated := [it for it in outline.restated if it not in names]):
+        found["restated"] = restated
+    return found | ({"transformed": True} if outline.transformed else {})
+
+
+def _after_the_steps(
+    outline: Outline, how: Preparation, covariates: list[str], limits: Limits
+) -> Outline:
     outline = with_text_columns(outline.when_filled(how.clean), how)
     names = kept_channels(outline, how, covariates)
+    if how.reference:
+        electrodes(outline, how, covariates)  # for its refusals
+    outline = _at_one_step(outline, how, covariates, names, limits)
     _check_categories(outline, how, names)
     logged = logged_channels(outline, how, names)
     ranged = how.start_time is not None or how.stop_time is not None
@@ -87,6 +122,47 @@ def expected(
         trial_length=longest,
         classes=classes,
         scored=False,
+    )
+
+
+def _at_one_step(
+    outline: Outline, how: Preparation, covariates: list[str], names: Sequence[str], limits: Limits
+) -> Outline:
+    if len(names) < 2 and (slow := slow_channels(outline, how, covariates)):
+        longer = bin_of(min(outline.slower[name] for name in slow), outline).typed()
+        raise InputError(
+            f"{listed(slow)} are logged less often than resample, which leaves no graph. Set "
+            f"resample={longer}.",
+            "resample",
+        )
+    if not (step := common_bin(outline, how, names)):
+        return outline
+    row_step = outline.row_step or 1 / (outline.sampling_rate or inf)  # one of format 2 has none
+    if not row_step:
+        return replace(outline, sampling_rate=step.rate(outline.dated))
+    factor = step.length / row_step
+    # A bin may hold fewer rows than it has room for, as a month of trading days does.
+    reach = (outline.span[1] - outline.span[0]) / step.length + 2
+    rows = outline.samples / outline.n_trials
+    length = ceil(max(rows / factor, min(reach, rows)))
+    if length * outline.n_trials <= FEWEST_ROWS:
+        raise InputError(
+            f"At a step of {step} there are at most {length * outline.n_trials} samples, and a fit "
+            f"needs over {FEWEST_ROWS}. Give a longer series, or a shorter resample.",
+            "resample",
+        )
+    limits.check_size(ceil(outline.samples / factor), len(names))
+    return replace(
+        outline,
+        stretches=[(length, outline.n_trials)],
+        samples=length * outline.n_trials,
+        trial_length=ceil(outline.trial_length / factor),
+        sampling_rate=step.rate(outline.dated),
+        not_positive=[],
+        durations={
+            name: [(ceil(size / factor) + 1, count) for size, count in each]
+            for name, each in outline.durations.items()
+        },
     )
 
 

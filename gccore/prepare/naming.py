@@ -7,7 +7,8 @@ from math import inf
 from gccore.base.errors import InputError, listed
 from gccore.data.categories import MOST_LEVELS
 from gccore.data.series import Outline, as_spelled
-from gccore.settings.preparation import MOST_DIFFERENCES, NO_ANGLES, Preparation
+from gccore.prepare.pace import too_slow
+from gccore.settings.preparation import AVERAGE, LAPLACIAN, MOST_DIFFERENCES, NO_ANGLES, Preparation
 
 ALL = "*"
 
@@ -37,9 +38,47 @@ def with_text_columns(outline: Outline, how: Preparation) -> Outline:
 
 def kept_channels(outline: Outline, how: Preparation, covariates: list[str]) -> tuple[str, ...]:
     """In the order in which they are named. Covariates are always kept, and otherwise go last."""
+    asked, slow = asked_channels(outline, how, covariates), slow_channels(outline, how, covariates)
+    return tuple(name for name in asked if name not in slow)
+
+
+def asked_channels(outline: Outline, how: Preparation, covariates: list[str]) -> list[str]:
+    """Without a reference, which has no signal left, and with one of each restated set."""
     asked = named(how.channels or [ALL], outline.channels, "channels")
     others = [name for name in outline.channels if name in covariates]
-    return tuple(dict.fromkeys([*asked, *others]))
+    gone = {*reference_channels(outline, how)}
+    if how.clean and outline.restated:
+        first: dict[str, str] = {}
+        for name in sorted(asked, key=lambda it: it in outline.restated):
+            if first.setdefault(_original(name, outline), name) != name:
+                gone.add(name)
+    return [*dict.fromkeys([*(name for name in asked if name not in gone), *others])]
+
+
+def slow_channels(outline: Outline, how: Preparation, covariates: list[str]) -> list[str]:
+    """Those that are left out for their step. By default, it suits any that the user names."""
+    insisted = [
+        *named([it for it in how.channels or () if it != ALL], outline.channels, "channels")
+    ]
+    return too_slow(
+        outline, how, asked_channels(outline, how, covariates), [*insisted, *covariates]
+    )
+
+
+def reference_channels(outline: Outline, how: Preparation) -> list[str]:
+    """Those that `reference` names, if it names any."""
+    if not how.reference or how.reference in ([AVERAGE], [LAPLACIAN]):
+        return []
+    try:
+        return [
+            as_spelled(name, outline.channels, "reference", "channels") for name in how.reference
+        ]
+    except InputError as error:
+        raise InputError(f"{error} It may also be average or laplacian.", "reference") from None
+
+
+def _original(name: str, outline: Outline) -> str:
+    return _original(outline.restated[name][0], outline) if name in outline.restated else name
 
 
 def logged_channels(outline: Outline, how: Preparation, kept: tuple[str, ...]) -> list[str]:

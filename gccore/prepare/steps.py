@@ -1,16 +1,17 @@
 """Preparing a series."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import compress, pairwise
 from math import ceil
 
 import numpy as np
 
-from gccore.base.arrays import Array
+from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
 from gccore.data.lagged import Standardised
-from gccore.data.notes import is_of_kind, narrowed
-from gccore.data.series import Series, has_no_logarithm
+from gccore.data.notes import SeriesNote, is_of_kind, narrowed
+from gccore.data.series import Outline, Series, has_no_logarithm
 from gccore.data.slicing import at_samples
 from gccore.prepare import filters
 from gccore.prepare.angles import find_angles, unwrapped
@@ -24,28 +25,46 @@ from gccore.prepare.naming import (
     differences,
     kept_channels,
     logged_channels,
+    named,
     no_logarithm,
+    slow_channels,
 )
+from gccore.prepare.pace import bin_of, common_bin
+from gccore.prepare.reference import referenced
+from gccore.prepare.resampling import counted_again, resampled
 from gccore.prepare.trials import around_events
 from gccore.prepare.typos import without_typos
 from gccore.prepare.uneven import with_dropped_samples
 from gccore.settings.preparation import Preparation
 
 
-def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
-    """The series after each step that was asked for. The covariates are always kept."""
+def prepared(
+    series: Series, how: Preparation, covariates: list[str], absent: Collection[str] = ()
+) -> Series:
+    """The series after each step that was asked for, up to any unmixing.
+
+    The covariates are always kept. `absent` channels only stand in for some that a subject lacks.
+    """
     series = with_text_channels(series, how)
-    series = with_dropped_samples(series) if how.clean else series
+    series = with_dropped_samples(series) if how.clean and not how.resample else series
     outline = series.outline()
     names = kept_channels(outline, how, covariates)
-    if how.asked().keys() - {"clean"}:
-        expected(outline, how, covariates)  # for its refusals
-        series = _selected(series, how, names)
+    if how.asked().keys() - {"clean"} or names != series.channels:
+        expected(outline, how.changed(components=None), covariates)  # for its refusals
+    step = common_bin(outline, how, names)
+    if step and series.event_list and step.unit != "month":
+        series, step = counted_again(series, step), None
+    series = referenced(series, how, covariates, absent) if how.reference else series
+    if how.asked().keys() - {"clean"} or names != series.channels:
+        series = _on_the_others(_selected(series, how, names), outline, how, covariates)
     series = with_categories(series, category_channels(outline, how, names))
     logged, turns = logged_channels(outline, how, names), angle_channels(outline, how, names)
     if look := how.angles is None and how.clean:
         turns = {**find_angles(series, [*series.categories, *logged * isinstance(how.log, list)])}
     series = unwrapped(series, turns, were_found=look)
+    if step:
+        series = resampled(series, step, was_asked=bool(how.resample)).with_missing_count()
+        series = with_dropped_samples(series) if how.clean else series
     as_read = series.values
     if logged := [name for name in logged if name not in turns]:
         series = _logarithm(series, np.isin(names, logged))
@@ -63,6 +82,25 @@ def prepared(series: Series, how: Preparation, covariates: list[str]) -> Series:
         series = with_categories(series, [*series.categories])  # some levels may be gone
     series = _detrended(series) if how.detrend else series
     return _with_angles_left(series, how, times) if turns else series
+
+
+def _on_the_others(
+    series: Series, read: Outline, how: Preparation, covariates: list[str]
+) -> Series:
+    """With a note on the channels that are too slow, and none on those that no longer matter."""
+    gone = ["slower", *["restated"] * (not how.clean or bool(how.channels))]
+    series = replace(series, notes=tuple(it for it in series.notes if not is_of_kind(it, *gone)))
+    asked = named(how.channels or [ALL], read.channels, "channels")
+    if how.channels and (
+        twice := [it for it in read.restated if it in {*asked} - {*series.channels}]
+    ):
+        series = series.noting(
+            SeriesNote("left out", twice, why="they follow from another channel")
+        )
+    if not (slow := slow_channels(read, how, covariates)):
+        return series
+    step = bin_of(max(read.slower[name] for name in slow), read)
+    return series.noting(SeriesNote("too slow", slow, step=step.typed()))
 
 
 def _with_angles_left(series: Series, how: Preparation, differenced: Array) -> Series:
@@ -104,8 +142,7 @@ def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Serie
 
 def _in_trial(series: Series) -> Array:
     """(sample,): how far each is from the start of its trial."""
-    samples = np.arange(len(series.values))
-    return np.asarray(samples - np.array(series.trial_starts)[series.trial_of(samples)])
+    return since(np.isin(np.arange(len(series.values)), series.trial_starts))
 
 
 def _within(series: Series, how: Preparation) -> Series:

@@ -12,6 +12,8 @@ from gccore.data.series import Series, as_spelled, find_name
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
+from gccore.readers.restated import find_restated
+from gccore.readers.slower import find_slower
 from gccore.readers.tables.cells import Spelling
 
 GLANCED_SAMPLES = 1000
@@ -36,12 +38,18 @@ def chosen(names: list[str], options: ReadOptions) -> Array:
 
 def select(series: Series, options: ReadOptions) -> Series:
     """Apply the options that bear on any format, and find what stands for a missing value."""
-    series = _as_asked(series, options)
+    series = _as_asked(_renamed(series, options.names) if options.names else series, options)
     codes = [code for word in options.missing if (code := Spelling().number(word)) is not None]
     series = without_missing_codes(series, codes)
     rate = options.sampling_rate or series.sampling_rate
     retimed = rate != series.sampling_rate and not series.dated
     return replace(series, sampling_rate=rate, times=None if retimed else series.times)
+
+
+def _renamed(series: Series, names: list[str]) -> Series:
+    if series.channels != tuple(f"x{at}" for at in range(len(series.channels))):
+        raise InputError("The channels have names already, so leave names out.", "names")
+    return replace(series, channels=(*names,), columns=())
 
 
 def _as_asked(series: Series, options: ReadOptions) -> Series:
@@ -61,7 +69,8 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
 
 def clean(series: Series) -> Series:
     """Leave out channels that are mostly missing, constant or copies; give labels one spelling."""
-    names, (sparse, constant) = np.array(series.channels, dtype=object), unusable(series.values)
+    series = replace(series, slower=find_slower(series) | dict(series.slower))
+    names, (sparse, constant) = np.array(series.channels, dtype=object), unusable(series)
     keep = ~(sparse | constant)
     among = np.flatnonzero(keep)
     pairs = find_copies(series.values if keep.all() else series.values[:, keep])
@@ -86,21 +95,27 @@ def clean(series: Series) -> Series:
         )
     if keep.sum() == 1 and not has_text:
         series = series.noting(SeriesNote("one series"))
+    restated = find_restated(series)
+    in_words = [f"{name} is {how} of {other}" for name, (other, how) in restated.items()]
+    series = replace(series, restated=restated).noting_channels(
+        SeriesNote("slower", series.slower), SeriesNote("restated", in_words)
+    )
     return series.with_one_spelling().with_missing_count()
 
 
-def unusable(values: Array) -> tuple[Array, Array]:
+def unusable(series: Series) -> tuple[Array, Array]:
     """Each (channel,): those that are mostly missing, and those of the rest that are constant.
 
     A channel that covers part of the time is kept. One that is seen only now and then is not, since
-    it has no steps from one sample to the next.
+    it has no steps from one sample to the next, unless it keeps to a step of its own.
     """
-    present = np.isfinite(values)
+    present = np.isfinite(values := series.values)
     counts = np.full(present.shape[1], len(values)) if present.all() else present.sum(axis=0)
     most = counts.max(initial=0)
     sparse = counts <= most / 2
     for at in np.flatnonzero(sparse & (counts >= max(LEAST_SHARE * most, FEWEST_ROWS))):
         sparse[at] = 3 * np.count_nonzero(present[1:, at] & present[:-1, at]) < counts[at]
+    sparse &= ~np.isin(series.channels, [*series.slower])
     constant, glance = np.zeros_like(sparse), values[:: 1 + len(values) // GLANCED_SAMPLES]
     # The glance spares most channels a pass over all their values.
     for at in np.flatnonzero(~sparse & (counts > 1)):

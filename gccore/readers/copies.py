@@ -21,7 +21,7 @@ def find_copies(values: Array) -> Iterator[tuple[int, int]]:
     for first, second in _candidates(values[:: 1 + len(values) // GLANCED_SAMPLES]):
         if counts[second] > counts[first]:
             first, second = second, first
-        if not gone & {first, second} and _is_copy(values[:, second], values[:, first]):
+        if not gone & {first, second} and is_copy(values[:, second], values[:, first]):
             gone.add(second)
             yield second, first
 
@@ -40,8 +40,11 @@ def _candidates(glance: Array) -> list[list[int]]:
     return [*np.argwhere(np.triu(alike | rare, 1)).tolist()]
 
 
-def _is_copy(copy: Array, original: Array) -> bool:
-    """Whether a straight line gives it, to within what the two were rounded by."""
+def is_copy(copy: Array, original: Array, coarseness: float | None = None) -> bool:
+    """Whether a straight line gives it, to within what the two were rounded by.
+
+    `coarseness` is that of an original which was computed from rounded values.
+    """
     both = np.isfinite(copy) & np.isfinite(original)
     if np.array_equal(copy, original, equal_nan=True):
         return True
@@ -55,7 +58,8 @@ def _is_copy(copy: Array, original: Array) -> bool:
     error, allowed = np.abs(y - slope * x).max(), DIGITS * np.diff(y).std() + 1e-12
     is_doubtful = allowed < error < 0.5 and len(x) >= FEWEST_ROUNDED
     if is_doubtful and min(len(np.unique(it)) for it in (x, y)) >= FEWEST_LEVELS:
-        rounding = resolution(np.column_stack([copy, original])[both]) / sizes @ [1, abs(slope)]
+        steps = resolution(np.column_stack([copy, original])[both])
+        rounding = np.array([steps[0], coarseness or steps[1]]) / sizes @ [1, abs(slope)]
         # Smooth channels may both move by less than their rounding, and still not be copies.
         allowed += SLACK * rounding / 2 * (rounding < 2 * np.diff(y).std())
     return bool(error <= allowed)

@@ -30,6 +30,11 @@ class ReadOptions(Options):
     subject: str | None = Field(
         default=None, description="The column of subjects; or 'file', 'folder' or 'trial'"
     )
+    kind: str | None = Field(
+        default=None, description="In a list of events, the column of their kinds; or none"
+    )
+    transform: bool = Field(default=True, description="Apply FRED-MD's row of transformations")
+    names: Listed[str] | None = Field(default=None, description="For channels that have none")
     missing: Listed[str] = Field(default=[], description="More values that mean missing")
     sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")
     axes: Listed[Literal["trials", "time", "channels"]] | None = Field(

@@ -27,7 +27,7 @@ from gccore.results.result import Result
 Json = dict[str, Any]
 MOST_DIFFERENCES = 10  # of one pair
 OF_EACH_STATE = ("network", "bands", "matrix", "spectra", "responses", "impulses", "lags")
-LEADING = ("differences", "windows", "bands", "network", "leaders", "matrix", "weights")
+LEADING = ("differences", "windows", "bands", "network", "leaders", "sources", "matrix", "weights")
 FURTHER = (
     *("states", "subjects", "spectrum", "time_frequency"),
     *("spectra", "responses", "impulses", "lags"),
@@ -156,6 +156,8 @@ def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> It
 
 def _can_show(result: Result, selection: Selection, name: str) -> bool:
     if name in ("differences", "windows", "weights", "subjects", "time_frequency", *OF_THE_FIT):
+        return True
+    if name == "sources":
         return True
     graph = selection.graph(result, must_be_fitted=False)
     match name:

@@ -7,7 +7,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.results.graph import Graph
 from gccore.results.measures import MEASURES, PAIR
-from gccore.results.spectra import as_one_family
+from gccore.results.spectra import Spectrum, as_one_family
 
 
 def without_nodes(graph: Graph, absent: Array) -> Graph:
@@ -25,8 +25,8 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
 
     spectrum = graph.spectrum
     if spectrum:
-        low, high = (None if it is None else blanked(it) for it in (spectrum.low, spectrum.high))
-        spectrum = replace(spectrum, values=blanked(spectrum.values), low=low, high=high)
+        arrays = {key: blanked(it) for key, it in spectrum.arrays().items()}
+        spectrum = Spectrum(spectrum.frequencies, spectrum.unit, **arrays)
     bands = graph.bands and [
         replace(
             band,

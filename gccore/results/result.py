@@ -49,6 +49,15 @@ class Result:
     contrasts: list[dict[str, Any]] | None = None  # of a study, with every pair's effect
     # Each channel's net flow, set against another condition's or group's. The surest come first.
     leader_contrasts: list[dict[str, Any]] | None = None
+    sensors: list[str] | None = None  # those that were unmixed, if the channels are sources
+    components: list[dict[str, Any]] | None = None  # each as a Component
+    positions: dict[str, Any] | None = None  # of the channels or the sensors, if the file has them
+
+    @property
+    def patterns(self) -> Array | None:
+        """(channel, sensor): how each source shows at the sensors."""
+        sources = (self.components or [])[: len(self.channels)]
+        return np.array([it["pattern"] for it in sources]) if sources else None
 
     @property
     def channels(self) -> list[str]:
@@ -248,7 +257,7 @@ class Result:
         always |= dict.fromkeys(("windows", "states", "subjects"))
         graph = self.graph.to_dict(self._words_of)
         graph |= {key: value for key, value in always.items() if key not in graph}
-        own = {key: getattr(self, key) for key in [*_own_keys(), "axes"]}
+        own = {key: getattr(self, key) for key in [*_own_keys(), "patterns", "axes"]}
         return {"channels": self.channels} | graph | own
 
     # These conveniences are the only code in gccore that imports from a layer above its own.

@@ -10,6 +10,7 @@ from gccore.base.arrays import Array, mean_where_known
 from gccore.results.flows import Flows
 from gccore.results.measures import step_up
 
+SPECTRUM_ARRAYS = ("values", "low", "high", "pdc", "dtf")
 # A band's measures, each (target, source), with their keys in one of its edges.
 BAND_MEASURES = {
     "strengths": "strength",
@@ -32,11 +33,23 @@ class Spectrum:
     values: Array
     low: Array | None = None  # the 95% interval, at each frequency by itself
     high: Array | None = None
+    # Partial directed coherence and the directed transfer function, from 0 to 1 and not in nats.
+    pdc: Array | None = None
+    dtf: Array | None = None
+
+    def arrays(self) -> dict[str, Array]:
+        """Those of SPECTRUM_ARRAYS that it has."""
+        return {name: it for name in SPECTRUM_ARRAYS if (it := getattr(self, name)) is not None}
 
     @classmethod
     def mean_of(cls, spectra: Sequence[Self]) -> Self:
-        values = mean_where_known([spectrum.values for spectrum in spectra])
-        return cls(spectra[0].frequencies, spectra[0].unit, values)
+        """It has no interval."""
+        means = {
+            name: mean_where_known(known)
+            for name in ("values", "pdc", "dtf")
+            if (known := [it.arrays()[name] for it in spectra if name in it.arrays()])
+        }
+        return cls(spectra[0].frequencies, spectra[0].unit, **means)
 
 
 @dataclass(frozen=True, eq=False)

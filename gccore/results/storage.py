@@ -16,7 +16,7 @@ from gccore.results.graph import Graph, Window
 from gccore.results.measures import LISTINGS, MEASURES
 from gccore.results.method import Method
 from gccore.results.notes import Note
-from gccore.results.spectra import BAND_MEASURES, Band, Spectrum
+from gccore.results.spectra import BAND_MEASURES, SPECTRUM_ARRAYS, Band, Spectrum
 
 
 def to_json(key: str, value: Any) -> Any:
@@ -98,9 +98,7 @@ def _mask(channels: list[str], edges: list[dict[str, Any]] | None) -> Array | No
 
 
 def _spectrum(stored: Mapping[str, Any]) -> Spectrum:
-    return Spectrum(
-        unit=stored["unit"], **_arrays(stored, ("frequencies", "values", "low", "high"))
-    )
+    return Spectrum(unit=stored["unit"], **_arrays(stored, ("frequencies", *SPECTRUM_ARRAYS)))
 
 
 def _band(channels: list[str], stored: Mapping[str, Any]) -> Band:

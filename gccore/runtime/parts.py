@@ -34,6 +34,7 @@ class Part(ABC, Generic[Whole, Found]):
 
     share: float  # of the whole fit, for progress
     chosen: dict[str, Any] = field(default_factory=dict)  # settings that earlier stages chose
+    unmixing: dict[str, Any] | None = None  # of the sensors, if the fit is of their sources
 
     @property
     def can_use_gpu(self) -> bool:

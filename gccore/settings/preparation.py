@@ -1,16 +1,20 @@
 """The settings that say how a series is prepared."""
 
+import re
 from datetime import UTC, date, datetime
 from math import inf
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
 from gccore.base.errors import InputError
 from gccore.base.options import Listed, Options, as_range
+from gccore.data.bins import Bin
+from gccore.settings.components import AUTO, MOST_SOURCES
 
 MOST_DIFFERENCES = 2
 NO_ANGLES = ["none"]
+AVERAGE, LAPLACIAN = "average", "laplacian"
 
 
 def _as_time(value: Any) -> Any:
@@ -42,6 +46,11 @@ Time = Annotated[float | str, BeforeValidator(_as_time)]
 class Preparation(Options):
     """What is done to the series before the fit, in this order."""
 
+    reference: Listed[str] | None = Field(
+        default=None,
+        min_length=1,
+        description="Reference the electrodes anew: average, laplacian, or to these channels",
+    )
     channels: Listed[str] | None = Field(
         default=None, min_length=1, description="Fit only these channels, in this order"
     )
@@ -56,6 +65,10 @@ class Preparation(Options):
     angles: Listed[str] | None = Field(
         default=None,
         description="Channels that wrap, as wind,hour:24; or none. Unset, plain ones are found",
+    )
+    resample: str | None = Field(
+        default=None,
+        description="Take means over this step, and sums of counts: 0.1s, 15min, 1h, 1D, 1M, 1Q",
     )
     log: Annotated[bool | Listed[str], Field(union_mode="left_to_right")] = Field(
         default=False,
@@ -86,10 +99,35 @@ class Preparation(Options):
         description="Seconds from an event to its trial's end; by default, the event's duration",
     )
     detrend: bool = Field(default=False, description="Remove a straight line from each trial")
+    components: int | Literal["auto"] | None = Field(
+        default=None, description="Unmix the sensors into this many sources, or auto, and fit those"
+    )
     clean: bool = Field(
         default=True,
         description="false fills no hole, removes no wild value, season or trend, and adds no lag",
     )
+
+    @field_validator("reference")
+    @classmethod
+    def _one_kind(cls, names: list[str] | None) -> list[str] | None:
+        word = names[0].lower() if names and len(names) == 1 else None
+        return [word] if word in (AVERAGE, LAPLACIAN) else names
+
+    @field_validator("resample", mode="before")
+    @classmethod
+    def _a_step(cls, step: Any) -> Any:
+        if step is not None and not isinstance(step, bool):
+            Bin.parse(step := str(step).strip())
+        return step
+
+    @field_validator("components", mode="before")
+    @classmethod
+    def _a_count_or_auto(cls, count: Any) -> Any:
+        if count is None or (text := str(count).strip().lower()) == AUTO:
+            return count and AUTO
+        if not re.fullmatch(r"[0-9]{1,3}", text) or not 2 <= int(text) <= MOST_SOURCES:
+            raise ValueError(f"Give auto, or a number of sources from 2 to {MOST_SOURCES}.")
+        return int(text)
 
     @field_validator("difference", mode="before")
     @classmethod
@@ -124,6 +162,10 @@ class Preparation(Options):
         if not isinstance(names, list):
             return names
         return [str(name) if isinstance(name, int) else name for name in names]
+
+    @property
+    def bin(self) -> Bin | None:
+        return Bin.parse(self.resample) if self.resample else None
 
     def asked(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

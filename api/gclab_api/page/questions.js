@@ -39,6 +39,13 @@ export function questionsFor(dataset) {
       asks: (given) => given.bands || given.spectrum,
     },
     {
+      title: "Among sources",
+      about: "For EEG and MEG: unmix the sensors, and find the edges among their sources.",
+      shows: ["components", "reference"],
+      starts: { components: "auto" },
+      asks: (given) => given.components && !(given.window || given.bands || given.by_label),
+    },
+    {
       title: "Across subjects",
       about: "The edges that hold in the population, and those that differ by condition, group or score.",
       shows: ["by_label", ...(traitsOf(dataset).length ? ["compare", "adjust_for"] : []), ...cutting],

@@ -6,7 +6,7 @@ import { CUTTING, questionsFor, traitsOf } from "./questions.js";
 import { settle } from "./batch.js";
 
 const USUAL = ["model", "max_lag", "fdr", "call_by"];
-const TITLES = { channels: "Channels", window: "Window", step: "Step", events: "Events", tmin: "From", tmax: "To", bands: "Bands", by_label: "Compare the conditions", compare: "Compare by", adjust_for: "Allow for" };
+const TITLES = { channels: "Channels", window: "Window", step: "Step", events: "Events", tmin: "From", tmax: "To", bands: "Bands", components: "Sources", reference: "Reference", by_label: "Compare the conditions", compare: "Compare by", adjust_for: "Allow for" };
 
 // `given` are the settings to start from, if they are not to follow from the data.
 export async function setup(dataset, given) {

@@ -4,8 +4,10 @@ A shard holds recordings with one number of channels, and depends only on the se
 number. So shards can be made on any number of cores, and a run that stops loses only those in hand.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +18,15 @@ from gccore.classifier.evidence.gathering import gather
 from gccore.classifier.known import Known
 from gccore.classifier.network import CONDITIONS
 from gccore.classifier.prior.drawing import draw_system
-from gccore.classifier.prior.system import System
+from gccore.classifier.prior.heads import draw_sources
+from gccore.classifier.prior.system import System, UnstableError
 from gccore.classifier.recording import USUAL_HORIZON, Recording
 
 # How often a shard has each number of channels.
 SIZES = {2: 6, 3: 9, 4: 8, 5: 9, 6: 8, 8: 11, 10: 17, 12: 8, 15: 7, 20: 9, 26: 3, 32: 3, 48: 1}
 WIDE, WIDE_SHARE = (64, 100), 0.025  # a network this large comes in short recordings, as genes do
 CHANNELS_PER_SHARD, MOST_RECORDINGS = 640, 80  # the first is over all its recordings
+SOURCE_SIZES, SOURCE_RECORDINGS = {3: 1, 4: 1, 6: 3, 8: 3, 10: 3, 12: 3, 15: 3, 18: 2, 21: 3}, 24
 HORIZONS = (USUAL_HORIZON,) * 8 + (64, 110)
 
 
@@ -46,23 +50,42 @@ def shard_path(folder: Path, number: int) -> Path:
     return folder / f"shard{number:06}.npz"
 
 
-def write_shard(folder: Path, seed: int, number: int) -> None:
+def write_shard(make: Callable[[int, int], Shard], folder: Path, seed: int, number: int) -> None:
     if not (path := shard_path(folder, number)).exists():
         draft = path.with_name(f"draft{number:06}.npz")
         with threadpool_limits(1):  # each core has a shard, and more threads would only fight
-            np.savez(draft, **vars(make_shard(seed, number)))
+            np.savez(draft, **vars(make(seed, number)))
         draft.replace(path)
 
 
 def make_shard(seed: int, number: int) -> Shard:
-    rng, shares = np.random.default_rng([seed, number]), np.array([*SIZES.values()])
-    channels, family = int(rng.choice([*SIZES], p=shares / shares.sum())), None
+    rng = np.random.default_rng([seed, number])
+    channels, family = _draw_size(rng, SIZES), None
     if rng.random() < WIDE_SHARE:
         channels, family = int(rng.choice(WIDE)), "genes"
+    count = min(CHANNELS_PER_SHARD // channels, MOST_RECORDINGS)
+    return _filled(rng, partial(draw_system, rng, channels, family), count)
+
+
+def make_shard_of_sources(seed: int, number: int) -> Shard:
+    """Each of its recordings has to be unmixed, so it holds fewer."""
+    rng = np.random.default_rng([seed, number, 1])
+    count = _draw_size(rng, SOURCE_SIZES)
+    return _filled(rng, partial(draw_sources, rng, count), SOURCE_RECORDINGS)
+
+
+def _draw_size(rng: np.random.Generator, sizes: dict[int, int]) -> int:
+    shares = np.array([*sizes.values()])
+    return int(rng.choice([*sizes], p=shares / shares.sum()))
+
+
+def _filled(
+    rng: np.random.Generator, draw: Callable[[], tuple[System, Known]], count: int
+) -> Shard:
     examples: list[tuple[Array, ...]] = []
-    while len(examples) < min(CHANNELS_PER_SHARD // channels, MOST_RECORDINGS):
-        with suppress(np.linalg.LinAlgError), np.errstate(all="ignore"):
-            system, facts = draw_system(rng, channels, family)
+    while len(examples) < count:
+        with suppress(np.linalg.LinAlgError, UnstableError), np.errstate(all="ignore"):
+            system, facts = draw()
             found = gather(as_recording(system), int(rng.choice(HORIZONS)))
             conditions = np.array([name in system.conditions for name in CONDITIONS])
             examples.append(

@@ -16,29 +16,32 @@ from gccore.classifier.training.muon import Muon
 from gccore.classifier.training.revealing import reveal
 
 RATE, DECAY, WARM_UP = 2e-3, 0.1, 200  # the last is in steps
+FURTHER_RATE = 6e-4  # for a network that has been trained before
 CONDITION_WEIGHT = 0.07  # in the loss, where the edges of one channel have 1
 USUAL_WEIGHT = 1.3  # of a recording
 DROPPED, NOISE = 0.05, 0.03  # a share of the features; and the spread added to the channels'
 STEPS_PER_CHECKPOINT = 1000
 
 
-def train_network(shards: Sequence[Path], epochs: int, number: int) -> Weights:
-    """One of the networks, on one core. Its number seeds its start and its order of shards."""
+def train_network(
+    shards: Sequence[Path], epochs: int, number: int, start: Weights | None = None
+) -> Weights:
+    """One of the networks, on one core. Its number seeds its order of shards, and any new start."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # the gradients of sure pairs would make each step far slower
     checkpoint = shards[0].with_name(f"network-{number}-{len(shards)}-{epochs}.pt")
-    for share, loss, network in train(shards, epochs, number, checkpoint):  # noqa: B007
+    for share, loss, network in train(shards, epochs, number, checkpoint, start):  # noqa: B007
         how = "from an earlier run" if np.isnan(loss) else f"with a loss of {loss:.4f}"
         print(f"{share:.0%} of network {number + 1} is trained, {how}.", flush=True)
     return network
 
 
 def train(
-    shards: Sequence[Path], epochs: int, seed: int, checkpoint: Path
+    shards: Sequence[Path], epochs: int, seed: int, checkpoint: Path, start: Weights | None = None
 ) -> Iterator[tuple[float, float, Weights]]:
     """At each checkpoint, give the share that is done, the recent loss and the weights, NumPy's."""
-    first = Shard.load(shards[0])
-    start = _random_weights(first.pairs.shape[-1], first.channels.shape[-1], seed)
+    first, rate = Shard.load(shards[0]), FURTHER_RATE if start else RATE
+    start = start or _random_weights(first.pairs.shape[-1], first.channels.shape[-1], seed)
     done, states = 0, []
     if checkpoint.exists():
         done, start, *states = torch.load(checkpoint, weights_only=True)
@@ -59,7 +62,7 @@ def train(
         torch.nn.utils.clip_grad_norm_(network.values(), 2.0)
         for optimiser in optimisers:
             for group in optimiser.param_groups:
-                group["lr"] = RATE * min((step + 1) / WARM_UP, 1 - step / len(order))
+                group["lr"] = rate * min((step + 1) / WARM_UP, 1 - step / len(order))
             with _fast_products():
                 optimiser.step()
             optimiser.zero_grad()

@@ -33,6 +33,7 @@ from gccore.pipeline.study.assembly import Assembly, Panel
 from gccore.pipeline.study.scope import SHORT_SHARE, find_scope, pooled_settings, why_too_few
 from gccore.pipeline.study.subjects import Cell, Subject
 from gccore.prepare.passband import Passband
+from gccore.results.components import Unmixing
 from gccore.results.notes import Note, on_the_data
 from gccore.results.result import POPULATION, THESE_RECORDINGS, Result
 from gccore.runtime import slices
@@ -63,10 +64,13 @@ class StudyFit:
         model: Model[Any],
         limits: Limits,
         fit_of: Callable[[Series, Settings], Fit[Any]],
+        unmixing: Unmixing | None = None,
     ) -> None:
         """fit_of makes the ordinary fit of a series as it was read."""
         self.study, self._asked, self._fit_of = study, settings, fit_of
-        self.scope = find_scope(model, settings, study.outline(), limits)
+        self.scope, self._unmixing = find_scope(model, settings, study.outline(), limits), unmixing
+        if unmixing:
+            self.scope = self.scope.of_sources(unmixing)
         self._resolve = partial(model.resolve, limits=limits)
         self._fit_class = cast("type[OneGraphFit[Any]]", model.fit_class())
         self.outline = self.scope.whole
@@ -91,7 +95,8 @@ class StudyFit:
         return self._pooled.series
 
     def subject(self, name: str) -> Subject:
-        return Subject(self.study, name, self.scope.settings, self._resolve, self._fit_class)
+        how = self.scope.settings, self._resolve, self._fit_class, self._unmixing
+        return Subject(self.study, name, *how)
 
     def recipe_given(self, chosen: dict[str, Any]) -> Recipe:
         assert self.scope.typical

@@ -15,6 +15,7 @@ from gccore.data.series import Outline
 from gccore.pipeline.model import MOST_SPECTRUM_VALUES, Model
 from gccore.prepare.expectation import asked_events, expected
 from gccore.prepare.naming import with_text_columns
+from gccore.results.components import Unmixing
 from gccore.settings.preparation import Preparation
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
 from gccore.settings.settings import Settings
@@ -42,6 +43,17 @@ class Scope:
     @property
     def short_subject(self) -> str:
         return self.by_rows[int(SHORT_SHARE * len(self.rows))]
+
+    def of_sources(self, unmixing: Unmixing) -> "Scope":
+        """With the components' own names, which the outlines could only count."""
+        others = [name for name in self.whole.channels if name in self.settings.covariates]
+        channels, covariates = unmixing.channels_of(others), [*unmixing.artefacts, *others]
+        return replace(
+            self,
+            settings=self.settings.changed(covariates=covariates),
+            whole=replace(self.whole, channels=channels),
+            typical=self.typical and replace(self.typical, channels=channels),
+        )
 
 
 def find_scope(

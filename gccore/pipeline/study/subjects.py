@@ -20,6 +20,7 @@ from gccore.pipeline.one_graph import FitMechanisms, OneGraphFit
 from gccore.pipeline.study.scope import preparation_of
 from gccore.prepare.naming import category_channels, with_text_columns
 from gccore.prepare.steps import prepared
+from gccore.results.components import Unmixing
 from gccore.results.graph import Graph, Window
 from gccore.results.masking import without_nodes
 from gccore.results.measures import MEAN
@@ -56,17 +57,13 @@ class Subject:
         settings: Settings,
         resolve: Callable[[Settings, Outline], Recipe],
         fit_class: type[OneGraphFit[Any]],
+        unmixing: Unmixing | None = None,
     ) -> None:
-        outline, self._resolve, self._fit_class = study.outline(), resolve, fit_class
+        self._resolve, self._fit_class = resolve, fit_class
         self._settings = settings.model_copy(update=WITHOUT_VIEWS)
-        self.lacking = {*outline.lacking.get(name, ())}
-        how = preparation_of(settings.preparation(), outline, outline.subjects[name])
-        whole = with_text_columns(outline, how)
-        categories = category_channels(whole, how, study.channels)
-        series = _with_stand_ins(
-            study.series_of(name), [*study.channels], categories, settings.seed
-        )
-        self.series = prepared(replace(series, notes=()), how, settings.covariates)
+        self.lacking = {*study.outline().lacking.get(name, ())}
+        series = prepared_subject(study, name, settings)
+        self.series = unmixing.applied(series) if unmixing else series
 
     def fit_of(
         self, view: View, chosen: dict[str, Any], frequencies: Frequencies | None = None
@@ -100,6 +97,16 @@ class Subject:
         return Cell(
             at, graph, fuller, result.settings, _effects(fit, lacking), levels, rows, window
         )
+
+
+def prepared_subject(study: Study, name: str, settings: Settings) -> Series:
+    """After the user's steps, with all the study's channels, and at the study's step."""
+    outline = study.outline()
+    how = preparation_of(settings.preparation(), outline, outline.subjects[name])
+    categories = category_channels(with_text_columns(outline, how), how, study.channels)
+    series = _with_stand_ins(study.series_of(name), [*study.channels], categories, settings.seed)
+    series = replace(series, notes=(), slower=outline.slower, restated=outline.restated)
+    return prepared(series, how, settings.covariates, outline.lacking.get(name, ()))
 
 
 def _fuller_strengths(graph: Graph, explained: Explained, series: Series) -> dict[str, Array]:

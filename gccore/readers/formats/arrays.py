@@ -9,7 +9,7 @@ from typing import IO, Annotated, Any
 import numpy as np
 import pandas as pd
 from numpy.lib import format as npy
-from pydantic import BaseModel, Field, NonNegativeInt
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
@@ -38,6 +38,9 @@ class _Description(BaseModel):
     subjects: tuple[str, ...] = ()
     subjects_are_named: bool = True
     uneven: bool = False
+    types: dict[str, str] = {}
+    positions: dict[str, tuple[FiniteFloat, FiniteFloat, FiniteFloat]] = {}
+    clock_changes: tuple[tuple[FiniteFloat, FiniteFloat], ...] = ()
     traits: dict[str, dict[str, str]] = {}
 
 
@@ -206,6 +209,8 @@ def array_to_series(data: Any, options: ReadOptions, limits: Limits, labels: Any
             "An array has no named columns, so time, trial, label and subject do not apply."
         )
     axes = AXES[-values.ndim :]
+    if not options.axes and values.shape[-2] == len(options.names or ()) != values.shape[-1]:
+        options = options.changed(axes=[*axes[:-2], "channels", "time"])  # the names show that
     if options.axes is not None:
         if sorted(options.axes) != sorted(axes):
             raise InputError(f"For shape {values.shape}, axes must order {', '.join(axes)}.")

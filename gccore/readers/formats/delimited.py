@@ -9,17 +9,21 @@ import pyarrow as pa
 from pyarrow import csv
 
 from gccore.base.limits import Limits
+from gccore.data.series import Series
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables import layout
 from gccore.readers.tables.body import Body
+from gccore.readers.tables.events import counted_events
+from gccore.readers.tables.long_lists import LongList
 from gccore.readers.tables.table import Column, Table
 from gccore.readers.tables.text import COMMENT, LONG_LINE, Text
 
+LONG_LIST_BYTES = 1 << 25
 SPACE = ord(" ")
 PIECES, SMALLEST_BYTES = 16, 1 << 16  # how a block with an odd line is cut, to find that line
 
 
-def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
+def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table | Series:
     text = Text.open(path, options.encoding)
     head, line = text.glance(), len(text.head) + 1
     if layout.runs_across(head, options):
@@ -29,11 +33,27 @@ def read_delimited(path: Path, options: ReadOptions, limits: Limits) -> Table:
         body = layout.start_body(head, options, limits)
         line_bytes = 1 + np.mean([len(row) for row in text.head[len(text.head) // 2 :]])
         body.reserve(int(min(1.3 * path.stat().st_size / line_bytes, limits.values / body.width)))
-        for block in text.rest:
+        for count, block in enumerate(text.rest):
             line += _add(body, text, block, line)
+            is_long = not count and path.stat().st_size > LONG_LIST_BYTES
+            if is_long and (events := LongList.starting_with(body.table(), options)):
+                return _events(events, body, text, line, options, limits)
         pa.default_memory_pool().release_unused()
         table = layout.finish(body, options)
     return replace(table, stated_rate=text.stated_rate(), notes=(*text.notes(), *table.notes))
+
+
+def _events(
+    events: LongList, body: Body, text: Text, line: int, options: ReadOptions, limits: Limits
+) -> Series:
+    body.emptied()
+    for block in text.rest:
+        line += _add(body, text, block, line)
+        limits.check_size(line, 2)
+        if table := body.emptied():
+            events.add(table)
+    pa.default_memory_pool().release_unused()
+    return counted_events(events.whole(), options, limits).noting(*text.notes())
 
 
 def _add(body: Body, text: Text, block: bytes, line: int) -> int:

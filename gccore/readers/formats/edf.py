@@ -21,6 +21,7 @@ from gccore.readers.cleaning import chosen
 from gccore.readers.decoding import decode, encoding_notes
 from gccore.readers.options import ReadOptions
 
+MOST_VALUES = 100_000_000  # up to which slower channels are read beside the rest
 TRIGGER_BITS = 0xFFFF  # BioSemi keeps the amplifier's own state in those above
 
 
@@ -48,14 +49,21 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         raise InputError("The file holds no signal.")
     channels_at = Counter(named[name].sampling_frequency for name in wanted)
     rate = max(channels_at, key=lambda rate: (channels_at[rate] * rate, rate))
-    others = tuple(name for name in wanted if named[name].sampling_frequency != rate)
+    paces = {name: rate / named[name].sampling_frequency for name in wanted}
+    per_record = named[next(it for it in wanted if paces[it] == 1)].samples_per_data_record
+    samples = per_record * edf.num_data_records
+    # A slower channel takes as much room as any, so there may be none for it.
+    has_room = samples * len(wanted) <= min(limits.values, MOST_VALUES)
+    others = tuple(it for it in wanted if paces[it] < 1 or (paces[it] > 1 and not has_room))
     left_out = SeriesNote("other rate", others, rate=f"{rate:g}")
     wanted = [name for name in wanted if name not in others]
-    per_record = named[wanted[0]].samples_per_data_record
-    limits.check_size(per_record * edf.num_data_records, len(wanted))
-    values = np.empty((len(wanted), per_record * edf.num_data_records))
+    limits.check_size(samples, len(wanted))
+    values = np.empty((len(wanted), samples))
     for row, name in zip(values, wanted, strict=True):
-        row[:] = named[name].data
+        own, rows = named[name].data, slice(None)
+        if paces[name] > 1:
+            row[:], rows = np.nan, np.arange(len(own)) * samples // len(own)
+        row[rows] = own
     onsets, annotations, encodings = _annotations(edf)
     notes += encoding_notes([*encodings, *(label.encoding for label in labels)])
     times = (onsets[:, None] + np.arange(per_record) / rate).ravel()
@@ -75,6 +83,7 @@ def read_edf(path: Path, options: ReadOptions, limits: Limits) -> Series:
         sampling_rate=rate,
         notes=tuple(notes),
         times=times,
+        slower={name: paces[name] for name in wanted if paces[name] > 1},
         left_aside=tuple(name for name in named if name not in wanted),
     )
     return signals.with_marks(series.noting_channels(left_out), marks)

@@ -12,6 +12,7 @@ import numpy as np
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.base.text import counted
+from gccore.data.head import ON_A_HEAD, Position, directions
 from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Series
 from gccore.readers import signals
@@ -20,6 +21,7 @@ from gccore.readers.decoding import decode, encoding_notes
 from gccore.readers.formats.splits import later_splits
 from gccore.readers.options import ReadOptions
 
+HEAD_CENTRE = (0, 0, 0.04)  # metres from between the ears, as MNE takes it to be
 _COMPANION = re.compile(r"(?im)^[ \t]*(Data|Marker)File[ \t]*[=:][ \t]*(.*?)[ \t\r]*$")
 _CODEPAGE = re.compile(r"(?im)^Codepage=[^\r\n]*")
 
@@ -135,11 +137,20 @@ def from_mne(recording: Any, limits: Limits, noisy: Collection[str] = ()) -> Ser
                 "are Maxwell filtered."
             ),
         )
-    series = replace(series, notes=notes).noting_channels(
+    series = replace(series, notes=notes, types=types, positions=_positions(recording.info, types))
+    series = series.noting_channels(
         SeriesNote("left out", triggers, why="triggers"),
         SeriesNote("left out", bad, why="marked bad"),
     )
     return signals.with_marks(series, marks)
+
+
+def _positions(info: Any, types: dict[str, str]) -> dict[str, Position]:
+    """Electrodes are placed against the head, and a helmet's sensors against the device."""
+    ours = [it for it in info["chs"] if types[it["ch_name"]] in ON_A_HEAD and it["loc"][:3].any()]
+    places = np.reshape([it["loc"][:3] for it in ours], (-1, 3))
+    places[[types[it["ch_name"]] in ("eeg", "csd") for it in ours]] -= HEAD_CENTRE
+    return directions([it["ch_name"] for it in ours], places)
 
 
 def _projected(

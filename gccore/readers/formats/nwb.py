@@ -1,4 +1,4 @@
-"""Neurodata Without Borders: one of the file's time series, with its trials as events."""
+"""Neurodata Without Borders: a time series or the spikes, with the trials as events."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,10 +10,13 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.series import Series, find_name
 from gccore.readers import signals
+from gccore.readers.binning import as_counts
 from gccore.readers.formats.hdf5 import check_hdf5
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables.roles import LABEL_NAME
 from gccore.readers.tables.timeline import GAP
+
+UNITS = "units"
 
 
 def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
@@ -35,12 +38,16 @@ def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
             and it.data.dtype.kind in "iuf"
         ]
         found.sort(key=lambda it: (it.data.shape[1] < 2, -it.data.size, it.name))
-        if not (names := [*signals.distinct(it.name for it in found)]):
-            raise InputError(
-                "The file has no time series of several channels. Spikes are not read."
-            )
+        names = [*signals.distinct(it.name for it in found)]
+        has_spikes = recording.units is not None and "spike_times" in recording.units.colnames
+        if not (names := [*names, *[UNITS] * has_spikes]):
+            raise InputError("The file has no time series of several channels, and no spikes.")
         at = find_name(options.variable[0], names, "variable", "series") if options.variable else 0
-        series, times = _of_series(found[at], limits)
+        if at < len(found):
+            series, times = _of_series(found[at], limits)
+        else:
+            series = _of_units(recording.units, options, limits)
+            times = series.times
         rate = float(series.sampling_rate or 1)
         trials = _intervals(recording.trials, times, rate)
         invalid = [
@@ -48,7 +55,9 @@ def read_nwb(path: Path, options: ReadOptions, limits: Limits) -> Series:
         ]
     note = signals.on_the_choice("series", names, at)
     # A trial's condition may be called "bad" too, and does not spoil its samples.
-    return signals.with_events(signals.with_marks(replace(series, notes=(note,)), invalid), trials)
+    return signals.with_events(
+        signals.with_marks(replace(series, notes=(note, *series.notes)), invalid), trials
+    )
 
 
 def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
@@ -69,6 +78,19 @@ def _of_series(found: Any, limits: Limits) -> tuple[Series, Any]:
     series = signals.from_trials([np.asarray(found.get_data_in_units()).T], names, limits, rate)
     gaps = np.flatnonzero(np.abs(np.diff(times)) > GAP * step) + 1
     return replace(series, gaps=tuple(gaps.tolist())), times
+
+
+def _of_units(units: Any, options: ReadOptions, limits: Limits) -> Series:
+    """Their times lie end to end, and an index has where each unit's end."""
+    limits.check_size(len(units.spike_times.data), 1)
+    counts: Any = np.diff(np.asarray(units.spike_times_index.data[:], dtype=np.int64), prepend=0)
+    names = signals.distinct(f"unit {it}" for it in units.id.data[:])
+    times, kinds = (
+        np.asarray(units.spike_times.data[:], float),
+        np.arange(len(names)).repeat(counts),
+    )
+    known = np.isfinite(times)
+    return as_counts(names, times[known], kinds[known], None, limits, options.sampling_rate)
 
 
 def _intervals(table: Any, times: Any, rate: float) -> list[signals.Mark]:

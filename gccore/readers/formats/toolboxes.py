@@ -1,6 +1,7 @@
 """The structures of FieldTrip and EEGLAB, as pymatreader gives them: without axes of length 1."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,16 @@ import numpy as np
 
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
+from gccore.data.head import Position, directions
 from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
+
+# FieldTrip's systems, by where their first axis points. EEGLAB's points to the nose, and its second
+# to the left.
+NOSE_FIRST, RIGHT_FIRST = ("ctf", "4d", "bti", "eeglab", "als"), ("neuromag", "itab", "ras")
+TO_RIGHT_FIRST = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
+CENTRE_SHARE = 0.3  # of the crown's height
 
 
 def is_fieldtrip(value: Any) -> bool:
@@ -34,7 +42,34 @@ def from_fieldtrip(data: dict[str, Any], limits: Limits) -> Series:
         codes = info.reshape(len(trials), -1)[:, 0]  # by custom, the condition
         labels = list(codes) if len(np.unique(codes)) < len(codes) else None
     series = signals.from_trials(trials, _listed(data["label"]), limits, rate, labels, times)
+    series = replace(series, positions=_fieldtrip_positions(data))
     return signals.with_events(*with_auxiliary(series, _channel_types(data)))
+
+
+def _fieldtrip_positions(data: dict[str, Any]) -> dict[str, Position]:
+    """Only where the structure says which way its axes point."""
+    found: dict[str, Position] = {}
+    for sensors in (it for key in ("grad", "elec") if isinstance(it := data.get(key), dict)):
+        names = [*map(signals.spell, _listed(sensors.get("label", [])))]
+        places, system = (
+            np.asarray(sensors.get("chanpos", ())),
+            str(sensors.get("coordsys")).lower(),
+        )
+        if places.shape == (len(names), 3) and system in (*NOSE_FIRST, *RIGHT_FIRST):
+            places = places @ TO_RIGHT_FIRST if system in NOSE_FIRST else places
+            # The origin lies between the ears, which is well below the centre.
+            above = CENTRE_SHARE * np.nan_to_num(places[:, 2]).max()
+            found |= directions(names, places - [0, 0, above])
+    return found
+
+
+def _eeglab_positions(eeg: dict[str, Any], names: tuple[str, ...]) -> dict[str, Position]:
+    axes = [
+        [it if np.size(it) == 1 else np.nan for it in _field(eeg, "chanlocs", key)] for key in "XYZ"
+    ]
+    if any(len(axis) != len(names) for axis in axes):
+        return {}
+    return directions(names, np.array(axes, float).T @ TO_RIGHT_FIRST)
 
 
 def _channel_types(data: dict[str, Any]) -> dict[str, str]:
@@ -59,6 +94,7 @@ def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
         values = np.fromfile(file, "<f4").reshape(shape, order="F")
     trials = list(np.moveaxis(np.atleast_3d(values), 2, 0))
     names = _field(eeg, "chanlocs", "labels") or [""] * len(values)
+    positions = _eeglab_positions(eeg, signals.distinct(names))
     rate, length = float(eeg["srate"]), trials[0].shape[1]
     latencies, kinds, spans = (_field(eeg, "event", it) for it in ("latency", "type", "duration"))
     marks = []
@@ -70,13 +106,15 @@ def from_eeglab(eeg: dict[str, Any], path: Path, limits: Limits) -> Series:
     if len(trials) == 1:
         # EEGLAB's events are usually made from the trigger channel, and would be found twice.
         series = signals.from_trials(trials, names, limits, rate)
+        series = replace(series, positions=positions)
         series, triggers = with_auxiliary(series, {}, find_events=not marks)
         return signals.with_marks(series, [*marks, *triggers])
     start = float(eeg.get("xmin", 0))
     locking = {m.start // length: m.name for m in marks if m.start % length == round(-start * rate)}
     labels = [locking.get(trial, "") for trial in range(len(trials))] if locking else None
     times = [start + np.arange(length) / rate] * len(trials)
-    return with_auxiliary(signals.from_trials(trials, names, limits, rate, labels, times), {})[0]
+    series = signals.from_trials(trials, names, limits, rate, labels, times)
+    return with_auxiliary(replace(series, positions=positions), {})[0]
 
 
 def _field(eeg: dict[str, Any], struct: str, name: str) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -35,17 +36,14 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
         )
     runs = [*map(_with_dates, runs)]
     days = [*map(step_in_days, runs)]
-    if max(days) > GAP * min(days):
-        fast, slow = (listed([names[days.index(it)]]) for it in (min(days), max(days)))
-        raise InputError(
-            f"The files' steps differ: {min(days):.3g} days in {fast}, and {max(days):.3g} in "
-            f"{slow}. Give them all at the longer step."
-        )
     runs = runs if min(days) > 0.9 else _in_one_zone(runs, names)
-    frames = [_by_date(it, round(min(days) / MONTH)) for it in runs]
+    frames = [_by_date(it, _months(step)) for it, step in zip(runs, days, strict=True)]
+    frames, cut = _along_the_quickest(frames, days)
     limits.check_size(max(map(len, frames)), sum(frame.shape[1] for frame in frames))
     frame = pd.concat(frames, axis=1, sort=True)
-    if not (frame.notna().sum(axis=1) > max(it.shape[1] for it in frames)).any():
+    starts, ends = zip(*((it.index.min(), it.index.max()) for it in frames), strict=True)
+    meet = (frame.notna().sum(axis=1) > max(it.shape[1] for it in frames)).any()
+    if not (meet or (max(days) > GAP * min(days) and max(starts) < min(ends))):
         raise InputError(
             "The files have different channels, and no date in common to join them by."
         )
@@ -54,8 +52,41 @@ def joined_by_date(pieces: Sequence[Data], names: Sequence[str], limits: Limits)
     own = [note for it in runs for note in it.notes if not is_of_kind(note, "one series")]
     # The other notes of the whole speak of its column of dates, which no file has.
     gaps = [note for note in whole.notes if is_of_kind(note, "gaps")]
-    whole = replace(whole, notes=(f"Joined by date: {listed(names)}.",))
-    return clean(whole.noting(*own, *gaps))
+    whole = replace(whole, notes=(f"Joined by date: {listed(names)}.", *cut))
+    # Files say their own steps, however their dates fall among each other's.
+    paces = {
+        name: DAY * step / whole.row_step
+        for it, step in zip(runs, days, strict=True)
+        for name in it.channels
+    }
+    slower = {name: pace for name, pace in paces.items() if pace > GAP}
+    return clean(replace(whole, slower=slower).noting(*own, *gaps))
+
+
+def _along_the_quickest(
+    frames: list[pd.DataFrame], days: list[float]
+) -> tuple[list[pd.DataFrame], list[str]]:
+    """So that slower files leave the quickest one's rows as regular as they are; and any note."""
+    if max(days) <= GAP * min(days):
+        return frames, []
+    dates, moved = frames[days.index(min(days))].index, []
+    is_weekdays = min(days) == 1 and dates.day_of_week.max() < 5
+    for frame, step in zip(frames, days, strict=True):
+        if is_weekdays and step > 1:  # a month stays in its month, and a week keeps to its past
+            roll: Any = "forward" if _months(step) else "backward"
+            own = frame.index.to_numpy().astype("datetime64[D]")
+            frame = frame.set_axis(pd.DatetimeIndex(np.busday_offset(own, 0, roll)))
+        moved.append(frame[~frame.index.duplicated()])
+    first, last = dates.min() - pd.Timedelta(days=max(days)), dates.max()
+    within = [it.sort_index()[first:last] for it in moved]
+    if sum(map(len, moved)) - sum(map(len, within)) < len(dates) / 5 or not all(map(len, within)):
+        return moved, []
+    return within, ["Only the dates that the file with the shortest step covers were read."]
+
+
+def _months(days: float) -> int:
+    """Of a step, or 0 if it is shorter than any month."""
+    return round(days / MONTH) * (days > 0.9 * MONTH)
 
 
 def step_in_days(series: Series) -> float:

@@ -16,7 +16,7 @@ import numpy as np
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data import joining
-from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, together
+from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, of_channels, together
 from gccore.data.labels import respellings
 from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Outline, Series, Traits
@@ -101,8 +101,9 @@ class Collector:
         lacking = {
             name: [it for it in channels if it not in has] for name, has in self._usable().items()
         }
+        whole = replace(together([*subjects.values()]), channels=channels, columns=columns)
         outline = StudyOutline(
-            **vars(replace(together([*subjects.values()]), channels=channels, columns=columns)),
+            **vars(whole) | of_channels([it.outline for it in self._pieces]),
             subjects=subjects,
             lacking={name: ours for name, ours in lacking.items() if ours},
             traits={name: ours for name in subjects if (ours := known.get(name))},
@@ -129,7 +130,7 @@ class Collector:
         self._limits.check_study(self._total)
         piece.save(saved := io.BytesIO())
         self._archive.writestr(zipfile.ZipInfo(member := str(len(self._pieces))), saved.getbuffer())
-        usable = np.flatnonzero(~np.logical_or(*unusable(piece.values))).tolist()
+        usable = np.flatnonzero(~np.logical_or(*unusable(piece))).tolist()
         names = tuple(piece.channels[at] for at in usable)
         outline = replace(piece, values=piece.values[:, usable], channels=names).outline()
         timed = piece.dated and piece.times is not None and len(piece.times) > 1

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from gccore.base.limits import Limits
 from gccore.readers.tables.cells import Spelling
 from gccore.readers.tables.courses import find_course
 from gccore.readers.tables.dates import parse_dates, parse_times_of_day
+from gccore.readers.tables.numbered import NOTE, SAMPLE_NAME, numbers_in
 from gccore.readers.tables.table import TOP_ROW, Column, Table
 from gccore.readers.tables.text import Row
 
@@ -48,6 +50,8 @@ def has_times_on_top(head: list[Row], spelling: Spelling) -> bool:
     worded = [side for side in sides if any(map(spelling.is_text, side))]
     if any(map(_are_times, worded)):
         return False
+    if _are_worded(times) and any(side.str.fullmatch(SAMPLE_NAME).all() for side in worded):
+        return False  # D1 may as well be a detector as a day
     last = _time(next(cell for cell in reversed(times) if cell.strip()))
     named = len(rows) > 1 and bool(worded) and not pd.concat(sides, axis=1).duplicated().any()
     return named or spelling.is_text(last) or find_course(times) is not None
@@ -60,7 +64,7 @@ def are_names(cells: pd.Series) -> bool:
 def time_row(head: list[Row], spelling: Spelling) -> int | None:
     """The line that holds years, dates or a count of samples, above the first of the series."""
     for line, cells in head:
-        if find_course(cells):
+        if find_course(cells) or _are_worded(cells):
             return line
         filled = [_time(cell) for cell in cells[1:][-20 * SAMPLE :] if cell.strip()][-SAMPLE:]
         times = _as_times(filled, spelling)
@@ -109,7 +113,8 @@ def turned(
     columns = [replace(column, name=name) for name, column in zip(names, series, strict=True)]
     table = Table(columns, np.arange(len(columns[0].numbers)) + 1 + (first or 0))
     if times is None:
-        return table
+        above = (cells[-len(table.lines) :] for _, cells in head[:MOST_DESCRIPTIONS])
+        return _by_numbers(table, next((it for it in above if numbers_in(it) is not None), []))
     if course := find_course(times):
         design = [Column("replicate", course.replicates), Column(TOP_ROW, course.times)]
         whole = Table([*design[not np.ptp(course.replicates) :], *columns], table.lines)
@@ -120,7 +125,23 @@ def turned(
     if len(clock[1]):
         clock = spelling.parse([*map(_time, times[first:])])
     timed = np.flatnonzero([bool(cell.strip()) for cell in times[first:]])
-    return Table([Column(name, *clock), *columns], table.lines).at_rows(timed)
+    whole = Table([Column(name, *clock), *columns], table.lines).at_rows(timed)
+    return _by_numbers(whole, [times[first + at] for at in timed]) if _are_worded(times) else whole
+
+
+def _by_numbers(table: Table, names: list[str]) -> Table:
+    """In the order of the numbers in its rows' names, if they have such."""
+    if len(names) != len(table.lines) or (numbers := numbers_in(names)) is None:
+        return table
+    return (
+        table.in_order(np.argsort(numbers)).noting(NOTE) if (np.diff(numbers) < 0).any() else table
+    )
+
+
+def _are_worded(cells: list[str]) -> bool:
+    """Whether the row ends in times such as D1, D10 and D2, in whatever order."""
+    last = [*takewhile(_WORDED.fullmatch, filter(None, map(str.strip, reversed(cells))))]
+    return numbers_in(last) is not None
 
 
 def _column(cells: Any, spelling: Spelling) -> Column:

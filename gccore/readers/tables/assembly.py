@@ -1,6 +1,5 @@
 """From a table to a series."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
@@ -21,10 +20,12 @@ from gccore.readers.tables.across import are_names
 from gccore.readers.tables.categories import as_codes, text_columns
 from gccore.readers.tables.clock import Clock, is_named_like_time
 from gccore.readers.tables.dates import zone_of
+from gccore.readers.tables.events import counted_events, event_columns
 from gccore.readers.tables.grid import unrolled
 from gccore.readers.tables.jitter import steadied
 from gccore.readers.tables.layout import which_way
 from gccore.readers.tables.long_form import CHANNEL_NAME
+from gccore.readers.tables.numbered import NOTE, SAMPLE_NAME, numbers_in
 from gccore.readers.tables.roles import (
     Roles,
     at_rest,
@@ -35,21 +36,28 @@ from gccore.readers.tables.roles import (
 )
 from gccore.readers.tables.table import Column, Table
 from gccore.readers.tables.timeline import lay_out
+from gccore.readers.tables.transformations import transformed, without_codes
 from gccore.readers.tables.trimming import trimmed, without_untimed_ends
 
-_SAMPLE_NAME = re.compile(
-    r"(?i)(sample|s|t|tp|time(point)?|obs|row|frame|scan|vol(ume)?|tr|day|week|step)s?"
-    r"[-_ .]?(\d*|id|name)"
-)
+MOST_CLOCK_CHANGES = 1000
 
 
 def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Series:
     if table.stated_rate and not options.sampling_rate:
         options = options.changed(sampling_rate=table.stated_rate)
-    table = trimmed(table, options)
+    if events := event_columns(table, options):
+        return counted_events(events, options, limits).noting(*table.notes)
+    table, codes = without_codes(trimmed(table, options))
+    series = _of_samples(table, options, limits)
+    return transformed(series, codes) if codes and options.transform else series
+
+
+def _of_samples(table: Table, options: ReadOptions, limits: Limits) -> Series:
     table, roles = _wide((None if options.axes else unrolled(table)) or table, options, limits)
     if roles.clock and (timed := without_untimed_ends(table, roles.clock.times)):
         table, roles = _wide(timed, options, limits)
+    if ordered := _in_numbered_order(table, roles):
+        table, roles = _wide(ordered, options, limits)
     _refuse_unknown_order(roles)
     if not (options.axes or options.time):
         _refuse_named_rows(table, roles)
@@ -104,6 +112,7 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
         times=times,
         dated=bool(clock and timing and clock.dated),
         zone=zone_of(clock.column.text()) if clock and clock.column.is_text else None,
+        clock_changes=_clock_changes(clock) if clock and timing and clock.dated else (),
         uneven=line.uneven and times is not None,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,
@@ -113,6 +122,18 @@ def table_to_series(table: Table, options: ReadOptions, limits: Limits) -> Serie
     if roles.subject:
         series = _with_subjects(series, roles.subject, roles.traits, line.order[line.starts])
     return with_events(series.noting_channels(*left_out), events)
+
+
+def _clock_changes(clock: Clock) -> tuple[tuple[float, float], ...]:
+    """Where the offset from UTC changes, as summer time begins or ends."""
+    text = clock.column.text() if clock.column.is_text else None
+    if text is None or (not zone_of(text) and not text.iloc[0].endswith("+00:00")):
+        return ()
+    order = np.argsort(clock.times)[: np.isfinite(clock.times).sum()]
+    offsets = pd.factorize(text.str[-5:])[0][order]
+    rows = order[np.flatnonzero(np.diff(offsets, prepend=-1))[:MOST_CLOCK_CHANGES]]
+    first = zone_of(text) or 0
+    return tuple((float(clock.times[it]), (zone_of(text.iloc[[it]]) or 0) - first) for it in rows)
 
 
 def _with_subjects(
@@ -154,6 +175,20 @@ def _times(clock: Clock, order: Array | slice, rate: float | None) -> Array | No
     return times if not rate or clock.dated else in_seconds(times, rate)
 
 
+def _in_numbered_order(table: Table, roles: Roles) -> Table | None:
+    """Where only the rows' names tell their order. None if they stand in it, or tell nothing."""
+    clock = roles.clock and not roles.clock.counter and roles.clock.column
+    for column in [clock] if clock else roles.text[:1]:
+        if not column.is_text or roles.trials or (roles.clock and roles.clock.dated):
+            continue
+        names = column.text()
+        of_samples = clock or SAMPLE_NAME.fullmatch(column.key) or SAMPLE_NAME.fullmatch(names[0])
+        numbers = numbers_in(names.array) if of_samples else None
+        if numbers is not None and (np.diff(numbers) < 0).any():
+            return table.in_order(np.argsort(numbers)).noting(NOTE)
+    return None
+
+
 def _refuse_unknown_order(roles: Roles) -> None:
     """Rows that ran from newest to oldest would turn every edge round."""
     if roles.clock and not roles.clock.counter:
@@ -173,8 +208,8 @@ def _refuse_named_rows(table: Table, roles: Roles) -> None:
     timed = roles.trials or (roles.clock and not roles.clock.counter)
     for column in [it for it in table.columns[:3] if it in roles.text][:1]:
         names, key = column.text(), column.key
-        counts_samples = names.iloc[:20].str.fullmatch(_SAMPLE_NAME).all()
-        of_samples = _SAMPLE_NAME.fullmatch(key) or counts_samples
+        counts_samples = names.iloc[:20].str.fullmatch(SAMPLE_NAME).all()
+        of_samples = SAMPLE_NAME.fullmatch(key) or counts_samples
         is_wide = len(table.columns) > len(names)
         suspect = CHANNEL_NAME.fullmatch(key) or is_wide or not (timed or of_samples)
         if suspect and not (roles.clock and roles.clock.dated) and are_names(names):

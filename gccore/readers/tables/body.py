@@ -25,8 +25,11 @@ class Body:
         """labels are the places of the columns in which a word may follow any run of numbers."""
         self._labels = labels
         self.width, self.spelling, self._header, self._limits = width, spelling, header, limits
-        self._numbers = np.empty((width, 0))
-        self._words: list[list[pd.Series]] = [[] for _ in range(width)]
+        self._start()
+
+    def _start(self) -> None:
+        self._numbers = np.empty((self.width, 0))
+        self._words: list[list[pd.Series]] = [[] for _ in range(self.width)]
         self._lines: list[Array] = []
         self._after_blank: set[int] = set()
         self._rows = self._blanks = 0
@@ -82,6 +85,13 @@ class Body:
     def allow_blanks(self, more: int) -> None:
         if self._blanks + more > self._rows + MOST_BLANK_LINES:
             raise InputError("The file has more than a million blank lines. Remove them.")
+
+    def emptied(self) -> Table | None:
+        """The rows so far, if there are any, which it then forgets."""
+        table = self.table() if self._rows else None
+        self._labels = {at for at, is_text in enumerate(self.text_columns) if is_text}
+        self._start()
+        return table
 
     def table(self, notes: tuple[str, ...] = ()) -> Table:
         if not self._rows:

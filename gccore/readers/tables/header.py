@@ -1,5 +1,6 @@
 """Which of a table's first rows hold its names and units, and where its data begin."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import accumulate
 
@@ -10,6 +11,7 @@ from gccore.base.errors import InputError
 from gccore.readers.tables.cells import Spelling
 from gccore.readers.tables.text import Row, are_units
 
+_DATE = re.compile(r"\s*\d+[-/:.]\w+[-/:.]\d")
 MOST_WRAPPED_WORDS = 3  # in one cell of a name that runs over several rows; a title has more
 
 
@@ -26,6 +28,9 @@ def find_header(filled: list[Row], width: int, spelling: Spelling, header: bool 
     is_number = np.array([[spelling.is_number(c) for c in cells[:width]] for _, cells in padded])
     is_text = np.array([[spelling.is_text(c) for c in cells[:width]] for _, cells in padded])
     later = slice(len(filled) // 2, None)
+    if not is_number[later].any():  # a list of events may have only dates and names
+        is_number = np.array([[bool(_DATE.match(c)) for c in cells[:width]] for _, cells in padded])
+        is_text &= ~is_number
     numeric = is_number[later].sum(axis=0) > is_text[later].sum(axis=0)
     if len(filled) == 1 and not numeric.any():
         raise InputError("The file has one line of text, and no rows of numbers below it.")

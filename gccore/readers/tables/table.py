@@ -94,6 +94,19 @@ class Table:
         columns = [column.at_rows(rows) for column in self.columns]
         return replace(self, columns=columns, lines=self.lines[rows], after_blank=after_blank)
 
+    def in_order(self, order: Array) -> "Table":
+        """With all its rows in that order, and without any column that merely counted them."""
+        columns = [
+            replace(
+                it,
+                numbers=it.numbers[order],
+                words=it.words.reindex(order).reset_index(drop=True).dropna(),
+            )
+            for it in self.columns
+            if not (np.diff(it.numbers) == 1).all()
+        ]
+        return replace(self, columns=columns, lines=self.lines[order], after_blank=[], storage=None)
+
     def noting(self, *notes: str) -> "Table":
         return replace(self, notes=(*self.notes, *notes))
 

@@ -24,6 +24,7 @@ HEAD_LINES = 200
 SAMPLE_CHARACTERS, LONG_LINE = 20_000, 60_000
 SEPARATORS = ["\t", ";", ",", "|", " "]
 COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])|%|//)")
+_AFTER_A_DATE = re.compile(r'[:/-]\d+(\.\d+)?Z?"?,\s*"?[^\W\d]|[^\W\d]\w*"?,\s*"?\d+[/-]\d+[/-]')
 _RATE = re.compile(
     r"(?i)\b(?:sampl(?:e|ing)[ _]?(?:rate|freq\w*)|fs|srate)\W+(\d+(?:\.\d+)?) *(k?hz)?\W*$"
 )
@@ -189,6 +190,8 @@ def _separator(lines: list[str]) -> str:
     sample = "".join(line[: SAMPLE_CHARACTERS // 2] + "\n" for line in middle)
     # A comma or a space is often within a value; a tab or a semicolon on every line is not.
     present = [mark for mark in SEPARATORS[:2] if all(mark in line for line in middle)]
+    if not present and all(_AFTER_A_DATE.search(line) for line in middle):
+        return ","  # or the spaces in an alarm's words would make as good a table
     dialect = clevercsv.Detector().detect(
         re.sub(" +", " ", sample[:SAMPLE_CHARACTERS].rpartition("\n")[0]),
         delimiters=present or SEPARATORS,

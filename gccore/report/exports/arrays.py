@@ -35,10 +35,12 @@ def mat(result: Result) -> bytes:
 def _arrays(result: Result) -> dict[str, Array]:
     arrays = {
         key: np.array(texts, dtype=str)
-        for key in ("channels", "axes", "notes", "not_compared")
+        for key in ("channels", "axes", "notes", "not_compared", "sensors")
         if (texts := getattr(result, key)) is not None
     }
     arrays |= _of_graph(result.graph)
+    if result.patterns is not None:
+        arrays["patterns"] = result.patterns
     if spectrum := result.graph.spectrum:
         arrays["spectrum_frequencies"] = spectrum.frequencies
     if bands := result.graph.bands:
@@ -80,9 +82,8 @@ def _of_graph(graph: Graph) -> dict[str, Array]:
     if flows := graph.flows:
         arrays |= {"net_flows": flows.net, "net_flows_low": flows.low, "net_flows_high": flows.high}
         arrays["leader_q_values"] = flows.q_values
-    for name in ("values", "low", "high") if graph.spectrum else ():
-        if (values := getattr(graph.spectrum, name)) is not None:
-            arrays[f"spectrum_{name}"] = values
+    if graph.spectrum:
+        arrays |= {f"spectrum_{name}": it for name, it in graph.spectrum.arrays().items()}
     if bands := graph.bands:
         blank = np.full(graph.scores.shape, np.nan)
         for name in dict.fromkeys(name for band in bands for name in band.measures):

@@ -13,7 +13,7 @@ from gccore.base.arrays import Array, as_lists
 from gccore.results.graph import Graph
 from gccore.results.measures import edge_columns
 from gccore.results.result import Result
-from gccore.results.spectra import BAND_MEASURES
+from gccore.results.spectra import BAND_MEASURES, SPECTRUM_ARRAYS
 
 Row = list[Any]
 Table = Callable[[Result], Iterator[Row]]
@@ -70,9 +70,9 @@ def _spectrum_rows(graph: Graph) -> Iterable[Row]:
     """A population's spectrum is the mean of its subjects', and has no interval."""
     if (found := graph.spectrum) is None:
         return ()
-    blank = np.full_like(found.values, np.nan)
-    ends = [blank if end is None else end for end in (found.low, found.high)]
-    return _cells(graph, [found.values, *ends], found.frequencies.tolist())
+    arrays, blank = found.arrays(), np.full_like(found.values, np.nan)
+    columns = [arrays.get(name, blank) for name in SPECTRUM_ARRAYS]
+    return _cells(graph, columns, found.frequencies.tolist())
 
 
 def _band_rows(graph: Graph) -> Iterator[Row]:
@@ -95,7 +95,7 @@ def _coefficient_rows(graph: Graph) -> Iterator[Row]:
 _IMPULSES = [
     f"{it}{end}" for it in ("impulse_responses", "variance_shares") for end in ("", "_low", "_high")
 ]
-spectrum = _table(["source", "target", "frequency", "value", "low", "high"], _spectrum_rows)
+spectrum = _table(["source", "target", "frequency", "value", *SPECTRUM_ARRAYS[1:]], _spectrum_rows)
 bands = _table(
     ["band", "low", "high", "source", "target", *filter(None, BAND_MEASURES.values()), "called"],
     _band_rows,

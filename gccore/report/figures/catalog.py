@@ -42,6 +42,11 @@ FIGURES = {
         lambda result: any(graph.flows for _, graph in result.graphs()),
         FILTERED,
     ),
+    "sources": Kind(
+        "How each component shows at the sensors, with its share of their variance.",
+        lambda result: result.components,
+        ("fdr",),
+    ),
     "matrix": Kind(
         "Every pair's {score}, from a column to a row. What is called is marked.", takes=FILTERED
     ),
@@ -94,6 +99,7 @@ DRAWN_IN = {
     "studies": ("differences", "subjects"),
     "network": ("network", "states", "bands"),
     "leaders": ("leaders",),
+    "sources": ("sources",),
     "grids": ("matrix", "lags"),
     "time_courses": ("windows", "weights"),
     "spectra": ("spectrum", "spectra", "time_frequency"),

@@ -53,7 +53,7 @@ def leaders(result: Result, selection: Selection) -> Figure:
     if result.graph.windows and selection.window is None:
         overall = Shown.each(result, selection, overall=True)[:1] * (selection.state is None)
         figure = _over_time(result, shown, scale, [name for it in overall for name in it.leaders])
-    elif (places := scalp.positions(result.channels)) is not None:
+    elif (places := scalp.positions(result)) is not None:
         figure = _on_heads(shown, places, scale)
     else:
         figure = _as_bars(shown)

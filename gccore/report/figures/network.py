@@ -150,7 +150,7 @@ def panels(
     signs: Colours,
 ) -> Figure:
     """They share their layout and scale. kinds and signs have the words of the legend."""
-    on_head, names = scalp.positions(result.channels), result.channels
+    on_head, names = scalp.positions(result), result.channels
     if on_head is None and len(names) > nodes.CROWDED:
         names = _linked(result, [*graphs.values()])
     radius, among = nodes.radius_for(len(names)), {*names}

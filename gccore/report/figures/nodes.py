@@ -1,5 +1,6 @@
 """Channels drawn as nodes: on a head if they are electrodes, and otherwise on a ring."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
@@ -13,6 +14,7 @@ from gccore.report.figures.style import font_size, label, wrapped
 
 CROWDED = 40  # past this many channels, a ring shows only those that have a finding
 UPRIGHT = 12  # past this many, their names point outwards
+_COMPONENT = re.compile(r"IC\d+(?= \()")
 INK = "#333333"
 LEADER: dict[str, Any] = {
     "marker": "o",
@@ -50,9 +52,9 @@ def head(
     axes: Axes, nodes: list[str], places: Array, leaders: Collection[str], fills: Any = None
 ) -> tuple[dict[str, Array], float]:
     """As `ring`. fills has a colour for each node; without it, only the leaders have one."""
-    axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5, zorder=0))
-    axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
-    size, leads = 23 if len(nodes) <= 64 else 16, [name in leaders for name in nodes]
+    outline(axes)
+    size = 23 if len(nodes) <= 64 else 16 if len(nodes) <= 130 else 10
+    leads = [name in leaders for name in nodes]
     if fills is None:
         fills = [LEADER["markerfacecolor"] if it else "white" for it in leads]
     rims = [LEADER["markeredgewidth"] if it else 0.8 for it in leads]
@@ -61,10 +63,17 @@ def head(
     )
     for name, (x, y) in zip(nodes, places, strict=True):
         text = label(name).rstrip(".")
+        text = short[0] if (short := _COMPONENT.match(text)) else text  # its place says the rest
         points = np.clip(1.5 * size / max(len(text), 1), 5, 0.38 * size)
         box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.3}
         axes.text(x, y, text, fontsize=points, ha="center", va="center", zorder=4, bbox=box)
     return dict(zip(nodes, places, strict=True)), size
+
+
+def outline(axes: Axes) -> None:
+    """A head, with its nose at the top."""
+    axes.add_patch(Circle((0, 0), 1, fill=False, edgecolor="#bbbbbb", linewidth=1.5, zorder=0.5))
+    axes.plot([-0.1, 0, 0.1], [0.995, 1.13, 0.995], color="#bbbbbb", linewidth=1.5)
 
 
 def leader_key(**changes: Any) -> Line2D:

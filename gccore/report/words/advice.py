@@ -1,10 +1,10 @@
-"""For a result that finds no pair: what the answer does not say of why, and which fit might."""
+"""For a result that finds no edge: what the answer does not say of why, and which fit might."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from gccore.base.limits import DEFAULT_LIMITS
-from gccore.data.electrodes import may_be_electrodes
+from gccore.data.electrodes import are_plainly_eeg, may_be_electrodes
 from gccore.data.step import Step
 from gccore.pipeline.model import LONGEST_LAG_TRIED
 from gccore.report.words.findings import failing_reversal, lags_were_given, reach
@@ -12,8 +12,10 @@ from gccore.report.words.lags import spell_lag
 from gccore.report.words.note_values import Values
 from gccore.results.graph import Graph
 from gccore.results.result import Result
+from gccore.settings.components import AUTO, NAMING_NODES, afforded
 
 ROWS_PER_INPUT = 5  # that a fit with more lags should still have
+FEWEST_TO_UNMIX = 5  # sensors, and sources that their length allows
 FURTHER = 3  # times as far back as the fit looked
 USUAL_LAGS = {"max_lag": None, "lags": None, "max_delay": None}
 OF_A_FILTER = {"filtered", "passband", "notches"}  # kinds of note
@@ -34,6 +36,29 @@ class Advice(NamedTuple):
 
 
 def on_calling_nothing(result: Result) -> Advice | None:
+    """With an unmixing first, where that is the next step."""
+    advice = _on_finding_no_pair(result)
+    if not could_unmix(result):
+        return advice
+    why, fits = advice or ("", [])
+    return Advice(why, [NextFit("Unmix the sensors into sources", {"components": AUTO}), *fits])
+
+
+def could_unmix(result: Result) -> bool:
+    """Whether no edge is called between sensors that mix, and are enough to be unmixed."""
+    used, graphs = result.settings, [graph for _, graph in result.graphs()]
+    if result.study or any(used.get(key) for key in ("components", "assume", *NAMING_NODES)):
+        return False
+    if any(graph.edges or graph.links for graph in graphs) or not result.has("probabilities"):
+        return False
+    seen = (it.values["troubles"] for g in graphs for it in g.notes if it.kind == "troubles")
+    is_slow = (step := result.provenance.get("step")) and Step(**step).is_slow
+    mix = result.positions or are_plainly_eeg(result.channels) or any("mixing" in it for it in seen)
+    enough = min(len(result.channels), afforded(result.provenance["n_rows"])) >= FEWEST_TO_UNMIX
+    return bool(mix and enough and not is_slow and result.graph.is_guarded)
+
+
+def _on_finding_no_pair(result: Result) -> Advice | None:
     graphs = [graph for _, graph in result.graphs()]
     bands = [band for graph in graphs for band in graph.bands or ()]
     if any(band.called is not None and band.called.any() for band in bands):
@@ -102,7 +127,9 @@ def may_be_separate(result: Result) -> bool:
     kinds = {note.kind for _, graph in result.graphs() for note in graph.notes}
     is_filtered = used.get("band_pass") or used.get("notch") or kinds & OF_A_FILTER
     is_lifted = "separate_sensors" in used.get("assume", ()) or (step and Step(**step).is_slow)
-    are_sensors = Values(result, []).of_sensors or may_be_electrodes(result.channels)
+    are_sensors = (
+        result.sensors or Values(result, []).of_sensors or may_be_electrodes(result.channels)
+    )
     return not (is_filtered or is_lifted or are_sensors)
 
 

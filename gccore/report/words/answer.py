@@ -9,6 +9,7 @@ from itertools import chain, islice
 from gccore.base.text import counted
 from gccore.report.selection import rate_in_words, spans_by_start
 from gccore.report.words import acting, findings
+from gccore.report.words.advice import could_unmix
 from gccore.report.words.direction import as_a_predicate
 from gccore.report.words.findings import arrow, q, some
 from gccore.report.words.recurring import Recurring, in_bands
@@ -16,6 +17,10 @@ from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 MOST_SENTENCES = 3
+UNMIX = (
+    "Sensors that mix seldom have a direct edge, and these have none: to look among their sources, "
+    "set components=auto."
+)
 
 
 def answer(result: Result, graph: Graph | None = None) -> str:
@@ -39,6 +44,8 @@ def answer(result: Result, graph: Graph | None = None) -> str:
     if graph is result.graph and result.differences is None and len(result.state_names()) > 1:
         found = [*found[:2], "The conditions were not compared."]
     sentences = [*islice(chain(asked, by_band, found, absent), MOST_SENTENCES)]
+    if graph is result.graph and could_unmix(result):
+        sentences = [*sentences[: MOST_SENTENCES - 1], UNMIX]
     if graph is result.graph and (study := result.study):
         count = counted(len(study["subjects"]), study["unit"])
         scope = f"Over {count}" if result.is_of_a_population else f"In these {count} only, pooled"

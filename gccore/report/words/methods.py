@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from gccore.models.catalog import MODELS
 from gccore.report.sizes import is_blended, scores_are_strengths
 from gccore.report.words import study_methods
 from gccore.report.words.finding_methods import on_predictors_and_leaders
+from gccore.report.words.preparation_methods import on_the_preparation
 from gccore.results.graph import Graph
 from gccore.results.measures import MEAN
 from gccore.results.method import Method
 from gccore.results.result import Result
-from gccore.settings.preparation import NO_ANGLES
 
 TESTS = {
     "F": "a conditional F test",
@@ -53,16 +52,14 @@ def _cleaning(result: Result) -> Iterator[str]:
 
 def _fit(result: Result) -> Iterator[str]:
     used, about = result.settings, result.provenance
-    nodes = "blocks" if "blocks" in used else "channels"
+    nodes = "blocks" if "blocks" in used else "sources" if result.sensors else "channels"
     trials = f" in {about['n_trials']} trials" if about["n_trials"] > 1 else ""
     yield (
         f"Granger causality among {len(result.channels)} {nodes} was estimated with gclab "
         f"{about['versions']['gclab']} (model {used['model']}, seed {used['seed']}), from "
         f"{about['n_rows']:,} usable samples{trials}."
     )
-    yield from _kinds_of_channel(result)
-    if steps := [*_preparation(used)]:
-        yield f"The data were {', then '.join(steps)}."
+    yield from on_the_preparation(result)
     past = f"up to {used['max_lag']} past sample{'s' * (used['max_lag'] > 1)}"
     if len(used["lags"]) < used["max_lag"]:
         past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
@@ -94,26 +91,6 @@ def _fit(result: Result) -> Iterator[str]:
     graphs = [graph for _, graph in result.graphs()]
     if unfitted := sum(not graph.fitted for graph in graphs):
         yield f"{unfitted} of the {len(graphs)} graphs had too few samples to be fitted."
-
-
-def _kinds_of_channel(result: Result) -> Iterator[str]:
-    """Which were no plain numbers, and which values were not believed."""
-    about, named = result.provenance, result.settings.get("angles", NO_ANGLES)
-    if angles := [*about.get("angles", named * (named != NO_ANGLES))]:
-        yield f"Angles ({', '.join(angles)}) were unwrapped."
-    if categories := about.get("categories"):
-        each = [f"{name}, with {len(levels)} levels" for name, levels in categories.items()]
-        yield (
-            f"Categories ({'; '.join(each)}) had no order, and were not transformed. "
-            "Linear measures took any with over two levels as numbered by falling frequency."
-        )
-    graphs = result.graph.subjects if result.is_of_a_population else [result.graph]
-    removed = (it for graph in graphs or () for it in graph.listings.get("removed") or ())
-    if count := sum(it["kind"] == "mistyped value" for it in removed):
-        yield (
-            f"Lone wild values that no channel responded to ({count:,}) were taken as mistyped, "
-            "and treated as missing."
-        )
 
 
 def _model(result: Result) -> str:
@@ -178,9 +155,9 @@ def _edges(result: Result) -> Iterator[str]:
         yield (
             f"The probability that each pair is a direct edge, with a delay of up to {horizon} "
             "samples, was given by gclab's classifier, a network pretrained on simulated "
-            f"recordings{where(judged)}. The edges called were "
-            "the largest set, each likelier than not, whose mean probability of being false kept "
-            f"to {rate}."
+            f"recordings{' that were unmixed alike' * bool(result.sensors)}{where(judged)}. The "
+            "edges called were the largest set, each likelier than not, whose mean probability of "
+            f"being false kept to {rate}."
         )
     if by_test := sum("probabilities" not in graph.measures for graph in tested):
         which = f" by the test{where(by_test)}" if judged else ""
@@ -315,28 +292,3 @@ def _removed(method: Method, result: Result) -> list[str]:
     """The non-linear tests allow for a straight line, whether or not they find one."""
     always = method.test not in ("F", "step", None) and result.settings.get("clean", True)
     return list(dict.fromkeys(["a trend"] * always + method.nuisances))
-
-
-def _preparation(used: dict[str, Any]) -> Iterator[str]:
-    if "start_time" in used or "stop_time" in used:
-        start, stop = used.get("start_time", "the start"), used.get("stop_time", "the end")
-        yield f"limited to the time from {start} to {stop}"
-    if logged := used.get("log"):
-        yield "log-transformed" + (f" in {', '.join(logged)}" if isinstance(logged, list) else "")
-    if notches := used.get("notch"):
-        yield f"notched at {with_and([f'{it:g}' for it in notches])} Hz"
-    if used.get("band_pass"):
-        low, high = used["band_pass"]
-        band = f"filtered to {low:g} to {high:g}" if high else f"high-passed at {low:g}"
-        yield f"{band} Hz (causal Butterworth)"
-    if factor := used.get("downsample"):
-        yield f"downsampled by {factor} after a causal Butterworth filter"
-    if times := used.get("difference"):
-        how = f" in {', '.join(times)}" if isinstance(times, list) else " twice" * (times == 2)
-        yield f"differenced{how}"
-    if used.get("events"):
-        end = f"{used['tmax']} s" if "tmax" in used else "its end"
-        span = f"from {used.get('tmin', 0)} s after each event's onset to {end}"
-        yield f"cut into trials {span}, without the samples of any other label"
-    if used.get("detrend"):
-        yield "detrended"

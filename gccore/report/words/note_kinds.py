@@ -175,6 +175,9 @@ KEY_KINDS: dict[str, Wording] = {
     "the same subject, give subjects; one name for all pools their rows.",
     "threshold": "The edges come from the min-max rule, which can find edges in pure noise. Leave "
     "threshold unset to call them at an error rate.",
+    "unsure sources": "These sources do not come out the same from both halves of the data, so "
+    "each may be a blend of several, or of background activity: {channels:20}.",
+    "artefacts": "Taken as artefacts, conditioned on, and left out of the graph: {channels:20}.",
     "few repeats": _few_repeats,
     "short condition": lambda values: (
         f"{{conditions}} {'were' if values['conditions'][1:] else 'was'} not compared with the "

@@ -43,10 +43,13 @@ class Values(Formatter):
     @property
     def of_sensors(self) -> bool:
         """Whether the data are known to come from sensors, whose owner knows references and hum."""
+        if self.result.positions:
+            return True
         step = (stored := self.result.provenance.get("step")) and Step(**stored)
         if step and step.unit == "second" and step.size <= LONGEST_SENSOR_STEP:
             return True
-        return not (step and step.is_slow) and cover_a_scalp(electrode_names(self.result.channels))
+        names = electrode_names(self.result.sensors or self.result.channels)
+        return not (step and step.is_slow) and cover_a_scalp(names)
 
     def get_value(self, key: int | str, args: Any, kwargs: Any) -> Any:
         return self[str(key)]

@@ -47,6 +47,13 @@ def summaries(result: Result, most: int = MOST_ROWS) -> Iterator[Summary]:
         used = result.settings
         if used.get("errors") or used.get("horizon") or not used.get("clean", True):
             yield from _textbook(result.graph)
+    if components := result.components:
+        rows = [
+            [it["name"], it["kind"], f"{it['share']:.1%}", number(it["agreement"], 2)]
+            for it in components
+        ]
+        header = ["Component", "Kind", "Share of the variance", "Agreement"]
+        yield Summary("What the sensors were unmixed into", header, rows)
     # What only the classifier did without is in the strengths and the predictors still.
     every = result.graph.listings.get("removed") or ()
     if removed := [it for it in every if not it.get("for_classifier")]:

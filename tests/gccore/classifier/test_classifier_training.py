@@ -66,7 +66,7 @@ def test_training_that_is_stopped_ends_as_if_it_were_not(tmp_path, monkeypatch):
     monkeypatch.setattr(corpus, "CHANNELS_PER_SHARD", 40)
     monkeypatch.setattr(corpus, "SIZES", {5: 1})
     monkeypatch.setattr(descent, "STEPS_PER_CHECKPOINT", 4)
-    corpus.write_shard(tmp_path, 0, 0)
+    corpus.write_shard(corpus.make_shard, tmp_path, 0, 0)
     shards = [corpus.shard_path(tmp_path, 0)]
     (_, early, _), *_, (_, late, whole) = descent.train(shards, 24, 0, tmp_path / "whole.pt")
     next(descent.train(shards, 24, 0, tmp_path / "stopped.pt"))

@@ -131,8 +131,10 @@ def test_edf_takes_one_rate_and_triggers_as_events(tmp_path):
         ],
     ).write(path := tmp_path / "a.edf")
     series = gccore.read(path)
-    assert (series.channels, series.events) == (tuple(NAMES), ((15, "go"), (20, "3"), (40, "5")))
-    assert np.flatnonzero(np.isnan(series.values[:, 0])).tolist() == [50, 51]
+    assert series.channels == ("slow0", "slow1", *NAMES)
+    assert series.events == ((15, "go"), (20, "3"), (40, "5"))
+    assert np.flatnonzero(np.isnan(series.values[:, -1])).tolist() == [50, 51]
+    assert np.flatnonzero(np.isfinite(series.values[:, 0])).tolist() == [0, 10, 20, 30, 40]
     assert "'slow0', 'slow1'" in " ".join(series.notes)
     assert gccore.read(path, {"channels": "slow0,slow1"}).sampling_rate == 1
 
@@ -245,7 +247,7 @@ USER_FILES = {  # options; then samples, channels, trials and sampling rate
     "fieldtrip_epoched_v7.mat": ({}, 60, 125, 3, 1000),
     "fieldtrip_epoched_v73.mat": ({}, 60, 125, 3, 1000),
     "bci2000_64ch_annotations.edf": ({}, 124 * 128, 64, 1, 128),
-    "biosemi_mixed_rates.edf": ({}, 3072, 125, 1, 512),
+    "biosemi_mixed_rates.edf": ({}, 3072, 138, 1, 512),
     "eeg_3ch_status.bdf": ({}, 5000, 3, 1, 500),
     "openbci_gui_v6.txt": ({"channels": EIGHT}, 22_490, 8, 1, 250),
 }

@@ -294,7 +294,8 @@ def test_an_edf_is_read_at_the_rate_that_holds_the_most_values(tmp_path):
     slow = [edfio.EdfSignal(VALUES[at : at + 4, 0].copy(), 1, label=f"s{at}") for at in range(4)]
     edfio.Edf([*slow, *fast]).write(tmp_path / "a.edf")
     series = gccore.read(tmp_path / "a.edf")
-    assert (series.channels, series.sampling_rate) == (NAMES, 100)
+    assert (series.channels[4:], series.sampling_rate) == (NAMES, 100)
+    assert series.slower == dict.fromkeys(series.channels[:4], 100)
 
 
 def test_labels_and_events_that_differ_in_case_or_form_are_one():

@@ -77,7 +77,7 @@ SAME = {
     "past midnight": lines(pd.date_range("23:50", periods=30, freq="min").strftime("%H:%M:%S")),
     "quarters": lines([f"{2000 + at // 4}-Q{at % 4 + 1}" for at in range(30)]),
     "year and quarter": lines([f"{at // 4},{at % 4 + 1}" for at in range(30)], name="year,quarter"),
-    "codes below the names": [dates("%m/%d/%Y")[0], "Transform:,5,5,2", *dates("%m/%d/%Y")[1:]],
+    "codes below the names": [dates("%m/%d/%Y")[0], "Code:,5,5,2", *dates("%m/%d/%Y")[1:]],
     "a sum with no name": [*dates("%Y-%m-%d"), "", ",1,2,3"],
     "merged names above": ["Date,Prices,,Output", "," + untimed()[0], *dates("%Y-%m-%d")[1:]],
     "dates sorted as text": [dates("%d/%m/%Y", "3D")[0], *sorted(dates("%d/%m/%Y", "3D")[1:])],

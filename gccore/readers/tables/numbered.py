@@ -1,0 +1,27 @@
+"""Samples with names such as D1, D2 and D29. Sorted as text, D10 would come before D2."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from gccore.base.arrays import Array
+
+FEWEST, MOST = 4, 100_000
+_NUMBERED = re.compile(r"(.*?[^\d.])(\d+(?:\.\d+)?)(\D*)")
+SAMPLE_NAME = re.compile(
+    r"(?i)(sample|s|t|tp|time(point)?|obs|row|frame|scan|vol(ume)?|tr|d|day|week|step)s?"
+    r"[-_ .]?(\d*|id|name)"
+)
+NOTE = "The samples were put in the order of the numbers in their names."
+
+
+def numbers_in(names: Sequence[str]) -> Array | None:
+    """None unless each has a number of its own, and they are otherwise alike."""
+    if not FEWEST <= len(names) <= MOST or not _NUMBERED.fullmatch(names[-1].strip()):
+        return None
+    found = [_NUMBERED.fullmatch(name.strip().lower()) for name in names]
+    if not all(found) or len({it.group(1, 3) for it in found if it}) > 1:
+        return None
+    numbers = np.array([float(it[2]) for it in found if it])
+    return numbers if len(np.unique(numbers)) == len(numbers) else None

@@ -1,0 +1,61 @@
+"""The components that are no sources: blinks, hum, and electrodes with noise of their own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy import signal, stats
+
+from gccore.base.arrays import Array
+from gccore.prepare.passband import is_near_mains
+from gccore.settings.components import USUAL_WIDTH, afforded
+from gccore.unmixing.ica import independent_filters, principal_axes, some_rows
+from gccore.unmixing.sources import Components, Sensors
+
+BLINKS, HUM, BAD_ELECTRODE = "blinks", "hum", "bad electrode"
+LEAST_SKEW, BLINK_HERTZ = 1.5, 8  # a blink goes one way, and lasts a tenth of a second or more
+MOSTLY = 0.6  # of a component's power, or of a sensor's
+ALONE = 0.9  # of a pattern's power. A source below an electrode still reaches its neighbours
+MOST_BAD_SHARE = 0.25  # of the sensors; more than that are sensors that do not mix
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """What is known of the sensors, beside their values."""
+
+    by_the_eyes: Array  # (sensor,)
+    rate: float | None
+
+
+def find_artefacts(
+    sensors: Sensors, setting: Setting, rng: Generator
+) -> tuple[Components, list[str]]:
+    """With the kind of each.
+
+    This ICA is of the values, since hum and blinks are so smooth that they have next to no
+    innovations.
+    """
+    steady = sensors.without_drift()
+    axes = principal_axes(steady, min(afforded(len(steady)), USUAL_WIDTH))
+    filters = independent_filters(some_rows(steady) @ axes.T, rng)
+    found = Components.along(axes, filters, steady.T @ steady / len(steady))
+    shares = np.square(found.patterns) / steady.var(axis=0).clip(1e-300)
+    each = zip(found.patterns, shares, (steady @ found.filters.T).T, strict=True)
+    kinds = [_kind(*it, setting) for it in each]
+    if kinds.count(BAD_ELECTRODE) > MOST_BAD_SHARE * min(steady.shape[1], 2 * len(axes)):
+        kinds = [None if kind == BAD_ELECTRODE else kind for kind in kinds]
+    return found.at(np.flatnonzero([*map(bool, kinds)])), [*filter(None, kinds)]
+
+
+def _kind(pattern: Array, shares: Array, course: Array, setting: Setting) -> str | None:
+    """shares is (sensor,): how much of each one's variance the component is."""
+    cycles, power = signal.welch(course, nperseg=min(len(course), 1024))
+    if power[is_near_mains(cycles, setting.rate)].sum() > MOSTLY * power.sum():
+        return HUM
+    own = np.square(pattern - np.median(pattern))  # an average reference spreads one over all
+    is_slow = power[cycles * (setting.rate or 0) < BLINK_HERTZ].sum() > MOSTLY * power.sum()
+    if setting.by_the_eyes[own.argmax()] and is_slow and abs(stats.skew(course)) > LEAST_SKEW:
+        return BLINKS
+    if own.max() > ALONE * own.sum() and shares[own.argmax()] > MOSTLY:
+        return BAD_ELECTRODE
+    return None
