@@ -14,16 +14,27 @@ from gccore.data.electrodes import cover_a_scalp, electrode_names
 Position = tuple[float, float, float]
 ON_A_HEAD = ("eeg", "csd", "mag", "grad")  # MNE's types, from the plainest to draw a map of
 OF_POTENTIALS = ("eeg", "ecog", "seeg", "dbs")  # those that have a reference
+FEWEST_FOR_A_SPHERE, FLAT = 8, 0.15  # the second is their depth against their width
 
 
 def directions(names: Sequence[str], places: Array) -> dict[str, Position]:
-    """From places (channel, 3) around the head's centre. One at the centre or with NaN has none."""
-    lengths = np.linalg.norm(places, axis=1)
-    return {
-        name: tuple((place / length).round(5).tolist())
-        for name, place, length in zip(names, places, lengths, strict=True)
-        if 0 < length < np.inf
-    }
+    """From the centre of the sphere that fits the places (channel, 3). One at 0 or NaN has none.
+
+    Where they are too few or too flat to tell that centre, it is taken to be the origin.
+    """
+    known = np.isfinite(places).all(axis=1) & places.any(axis=1)
+    places = places[known]
+    if len(places) >= FEWEST_FOR_A_SPHERE:
+        spreads = np.linalg.svd(places - places.mean(axis=0), compute_uv=False)
+        if spreads[2] > FLAT * spreads[0]:
+            terms = np.column_stack([2 * places, np.ones(len(places))])
+            places = places - np.linalg.lstsq(terms, np.square(places).sum(axis=1))[0][:3]
+    return _of_length_1([names[int(at)] for at in np.flatnonzero(known)], places)
+
+
+def _of_length_1(names: Sequence[str], places: Array) -> dict[str, Position]:
+    units = places / np.linalg.norm(places, axis=1, keepdims=True).clip(1e-300)
+    return dict(zip(names, map(tuple, units.round(5).tolist()), strict=True))
 
 
 def positions_of(
@@ -48,4 +59,4 @@ def _ten_five() -> dict[str, Position]:
     places = mne.channels.make_standard_montage("spherical_1005").get_positions()["ch_pos"]
     places |= {"a1": (-1, 0, -0.33), "a2": (1, 0, -0.33)}
     places |= {"m1": (-1, -0.4, -0.36), "m2": (1, -0.4, -0.36)}
-    return directions([name.lower() for name in places], np.array([*places.values()], float))
+    return _of_length_1([name.lower() for name in places], np.array([*places.values()], float))

@@ -30,6 +30,7 @@ def of_series(model: Model[Any], recipe: Recipe, read: Outline, prepared: Outlin
     rows = max(share * prepared.rows(recipe.max_lag), 1)
     graphs = recipe.graphs * (share if recipe.window else 1)
     whole = _held(recipe, read) + estimates.result(recipe, graphs)
+    whole += estimates.unmixing(recipe, read)
     if not views.has_views(recipe):
         size = Extent(recipe, rows)
         return _for_graphs_of(size, whole + model.cost(recipe, size, prepared))
@@ -52,7 +53,7 @@ def of_study(model: Model[Any], recipe: Recipe, read: Outline, scope: Scope) -> 
     each = Cost(fits.seconds, 0, fits.core_bytes + VALUE_BYTES * largest)
     pooled = estimates.classifying(Extent(recipe, max(rows)))  # of a share of each subject
     whole = each + pooled.times(recipe.graphs) + estimates.result(recipe, count)
-    return _for_graphs_of(usual, whole)
+    return _for_graphs_of(usual, whole + estimates.unmixing(recipe, read).times(len(rows) / 2))
 
 
 def with_alternatives(cost_of: Callable[[Settings], Cost], settings: Settings) -> Cost:

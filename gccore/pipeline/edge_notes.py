@@ -12,7 +12,8 @@ LIKELY = 0.75  # a trouble is named from this probability on
 
 
 def on_the_judgement(judged: JudgedEdges, recipe: Recipe) -> Iterator[Note]:
-    if seen := [name for name, chance in judged.conditions.items() if chance >= LIKELY]:
+    seen = [name for name, chance in judged.conditions.items() if chance >= LIKELY]
+    if seen := [name for name in seen if not (name == "unmixing" and recipe.components)]:
         yield Note.of("troubles", troubles=seen)
     if len(target_ranges(recipe)) > 1:
         yield Note.of("screened")

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from math import sqrt
 
 from gccore.base.caps import MOST_LAGGED_VALUES, MOST_SLOPES, most_scored_rows
+from gccore.data.series import Outline
 from gccore.runtime.costs import Cost
+from gccore.settings.components import MOST_UNMIXED_SAMPLES
 from gccore.settings.recipe import Recipe
 
 LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do for the longest
@@ -24,6 +26,7 @@ SPECTRUM_SECONDS = 2.5e-5  # of a pair, or of one of its bands
 JUDGED_PAIR_SECONDS = 8e-5
 SCORED_SECONDS = 2e-7  # for each target and lagged value
 MULTIPLICATION_SECONDS = 6e-11  # within a matrix product
+UNMIXING_SECONDS, UNMIXING_PASSES = 1.5, 10  # for ICA; and over the sensors' values
 DECOMPOSITION = 8  # an n × n matrix's takes as long as this many products of two of them
 
 PROCESS_BYTES = 4e8  # with every library loaded
@@ -83,6 +86,15 @@ def preparing(size: Extent) -> Cost:
     """With every later pass over the prepared values: the moments, strengths and mechanisms."""
     held = VALUE_BYTES * (size.values + size.rows)
     return Cost(GRAPH_SECONDS + VALUE_SECONDS * size.values, held, CHUNK_BYTES + 2 * held)
+
+
+def unmixing(recipe: Recipe, read: Outline) -> Cost:
+    """Of the sensors as they were read, which may be far more than the sources."""
+    if not recipe.components:
+        return Cost()
+    sensors, samples = len(read.channels), min(read.samples, MOST_UNMIXED_SAMPLES)
+    products = MULTIPLICATION_SECONDS * UNMIXING_PASSES * samples * sensors**2
+    return Cost(UNMIXING_SECONDS + products, 2 * VALUE_BYTES * samples * sensors)
 
 
 def regressing(size: Extent) -> Cost:

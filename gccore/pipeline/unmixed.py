@@ -20,6 +20,7 @@ from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
 from gccore.runtime.records import rebuild
+from gccore.settings.components import MOST_UNMIXED_SAMPLES
 from gccore.settings.settings import Settings
 
 Found = TypeVar("Found")
@@ -68,7 +69,7 @@ class UnmixedFit:
 @dataclass(frozen=True, kw_only=True)
 class Unmix(Part[UnmixedFit, Unmixing]):
     def run(self, fit: UnmixedFit, device: str, progress: Progress) -> Unmixing:
-        from gccore.unmixing.unmixing import MOST_SAMPLES, excerpt, unmix  # they take long to load
+        from gccore.unmixing.unmixing import excerpt, unmix  # it takes long to load
 
         data, settings = fit.data, fit.settings
         assert settings.components
@@ -80,7 +81,9 @@ class Unmix(Part[UnmixedFit, Unmixing]):
             for name in names:
                 sensors = _only_sensors(prepared_subject(data, name, settings), settings)
                 _refuse_lacking(name, {*data.outline().lacking.get(name, ())} & {*sensors.channels})
-                recordings.append(excerpt(sensors, max(MOST_SAMPLES // len(names), FEWEST_SAMPLES)))
+                recordings.append(
+                    excerpt(sensors, max(MOST_UNMIXED_SAMPLES // len(names), FEWEST_SAMPLES))
+                )
                 progress(0)
         return unmix(recordings, settings.components, settings.seed)
 

@@ -1,7 +1,7 @@
 """The Python objects that stand for a recording."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,8 @@ class Labelled:
 
 def recordings(data: Any, labels: Any, options: ReadOptions) -> list[Any]:
     """A list of files, frames or 2-D arrays is one recording each; anything else is one."""
+    if isinstance(data, Iterator) and not is_mne(data):  # as MNE gives the epochs' time courses
+        data = [*data]
     if isinstance(data, dict) and data and all(isinstance(it, pd.Series) for it in data.values()):
         data = [column.rename(name) for name, column in data.items()]
     if isinstance(data, list | tuple) and data and all(isinstance(it, pd.Series) for it in data):

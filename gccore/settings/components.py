@@ -10,6 +10,7 @@ NAMING_NODES = ("forbid", "unpenalised", "edge_weights", "blocks", "shock_order"
 
 # An unmixing of n sources has n² weights. EEGLAB's rule of thumb asks 20 samples or more for each.
 SAMPLES_PER_WEIGHT = 30
+MOST_UNMIXED_SAMPLES = 200_000  # a longer recording is unmixed on pieces of it
 MOST_SOURCES, USUAL_SOURCES = 64, 20
 # It looks among more than it keeps, since the leading principal axes alone would blend a weak
 # source with the background.

@@ -13,7 +13,8 @@ from gccore.unmixing.ica import independent_filters, principal_axes, some_rows
 from gccore.unmixing.sources import Components, Sensors
 
 BLINKS, HUM, BAD_ELECTRODE = "blinks", "hum", "bad electrode"
-LEAST_SKEW, BLINK_HERTZ = 1.5, 8  # a blink goes one way, and lasts a tenth of a second or more
+# Blinks are rare and slow, and are much of what a sensor by the eyes shows.
+LEAST_KURTOSIS, BLINK_HERTZ, LEAST_BLINK_SHARE = 3, 8, 0.3
 MOSTLY = 0.6  # of a component's power, or of a sensor's
 ALONE = 0.9  # of a pattern's power. A source below an electrode still reaches its neighbours
 MOST_BAD_SHARE = 0.25  # of the sensors; more than that are sensors that do not mix
@@ -54,7 +55,8 @@ def _kind(pattern: Array, shares: Array, course: Array, setting: Setting) -> str
         return HUM
     own = np.square(pattern - np.median(pattern))  # an average reference spreads one over all
     is_slow = power[cycles * (setting.rate or 0) < BLINK_HERTZ].sum() > MOSTLY * power.sum()
-    if setting.by_the_eyes[own.argmax()] and is_slow and abs(stats.skew(course)) > LEAST_SKEW:
+    is_frontal = setting.by_the_eyes[own.argmax()] and shares.max() > LEAST_BLINK_SHARE
+    if is_frontal and is_slow and stats.kurtosis(course) > LEAST_KURTOSIS:
         return BLINKS
     if own.max() > ALONE * own.sum() and shares[own.argmax()] > MOSTLY:
         return BAD_ELECTRODE

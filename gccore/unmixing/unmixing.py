@@ -15,11 +15,11 @@ from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.prepare.outliers import without_outliers
 from gccore.results.components import SOURCE, Component, Unmixing
-from gccore.settings.components import AUTO, count_sources
+from gccore.settings.components import AUTO, MOST_UNMIXED_SAMPLES, count_sources
 from gccore.unmixing.artefacts import BAD_ELECTRODE, Setting, find_artefacts
 from gccore.unmixing.sources import Components, Sensors, agreement, find_sources, shown_by_all
 
-MOST_SAMPLES, PIECES = 200_000, 50  # a longer recording is unmixed on that many pieces of it
+PIECES = 50  # of a long recording
 LEAST_SHARE = 0.001  # of the variance; `auto` keeps no weaker source
 SHARED = 0.85  # the likeness from which two subjects' patterns are of one source
 FRONT = 0.8  # how far forward a sensor lies that is by the eyes, in radii of the head
@@ -62,7 +62,7 @@ def unmix(recordings: Sequence[Series], asked: int | str, seed: int) -> Unmixing
     return Unmixing([*first.channels], components)
 
 
-def excerpt(series: Series, samples: int = MOST_SAMPLES) -> Series:
+def excerpt(series: Series, samples: int = MOST_UNMIXED_SAMPLES) -> Series:
     """Evenly spaced pieces with about so many samples, as far as an unmixing needs it."""
     taken, length = np.arange(len(series.values)), -(-len(series.values) // PIECES)
     taken = taken[taken % length < length * samples / len(taken)]

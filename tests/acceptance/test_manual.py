@@ -14,7 +14,10 @@ from tests.service import Service
 ROOT = Path(__file__).parents[2]
 PAGES = [
     "README.md",
-    *(f"docs/{name}.md" for name in ("examples", "models", "changing", "studies", "service")),
+    *(
+        f"docs/{it}.md"
+        for it in ("examples", "sources", "models", "changing", "studies", "service")
+    ),
 ]
 
 

@@ -1,11 +1,13 @@
-"""From dropped files to an answer, for each of the five questions, with the default model."""
+"""From dropped files to an answer, for each of the six questions, with the default model."""
 
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from benchmarks import heads
 from gccore.report.words.prose import command
 from tests.gccore.readers import formats
 from tests.page.driving import ARROW, drop, field, press_fit, rows, settled
@@ -106,3 +108,23 @@ def test_across_subjects_from_a_folder_whose_table_is_corrected(service, page, t
     page.get_by_label("Subject", exact=True).select_option("sub-03")
     expect(page.locator("aside")).to_contain_text("sub-03")
     settled(page)
+
+
+def test_among_sources_from_the_answers_offer(service, page, tmp_path):
+    series = heads.simulate(np.random.default_rng(0), 19, samples=6000, ratio=10).series
+    frame = pd.DataFrame(series.values, columns=series.channels)
+    frame.assign(time=np.arange(6000) / heads.RATE).to_csv(tmp_path / "a.csv", index=False)
+    drop(page, tmp_path / "a.csv")
+    page.get_by_label("Among sources").check()
+    expect(field(page, "components")).to_have_value("auto")
+    page.get_by_label("One graph").check()
+    assert answer(page).endswith("set components=auto.")
+    page.get_by_role("button", name="Unmix the sensors into sources").click()
+    expect(page.locator("[data-name=sources] .spots .channel").first).to_be_attached(timeout=60_000)
+    settled(page)
+    result = result_of(page, service)
+    expect(page.locator("[data-name=network] .spots .channel")).to_have_count(len(result.channels))
+    assert (
+        result.channels[0].startswith("IC1 (")
+        and page.locator(".answer").inner_text() == result.answer
+    )

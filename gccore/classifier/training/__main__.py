@@ -55,7 +55,7 @@ def main() -> None:
         second = _simulate(pool, make, folder, asked.seed, count, SOURCES_HELD_OUT_EVERY)
         # Some of the first corpus stays in, so that the networks forget no other kind of data.
         shards = [*second.shards, *first.shards[: len(second.shards) // 3]]
-        further = partial(train_network, shards, ceil(asked.epochs / 2))
+        further = partial(train_network, shards, asked.epochs)
         networks = [*pool.map(further, range(NETWORKS), weights.load(names, general))]
         _finish(networks, second, names, for_sources)
     print(f"To use them, copy {general} and {for_sources} into {weights.SHIPPED.parent}.")

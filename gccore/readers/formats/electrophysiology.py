@@ -12,7 +12,7 @@ import numpy as np
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.base.text import counted
-from gccore.data.head import ON_A_HEAD, Position, directions
+from gccore.data.head import Position, directions
 from gccore.data.notes import SeriesNote, doubt
 from gccore.data.series import Series
 from gccore.readers import signals
@@ -21,7 +21,6 @@ from gccore.readers.decoding import decode, encoding_notes
 from gccore.readers.formats.splits import later_splits
 from gccore.readers.options import ReadOptions
 
-HEAD_CENTRE = (0, 0, 0.04)  # metres from between the ears, as MNE takes it to be
 _COMPANION = re.compile(r"(?im)^[ \t]*(Data|Marker)File[ \t]*[=:][ \t]*(.*?)[ \t\r]*$")
 _CODEPAGE = re.compile(r"(?im)^Codepage=[^\r\n]*")
 
@@ -147,10 +146,12 @@ def from_mne(recording: Any, limits: Limits, noisy: Collection[str] = ()) -> Ser
 
 def _positions(info: Any, types: dict[str, str]) -> dict[str, Position]:
     """Electrodes are placed against the head, and a helmet's sensors against the device."""
-    ours = [it for it in info["chs"] if types[it["ch_name"]] in ON_A_HEAD and it["loc"][:3].any()]
-    places = np.reshape([it["loc"][:3] for it in ours], (-1, 3))
-    places[[types[it["ch_name"]] in ("eeg", "csd") for it in ours]] -= HEAD_CENTRE
-    return directions([it["ch_name"] for it in ours], places)
+    found: dict[str, Position] = {}
+    for kinds in (("eeg", "csd"), ("mag", "grad")):
+        ours = [it for it in info["chs"] if types[it["ch_name"]] in kinds]
+        places = np.reshape([it["loc"][:3] for it in ours], (-1, 3))
+        found |= directions([it["ch_name"] for it in ours], places)
+    return found
 
 
 def _projected(

@@ -18,7 +18,6 @@ from gccore.readers.auxiliary import with_auxiliary
 # to the left.
 NOSE_FIRST, RIGHT_FIRST = ("ctf", "4d", "bti", "eeglab", "als"), ("neuromag", "itab", "ras")
 TO_RIGHT_FIRST = np.array([[0, 1, 0], [-1, 0, 0], [0, 0, 1]])
-CENTRE_SHARE = 0.3  # of the crown's height
 
 
 def is_fieldtrip(value: Any) -> bool:
@@ -57,9 +56,7 @@ def _fieldtrip_positions(data: dict[str, Any]) -> dict[str, Position]:
         )
         if places.shape == (len(names), 3) and system in (*NOSE_FIRST, *RIGHT_FIRST):
             places = places @ TO_RIGHT_FIRST if system in NOSE_FIRST else places
-            # The origin lies between the ears, which is well below the centre.
-            above = CENTRE_SHARE * np.nan_to_num(places[:, 2]).max()
-            found |= directions(names, places - [0, 0, above])
+            found |= directions(names, places)
     return found
 
 

@@ -126,7 +126,7 @@ def turned(
         clock = spelling.parse([*map(_time, times[first:])])
     timed = np.flatnonzero([bool(cell.strip()) for cell in times[first:]])
     whole = Table([Column(name, *clock), *columns], table.lines).at_rows(timed)
-    return _by_numbers(whole, [times[first + at] for at in timed]) if _are_worded(times) else whole
+    return _by_numbers(whole, [times[first:][at] for at in timed]) if _are_worded(times) else whole
 
 
 def _by_numbers(table: Table, names: list[str]) -> Table:

@@ -80,5 +80,6 @@ def test_the_command_makes_weights_like_those_that_are_shipped(tmp_path):
     command = ["-m", "gccore.classifier.training", tmp_path, "--shards=2", "--epochs=1"]
     said = subprocess.run([sys.executable, *command], check=True, capture_output=True, text=True)
     assert "| Range | Nothing known |" in said.stdout
-    with np.load(tmp_path / "weights.npz") as made, np.load(weights.SHIPPED) as shipped:
-        assert {k: v.shape for k, v in made.items()} == {k: v.shape for k, v in shipped.items()}
+    for path in (weights.SHIPPED, weights.FOR_SOURCES):
+        with np.load(tmp_path / path.name) as made, np.load(path) as shipped:
+            assert {k: v.shape for k, v in made.items()} == {k: v.shape for k, v in shipped.items()}

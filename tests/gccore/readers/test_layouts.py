@@ -136,7 +136,9 @@ def test_dated_files_with_different_channels_are_joined(tmp_path):
     series = gccore.read(tmp_path)
     assert series.channels == ("CPI", "GDP", "M2") and series.values.shape == (60, 3)
     np.testing.assert_array_equal(series.values[10], [VALUES[0, 1], *VALUES[10, [0, 2]]])
-    pd.DataFrame({"date": MONTHS[::3], "Q": VALUES[::-3, 0]}).to_csv(tmp_path / "Q.csv", index=False)
+    pd.DataFrame({"date": MONTHS[::3], "Q": VALUES[::-3, 0]}).to_csv(
+        tmp_path / "Q.csv", index=False
+    )
     assert gccore.read(tmp_path).slower == {"Q": pytest.approx(3, rel=0.05)}
     listed = gccore.read(
         [pd.Series(VALUES[:, 0], MONTHS, name="a"), pd.Series(VALUES[5:, 1], MONTHS[5:])]

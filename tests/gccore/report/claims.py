@@ -154,6 +154,11 @@ def these_lead(said, graph, stored):
         assert any(it.get("reversal_p_values") for it in leaves(graph))
 
 
+@claim(r"Sensors that mix seldom have a direct edge, and these have none: .+ set components=auto")
+def offers_sources(said, graph, stored):
+    assert not any(it["edges"] for it in leaves(graph)) and stored["sensors"] is None
+
+
 @claim(r"No channel clearly leads (?:the others|over the \w+)")
 def none_leads(said, graph, stored):
     assert graph["leaders"] and not leaders(graph, stored)

@@ -117,7 +117,9 @@ def test_a_clock_is_advised_only_where_it_would_lift_the_check_in_reversed_time(
     values = systems.mixed(np.random.default_rng(0)).values
     assert "a minute or more apart" in report.on_calling_nothing(gccore.fit(values)).why
     assert gccore.fit(values, read={"sampling_rate": 0.0167}).predictors
-    assert not report.on_calling_nothing(gccore.fit(values, read=HERTZ))
+    advice = report.on_calling_nothing(gccore.fit(values, read=HERTZ))
+    assert not advice.why
+    assert [it.settings for it in advice.next_fits] == [{"components": "auto"}]
 
 
 def test_edges_that_chance_gives_among_many_windows_are_not_named():

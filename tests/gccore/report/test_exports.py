@@ -166,12 +166,16 @@ def test_the_reports_command_repeats_the_fit(tmp_path, monkeypatch, capsys):
 
 
 def test_electrodes_lie_on_a_head_and_other_names_do_not():
-    places = dict(zip(examples.ELECTRODES, scalp.positions([*examples.ELECTRODES]), strict=True))
+    def positions(names):
+        values = np.random.default_rng(0).normal(size=(100, len(names)))
+        return scalp.positions(gccore.fit(values, read={"names": names}, model="var", max_lag=1))
+
+    places = dict(zip(examples.ELECTRODES, positions([*examples.ELECTRODES]), strict=True))
     assert places["T3"][0] < places["C3"][0] < 0 < places["C4"][0]
     assert places["O1"][1] < places["Pz"][1] < 0 < places["Fp1"][1]
-    assert scalp.positions(["EEG Fp1-REF", "Cz..", "o2", "ECG"])[3, 1] < -1
+    assert positions(["EEG Fp1-REF", "Cz..", "o2", "ECG"])[3, 1] < -1
     for names in (["x0", "x1", "x2"], ["c1", "c2", "c3"], ["Fp1-F7", "F7-T3", "T3-T5"]):
-        assert scalp.positions(names) is None
+        assert positions(names) is None
 
 
 def test_a_result_with_no_edges_or_tests_still_gives_every_file(tmp_path):
