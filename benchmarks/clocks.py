@@ -30,7 +30,14 @@ LOGS: dict[str, dict[str, Any]] = {
     "A target that is a mean over its step": {"averaged": True},
     "A slow source, and a fast target": {"slow": "source"},
     "No edge": {"weight": 0},
+    "A slow target, and shared shocks": {"shared": 1},
     "No edge, and shared shocks": {"weight": 0, "shared": 1},
+    "No edge, and nearly the same shocks": {"weight": 0, "shared": 5},
+    "The same, and a target that is a mean over its step": {
+        "weight": 0,
+        "shared": 5,
+        "averaged": True,
+    },
 }
 
 
@@ -53,10 +60,11 @@ def logged(
 
 
 def calls(name: str) -> dict[str, Any]:
-    counts = np.zeros(3)
+    counts = np.zeros(4)
     for seed in range(FIRST_SEED, FIRST_SEED + SEEDS):
-        called = gccore.fit(logged(np.random.default_rng(seed), **LOGS[name])).adjacency()
-        counts += called[1, 0], called[0, 1], called[2].any() or called[:, 2].any()
+        result = gccore.fit(logged(np.random.default_rng(seed), **LOGS[name]))
+        called, another = result.adjacency(), bool(result.predictors)
+        counts += called[1, 0], called[0, 1], called[2].any() or called[:, 2].any(), another
     return {"shares": (counts / SEEDS).tolist()}
 
 
@@ -118,9 +126,8 @@ def main() -> None:
     folder = parser.parse_args().data
     shares = {name: cell(f"clocks/{name}", partial(calls, name))["shares"] for name in LOGS}
     rows = ([name, *(f"{it:.0%}" for it in ours)] for name, ours in shares.items())
-    print_table(
-        "Runs that call an edge", ["Data", "Source → target", "The reverse", "Another"], rows
-    )
+    header = ["Data", "Source → target", "The reverse", "Another edge", "A predictor"]
+    print_table("Runs that call", header, rows)
     if folder:
         fit = partial(spikes, folder / "known" / "spikes.npz")
         forms = ("In bins", "As a list")

@@ -24,6 +24,7 @@ from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
 from gccore.data.design import StudyOutline, outline_from_json
 from gccore.data.head import ON_A_HEAD
+from gccore.data.notes import is_of_kind
 from gccore.data.series import Outline, Series
 from gccore.data.step import step_of
 from gccore.data.study import Data
@@ -232,6 +233,7 @@ class Analysis:
         outline, outcomes = fit.outline, [outcome for _, outcome in finished]
         series = fit.series
         step, kinds = step_of(series), {"angles": series.angles, "categories": series.categories}
+        steps = (it for it in series.notes if is_of_kind(it, "skew", "at readings"))
         return {
             "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
@@ -245,6 +247,7 @@ class Analysis:
             **json.loads(json.dumps({key: it for key, it in kinds.items() if it})),
             **self.series.origin,
             **done_unasked(self.series.outline(), self.settings),
+            **{it.kind.replace(" ", "_"): it.values for it in steps},
             "given": self.settings.model_dump(
                 mode="json", exclude_defaults=True, exclude={"device"}
             ),

@@ -25,8 +25,12 @@ WORDS = {
     "{channels}. The setting channels can choose which.",
     "binned": "The {count} events were counted in bins of {step}. The setting resample gives "
     "another.",
-    "transformed": "Each series was transformed as the file's row of codes says, most often to the "
-    "difference in its log. For the levels, give the read option transform=false.",
+    "transformed": "Each series was transformed as the file's row of codes says. For the "
+    "levels, give the read option transform=false.",
+    "skew": "The channels were sampled in turn, over {samples} of the step between samples, which "
+    "would make false flows. They were shifted to the same moments.",
+    "at readings": "The slower channels' readings go with one moment and not with a mean, so the "
+    "quicker ones were read at those moments, {step} apart.",
     "other rate": "Left out, as not sampled at {rate} Hz like most of the values: {channels}. The "
     "read option channels can choose those of another rate.",
     "missing code": "{code} was taken to mean missing in {channels}.",

@@ -98,6 +98,8 @@ def _classify(
     open_ways = recipe.priors.allowed(as_nodes)[:, as_nodes]
     given = (found.link_probabilities - reverse) / (1 - reverse.clip(max=UNSURE))
     chances = np.where(~open_ways.T & (reverse < UNSURE), np.maximum(given, chances), chances)
+    # Two channels that share their shocks, and differ in memory, look like a source and its echo.
+    chances = np.where(found.timing.twins & ~used.any(axis=0), chances.clip(max=0.5), chances)
     links = found.link_probabilities * (timely & timely.T)
     measures = {
         "probabilities": np.where(allowed, spread(chances * timely, 0.0), np.nan),

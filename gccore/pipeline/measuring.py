@@ -107,7 +107,9 @@ def _measure(
         return found
     guard = guard_for(fixed, prepared.series, recipe, frequencies, filtered)
     found = _with_strengths(found, fixed, recipe, seen, guard)
-    if filtered and len(whole_band := frequencies.within(0, np.inf, (own or fixed).order)):
+    # Nor can that test take sensors that follow from each other, as after a Laplacian.
+    is_untested = filtered or (guard is not None and fixed.signals.nodes.dependent)
+    if is_untested and len(whole_band := frequencies.within(0, np.inf, (own or fixed).order)):
         p_values = (own or fixed).band_p_values([whole_band])[:, :, 0]
         known = np.isfinite(found.measures["strengths"])
         found = replace(found, passband_p_values=np.where(known, p_values, np.nan))

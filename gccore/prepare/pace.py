@@ -73,7 +73,9 @@ def _check(asked: Bin, outline: Outline) -> None:
     if asked.unit == "second" and not (outline.dated or outline.sampling_rate):
         raise InputError(
             "The data's clock has no known unit. Give resample as a plain number in that unit, or "
-            "of samples if there is no clock; or give the read option sampling_rate.",
+            "of samples if there is no clock."
+            + " Or give the read option sampling_rate."
+            * (not outline.lists_events),
             "resample",
         )
     if asked.length * _slack(outline) < outline.row_step and not outline.lists_events:

@@ -9,6 +9,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.electrodes import cover_a_scalp, electrode_names
 from gccore.data.head import OF_POTENTIALS, ON_A_HEAD, Position, positions_of
+from gccore.data.notes import doubt
 from gccore.data.series import Outline, Series
 from gccore.prepare.naming import category_channels, reference_channels
 from gccore.settings.preparation import AVERAGE, LAPLACIAN, Preparation
@@ -30,8 +31,10 @@ def electrodes(outline: Outline, how: Preparation, covariates: list[str]) -> lis
     elif are_named:
         names = [name for name, it in zip(names, electrode_names(names), strict=True) if it]
     reference_channels(outline, how)
-    if len(names) < (fewest := FEWEST_FOR_AN_AVERAGE if how.reference == [AVERAGE] else 1):
-        why = f"That reference needs {fewest} or more electrodes, and the data have {len(names)}."
+    if not names:
+        raise InputError("A reference is of electrodes, and the data have none.", "reference")
+    if how.reference == [AVERAGE] and len(names) < FEWEST_FOR_AN_AVERAGE:
+        why = f"An average needs {FEWEST_FOR_AN_AVERAGE} or more electrodes, not {len(names)}."
         raise InputError(why, "reference")
     if how.reference == [LAPLACIAN]:
         names = [name for name in names if name in outline.positions] or names * are_named
@@ -57,7 +60,7 @@ def referenced(
         values[:, ours] -= values[:, theirs].mean(axis=1, keepdims=True)
     series = replace(series, values=values)
     if kept := [it for at, it in enumerate(series.channels) if at not in ours and it not in taken]:
-        return series.noting(f"The reference was not applied to {listed(kept)}.")
+        return series.noting(doubt(f"The reference was not applied to {listed(kept)}."))
     return series
 
 

@@ -1,5 +1,6 @@
 """A series at a longer step. A bin holds only its own samples, so nothing leaks backwards."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,15 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import listed
 from gccore.data.bins import DAY, WEEK, Bin
-from gccore.data.notes import doubt, is_of_kind
+from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.notes import SeriesNote, doubt, is_of_kind
 from gccore.data.series import Series, Span
+from gccore.prepare.pace import CALENDAR_SLACK
 
 ROUNDING = 1e-3  # of the rows' step: a sample so little before a bin's start is in it
 WHOLE_BIN = 0.75  # of the usual number of rows; February has 0.9
 LONGEST_MARKET_BREAK = 5  # days
+CLEAR, CLOSER = 4, 2  # in standard errors: a correlation, and its lead over another
 MONDAY = 4 * DAY  # the first after 1970 began
 
 
@@ -27,6 +31,7 @@ def resampled(series: Series, step: Bin, was_asked: bool) -> Series:
     firsts = np.flatnonzero(begins)
     lasts, place = np.r_[firsts[1:], len(begins)] - 1, np.cumsum(begins) - 1
     values, summed = _gathered(series, firsts)
+    at_readings = _at_the_readings(series, step, firsts, values)
     trial_starts = place[[*series.trial_starts]]
     jumps = np.r_[False, np.diff(numbers[firsts]) > _longest_step(series, step, numbers)]
     jumps[place[[*series.gaps * (series.times is None)]]] = True
@@ -38,7 +43,7 @@ def resampled(series: Series, step: Bin, was_asked: bool) -> Series:
     slower = [*series.slower]
     return replace(
         series,
-        values=values,
+        values=values if at_readings is None else at_readings,
         trial_starts=tuple(trial_starts.tolist()),
         gaps=tuple(np.flatnonzero(jumps).tolist()),
         sampling_rate=step.rate(series.dated),
@@ -53,7 +58,7 @@ def resampled(series: Series, step: Bin, was_asked: bool) -> Series:
         clock_changes=(),
         event_list=None,
         notes=tuple(it for it in series.notes if not is_of_kind(it, "gaps", "slower", "binned")),
-    ).noting(_note(step, summed, [] if was_asked else slower))
+    ).noting(*_notes(step, summed if at_readings is None else None, [] if was_asked else slower))
 
 
 def counted_again(series: Series, step: Bin) -> Series:
@@ -154,6 +159,32 @@ def _gathered(series: Series, firsts: Array) -> tuple[Array, list[str]]:
     return values, summed
 
 
+def _at_the_readings(series: Series, step: Bin, firsts: Array, means: Array) -> Array | None:
+    """(bin, channel): the rows of the slowest channel's readings, if it is of one moment.
+
+    A mean is older than a bin's last row and newer than its first, so beside it a reading of one
+    moment would seem to drive, or to follow, any channel that merely moves with it. Such a reading
+    shows itself: it moves more closely with that channel's value of the same moment.
+    """
+    paces = np.array([series.slower.get(name, 1) for name in series.channels])
+    slow = paces * series.row_step * CALENDAR_SLACK > step.length
+    read = np.isfinite(series.values[:, paces.argmax()])
+    if paces.min() > 1 or slow.all() or not slow.any() or len(firsts) < FEWEST_ROWS:
+        return None
+    rows = np.maximum.reduceat(np.where(read, np.arange(len(read)), -1), firsts)
+    spots = np.where(paces > 1, means, np.where(rows[:, None] < 0, np.nan, series.values[rows]))
+
+    def closeness(values: Array) -> float:
+        """The largest rank correlation between the steps of a slow channel and of a quick one."""
+        ranks = pd.DataFrame(np.diff(values, axis=0)).rank()
+        ranks = (ranks - ranks.mean()).fillna(0).to_numpy()
+        ranks = ranks / np.linalg.norm(ranks, axis=0).clip(1e-9)
+        return float(np.abs(ranks[:, slow].T @ ranks[:, ~slow]).max().clip(max=0.9999))
+
+    ours, theirs = np.arctanh([closeness(spots), closeness(means)]) * len(firsts) ** 0.5
+    return spots if ours > max(theirs + CLOSER, CLEAR) else None
+
+
 def _are_counts(values: Array) -> bool:
     """Whole numbers from 0 that vary at least half as much as Poisson's. A pressure does not."""
     if not len(values) or values.min() < 0 or (values[:1000] % 1).any() or (values % 1).any():
@@ -161,12 +192,15 @@ def _are_counts(values: Array) -> bool:
     return bool(values.var() >= values.mean() / 2)
 
 
-def _note(step: Bin, summed: list[str], slower: list[str]) -> str:
-    sums = f", or for the counts in {listed(summed)} the sum" * bool(summed)
-    how = f"Each value is the mean over a step of {step}{sums}."
-    if not slower:
-        return how
-    return doubt(
-        f"All channels were fitted at the step of the slower ones, {listed(slower)}. {how} To keep "
-        "the quicker step, leave those out with the setting channels."
-    )
+def _notes(step: Bin, summed: list[str] | None, slower: list[str]) -> Iterator[str]:
+    """summed is None where no means were taken."""
+    if slower:
+        yield doubt(
+            f"All channels were fitted at {step}, the step of {listed(slower)}. To keep the "
+            "quicker step, leave the slower ones out with the setting channels."
+        )
+    if summed is None:
+        yield SeriesNote("at readings", step=step)
+    else:
+        sums = f", or for the counts in {listed(summed)} the sum" * bool(summed)
+        yield f"Each value is the mean over a step of {step}{sums}."

@@ -9,6 +9,7 @@ import numpy as np
 
 from gccore.base.arrays import Array, since
 from gccore.base.errors import InputError, listed
+from gccore.data.electrodes import may_be_electrodes
 from gccore.data.lagged import Standardised
 from gccore.data.notes import SeriesNote, is_of_kind, narrowed
 from gccore.data.series import Outline, Series, has_no_logarithm
@@ -32,6 +33,7 @@ from gccore.prepare.naming import (
 from gccore.prepare.pace import bin_of, common_bin
 from gccore.prepare.reference import referenced
 from gccore.prepare.resampling import counted_again, resampled
+from gccore.prepare.skew import without_skew
 from gccore.prepare.trials import around_events
 from gccore.prepare.typos import without_typos
 from gccore.prepare.uneven import with_dropped_samples
@@ -54,6 +56,8 @@ def prepared(
     step = common_bin(outline, how, names)
     if step and series.event_list and step.unit != "month":
         series, step = counted_again(series, step), None
+    if how.clean and (how.components or may_be_electrodes(series.channels)):
+        series = without_skew(series)
     series = referenced(series, how, covariates, absent) if how.reference else series
     if how.asked().keys() - {"clean"} or names != series.channels:
         series = _on_the_others(_selected(series, how, names), outline, how, covariates)

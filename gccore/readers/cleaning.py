@@ -13,7 +13,7 @@ from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
 from gccore.readers.restated import find_restated
-from gccore.readers.slower import find_slower
+from gccore.readers.slower import find_slower, without_repeats
 from gccore.readers.tables.cells import Spelling
 
 GLANCED_SAMPLES = 1000
@@ -69,6 +69,7 @@ def _as_asked(series: Series, options: ReadOptions) -> Series:
 
 def clean(series: Series) -> Series:
     """Leave out channels that are mostly missing, constant or copies; give labels one spelling."""
+    series = without_repeats(series)
     series = replace(series, slower=find_slower(series) | dict(series.slower))
     names, (sparse, constant) = np.array(series.channels, dtype=object), unusable(series)
     keep = ~(sparse | constant)

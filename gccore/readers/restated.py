@@ -46,9 +46,10 @@ def _forms(values: Array, lags: tuple[int, ...], step: float) -> Iterator[tuple[
 
     yield "the log", logs, relative
     for lag in lags:
-        yield "the difference", values - before(values, lag), 2 * step
-        yield "the difference in the log", logs - before(logs, lag), 2 * relative
-        yield "the growth", positive / before(positive, lag), 3 * relative
+        over = f"{lag}-step " * (lag > 1)
+        yield f"the {over}difference", values - before(values, lag), 2 * step
+        yield f"the {over}difference in the log", logs - before(logs, lag), 2 * relative
+        yield f"the {over}growth", positive / before(positive, lag), 3 * relative
 
 
 def _directions(values: Array) -> Array:

@@ -1,14 +1,18 @@
 """Channels that are logged at a longer step than the rows, as a buoy's waves are."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.data.bins import DAY
 from gccore.data.series import Series
 
 MOST_SEEN = 0.7  # of the rows; a channel that lacks only weekends has holes, and no step of its own
 FEWEST_READINGS, MOST_READINGS = 8, 5000
 SLACK = 0.1  # of a step, by which months or a logger's clock differ
 REGULAR, MARGIN = 0.7, 0.3  # shares of the readings that another follows a step later
+ON_TIME = 0.85  # of the changes in a repeated figure; now and then it comes out the same again
 
 
 def find_slower(series: Series) -> dict[str, float]:
@@ -26,6 +30,24 @@ def find_slower(series: Series) -> dict[str, float]:
         if pace := _pace(np.unique(rows[ours])):
             found[name] = pace
     return found
+
+
+def without_repeats(series: Series) -> Series:
+    """A spreadsheet repeats a quarter's figure on each month's row. Only the first is a reading.
+
+    Quicker series are left alone, since there a value that is held is as often a plant's input.
+    """
+    if not series.dated or series.row_step < DAY or len(series.trial_starts) > 1:
+        return series
+    values, rows = series.values, series.clock() / series.row_step
+    repeats = np.vstack([np.zeros_like(values[:1], dtype=bool), values[1:] == values[:-1]])
+    for column in np.flatnonzero(repeats.mean(axis=0) > 1 - MOST_SEEN):
+        steps = np.diff(rows[np.isfinite(values[:, column]) & ~repeats[:, column]])[1:]
+        ratios = steps / np.median(steps) if len(steps) >= FEWEST_READINGS else np.zeros(1)
+        if np.mean(np.abs(ratios - 1) < SLACK) >= ON_TIME and np.median(steps) > 1.5:
+            values = values.copy() if values is series.values else values
+            values[repeats[:, column], column] = np.nan
+    return replace(series, values=values)
 
 
 def _pace(times: Array) -> float | None:

@@ -27,6 +27,8 @@ def count_sources(asked: int | str, sensors: int, samples: int) -> int:
         why = f"that many sensors, and there are {sensors}"
         if count <= sensors:
             why = f"{SAMPLES_PER_WEIGHT * count**2:,} usable samples, and there are {samples:,}"
+        elif most < sensors:
+            why += f", while the samples allow {most}"
         way_out = f"Set components to {most} or fewer." if most >= 2 else "Leave components unset."
         raise InputError(f"To unmix {count} sources takes {why}. {way_out}", "components")
     return min(most, USUAL_SOURCES) if asked == AUTO else count

@@ -1,4 +1,4 @@
-"""The components that are no sources: blinks, hum, and electrodes with noise of their own."""
+"""The components that are no sources: blinks, the heart, hum, and noisy electrodes."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from gccore.settings.components import USUAL_WIDTH, afforded
 from gccore.unmixing.ica import independent_filters, principal_axes, some_rows
 from gccore.unmixing.sources import Components, Sensors
 
-BLINKS, HUM, BAD_ELECTRODE = "blinks", "hum", "bad electrode"
+BLINKS, HEART, HUM, BAD_ELECTRODE = "blinks", "heart", "hum", "bad electrode"
 # Blinks are rare and slow, and are much of what a sensor by the eyes shows.
 LEAST_KURTOSIS, BLINK_HERTZ, LEAST_BLINK_SHARE = 3, 8, 0.3
 MOSTLY = 0.6  # of a component's power, or of a sensor's
@@ -25,6 +25,7 @@ class Setting:
     """What is known of the sensors, beside their values."""
 
     by_the_eyes: Array  # (sensor,)
+    of_the_heart: Array  # likewise
     rate: float | None
 
 
@@ -53,10 +54,13 @@ def _kind(pattern: Array, shares: Array, course: Array, setting: Setting) -> str
     cycles, power = signal.welch(course, nperseg=min(len(course), 1024))
     if power[is_near_mains(cycles, setting.rate)].sum() > MOSTLY * power.sum():
         return HUM
+    if (shares[setting.of_the_heart] > MOSTLY).any():
+        return HEART
     own = np.square(pattern - np.median(pattern))  # an average reference spreads one over all
     is_slow = power[cycles * (setting.rate or 0) < BLINK_HERTZ].sum() > MOSTLY * power.sum()
-    is_frontal = setting.by_the_eyes[own.argmax()] and shares.max() > LEAST_BLINK_SHARE
-    if is_frontal and is_slow and stats.kurtosis(course) > LEAST_KURTOSIS:
+    is_frontal = setting.by_the_eyes[own.argmax()] and own.max() > np.median(pattern) ** 2
+    is_bursting = shares.max() > LEAST_BLINK_SHARE and stats.kurtosis(course) > LEAST_KURTOSIS
+    if is_frontal and is_slow and is_bursting:
         return BLINKS
     if own.max() > ALONE * own.sum() and shares[own.argmax()] > MOSTLY:
         return BAD_ELECTRODE

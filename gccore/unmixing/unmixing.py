@@ -23,7 +23,7 @@ PIECES = 50  # of a long recording
 LEAST_SHARE = 0.001  # of the variance; `auto` keeps no weaker source
 SHARED = 0.85  # the likeness from which two subjects' patterns are of one source
 FRONT = 0.8  # how far forward a sensor lies that is by the eyes, in radii of the head
-_OF_THE_EYES = re.compile(r"(?i)eog")
+_OF_THE_EYES, _OF_THE_HEART = re.compile(r"(?i)eog"), re.compile(r"(?i)e[ck]g")
 
 
 def unmix(recordings: Sequence[Series], asked: int | str, seed: int) -> Unmixing:
@@ -124,13 +124,13 @@ def _units(series: Series) -> Array:
 
 def _setting(series: Series) -> Setting:
     positions = positions_of(series.channels, series.positions)
+    said = {name: f"{name} {series.types.get(name)}" for name in series.channels}
     by_the_eyes = [
-        positions[name][1] > FRONT
-        if name in positions
-        else bool(_OF_THE_EYES.search(f"{name} {series.types.get(name)}"))
-        for name in series.channels
+        positions[name][1] > FRONT if name in positions else bool(_OF_THE_EYES.search(words))
+        for name, words in said.items()
     ]
-    return Setting(np.array(by_the_eyes), series.sampling_rate)
+    of_the_heart = [bool(_OF_THE_HEART.search(words)) for words in said.values()]
+    return Setting(np.array(by_the_eyes), np.array(of_the_heart), series.sampling_rate)
 
 
 def _name(number: int, kind: str, strongest: list[str]) -> str:

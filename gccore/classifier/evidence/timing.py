@@ -9,7 +9,7 @@ from gccore.classifier.evidence.scales import partial_correlation
 from gccore.classifier.evidence.selection import Selected
 from gccore.classifier.evidence.sparse_fits import LINE_LAGS
 
-CLEAR_Z, CLEAR_CORRELATION = 5.0, 0.2
+CLEAR_Z, CLEAR_CORRELATION, TWIN_CORRELATION = 5.0, 0.2, 0.75
 
 
 class Timing(NamedTuple):
@@ -17,6 +17,7 @@ class Timing(NamedTuple):
     lags: Array  # (target, source): the strongest of those, or NaN
     signs: Array  # the same: of the effect at that lag, if it is a line
     signs_at_once: Array  # the same: of a clear relation within one sample, or NaN
+    twins: Array  # the same: true where the two have nearly the same innovations
 
 
 def timing(near: Selected, far: Selected, errors: Array, rows: int, turned: Array) -> Timing:
@@ -38,7 +39,8 @@ def timing(near: Selected, far: Selected, errors: Array, rows: int, turned: Arra
     line = np.take_along_axis(np.where(from_far, far_lines, lines), strongest[None], axis=0)[0]
     lags = np.where(sizes.any(axis=0), strongest + 1, np.nan)
     signs = np.where(line != 0, np.sign(line) * turned, np.nan)
-    return Timing(sizes > 0, lags, signs, np.where(clear, np.sign(at_once) * turned, np.nan))
+    signs_at_once = np.where(clear, np.sign(at_once) * turned, np.nan)
+    return Timing(sizes > 0, lags, signs, signs_at_once, np.abs(at_once) > TWIN_CORRELATION)
 
 
 def _by_lag(fit: Selected, longest: int, rows: int) -> tuple[Array, Array]:

@@ -24,6 +24,7 @@ from gccore.readers.tables.dates import (
     parse_times_of_day,
     plain_dates,
 )
+from gccore.readers.tables.numbered import SAMPLE_NAME, are_times
 from gccore.readers.tables.table import INDEX, TOP_ROW, Column
 
 GLANCE = 2000  # rows
@@ -38,6 +39,7 @@ _TIME_NAME = re.compile(
     r"( in)?( (?P<unit>s|secs?|seconds|ms|msec|milliseconds|min|minutes|h|hours|d|days|utc))?"
 )
 # An age before the present grows as time goes back.
+_STAMP = re.compile(r"stamp|^ts$|unix")
 _AGE_NAME = re.compile(
     r".*(age|years?|yrs?|ka|cal) ?(cal ?)?(bp|b2k)\b.*|.*\bage (ka|kyr|ma|myr)\b.*"
 )
@@ -211,7 +213,8 @@ def _as_clock(column: Column, named: bool, date_order: str | None) -> Clock | No
         dates = plain_dates(cells)
         if dates is not None:
             return Clock(column, dates, 1.0, dated=True)
-        counted = _counted(cells) if named or is_named_like_time(column) else None
+        names_times = SAMPLE_NAME.fullmatch(column.key) and are_times(cells.array)
+        counted = _counted(cells) if named or names_times or is_named_like_time(column) else None
         return None if counted is None else Clock(column, counted)
     if (dates := parse_compact_times(column.numbers)) is not None:
         return Clock(column, dates, 1.0, dated=True)
@@ -242,7 +245,7 @@ def _as_clock(column: Column, named: bool, date_order: str | None) -> Clock | No
         note = f"The numbers in {column.name!r} were taken as a spreadsheet's dates."
         seconds = ((column.numbers - first_day) * DAY).round(3)
         return Clock(column, seconds, 1.0, dated=True, note=note)
-    for per_second in (1, 1e3, 1e6, 1e9) if timed and "stamp" in column.key else ():
+    for per_second in (1, 1e3, 1e6, 1e9) if timed and _STAMP.search(column.key) else ():
         if 1e9 < values.min() / per_second <= values.max() / per_second < 4e9:  # since 1970
             return Clock(column, column.numbers / per_second, 1.0, dated=True)
     if timed:

@@ -30,7 +30,11 @@ _NUMBERED = r"( ?(id|ids|code|no|nr|number|name|type|kind|tag|index))?"
 _PLAIN_KIND = re.compile(
     rf"(spike )?(units?|clusters?|neurons?|cell|alarm|alert|symbol|ticker){_NUMBERED}"
 )
-_KIND = re.compile(rf"(event|kind|type|category|code|tag|name|channel|source|sender){_NUMBERED}")
+_KIND = re.compile(
+    rf"(event|kind|type|category|code|tag|name|channel|source|sender|message|description){_NUMBERED}"
+)
+_STATE = re.compile(r"(.* )?(state|status|action|transition)")
+_ENDS = r"(?i)clear(ed)?|inactive|off|rtn|return(ed)?( to normal)?|normal|ok|reset|resolved|ack\w*"
 _TIME = re.compile(r"(.* )?(times?|timestamps?|onset|t|ts)( (?P<unit>s|sec|seconds|ms|msec))?")
 NONE = "none"
 
@@ -43,13 +47,13 @@ class EventColumns:
     trials: list[Column]
     subject: Column | None
     label: Column | None  # of each trial
+    state: Column | None  # which tells an alarm's start from its end
     names: tuple[str, ...]  # of all the table's columns
 
     @property
     def used(self) -> list[Column]:
-        return [
-            *dict.fromkeys(filter(None, [self.kind, self.clock.column, *self.trials, self.label]))
-        ]
+        ours = self.kind, self.clock.column, *self.trials, self.label, self.state
+        return [*dict.fromkeys(filter(None, ours))]
 
 
 def event_columns(table: Table, options: ReadOptions) -> EventColumns | None:
@@ -66,12 +70,24 @@ def event_columns(table: Table, options: ReadOptions) -> EventColumns | None:
     labels = [table.column(options.label, "label")] if options.label else labels
     subject, label = (next(iter(it), None) if trials else None for it in (subjects, labels))
     names = tuple(column.name for column in table.columns)
-    return EventColumns(kind, clock, keepers, trials, subject, label, names)
+    states = (it for it in table.columns if it.is_text and _STATE.fullmatch(it.key))
+    state = next(
+        (it for it in states if it not in (kind, label) and 0 < _ends(it).mean() < 1), None
+    )
+    return EventColumns(kind, clock, keepers, trials, subject, label, state, names)
+
+
+def _ends(column: Column) -> Array:
+    """(row,): whether it says that an alarm is over, or has been seen."""
+    codes, words = pd.factorize(column.text())
+    return np.isin(codes, np.flatnonzero(words.str.fullmatch(_ENDS)))
 
 
 def counted_events(columns: EventColumns, options: ReadOptions, limits: Limits) -> Series:
     clock, (codes, names) = columns.clock, _coded(columns.kind)
     known = np.isfinite(clock.times) & (codes >= 0)
+    unknown = np.count_nonzero(~known)
+    known &= ~_ends(columns.state) if columns.state else True
     rows = slice(None) if known.all() else known
     trials = trial_numbers(columns.trials)[rows] if columns.trials else None
     unit, times = clock.seconds_per_unit, clock.times[rows]
@@ -82,13 +98,15 @@ def counted_events(columns: EventColumns, options: ReadOptions, limits: Limits) 
         firsts = np.flatnonzero(known)[np.unique(trials, return_index=True)[1]]
         series = _with_design(series, columns, firsts)
     notes = [f"Each row is an event, and {columns.kind.name or 'one column'!r} is its kind."]
-    if not known.all():
-        notes.append(f"Passed over {np.count_nonzero(~known):,} rows with no time or no kind.")
+    if unknown:
+        notes.append(f"Passed over {unknown:,} rows with no time or no kind.")
+    if columns.state:
+        notes.append(f"Only the onsets were counted, as {columns.state.name!r} tells them.")
     used = {"", *(it.name for it in (*columns.used, *columns.keepers)), *options.exclude}
     if unused := [name for name in columns.names if name not in used]:
         notes.append(
-            f"A count has no use for {listed(unused)}. If the rows are samples, give the read "
-            "option kind=none."
+            f"A count has no use for {listed(unused)}. The read option kind names another column "
+            "of kinds, and kind=none says that the rows are samples."
         )
     return replace(series, notes=(*notes, *series.notes), left_aside=columns.names)
 
@@ -122,8 +140,8 @@ def _lists_events(head: Table, options: ReadOptions, kind: Column, beside_values
     if clock is None or clock.counter or (kind.is_text and _is_clock(kind, options)):
         return False
     free = (it for it in head.columns if it not in (kind, *keepers, *trials))
-    has_values = any(it.has_numbers and it.name not in options.exclude for it in free)
-    if has_values and not beside_values:
+    measured = [it for it in free if it.has_numbers and it.name not in options.exclude]
+    if (has_values := bool(measured)) and (not beside_values or _is_a_status(kind, measured)):
         return False
     rows = pd.DataFrame({"kind": kind.text(), "time": clock.times})
     rows["trial"] = trial_numbers(trials) if trials else 0
@@ -133,6 +151,15 @@ def _lists_events(head: Table, options: ReadOptions, kind: Column, beside_values
         return True
     is_shared = has_values and (pooled == 0).mean() > 0.5
     return len(own) > 0 and not is_shared and _is_irregular(own) and _is_irregular(pooled)
+
+
+def _is_a_status(kind: Column, measured: list[Column]) -> bool:
+    """Whether a column of alarms stands in a plain log: it can be off, or the values run on."""
+    if not kind.key.startswith(("alarm", "alert")):
+        return False
+    columns = (pd.Series(it.numbers) for it in measured)
+    memory = max(it.autocorr() if it.nunique() > 2 else 0 for it in columns)
+    return bool(_ends(kind).any() or memory > 4 / len(kind.numbers) ** 0.5)
 
 
 def _is_irregular(steps: pd.Series) -> bool:

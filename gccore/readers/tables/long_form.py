@@ -74,7 +74,8 @@ def _naming_column(candidates: list[Column]) -> Column | None:
     if len(named) > 1:
         raise InputError(
             "The table has one column of values. Say which column names their channels with the "
-            f"read option variable: {listed(column.name for column in named)}."
+            f"read option variable: {listed(column.name for column in named)}. If each row is an "
+            "event, name it with the read option kind."
         )
     return named[0] if named else None
 

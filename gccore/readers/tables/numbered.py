@@ -13,6 +13,7 @@ SAMPLE_NAME = re.compile(
     r"(?i)(sample|s|t|tp|time(point)?|obs|row|frame|scan|vol(ume)?|tr|d|day|week|step)s?"
     r"[-_ .]?(\d*|id|name)"
 )
+_OF_TIME = re.compile(r"(?i)(d|day|w|wk|week|h|hour|month|t|tp|time(point)?)[-_ ]?[\d.]+")
 NOTE = "The samples were put in the order of the numbers in their names."
 
 
@@ -25,3 +26,8 @@ def numbers_in(names: Sequence[str]) -> Array | None:
         return None
     numbers = np.array([float(it[2]) for it in found if it])
     return numbers if len(np.unique(numbers)) == len(numbers) else None
+
+
+def are_times(names: Sequence[str]) -> bool:
+    """Whether the samples' names give their times, as D29 does and S29 does not."""
+    return bool(len(names) and _OF_TIME.fullmatch(names[0])) and numbers_in(names) is not None

@@ -15,7 +15,7 @@ from gccore.report.shown import Shown
 from gccore.results.components import REPEATS
 from gccore.results.result import Result
 
-ACROSS, POINTS = 5, 48
+ACROSS, POINTS, LONGEST_TITLE = 5, 48, 20
 SCALE = "pattern, over its largest value"
 
 
@@ -26,7 +26,7 @@ def sources(result: Result, selection: Selection) -> Figure:
     leaders = {name for it in Shown.each(result, selection, overall=True) for name in it.leaders}
     rim = max(1.0, np.linalg.norm(places, axis=1).max())
     across, down = min(len(patterns), ACROSS), ceil(len(patterns) / ACROSS)
-    figure, steps = Figure(1.6 * across + 1, 1.9 * down + 0.2), np.linspace(-rim, rim, POINTS)
+    figure, steps = Figure(1.6 * across + 1, 2 * down + 0.2), np.linspace(-rim, rim, POINTS)
     grid = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     maps = RBFInterpolator(places, _scaled(patterns).T, kernel="linear", smoothing=1e-3)(grid)
     for at, component in enumerate(components):
@@ -38,10 +38,11 @@ def sources(result: Result, selection: Selection) -> Figure:
         axes.plot(*places.T, ".", color=nodes.INK, markersize=1.5)
         axes.set(xlim=(-1.03 * rim, 1.03 * rim), ylim=(-1.03 * rim, 1.15 * rim))
         axes.set_axis_off()
-        axes.set_title(label(name), fontsize=9, bbox=HIGHLIGHT if name in leaders else None)
         is_unsure = (component["agreement"] or 1) < REPEATS
         said = f"{component['share']:.1%}" + ", does not repeat" * is_unsure
-        axes.text(0, -1.08 * rim, said, fontsize=8, ha="center", va="top")
+        title = label(name) if len(name) <= LONGEST_TITLE else label(name).replace(" (", "\n(", 1)
+        title += "\nleads; " if name in leaders else "\n"
+        axes.set_title(title + said, fontsize=8, bbox=HIGHLIGHT if name in leaders else None)
         if name in result.channels:
             figure.spot(axes, [(0, 0)], kind="channel", channel=name, size=80)
     figure.colorbar(image, ax=figure.axes, label=SCALE, shrink=min(1, 1.5 / down), ticks=[-1, 0, 1])

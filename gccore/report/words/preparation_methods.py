@@ -40,8 +40,8 @@ def _unmixing(result: Result) -> Iterator[str]:
         return
     sure = sum((it["agreement"] or 0) >= REPEATS for it in components)
     yield (
-        f"When each half of the data was unmixed alone, {counted(sure, 'source')} correlated with "
-        f"{'itself' if sure == 1 else 'themselves'} at {REPEATS} or more."
+        f"When each half of the data was unmixed alone, the two versions correlated at {REPEATS} "
+        f"or more for {counted(sure, 'source')}."
     )
 
 
@@ -74,12 +74,16 @@ def _kinds_of_channel(result: Result) -> Iterator[str]:
 
 def _steps(result: Result) -> Iterator[str]:
     used = result.settings
+    if skew := result.provenance.get("skew"):
+        yield f"shifted by their phases, to undo a sampling skew of {skew['samples']} of a step"
     if reference := used.get("reference"):
         yield REFERENCES.get(" ".join(reference), f"referenced to {with_and(reference)}")
     if "start_time" in used or "stop_time" in used:
         start, stop = used.get("start_time", "the start"), used.get("stop_time", "the end")
         yield f"limited to the time from {start} to {stop}"
-    if rebinned := result.provenance.get("rebinned"):
+    if at_readings := result.provenance.get("at_readings"):
+        yield f"read at the moments of the slowest channel's readings, {at_readings['step']} apart"
+    elif rebinned := result.provenance.get("rebinned"):
         yield _rebinned(**rebinned)
     if logged := used.get("log"):
         yield "log-transformed" + (f" in {', '.join(logged)}" if isinstance(logged, list) else "")

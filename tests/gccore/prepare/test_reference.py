@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import gccore
+from benchmarks import heads
 from gccore import InputError
 from gccore.prepare.steps import prepared
 from gccore.report.words import methods
@@ -56,3 +57,8 @@ def test_the_average_is_of_all_electrodes_whichever_are_fitted(raw):
 def test_one_that_cannot_be_had_is_refused(reference, why):
     with pytest.raises(InputError, match=why):
         gccore.fit(VALUES.T, reference=reference)
+
+
+def test_predictors_are_tested_though_a_laplacians_channels_follow_from_each_other():
+    series = heads.simulate(np.random.default_rng(2), 19, samples=5000).series
+    assert gccore.fit(series, reference="laplacian").predictors

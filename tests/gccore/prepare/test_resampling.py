@@ -7,6 +7,7 @@ import pytest
 
 import gccore
 from benchmarks.clocks import logged
+from benchmarks.kinds.pieces import wandering
 from gccore import InputError
 from gccore.prepare.steps import prepared
 from gccore.report.words import methods
@@ -163,3 +164,29 @@ def test_the_service_shares_the_step_too(service):
     frame = logged(np.random.default_rng(0))
     assert service.client.fit(frame).answer == gccore.fit(frame).answer
     assert service.client.fit(frame, resample="2h").provenance["step"]["size"] == 7200
+
+
+@pytest.mark.parametrize("settings", [{}, {"resample": "1Q"}])
+@pytest.mark.parametrize(("month", "repeated"), [(0, False), (1, False), (0, True)])
+def test_a_reading_of_one_moment_drives_nothing_that_it_moves_with(settings, month, repeated):
+    rng, dates = np.random.default_rng(0), pd.date_range("1960", periods=720, freq="MS")
+    noisy = wandering(rng, (720, 2), 0.9)[:, [0, 0, 1]] + 0.2 * rng.normal(size=(720, 3))
+    frame = pd.DataFrame(noisy, dates, ["output", "debt", "other"])
+    frame.loc[dates.month % 3 != month, "debt"] = np.nan
+    result = gccore.fit(frame.ffill() if repeated else frame, **settings)
+    assert not result.edges and not result.predictors
+    assert "read at the moments" in methods.paragraph(result)
+
+
+def test_a_quarters_mean_is_set_beside_the_means_of_its_months():
+    rng, dates = np.random.default_rng(0), pd.date_range("1960", periods=720, freq="MS")
+    frame = pd.DataFrame(wandering(rng, (720, 2), 0.9), dates, ["output", "other"])
+    means = frame.resample("QS").mean()
+    frame["product"] = means["output"] + 0.2 * rng.normal(size=240)
+    np.testing.assert_allclose(after(frame).values[:, :2], means)
+
+
+def test_a_rate_that_changes_when_it_will_has_no_step_of_its_own():
+    frame = log(600, "MS", "1960")
+    frame["rate"] = 0.25 * np.cumsum(np.random.default_rng(0).random(600) < 0.3)
+    assert not gccore.read(frame).slower

@@ -8,6 +8,7 @@ import pynwb
 import pytest
 
 import gccore
+from benchmarks.kinds.pieces import wandering
 from gccore import InputError
 from gccore.readers.formats import delimited
 from gccore.readers.tables import text
@@ -128,3 +129,27 @@ def test_samples_are_not_taken_for_events():
 def test_one_kind_is_refused():
     with pytest.raises(InputError, match="two kinds or more"):
         gccore.read(spikes().assign(unit=1))
+
+
+@pytest.mark.parametrize(("levels", "memory"), [(["ok", "high"], 0), (["low", "high"], 0.7)])
+def test_a_log_with_a_column_of_alarms_keeps_its_measurements(levels, memory):
+    rng = np.random.default_rng(0)
+    log = pd.DataFrame(wandering(rng, (300, 2), memory), columns=["x", "y"])
+    log = log.assign(time=rng.exponential(size=300).cumsum(), alarm=rng.choice(levels, 300))
+    assert gccore.read(log).channels == ("x", "y")
+
+
+def test_an_alarms_end_is_not_counted_and_its_message_is_its_kind():
+    onsets = spikes().sort_values("time")
+    onsets = pd.DataFrame(
+        {
+            "ts": (1.7e12 + 1e6 * onsets["time"]).round(),
+            "Priority": np.resize(["High", "Low"], len(onsets)),
+            "Message": "pump " + onsets["unit"].astype(str),
+            "State": "ACTIVE",
+        }
+    )
+    both = pd.concat([onsets, onsets.assign(ts=onsets["ts"] + 9000, State="CLEARED")])
+    series = gccore.read(both.sort_values("ts", ignore_index=True))
+    assert series.channels == ("pump 0", "pump 1", "pump 10") and series.dated
+    assert series.values.sum() == len(onsets)

@@ -77,3 +77,13 @@ def test_it_asks_where_nothing_shows_that_columns_are_times(tmp_path, columns, r
     pd.DataFrame(RNG.random((10, 30)), *names).to_csv(tmp_path / "a.csv")
     with pytest.raises(InputError, match="axes=channels,time"):
         gccore.read(tmp_path / "a.csv")
+
+
+def test_days_down_the_side_are_times_and_labels_drawn_by_lot_are_not():
+    frame, days = (
+        pd.DataFrame(RNG.random((30, 2)), columns=["p", "q"]),
+        [*range(25), *range(30, 65, 7)],
+    )
+    assert gccore.read(frame.assign(sample=[f"D{it}" for it in days])).times.tolist() == days
+    by_lot = frame.assign(sample=[f"S{it}" for it in RNG.permutation(30)])
+    np.testing.assert_allclose(gccore.read(by_lot).values, frame)

@@ -148,7 +148,8 @@ def test_the_maps_are_drawn_and_saved(tmp_path):
     fitted().save(tmp_path / "result.npz")
     again = Result.load(tmp_path / "result.npz")
     np.testing.assert_array_equal(again.patterns, np.load(tmp_path / "result.npz")["patterns"])
-    assert [it.get_title() for it in again.plot("sources").axes[:8]] == again.channels
+    titles = [it.get_title() for it in again.plot("sources").axes[:8]]
+    assert [it.splitlines()[0] for it in titles] == again.channels
     places = {
         it["channel"]: it["points"][0] for it in again.plot().to_map()["spots"] if "channel" in it
     }
@@ -203,3 +204,16 @@ def test_the_seizures_largest_net_flow_is_left_temporal(shared):
         shared / "eeg/seizure.csv", components="auto", start_time=340, stop_time=420
     )
     assert "(T3" in result.leaders[0]["channel"]
+
+
+def test_the_heart_is_named_by_its_channel_and_a_noisy_reference_is_no_blink():
+    series, rng = head().series, np.random.default_rng(0)
+    beats, swells = (
+        np.convolve(rng.random(len(series.values)) < rate, np.hanning(width), "same")
+        for rate, width in ((0.005, 9), (0.001, 80))
+    )
+    values = series.values + 3 * np.outer(beats, rng.normal(size=len(series.channels)))
+    values += 20 * np.outer(swells, 1 + 0.1 * (np.arange(len(series.channels)) == 0))
+    values = np.column_stack([values, beats + 0.01 * rng.normal(size=len(beats))])
+    found = unmix([replace(series, values=values, channels=(*series.channels, "ECG"))], "auto", 0)
+    assert [it.kind for it in found.components if it.kind != "source"] == ["heart"]
