@@ -17,7 +17,7 @@ from gccore.prepare.pace import CALENDAR_SLACK
 ROUNDING = 1e-3  # of the rows' step: a sample so little before a bin's start is in it
 WHOLE_BIN = 0.75  # of the usual number of rows; February has 0.9
 LONGEST_MARKET_BREAK = 5  # days
-CLEAR, CLOSER = 4, 2  # in standard errors: a correlation, and its lead over another
+CLOSE, CLOSER = 0.3, 2  # a correlation, and its lead over another in standard errors
 MONDAY = 4 * DAY  # the first after 1970 began
 
 
@@ -181,8 +181,9 @@ def _at_the_readings(series: Series, step: Bin, firsts: Array, means: Array) -> 
         ranks = ranks / np.linalg.norm(ranks, axis=0).clip(1e-9)
         return float(np.abs(ranks[:, slow].T @ ranks[:, ~slow]).max().clip(max=0.9999))
 
-    ours, theirs = np.arctanh([closeness(spots), closeness(means)]) * len(firsts) ** 0.5
-    return spots if ours > max(theirs + CLOSER, CLEAR) else None
+    ours, theirs = closeness(spots), closeness(means)
+    lead = (np.arctanh(ours) - np.arctanh(theirs)) * len(firsts) ** 0.5
+    return spots if ours > CLOSE and lead > CLOSER else None
 
 
 def _are_counts(values: Array) -> bool:

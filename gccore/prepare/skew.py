@@ -18,7 +18,7 @@ FEWEST_SENSORS, MOST_SENSORS = 16, 64  # that the skew is judged on
 PIECE, FEWEST_PIECES, MOST_PIECES = 64, 8, 128  # the first is in samples
 CYCLES = np.arange(2, 24)  # in a piece, so well below the Nyquist frequency
 LEAST_SKEW, MOST_SKEW = 0.1, 1.5  # samples, from the first channel to the last
-# The share of the imaginary coherency's power, beyond chance, that a skew must explain. It explained
+# The share of the imaginary coherency's power, beyond chance, that a skew must explain. That was
 # 96% on a real recording that has one, and none on a seizure or on simulated heads.
 LEAST_GAIN = 0.5
 MARGIN = 256  # samples that are mirrored at a stretch's ends
