@@ -73,7 +73,8 @@ def spikes(path: Path, form: str) -> dict[str, Any]:
     with np.load(path) as arrays:
         counts, truth = arrays["X"].astype(int), arrays["truth"]
     bins, units = (it.repeat(counts[counts > 0]) for it in np.nonzero(counts))
-    seconds = 0.005 * (bins + np.random.default_rng(FIRST_SEED).random(len(bins))) + 0.0021
+    seconds = 0.005 * (bins + np.random.default_rng(FIRST_SEED).random(len(bins)))
+    seconds += 0.0021 * form.endswith("shifted")
     if form == "In bins":
         result = gccore.fit(counts, read={"sampling_rate": 200})
     else:
@@ -130,7 +131,7 @@ def main() -> None:
     print_table("Runs that call", header, rows)
     if folder:
         fit = partial(spikes, folder / "known" / "spikes.npz")
-        forms = ("In bins", "As a list")
+        forms = ("In bins", "As a list", "As a list, shifted")
         rows = ([it, *cell(f"clocks/{it}", partial(fit, it))["row"]] for it in forms)
         print_table(
             "Spikes", ["Given", "Bin", "AUROC", "Edges, true + false", "True predictors"], rows

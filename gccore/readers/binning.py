@@ -82,9 +82,13 @@ def _best_step(events: EventList, duration: float, dated: bool) -> float:
         chance = 2 * np.log(kinds**2 * len(steps)) + 2
         scores.append((np.square(lead.sum(axis=0)) / variance.clip(1) - chance).clip(0).sum())
     usual = USUAL_COUNT * duration / max(np.median(counts), 1)
-    return float(
-        steps[np.argmax(scores) if any(scores) else np.abs(np.log(steps / usual)).argmin()]
-    )
+    chosen = _first_peak(scores) if any(scores) else np.abs(np.log(steps / usual)).argmin()
+    return float(steps[chosen])
+
+
+def _first_peak(scores: list[float]) -> int:
+    """The shortest delay that shows, since a short bin still reaches longer ones by its lags."""
+    return next(at for at, it in enumerate(scores) if 0 < it == max(scores[at : at + 3]))
 
 
 def _on_the_grid(steps: Array, times: Array) -> Array:

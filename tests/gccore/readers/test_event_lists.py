@@ -153,3 +153,10 @@ def test_an_alarms_end_is_not_counted_and_its_message_is_its_kind():
     series = gccore.read(both.sort_values("ts", ignore_index=True))
     assert series.channels == ("pump 0", "pump 1", "pump 10") and series.dated
     assert series.values.sum() == len(onsets)
+
+
+def test_of_two_delays_the_shorter_sets_the_bin():
+    events = spikes(seconds=600)
+    echoes = pd.DataFrame({"time": events["time"].repeat(2).to_numpy(), "unit": 11})
+    echoes["time"] += np.random.default_rng(1).uniform(0.4, 0.6, len(echoes))
+    assert gccore.read(pd.concat([events, echoes])).sampling_rate == 200
