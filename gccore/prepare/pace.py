@@ -71,11 +71,10 @@ def _check(asked: Bin, outline: Outline) -> None:
             "To resample by the calendar takes dates, and the data have none.", "resample"
         )
     if asked.unit == "second" and not (outline.dated or outline.sampling_rate):
+        way_out = "" if outline.lists_events else " Or give the read option sampling_rate."
         raise InputError(
             "The data's clock has no known unit. Give resample as a plain number in that unit, or "
-            "of samples if there is no clock."
-            + " Or give the read option sampling_rate."
-            * (not outline.lists_events),
+            f"of samples if there is no clock.{way_out}",
             "resample",
         )
     if asked.length * _slack(outline) < outline.row_step and not outline.lists_events:

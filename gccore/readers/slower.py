@@ -42,9 +42,12 @@ def without_repeats(series: Series) -> Series:
     values, rows = series.values, series.clock() / series.row_step
     repeats = np.vstack([np.zeros_like(values[:1], dtype=bool), values[1:] == values[:-1]])
     for column in np.flatnonzero(repeats.mean(axis=0) > 1 - MOST_SEEN):
-        steps = np.diff(rows[np.isfinite(values[:, column]) & ~repeats[:, column]])[1:]
-        ratios = steps / np.median(steps) if len(steps) >= FEWEST_READINGS else np.zeros(1)
-        if np.mean(np.abs(ratios - 1) < SLACK) >= ON_TIME and np.median(steps) > 1.5:
+        is_new = np.isfinite(values[:, column]) & ~repeats[:, column]
+        if len(np.unique(np.diff(values[is_new, column]))) < FEWEST_READINGS:
+            continue  # a design that alternates by the week, or a count of weeks
+        steps = np.diff(rows[is_new])[1:]
+        usual = np.median(steps)
+        if usual > 1.5 and np.mean(np.abs(steps / usual - 1) < SLACK) >= ON_TIME:
             values = values.copy() if values is series.values else values
             values[repeats[:, column], column] = np.nan
     return replace(series, values=values)

@@ -34,6 +34,7 @@ _KIND = re.compile(
     rf"(event|kind|type|category|code|tag|name|channel|source|sender|message|description){_NUMBERED}"
 )
 _STATE = re.compile(r"(.* )?(state|status|action|transition)")
+_STARTS = r"(?i)activ(e|ated)|on|(in )?alarm|alm|raised?|set|triggered|firing"
 _ENDS = r"(?i)clear(ed)?|inactive|off|rtn|return(ed)?( to normal)?|normal|ok|reset|resolved|ack\w*"
 _TIME = re.compile(r"(.* )?(times?|timestamps?|onset|t|ts)( (?P<unit>s|sec|seconds|ms|msec))?")
 NONE = "none"
@@ -71,23 +72,26 @@ def event_columns(table: Table, options: ReadOptions) -> EventColumns | None:
     subject, label = (next(iter(it), None) if trials else None for it in (subjects, labels))
     names = tuple(column.name for column in table.columns)
     states = (it for it in table.columns if it.is_text and _STATE.fullmatch(it.key))
-    state = next(
-        (it for it in states if it not in (kind, label) and 0 < _ends(it).mean() < 1), None
-    )
+    state = next((it for it in states if it not in (kind, label) and _starts_and_ends(it)), None)
     return EventColumns(kind, clock, keepers, trials, subject, label, state, names)
 
 
-def _ends(column: Column) -> Array:
-    """(row,): whether it says that an alarm is over, or has been seen."""
+def _starts_and_ends(column: Column) -> bool:
+    """A status that is `ok` or `failed` does not: each of its rows is an event."""
+    return bool(_says(column, _STARTS).any() and _says(column, _ENDS).any())
+
+
+def _says(column: Column, pattern: str) -> Array:
+    """(row,)."""
     codes, words = pd.factorize(column.text())
-    return np.isin(codes, np.flatnonzero(words.str.fullmatch(_ENDS)))
+    return np.isin(codes, np.flatnonzero(words.str.fullmatch(pattern)))
 
 
 def counted_events(columns: EventColumns, options: ReadOptions, limits: Limits) -> Series:
     clock, (codes, names) = columns.clock, _coded(columns.kind)
     known = np.isfinite(clock.times) & (codes >= 0)
     unknown = np.count_nonzero(~known)
-    known &= ~_ends(columns.state) if columns.state else True
+    known &= ~_says(columns.state, _ENDS) if columns.state else True
     rows = slice(None) if known.all() else known
     trials = trial_numbers(columns.trials)[rows] if columns.trials else None
     unit, times = clock.seconds_per_unit, clock.times[rows]
@@ -159,7 +163,7 @@ def _is_a_status(kind: Column, measured: list[Column]) -> bool:
         return False
     columns = (pd.Series(it.numbers) for it in measured)
     memory = max(it.autocorr() if it.nunique() > 2 else 0 for it in columns)
-    return bool(_ends(kind).any() or memory > 4 / len(kind.numbers) ** 0.5)
+    return bool(_says(kind, _ENDS).any() or memory > 4 / len(kind.numbers) ** 0.5)
 
 
 def _is_irregular(steps: pd.Series) -> bool:

@@ -186,7 +186,8 @@ def test_a_quarters_mean_is_set_beside_the_means_of_its_months():
     np.testing.assert_allclose(after(frame).values[:, :2], means)
 
 
-def test_a_rate_that_changes_when_it_will_has_no_step_of_its_own():
+def test_a_rate_that_changes_when_it_will_and_a_design_have_no_step_of_their_own():
     frame = log(600, "MS", "1960")
     frame["rate"] = 0.25 * np.cumsum(np.random.default_rng(0).random(600) < 0.3)
+    frame["dose"] = np.arange(600) // 5 % 2
     assert not gccore.read(frame).slower

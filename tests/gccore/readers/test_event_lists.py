@@ -153,6 +153,8 @@ def test_an_alarms_end_is_not_counted_and_its_message_is_its_kind():
     series = gccore.read(both.sort_values("ts", ignore_index=True))
     assert series.channels == ("pump 0", "pump 1", "pump 10") and series.dated
     assert series.values.sum() == len(onsets)
+    outcomes = onsets.assign(State=np.resize(["ok", "failed"], len(onsets)))
+    assert gccore.read(outcomes).values.sum() == len(onsets)
 
 
 def test_of_two_delays_the_shorter_sets_the_bin():
