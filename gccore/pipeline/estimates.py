@@ -39,7 +39,7 @@ WORKED_PAIR_BYTES = 20_000  # while its evidence or its spectrum is worked out
 JACKKNIFED_PAIR_BYTES = 150  # for how each piece of the series moves its strength
 SLOPE_BYTES = 4000  # for each target, where states are compared
 RESULT_PAIR_BYTES = 400
-STORED_GRAPH_BYTES, STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 8000, 200, 4000  # on disk
+STORED_GRAPH_BYTES, STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 8000, 200, 5000  # on disk
 DOUBLE_BYTES = 8
 
 

@@ -107,11 +107,12 @@ def test_quotas_answer_413_and_429(service):
 def test_many_jobs_at_once_fill_the_quota_and_do_not_pass_it(service, driven):
     with Client(service.url, service.client.create_token("flo")["token"]) as flo:
         dataset = flo.upload(driven)
-        service.client.change_user("flo", quota_bytes=dataset["stored_bytes"] + 100_000)
+        service.client.change_user("flo", quota_bytes=dataset["stored_bytes"] + 170_000)
         request = {"dataset_id": dataset["id"], "model": "var", "max_lag": 2, "spectrum": True}
         outcomes = flo.gather(flo.submit_many([request] * 12))
     refusals = [str(it) for it in outcomes if isinstance(it, GclabError)]
     assert 0 < len(refusals) < 9 and all("storage quota" in it for it in refusals)
+    assert not any("failed" in it for it in refusals)  # a job that is let in has its room
     ((results,),) = service.sql(
         "SELECT sum(length(data)) FROM result_pieces JOIN jobs ON jobs.id = job_id "
         f"WHERE dataset_id = '{dataset['id']}'"
