@@ -24,7 +24,7 @@ import gccore
 from benchmarks.cells import cell, print_table
 from gccore.analysis import MODELS, Analysis, Machine, Outcome, check, count_cores, using_cores
 from gccore.base import DEFAULT_LIMITS, InputError
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.runtime.parts import AnyPart
 from gclab_store.workers import memory_for_jobs
 

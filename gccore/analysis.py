@@ -5,43 +5,40 @@ Importing this module does not load torch. That happens when a fit first needs i
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
-from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from gccore import readers
-from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.base.memory import memory_limit
 from gccore.base.sharing import shared_property
 from gccore.base.version import __version__
-from gccore.data.design import StudyOutline, outline_from_json
+from gccore.checking import aligned_truth, check
+from gccore.data.design import outline_from_json
 from gccore.data.head import ON_A_HEAD
 from gccore.data.notes import is_of_kind
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.data.step import step_of
 from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
 from gccore.models.catalog import MODELS, find_model, resolve
-from gccore.pipeline import admission
-from gccore.pipeline.study.scope import find_scope, pooled_settings
-from gccore.prepare.expectation import done_unasked, expected
+from gccore.prepare.expectation import done_unasked
 from gccore.prepare.steps import prepared
 from gccore.results.components import Unmixing
 from gccore.results.result import Result
-from gccore.runtime import records, slices
+from gccore.runtime import slices
 from gccore.runtime.costs import Cost, Machine
+from gccore.runtime.outcomes import Outcome, Outcomes, Unfinished
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
-from gccore.settings.components import NAMING_NODES
 from gccore.settings.preparation import Preparation
-from gccore.settings.recipe import Recipe
 from gccore.settings.settings import DEFAULT_MODEL, Settings
 from gccore.settings.views import has_views
 
@@ -76,46 +73,6 @@ __all__ = [
     "run",
     "using_cores",
 ]
-
-Found = TypeVar("Found")
-
-
-@dataclass(frozen=True)
-class Outcome(Generic[Found]):
-    """What a part found, and where and in how long."""
-
-    found: Found
-    device: str
-    seconds: float
-
-    def save(self, file: IO[bytes]) -> None:
-        records.save(self, file)
-
-    @classmethod
-    def load(cls, part: AnyPart, path: Path) -> "Outcome[Any]":
-        """What `save` wrote for that part."""
-        generic: Any = cls  # mypy cannot follow a type that is known only when this runs
-        outcome: Outcome[Any] = records.load(generic[part.found_type()], path)
-        return outcome
-
-
-@dataclass(frozen=True)
-class Unfinished:
-    """A part at the end of a slice: all that the next one needs."""
-
-    saved: dict[str, Any]
-    seconds: float  # of all its slices so far
-
-    def save(self, file: IO[bytes]) -> None:
-        records.save(self, file)
-
-    @classmethod
-    def load(cls, path: Path) -> "Unfinished":
-        unfinished: Unfinished = records.load(cls, path)
-        return unfinished
-
-
-Outcomes = Sequence[tuple[AnyPart, Outcome[Any]]]
 
 
 class Analysis:
@@ -173,7 +130,7 @@ class Analysis:
             from gccore.evaluation import metrics  # scikit-learn takes long to load
 
             outline = replace(fit.outline, channels=self.series.channels)
-            result = metrics.scored(result, _aligned(truth, outline, fit.recipe))
+            result = metrics.scored(result, aligned_truth(truth, outline, fit.recipe))
         unread = [name for name in self.series.columns if name not in self.series.channels]
         removed = [
             {"kind": "channel", "channel": name} for name in unread if not self.settings.channels
@@ -252,48 +209,6 @@ class Analysis:
                 mode="json", exclude_defaults=True, exclude={"device"}
             ),
         }
-
-
-def check(
-    settings: Settings, outline: Outline, truth: Truth | None, limits: Limits = DEFAULT_LIMITS
-) -> Cost:
-    """Refuse a fit that cannot work, or else estimate it. The outline is of the series as read."""
-    return admission.with_alternatives(partial(_check, outline, truth, limits), settings)
-
-
-def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Settings) -> Cost:
-    model = find_model(settings.model)
-    if settings.components:
-        _refuse_names_of_nodes(settings, truth)
-    if isinstance(outline, StudyOutline):
-        scope = find_scope(model, settings, outline, limits)
-        after, recipe = scope.whole, resolve(scope.settings, scope.typical or scope.whole, limits)
-        cost = admission.of_study(model, recipe, outline, scope) if scope.typical else Cost()
-        if scope.too_few:
-            pooled = resolve(pooled_settings(scope.settings), after, limits)
-            cost += admission.of_series(model, pooled, outline, after)
-    elif settings.compare or settings.adjust_for:
-        raise InputError(
-            "compare and adjust_for name traits of subjects, and the data have no subjects. To "
-            "compare labels within one recording, set by_label=true."
-        )
-    else:
-        after = expected(outline, settings.preparation(), settings.covariates, limits)
-        recipe = resolve(settings, after, limits)
-        cost = admission.of_series(model, recipe, outline, after)
-    if truth is not None:
-        _aligned(truth, replace(after, channels=outline.channels), recipe)
-    return cost
-
-
-def _refuse_names_of_nodes(settings: Settings, truth: Truth | None) -> None:
-    given = [name for name in NAMING_NODES if getattr(settings, name)]
-    for name in [*given, *["A truth"] * (truth is not None)]:
-        raise InputError(
-            f"{name} names channels, and with components the sources have no names until they are "
-            "found. Leave one of the two out.",
-            "components",
-        )
 
 
 def describe(data: Data) -> dict[str, Any]:
@@ -401,13 +316,6 @@ def combine(
 ) -> Result:
     """`Analysis.combine`, for a single call."""
     return Analysis(series, settings).combine(finished, truth)
-
-
-def _aligned(truth: Truth, outline: Outline, recipe: Recipe) -> Array:
-    """With blocks, a truth is one of the blocks."""
-    if recipe.blocks:
-        outline = replace(outline, channels=recipe.names, columns=recipe.names)
-    return truth.aligned(outline, recipe.names)
 
 
 def _positions(outline: Outline, result: Result) -> dict[str, Any]:

@@ -10,7 +10,8 @@ import numpy as np
 
 from gccore.base.errors import listed
 from gccore.data.labels import class_names, folded
-from gccore.data.series import Outline, Traits
+from gccore.data.outline import Outline
+from gccore.data.series import Traits
 
 FEWEST_SUBJECTS = 5  # to test a population
 SHARED = ("channels", "columns", "categories", "types", "positions", "slower", "restated")

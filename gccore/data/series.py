@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -18,8 +16,9 @@ from gccore.base.sharing import shared_property
 from gccore.data.categories import Coded, TextColumn
 from gccore.data.event_list import EventList
 from gccore.data.head import Position
-from gccore.data.labels import class_names, folded, respellings
+from gccore.data.labels import class_names, respellings
 from gccore.data.notes import SeriesNote, from_store, is_of_kind, to_store
+from gccore.data.outline import Outline
 
 # Holes are filled only if the rows with this long a past would otherwise fall below that share.
 USUAL_PAST, HARMLESS_SHARE = 10, 0.85
@@ -36,69 +35,6 @@ class Span(NamedTuple):
     start: int
     stop: int
     name: str
-
-
-@dataclass(frozen=True)
-class Outline:
-    """Enough of a series to tell whether a job can work, without its values."""
-
-    channels: Sequence[str]
-    columns: Sequence[str]
-    stretches: Sequence[Sequence[int]]  # (length, how many) of the unbroken runs of samples
-    n_trials: int = 1
-    trial_length: int = 0  # which half of the trials reach
-    classes: Sequence[str] = ()  # of the labels
-    scored: bool = False  # the labels are a continuous score, and the classes its two ends
-    samples: int = 0
-    sampling_rate: float | None = None
-    span: Sequence[float] = (-1e300, 1e300)  # the first and last time, or else sample of a trial
-    dated: bool = False
-    events: Mapping[str, int] = field(default_factory=dict)  # how many there are of each
-    not_positive: Sequence[str] = ()  # the channels with a value of 0 or less, but for counts
-    # For each event that has durations, their (length in samples, how many).
-    durations: Mapping[str, Sequence[Sequence[int]]] = field(default_factory=dict)
-    # The stretches once the holes are filled, if they cost enough rows for that to be done.
-    filled_stretches: Sequence[Sequence[int]] | None = None
-    categories: Sequence[str] = ()
-    text_columns: Mapping[str, int] = field(default_factory=dict)  # each with its place
-    # These four are as a Series has them.
-    types: Mapping[str, str] = field(default_factory=dict)
-    positions: Mapping[str, Position] = field(default_factory=dict)
-    slower: Mapping[str, float] = field(default_factory=dict)
-    restated: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    row_step: float = 0.0  # the usual time between samples, in the unit of `span`; 0 if not known
-    lists_events: bool = False  # it can be counted again at any step
-    transformed: bool = False  # by the codes in its file
-
-    def when_filled(self, clean: bool = True) -> "Outline":
-        """Data that are not to be cleaned keep their holes."""
-        if self.filled_stretches is None or not clean:
-            return self
-        return replace(self, stretches=self.filled_stretches, filled_stretches=None)
-
-    def rows(self, lag: int) -> int:
-        """How many samples have `lag` unbroken samples before them."""
-        return sum(max(length - lag, 0) * count for length, count in self.stretches)
-
-    def describe(self) -> dict[str, Any]:
-        return {
-            "channels": list(self.channels),
-            "n_trials": self.n_trials,
-            "n_samples": self.samples,
-            "sampling_rate": self.sampling_rate,
-            "labels": list(self.classes[:100]),
-            "events": dict(sorted(self.events.items())),
-            "text_columns": list(self.text_columns),
-        }
-
-    def respelled(self, usual: Mapping[str, str]) -> "Outline":
-        """With those spellings for its labels and events."""
-        return replace(
-            self,
-            classes=[usual.get(name, name) for name in self.classes],
-            events={usual.get(name, name): count for name, count in self.events.items()},
-            durations={usual.get(name, name): each for name, each in self.durations.items()},
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -402,35 +338,3 @@ def has_no_logarithm(values: Array) -> Array:
     wrong = np.asarray(lowest < 0)
     wrong[lowest == 0] = (values[:, lowest == 0] % 1 > 0).any(axis=0)
     return wrong
-
-
-def find_name(name: str, names: Sequence[str], option: str, what: str = "columns") -> int:
-    """Where a name that the user typed stands: as it is, or else in another case or form.
-
-    EDF pads names with dots, as in `C3..`, and a name pasted from a message has its quotes.
-    """
-    if name in names:
-        return names.index(name)
-    for plain in (folded, _bare):
-        if (alike := [*map(plain, names)]).count(plain(name)) == 1:
-            return alike.index(plain(name))
-    known = f"the {what} are {listed(names, 30)}.{suggestion(name, names)}"
-    raise InputError(f"{option} names {name[:80]!r}, but {known}", option)
-
-
-def as_spelled(name: str, names: Iterable[str], option: str, what: str = "columns") -> str:
-    """The one of the names that `find_name` finds."""
-    known = [*names]
-    return known[find_name(name, known, option, what)]
-
-
-def suggestion(name: str, names: Sequence[str]) -> str:
-    """For the end of a refusal: the one name that holds this as a word, or else one like it."""
-    by_bare, wanted = {_bare(it): it for it in names}, _bare(name)[:80]
-    close = [it for it in by_bare if wanted in re.findall(r"[^\W_]+", it)]
-    close = close or get_close_matches(wanted, by_bare, 1)
-    return f" Did you mean {by_bare[close[0]][:60]!r}?" if len(close) == 1 else ""
-
-
-def _bare(name: str) -> str:
-    return folded(name).strip(". '\"")

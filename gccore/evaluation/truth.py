@@ -19,7 +19,7 @@ from pydantic import (
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.evaluation.edge_set import EdgeSet, Pair
 
 NOT_A_MATRIX = (

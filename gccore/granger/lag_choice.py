@@ -11,7 +11,7 @@ from scipy import special
 from gccore.base.algebra import outside
 from gccore.base.arrays import Array
 from gccore.data.lagged import Standardised
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.granger.greedy import LENIENCE, TargetModel
 from gccore.granger.terms import Inputs
 from gccore.linear.moments import Moments

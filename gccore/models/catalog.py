@@ -4,7 +4,7 @@ from typing import Any
 
 from gccore.base.errors import InputError
 from gccore.base.limits import DEFAULT_LIMITS, Limits
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.auto.model import Auto
 from gccore.models.paper.models import ComponentLSTM, ComponentMLP, KernelVAR
 from gccore.models.redcliff.model import Redcliff

@@ -7,7 +7,7 @@ from typing import Any
 
 from gccore.base.caps import PILOTS
 from gccore.base.errors import InputError
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.pipeline import estimates
 from gccore.pipeline.estimates import DOUBLE_BYTES, VALUE_BYTES, Extent
 from gccore.pipeline.model import Model

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 from gccore.base.caps import MOST_LAGGED_VALUES, MOST_SLOPES, most_scored_rows
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.runtime.costs import Cost
 from gccore.settings.components import MOST_UNMIXED_SAMPLES
 from gccore.settings.recipe import Recipe

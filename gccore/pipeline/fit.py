@@ -9,7 +9,8 @@ from hashlib import sha256
 from typing import Any, Generic, Self, TypeVar
 
 from gccore.data.lagged import Standardised
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.pipeline.frequencies import Frequencies
 from gccore.pipeline.preparing import Prepared
 from gccore.results.result import Result

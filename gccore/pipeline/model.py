@@ -13,7 +13,8 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.electrodes import are_plainly_eeg
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline, suggestion
+from gccore.data.lookup import suggestion
+from gccore.data.outline import Outline
 from gccore.pipeline import estimates
 from gccore.pipeline.estimates import Extent
 from gccore.runtime.costs import Cost

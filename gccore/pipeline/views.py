@@ -22,7 +22,8 @@ from gccore.base.sharing import shared_property
 from gccore.data import slicing
 from gccore.data.labels import read_labels
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.pipeline import states
 from gccore.pipeline.explaining import Likely, explain
 from gccore.pipeline.fit import Fit

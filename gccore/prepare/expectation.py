@@ -13,7 +13,7 @@ import numpy as np
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import DEFAULT_LIMITS, Limits
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.prepare.naming import (
     ALL,
     angle_channels,

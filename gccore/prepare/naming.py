@@ -6,7 +6,8 @@ from math import inf
 
 from gccore.base.errors import InputError, listed
 from gccore.data.categories import MOST_LEVELS
-from gccore.data.series import Outline, as_spelled
+from gccore.data.lookup import as_spelled
+from gccore.data.outline import Outline
 from gccore.prepare.pace import too_slow
 from gccore.settings.preparation import AVERAGE, LAPLACIAN, MOST_DIFFERENCES, NO_ANGLES, Preparation
 

@@ -6,7 +6,7 @@ from gccore.base.errors import InputError
 from gccore.data.bins import MONTH, Bin
 from gccore.data.electrodes import may_be_electrodes
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.settings.preparation import Preparation
 
 # Slower channels set the step if they are this share of those that it would keep: the first where

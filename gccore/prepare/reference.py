@@ -10,7 +10,8 @@ from gccore.base.errors import InputError, listed
 from gccore.data.electrodes import cover_a_scalp, electrode_names
 from gccore.data.head import OF_POTENTIALS, ON_A_HEAD, Position, positions_of
 from gccore.data.notes import doubt
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.prepare.naming import category_channels, reference_channels
 from gccore.settings.preparation import AVERAGE, LAPLACIAN, Preparation
 

@@ -12,7 +12,8 @@ from gccore.base.errors import InputError, listed
 from gccore.data.electrodes import may_be_electrodes
 from gccore.data.lagged import Standardised
 from gccore.data.notes import SeriesNote, is_of_kind, narrowed
-from gccore.data.series import Outline, Series, has_no_logarithm
+from gccore.data.outline import Outline
+from gccore.data.series import Series, has_no_logarithm
 from gccore.data.slicing import at_samples
 from gccore.prepare import filters
 from gccore.prepare.angles import find_angles, unwrapped

@@ -7,8 +7,9 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.lagged import FEWEST_ROWS
+from gccore.data.lookup import as_spelled, find_name
 from gccore.data.notes import SeriesNote, is_of_kind, narrowed, with_advice_on_text
-from gccore.data.series import Series, as_spelled, find_name
+from gccore.data.series import Series
 from gccore.readers.copies import find_copies
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions

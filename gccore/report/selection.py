@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.options import Options
-from gccore.data.series import as_spelled, find_name
+from gccore.data.lookup import as_spelled, find_name
 from gccore.report.sizes import scores_are_strengths, sizes
 from gccore.results import calling
 from gccore.results.graph import Graph, Place

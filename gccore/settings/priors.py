@@ -7,7 +7,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
-from gccore.data.series import suggestion
+from gccore.data.lookup import suggestion
 
 ANY = "*"
 

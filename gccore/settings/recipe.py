@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import ConfigDict
 
 from gccore.base.arrays import Array, by_block
-from gccore.data.series import find_name
+from gccore.data.lookup import find_name
 from gccore.settings.preparation import Preparation
 from gccore.settings.priors import Priors
 from gccore.settings.settings import Settings

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from gccore.base.errors import InputError, listed
 from gccore.base.options import as_list, as_range
-from gccore.data.series import as_spelled
+from gccore.data.lookup import as_spelled
 
 EEG_BANDS = {
     "delta": (1, 4),

@@ -11,7 +11,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.design import StudyOutline
 from gccore.data.labels import folded, is_control, respellings
-from gccore.data.series import as_spelled
+from gccore.data.lookup import as_spelled
 
 FEWEST_IN_GROUP, MOST_LEVELS = 3, 10
 _NAMES_GROUPS = re.compile(

@@ -11,7 +11,8 @@ import numpy as np
 from gccore.base.errors import InputError, listed
 from gccore.data import slicing
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 

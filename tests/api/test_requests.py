@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.evaluation.truth import Truth
 from tests.api.test_http import detail
 

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import update
 
 from gccore import Result, Settings
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.evaluation.truth import Truth
 from gccore.results.graph import Graph
 from gclab_store import datasets, jobs, leases, owned, results, users, work, workers

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gccore.base.errors import InputError
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.training.estimates import training
 from gccore.models.training.model import TRAINING_SETTINGS, NetworkModel
 from gccore.networks.protocol import HORVATH

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from gccore.base.errors import InputError
 from gccore.data.labels import MOST_CLASSES
 from gccore.data.lagged import HELD_OUT_SHARE
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.redcliff.protocol import BROWN_AND_CARLSON, FactorProtocol
 from gccore.models.training.estimates import (
     ACTIVATION_BYTES,

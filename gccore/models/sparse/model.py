@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.training.estimates import training
 from gccore.models.training.model import SPARSE_SETTINGS, NetworkModel, scaled
 from gccore.networks.recipe import TrainingRecipe

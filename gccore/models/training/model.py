@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from gccore.base.errors import InputError, how_to_shrink, listed
 from gccore.data.lagged import HELD_OUT_SHARE
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.networks.protocol import Protocol
 from gccore.networks.recipe import Layout, TrainingRecipe
 from gccore.pipeline.model import Model

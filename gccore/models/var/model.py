@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from gccore.base.errors import InputError
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.paper.models import PAPER_SETTINGS, PaperModel
 from gccore.networks.recipe import Layout, TrainingRecipe
 

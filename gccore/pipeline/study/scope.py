@@ -11,7 +11,7 @@ from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
 from gccore.data.design import FEWEST_SUBJECTS, StudyOutline
 from gccore.data.lagged import FEWEST_ROWS
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.pipeline.model import MOST_SPECTRUM_VALUES, Model
 from gccore.prepare.expectation import asked_events, expected
 from gccore.prepare.naming import with_text_columns

@@ -10,7 +10,8 @@ from gccore.base.arrays import Array
 from gccore.data import slicing
 from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.notes import could_change_the_answer
-from gccore.data.series import Outline, Series
+from gccore.data.outline import Outline
+from gccore.data.series import Series
 from gccore.data.study import Study
 from gccore.granger.edge_test import UntestableError
 from gccore.granger.study.first_level import SubjectEffects, subject_effects

@@ -14,8 +14,9 @@ from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.data.lookup import as_spelled
 from gccore.data.notes import Stored, doubt, from_store, to_store
-from gccore.data.series import Series, Span, as_spelled
+from gccore.data.series import Series, Span
 from gccore.readers import signals
 from gccore.readers.options import ReadOptions
 

@@ -10,7 +10,8 @@ import pandas as pd
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Series, as_spelled, find_name
+from gccore.data.lookup import as_spelled, find_name
+from gccore.data.series import Series
 from gccore.readers.formats import conventions
 from gccore.readers.formats.frames import flattened, frame_to_series
 from gccore.readers.options import ReadOptions

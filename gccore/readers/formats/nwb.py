@@ -8,7 +8,8 @@ import numpy as np
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import Series, find_name
+from gccore.data.lookup import find_name
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.binning import as_counts
 from gccore.readers.formats.hdf5 import check_hdf5

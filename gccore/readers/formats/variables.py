@@ -14,8 +14,9 @@ import pandas as pd
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
+from gccore.data.lookup import as_spelled
 from gccore.data.notes import doubt
-from gccore.data.series import Series, as_spelled
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.formats import toolboxes
 from gccore.readers.formats.arrays import array_to_series

@@ -12,7 +12,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from gccore.base.errors import InputError, listed
 from gccore.base.limits import Limits
-from gccore.data.series import find_name
+from gccore.data.lookup import find_name
 from gccore.readers.formats import archives
 from gccore.readers.options import ReadOptions
 from gccore.readers.tables import layout

@@ -13,7 +13,8 @@ import pyxdf
 from gccore.base.errors import InputError
 from gccore.base.limits import Limits
 from gccore.base.text import counted
-from gccore.data.series import Series, find_name
+from gccore.data.lookup import find_name
+from gccore.data.series import Series
 from gccore.readers import signals
 from gccore.readers.auxiliary import with_auxiliary
 from gccore.readers.formats.dropouts import even_times

@@ -19,7 +19,8 @@ from gccore.data import joining
 from gccore.data.design import FEWEST_SUBJECTS, StudyOutline, laid_over, of_channels, together
 from gccore.data.labels import respellings
 from gccore.data.notes import SeriesNote, doubt
-from gccore.data.series import Outline, Series, Traits
+from gccore.data.outline import Outline
+from gccore.data.series import Series, Traits
 from gccore.data.study import Manifest, Study
 from gccore.readers.cleaning import unusable
 from gccore.readers.studies.by_date import step_in_days

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from gccore.base.arrays import Array
-from gccore.data.series import find_name
+from gccore.data.lookup import find_name
 
 # Names for times that came with none: a frame's index, and the top of a table that runs across.
 INDEX, TOP_ROW = "(index)", "(top row)"

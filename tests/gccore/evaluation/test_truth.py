@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gccore import InputError
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.evaluation.metrics import against_truth
 from gccore.evaluation.truth import Truth
 from gccore.readers.truth import as_truth

@@ -3,7 +3,7 @@
 import torch
 
 from gccore import Settings
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.models.catalog import MODELS, resolve
 from gccore.networks.batches import Batch, DeviceRows
 from gccore.networks.ensemble import Ensemble

@@ -9,7 +9,7 @@ import pytest
 import gccore
 from gccore import InputError, Settings
 from gccore.analysis import MODELS, Machine, check, count_cores, outline_from_json
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from gccore.pipeline.estimates import PROCESS_BYTES
 
 GIB = 2**30

@@ -9,7 +9,7 @@ import pytest
 import gccore
 from gccore import Series, Settings
 from gccore.analysis import check
-from gccore.data.series import Outline
+from gccore.data.outline import Outline
 from tests.gccore.prepare.preparing import prepared
 
 VALUES = np.random.default_rng(0).normal(size=(300, 4))

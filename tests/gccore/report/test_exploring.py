@@ -9,7 +9,7 @@ import pytest
 
 import gccore
 from gccore import report
-from gccore.data.series import find_name
+from gccore.data.lookup import find_name
 from gccore.readers import sort_files
 from gccore.report import Selection
 from gccore.report.exports.report import _shown
