@@ -321,10 +321,10 @@ def combine(
 def _positions(outline: Outline, result: Result) -> dict[str, Any]:
     """Those in the file. A map can be of one type of sensor only."""
     names = [name for name in result.sensors or result.channels if name in outline.positions]
-    if result.sensors and (
-        types := [*filter({*map(outline.types.get, names)}.__contains__, ON_A_HEAD)]
-    ):
-        names = [name for name in names if outline.types.get(name) == types[0]]
+    types = {outline.types.get(name) for name in names}
+    plainest = next((it for it in ON_A_HEAD if it in types), None)
+    if result.sensors and plainest:
+        names = [name for name in names if outline.types.get(name) == plainest]
     return {name: [*outline.positions[name]] for name in names}
 
 

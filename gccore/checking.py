@@ -53,7 +53,8 @@ def _check(outline: Outline, truth: Truth | None, limits: Limits, settings: Sett
 
 def _refuse_names_of_nodes(settings: Settings, truth: Truth | None) -> None:
     given = [name for name in NAMING_NODES if getattr(settings, name)]
-    for name in [*given, *["A truth"] * (truth is not None)]:
+    if given or truth is not None:
+        name = given[0] if given else "A truth"
         raise InputError(
             f"{name} names channels, and with components the sources have no names until they are "
             "found. Leave one of the two out.",

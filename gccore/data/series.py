@@ -188,8 +188,11 @@ class Series:
         """(sample,): the times, or else the seconds or the samples since each trial began."""
         if self.times is not None and np.isfinite(self.times).any():
             return self.times
-        samples = np.arange(len(self.values))
-        return np.asarray(since(np.isin(samples, self.trial_starts)) / (self.sampling_rate or 1))
+        return self.in_trial() / (self.sampling_rate or 1)
+
+    def in_trial(self) -> Array:
+        """(sample,): how far each is from the start of its trial."""
+        return since(np.isin(np.arange(len(self.values)), self.trial_starts))
 
     @property
     def row_step(self) -> float:

@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from gccore.base.arrays import Array, since
+from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.electrodes import may_be_electrodes
 from gccore.data.lagged import Standardised
@@ -52,7 +52,8 @@ def prepared(
     series = with_dropped_samples(series) if how.clean and not how.resample else series
     outline = series.outline()
     names = kept_channels(outline, how, covariates)
-    if how.asked().keys() - {"clean"} or names != series.channels:
+    is_changed = bool(how.asked().keys() - {"clean"}) or names != series.channels
+    if is_changed:
         expected(outline, how.changed(components=None), covariates)  # for its refusals
     step = common_bin(outline, how, names)
     if step and series.event_list and step.unit != "month":
@@ -60,7 +61,7 @@ def prepared(
     if how.clean and (how.components or may_be_electrodes(series.channels)):
         series = without_skew(series)
     series = referenced(series, how, covariates, absent) if how.reference else series
-    if how.asked().keys() - {"clean"} or names != series.channels:
+    if is_changed:
         series = _on_the_others(_selected(series, how, names), outline, how, covariates)
     series = with_categories(series, category_channels(outline, how, names))
     logged, turns = logged_channels(outline, how, names), angle_channels(outline, how, names)
@@ -139,19 +140,14 @@ def _selected(series: Series, how: Preparation, names: tuple[str, ...]) -> Serie
     if how.channels not in (None, [ALL]):
         series = replace(series, notes=narrowed(series.notes, lambda name: name in names))
     if series.times is None and series.sampling_rate:
-        series = replace(series, times=_in_trial(series) / series.sampling_rate)
+        series = replace(series, times=series.in_trial() / series.sampling_rate)
     if how.start_time is not None or how.stop_time is not None:
         series = _within(series, how)
     return series.with_missing_count() if was_counted else series
 
 
-def _in_trial(series: Series) -> Array:
-    """(sample,): how far each is from the start of its trial."""
-    return since(np.isin(np.arange(len(series.values)), series.trial_starts))
-
-
 def _within(series: Series, how: Preparation) -> Series:
-    times = _in_trial(series) if series.times is None else series.times
+    times = series.in_trial() if series.times is None else series.times
     low, high = how.time_range(series.dated)
     slack = 1e-6 / series.sampling_rate if series.sampling_rate else 0  # for rounding
     samples = np.flatnonzero((times >= low - slack) & (times < high - slack))
@@ -174,7 +170,7 @@ def _downsampled(series: Series, factor: int, filled: Array | None) -> Series:
     smooth = filters.filtered(series, filters.against_aliasing(factor))
     if filled is not None:  # only a long hole is opened again
         smooth[filled & np.roll(filled, 1, 0) & np.roll(filled, factor, 0)] = np.nan
-    samples = np.flatnonzero(_in_trial(series) % factor == 0)
+    samples = np.flatnonzero(series.in_trial() % factor == 0)
     rate = series.sampling_rate and series.sampling_rate / factor
     after_missing = np.flatnonzero(series.history() == 0).tolist()
     note = (
