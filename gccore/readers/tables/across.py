@@ -16,7 +16,7 @@ from gccore.base.limits import Limits
 from gccore.readers.tables.cells import Spelling
 from gccore.readers.tables.courses import find_course
 from gccore.readers.tables.dates import parse_dates, parse_times_of_day
-from gccore.readers.tables.numbered import NOTE, SAMPLE_NAME, numbers_in
+from gccore.readers.tables.numbered import SAMPLE_NAME, by_numbers, numbers_in
 from gccore.readers.tables.table import TOP_ROW, Column, Table
 from gccore.readers.tables.text import Row
 
@@ -114,7 +114,8 @@ def turned(
     table = Table(columns, np.arange(len(columns[0].numbers)) + 1 + (first or 0))
     if times is None:
         above = (cells[-len(table.lines) :] for _, cells in head[:MOST_DESCRIPTIONS])
-        return _by_numbers(table, next((it for it in above if numbers_in(it) is not None), []))
+        numbered = next((it for it in above if numbers_in(it) is not None), [])
+        return by_numbers(table, numbered) or table
     if course := find_course(times):
         design = [Column("replicate", course.replicates), Column(TOP_ROW, course.times)]
         whole = Table([*design[not np.ptp(course.replicates) :], *columns], table.lines)
@@ -126,16 +127,9 @@ def turned(
         clock = spelling.parse([*map(_time, times[first:])])
     timed = np.flatnonzero([bool(cell.strip()) for cell in times[first:]])
     whole = Table([Column(name, *clock), *columns], table.lines).at_rows(timed)
-    return _by_numbers(whole, [times[first:][at] for at in timed]) if _are_worded(times) else whole
-
-
-def _by_numbers(table: Table, names: list[str]) -> Table:
-    """In the order of the numbers in its rows' names, if they have such."""
-    if len(names) != len(table.lines) or (numbers := numbers_in(names)) is None:
-        return table
-    return (
-        table.in_order(np.argsort(numbers)).noting(NOTE) if (np.diff(numbers) < 0).any() else table
-    )
+    if not _are_worded(times):
+        return whole
+    return by_numbers(whole, [times[first:][at] for at in timed]) or whole
 
 
 def _are_worded(cells: list[str]) -> bool:

@@ -25,7 +25,7 @@ from gccore.readers.tables.grid import unrolled
 from gccore.readers.tables.jitter import steadied
 from gccore.readers.tables.layout import which_way
 from gccore.readers.tables.long_form import CHANNEL_NAME
-from gccore.readers.tables.numbered import NOTE, SAMPLE_NAME, are_times, numbers_in
+from gccore.readers.tables.numbered import SAMPLE_NAME, are_times, by_numbers
 from gccore.readers.tables.roles import (
     Roles,
     at_rest,
@@ -185,9 +185,8 @@ def _in_numbered_order(table: Table, roles: Roles) -> Table | None:
         of_samples = clock or SAMPLE_NAME.fullmatch(column.key) or SAMPLE_NAME.fullmatch(names[0])
         # Labels such as S12 may have been drawn by lot, and the rows be in order as they stand.
         may_be_astray = clock or names.is_monotonic_increasing or are_times(names.array)
-        numbers = numbers_in(names.array) if of_samples and may_be_astray else None
-        if numbers is not None and (np.diff(numbers) < 0).any():
-            return table.in_order(np.argsort(numbers)).noting(NOTE)
+        if of_samples and may_be_astray:
+            return by_numbers(table, names.array)
     return None
 
 

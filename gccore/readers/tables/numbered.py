@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.readers.tables.table import Table
 
 FEWEST, MOST = 4, 100_000
 _NUMBERED = re.compile(r"(.*?[^\d.])(\d+(?:\.\d+)?)(\D*)")
@@ -26,6 +27,14 @@ def numbers_in(names: Sequence[str]) -> Array | None:
         return None
     numbers = np.array([float(it[2]) for it in found if it])
     return numbers if len(np.unique(numbers)) == len(numbers) else None
+
+
+def by_numbers(table: Table, names: Sequence[str]) -> Table | None:
+    """In the order of the numbers in its rows' names. None if it stands so, or they have none."""
+    numbers = numbers_in(names) if len(names) == len(table.lines) else None
+    if numbers is None or not (np.diff(numbers) < 0).any():
+        return None
+    return table.in_order(np.argsort(numbers)).noting(NOTE)
 
 
 def are_times(names: Sequence[str]) -> bool:
