@@ -122,10 +122,11 @@ class Analysis:
 
     def combine(self, finished: Outcomes, truth: Truth | None = None) -> Result:
         """Make the result. Only this step sees a truth."""
-        result, fit = self._fit.combine(_found(finished)), self._fit
-        if self.settings.components:
-            fit = cast("UnmixedFit", fit).of_sources(finished[0][1].found)
-        fit = cast("Fit[Any] | StudyFit", fit)
+        from gccore.pipeline.unmixed import UnmixedFit
+
+        result, fit = self._fit.combine(found := _found(finished)), self._fit
+        if isinstance(fit, UnmixedFit):
+            fit = fit.once_unmixed(found)
         if truth is not None:
             from gccore.evaluation import metrics  # scikit-learn takes long to load
 
@@ -190,7 +191,7 @@ class Analysis:
         outline, outcomes = fit.outline, [outcome for _, outcome in finished]
         series = fit.series
         step, kinds = step_of(series), {"angles": series.angles, "categories": series.categories}
-        steps = (it for it in series.notes if is_of_kind(it, "skew", "at readings"))
+        steps = (it for it in series.notes if is_of_kind(it, "skew", "at readings", "summed"))
         return {
             "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),

@@ -27,10 +27,13 @@ WORDS = {
     "another.",
     "transformed": "Each series was transformed as the file's row of codes says. For the "
     "levels, give the read option transform=false.",
+    "no logarithm": "Values of 0 or less have no log, and are missing in {channels}.",
     "skew": "The channels were sampled in turn, over {samples} of the step between samples, which "
     "would make false flows. They were shifted to the same moments.",
     "at readings": "The slower channels' readings go with one moment and not with a mean, so the "
     "quicker ones were read at those moments, {step} apart.",
+    "summed": "Each value is the mean over a step of {step}, or for the counts in {channels} the "
+    "sum.",
     "other rate": "Left out, as not sampled at {rate} Hz like most of the values: {channels}. The "
     "read option channels can choose those of another rate.",
     "missing code": "{code} was taken to mean missing in {channels}.",

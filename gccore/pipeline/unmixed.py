@@ -15,7 +15,7 @@ from gccore.pipeline.fit import Fit
 from gccore.pipeline.study.fit import StudyFit
 from gccore.pipeline.study.subjects import prepared_subject
 from gccore.prepare.steps import prepared
-from gccore.results.components import REPEATS, SOURCE, Unmixing
+from gccore.results.components import Unmixing, unsure_sources
 from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress
@@ -41,6 +41,9 @@ class UnmixedFit:
         if not (latest := self._latest) or latest[0] != unmixing:
             latest = self._latest = unmixing, self._fit_of(unmixing)
         return latest[1]
+
+    def once_unmixed(self, finished: Finished) -> Fit[Any] | StudyFit:
+        return self.of_sources(finished[0][1])
 
     def plan(self, finished: Finished) -> list[AnyPart]:
         if not finished:
@@ -110,7 +113,6 @@ def _refuse_lacking(subject: str, sensors: set[str]) -> None:
 
 
 def _notes(unmixing: Unmixing) -> list[Note]:
-    sources = [it for it in unmixing.components if it.kind == SOURCE]
-    unsure = [it.name for it in sources if (it.agreement or 0) < REPEATS]
+    unsure = unsure_sources(map(asdict, unmixing.components))
     notes = [Note.of("unsure sources", channels=unsure)] * bool(unsure)
     return notes + [Note.of("artefacts", channels=unmixing.artefacts)] * bool(unmixing.artefacts)

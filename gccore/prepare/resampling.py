@@ -202,6 +202,7 @@ def _notes(step: Bin, summed: list[str] | None, slower: list[str]) -> Iterator[s
         )
     if summed is None:
         yield SeriesNote("at readings", step=step)
+    elif summed:
+        yield SeriesNote("summed", summed, step=step)
     else:
-        sums = f", or for the counts in {listed(summed)} the sum" * bool(summed)
-        yield f"Each value is the mean over a step of {step}{sums}."
+        yield f"Each value is the mean over a step of {step}."

@@ -1,6 +1,8 @@
 """The components that a fit's sensors were unmixed into."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +20,12 @@ class Component:
     agreement: float | None  # of a source: the correlation between its versions from other data
     pattern: list[float]  # how it shows at each sensor, in their units
     filter: list[float]  # the weights that make it from the sensors
+
+
+def unsure_sources(components: Iterable[Mapping[str, Any]]) -> list[str]:
+    """The names of those that do not come out the same twice. They are as a result lists them."""
+    sources = (it for it in components if it["kind"] == SOURCE)
+    return [it["name"] for it in sources if (it["agreement"] or 0) < REPEATS]
 
 
 @dataclass(frozen=True)

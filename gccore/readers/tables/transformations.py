@@ -45,7 +45,7 @@ def without_codes(table: Table) -> tuple[Table, dict[str, int]]:
 
 def transformed(series: Series, codes: dict[str, int]) -> Series:
     """A value whose log or growth does not exist is missing."""
-    values = series.values.copy()
+    values, lost = series.values.copy(), []
 
     def before(column: Array) -> Array:
         earlier = np.roll(column, 1)
@@ -55,9 +55,11 @@ def transformed(series: Series, codes: dict[str, int]) -> Series:
     for name, column in zip(series.channels, values.T, strict=True):
         form, differences = CODES[codes.get(name, 1)]
         if form == "log":
+            lost += [name] * bool((column <= 0).any())
             column[:] = np.log(np.where(column > 0, column, np.nan))
         elif form == "growth":
             column[:] = column / np.where(before(column) != 0, before(column), np.nan) - 1
         for _ in range(differences):
             column -= before(column)
-    return replace(series, values=values).noting(SeriesNote("transformed"))
+    series = replace(series, values=values).noting(SeriesNote("transformed"))
+    return series.noting_channels(SeriesNote("no logarithm", lost))

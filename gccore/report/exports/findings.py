@@ -1,4 +1,4 @@
-"""Tidy tables of the predictors, the edges' changes, the leaders, and their contrasts.
+"""Tidy tables of the predictors, the edges' changes, the leaders, their contrasts, and sources.
 
 A row starts with where it belongs. Its subject, window or condition is empty if it is of them all.
 """
@@ -77,6 +77,15 @@ def leader_contrasts(result: Result) -> Iterator[Row]:
         cells = row | {"band": row["band"] or ALL_FREQUENCIES}
         called = row["q_value"] <= result.settings["fdr"]
         yield [*map(cells.get, keys), called, *map(row["nets"].get, sides)]
+
+
+def components(result: Result) -> Iterator[Row]:
+    """A row for each component at each sensor."""
+    about = "kind", "share", "agreement"
+    yield ["component", *about, "sensor", "pattern", "filter"]
+    for it in result.components or ():
+        for row in zip(result.sensors or (), it["pattern"], it["filter"], strict=True):
+            yield [it["name"], *map(it.get, about), *row]
 
 
 def _with_their_mean(whole: Graph) -> Iterator[tuple[Place, Graph]]:

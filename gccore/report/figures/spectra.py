@@ -17,11 +17,14 @@ NATS = "Granger causality (nats)"
 
 
 def spectrum(result: Result, selection: Selection) -> Figure:
-    """One pair, and its reverse for comparison."""
+    """One pair, and its reverse for comparison. PDC and DTF go below, where there are any."""
     graph = selection.graph(result)
     found, names = _of(graph), [*labels(result.channels).values()]
     target, source = selection.pair(result, _weights(graph))
-    (axes,) = (figure := Figure(6.5, 3.8)).plain(1, 1)
+    others = {"PDC": found.pdc, "DTF": found.dtf}
+    below = {name: values for name, values in others.items() if values is not None}
+    figure = Figure(6.5, 3.8 + len(below))
+    axes, *lower = figure.plain(1 + len(below), 1, sharex=True, heights=[3, *[1] * len(below)])
     for edge in sorted({edge for band in graph.bands or () for edge in (band.low, band.high)}):
         axes.axvline(edge, color="#bbbbbb", linestyle=":", linewidth=0.8, zorder=0)
     lines = []
@@ -30,10 +33,13 @@ def spectrum(result: Result, selection: Selection) -> Figure:
         if found.low is not None and found.high is not None:
             ends = found.low[pair], found.high[pair]
             axes.fill_between(found.frequencies, *ends, color=colour, alpha=0.2, linewidth=0)
+        for panel, (name, values) in zip(lower, below.items(), strict=True):
+            panel.plot(found.frequencies, values[pair], color=colour, linewidth=1.2)
+            panel.set(ylabel=name, ylim=(0, 1))
     ways = [f"{names[source]} → {names[target]}", f"{names[target]} → {names[source]}"]
     axes.legend(lines, ways, **LEGEND)
-    axes.set(xlim=_held(found), ylim=(0, None), xlabel=f"frequency ({found.unit})")
-    axes.set_ylabel(NATS)
+    axes.set(xlim=_held(found), ylim=(0, None), ylabel=NATS)
+    figure.axes[-1].set_xlabel(f"frequency ({found.unit})")
     shaded = ["Shaded: the 95% interval"] * (found.low is not None)
     shaded += ["Dotted: the bands' limits"] * bool(graph.bands)
     where = selection.places(result, label, "Mean over the")

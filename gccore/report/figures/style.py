@@ -75,9 +75,12 @@ class Figure(figure.Figure):
         axes.set(xlim=(-0.5, count - 0.5), ylim=(count - 0.5, -0.5), xlabel="from", ylabel="to")
         return figure, axes
 
-    def plain(self, down: int, across: int, sharex: bool = False) -> list[Axes]:
+    def plain(
+        self, down: int, across: int, sharex: bool = False, heights: Sequence[float] | None = None
+    ) -> list[Axes]:
         """Panels, row by row, with no frame at the top or the right."""
-        panels = list(self.subplots(down, across, sharex=sharex, squeeze=False).ravel())
+        grid = self.subplots(down, across, sharex=sharex, squeeze=False, height_ratios=heights)
+        panels = list(grid.ravel())
         for axes in panels:
             axes.spines[["top", "right"]].set_visible(False)
         return panels

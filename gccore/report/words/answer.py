@@ -13,6 +13,7 @@ from gccore.report.words.advice import could_unmix
 from gccore.report.words.direction import as_a_predicate
 from gccore.report.words.findings import arrow, q, some
 from gccore.report.words.recurring import Recurring, in_bands
+from gccore.results.components import unsure_sources
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
@@ -46,11 +47,29 @@ def answer(result: Result, graph: Graph | None = None) -> str:
     sentences = [*islice(chain(asked, by_band, found, absent), MOST_SENTENCES)]
     if graph is result.graph and could_unmix(result):
         sentences = [*sentences[: MOST_SENTENCES - 1], UNMIX]
+    sentences += _unsure_sources(result, graph)
     if graph is result.graph and (study := result.study):
         count = counted(len(study["subjects"]), study["unit"])
         scope = f"Over {count}" if result.is_of_a_population else f"In these {count} only, pooled"
         sentences[0] = f"{scope}: {sentences[0]}"
     return " ".join(sentences)
+
+
+def _unsure_sources(result: Result, graph: Graph) -> Iterator[str]:
+    """A finding among sources is only as sure as they are."""
+    unsure = unsure_sources(result.components or ())
+    found = set[str]()
+    for _, leaf in graph.leaves() if unsure and not result.study else ():
+        found |= {it[end] for it in (*leaf.edges, *leaf.predictors) for end in ("source", "target")}
+        found |= {
+            leaf.channels[at] for at in (leaf.flows and findings.leading(result, leaf.flows)) or ()
+        }
+    if names := [name for name in unsure if name in found]:
+        does, its = ("does", "its") if len(names) == 1 else ("do", "their")
+        yield (
+            f"But {some(names, 'source')} {does} not come out the same from both halves of the "
+            f"data, so {its} findings may not repeat."
+        )
 
 
 def _comparison(result: Result) -> Iterator[str]:

@@ -52,7 +52,8 @@ def _cleaning(result: Result) -> Iterator[str]:
 
 def _fit(result: Result) -> Iterator[str]:
     used, about = result.settings, result.provenance
-    nodes = "blocks" if "blocks" in used else "sources" if result.sensors else "channels"
+    signal = "source" if result.sensors else "channel"
+    nodes = "blocks" if "blocks" in used else f"{signal}s"
     trials = f" in {about['n_trials']} trials" if about["n_trials"] > 1 else ""
     yield (
         f"Granger causality among {len(result.channels)} {nodes} was estimated with gclab "
@@ -64,12 +65,12 @@ def _fit(result: Result) -> Iterator[str]:
     if len(used["lags"]) < used["max_lag"]:
         past = f"lag{'s' * (len(used['lags']) > 1)} {with_and([*map(str, used['lags'])])}"
     if scores_are_strengths(result) and used.get("edge_test") == "step":
-        yield "Each channel was standardised, and the test looked one sample back."
+        yield f"Each {signal} was standardised, and the test looked one sample back."
     elif scores_are_strengths(result):
-        yield f"Each channel was standardised, and the tests looked at {past} of all channels."
+        yield f"Each {signal} was standardised, and the tests looked at {past} of all {signal}s."
     else:
-        model = _model(result)
-        yield f"Each channel was standardised, and forecast from {past} of all channels by {model}."
+        how = f"from {past} of all {signal}s by {_model(result)}"
+        yield f"Each {signal} was standardised, and forecast {how}."
     if blocks := used.get("blocks"):
         members = [f"{name} ({', '.join(channels)})" for name, channels in blocks]
         yield f"The nodes were the blocks {with_and(members)}, given any other channels."
@@ -198,7 +199,10 @@ def _strengths(result: Result) -> Iterator[str]:
     graphs = [graph for _, graph in result.graphs()]
     linear = [graph.measures for graph in graphs if "linear_strengths" in graph.measures]
     called = [graph for graph in graphs if "q_values" in graph.measures]  # others have no sources
-    if explained := [graph for graph in called if graph.method and graph.method.mechanisms]:
+    by_mechanisms = [graph for graph in called if graph.method and graph.method.mechanisms]
+    if explained := [
+        it for it in by_mechanisms if np.isfinite(it.measures.get("acts_on", 0)).any()
+    ]:
         judges = ("classifier" if "probabilities" in it.measures else "test" for it in explained)
         yield (
             "Each channel's mechanism was then fitted: a regression on its own past and the "
@@ -228,7 +232,7 @@ def _strengths(result: Result) -> Iterator[str]:
     from_splines = (
         not np.array_equal(it["strengths"], it["linear_strengths"], True) for it in linear
     )
-    if not (explained or by_steps) and any(from_splines):
+    if not (by_mechanisms or by_steps) and any(from_splines):
         yield (  # in format 2
             "Where a target's forecast was clearly non-linear, or the linear measure could not "
             "be had, it is from sparse spline models with and without the source."

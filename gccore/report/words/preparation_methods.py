@@ -45,11 +45,11 @@ def _unmixing(result: Result) -> Iterator[str]:
     )
 
 
-def _rebinned(step: str, of: str) -> str:
+def _rebinned(step: str, of: str, summed: bool) -> str:
     if of == "events":
         return f"counts of events in bins of {step}"
     whose = ", that of the slowest channel" * (of == "shared")
-    return f"averaged (or summed, if they were counts) over steps of {step}{whose}"
+    return f"averaged{' (or summed, if they were counts)' * summed} over steps of {step}{whose}"
 
 
 def _kinds_of_channel(result: Result) -> Iterator[str]:
@@ -84,7 +84,7 @@ def _steps(result: Result) -> Iterator[str]:
     if at_readings := result.provenance.get("at_readings"):
         yield f"read at the moments of the slowest channel's readings, {at_readings['step']} apart"
     elif rebinned := result.provenance.get("rebinned"):
-        yield _rebinned(**rebinned)
+        yield _rebinned(**rebinned, summed="summed" in result.provenance)
     if logged := used.get("log"):
         yield "log-transformed" + (f" in {', '.join(logged)}" if isinstance(logged, list) else "")
     if notches := used.get("notch"):

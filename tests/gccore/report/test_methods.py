@@ -23,6 +23,10 @@ def noise(samples=1000):
     return np.random.default_rng(0).normal(size=(samples, 4))
 
 
+def test_mechanisms_are_not_described_where_no_edge_is_likely(tmp_path):
+    assert "mechanism" not in methods(gccore.fit(noise()), tmp_path)
+
+
 def test_a_plain_fit_claims_nothing_more(tmp_path):
     text = methods(gccore.fit(noise(), **VAR), tmp_path)
     assert "Each directed pair was tested by a conditional F test." in text
@@ -61,7 +65,9 @@ def test_outliers_and_seasons_that_were_removed_are_named(tmp_path, model):
     ],
 )
 def test_each_number_is_credited_to_what_gave_it(tmp_path, settings, said, unsaid):
-    text = methods(gccore.fit(noise(), **settings), tmp_path)
+    values = noise()
+    values[1:, 1] += values[:-1, 0]
+    text = methods(gccore.fit(values, **settings), tmp_path)
     assert re.search(said, text) and not re.search(f"{unsaid}|spline", text)
 
 

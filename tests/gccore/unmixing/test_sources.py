@@ -59,6 +59,21 @@ def test_the_background_is_said_not_to_repeat():
     assert [name in note for name in fitted().channels] == [*(agreements < 0.8)]
 
 
+def test_the_answer_names_a_source_that_has_a_finding_and_does_not_repeat():
+    result = fitted()
+    doubted = result.edges[0]["source"]
+    sure = [it | {"agreement": 0.5 if it["name"] == doubted else 1} for it in result.components]
+    assert f"But {doubted} does not come out the same" in replace(result, components=sure).answer
+    sure = [it | {"agreement": 1} for it in result.components]
+    assert "But" not in replace(result, components=sure).answer
+
+
+def test_the_table_of_components_has_each_pattern():
+    table = fitted().to_pandas("components")
+    wide = table.pivot(index="component", columns="sensor", values="pattern")
+    assert np.allclose(wide.loc[fitted().channels, fitted().sensors], fitted().patterns)
+
+
 def test_gaussian_sources_are_told_apart_too():
     gaussian = head(bursts=False, coupled=False)
     found = patterns_of(unmix([gaussian.series], "auto", 0))
