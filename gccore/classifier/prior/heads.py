@@ -49,7 +49,9 @@ def _draw_head(rng: Generator, count: int, samples: int) -> tuple[Array, System]
     """The values (sample, sensor) of that many sensors, and the sources behind them."""
     graph = draw_graph(rng, int(log_uniform(rng, 3, 13))) & chance(rng, 0.9)
     strong = _draw_strong(rng, graph, samples)
-    weak = _draw_weak(rng, int(count * log_uniform(rng, 0.3, 3)) + 2, samples)
+    # A real cortex has far more sources than a cap has sensors, so its background fills every axis.
+    background = log_uniform(rng, 80, 260) if chance(rng, 0.4) else count * log_uniform(rng, 0.3, 3)
+    weak = _draw_weak(rng, int(background) + 2, samples)
     sources, nodes = standard(np.hstack([strong.values, weak.values])), len(graph)
     edges = np.pad(strong.edges, (0, len(weak.edges)))
     edges[nodes:, nodes:] = weak.edges
