@@ -18,7 +18,16 @@ from gclab_api.lookups import Lookups
 from gclab_api.parsing import Parsers
 from gclab_api.rendering import Renderers
 from gclab_api.route import Route
-from gclab_api.routers import access, datasets, jobs, models, operations, oversight, views
+from gclab_api.routers import (
+    access,
+    datasets,
+    jobs,
+    models,
+    operations,
+    oversight,
+    questions,
+    views,
+)
 from gclab_api.turns import Turns
 from gclab_store import disk, versions
 from gclab_store.broker import Broker
@@ -55,7 +64,7 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     problems.install(app)
 
     guarded = APIRouter(dependencies=[Depends(bearer)], responses=problems.RESPONSES)
-    for resource in (jobs, views, datasets, models, access, oversight):
+    for resource in (jobs, views, questions, datasets, models, access, oversight):
         guarded.include_router(resource.router, prefix="/v1")
     guarded.include_router(operations.router)
     app.include_router(operations.public)

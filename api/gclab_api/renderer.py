@@ -1,6 +1,6 @@
-"""The child that draws figures, writes files and gives views of a result, on request.
+"""The child that draws figures, writes files, gives views of a result and answers questions to it.
 
-Results come to it over its socket, and what it makes goes back that way, so it needs no disk.
+Results come to it over its socket, and what it makes goes back that way, so it writes no file.
 """
 
 import gc
@@ -8,9 +8,10 @@ import json
 from functools import lru_cache
 from io import BytesIO
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
-from gccore import Result, report
+from gccore import InputError, Result, asking, readers, report
 from gccore.base import read_json
 from gccore.report import EXPORTS, RESULT_FILE, Listing, Selection
 from gclab_api.forking import serve
@@ -30,6 +31,8 @@ def render(order: dict[str, Any]) -> dict[str, Any]:
         _kept.append(next(results))
         gc.freeze()  # it lasts as long as this process, so no collection need walk it
     view, name = order["view"], order["name"]
+    if view == "reply":
+        return {"pieces": pieces.compressed([_reply(**order["asked"])])}
     selection = (Listing if view == "graph" else Selection).parse(order["selection"])
     if name is not None and not _has(f"{name}.svg" if view == "figure" else name, selection):
         return {"missing": report.names_for(_kept[0])}
@@ -38,6 +41,15 @@ def render(order: dict[str, Any]) -> dict[str, Any]:
         return {"pieces": pieces.compressed(EXPORTS[name].write(result, selection))}
     shown = json.dumps(_view(result, selection, order, [*results]), allow_nan=False)
     return {"pieces": pieces.compressed([shown.encode()])}
+
+
+def _reply(name: str, given: dict[str, Any], data: str | None, form: str) -> bytes:
+    """data is the path of a stored series. The API has checked that its user may see it."""
+    try:
+        series = None if data is None else readers.load(Path(data))
+    except FileNotFoundError:
+        raise InputError("The dataset has just been deleted.", "data") from None
+    return report.reply_as(form, asking.ask(_kept[0], asking.QUESTIONS[name].parse(given), series))
 
 
 def _has(name: str, selection: Selection) -> bool:
@@ -49,7 +61,8 @@ def _has(name: str, selection: Selection) -> bool:
 def _view(result: Result, selection: Any, order: dict[str, Any], others: list[Result]) -> Any:
     match order["view"]:
         case "overview":  # it gives the fit's own rate too
-            return report.overview(result, selection) | {"own_rate": _kept[0].settings["fdr"]}
+            own = {"own_rate": _kept[0].settings["fdr"], "questions": asking.offer(result)}
+            return report.overview(result, selection) | own
         case "graph":
             return report.graph_view(result, selection)
         case "edge":

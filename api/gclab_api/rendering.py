@@ -31,13 +31,14 @@ class Renderers:
         selection: Selection,
         name: str | None = None,
         compared: Mapping[str, str] | None = None,
+        asked: Json | None = None,
     ) -> Iterator[bytes]:
-        """view is as `renderer` has them. compared has a label for each job, this one first."""
+        """view and asked are as `renderer` has them. compared labels each job, this one first."""
         job_ids = [*(compared or [job_id])]
         for each in job_ids:
             await run_in_threadpool(results.require, self._store, user_id, each)
         order: Json = {"view": view, "name": name, "selection": selection.model_dump()}
-        order |= {"labels": [*(compared or {}).values()]}
+        order |= {"labels": [*(compared or {}).values()], "asked": asked}
         async with self._turns.of(user_id):
             # One that has the result may have timed out or been killed, too lately for it to show.
             if child := self._free.pop(job_id, None):

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gclab import admin, display, lists
+from gclab import admin, display, lists, questions
 from gclab.lists import Json, Tags
+from gclab.typed import Read, pairs
 from gclab_store.exiting import without_teardown
 
 if TYPE_CHECKING:
@@ -27,7 +28,6 @@ app.add_typer(admin.user, name="user")
 app.add_typer(admin.queue, name="queue")
 
 DataDir = Annotated[Path | None, typer.Option(help="Where datasets, results and the token live.")]
-Read = Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="A read option.")]
 Files = Annotated[list[Path], typer.Argument(help="One recording, several, or a folder of them.")]
 Labels = Annotated[str | None, typer.Option(help="One for each file, as a,b,c.")]
 Subjects = Annotated[str | None, typer.Option(help="One for each file or trial, or one for all.")]
@@ -122,9 +122,9 @@ def fit(
     from gccore.analysis import find_model
     from gccore.readers import as_truth
 
-    settings = _pairs([*(assignments or ()), *([f"model={model}"] if model else [])], "--set")
+    settings = pairs([*(assignments or ()), *([f"model={model}"] if model else [])], "--set")
     find_model(Settings.parse(settings).model)
-    known, options = as_truth(truth), _pairs(read, "--read")
+    known, options = as_truth(truth), pairs(read, "--read")
     if out:
         out.mkdir(parents=True, exist_ok=True)  # if it cannot be made, say so before the wait
     design = _design(labels, subjects, participants)
@@ -151,7 +151,7 @@ def inspect(
     from gccore import analysis, readers
 
     data = readers.read_data(
-        files, _pairs(read, "--read"), **_design(labels, subjects, participants)
+        files, pairs(read, "--read"), **_design(labels, subjects, participants)
     )
     dataset = {"name": files[0].resolve().name, **analysis.describe(data)}
     if as_json:
@@ -198,6 +198,8 @@ def simulate(
     print(path, truth_path, sep="\n")
 
 
+for command in (questions.forecast, questions.what_if, questions.paths, questions.root_causes):
+    app.command()(command)
 for command in (lists.jobs, lists.datasets, lists.rename, lists.compare):
     app.command()(command)
 
@@ -241,19 +243,6 @@ def main() -> None:
             raise
         display.say(f"Error: {error}")
         sys.exit(1)
-
-
-def _pairs(items: list[str] | None, flag: str) -> dict[str, Any]:
-    from gccore import InputError
-
-    pairs: dict[str, str] = {}
-    for item in items or ():
-        key, equals, value = item.partition("=")
-        if not equals:
-            raise InputError(f"{flag} takes KEY=VALUE, not {item!r}.")
-        key = key.strip()
-        pairs[key] = f"{pairs[key]},{value}" if key in pairs else value  # repeats make a list
-    return pairs
 
 
 def _simulate_study(

@@ -196,6 +196,13 @@ class Client:
             "GET", _path("jobs", job_id, "files", name), params=selection
         ).content
 
+    def ask(self, job_id: str, question: str, **given: Any) -> Json:
+        """Put forecast, what_if, paths or root_causes to a job. `data` is a dataset's id.
+
+        The reply has its `answer`, `notes` and `rows`. A Result answers them too, with no service.
+        """
+        return self._json("POST", _path("jobs", job_id, question.replace("_", "-")), json=given)
+
     def cancel(self, job_id: str) -> Json:
         return self._json("POST", _path("jobs", job_id, "cancel"))
 

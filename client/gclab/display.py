@@ -161,9 +161,9 @@ def result(found: "Result", everything: bool = False) -> None:
         *report.findings(found, most),
         *report.summaries(found, most),
     ]
-    for summary in tables:
-        _summary(summary)
-    if any(summary.rest for summary in tables):
+    for each in tables:
+        summary(each)
+    if any(each.rest for each in tables):
         print("\n--out DIR writes those files, and --all prints every row.")
     if found.metrics.keys() & {"label_accuracy", "auroc", "mean_over_states"}:
         print()
@@ -176,20 +176,20 @@ def result(found: "Result", everything: bool = False) -> None:
         print(f"Mean over the conditions' graphs: {_metrics(found.metrics['mean_over_states'])}")
 
 
-def _summary(summary: "Summary") -> None:
-    header, rows = [cell.lower() for cell in summary.header], summary.rows
-    if "source" in summary.keys:
-        at = summary.keys.index("source")
+def summary(shown: "Summary") -> None:
+    header, rows = [cell.lower() for cell in shown.header], shown.rows
+    if "source" in shown.keys:
+        at = shown.keys.index("source")
         header, *rows = (
             [*row[:at], " -> ".join(row[at : at + 2]), *row[at + 2 :]] for row in [header, *rows]
         )
-    print(f"\n{printable(summary.title)}")
-    if summary.about:
-        print(textwrap.fill(printable(summary.about), PROSE_WIDTH))
+    print(f"\n{printable(shown.title)}")
+    if shown.about:
+        print(textwrap.fill(printable(shown.about), PROSE_WIDTH))
     if rows:
         table(header, rows)
-    if summary.rest:
-        print(summary.rest)
+    if shown.rest:
+        print(shown.rest)
 
 
 def _metrics(metrics: dict[str, Any]) -> str:

@@ -24,7 +24,9 @@ from gccore.data.outline import Outline
 USUAL_PAST, HARMLESS_SHARE = 10, 0.85
 LONGEST_SHARED_HOLE = 3  # samples; a longer one in every channel is a break in the recording
 MOST_STEPS = 10_000  # that are looked at to tell the usual one
-BY_CHANNEL = ("angles", "categories", "types", "positions", "slower")  # the fields of a Series
+# The fields of a Series that have an entry for some of its channels.
+BY_CHANNEL = ("angles", "categories", "types", "positions", "slower", "logged", "differenced")
+BY_SAMPLE = ("values", "labels", "times", "original")
 
 Traits = Mapping[str, Mapping[str, str]]  # what is known of each subject, such as its group or age
 
@@ -77,6 +79,12 @@ class Series:
     # From each of these times on, the local clock is ahead of `times` by so many seconds.
     clock_changes: tuple[Sequence[float], ...] = ()
     event_list: EventList | None = None  # what the values count, if the file was such a list
+    constants: Mapping[str, float] = field(default_factory=dict)  # the columns left out as such
+    # What a forecast has to undo: what was added before each log, and how often each difference
+    # was taken. `original` has the values before any difference or detrending, if there was one.
+    logged: Mapping[str, float] = field(default_factory=dict)
+    differenced: Mapping[str, int] = field(default_factory=dict)
+    original: Array | None = None
 
     def __post_init__(self) -> None:
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
@@ -110,13 +118,17 @@ class Series:
     def trial_lengths(self) -> Array:
         return np.diff([*self.trial_starts, len(self.values)])
 
+    def breaks(self) -> Array:
+        """The samples that follow no other: the first of each trial, and that after each gap."""
+        return np.unique([*self.trial_starts, *self.gaps])
+
     def trial_of(self, samples: Array) -> Array:
         """The trial in which each lies, from 0."""
         return np.asarray(np.searchsorted(self.trial_starts, samples, "right") - 1)
 
     def taking(self, samples: Array | slice, **changes: Any) -> "Series":
         """With the values, labels and times of those samples. `changes` must see to the rest."""
-        arrays = {key: getattr(self, key) for key in ("values", "labels", "times")}
+        arrays = {key: getattr(self, key) for key in BY_SAMPLE}
         taken = {key: array[samples] for key, array in arrays.items() if array is not None}
         text = {name: it.taking(samples) for name, it in self.text_columns.items()}
         return replace(self, **taken, text_columns=text, event_list=None, **changes)
@@ -125,7 +137,7 @@ class Series:
         """(sample,): true if it has two channels, or lies in a short hole between such samples."""
         live = np.isfinite(self.values).sum(axis=1) >= min(2, len(self.channels))
         begins = np.zeros(len(live), dtype=bool)
-        begins[[*self.trial_starts, *self.gaps]] = True
+        begins[self.breaks()] = True
         known, run = np.flatnonzero(live), np.cumsum(begins)
         short = (np.diff(known) <= LONGEST_SHARED_HOLE + 1) & (np.diff(run[known]) == 0)
         for step in range(1, LONGEST_SHARED_HOLE + 1):
@@ -139,7 +151,7 @@ class Series:
     def history_of(self, complete: Array) -> Array:
         """As `history`, were just those samples complete."""
         begins = np.r_[True, ~complete[:-1]]
-        begins[[*self.trial_starts, *self.gaps]] = True
+        begins[self.breaks()] = True
         return np.where(complete, since(begins), -1)
 
     def _filled_stretches(self) -> list[tuple[int, int]] | None:
@@ -183,6 +195,10 @@ class Series:
             lists_events=self.event_list is not None,
             transformed=any(is_of_kind(note, "transformed") for note in self.notes),
         )
+
+    @property
+    def has_clock(self) -> bool:
+        return self.times is not None or bool(self.sampling_rate)
 
     def clock(self) -> Array:
         """(sample,): the times, or else the seconds or the samples since each trial began."""
@@ -285,7 +301,7 @@ class Series:
     def save(self, file: IO[bytes]) -> None:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
         fields["notes"] = to_store(self.notes)
-        arrays = {key: fields.pop(key) for key in ("values", "labels", "times")}
+        arrays = {key: fields.pop(key) for key in BY_SAMPLE}
         arrays = {key: array for key, array in arrays.items() if array is not None}
         text = self.text_columns
         fields["text_columns"] = {name: (it.coded.levels, it.place) for name, it in text.items()}

@@ -11,7 +11,7 @@ from gccore.granger.edge_test import EdgeTest, Evidence, Hypothesis
 from gccore.granger.f_test import FTest
 from gccore.granger.reversal import ReversibleTest
 from gccore.pipeline.classifying import JudgedEdges, joined
-from gccore.pipeline.explaining import LIKELY_PROBABILITY, Explained, Likely, likely_edges
+from gccore.pipeline.explaining import LIKELY_PROBABILITY, Explained
 from gccore.pipeline.measuring import Measured
 from gccore.results import calling
 from gccore.results.graph import Graph
@@ -68,11 +68,9 @@ def _tested(test: EdgeTest, evidence: Evidence, more: dict[str, Array]) -> Teste
     return TestedEdges(test.name, rows, measures, evidence.method, notes, evidence.removed)
 
 
-def likely_in(
-    tests: Sequence[TestedEdges], judged: Sequence[JudgedEdges], recipe: Recipe
-) -> list[Likely]:
-    """The sources for the mechanisms: the classifier's, or where it was not asked, the test's."""
-    return likely_edges(joined(judged).measures if judged else over_all_targets(tests), recipe.fdr)
+def deciding(tests: Sequence[TestedEdges], judged: Sequence[JudgedEdges]) -> dict[str, Array]:
+    """The measures that choose the sources: the classifier's, or else the test's."""
+    return joined(judged).measures if judged else over_all_targets(tests)
 
 
 def with_edges(

@@ -1,7 +1,7 @@
 """The step after the classifier: each channel's mechanism, from its own past and likely sources."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.strengths import stand_ins, strengths
 from gccore.mechanisms.terms import Term
 from gccore.pipeline.frequencies import Frequencies
+from gccore.pipeline.keeping import Possible, kept_mechanisms
 from gccore.pipeline.preparing import Prepared
 from gccore.pipeline.responses import Listed
 from gccore.prepare.own_rows import own_rows
@@ -67,6 +68,7 @@ class Explained:
     errors: Array  # (2, target): held out, of the mechanism and of the own past alone
     responses: list[dict[str, Any]]
     changes: list[dict[str, Any]]
+    mechanisms: dict[str, Any] | None = None  # as a graph keeps them
 
 
 def likely_edges(measures: Mapping[str, Array], fdr: float) -> list[Likely]:
@@ -91,8 +93,12 @@ def explain(
     edges: Sequence[Likely],
     progress: Progress,
     straight: bool = False,
+    possible: Sequence[Possible] | None = None,
 ) -> Explained:
-    """Fit every channel's mechanism to the steady series. If `straight`, it is all the lines."""
+    """Fit every channel's mechanism to the steady series. If `straight`, it is all the lines.
+
+    Given the `possible` edges, the mechanisms are kept too.
+    """
     floor, count = frequencies.held.floor * recipe.clean, len(recipe.nodes)
     explainer = _Explainer(prepared, recipe, edges, floor, straight)
     names = "strengths", "strengths_low", "strengths_high", "strength_biases", "strength_errors"
@@ -109,7 +115,10 @@ def explain(
     for edge in (it for ours in listed for it in ours):
         found.responses.extend(edge.responses())
         found.changes.extend(edge.changes())
-    return found
+    if possible is None:
+        return found
+    chosen = explainer.channels, explainer.terms, possible, explainer.affordable
+    return replace(found, mechanisms=kept_mechanisms(prepared, recipe, *chosen))
 
 
 class _Explainer:
@@ -130,6 +139,7 @@ class _Explainer:
         self.allowed = recipe.priors.allowed(nodes)
         self.into: list[list[Likely]] = [[] for _ in nodes]
         self.out_of: list[list[Likely]] = [[] for _ in nodes]
+        self.terms: list[list[Term]] = [[] for _ in nodes]  # of each mechanism, once it is fitted
         for edge in edges:
             self.into[edge[0]].append(edge)
             self.out_of[edge[1]].append(edge)
@@ -162,6 +172,7 @@ class _Explainer:
         rows = np.ascontiguousarray(rows[:: -(-len(rows) // MOST_ROWS)])
         outputs = outputs_of(channels, target, rows, may_bend)
         fits = self._fits(outputs, rows, lines, may_bend)
+        self.terms[target] = fits[0].terms
         own = [it for it in lines if it.channel == target]
         sources = [edge[1] for edge in edges if edge[1] != target and fits[0].places_of(edge[1])]
         alone = [Regression.of(channels, it, rows, self._all_of(own)) for it in outputs]

@@ -21,7 +21,7 @@ from gccore.runtime.costs import Cost
 from gccore.settings import spectra, views
 from gccore.settings.preparation import Preparation
 from gccore.settings.recipe import FEWEST_FREQUENCIES, USUAL_SPECTRUM_VALUES, Recipe
-from gccore.settings.settings import Settings
+from gccore.settings.settings import WITHOUT_VIEWS, Settings
 
 if TYPE_CHECKING:
     from gccore.pipeline.fit import Fit
@@ -31,9 +31,10 @@ ItsRecipe = TypeVar("ItsRecipe", bound=Recipe)
 COMMON_SETTINGS = frozenset(Preparation.model_fields).union(
     {"model", "max_lag", "lags", "seed", "fdr", "threshold", "device", "forbid", "covariates"},
     {"call_by", "max_delay", "spectrum", "bands", "spectrum_order", "clean", "assume"},
+    {"mechanisms"},
 )
 # Those of every model that fits one graph at a time.
-VIEW_SETTINGS = frozenset({*views.WITHOUT_VIEWS, "blocks", "compare", "adjust_for"})
+VIEW_SETTINGS = frozenset({*WITHOUT_VIEWS, "blocks", "compare", "adjust_for"})
 MOST_SPECTRUM_VALUES = 10_000_000  # graphs × pairs × frequencies
 USUAL_LAG = 5
 LONGEST_LAG_TRIED, MOST_INPUTS_TRIED = 10, 6_000  # the second is channels × lags
@@ -111,6 +112,7 @@ class Model(ABC, Generic[ItsRecipe]):
             "max_lag": max_lag,
             "lags": lags,
             "step": settings.step or settings.window,
+            "mechanisms": settings.keeps_mechanisms(),
             "nodes": nodes,
             "lag_is_open": lag_is_open,
             "call_by": call_by,

@@ -24,14 +24,15 @@ from gccore.pipeline.blocks import judgement_of_blocks, scores_of_blocks
 from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
 from gccore.pipeline.edges import (
     TestedEdges,
-    likely_in,
+    deciding,
     run_block_test,
     run_edge_test,
     with_edges,
     with_responses,
 )
-from gccore.pipeline.explaining import Explained, Likely, explain
+from gccore.pipeline.explaining import Explained, Likely, explain, likely_edges
 from gccore.pipeline.fit import Fit, ItsRecipe
+from gccore.pipeline.keeping import Possible, possible_edges
 from gccore.pipeline.measuring import Measured, measure
 from gccore.pipeline.model import USUAL_LAG
 from gccore.pipeline.strengths import forecasts_of, with_strengths
@@ -146,6 +147,7 @@ class OneGraphFit(Fit[ItsRecipe]):
         graph = with_edges(graph, recipe, tests, judged, linear, explained, applies, self.is_linear)
         graph = graph if recipe.blocks else with_responses(graph, explained, self.is_linear)
         graph = with_account(graph, recipe, fit.prepared, tests, judged, by_mechanisms)
+        graph = replace(graph, mechanisms=explained.mechanisms)
         found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
         return replace(result, graph=graph, settings=recipe.used() | result.settings | found)
 
@@ -155,8 +157,10 @@ class OneGraphFit(Fit[ItsRecipe]):
         if found_by(FitMechanisms, finished):
             return []
         if found_by(MeasureEffects, finished):
-            edges = likely_in(found_by(RunEdgeTest, finished), found_by(Classify, finished), recipe)
-            return [FitMechanisms(share=share, edges=edges)]
+            measures = deciding(found_by(RunEdgeTest, finished), found_by(Classify, finished))
+            possible = possible_edges(measures) if recipe.mechanisms else None
+            edges = likely_edges(measures, recipe.fdr)
+            return [FitMechanisms(share=share, edges=edges, possible=possible)]
         ranges: dict[type[RunEdgeTest | Classify], list[tuple[int, int]]] = {}
         if can_classify(self.data, recipe):
             ranges[Classify] = target_ranges(recipe)
@@ -234,10 +238,17 @@ class MeasureEffects(Part[OneGraphFit[Any], Measured]):
 @dataclass(frozen=True, kw_only=True)
 class FitMechanisms(Part[OneGraphFit[Any], Explained]):
     edges: list[Likely]
+    possible: list[Possible] | None  # None if the mechanisms are not to be kept
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> Explained:
         return explain(
-            fit.prepared, fit.recipe, fit.frequencies, self.edges, progress, fit.is_linear
+            fit.prepared,
+            fit.recipe,
+            fit.frequencies,
+            self.edges,
+            progress,
+            fit.is_linear,
+            self.possible,
         )
 
 

@@ -39,8 +39,8 @@ from gccore.runtime import slices
 from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 from gccore.settings.recipe import Recipe
-from gccore.settings.settings import Settings
-from gccore.settings.views import WITHOUT_VIEWS, View, list_views, overlap_of
+from gccore.settings.settings import WITHOUT_VIEWS, Settings
+from gccore.settings.views import View, list_views, overlap_of
 
 VIEWS_PER_PART = 2  # one for each core of a small worker
 
@@ -68,9 +68,7 @@ class ViewsFit(Fit[Recipe]):
         piece = view.of(self.series)
         if self._rows(piece, self.recipe.max_lag) < FEWEST_ROWS:
             return None
-        settings = self.settings.model_copy(
-            update=WITHOUT_VIEWS | {"spectrum": self.recipe.spectrum}
-        )
+        settings = self.settings.without_views().changed(spectrum=self.recipe.spectrum)
         return self._inner(piece, settings, self.resolve, frequencies=self.frequencies)
 
     def plan(self, finished: Finished) -> list[AnyPart]:

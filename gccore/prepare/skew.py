@@ -26,15 +26,25 @@ MARGIN = 256  # samples that are mirrored at a stretch's ends
 
 def without_skew(series: Series) -> Series:
     """The channels must stand in the file's order."""
-    turns = np.arange(len(series.channels)) / len(series.channels) - 0.5
-    if not (skew := _skew(series, turns)):
+    if not (skew := _skew(series, _turns(series))):
         return series
+    note = SeriesNote("skew", samples=f"{abs(skew):.2g}", signed=skew)
+    return with_skew_undone(series, skew).noting(note)
+
+
+def with_skew_undone(series: Series, skew: float) -> Series:
+    turns = _turns(series)
     values = series.values.copy()
     for start, stop in pairwise(sorted({*series.trial_starts, *series.gaps, len(values)})):
         for at, name in enumerate(series.channels):
             if name not in series.not_amounts:
                 values[start:stop, at] = _delayed(values[start:stop, at], skew * turns[at])
-    return replace(series, values=values).noting(SeriesNote("skew", samples=f"{abs(skew):.2g}"))
+    return replace(series, values=values)
+
+
+def _turns(series: Series) -> Array:
+    """(channel,): when each is sampled, as a share of the skew."""
+    return np.arange(len(series.channels)) / len(series.channels) - 0.5
 
 
 def _skew(series: Series, turns: Array) -> float | None:

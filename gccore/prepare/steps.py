@@ -79,9 +79,12 @@ def prepared(
     if how.notch or how.band_pass or how.downsample:
         series = _through_filters(series, how)
     times = np.array(differences(outline, how, names))
+    if times.any() or how.detrend:
+        counts = {name: int(it) for name, it in zip(names, times, strict=True) if it}
+        series = replace(series, original=series.values, differenced=counts)
     for done in range(times.max()):
         steps = np.diff(series.values, axis=0, prepend=np.nan)
-        steps[[*series.trial_starts, *series.gaps]] = np.nan
+        steps[series.breaks()] = np.nan
         series = replace(series, values=np.where(done < times, steps, series.values))
     if how.events:
         series = around_events(series, how)
@@ -163,7 +166,8 @@ def _logarithm(series: Series, which: Array) -> Series:
         names = listed(np.array(series.channels)[counts])
         series = series.noting(f"The log is that of 1 + x for the counts with zeros: {names}.")
     values = series.values + counts
-    return replace(series, values=np.log(values, out=values, where=which))
+    logged = {series.channels[at]: float(counts[at]) for at in np.flatnonzero(which)}
+    return replace(series, values=np.log(values, out=values, where=which), logged=logged)
 
 
 def _downsampled(series: Series, factor: int, filled: Array | None) -> Series:

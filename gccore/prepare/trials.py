@@ -124,12 +124,17 @@ def _laid_end_to_end(series: Series, taken: list[tuple[_Trial, Array]], first: i
     starts = np.cumsum(lengths) - lengths
     source = np.concatenate([own for _, own in taken])
     place = source + np.repeat(starts - onsets - first, [len(own) for _, own in taken])
-    values = np.full((lengths.sum(), len(series.channels)), np.nan)
-    values[place] = series.values[source]
-    offsets = np.arange(len(values)) - np.repeat(starts, lengths) + first
+    offsets = np.arange(lengths.sum()) - np.repeat(starts, lengths) + first
+
+    def laid(values: Array) -> Array:
+        found = np.full((len(offsets), len(series.channels)), np.nan)
+        found[place] = values[source]
+        return found
+
     return replace(
         series,
-        values=values,
+        values=laid(series.values),
+        original=None if series.original is None else laid(series.original),
         trial_starts=tuple(starts.tolist()),
         gaps=tuple(np.setdiff1d(place[np.isin(source, series.gaps)], starts).tolist()),
         labels=np.repeat([trial.event.name for trial, _ in taken], lengths),

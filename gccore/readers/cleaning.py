@@ -84,6 +84,10 @@ def clean(series: Series) -> Series:
         "copies": [f"{names[it]} = {names[copies[it]]}" for it in copies],
     }
     left_out = (SeriesNote("left out", which, why=reason) for reason, which in why.items())
+    constants = zip(
+        why["constant"], np.fmax.reduce(series.values[:, constant]).tolist(), strict=True
+    )
+    series = replace(series, constants={**series.constants, **dict(constants)})
     series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
     has_text = any(is_of_kind(note, "text") for note in series.notes)  # which a fit may take
     if keep.sum() < 2 - (has_calendar(series) or has_text):

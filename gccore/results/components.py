@@ -50,4 +50,5 @@ class Unmixing:
             for some in (self.sensors, names[len(self.components) :])
         )
         values = sensors @ np.array([it.filter for it in self.components]).T
-        return replace(series, values=np.hstack([values, others]), channels=names)
+        values = np.hstack([values, others])
+        return replace(series, values=values, channels=names, differenced={}, original=None)

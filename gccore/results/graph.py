@@ -57,6 +57,7 @@ class Graph:
     listed_by_scores: bool = False  # it was stored with its edges in that order, and keeps it
     predicting: Array | None = None  # (target, source): true for each predictor
     flows: Flows | None = None
+    mechanisms: dict[str, Any] | None = None  # a System, as dicts that hold arrays or lists
 
     def __post_init__(self) -> None:
         if unknown := self.measures.keys() - MEASURES.keys():
@@ -244,6 +245,7 @@ class Graph:
             | {"links": self.links, "note_records": [*map(asdict, self.notes)]}
             | {"spectrum": self.spectrum and dict(vars(self.spectrum)), "bands": bands}
             | {name: self.listings.get(name) for name in LISTINGS}
+            | {"mechanisms": self.mechanisms}
             | present
         )
 

@@ -52,5 +52,6 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
         spectrum=spectrum,
         bands=bands and as_one_family(bands),
         metrics={},
+        mechanisms=None,
         listings=graph.listings | of_pairs,
     )

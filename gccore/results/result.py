@@ -19,6 +19,7 @@ from gccore.results.flows import Leader
 from gccore.results.graph import Edge, Graph, Link, Place, as_dicts
 from gccore.results.measures import LISTINGS, MEASURES, PAIR
 from gccore.results.notes import Note
+from gccore.settings.questions import QUESTIONS
 from gccore.settings.settings import Settings
 
 POPULATION, THESE_RECORDINGS = "the population", "these recordings"  # what a study holds for
@@ -86,6 +87,10 @@ class Result:
     @property
     def answer(self) -> str:
         return str(self._words["answer"])
+
+    @property
+    def mechanisms(self) -> dict[str, Any] | None:
+        return self.graph.mechanisms
 
     @property
     def links(self) -> list[Link] | None:
@@ -276,10 +281,48 @@ class Result:
         return report.to_networkx(self)
 
     def plot(self, name: str = "network", **selection: Any) -> Any:
-        """A matplotlib Figure. The keywords are those of a Selection, such as fdr."""
-        from gccore import report
+        """A matplotlib Figure. The keywords are those of a Selection, such as fdr.
 
+        A question's name, such as "forecast", draws its reply, and takes that method's keywords.
+        """
+        from gccore import asking, report
+
+        if name in QUESTIONS:
+            data = selection.pop("data", None)
+            return report.draw_reply(asking.ask(self, QUESTIONS[name].parse(selection), data))
         return report.draw(self, name, report.Selection.parse(selection))
+
+    # Each question gives a DataFrame, whose `attrs` have its `answer` and `notes` in words. `data`
+    # is anything that `fit` takes. `which` names the subject, state or window, if there are any.
+
+    def forecast(self, steps: int, data: Any = None, **which: Any) -> Any:
+        """Every channel's path with its 95% interval, from the end of `data` or of the fit's."""
+        return self._asked("forecast", data, steps=steps, **which)
+
+    def what_if(
+        self,
+        steps: int,
+        *,
+        push: Mapping[str, float] | None = None,
+        hold: Mapping[str, float] | None = None,
+        data: Any = None,
+        **which: Any,
+    ) -> Any:
+        """The effect on every channel of adding to some at step 1, or of setting them throughout."""
+        return self._asked("what_if", data, steps=steps, push=push, hold=hold, **which)
+
+    def paths(self, source: str, target: str, steps: int, **which: Any) -> Any:
+        """The part of a push of 1 that each route carries, summed over the steps."""
+        return self._asked("paths", None, source=source, target=target, steps=steps, **which)
+
+    def root_causes(self, data: Any, **which: Any) -> Any:
+        """Every channel, by how likely it is that its own mechanism broke in the new data."""
+        return self._asked("root_causes", data, **which)
+
+    def _asked(self, name: str, data: Any, **given: Any) -> Any:
+        from gccore import asking
+
+        return asking.as_frame(asking.ask(self, QUESTIONS[name].parse(given), data))
 
     def save(self, path: str | PathLike[str]) -> list[str]:
         """Every file into a folder, or one in the format of its ending. Returns their names."""

@@ -28,6 +28,8 @@ def to_json(key: str, value: Any) -> Any:
         return [{name: to_json(name, item) for name, item in graph.items()} for graph in value]
     if key in ("spectrum", "path") and value:
         return {name: to_json(name, item) for name, item in value.items()}
+    if key == "mechanisms" and isinstance(value, dict):
+        return {name: to_json(key, item) for name, item in value.items()}
     return value
 
 
@@ -63,6 +65,7 @@ def graph_from_json(channels: list[str], stored: Mapping[str, Any]) -> Graph:
         _is_listed_by_scores(stored.get("edges") or []),
         _mask(channels, stored.get("predictors")),
         _flows(channels, stored),
+        stored.get("mechanisms"),
     )
 
 

@@ -30,6 +30,7 @@ class Recipe(Settings):
     lags: list[int]
     call_by: Literal["probability", "test"]
     spectrum: bool
+    mechanisms: bool
 
     nodes: tuple[str, ...]  # the channels that are forecast, which are all but the covariates
     lag_is_open: bool  # the fit chooses its lag, and max_lag is the longest to try

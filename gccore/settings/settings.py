@@ -12,6 +12,7 @@ from gccore.settings.preparation import Preparation
 from gccore.settings.spectra import Bands, Blocks
 
 DEFAULT_MODEL = "auto"
+WITHOUT_VIEWS: dict[str, Any] = {"window": None, "step": None, "by_label": False}
 
 Activation = Literal["silu", "relu", "sigmoid", "tanh"]
 
@@ -68,6 +69,10 @@ class Settings(Preparation):
     spectrum: bool | None = Field(
         default=None,
         description="Give each pair's strength by frequency. Unset, if it costs little",
+    )
+    mechanisms: bool | None = Field(
+        default=None,
+        description="Keep what forecasts, what-ifs and root causes need. Unset, all but windows do",
     )
     bands: Bands | None = Field(
         default=None, description="Call edges in bands, in Hz: alpha:8-13,beta:13-30, or eeg"
@@ -202,6 +207,14 @@ class Settings(Preparation):
     def limits_lags(self) -> bool:
         """Whether the user said at which lags a source may act."""
         return bool(self.lags or (self.max_lag and "max_lag" not in self._chosen))
+
+    def keeps_mechanisms(self) -> bool:
+        """Windows are many, so they keep none unless the user asks."""
+        return not self.window if self.mechanisms is None else self.mechanisms
+
+    def without_views(self) -> Self:
+        """For one of the views."""
+        return self.changed(**WITHOUT_VIEWS, mechanisms=self.keeps_mechanisms())
 
     def preparation(self) -> Preparation:
         steps = {name: getattr(self, name) for name in Preparation.model_fields}

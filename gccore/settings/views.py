@@ -17,7 +17,6 @@ from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 
 MOST_VIEWS, MOST_VIEW_PAIRS = 10_000, 20_000_000  # graphs in one result, and their pairs
-WITHOUT_VIEWS = {"window": None, "step": None, "by_label": False}
 
 
 @dataclass(frozen=True)

@@ -59,9 +59,11 @@ export function upload(file, keys, progress) {
 }
 
 // Under the name that the service gives it, which says what was selected.
-export async function download(job, name, selection) {
+export const download = (job, name, selection) => saveAs("GET", `jobs/${job}/files/${name}?${query(selection)}`);
+
+export async function saveAs(method, path, body) {
   const read = async (reply) => [await reply.blob(), reply.headers.get("Content-Disposition")];
-  const [blob, disposition] = await request("GET", `jobs/${job}/files/${name}?${query(selection)}`, undefined, read);
+  const [blob, disposition] = await request(method, path, body, read);
   const href = URL.createObjectURL(blob);
   Object.assign(document.createElement("a"), { href, download: decodeURIComponent(disposition.match(/([^"']+)"?$/)[1]) }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);

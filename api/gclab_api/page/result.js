@@ -1,6 +1,7 @@
 // A result: its answer first, then its notes, the controls, the figures, the findings and the files.
 // The service calls the edges and chooses every word, so this only places them.
 import { download, get, post, query } from "./api.js";
+import { asking } from "./asking.js";
 import { controls } from "./controls.js";
 import { acting, bullets, count, fill, h, oneAtATime, problemLine } from "./dom.js";
 import { galleries } from "./figures.js";
@@ -41,7 +42,12 @@ export async function result(main, signal, job, keys) {
 
   const opening = await anew("overview", ["fdr"]);
   view.window ??= opening.leading_window;
-  const pointer = pointing((thing) => change(thing.channel === undefined ? thing : { channel: view.channel === thing.channel ? "" : thing.channel }));
+  const questions = asking(job, signal, opening.questions, () => Object.fromEntries(query(only(["subject", "state", "window"]))));
+  const pointer = pointing((thing) => {
+    if (thing.channel === undefined) return change(thing);
+    if (view.channel !== thing.channel) questions.push(thing.channel);
+    change({ channel: view.channel === thing.channel ? "" : thing.channel });
+  });
   const gallery = galleries(signal, pointer);
   const [ofEdge, leading, further] = [gallery(job.id), gallery(job.id), gallery(job.id)];
   const [answer, why, tally, line, facts] = [h("p.answer"), h("div"), h("p", { role: "status" }), problemLine(), h("div")];
@@ -68,7 +74,7 @@ export async function result(main, signal, job, keys) {
     const focused = document.activeElement.dataset.keep;
     tally.textContent = graph.tally;
     fill(own, opening.windows.length + opening.subjects.length > 0 && graph.notes.length > 0 && h("details", {}, h("summary", {}, `${count(graph.notes.length, "note")} on this graph`), bullets(graph.notes)));
-    fill(found, graph.tables.length > 0 && h("p.faint", {}, "Point at a row to find it in the figures. Click a pair for all that is known of it, or a channel to keep only its findings."), graph.tables.map((each) => findings(each, pointer, change)));
+    fill(found, graph.tables.length > 0 && h("p.faint", {}, "Point at a row to find it in the figures. Click a pair for all that is known of it, or a channel to push it and keep only its findings."), graph.tables.map((each) => findings(each, pointer, change)));
     if (focused) found.querySelector(`[data-keep=${focused}]`)?.focus();
     leading.show(graph.figures);
     if (folded.open) further.show(graph.further_figures);
@@ -106,6 +112,7 @@ export async function result(main, signal, job, keys) {
     Object.assign(view, changes);
     panel.querySelector("[name=channel]").value = view.channel ?? "";
     update();
+    questions.again();
   }
 
   const failure = problemLine();
@@ -122,6 +129,7 @@ export async function result(main, signal, job, keys) {
     panel,
     differences.element,
     leading.element,
+    questions.element,
     found,
     tables.element,
     h(

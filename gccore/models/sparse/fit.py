@@ -12,7 +12,8 @@ from gccore.linear.hierarchical import posterior
 from gccore.models.training.grid import Grid
 from gccore.models.training.parts import Search, training_parts
 from gccore.networks.recipe import TrainingRecipe
-from gccore.pipeline.edges import likely_in
+from gccore.pipeline.edges import deciding
+from gccore.pipeline.explaining import likely_edges
 from gccore.pipeline.one_graph import (
     SHARE_BESIDE_TRAINING,
     Classify,
@@ -78,7 +79,7 @@ class SparseFit(OneGraphFit[TrainingRecipe]):
         weights = self.recipe.priors.penalty_weights(np.arange(len(sizes)))
         known, likely = np.eye(len(sizes), dtype=bool) | (weights == 0), np.zeros(sizes.shape, bool)
         tests, judged = found_by(RunEdgeTest, finished), found_by(Classify, finished)
-        for target, source, *_ in likely_in(tests, judged, self.recipe):
+        for target, source, *_ in likely_edges(deciding(tests, judged), self.recipe.fdr):
             likely[target, source] = True
         return np.lexsort((-sizes, ~likely, ~known))[:, : self.recipe.sources]
 

@@ -22,8 +22,9 @@ from gccore.results.graph import Graph, Window
 from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.settings.recipe import Recipe
+from gccore.settings.settings import WITHOUT_VIEWS
 from gccore.settings.traits import FEWEST_IN_GROUP, Trait, find_trait
-from gccore.settings.views import WITHOUT_VIEWS, View, overlap_of
+from gccore.settings.views import View, overlap_of
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from gccore.results.measures import MEAN
 from gccore.runtime.parts import Progress, found_by
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
-from gccore.settings.views import WITHOUT_VIEWS, View
+from gccore.settings.views import View
 
 LEAST_SEEN = 0.2  # of a channel's rows, for its effects to count
 
@@ -61,7 +61,7 @@ class Subject:
         unmixing: Unmixing | None = None,
     ) -> None:
         self._resolve, self._fit_class = resolve, fit_class
-        self._settings = settings.model_copy(update=WITHOUT_VIEWS)
+        self._settings = settings.without_views()
         self.lacking = {*study.outline().lacking.get(name, ())}
         series = prepared_subject(study, name, settings)
         self.series = unmixing.applied(series) if unmixing else series

@@ -19,9 +19,9 @@ def edges(result: Result) -> Iterator[str]:
     """The called edges, strongest first; with windows or states, those of each in turn."""
     for number, (place, graph) in enumerate(result.graphs()):
         if not number:
-            yield _line([*place, "source", "target", *_column_types()])
+            yield line([*place, "source", "target", *_column_types()])
         for edge in graph.edges:
-            yield _line([*place.values(), *edge.values()])
+            yield line([*place.values(), *edge.values()])
 
 
 def to_pandas(result: Result) -> pd.DataFrame:
@@ -40,13 +40,13 @@ def _column_types() -> dict[str, str]:
 
 
 def as_csv(table: effects.Table, result: Result) -> Iterator[str]:
-    return map(_line, table(result))
+    return map(line, table(result))
 
 
 def scores(result: Result) -> Iterator[str]:
-    yield _line(["target \\ source", *result.channels])
+    yield line(["target \\ source", *result.channels])
     for target, row in zip(result.channels, result.scores, strict=True):
-        yield _line([target, *row.tolist()])
+        yield line([target, *row.tolist()])
 
 
 def write_simulation(series: Series, truth: Array, path: Path, truth_path: Path) -> None:
@@ -91,13 +91,13 @@ def _write_truth(names: Sequence[str], truth: Array, truth_path: Path) -> None:
         np.save(truth_path, truth)
         return
     rows = [[names[source], names[target]] for target, source in np.argwhere(truth)]
-    truth_path.write_text("".join(map(_line, [["source", "target"], *rows])), newline="")
+    truth_path.write_text("".join(map(line, [["source", "target"], *rows])), newline="")
 
 
-def _line(cells: Iterable[object]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_inert, cells))
-    return line.getvalue()
+def line(cells: Iterable[object]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerow(map(_inert, cells))
+    return text.getvalue()
 
 
 def _inert(cell: object) -> object:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from gccore.base.errors import InputError, listed
 from gccore.report.selection import Selection
 from gccore.report.sizes import listed_by, scores_are_strengths
+from gccore.results.replies import Reply
 from gccore.results.result import Result
 
 if TYPE_CHECKING:
@@ -143,10 +144,17 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
     return _drawer(name)(selection.recalled(result), selection)
 
 
+def draw_reply(reply: Reply) -> "Figure":
+    from gccore.report.figures import replies  # it loads matplotlib
+
+    return replies.draw(reply)
+
+
 def load_drawing() -> None:
     """Load matplotlib and its fonts now, as a server does before it forks its renderers."""
     import networkx  # noqa: F401 - for the order of a crowded ring
 
+    from gccore.report.figures import replies  # noqa: F401
     from gccore.report.figures.style import Figure
 
     for name in FIGURES:

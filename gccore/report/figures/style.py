@@ -116,6 +116,11 @@ def label(name: object) -> str:
     return labels([str(name)])[str(name)]
 
 
+def as_text(words: str) -> str:
+    """Words that hold users' names, which are never to be read as mathtext."""
+    return printable(words).replace("$", r"\$")
+
+
 def labels(names: Sequence[str]) -> dict[str, str]:
     """Users' names as text, never as mathtext. A long one is cut to what tells it apart."""
     alike = defaultdict(list)

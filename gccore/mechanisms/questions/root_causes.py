@@ -1,0 +1,113 @@
+"""Which channels' own mechanisms broke in some new data, and which channels only followed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from gccore.base.arrays import Array
+from gccore.data.series import Series
+from gccore.mechanisms.questions.followers import NONE, Incident
+from gccore.mechanisms.questions.placing import ticks_of
+from gccore.mechanisms.questions.running import bounds_for, completed
+from gccore.mechanisms.questions.surprises import Scan, Surprises, plain_surprises, stuck
+from gccore.mechanisms.system.system import System
+from gccore.results.measures import step_up
+
+DRAWS, VALUES_AT_ONCE = 16, 4_000_000
+TRUSTED_SHARE = 1 / 3  # of the data, at their start, by which they are placed among the seasons
+
+
+class Causes(NamedTuple):
+    """But for the last two, each is (node,)."""
+
+    surprises: Array  # in nats
+    onsets: Array  # a sample
+    q_values: Array
+    explained_by: Array  # the node that it follows, or NONE
+    is_stuck: Array
+    values: Array  # (node, sample), in standard units
+    expected: Array  # the same, as forecast from the samples before
+
+
+def root_causes(
+    system: System, series: Series, original: Array, fdr: float, rng: Generator
+) -> Causes:
+    """original is the series as `Columns.original` gives it."""
+    columns, terms = system.columns, system.forecaster.terms
+    values = columns.standardised(columns.differenced(original, series.breaks()))
+    expected, spreads, inputs = _one_step_ahead(system, series, values, rng)
+    errors = (values - expected) / spreads
+    strongest = _strongest_terms(system)
+    scan = Scan.of(system.normal, system.samples, errors, terms.targets[strongest], inputs)
+    by_errors, by_runs = scan.best(), stuck(system.normal, system.samples, original)
+    is_stuck = (by_runs.nats > by_errors.nats) | (by_runs.nats > np.log(len(values) / fdr))
+    found = Surprises(*np.where(is_stuck, by_runs, by_errors))
+    nats = (
+        np.maximum(by_runs.nats, by_errors.nats)
+        - np.log(np.bincount(columns.owners))[columns.owners]
+    )
+    # A node's column is the most surprising of its own.
+    ours = np.array(
+        [(it := columns.of_channel(at))[nats[it].argmax()] for at in range(columns.nodes)]
+    )
+    nats, starts, stops = nats[ours], found.starts[ours].astype(int), found.stops[ours].astype(int)
+    has_errors = np.isfinite(errors[ours]).any(axis=1)
+    q_values = step_up(np.where(has_errors, np.exp(-nats.clip(0)), np.nan))
+    called = q_values <= fdr
+    # Heavy tails decide whether a channel is called. Among those that are, the error's size counts.
+    sizes = plain_surprises(system.normal, errors, found)[ours]
+    nats = np.where(called, np.maximum(nats, sizes), nats)
+    incident = Incident(
+        system, ours, Surprises(nats, starts, stops), values[ours], (values - expected)[ours]
+    )
+    explained_by = incident.explained_by(called, is_stuck[ours])
+    q_values[explained_by != NONE] = 1
+    return Causes(
+        np.where(has_errors, nats, np.nan),
+        starts,
+        q_values,
+        explained_by,
+        is_stuck[ours],
+        values[ours],
+        expected[ours],
+    )
+
+
+def _one_step_ahead(
+    system: System, series: Series, values: Array, rng: Generator
+) -> tuple[Array, Array, Array]:
+    """Each sample's forecast and its standard error, (column, sample), and its strongest terms.
+
+    What is missing of the past is drawn, and the doubt about that adds to the error.
+    """
+    forecaster, depth, breaks = system.forecaster, system.depth, series.breaks()
+    samples = np.arange(values.shape[1])
+    rows = samples + depth * np.searchsorted(breaks, samples, "right")
+    known, ticks = np.full((len(values), rows[-1] + 1), np.nan), np.zeros(rows[-1] + 1)
+    known[:, rows], ticks[rows] = values, ticks_of(system, series, values, TRUSTED_SHARE)
+    drawn = completed(system, known, ticks, rows[breaks], bounds_for(system, values, 0), DRAWS, rng)
+    components, means, variances = forecaster.components(drawn), [], []
+    size = (len(forecaster.terms) + forecaster.of_components[0].size + len(values)) * DRAWS
+    for some in np.array_split(rows, min(1 + len(rows) * size // VALUES_AT_ONCE, len(rows))):
+        forecasts = forecaster.from_the_past(drawn, components, some, system.columns)
+        means.append(forecasts.mean(axis=2) + system.of_the_clock(ticks[some]))
+        variances.append(2 * forecasts.var(axis=2))  # twice, since so few draws may understate it
+    expected, spreads = (
+        np.hstack(means),
+        np.sqrt(np.hstack(variances) + forecaster.noise.diagonal()[:, None]),
+    )
+    # A run's first value has no past but what was drawn from itself. Alone, it is set against the usual.
+    expected[:, breaks] = np.nan
+    if len(samples) == 1:
+        expected, spreads = np.zeros(values.shape), np.ones(values.shape)
+    inputs = forecaster.terms.only(_strongest_terms(system)).at(known, rows, system.columns)
+    return expected, spreads, inputs
+
+
+def _strongest_terms(system: System) -> Array:
+    """The places of those with the most weight, one for each column and source, by their targets."""
+    terms, owners = system.forecaster.terms, system.columns.owners
+    order = np.argsort(-np.abs(system.forecaster.weights))
+    pairs = terms.targets * len(owners) + owners[terms.columns]
+    return np.asarray(order[np.unique(pairs[order], return_index=True)[1]])

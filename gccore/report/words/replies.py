@@ -1,0 +1,235 @@
+"""A reply in words: its answer, its notes, and a short table for a screen."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gccore.base.text import counted, with_and
+from gccore.report.selection import rate_in_words
+from gccore.report.words.cells import Summary, number
+from gccore.report.words.findings import MOST_NAMED, chance, q, some
+from gccore.report.words.lags import spell_lag
+from gccore.results.replies import OTHER_ROUTES, UNSURE_ROUTE, Reply
+from gccore.settings.questions import Forecast, Paths, WhatIf
+
+MOST_ROWS = 12
+CLEAR_GAIN = 0.95  # of the own past's squared error, below which the other channels help
+NO_SKILL = 0.95  # of a channel's variance, from which its forecast is little more than its mean
+
+
+def reply_words(reply: Reply) -> dict[str, Any]:
+    """Its `answer` and its `notes`."""
+    question = reply.question
+    if isinstance(question, Forecast):
+        sentences = _on_a_forecast(reply, question)
+    elif isinstance(question, WhatIf):
+        sentences = _on_a_what_if(reply, question)
+    elif isinstance(question, Paths):
+        sentences = _on_paths(reply, question)
+    else:
+        sentences = _on_root_causes(reply)
+    return {"answer": " ".join(sentences), "notes": [*_notes(reply)]}
+
+
+def reply_summary(reply: Reply, most: int = MOST_ROWS) -> Summary:
+    """A row for each channel or route. The reply's own table has every step."""
+    table, question = reply.table, reply.question
+    if isinstance(question, Forecast):
+        title, (header, rows) = "Forecasts, with 95% intervals", _forecasts(reply)
+    elif isinstance(question, WhatIf):
+        title, header = (
+            "Effects, with 95% intervals",
+            ["Channel", "Largest", "At step", "At the last step"],
+        )
+        last = table[table.step == question.steps].set_index("channel")
+        rows = [
+            [name, _spelled(it, "effect"), str(it.step), _spelled(last.loc[name], "effect")]
+            for name, it in _peaks(reply).iterrows()
+        ]
+    elif isinstance(question, Paths):
+        title, header = "The routes of a push of 1", ["Path", "Effect", "Share"]
+        rows = [
+            [path, number(effect), f"{share:.0%}" * bool(np.isfinite(share))]
+            for path, effect, share in table.itertuples(index=False)
+        ]
+    else:
+        title, header = (
+            "Likeliest causes first",
+            ["Channel", "Surprise (nats)", "Onset", "q", "Explained by"],
+        )
+        rows = [
+            [
+                it.channel,
+                f"{it.surprise:,.1f}",
+                spell_time(it.onset),
+                number(it.q_value, 2),
+                it.explained_by or "",
+            ]
+            for it in table.dropna(subset="surprise").itertuples()
+        ]
+    return Summary(title, header, rows[:most], len(rows), f"{question.name}.csv")
+
+
+def spell_time(time: Any) -> str:
+    if pd.isna(time):
+        return ""
+    if isinstance(time, pd.Timestamp):
+        return str(time).removesuffix(" 00:00:00")
+    return f"{time:.10g}"
+
+
+def what_is_done(question: WhatIf) -> str:
+    """As the subject of a sentence."""
+    pushes = [f"pushing {name} by {value:g}" for name, value in question.push.items()]
+    holds = [f"holding {name} at {value:g}" for name, value in question.hold.items()]
+    return (said := some([*pushes, *holds], "change"))[0].upper() + said[1:]
+
+
+def moved_channels(reply: Reply) -> list[str]:
+    """Of a what-if: those that it may move, the clearest first, without those that are changed."""
+    return [*_peaks(reply).index]
+
+
+def _on_a_forecast(reply: Reply, question: Forecast) -> Iterator[str]:
+    yield f"Each channel is forecast {spell_lag(reply.result, question.steps)} ahead, to {_when(reply, reply.table.time.iloc[-1])}."
+    known = {name: it for name, it in reply.errors.items() if np.isfinite(it).all()}
+    ratios = {name: ours / own for name, (ours, own) in known.items()}
+    if helped := sorted((it for it in ratios if ratios[it] < CLEAR_GAIN), key=ratios.__getitem__):
+        yield (
+            f"One step ahead in held-out data, the squared error was below that of the own past alone "
+            f"for {some(helped, 'channel')}, and {ratios[helped[0]]:.0%} of it for {helped[0]}."
+        )
+    elif known:
+        yield "One step ahead in held-out data, each channel's own past did about as well alone."
+    if blind := [name for name, (ours, _) in known.items() if ours > NO_SKILL]:
+        yield f"For {some(blind, 'channel')}, a forecast is little better than the mean."
+
+
+def _forecasts(reply: Reply) -> tuple[list[str], list[list[str]]]:
+    table = reply.table
+    ends = [
+        table[table.step == it].set_index("channel")
+        for it in dict.fromkeys(table.step.iloc[[0, -1]])
+    ]
+    header = [
+        "Channel",
+        *(_when(reply, it.time.iloc[0]) for it in ends),
+        "Held-out error",
+        "Own past alone",
+    ]
+    rows = [
+        [
+            name,
+            *(_spelled(it.loc[name], "mean") for it in ends),
+            *(number(it, 2) * bool(np.isfinite(it)) for it in errors),
+        ]
+        for name, errors in reply.errors.items()
+    ]
+    return header, rows
+
+
+def _peaks(reply: Reply) -> pd.DataFrame:
+    """Each channel's row at its largest effect. Units differ, so they go by effect over interval."""
+    question, table = reply.question, reply.table
+    assert isinstance(question, WhatIf)
+    table = table[
+        ~table.channel.isin([*question.push, *question.hold])
+        & ((table.low != 0) | (table.high != 0))
+    ]
+    sizes = table.effect.abs().fillna(0) + 1e-9 * (table.high - table.low)
+    peaks = table.loc[sizes.groupby(table.channel, sort=False).idxmax()].set_index("channel")
+    clarity = (peaks.effect.abs() / (peaks.high - peaks.low).clip(1e-300)).fillna(1e-9)
+    return peaks.loc[clarity.sort_values(ascending=False, kind="stable").index]
+
+
+def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
+    peaks, span = _peaks(reply), spell_lag(reply.result, question.steps)
+    clear = peaks[(peaks.low * peaks.high > 0) & peaks.effect.notna()]
+    effects = [
+        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {abs(it.effect):.3g} (at step {it.step})"
+        for name, it in clear.head(MOST_NAMED).iterrows()
+    ]
+    more = [f"moves {counted(len(clear) - MOST_NAMED, 'more channel')}"] * (len(clear) > MOST_NAMED)
+    if effects:
+        yield f"{what_is_done(question)} {with_and([*effects, *more])}."
+    else:
+        yield f"{what_is_done(question)} moves no other channel for sure within {span}."
+    if likely := [*peaks.index[(peaks.effect.fillna(0) != 0) & ~peaks.index.isin(clear.index)]]:
+        yield f"It probably moves {some(likely, 'channel')}, but the interval holds 0."
+    if unsure := [*peaks.index[peaks.effect.isna()]]:
+        yield f"The graph is too unsure to say whether it reaches {some(unsure, 'channel')}, so only an interval is given."
+
+
+def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
+    table, span = reply.table, spell_lag(reply.result, question.steps)
+    ends = f"from {question.source} to {question.target}"
+    if UNSURE_ROUTE[0] < reply.route_probability < UNSURE_ROUTE[1]:
+        yield f"The graph is too unsure to say whether a route leads {ends}: the likeliest has a probability of {chance(reply.route_probability)}."
+    elif table.empty:
+        yield f"No likely route of direct edges leads {ends} within {span}."
+    else:
+        yield f"Summed over {span}, a push of 1 in {question.source} moves {question.target} by {table.effect.sum():.3g}."
+        first = table.iloc[0]
+        if first.path != OTHER_ROUTES:
+            part = (
+                "all of it"
+                if len(table) == 1
+                else f"{first.effect:.3g}, the most of {counted(len(table), 'route')}"
+            )
+            yield f"{first.path} carries {part}."
+
+
+def _on_root_causes(reply: Reply) -> Iterator[str]:
+    table = reply.table.set_index("channel")
+    if not (causes := reply.causes):
+        yield f"No channel's mechanism clearly broke, at {rate_in_words(reply.result)}."
+        return
+    first = table.loc[causes[0]]
+    what = "it is stuck at one value" if causes[0] in reply.stuck else "its own mechanism broke"
+    yield f"{causes[0]} is the likeliest cause: {what} from {_when(reply, first.onset)} ({q(first.q_value)})."
+    if others := causes[1:]:
+        yield f"Nothing explains {some(others, 'channel')} either."
+    if followers := [*table.index[table.explained_by.notna()]]:
+        yield f"{some(followers, 'channel')} moved too, but only {'follows' if len(followers) == 1 else 'follow'}."
+
+
+def _notes(reply: Reply) -> Iterator[str]:
+    if names := reply.only_predicted:
+        yield f"What is changed helps to forecast {some(names, 'channel')}, but is not known to act there."
+    if "surprise" in reply.table:
+        if len(unseen := reply.table.channel[reply.table.surprise.isna()]):
+            yield f"The data have too few values to judge {some([*unseen], 'channel')}."
+    elif steps := [*_not_undone(reply)]:
+        yield f"The values are those after {with_and(steps)}."
+
+
+def _not_undone(reply: Reply) -> Iterator[str]:
+    result = reply.result
+    yield from ["the file's row of transformations"] * bool(result.provenance.get("transformed"))
+    yield from ["the new reference"] * bool(result.settings.get("reference"))
+    yield from ["the filters"] * any(map(result.settings.get, ("notch", "band_pass", "downsample")))
+    if rebinned := result.provenance.get("rebinned"):
+        yield f"gathering them over steps of {rebinned['step']}"
+
+
+def _when(reply: Reply, time: Any) -> str:
+    if isinstance(time, pd.Timestamp):
+        return spell_time(time)
+    if reply.counts_rows:
+        return f"row {spell_time(time)}"
+    return (
+        f"{spell_time(time)} s"
+        if reply.result.provenance.get("sampling_rate")
+        else f"time {spell_time(time)}"
+    )
+
+
+def _spelled(row: Any, key: str) -> str:
+    """With the digits that its interval leaves any meaning."""
+    values: Sequence[float] = row[key], row["low"], row["high"]
+    width, largest = values[2] - values[1], max(abs(values[1]), abs(values[2]))
+    digits = int(np.clip(np.log10(largest / width) + 3, 3, 12)) if width > 0 else 4
+    value, low, high = (number(it + 0, digits) for it in values)
+    return f"{value if np.isfinite(values[0]) else 'unsure'} ({low} to {high})"
