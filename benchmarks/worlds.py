@@ -9,7 +9,7 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 
 DEPTH, BURN_IN = 3, 200
-# It may alter a sample (..., channel) in place, given its step, and its edges' parts and its shocks.
+# It may alter a sample (..., channel) in place, given its step, its edges' parts and its shocks.
 Meddling = Callable[[int, Array, Array, Array], None]
 CURVES = [lambda x: x, lambda x: 1.5 * np.tanh(x), lambda x: np.abs(x), lambda x: np.maximum(x, 0)]
 

@@ -198,8 +198,8 @@ def simulate(
     print(path, truth_path, sep="\n")
 
 
-for command in (questions.forecast, questions.what_if, questions.paths, questions.root_causes):
-    app.command()(command)
+for question in (questions.forecast, questions.what_if, questions.paths, questions.root_causes):
+    app.command()(question)
 for command in (lists.jobs, lists.datasets, lists.rename, lists.compare):
     app.command()(command)
 

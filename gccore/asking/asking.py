@@ -51,7 +51,7 @@ def as_frame(reply: Reply) -> pd.DataFrame:
 
 
 def offer(result: Result) -> dict[str, Any]:
-    """For a form: a usual push and a usual value of each channel, and how the fit's file was read."""
+    """For a form: each channel's usual push and last value, and how the fit's file was read."""
     if (kept := _any_mechanisms(result)) is None:
         return {"refusal": _why_none(result)}
     columns: Columns = rebuild(Columns, kept["columns"])

@@ -125,7 +125,7 @@ def _check_hold(run: Rerun, column: int, value: float) -> None:
     room = ROOM * (high - low)
     if not low - room <= value <= high + room or value + columns.log_offsets[column] <= 0:
         raise InputError(
-            f"{value:g} is outside what was seen of {columns.name_of(column)[:60]!r}, so its effect "
-            f"is not known. Hold it between {low:.6g} and {high:.6g}.",
+            f"{value:g} is outside what was seen of {columns.name_of(column)[:60]!r}, so its "
+            f"effect is not known. Hold it between {low:.6g} and {high:.6g}.",
             "hold",
         )

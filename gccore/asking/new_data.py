@@ -68,7 +68,7 @@ def as_fitted(result: Result, system: System, series: Series) -> tuple[Series, A
 
 
 def _at_the_rate(series: Series, rate: float | None, settings: Mapping[str, Any]) -> Series:
-    """Data with no clock are taken to have the fit's. What it was before resampling is not known."""
+    """Data with no clock are taken to have the fit's, unless that was resampled."""
     if series.times is not None or not rate or settings.get("resample"):
         return series
     return series.taking(slice(None), sampling_rate=rate * settings.get("downsample", 1))

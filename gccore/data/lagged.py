@@ -66,6 +66,9 @@ class Standardised:
     cleared: Cleared | None = None  # is set once the clock has been searched for, and removed
     # The nodes that are totals of others, each with its parts.
     totals: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    trend: str | None = (
+        None  # a regression's terms, if the user named them: none, constant or linear
+    )
 
     def without_totals(self) -> "Standardised":
         """With each total held at 0, so that it keeps its place and gives away no part."""

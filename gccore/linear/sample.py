@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from gccore.base.algebra import orthonormal
 from gccore.base.arrays import Array
 from gccore.base.splines import curves
 from gccore.data.lagged import Standardised
@@ -14,6 +15,7 @@ from gccore.prepare import nuisance
 from gccore.prepare.calendar import Calendar
 from gccore.prepare.nuisance import LINEAR_NUISANCE_LEVEL, NUISANCE_LEVEL
 
+TRENDS = "none", "constant", "linear"  # by their number of terms
 MOST_NONLINEAR_ROWS = 20_000  # more would cost a non-linear test much time, for little power
 
 
@@ -54,6 +56,8 @@ class Sample:
                 known = np.vstack([known, *curves(known, 5)])
             if data.clean:
                 known = np.vstack([known, (rows - rows.mean()) / rows.std()])
+        if data.trend and linear:
+            return cls._with_its_trend(data, rows, stride, known)
         level = (LINEAR_NUISANCE_LEVEL if linear else NUISANCE_LEVEL) * data.clean
         level = 0 if data.cleared else level
         found = nuisance.find(lagged.values, rows, history, known, calendar, level)
@@ -61,6 +65,19 @@ class Sample:
             absorbed, per_trial = (round(share * len(rows)) for share in data.cleared)
             found = replace(found, absorbed=absorbed, per_trial=per_trial)
         return cls(np.ascontiguousarray(lagged.values.T), rows, found, stride)
+
+    @classmethod
+    def _with_its_trend(
+        cls, data: Standardised, rows: Array, stride: int, known: Array
+    ) -> "Sample":
+        """The user has named the clock's terms, so no other is sought. With none, 0 stays 0."""
+        values, (means, units) = data.lagged(0).values, data.units
+        terms = [np.ones(len(rows)), (rows - rows.mean()) / rows.std()][
+            : TRENDS.index(str(data.trend))
+        ]
+        basis = orthonormal(every) if len(every := np.vstack([*terms, known])) else every
+        values = values if terms else values + means / units
+        return cls(np.ascontiguousarray(values.T), rows, nuisance.Nuisance(basis), stride)
 
     def at(self, variables: Array, lags: Array | range) -> Array:
         """(..., sample) as (..., lag, row), where lag 0 is the present."""

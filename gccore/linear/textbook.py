@@ -6,19 +6,21 @@ import numpy as np
 from scipy import linalg, special
 
 from gccore.base.arrays import Array
+from gccore.data.lagged import Standardised
 from gccore.linear.least_squares import Errors, LeastSquares
-from gccore.linear.sample import Sample
+from gccore.linear.sample import TRENDS, Sample
 
 WHITENESS_LAGS = 10
 DRAWS = 1000  # for the intervals of impulse responses
 VALUES_AT_ONCE = 4_000_000
 
 
-def coefficients(fit: LeastSquares, means: Array, units: Array, errors: Errors) -> dict[str, Array]:
-    """The measures, for channels that had those means and standard deviations.
+def coefficients(fit: LeastSquares, data: Standardised, errors: Errors) -> dict[str, Array]:
+    """The measures. There is an intercept, or a trend's slope, only where nothing else was removed.
 
-    There is an intercept only where nothing else was regressed out.
+    A trend counts the samples from 1, as statsmodels' does.
     """
+    means, units = data.units
     channels, lags = fit.fixed.shape
     influence = fit.loading.reshape(channels * lags, -1) @ fit.basis
     scale = np.where(fit.fixed, np.nan, (units[:, None] / units)[:, :, None])
@@ -26,17 +28,19 @@ def coefficients(fit: LeastSquares, means: Array, units: Array, errors: Errors) 
         "coefficients": fit.coefficients * scale,
         "standard_errors": fit.standard_errors(influence, errors).reshape(scale.shape) * scale,
     }
-    if fit.sample.nuisance.size > 1 or fit.fixed.any():
+    sample, count = fit.sample, TRENDS.index(data.trend or "constant")
+    if not count or sample.nuisance.size > count or fit.fixed.any():
         return found
-    sample = fit.sample
-    levels = [sample.values.take(sample.rows - lag, axis=1).mean(axis=1) for lag in range(lags + 1)]
-    present, *past = np.array(levels) + means / units
-    of_past = np.ravel(past, order="F")
-    on_intercept = (1 / fit.rows - of_past @ influence)[None]
-    return found | {
-        "intercepts": (present - fit.coefficients.reshape(channels, -1) @ of_past) * units,
-        "intercept_errors": fit.standard_errors(on_intercept, errors)[:, 0] * units,
-    }
+    of_terms = np.linalg.pinv(np.vander(sample.rows + 1.0, count, increasing=True))
+    levels = sample.at(sample.values + (means / units)[:, None], range(lags + 1)) @ of_terms.T
+    of_past = levels[:, 1:].reshape(channels * lags, count)
+    values = levels[:, 0] - fit.coefficients.reshape(channels, -1) @ of_past
+    spreads = fit.standard_errors(of_terms - of_past.T @ influence, errors)
+    for at, names in enumerate(
+        [("intercepts", "intercept_errors"), ("trend_slopes", "trend_errors")][:count]
+    ):
+        found |= dict(zip(names, (values[:, at] * units, spreads[:, at] * units), strict=True))
+    return found
 
 
 def lag_criteria(sample: Sample, longest: int, units: Array) -> list[dict[str, Any]]:
@@ -101,6 +105,25 @@ def impulses(
         low, high = np.quantile(of(draws), [0.025, 0.975], axis=0)
         found |= {name: of(responses), f"{name}_low": low, f"{name}_high": high}
     return found
+
+
+def contributions(fit: LeastSquares, order: Array) -> Array:
+    """(target, source, row): what each source's shocks so far add to a target, in standard units.
+
+    This is the historical decomposition. It starts afresh after each break in the rows.
+    """
+    (channels, lags), rows, back = fit.fixed.shape, fit.sample.rows, np.argsort(order)
+    impact = np.linalg.cholesky(fit.noise[np.ix_(order, order)])[np.ix_(back, back)]
+    shocks, weights = (
+        np.linalg.solve(impact, fit.residual),
+        fit.coefficients.swapaxes(1, 2).reshape(channels, -1),
+    )
+    found, past = np.empty((fit.rows, channels, channels)), np.zeros((lags * channels, channels))
+    for at, follows in enumerate(np.diff(rows, prepend=rows[0]) == 1):
+        past *= follows
+        found[at] = weights @ past + impact * shocks[:, at]
+        past = np.vstack([found[at], past[:-channels]])
+    return found.transpose(1, 2, 0)
 
 
 def _responses(weights: Array, noise: Array, horizon: int, order: Array) -> Array:

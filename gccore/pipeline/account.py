@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from gccore.data.lagged import Standardised
+from gccore.linear.unit_roots import integration_orders
 from gccore.pipeline import edge_notes
 from gccore.pipeline.classifying import JudgedEdges
 from gccore.pipeline.edges import TestedEdges, over_all_targets
@@ -33,6 +35,14 @@ def with_account(
     method = replace(_method(test.method, prepared, judged), mechanisms=by_mechanisms)
     listings = graph.listings | {"removed": removed}
     return replace(graph, notes=notes, method=method, listings=listings)
+
+
+def with_orders(graph: Graph, data: Standardised) -> Graph:
+    """With each channel's order of integration, and a note on those that wander."""
+    orders = integration_orders(data)
+    wandering = [name for name, order in zip(graph.channels, orders, strict=True) if order > 0]
+    notes = [Note.of("integrated", channels=wandering)] * bool(wandering)
+    return replace(graph.with_measures(integration_orders=orders), notes=[*graph.notes, *notes])
 
 
 def _notes(

@@ -37,7 +37,7 @@ def possible_edges(measures: Mapping[str, Array]) -> list[Possible]:
 
 
 def _as_probabilities(p_values: Array) -> Array:
-    """By the bound on a Bayes factor of Sellke et al. (2001), at the odds of a pair being called."""
+    """By Sellke et al.'s (2001) bound on a Bayes factor, at the odds of a pair being called."""
     called = np.count_nonzero(benjamini_hochberg(p_values) <= USUAL_RATE)
     odds = (called + 1) / (np.isfinite(p_values).sum() - called + 1)
     bounded = p_values.clip(1e-300, 1 / np.e)
@@ -52,7 +52,7 @@ def kept_mechanisms(
     edges: Sequence[Possible],
     affordable: int,
 ) -> dict[str, Any] | None:
-    """`terms` are those of each node's mechanism, and `affordable` the longest lag that costs few rows.
+    """`terms` are each node's, and `affordable` is the longest lag that costs few rows.
 
     A block has no mechanism of its own, and uneven steps cannot be run forward.
     """

@@ -19,7 +19,7 @@ from gccore.granger.reversal import ReversibleTest
 from gccore.granger.score_test import ScoreTest
 from gccore.granger.step_test import StepTest
 from gccore.linear.sample import MOST_NONLINEAR_ROWS
-from gccore.pipeline.account import with_account
+from gccore.pipeline.account import with_account, with_orders
 from gccore.pipeline.blocks import judgement_of_blocks, scores_of_blocks
 from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
 from gccore.pipeline.edges import (
@@ -148,6 +148,7 @@ class OneGraphFit(Fit[ItsRecipe]):
         graph = graph if recipe.blocks else with_responses(graph, explained, self.is_linear)
         graph = with_account(graph, recipe, fit.prepared, tests, judged, by_mechanisms)
         graph = replace(graph, mechanisms=explained.mechanisms)
+        graph = graph if recipe.blocks else with_orders(graph, data)
         found = {"edge_test": tests[0].test, "spectrum_order": linear.order}
         return replace(result, graph=graph, settings=recipe.used() | result.settings | found)
 

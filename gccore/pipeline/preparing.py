@@ -34,7 +34,8 @@ class Prepared:
     def whole(self) -> Standardised:
         """With its holes filled and its totals known, at its real steps."""
         recipe = self._recipe
-        whole = with_holes_filled(Standardised(self.series, recipe.covariates, recipe.clean))
+        given = Standardised(self.series, recipe.covariates, recipe.clean, trend=recipe.trend)
+        whole = with_holes_filled(given)
         lag = 1 if recipe.lag_is_open else recipe.max_lag
         if whole.unseen is not None and (rows := whole.count_rows(lag)) < FEWEST_ROWS:
             raise InputError(

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from gccore.base.arrays import Array, as_lists
-from gccore.mechanisms.system.system import System
 from gccore.pipeline.edges import TestedEdges, over_all_targets
 from gccore.pipeline.explaining import Explained
 from gccore.pipeline.measuring import Measured
@@ -18,10 +17,7 @@ from gccore.settings.recipe import Recipe
 def forecasts_of(explained: Explained, recipe: Recipe) -> Graph:
     """The graph of a model that has only the mechanisms. `with_scores` fills in its scores."""
     measures = {"scores": np.diag(explained.own_gains), "lag_scores": explained.lag_scores}
-    errors = explained.errors
-    if explained.mechanisms:  # they are then those of what `forecast` uses
-        errors = System.from_dict(explained.mechanisms).held_out_errors
-    return Graph([*recipe.nodes], measures, metrics=error_metrics(*errors))
+    return Graph([*recipe.nodes], measures, metrics=error_metrics(*explained.errors))
 
 
 def error_metrics(mse: Array, own_past_mse: Array) -> dict[str, list[float | None]]:

@@ -38,7 +38,7 @@ def steady(data: Standardised) -> tuple[Standardised, list[Kind]]:
     whole, series = replace(data, covariates=()) if data.covariates else data, data.series
     enough = KEPT_ROWS * data.count_rows(0)
     lags = next((it for it in OWN_LAGS if data.count_rows(it) >= enough), OWN_LAGS[-1])
-    if not data.clean:
+    if not data.clean or data.trend:  # the user has said what the clock explains
         return data, []
     lagged = whole.lagged(0)
     # An angle that rotates would pass for a trend, and for nothing else.

@@ -26,11 +26,20 @@ from gccore.results.result import Result
 
 Json = dict[str, Any]
 MOST_DIFFERENCES = 10  # of one pair
-OF_EACH_STATE = ("network", "bands", "matrix", "spectra", "responses", "impulses", "lags")
+OF_EACH_STATE = (
+    "network",
+    "bands",
+    "matrix",
+    "spectra",
+    "responses",
+    "impulses",
+    "history",
+    "lags",
+)
 LEADING = ("differences", "windows", "bands", "network", "leaders", "sources", "matrix", "weights")
 FURTHER = (
     *("states", "subjects", "spectrum", "time_frequency"),
-    *("spectra", "responses", "impulses", "lags"),
+    *("spectra", "responses", "impulses", "history", "lags"),
 )
 OF_THE_FIT = ("path", "kernel", "roc")
 OF_AN_EDGE = ("subjects", "responses", "spectrum", "windows", "time_frequency", "impulses")
@@ -172,6 +181,8 @@ def _can_show(result: Result, selection: Selection, name: str) -> bool:
             return graph.spectrum is not None
         case "impulses":
             return "impulse_responses" in graph.measures
+        case "history":
+            return "history" in graph.listings
         case "lags":
             return "lag_scores" in graph.measures
     return graph.fitted and (selection.band is None or bool(graph.bands))

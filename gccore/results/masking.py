@@ -53,5 +53,9 @@ def without_nodes(graph: Graph, absent: Array) -> Graph:
         bands=bands and as_one_family(bands),
         metrics={},
         mechanisms=None,
-        listings=graph.listings | of_pairs,
+        listings={
+            key: it
+            for key, it in (graph.listings | of_pairs).items()
+            if key not in ("cointegration", "history")
+        },
     )

@@ -199,6 +199,11 @@ MEASURES = {
     "standard_errors": Measure("Of the coefficients", axes=(*PAIR, "lag")),
     "intercepts": Measure("Each equation's constant", axes=("target",), everywhere=False),
     "intercept_errors": Measure("Their standard errors", axes=("target",), everywhere=False),
+    "trend_slopes": Measure("Each equation's trend, a sample", axes=("target",), everywhere=False),
+    "trend_errors": Measure("Their standard errors", axes=("target",), everywhere=False),
+    "integration_orders": Measure(
+        "How many differences each channel takes to stop wandering", axes=("target",), kind=int
+    ),
     **_with_interval("impulse_responses", "The target after a shock to the source, from step 0"),
     **_with_interval("variance_shares", "The source's shocks' share of the forecast's error"),
     "target_rows": Measure(
@@ -212,7 +217,16 @@ MEASURES = {
     "contrast": Measure("A condition's scores, less the others' mean", everywhere=False),
 }
 # What else a graph can hold. Each is kept just as JSON has it; docs/results.md has their keys.
-LISTINGS = ("responses", "changes", "removed", "lag_criteria", "whiteness", "stability")
+LISTINGS = (
+    "responses",
+    "changes",
+    "removed",
+    "lag_criteria",
+    "whiteness",
+    "stability",
+    "cointegration",
+    "history",
+)
 
 
 def edge_columns() -> list[tuple[str, Measure, Column]]:

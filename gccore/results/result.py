@@ -308,7 +308,7 @@ class Result:
         data: Any = None,
         **which: Any,
     ) -> Any:
-        """The effect on every channel of adding to some at step 1, or of setting them throughout."""
+        """The effect on every channel of adding to some at step 1, or of holding them."""
         return self._asked("what_if", data, steps=steps, push=push, hold=hold, **which)
 
     def paths(self, source: str, target: str, steps: int, **which: Any) -> Any:

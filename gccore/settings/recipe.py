@@ -99,5 +99,6 @@ class Recipe(Settings):
             idle.add("alpha")
         optional = ("max_delay", "bands", "blocks", "horizon", "shock_order", "assume")
         idle |= {name for name in optional if not getattr(self, name)}
+        idle |= {name for name in ("trend", "cointegration") if getattr(self, name) is None}
         names = [name for name in Settings.model_fields if name in self.taken - idle]
         return dict(json.loads(json.dumps({name: getattr(self, name) for name in names})))

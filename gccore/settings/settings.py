@@ -89,6 +89,12 @@ class Settings(Preparation):
     horizon: int | None = Field(
         default=None, ge=1, le=1000, description="Steps of impulse responses and variance shares"
     )
+    trend: Literal["none", "constant", "linear"] | None = Field(
+        default=None, description="The regression's own terms. Unset, a constant and what is found"
+    )
+    cointegration: Annotated[int, Field(ge=0)] | Literal["auto"] | None = Field(
+        default=None, description="The number of long-run relations, or auto for Johansen's test"
+    )
     shock_order: Listed[str] | None = Field(
         default=None,
         min_length=1,
@@ -167,7 +173,16 @@ class Settings(Preparation):
             raise InputError(why, "neural_weight")
         return given
 
-    @field_validator("model", "errors", mode="before")
+    @field_validator("cointegration", mode="before")
+    @classmethod
+    def _a_rank_or_auto(cls, rank: Any) -> Any:
+        if rank is not None and not re.fullmatch(
+            r"[0-9]{1,3}|auto", text := str(rank).strip().lower()
+        ):
+            raise ValueError("Give auto, or the number of long-run relations.")
+        return None if rank is None else text
+
+    @field_validator("model", "errors", "trend", mode="before")
     @classmethod
     def _in_any_case(cls, name: Any) -> Any:
         """Whether there is such a model is for the table of models to say."""

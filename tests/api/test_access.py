@@ -50,6 +50,10 @@ def test_no_route_shows_or_changes_another_users_data(service, routes, admin):
             ("POST", "/v1/datasets/{dataset_id}/reread"): {"options": {}},
             ("PATCH", "/v1/datasets/{dataset_id}"): {"shared": True},
             ("PATCH", "/v1/jobs/{job_id}"): {"name": "mine"},
+            ("POST", "/v1/jobs/{job_id}/forecast"): {"steps": 1},
+            ("POST", "/v1/jobs/{job_id}/what-if"): {"steps": 1, "push": {"a": 1}},
+            ("POST", "/v1/jobs/{job_id}/paths"): {"steps": 1, "source": "a", "target": "b"},
+            ("POST", "/v1/jobs/{job_id}/root-causes"): {"data": dataset},
             ("POST", "/v1/tokens"): {"user": f"zoe{admin}"},
             ("PATCH", "/v1/users/{name}"): {"quota_jobs": 0},
         }

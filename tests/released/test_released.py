@@ -11,7 +11,7 @@ from zipfile import ZipFile
 import numpy as np
 import pytest
 
-from gccore import Result
+from gccore import InputError, Result
 from gccore.report import Listing, answer, graph_view
 from gccore.report.figures.catalog import available, caption, unselected
 from gccore.report.words import methods
@@ -78,6 +78,11 @@ def test_a_saved_result_says_what_was_done_then(released, name):
         assert ("robust score test" in text) == (name != "study")
         assert "Score" in graph_view(result, Listing())["tables"][0]["header"]
         assert "score" in caption(result, "matrix")
+
+
+def test_a_saved_result_says_to_fit_again_for_a_forecast(released):
+    with pytest.raises(InputError, match="an earlier gclab made it"):
+        Result.load(released / "results" / "static").forecast(1)
 
 
 def test_a_saved_result_keeps_its_own_order_of_edges(released):

@@ -75,7 +75,7 @@ async def _reply(
         (stored,) = await run_in_threadpool(datasets.stored, call.store, call.user_id, [data])
         if stored.values > MOST_VALUES:
             raise TooLargeError(
-                f"A question takes a dataset of up to {MOST_VALUES:,} values, not {stored.values:,}. "
+                f"A question takes up to {MOST_VALUES:,} values, not {stored.values:,}. "
                 "Upload only the stretch that matters."
             )
         path = stored.path

@@ -1,1 +1,1 @@
-"""What can be asked of a system: a forecast, a what-if, the routes of an effect, and root causes."""
+"""What can be asked of a system: a forecast, a what-if, an effect's routes, and root causes."""

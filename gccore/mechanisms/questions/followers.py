@@ -1,7 +1,7 @@
 """Telling the channels that only follow a fault from those where it began.
 
-A follower's errors are mostly as usual, however far it moves. But a source that is wrongly recorded,
-or far outside what was seen, throws its targets' forecasts off too.
+A follower's errors are mostly as usual, however far it moves. But a source that is wrongly
+recorded, or far outside what was seen, throws its targets' forecasts off too.
 """
 
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ ALIKE = 0.3  # the correlation of two channels' errors from which one may follow
 MOVED = 1.5  # standard deviations, as a root mean square, from which a channel has left its usual
 SLACK = 10  # an onset is uncertain by one sample in so many of its stretch
 FEWEST_JUDGED = 3  # samples at the start of a stretch, which tell whether it only follows
-LOOKED_BACK, SUDDEN = 3, 6  # samples; and standard errors that noise alone does not reach
+SUDDEN = 6  # standard errors, which noise alone does not reach
 MISJUDGED = 0.5  # of the distance by which a channel is outside what was seen of it
 
 
@@ -36,11 +36,19 @@ class Incident:
     errors: Array  # in the same
 
     def explained_by(self, called: Array, is_stuck: Array) -> Array:
-        """The cause that each follows, or NONE. Nothing else can make a channel stick."""
+        """The cause that each follows, or NONE.
+
+        A fault elsewhere can make a channel stick only by driving it to a limit.
+        """
+        seen, at = self.system.columns, self.values[np.arange(len(called)), self.found.starts]
+        is_stuck = is_stuck & ~((at < seen.lows[self.columns]) | (at > seen.highs[self.columns]))
         explained_by, could_follow = np.full(len(called), NONE), np.zeros(self._gains.shape, bool)
-        for node in np.flatnonzero(called & ~is_stuck):
+        for node in np.flatnonzero(called & ~is_stuck).tolist():
             could_follow[node] = self._could_lead(node, called)
-        waiting, causes = sorted(np.flatnonzero(called), key=lambda it: -self.found.nats[it]), []
+        waiting, causes = (
+            sorted(np.flatnonzero(called).tolist(), key=lambda it: -self.found.nats[it]),
+            [],
+        )
         while waiting:
             # In a loop, each could follow another. The earliest is then taken first.
             free = (it for it in waiting if not could_follow[it, waiting].any())
@@ -84,7 +92,7 @@ class Incident:
         seen, ours, spread = self.system.columns, self.columns[node], self._spreads[node]
         rows = np.arange(self.errors.shape[1])[samples]
         before = np.nan_to_num(
-            self.values[:, (rows[:, None] - np.arange(1, LOOKED_BACK + 1)).clip(0)]
+            self.values[:, (rows[:, None] - np.arange(1, self.system.depth + 1)).clip(0)]
         )
         reach = (self._gains[node] * disturbed) @ (np.abs(before).max(axis=2) + 1)
         # Once it has been carried far, its own past is misjudged too.
@@ -111,8 +119,9 @@ class Incident:
     @cached_property
     def _reaches(self) -> Array:
         """(target, source): true where a route leads, over lags or within a sample."""
-        steps = (self._gains > LEAST_GAIN) | self._alike
-        return np.isfinite(csgraph.shortest_path(steps, "D", unweighted=True))
+        farthest = np.fmax.reduce(np.abs(self.values), axis=1, initial=MOVED) / MOVED
+        steps = (self._gains * farthest > LEAST_GAIN) | self._alike
+        return np.asarray(csgraph.shortest_path(steps, "D", unweighted=True) < np.inf)
 
     @cached_property
     def _gains(self) -> Array:

@@ -23,7 +23,7 @@ Route = tuple[int, ...]  # channels, from the source on
 
 
 def routes(run: Rerun, target: int) -> tuple[dict[Route, float], float]:
-    """Each one's part of the effect of the push on a column, summed over the steps, and the whole."""
+    """Each one's part of the push's effect on a column, summed over the steps, and the whole."""
     system, (source,) = run.system, run.change.push
     columns, depth, weights = system.columns, system.depth, system.direct.likeliest(system.columns)
     plain, moved = run.paths.values, run.moved(weights)[:, :, 0]

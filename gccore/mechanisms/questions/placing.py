@@ -13,15 +13,16 @@ CLEARLY_BETTER = 25  # the chi-square by which another place must beat the plain
 def ticks_of(system: System, series: Series, values: Array, share: float = 1) -> Array:
     """(sample,). values is (column, sample), of which only that share at the start is trusted.
 
-    Data with no dates follow on from the fit's, or keep their own clock, whichever suits the seasons
-    and the trend. If neither does, they go where they suit them best.
+    Data with no dates follow on from the fit's, or keep their own clock, whichever suits the
+    seasons and the trend. If neither does, they go where they suit them best.
     """
     clock, forecaster = system.clock, system.forecaster
     ticks = clock.ticks(series)
     if (clock.dated and series.dated) or not forecaster.of_clock[:, 1:].any():
         return ticks
     offsets = np.array([system.recent.tick + 1 - ticks[0], 0])
-    rows = np.flatnonzero(series.history_of(np.isfinite(values).all(axis=0)) >= forecaster.depth)
+    is_whole = np.asarray(np.isfinite(values).all(axis=0))
+    rows = np.flatnonzero(series.history_of(is_whole) >= forecaster.depth)
     if not len(rows := rows[: int(np.ceil(share * len(rows)))]):
         return np.asarray(ticks + offsets[0])
     rows, known = rows[:: -(-len(rows) // MOST_ROWS)], np.nan_to_num(values)

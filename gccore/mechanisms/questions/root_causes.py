@@ -97,7 +97,8 @@ def _one_step_ahead(
         np.hstack(means),
         np.sqrt(np.hstack(variances) + forecaster.noise.diagonal()[:, None]),
     )
-    # A run's first value has no past but what was drawn from itself. Alone, it is set against the usual.
+    # A run's first value has no past but what was drawn from itself. If it is the only one, it is
+    # set against the column's usual.
     expected[:, breaks] = np.nan
     if len(samples) == 1:
         expected, spreads = np.zeros(values.shape), np.ones(values.shape)
@@ -106,7 +107,7 @@ def _one_step_ahead(
 
 
 def _strongest_terms(system: System) -> Array:
-    """The places of those with the most weight, one for each column and source, by their targets."""
+    """The place of each source's term with the most weight, in the order of their targets."""
     terms, owners = system.forecaster.terms, system.columns.owners
     order = np.argsort(-np.abs(system.forecaster.weights))
     pairs = terms.targets * len(owners) + owners[terms.columns]

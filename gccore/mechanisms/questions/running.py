@@ -8,8 +8,9 @@ from numpy.random import Generator
 from gccore.base.arrays import Array
 from gccore.mechanisms.system.system import Recent, System
 
-# A path may leave the range that was seen by this share of it, and a trend by what it needs.
-MARGIN, BENT_MARGIN = 1.0, 0.0
+# A forecast may leave the range that was seen by so much of it, and a trend by what it needs. One
+# that rests on bends may not, since they are known only within it.
+MARGIN = 1.0
 
 
 class Paths(NamedTuple):
@@ -17,18 +18,17 @@ class Paths(NamedTuple):
 
     values: Array  # in standard units: `System.depth` samples of the past, and then the steps
     before: Array  # the last two samples of the past, before any difference
-    bounds: Array  # (2, column): that no path leaves
 
     def only(self, count: int) -> "Paths":
         """The first so many, which come in pairs with opposite shocks."""
-        return Paths(self.values[..., :count], self.before[..., :count], self.bounds)
+        return Paths(self.values[..., :count], self.before[..., :count])
 
 
 def futures(system: System, recent: Recent, steps: int, count: int, rng: Generator) -> Paths:
     """So many paths, in which the holes of the recent past are drawn too."""
     columns, depth, original = system.columns, system.depth, recent.original
     known = columns.standardised(columns.differenced(original, np.zeros(1, int)))
-    is_whole = np.isfinite(known).all(axis=0)
+    is_whole = np.asarray(np.isfinite(known).all(axis=0))
     # Nothing matters that is older than the last run of samples with no hole.
     runs = np.flatnonzero(np.convolve(is_whole, np.ones(depth))[: len(is_whole)] == depth)
     first = runs[-1] + 1 - depth if len(runs) else 0
@@ -38,7 +38,7 @@ def futures(system: System, recent: Recent, steps: int, count: int, rng: Generat
     bounds = bounds_for(system, known, steps)
     values = completed(system, values, ticks, np.array([depth]), bounds, count, rng)
     before = _last_two(system, original, values[:, depth - 2 : -steps])
-    return Paths(values[:, -depth - steps :], before, bounds)
+    return Paths(values[:, -depth - steps :], before)
 
 
 def bounds_for(system: System, known: Array, steps: int) -> Array:
@@ -47,7 +47,7 @@ def bounds_for(system: System, known: Array, steps: int) -> Array:
     high = np.fmax(system.columns.highs, np.fmax.reduce(known, axis=1))
     terms = system.forecaster.terms
     is_bent = np.isin(np.arange(len(low)), terms.targets[terms.bent])
-    margin = (np.where(is_bent, BENT_MARGIN, MARGIN) + 2 * steps / system.samples) * (high - low)
+    margin = (MARGIN * ~is_bent + 2 * steps / system.samples) * (high - low)
     return np.array([low - margin, high + margin])
 
 
@@ -89,8 +89,8 @@ def completed(
     components, of_the_clock = forecaster.components(values), system.of_the_clock(ticks[rows])
     for at, row in enumerate(rows):
         mean = forecaster.from_the_past(values, components, rows[at : at + 1], system.columns)[:, 0]
-        drawn = (mean + of_the_clock[:, at, None] + shocks(forecaster.root)).clip(
-            *bounds[..., None]
+        drawn = (mean + of_the_clock[:, at, None]).clip(*bounds[..., None]) + shocks(
+            forecaster.root
         )
         values[is_missing[:, row], row] = drawn[is_missing[:, row]]
         components[:, row] = forecaster.components(values[:, row])
@@ -98,7 +98,7 @@ def completed(
 
 
 def _last_two(system: System, original: Array, values: Array) -> Array:
-    """(column, 2, path). A level that is missing follows from the last, and the step that was drawn.
+    """(column, 2, path). A level that is missing follows from the last and a drawn step.
 
     `values` has two samples of room before those of `original`.
     """

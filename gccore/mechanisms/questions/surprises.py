@@ -19,6 +19,7 @@ from gccore.mechanisms.system.normal import Normal, repeats
 # data side by side. Tuned on simulated autoregressions with no fault.
 TESTS_PER_LENGTH = 8
 PLACES_PER_LENGTH = 4
+BEYOND_DOUBT = 40  # a chi-square
 
 
 class Surprises(NamedTuple):
@@ -59,13 +60,20 @@ class Scan:
         each = [np.arange(count, it - 1, -max(it // PLACES_PER_LENGTH, 1)) for it in lengths]
         stops, spans = np.concatenate(each), lengths.repeat([*map(len, each)])
         found = self._chi_squares((stops - spans)[None], stops[None]) - 2 * np.log(count / spans)
-        stops = stops[found.argmax(axis=1)]
-        # Among equals it takes the latest start, so that an onset is never a missing sample.
-        backwards = np.minimum(np.arange(count)[::-1], stops[:, None])
-        starts = count - 1 - self._chi_squares(backwards, stops[:, None]).argmax(axis=1)
+        # The onset is that of the first stretch which is beyond doubt, if that is not the best.
+        best = stops[found.argmax(axis=1)]
+        first = np.minimum(best, np.where(found > BEYOND_DOUBT, stops, count).min(axis=1))
+        starts = np.minimum(*map(self._likeliest_starts, (first, best)))
         z = np.sqrt(found.max(axis=1).clip(0))
         nats = -special.log_ndtr(-z) - np.log(2 * TESTS_PER_LENGTH * len(lengths))
-        return Surprises(nats, np.minimum(starts, stops - 1), stops)
+        return Surprises(nats, starts, best)
+
+    def _likeliest_starts(self, stops: Array) -> Array:
+        """Among equals it takes the latest, so that an onset is never a sample that is missing."""
+        last = self.counts.shape[1] - 2
+        backwards = np.minimum(np.arange(last, -1, -1), stops[:, None])
+        found = self._chi_squares(backwards, stops[:, None])
+        return np.asarray(np.minimum(last - found.argmax(axis=1), stops - 1))
 
     def _chi_squares(self, starts: Array, stops: Array) -> Array:
         """(column, stretch). Both are (column, stretch), or have one row for all."""

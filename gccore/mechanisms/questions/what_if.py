@@ -22,6 +22,7 @@ from gccore.results.replies import UNSURE_ROUTE
 FEWEST_DRAWS, MOST_DRAWS, MOST_PATHS, MOST_PATHS_A_DRAW = 60, 400, 1000, 32
 MOST_TERM_VALUES = 3_000_000  # in one run, unless that leaves too few draws
 MOST_SOLVING = 3e8  # likewise: the sum over draws and mechanisms of their terms cubed
+FARTHEST = 2  # times the range that was seen, by which a change can move a column
 LONGEST_CHAIN = 8  # of effects within one sample
 
 
@@ -81,14 +82,14 @@ class Rerun:
             changes = (layer.weights * (with_it - without)).reshape(-1, moved[0, 0].size)
             return np.asarray(layer.adding @ changes).reshape(moved[:, row].shape)
 
-        low, high = self.paths.bounds[..., None, None]
+        most = FARTHEST * (columns.highs - columns.lows)[:, None, None]
         for row in range(depth, plain.shape[1]):
-            from_the_past = plain[:, row] + passed_on(lagged, row)
-            moved[:, row] = from_the_past.clip(low, high)
+            from_the_past = passed_on(lagged, row)
+            moved[:, row] = plain[:, row] + from_the_past.clip(-most, most)
             self._apply(moved, row)
             for _ in range(LONGEST_CHAIN * bool(len(at_once.terms))):
-                last = moved[:, row].copy()
-                moved[:, row] = (from_the_past + passed_on(at_once, row)).clip(low, high)
+                last, change = moved[:, row].copy(), from_the_past + passed_on(at_once, row)
+                moved[:, row] = plain[:, row] + change.clip(-most, most)
                 self._apply(moved, row)
                 if np.array_equal(last, moved[:, row]):
                     break

@@ -83,21 +83,19 @@ class Clock:
         """Those so many steps after the time `last`, on a clock with dates or with that step."""
         if not dated:
             return np.asarray(last + steps * row_step).round(9)
-        moment, step = (
-            pd.Timestamp(last, unit="s").round("us"),
-            self.step or Step(row_step, "second"),
-        )
+        moment = pd.Timestamp(last, unit="s").round("us")
+        step = self.step or Step(row_step, "second")
         if step.unit in MONTHS:
             months = (steps * int(step.size) * MONTHS[step.unit]).tolist()
-            offset = (
-                pd.offsets.MonthEnd if moment.is_month_end else lambda n: pd.DateOffset(months=n)
+            dates = pd.DatetimeIndex([moment + pd.DateOffset(months=it) for it in months])
+            dates += pd.offsets.MonthEnd(0) if moment.is_month_end else pd.Timedelta(0)
+        elif step.unit == "trading day":
+            dates = pd.DatetimeIndex(
+                [moment + pd.offsets.BDay(it) if it else moment for it in steps.tolist()]
             )
-            return pd.DatetimeIndex([moment + offset(it) for it in months]).to_numpy()
-        if step.unit == "trading day":
-            return pd.DatetimeIndex(
-                [moment + pd.offsets.BDay(it) for it in steps.tolist()]
-            ).to_numpy()
-        return (moment + pd.to_timedelta(steps * step.size * SECONDS[step.unit], "s")).to_numpy()
+        else:
+            dates = moment + pd.to_timedelta(steps * step.size * SECONDS[step.unit], "s")
+        return np.asarray(dates.as_unit("us"))
 
     def _frequencies(self, kind: Kind, series: Series, ticks: Array, steps: Array) -> Array:
         if kind in (calendar.EVOKED_RESPONSE, calendar.LABEL_RESPONSE):

@@ -14,7 +14,7 @@ from gccore.mechanisms.system.terms import ColumnTerm, Terms
 from gccore.prepare.nuisance import Nuisance
 
 # A term that the mechanism passed over has these odds beforehand, and a weight of about this many
-# standard deviations if it acts. A hinge of a source that is known to bend has at least that chance.
+# standard deviations if it acts. A hinge of a source that bends has at least that chance.
 LINE_ODDS, HINGE_ODDS, USUAL_WEIGHT, BESIDE_A_CURVE = 0.5, 0.1, 0.2, 0.5
 LEAST_CHANCE = 0.02  # that can move a 95% interval
 CLEAR_CHI_SQUARE, BY_CHANCE = 12.0, 1e-3
@@ -78,9 +78,8 @@ def _chances(offered: Offered, gains: Array, rows: int) -> Array:
     odds = np.array([LINE_ODDS if it.is_line else HINGE_ODDS for it in offered.passed_over])
     chances = special.expit(gains / 2 + np.log(odds) - np.log1p(rows * USUAL_WEIGHT**2) / 2)
     curves = {it[:2] for it in offered.chosen if it.is_curve}
-    return np.maximum(
-        chances, [BESIDE_A_CURVE * (it.is_curve and it[:2] in curves) for it in offered.passed_over]
-    )
+    beside = [it.is_curve and it[:2] in curves for it in offered.passed_over]
+    return np.asarray(np.maximum(chances, BESIDE_A_CURVE * np.array(beside)))
 
 
 def _given(products: Array, count: int) -> Array:

@@ -56,7 +56,7 @@ def fit_system(
     lags: tuple[int, int],
     is_closed: bool,
 ) -> System:
-    """`data` is `series` with its holes filled and no outliers, and `kinds` what the clock explains.
+    """`data` is `series` with no holes or outliers, and `kinds` are what the clock explains.
 
     `lags` are max_lag and the longest that the rows afford. `is_closed` says that the channels
     share no shocks.
@@ -94,7 +94,8 @@ def fit_system(
         kept = fit_direct.keep(rows, target, ours, design, nuisance, is_closed)
         return fit_own(rows, target, ours, design), kept
 
-    own, kept = zip(*map_on_cores(fit_column, range(len(values))), strict=True)
+    fitted = map_on_cores(fit_column, range(len(values)))
+    own, kept = [it[0] for it in fitted], [it[1] for it in fitted]
     forecaster, errors = fit_forecaster(rows, own, order, components)
     if is_explosive(forecaster):  # mechanisms that each fit well can be unstable together
         alone = [offers[channel].own_past(columns, channel) for channel in columns.owners]
@@ -131,7 +132,7 @@ def _some(samples: Array) -> Array:
 
 
 def _nuisance(rows: Rows, series: Series, kinds: Sequence[Kind], max_lag: int) -> Nuisance:
-    """What could pass for a direct effect: the clock's terms as the fit found them, and covariates."""
+    """What could pass for a direct effect: the clock's terms, and the covariates."""
     theirs = np.flatnonzero(rows.columns.owners >= rows.columns.nodes).tolist()
     covariates = rows.design(
         0, [ColumnTerm(it, lag) for it in theirs for lag in range(max_lag + 1)]

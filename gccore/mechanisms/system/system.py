@@ -68,13 +68,6 @@ class System:
         """How many samples it looks back."""
         return max(self.forecaster.depth, self.direct.terms.depth, 2)
 
-    @property
-    def held_out_errors(self) -> Array:
-        """(2, node): the forecaster's, as means over each node's columns."""
-        owners = self.columns.owners
-        means = [np.bincount(owners, it) / np.bincount(owners) for it in self.forecaster.errors]
-        return np.array(means)[:, : self.columns.nodes]
-
     def of_the_clock(self, ticks: Array) -> Array:
         """(column, ...): what the time alone adds to each forecast."""
         return np.tensordot(self.forecaster.of_clock, self.clock.terms(ticks), 1)

@@ -7,7 +7,7 @@ from gccore.granger import lag_choice
 from gccore.granger.edge_test import UntestableError
 from gccore.granger.f_test import FTest
 from gccore.models.paper.fit import GridFit
-from gccore.models.var.tables import Tables, tabulate
+from gccore.models.var.tables import Tables, long_run, tabulate
 from gccore.results.notes import Note
 from gccore.results.result import Result
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
@@ -30,12 +30,13 @@ class VARFit(GridFit):
         return bool(self.diagnosis.leaks.any())
 
     def own_parts(self, finished: Finished) -> list[AnyPart]:
-        tables = [] if found_by(Tabulate, finished) else [Tabulate(share=0.0)]
-        return [*super().own_parts(finished), *tables]
+        tables: list[AnyPart] = [Tabulate(share=0.0)]
+        tables += [Cointegrate(share=0.0)] * (self.recipe.cointegration is not None)
+        return [*super().own_parts(finished), *tables * (not found_by(Tabulate, finished))]
 
     def combine(self, finished: Finished, linear_strengths: bool = False) -> Result:
         result = super().combine(finished)
-        for tables in found_by(Tabulate, finished):
+        for tables in [*found_by(Tabulate, finished), *found_by(Cointegrate, finished)]:
             graph = result.graph.with_measures(**tables.measures)
             notes, listings = [*graph.notes, *tables.notes], graph.listings | tables.listings
             result = replace(result, graph=replace(graph, notes=notes, listings=listings))
@@ -62,3 +63,9 @@ class Tabulate(Part[VARFit, Tables]):
         kind = "complete rows" if found.listings else "no coefficients"
         note = Note.of(kind, rows=complete.data.count_rows(fit.recipe.max_lag))
         return replace(found, notes=[note, *found.notes])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cointegrate(Part[VARFit, Tables]):
+    def run(self, fit: VARFit, device: str, progress: Progress) -> Tables:
+        return long_run(fit.prepared.even, fit.recipe)  # to leave outliers out would break its run

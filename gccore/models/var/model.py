@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from gccore.networks.families.network import Network
 
 MOST_IMPULSE_VALUES = 50_000  # channels² × steps in one graph; each is drawn a thousand times
+MOST_COINTEGRATED = 12  # channels, for which the test's critical values are known
 
 
 class VAR(PaperModel):
@@ -19,7 +20,7 @@ class VAR(PaperModel):
     can_choose_lag = True
     usual_call_by = "test"
     usual_device = "cpu"  # to look for a GPU would load torch, which takes longer than most fits
-    own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order"}
+    own_settings = PAPER_SETTINGS | {"errors", "horizon", "shock_order", "trend", "cointegration"}
     layout = Layout(linear=True)
 
     def fit_class(self) -> "type[VARFit]":
@@ -37,6 +38,8 @@ class VAR(PaperModel):
 
     def check(self, recipe: TrainingRecipe, outline: Outline) -> None:
         super().check(recipe, outline)
+        if recipe.cointegration is not None:
+            _check_cointegration(recipe)
         if not recipe.horizon:
             if recipe.shock_order:
                 raise InputError("shock_order is that of impulse responses. Set horizon too.")
@@ -50,3 +53,18 @@ class VAR(PaperModel):
                 "graph, and 20 times that in all. Lower horizon, or keep fewer channels."
             )
         recipe.shock_places()  # for its refusal
+
+
+def _check_cointegration(recipe: TrainingRecipe) -> None:
+    count, rank = len(recipe.nodes), recipe.cointegration
+    if recipe.blocks or recipe.covariates:
+        why = "Johansen's test is of channels alone. Leave out blocks and covariates."
+    elif count > MOST_COINTEGRATED:
+        why = f"Johansen's test takes up to {MOST_COINTEGRATED} channels, not {count}. Keep fewer."
+    elif isinstance(rank, int) and rank >= count:
+        why = (
+            f"{count} channels that wander have at most {count - 1} long-run relations, not {rank}."
+        )
+    else:
+        return
+    raise InputError(why, "cointegration")

@@ -69,6 +69,11 @@ EXPORTS = {
     "bands.csv": _tidy(effects.bands, _in_any_graph(lambda graph: graph.bands)),
     "coefficients.csv": _tidy(effects.coefficients, lambda result: result.has("coefficients")),
     "impulses.csv": _tidy(effects.impulses, lambda result: result.has("impulse_responses")),
+    "history.csv": _tidy(effects.history, figures.FIGURES["history"].applies),
+    "relations.csv": _tidy(
+        effects.relations,
+        _in_any_graph(lambda it: it.listings.get("cointegration", {}).get("relations")),
+    ),
     "components.csv": _tidy(findings.components, lambda result: result.components),
     "subjects.csv": _tidy(studies.subjects, lambda result: result.graph.subjects),
     "contrasts.csv": _tidy(studies.contrasts, lambda result: result.contrasts),

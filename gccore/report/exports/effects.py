@@ -86,10 +86,36 @@ def _band_rows(graph: Graph) -> Iterator[Row]:
 
 def _coefficient_rows(graph: Graph) -> Iterator[Row]:
     yield from _along(graph, ("coefficients", "standard_errors"), first=1)
-    if "intercepts" in graph.measures:
-        constants = [graph.measures[name] for name in ("intercepts", "intercept_errors")]
-        for target, *values in zip(graph.channels, *map(as_lists, constants), strict=True):
-            yield ["(constant)", target, None, *values]
+    terms = {
+        "(constant)": ("intercepts", "intercept_errors"),
+        "(trend)": ("trend_slopes", "trend_errors"),
+    }
+    for term, names in terms.items():
+        if names[0] in graph.measures:
+            columns = (as_lists(graph.measures[name]) for name in names)
+            yield from (
+                [term, it[0], None, *it[1:]] for it in zip(graph.channels, *columns, strict=True)
+            )
+
+
+def _history_rows(graph: Graph) -> Iterator[Row]:
+    if found := graph.listings.get("history"):
+        for target, baseline, parts in zip(
+            graph.channels, found["baselines"], found["contributions"], strict=True
+        ):
+            for source, values in zip(
+                ["(baseline)", *graph.channels], [baseline, *parts], strict=True
+            ):
+                yield from (
+                    [source, target, *it] for it in zip(found["times"], values, strict=True)
+                )
+
+
+def _relation_rows(graph: Graph) -> Iterator[Row]:
+    if found := graph.listings.get("cointegration"):
+        keys = "relations", "relation_errors", "adjustments", "adjustment_errors"
+        for number, columns in enumerate(zip(*(found[key] for key in keys), strict=True), 1):
+            yield from ([number, *it] for it in zip(graph.channels, *columns, strict=True))
 
 
 _IMPULSES = [
@@ -104,3 +130,8 @@ coefficients = _table(
     ["source", "target", "lag", "coefficient", "standard_error"], _coefficient_rows
 )
 impulses = _table(["source", "target", "step", *_IMPULSES], partial(_along, names=_IMPULSES))
+history = _table(["source", "target", "time", "contribution"], _history_rows)
+relations = _table(
+    ["relation", "channel", "weight", "weight_error", "adjustment", "adjustment_error"],
+    _relation_rows,
+)

@@ -87,6 +87,12 @@ FIGURES = {
         OF_AN_EDGE,
         of_one_graph=True,
     ),
+    "history": Kind(
+        "What each channel's shocks have added to each, of the first six.",
+        lambda result: any("history" in graph.listings for _, graph in result.graphs()),
+        (*Kind.takes, "target"),
+        of_one_graph=True,
+    ),
     "lags": Kind(
         "How much each lag matters to each channel's forecast.",
         lambda result: result.lag_scores is not None,
@@ -104,7 +110,7 @@ DRAWN_IN = {
     "grids": ("matrix", "lags"),
     "time_courses": ("windows", "weights"),
     "spectra": ("spectrum", "spectra", "time_frequency"),
-    "effects": ("responses", "impulses"),
+    "effects": ("responses", "impulses", "history"),
     "curves": ("path", "kernel", "roc"),
 }
 

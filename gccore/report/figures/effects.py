@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from gccore.base.errors import InputError
-from gccore.report.figures.style import BLUE, SERIES, Figure, label, labels
+from gccore.report.figures.style import BLUE, LEGEND_BELOW, SERIES, Figure, label, labels
 from gccore.report.selection import Selection
 from gccore.report.sizes import listed_by, sizes
 from gccore.report.words.lags import lag_axis, spell_lag
@@ -124,4 +124,30 @@ def impulses(result: Result, selection: Selection) -> Figure:
     figure.supxlabel(
         "steps after a shock of one standard deviation, with 95% intervals", fontsize=9
     )
+    return figure
+
+
+def history(result: Result, selection: Selection) -> Figure:
+    """A panel for each target, with the shocks' contributions stacked above and below 0."""
+    if not (found := selection.graph(result).listings.get("history")):
+        raise InputError("That graph has no historical decomposition.")
+    parts, times = np.array(found["contributions"], dtype=float), np.array(found["times"])
+    times = times.astype("datetime64[s]") if times.dtype.kind == "U" else times.astype(float)
+    times = times if (times[1:] > times[:-1]).all() else np.arange(len(times))  # trials in turn
+    names, count = [*labels(result.channels).values()], min(len(parts), MOST_SHOCKS)
+    targets = [selection.place_of(result, selection.target)] if selection.target else range(count)
+    panels = (figure := Figure(9, 1 + 1.6 * len(targets))).plain(len(targets), 1, sharex=True)
+    for target, axes in zip(targets, panels, strict=True):
+        shown = [
+            *parts[target, :count],
+            *[parts[target, count:].sum(axis=0)] * (len(parts) > count),
+        ]
+        for side in (np.maximum, np.minimum):
+            areas = axes.stackplot(
+                times, side(shown, 0), colors=[*SERIES[:count], "#bbbbbb"], linewidth=0
+            )
+        axes.plot(times, parts[target].sum(axis=0), color="black", linewidth=0.8)
+        axes.set_title(f"{names[target]}, less its baseline", fontsize=9, loc="left")
+    keys = [*names[:count], "the others"][: len(areas)]
+    figure.legend(areas, keys, title="shocks to", ncols=4, **LEGEND_BELOW)
     return figure

@@ -52,7 +52,7 @@ def _forecast(reply: Reply) -> Figure:
         axes.plot(times, mean, color=BLUE, marker="." * (len(ahead) == 1))
         _time_ticks(axes, past.time)
     figure.supxlabel(
-        f"{_time_label(reply)}The last values in grey, and then the forecast with its 95% interval.{rest}",
+        f"{_time_label(reply)}The last values, and the forecast with its 95% interval.{rest}",
         fontsize=9,
     )
     return figure
@@ -148,8 +148,8 @@ def _panels(names: list[str]) -> tuple[Figure, dict[str, Axes], str]:
 
 def _time_ticks(axes: Axes, times: pd.Series, most: int = 5) -> None:
     if pd.api.types.is_datetime64_any_dtype(times):
-        axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator(minticks=2, maxticks=most + 1))
-        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))
+        axes.xaxis.set_major_locator(ticks := dates.AutoDateLocator(minticks=2, maxticks=most + 1))  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
     else:
         axes.xaxis.set_major_locator(
             MaxNLocator(most, steps=[1, 2, 5, 10], integer=bool((times % 1 == 0).all()))

@@ -261,6 +261,19 @@ def _effects(result: Result) -> Iterator[str]:
             f"Shocks were identified by a Cholesky factor in the channels' order{first}. The "
             "intervals of their responses are from 1,000 draws of the flat-prior posterior."
         )
+    if trend := used.get("trend"):
+        terms = {
+            "none": "no constant",
+            "constant": "a constant",
+            "linear": "a constant and a trend",
+        }
+        yield f"Each regression had {terms[trend]}."
+    if any("cointegration" in graph.listings for graph in graphs):
+        rank = "chosen by the trace test at 5%" if used["cointegration"] == "auto" else "given"
+        yield (
+            "Long-run relations and adjustments are those of a vector error-correction model "
+            f"(Johansen, 1991; statsmodels), whose rank was {rank}."
+        )
 
 
 def _differences(result: Result) -> Iterator[str]:

@@ -117,6 +117,17 @@ def _dependent_sources(values: Values) -> str:
     )
 
 
+def _integrated(values: Values) -> str:
+    used = values.result.settings
+    is_open = values["channels"][1:] and not (values.of_sensors or "cointegration" in used)
+    return (
+        "A unit root cannot be ruled out in {channels}: "
+        f"{'each' if values['channels'][1:] else 'it'} may have no level or trend to return to."
+        + " For any long-run relations, set model=var and cointegration=auto."
+        * bool(is_open)
+    )
+
+
 def _few_repeats(values: Values) -> str:
     times = "once" if values["times"].high == 1 else "{times} times"
     return (
@@ -236,6 +247,7 @@ KEY_KINDS: dict[str, Wording] = {
 
 OTHER_KINDS: dict[str, Wording] = {
     "called again": _called_again,
+    "integrated": _integrated,
     "windows not compared": NOT_COMPARED + "that is done only in a fit with no window.",
     "no classifier": "The runs are too short for the classifier, so the test called the edges.",
     "power": "An edge with a partial correlation above {correlation:.2f} would probably have been "
@@ -291,6 +303,10 @@ OTHER_KINDS: dict[str, Wording] = {
     "in the order {channels:12}: each moves the later channels at once, and the earlier ones only "
     "with a lag. shock_order changes that.",
     "data": "{text}",
+    "no cointegration": "Johansen's test was not run: it takes {rows} unbroken samples, of "
+    "channels that are no linear functions of each other.",
+    "longest run": "Johansen's test and the long-run relations are of the longest unbroken run, of "
+    "{samples:sample}.",
     "unit root": "The series may have a unit root, so the test conditions on one more lag "
     "(Toda-Yamamoto).",
     "robust errors": "The noise has heavy tails or changing variance, so the test is robust (HC3).",

@@ -20,7 +20,7 @@ NO_SKILL = 0.95  # of a channel's variance, from which its forecast is little mo
 
 
 def reply_words(reply: Reply) -> dict[str, Any]:
-    """Its `answer` and its `notes`."""
+    """Its `answer` and its `notes`. A forecast has its held-out `errors` too."""
     question = reply.question
     if isinstance(question, Forecast):
         sentences = _on_a_forecast(reply, question)
@@ -30,7 +30,9 @@ def reply_words(reply: Reply) -> dict[str, Any]:
         sentences = _on_paths(reply, question)
     else:
         sentences = _on_root_causes(reply)
-    return {"answer": " ".join(sentences), "notes": [*_notes(reply)]}
+    known = {name: [*it] for name, it in reply.errors.items() if np.isfinite(it).all()}
+    errors = {"errors": known} if isinstance(question, Forecast) else {}
+    return {"answer": " ".join(sentences), "notes": [*_notes(reply)], **errors}
 
 
 def reply_summary(reply: Reply, most: int = MOST_ROWS) -> Summary:
@@ -93,13 +95,16 @@ def moved_channels(reply: Reply) -> list[str]:
 
 
 def _on_a_forecast(reply: Reply, question: Forecast) -> Iterator[str]:
-    yield f"Each channel is forecast {spell_lag(reply.result, question.steps)} ahead, to {_when(reply, reply.table.time.iloc[-1])}."
+    span, end = spell_lag(reply.result, question.steps), _when(reply, reply.table.time.iloc[-1])
+    yield f"Each channel is forecast {span} ahead, to {end}."
     known = {name: it for name, it in reply.errors.items() if np.isfinite(it).all()}
     ratios = {name: ours / own for name, (ours, own) in known.items()}
     if helped := sorted((it for it in ratios if ratios[it] < CLEAR_GAIN), key=ratios.__getitem__):
         yield (
-            f"One step ahead in held-out data, the squared error was below that of the own past alone "
-            f"for {some(helped, 'channel')}, and {ratios[helped[0]]:.0%} of it for {helped[0]}."
+            "One step ahead in held-out data, it did better than the own past alone for "
+            f"{some(helped, 'channel')}, with {1 - ratios[helped[0]]:.0%} less squared error"
+            + f" for {helped[0]}" * (len(helped) > 1)
+            + "."
         )
     elif known:
         yield "One step ahead in held-out data, each channel's own past did about as well alone."
@@ -131,7 +136,7 @@ def _forecasts(reply: Reply) -> tuple[list[str], list[list[str]]]:
 
 
 def _peaks(reply: Reply) -> pd.DataFrame:
-    """Each channel's row at its largest effect. Units differ, so they go by effect over interval."""
+    """Each channel's row at its largest effect. Units differ, so the clearest comes first."""
     question, table = reply.question, reply.table
     assert isinstance(question, WhatIf)
     table = table[
@@ -148,7 +153,8 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
     peaks, span = _peaks(reply), spell_lag(reply.result, question.steps)
     clear = peaks[(peaks.low * peaks.high > 0) & peaks.effect.notna()]
     effects = [
-        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {abs(it.effect):.3g} (at step {it.step})"
+        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {abs(it.effect):.3g} "
+        f"(at step {it.step})"
         for name, it in clear.head(MOST_NAMED).iterrows()
     ]
     more = [f"moves {counted(len(clear) - MOST_NAMED, 'more channel')}"] * (len(clear) > MOST_NAMED)
@@ -159,18 +165,27 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
     if likely := [*peaks.index[(peaks.effect.fillna(0) != 0) & ~peaks.index.isin(clear.index)]]:
         yield f"It probably moves {some(likely, 'channel')}, but the interval holds 0."
     if unsure := [*peaks.index[peaks.effect.isna()]]:
-        yield f"The graph is too unsure to say whether it reaches {some(unsure, 'channel')}, so only an interval is given."
+        yield (
+            f"The graph is too unsure to say whether it reaches {some(unsure, 'channel')}, so only "
+            "an interval is given."
+        )
 
 
 def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
     table, span = reply.table, spell_lag(reply.result, question.steps)
     ends = f"from {question.source} to {question.target}"
     if UNSURE_ROUTE[0] < reply.route_probability < UNSURE_ROUTE[1]:
-        yield f"The graph is too unsure to say whether a route leads {ends}: the likeliest has a probability of {chance(reply.route_probability)}."
+        yield (
+            f"The graph is too unsure to say whether a route leads {ends}: the likeliest has a "
+            f"probability of {chance(reply.route_probability)}."
+        )
     elif table.empty:
         yield f"No likely route of direct edges leads {ends} within {span}."
     else:
-        yield f"Summed over {span}, a push of 1 in {question.source} moves {question.target} by {table.effect.sum():.3g}."
+        yield (
+            f"Summed over {span}, a push of 1 in {question.source} moves {question.target} by "
+            f"{table.effect.sum():.3g}."
+        )
         first = table.iloc[0]
         if first.path != OTHER_ROUTES:
             part = (
@@ -188,16 +203,21 @@ def _on_root_causes(reply: Reply) -> Iterator[str]:
         return
     first = table.loc[causes[0]]
     what = "it is stuck at one value" if causes[0] in reply.stuck else "its own mechanism broke"
-    yield f"{causes[0]} is the likeliest cause: {what} from {_when(reply, first.onset)} ({q(first.q_value)})."
+    onset = _when(reply, first.onset)
+    yield f"{causes[0]} is the likeliest cause: {what} from {onset} ({q(first.q_value)})."
     if others := causes[1:]:
         yield f"Nothing explains {some(others, 'channel')} either."
     if followers := [*table.index[table.explained_by.notna()]]:
-        yield f"{some(followers, 'channel')} moved too, but only {'follows' if len(followers) == 1 else 'follow'}."
+        follow = "follows" if len(followers) == 1 else "follow"
+        yield f"{some(followers, 'channel')} moved too, but only {follow}."
 
 
 def _notes(reply: Reply) -> Iterator[str]:
     if names := reply.only_predicted:
-        yield f"What is changed helps to forecast {some(names, 'channel')}, but is not known to act there."
+        yield (
+            f"What is changed helps to forecast {some(names, 'channel')}, but is not known to act "
+            "there."
+        )
     if "surprise" in reply.table:
         if len(unseen := reply.table.channel[reply.table.surprise.isna()]):
             yield f"The data have too few values to judge {some([*unseen], 'channel')}."

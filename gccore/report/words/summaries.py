@@ -3,21 +3,18 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
-
 from gccore.base.text import counted
 from gccore.report.selection import spans_by_start
 from gccore.report.words.cells import Summary, number, with_interval
 from gccore.report.words.direction import direction
 from gccore.report.words.lags import spell_lag
 from gccore.report.words.note_kinds import TERMS
+from gccore.report.words.textbook_tables import cointegration_tables, textbook_tables
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 
 MOST_ROWS = 30  # of a table; the files have the rest
 MOST_DIFFERENCES = 200
-MOST_TESTED_PAIRS = 56
-F_TEST = ("statistics", "degrees_of_freedom", "p_values")
 
 
 def differences(result: Result, most: int = MOST_DIFFERENCES) -> Iterator[Summary]:
@@ -45,8 +42,9 @@ def summaries(result: Result, most: int = MOST_ROWS) -> Iterator[Summary]:
     if not (result.graph.windows or result.graph.states):
         yield from _links(result.graph, most)
         used = result.settings
-        if used.get("errors") or used.get("horizon") or not used.get("clean", True):
-            yield from _textbook(result.graph)
+        if any(map(used.get, ("errors", "horizon", "trend"))) or not used.get("clean", True):
+            yield from textbook_tables(result.graph)
+        yield from cointegration_tables(result.graph)
     if components := result.components:
         rows = [
             [it["name"], it["kind"], f"{it['share']:.1%}", number(it["agreement"], 2)]
@@ -88,34 +86,6 @@ def _links(graph: Graph, most: int) -> Iterator[Summary]:
         rows = [[*link["channels"], f"{link['probability']:.3f}"] for link in graph.links]
         title = "Linked directly, in a direction that is open"
         yield Summary(title, ["One", "Other", "Probability"], rows[:most], len(rows))
-
-
-def _textbook(graph: Graph) -> Iterator[Summary]:
-    measures, listings, names = graph.measures, graph.listings, graph.channels
-    tested = np.isfinite(measures.get("statistics", np.nan)) & ~np.eye(len(names), dtype=bool)
-    if 0 < tested.sum() <= MOST_TESTED_PAIRS:
-        rows = []
-        for target, source in np.argwhere(tested):
-            f, freedom, p = (measures[name][target, source] for name in F_TEST)
-            numbers = f"{f:.4f}", "{:g}, {:.0f}".format(*freedom), number(p)
-            rows.append([names[source], names[target], *numbers])
-        yield Summary("Granger tests", ["From", "To", "F", "Degrees of freedom", "p"], rows)
-    if table := listings.get("lag_criteria"):
-        rows = [[str(row["lag"])] for row in table]
-        for key in ("aic", "bic", "hq"):
-            least = min(row[key] for row in table)
-            for cells, row in zip(rows, table, strict=True):
-                cells.append(f"{row[key]:.4f}" + "*" * (row[key] == least))
-        yield Summary("Criteria by lag, with * at the least", ["Lag", "AIC", "BIC", "HQ"], rows)
-    checks = []
-    if white := listings.get("whiteness"):
-        found = "χ²({degrees_of_freedom}) = {statistic:.1f}, p = {p_value:.2g}".format(**white)
-        checks.append([f"White errors, to lag {white['lags']}", found])
-    if roots := listings.get("stability"):
-        verdict = "stable" if roots["stable"] else "not stable"
-        checks.append(["Largest root", f"{roots['largest_root']:.4f}, {verdict}"])
-    if checks:
-        yield Summary("Checks of the model", ["Check", "Finding"], checks)
 
 
 def _removal(result: Result, entry: Mapping[str, Any]) -> list[str]:
