@@ -1,12 +1,13 @@
 """Where new data lie on a system's clock. Dates say so; without them, the data have to."""
 
 import numpy as np
+import pandas as pd
 
 from gccore.base.arrays import Array
 from gccore.data.series import Series
 from gccore.mechanisms.system.system import System
 
-MOST_ROWS, MOST_PHASES, FEWEST_PHASES = 128, 400, 32
+FEWEST_ROWS, MOST_ROWS, FEWEST_PHASES, MOST_PHASES = 10, 128, 32, 400
 CLEARLY_BETTER = 25  # the chi-square by which another place must beat the plain ones
 
 
@@ -21,14 +22,20 @@ def ticks_of(system: System, series: Series, values: Array, share: float = 1) ->
     if (clock.dated and series.dated) or not forecaster.of_clock[:, 1:].any():
         return ticks
     offsets = np.array([system.recent.tick + 1 - ticks[0], 0])
-    is_whole = np.asarray(np.isfinite(values).all(axis=0))
-    rows = np.flatnonzero(series.history_of(is_whole) >= forecaster.depth)
-    if not len(rows := rows[: int(np.ceil(share * len(rows)))]):
+    rows = np.flatnonzero(series.history_of(np.asarray(np.isfinite(values).any(axis=0))) > 0)
+    if not len(rows := rows[: max(int(share * len(rows)), FEWEST_ROWS)]):
         return np.asarray(ticks + offsets[0])
-    rows, known = rows[:: -(-len(rows) // MOST_ROWS)], np.nan_to_num(values)
-    rest = known[:, rows] - forecaster.from_the_past(
-        known, forecaster.components(known), rows, system.columns
+    # For this, a missing value is as its neighbours, and the past before the data as their start.
+    depth, known = (
+        forecaster.depth,
+        pd.DataFrame(values.T).interpolate().bfill().fillna(0).to_numpy(),
     )
+    rows = rows[rows >= min(depth, rows[len(rows) // 2])]
+    rows, known = rows[:: -(-len(rows) // MOST_ROWS)], np.pad(known.T, ((0, 0), (depth, 0)), "edge")
+    past = forecaster.from_the_past(
+        known, forecaster.components(known), rows + depth, system.columns
+    )
+    rest = known[:, rows + depth] - past
     rest, weights = (it / forecaster.spreads[:, None] for it in (rest, forecaster.of_clock))
     along, squares = weights.T @ rest, weights.T @ weights
 

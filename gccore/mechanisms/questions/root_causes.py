@@ -36,10 +36,14 @@ def root_causes(
     """original is the series as `Columns.original` gives it."""
     columns, terms = system.columns, system.forecaster.terms
     values = columns.standardised(columns.differenced(original, series.breaks()))
-    expected, spreads, inputs = _one_step_ahead(system, series, values, rng)
+    ticks = ticks_of(system, series, values, TRUSTED_SHARE)
+    expected, spreads, inputs = _one_step_ahead(system, series, values, ticks, rng)
     errors = (values - expected) / spreads
-    strongest = _strongest_terms(system)
-    scan = Scan.of(system.normal, system.samples, errors, terms.targets[strongest], inputs)
+    # A trend is evenly spread over the ticks that were fitted, which span 1.
+    trend = np.outer(
+        system.forecaster.of_clock[:, 1] != 0, system.clock.terms(ticks)[1] * np.sqrt(12)
+    )
+    scan = Scan.of(system, errors, terms.targets[_strongest_terms(system)], inputs, trend)
     by_errors, by_runs = scan.best(), stuck(system.normal, system.samples, original)
     is_stuck = (by_runs.nats > by_errors.nats) | (by_runs.nats > np.log(len(values) / fdr))
     found = Surprises(*np.where(is_stuck, by_runs, by_errors))
@@ -75,17 +79,18 @@ def root_causes(
 
 
 def _one_step_ahead(
-    system: System, series: Series, values: Array, rng: Generator
+    system: System, series: Series, values: Array, of_samples: Array, rng: Generator
 ) -> tuple[Array, Array, Array]:
     """Each sample's forecast and its standard error, (column, sample), and its strongest terms.
 
-    What is missing of the past is drawn, and the doubt about that adds to the error.
+    `of_samples` are their ticks. What is missing of the past is drawn, and the doubt about that
+    adds to the error.
     """
     forecaster, depth, breaks = system.forecaster, system.depth, series.breaks()
     samples = np.arange(values.shape[1])
     rows = samples + depth * np.searchsorted(breaks, samples, "right")
     known, ticks = np.full((len(values), rows[-1] + 1), np.nan), np.zeros(rows[-1] + 1)
-    known[:, rows], ticks[rows] = values, ticks_of(system, series, values, TRUSTED_SHARE)
+    known[:, rows], ticks[rows] = values, of_samples
     drawn = completed(system, known, ticks, rows[breaks], bounds_for(system, values, 0), DRAWS, rng)
     components, means, variances = forecaster.components(drawn), [], []
     size = (len(forecaster.terms) + forecaster.of_components[0].size + len(values)) * DRAWS

@@ -13,12 +13,15 @@ import numpy as np
 from scipy import special
 
 from gccore.base.arrays import Array
-from gccore.mechanisms.system.normal import Normal, repeats
+from gccore.mechanisms.system.normal import PLACES_PER_LENGTH, Normal, chi_squares, repeats, totals
+from gccore.mechanisms.system.system import System
 
 # About how many independent tests a stretch of each length makes, for each that would fit in the
 # data side by side. Tuned on simulated autoregressions with no fault.
 TESTS_PER_LENGTH = 8
-PLACES_PER_LENGTH = 4
+# A weight is known only so well, which counts for more where its input is far from its usual. Near
+# a unit root it is biased too, and so is this many times as uncertain in variance.
+LEVERAGE, FARTHEST = 4, 8  # the second is in standard deviations, and bounds what that excuses
 BEYOND_DOUBT = 40  # a chi-square
 
 
@@ -34,25 +37,26 @@ class Surprises(NamedTuple):
 class Scan:
     """Each array of totals is (..., sample + 1), and has the sum before each sample."""
 
-    normal: Normal
-    samples: int  # that the system was fitted to
+    system: System
+    targets: Array  # (input,), rising
     counts: Array  # (column, ·)
     sums: Array  # (way, column, ·), of the scores
     squares: Array  # the same
-    targets: Array  # (input,), rising
     crossed: Array  # (way, input, ·), of its target's score times the input
     spreads: Array  # the same, of its square
     sizes: Array  # (input, ·), of the input's square
+    inputs: Array  # the same, of the input itself
+    trend: Array  # (column, ·), of the trend in standard units, for those that have one
 
     @classmethod
-    def of(cls, normal: Normal, samples: int, errors: Array, targets: Array, inputs: Array) -> Self:
+    def of(cls, system: System, errors: Array, targets: Array, inputs: Array, trend: Array) -> Self:
         """errors is (column, sample), in standard units, and NaN if missing. So are the inputs."""
-        seen, scores = np.isfinite(errors), normal.scores(normal.both_ways(errors))
-        scores = (scores - normal.means[..., None]) / np.sqrt(normal.powers[..., None]) * seen
+        seen, scores = np.isfinite(errors), system.normal.scores(errors)
         inputs = np.nan_to_num(inputs) * seen[targets]
         crossed = scores[:, targets] * inputs
-        totals = [*map(_totals, (seen, scores, scores**2, crossed, crossed**2, inputs**2))]
-        return cls(normal, samples, totals[0], totals[1], totals[2], targets, *totals[3:])
+        of_columns = map(totals, (seen, scores, scores**2))
+        of_inputs = map(totals, (crossed, crossed**2, inputs**2, inputs, trend * seen))
+        return cls(system, targets, *of_columns, *of_inputs)
 
     def best(self) -> Surprises:
         count = self.counts.shape[1] - 1
@@ -78,33 +82,33 @@ class Scan:
     def _chi_squares(self, starts: Array, stops: Array) -> Array:
         """(column, stretch). Both are (column, stretch), or have one row for all."""
 
-        def within(totals: Array, owners: Array | slice = slice(None)) -> Array:
+        def within(running: Array, owners: Array | slice = slice(None)) -> Array:
             if len(starts) == 1:
-                return np.asarray(totals[..., stops[0]] - totals[..., starts[0]])
-            rows = np.arange(totals.shape[-2])[:, None]
-            return np.asarray(totals[..., rows, stops[owners]] - totals[..., rows, starts[owners]])
+                return np.asarray(running[..., stops[0]] - running[..., starts[0]])
+            rows = np.arange(running.shape[-2])[:, None]
+            return np.asarray(
+                running[..., rows, stops[owners]] - running[..., rows, starts[owners]]
+            )
 
-        normal, targets, counts = self.normal, self.targets, within(self.counts).clip(1)
-        # A short stretch swells less. And what is normal is itself known only from so many samples.
-        share, doubt = (counts / normal.block).clip(max=1), 1 + 2 * counts / self.samples
-        of_means, of_powers = (
-            1 + (it[..., None] - 1) * share for it in (normal.mean_swells, normal.power_swells)
-        )
-        shift, power = (
-            within(self.sums) ** 2 / counts / of_means,
-            (within(self.squares) / counts).clip(1),
-        )
-        noise = counts * (power - 1 - np.log(power)) / of_powers
-        found = np.maximum(shift.min(axis=0), noise.min(axis=0)) / doubt
-        sizes = within(self.sizes, targets)
-        spreads = np.maximum(within(self.spreads, targets), sizes * (1 + 2 * sizes / self.samples))
-        slopes = (
-            within(self.crossed, targets) ** 2 / (spreads * of_means[:, targets] + 1e-12)
-        ).min(axis=0)
+        samples, targets, counts = self.system.samples, self.targets, within(self.counts).clip(1)
+        swells = self.system.normal.swells_at(counts)
         theirs, firsts, many = np.unique(targets, return_index=True, return_counts=True)
-        if len(theirs):
-            best = np.maximum.reduceat(slopes, firsts) - 2 * np.log(many)[:, None]
-            found[theirs] = np.maximum(found[theirs], best)
+        far = np.square(within(self.trend))
+        far[theirs] += np.add.reduceat(np.square(within(self.inputs, targets)), firsts)
+        # What is normal is itself known only from so many samples.
+        doubt = (
+            1 + (2 * counts + LEVERAGE * np.minimum(far / counts, counts * FARTHEST**2)) / samples
+        )
+        found = (chi_squares(counts, within(self.sums), within(self.squares)) / swells).max(
+            0
+        ) / doubt
+        sizes = within(self.sizes, targets)
+        spreads = np.maximum(
+            within(self.spreads, targets), sizes * (1 + LEVERAGE * sizes / samples)
+        )
+        slopes = (np.square(within(self.crossed, targets)) / (spreads + 1e-12)).min(axis=0)
+        best = np.maximum.reduceat(slopes, firsts) / swells[0, theirs] - 2 * np.log(many)[:, None]
+        found[theirs] = np.maximum(found[theirs], best)
         return np.asarray(found)
 
 
@@ -130,7 +134,3 @@ def stuck(normal: Normal, samples: int, original: Array) -> Surprises:
     nats = np.log(samples / original.shape[1] / 4) + further * np.log(samples) / 2
     starts = np.minimum(firsts[np.arange(len(runs)), stops - 1] + 1, stops - 1)
     return Surprises(np.where(further >= 0, nats, -np.inf), starts, stops)
-
-
-def _totals(values: Array) -> Array:
-    return np.concatenate([np.zeros((*values.shape[:-1], 1)), values.cumsum(axis=-1)], axis=-1)

@@ -15,6 +15,7 @@ from gccore.mechanisms.system.terms import ColumnTerm, Terms
 # Bends must lower the error by this share, in the held-out rows and in the rest. Those that gain
 # less have mostly followed a few extreme values, and do harm once they are iterated.
 LEAST_GAIN = 0.15
+ROWS_PER_BEND = 8  # that each is taken to have used up, since it was chosen among many in all rows
 LAG_PRICE, WAVE_PRICE, TREND_PRICE = 4.0, 8.0, 16.0  # the chi-squares that each must gain
 MOST_COMPONENTS, ROWS_PER_INPUT, USUAL_INPUTS, LONGEST_ORDER = 64, 6, 100, 24
 BLOCKS = np.array([0, 1, 2, 3, 5, 8, 14])  # the lags that come before each
@@ -115,6 +116,8 @@ def fit_forecaster(
     # In the same rows, the two fits differ only by what those rows taught one of them.
     errors *= np.sqrt((held_out[0] / fitted).clip(1, 4))[:, None]
     counts = rows.seen.sum(axis=1).clip(1)
+    bends = np.array([sum(not it.is_line for it in ours.terms) for ours in own])
+    errors *= np.sqrt(1 + ROWS_PER_BEND * bends / counts)[:, None]
     noise = errors @ errors.T / np.sqrt(np.outer(counts, counts)) + 1e-14 * np.eye(len(errors))
     forecaster = Forecaster(
         np.array([it.weights[:clock] for it in own]) + weights[:, :clock],

@@ -4,7 +4,7 @@ Each error is looked at in two ways: given the past alone, and given the other c
 the same sample too. Real errors have heavy tails and come in bursts, so both are allowed for.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -15,65 +15,129 @@ from gccore.mechanisms.system.stored import Floats
 
 MOST_ROWS, MOST_SAMPLES = 5000, 20_000  # that errors, and runs of one value, are looked at in
 BODY, TAIL, FEWEST_IN_TAIL = 0.75, 0.995, 3  # the quantiles that a tail's weight is told from
+UNHEARD_OF = 2  # times the largest error
 FREEDOMS = np.geomspace(1, 200, 24)
-BLOCKS, LONGEST_BLOCK = 20, 50  # over which errors are summed, to see how they hang together
+LENGTHS = np.array([1, 4, 16, 64, 256])  # of the stretches by which the tests are scaled
+FEWEST_STRETCHES, PLACES_PER_LENGTH, BURST = 4, 4, 16
+# With normal errors, the largest chi-square of n stretches is about 2 log n plus this. One
+# beyond that shows a heavy tail, which new data will go further out in: so its excess is raised to
+# this power. Tuned on GARCH, counts, switches and log-normal series with no fault.
+USUAL_EXCESS, CAUTION = -2.0, 2
+# No model is exact, and a long stretch would show it. So much of a shift, in standard errors, and
+# so many times the variance, are no fault.
+IDLE_SHIFT, IDLE_NOISE = 0.1, 1.15
 
 
 @dataclass(frozen=True, eq=False)
 class Normal:
-    """But for the first two, each array is (way, column)."""
-
     # (column, column): it takes from each error, in standard units, what the others tell of it.
     partialling: Floats
     longest_runs: Floats  # (column,): the most times in a row that it repeated a value
-    spreads: Floats  # the root mean square
-    scales: Floats  # of Student's distribution
+    spreads: Floats  # (way, column): the errors' root mean square
+    largest: Floats  # the same: the largest error
+    scales: Floats  # the same: of Student's distribution
     freedoms: Floats
-    # Of the scores: their mean and mean square, and by how much the variance of a sum of either
-    # exceeds what independent, normal ones would give.
-    means: Floats
-    powers: Floats
-    mean_swells: Floats
-    power_swells: Floats
-    block: int  # the length of those sums
+    means: Floats  # the same: of the normal values that are as rare as the errors
+    sizes: Floats
+    # (test, column, length): by how much the chi-squares of stretches of LENGTHS run too high.
+    swells: Floats
 
     @classmethod
     def of(cls, errors: Array, original: Array) -> Self:
         """errors is (column, row), in standard units. NaN is missing, in `original` too."""
         errors = errors[:, -MOST_ROWS:]
-        seen, known = np.isfinite(errors), np.nan_to_num(errors)
-        count = seen.sum(axis=1).clip(1)
-        # It is shrunk by the share of the rows that the regressions would use up.
-        ridge = (len(known) / known.shape[1]) ** 2 + 1e-6
-        precision = np.linalg.inv(
-            known @ known.T / np.sqrt(np.outer(count, count)) + ridge * np.eye(len(known))
-        )
+        seen, known, (columns, rows) = np.isfinite(errors), np.nan_to_num(errors), errors.shape
+        count, used = seen.sum(axis=1).clip(1), columns / rows  # the share that regressions use up
+        correlations = known @ known.T / np.sqrt(np.outer(count, count))
+        precision = np.linalg.inv(correlations + (used**2 + 1e-6) * np.eye(columns))
         partialling = precision / precision.diagonal()[:, None]
-        both = np.array([known, partialling @ known]) * seen
-        both[1] *= 1 + min(len(known) / known.shape[1], 1)  # new errors are partialled less well
+        # New errors are partialled less well than those that it was fitted to.
+        both = np.array([known, partialling @ known * (1 + min(used, 1))]) * seen
         spreads = np.sqrt(np.square(both).sum(axis=2) / count).clip(1e-9)
-        scales, freedoms = _tails(np.sort(np.abs(both)), count)
-        block, blank = int(np.clip(known.shape[1] // BLOCKS, 1, LONGEST_BLOCK)), np.empty(0)
+        ordered = np.sort(np.abs(both))
+        tails, largest = _tails(ordered, count), ordered[..., -1].clip(1e-9)
+        scores = _as_normal(both, *tails)
+        scores = (scores - (means := scores.sum(axis=2) / count)[..., None]) * seen
+        sizes = np.sqrt(np.square(scores).sum(axis=2) / count).clip(1e-3)
         runs = repeats(original[:, -MOST_SAMPLES:])[0].max(axis=1).astype(float)
-        plain = cls(partialling, runs, spreads, scales, freedoms, blank, blank, blank, blank, block)
-        scores = plain.scores(both)
-        means = scores.sum(axis=2) / count
-        scores = (scores - means[..., None]) * seen
-        powers = (np.square(scores).sum(axis=2) / count).clip(1e-6)
-        squares = (np.square(scores) / powers[..., None] - 1) * seen / np.sqrt(2)
-        swells = (_swell(it, block, count) for it in (scores / np.sqrt(powers[..., None]), squares))
-        return replace(
-            plain, means=means, powers=powers, mean_swells=next(swells), power_swells=next(swells)
-        )
+        swells = _swells(scores / sizes[..., None], seen)
+        return cls(partialling, runs, spreads, largest, *tails, means, sizes, swells)
 
     def both_ways(self, errors: Array) -> Array:
         """(way, column, row), with 0 for an error that is missing."""
         return np.array([known := np.nan_to_num(errors), self.partialling @ known])
 
-    def scores(self, both: Array) -> Array:
-        """Errors (way, column, row) as the normal values that are as rare (Wallace 1959)."""
-        freedoms, squares = self.freedoms[..., None], np.square(both / self.scales[..., None])
-        return np.asarray(np.sign(both) * np.sqrt((freedoms - 0.5) * np.log1p(squares / freedoms)))
+    def scores(self, errors: Array) -> Array:
+        """The same shape. With no fault, they are near to standard normal."""
+        both = self.both_ways(errors)
+        # No tail is taken to be so heavy that an error far beyond any that was seen says little.
+        beyond = np.sqrt(np.abs(both) / (UNHEARD_OF * self.largest[..., None])).clip(1)
+        scores = _as_normal(both, self.scales, self.freedoms) * beyond
+        return np.asarray(
+            (scores - self.means[..., None]) / self.sizes[..., None] * np.isfinite(errors)
+        )
+
+    def swells_at(self, counts: Array) -> Array:
+        """(test, column, stretch), for stretches of so many samples, (column, stretch)."""
+        place = np.interp(np.log(counts), np.log(LENGTHS), np.arange(len(LENGTHS)))
+        columns, below = (
+            np.arange(len(counts))[:, None],
+            place.astype(int).clip(max=len(LENGTHS) - 2),
+        )
+        lower, upper = self.swells[:, columns, below], self.swells[:, columns, below + 1]
+        return np.asarray(lower + (place - below) * (upper - lower))
+
+
+def chi_squares(counts: Array, sums: Array, squares: Array) -> Array:
+    """(test, column, stretch): for a shift, and for more noise, each in the way that shows less.
+
+    The sums are of the scores and their squares in each stretch, as (way, column, stretch).
+    """
+    shift = (np.abs(sums).min(axis=0) / counts - IDLE_SHIFT).clip(0)
+    power = (squares.min(axis=0) / counts / IDLE_NOISE).clip(1)
+    return np.asarray(counts * [np.square(shift), power - 1 - np.log(power)])
+
+
+def totals(values: Array) -> Array:
+    """(..., sample + 1): the sum before each sample."""
+    return np.concatenate([np.zeros((*values.shape[:-1], 1)), values.cumsum(axis=-1)], axis=-1)
+
+
+def _as_normal(both: Array, scales: Array, freedoms: Array) -> Array:
+    """Values of Student's distribution as the normal ones that are as rare (Wallace 1959)."""
+    freedoms, squares = freedoms[..., None], np.square(both / scales[..., None])
+    return np.asarray(np.copysign(np.sqrt((freedoms - 0.5) * np.log1p(squares / freedoms)), both))
+
+
+def _swells(scores: Array, seen: Array) -> Array:
+    """A length that the rows hold too few of has the swell of the last that they hold enough of."""
+    running, rows, found = (
+        [*map(totals, (seen, scores, np.square(scores)))],
+        seen.shape[1],
+        list[Array](),
+    )
+    for length in LENGTHS.tolist():
+        if found and rows < FEWEST_STRETCHES * length:
+            found.append(found[-1])
+            continue
+        step = max(length // PLACES_PER_LENGTH, 1)
+        counts, *sums = (it[..., length::step] - it[..., :-length:step] for it in running)
+        largest = chi_squares(counts.clip(1), *sums).max(axis=2)
+        usual = 2 * np.log(rows / step) + USUAL_EXCESS
+        found.append((largest / usual).clip(1) ** CAUTION)
+    # Where large errors follow large errors, a burst can last longer than any that was seen.
+    sizes = np.abs(scores[0]) - seen * np.abs(scores[0]).sum(axis=1, keepdims=True) / seen.sum(
+        axis=1, keepdims=True
+    ).clip(1)
+    sums = totals(sizes)
+    sums = sums[:, BURST:] - sums[:, :-BURST]
+    echo = np.square(sums).mean(axis=1) / BURST / np.square(sizes).mean(axis=1).clip(1e-9)
+    echo = (echo - np.sqrt(4 * BURST / 3 / rows)).clip(1)  # less its standard error
+    swells = np.stack(found, axis=-1)
+    swells[1] = np.maximum(
+        swells[1], echo[:, None] ** (CAUTION * np.log(LENGTHS) / np.log(BURST)).clip(max=3)
+    )
+    return np.maximum.accumulate(swells, axis=-1)
 
 
 def repeats(original: Array) -> tuple[Array, Array]:
@@ -106,8 +170,3 @@ def _tails(sizes: Array, count: Array) -> tuple[Array, Array]:
     best = np.minimum(best, np.searchsorted(FREEDOMS, count / 5))  # few rows vouch for no thin tail
     columns = np.arange(len(count))
     return np.maximum(far / of_far[columns, best], most / of_most[columns, best]), FREEDOMS[best]
-
-
-def _swell(scores: Array, block: int, count: Array) -> Array:
-    sums = np.add.reduceat(scores, np.arange(0, scores.shape[2], block), axis=2)
-    return np.asarray((np.square(sums).sum(axis=2) / count).clip(1))

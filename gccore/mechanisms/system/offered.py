@@ -55,7 +55,8 @@ def offered(
         (int(columns.of_channel(at)[0]), lag) for at, lag in strongest.items()
     ]
     curved = [it for it in dict.fromkeys(curved) if columns.is_amount(columns.owners[it[0]])]
-    passed_over += [ColumnTerm(*it, knot) for it in curved for knot in KNOTS]
+    hinges = (ColumnTerm(*it, knot) for it in curved for knot in KNOTS)
+    passed_over += [it for it in hinges if it not in ours]
     return Offered([*ours], passed_over, [it for it in lines if not it.lag])
 
 
