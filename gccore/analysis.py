@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any, cast
 
@@ -193,7 +193,11 @@ class Analysis:
         step, kinds = step_of(series), {"angles": series.angles, "categories": series.categories}
         steps = (it for it in series.notes if is_of_kind(it, "skew", "at readings", "summed"))
         return {
-            "versions": {"gclab": __version__, "torch": version("torch"), "numpy": np.__version__},
+            "versions": {
+                "gclab": __version__,
+                "torch": _version_of("torch"),
+                "numpy": np.__version__,
+            },
             "device": ", ".join(sorted({outcome.device for outcome in outcomes})),
             "seed": self.settings.seed,
             "data_sha256": self.series.digest(),
@@ -317,6 +321,9 @@ def combine(
 ) -> Result:
     """`Analysis.combine`, for a single call."""
     return Analysis(series, settings).combine(finished, truth)
+
+
+_version_of = cache(version)  # it reads and parses a file
 
 
 def _positions(outline: Outline, result: Result) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _column(columns: Columns, name: str, option: str) -> int:
         raise InputError(
             f"{option} takes amounts, and {name[:60]!r} is an angle or a category.", option
         )
-    return int(columns.of_channel(channel)[0])
+    return columns.of_channel(channel)[0]
 
 
 def _by_column(columns: Columns, numbers: Mapping[str, float], option: str) -> dict[int, float]:

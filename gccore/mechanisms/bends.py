@@ -1,5 +1,7 @@
 """A quick look for what a straight line misses: curves of one input, and products of two."""
 
+from functools import cached_property
+
 import numpy as np
 
 from gccore.base.algebra import residuals
@@ -31,9 +33,12 @@ class Bends:
         self._lines, self._curves = lines, curves
         self._squared_lines, self._squared_curves = np.square(lines), np.square(curves)
 
+    @cached_property
+    def _of_squares(self) -> Array:
+        return np.asarray(self._squared_lines @ self._squared_lines.T)
+
     def of_curves(self, errors: Array) -> Array:
-        """(target, input), for errors (target, row)."""
-        errors = _in_unit_variance(errors)
+        """(target, input), for errors (target, row) as `in_unit_variance` gives them."""
         robust, plain = np.square(errors) @ self._squared_curves.mT, self._squared_curves.sum(2)
         variances = np.maximum(robust, plain[:, None]) + 1e-3
         return np.asarray((np.square(errors @ self._curves.mT) / variances).max(axis=0))
@@ -44,14 +49,13 @@ class Bends:
         Where there are too many to try all, the factors are those whose size best tells the size
         of the error, as either factor of a product does.
         """
-        errors, (count, rows) = _in_unit_variance(errors), self._lines.shape
+        count, rows = self._lines.shape
         tried = max(int(MOST_WORK / errors.size / count), FEWEST_FACTORS)
         sizes = np.abs(errors) @ self._curves[0].T
         factors = np.argsort(-sizes, axis=1, kind="stable")[:, :tried]
         weighed = (self._lines[factors] * errors[:, None]).reshape(-1, rows)
         scores = weighed @ self._lines.T
-        used, places = np.unique(factors, return_inverse=True)
-        plain = (self._squared_lines[used] @ self._squared_lines.T)[places.ravel()]
+        plain = self._of_squares[factors.ravel()]
         robust = np.square(weighed, out=weighed) @ self._squared_lines.T
         gains = np.square(scores) / (np.maximum(robust, plain) + 1e-3)
         return factors, gains.reshape(*factors.shape, count)
@@ -81,6 +85,7 @@ def longest_bent_lag(data: Standardised, longest: int) -> int:
     else:
         errors = residuals(present, past[:, :LINE_LAGS])
     bends, inputs = Bends(past.reshape(-1, len(rows))), channels * longest
+    errors = in_unit_variance(errors)
     factors, products = bends.of_products(errors)
     # Each source is credited with its best product, at the later of that product's two lags.
     by_input = products.max(axis=1) - 2 * np.log(inputs / 2)
@@ -94,7 +99,7 @@ def longest_bent_lag(data: Standardised, longest: int) -> int:
     return int(lags[gains.max(axis=2) > clear].max(initial=0))
 
 
-def _in_unit_variance(errors: Array) -> Array:
+def in_unit_variance(errors: Array) -> Array:
     """They are clipped first, or a strong bend's own large errors would swell its variance."""
     errors = errors.astype(np.float32)
     limit = LARGEST_ERROR * errors.std(axis=1, keepdims=True)

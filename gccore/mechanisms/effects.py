@@ -51,10 +51,9 @@ class Effect(NamedTuple):
 def places_by_lag(fit: Regression, channel: int) -> dict[int, list[int]]:
     """For each lag at which the mechanism reads that channel, the places of those terms."""
     places: dict[int, list[int]] = {}
-    for at, term in enumerate(fit.terms):
-        if channel in (term.channel, term.partner):
-            for lag in term.lags_of(channel):
-                places.setdefault(lag, []).append(at)
+    for at in fit.places_of(channel):
+        for lag in fit.terms[at].lags_of(channel):
+            places.setdefault(lag, []).append(at)
     return places
 
 

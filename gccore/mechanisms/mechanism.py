@@ -6,7 +6,7 @@ from math import log
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.mechanisms.bends import Bends, some_rows
+from gccore.mechanisms.bends import Bends, in_unit_variance, some_rows
 from gccore.mechanisms.channels import Channels
 from gccore.mechanisms.regression import REQUIRED, Regression
 from gccore.mechanisms.terms import JUMP, LINE, Term
@@ -75,7 +75,7 @@ def _with_bends(
     bends = Bends(channels.columns(inputs, np.ascontiguousarray(rows[some]))[0])
     curved, offered = list[Term](), dict[Term, float]()
     for _ in range(ROUNDS):
-        errors = fit.residuals(fit.weights)[None, some]
+        errors = in_unit_variance(fit.residuals(fit.weights)[None, some])
         curves = [it for it in _best_curves(bends, errors, inputs) if it not in curved]
         new = {term: HINGE_PRICE for line in curves for term in _hinges(line, channels.knots)}
         if not (new := new | _best_products(bends, errors, inputs)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from math import inf
 from typing import Self
 
@@ -41,16 +42,16 @@ class Regression:
         offered = [*prices]
         columns, means = channels.columns([*offered, output], rows)
         floor = (channels.floor + ROUNDING) * len(rows)
-        products = columns @ columns.T + floor * np.eye(len(columns))
+        products = columns @ columns.T
+        products.flat[:: len(products) + 1] += floor
         chosen, gains = _select(products, np.array([*prices.values()], float), len(rows))
-        kept = np.append(chosen, len(offered))
-        products = products[kept][:, kept]
-        if not np.array_equal(kept, np.arange(len(columns))):
-            columns = columns[kept]
+        chosen = chosen.tolist()
+        if (kept := [*chosen, len(offered)]) != [*range(len(columns))]:
+            products = products.take(kept, axis=0).take(kept, axis=1)
+            columns, means = columns.take(kept, axis=0), means.take(kept)
         left_out = {term: gain for term, gain in zip(offered, gains.tolist(), strict=True) if gain}
         terms, inverse = [offered[at] for at in chosen], np.linalg.inv(products[:-1, :-1])
         weights = inverse @ products[-1, :-1]
-        means = means[kept]
         return cls(output, rows, terms, columns, means, products, inverse, weights, floor, left_out)
 
     @property
@@ -60,8 +61,15 @@ class Regression:
 
     def places_of(self, channel: int) -> list[int]:
         """Those of the terms that read that channel's past."""
-        terms = enumerate(self.terms)
-        return [at for at, it in terms if it.lag and channel in (it.channel, it.partner)]
+        return self._places.get(channel, [])
+
+    @cached_property
+    def _places(self) -> dict[int, list[int]]:
+        places: dict[int, list[int]] = {}
+        for at, term in enumerate(self.terms):
+            for channel in {term.channel, term.partner} if term.lag else ():
+                places.setdefault(channel, []).append(at)
+        return places
 
     def without(self, places: list[int]) -> tuple[Array, float]:
         """The weights if the terms at those places were dropped, and what the error would gain."""
@@ -88,7 +96,7 @@ class Regression:
 
     def held_out_error(self, held: Array) -> float:
         """The mean squared error in the rows that are true in `held`, if fitted to the others."""
-        theirs = self.columns[:, held]
+        theirs = self.columns.compress(held, axis=1)
         rest = self.products - theirs @ theirs.T
         weights = np.linalg.solve(rest[:-1, :-1], rest[-1, :-1])
         return float(np.square(theirs[-1] - weights @ theirs[:-1]).sum() / max(held.sum(), 1))

@@ -9,7 +9,13 @@ benchmarks/admission.py.
 from dataclasses import dataclass
 from math import sqrt
 
-from gccore.base.caps import MOST_LAGGED_VALUES, MOST_SLOPES, most_scored_rows
+from gccore.base.caps import (
+    MOST_KEPT_ROWS,
+    MOST_LAGGED_VALUES,
+    MOST_SHARED_INPUTS,
+    MOST_SLOPES,
+    most_scored_rows,
+)
 from gccore.data.outline import Outline
 from gccore.runtime.costs import Cost
 from gccore.settings.components import MOST_UNMIXED_SAMPLES
@@ -21,6 +27,7 @@ LIKELY_LAG = 3  # for the time, where the fit chooses its own. Memory must do fo
 # channel at one lag.
 GRAPH_SECONDS = 0.07  # of the smallest fit
 VALUE_SECONDS = 1e-6  # to prepare, regress and measure it, and as much again to classify it
+KEPT_SECONDS = 5e-7  # to keep its channel's mechanism
 PAIR_SECONDS = 4e-6  # for its test, its strength and its place in the result
 SPECTRUM_SECONDS = 2.5e-5  # of a pair, or of one of its bands
 JUDGED_PAIR_SECONDS = 8e-5
@@ -40,6 +47,7 @@ JACKKNIFED_PAIR_BYTES = 150  # for how each piece of the series moves its streng
 SLOPE_BYTES = 4000  # for each target, where states are compared
 RESULT_PAIR_BYTES = 400
 STORED_GRAPH_BYTES, STORED_PAIR_BYTES, STORED_SPECTRUM_BYTES = 8000, 200, 5000  # on disk
+KEPT_CHANNEL_BYTES, KEPT_PAIR_BYTES = 15_000, 50  # and of the mechanisms
 DOUBLE_BYTES = 8
 
 
@@ -75,6 +83,7 @@ class Extent:
 def edges(size: Extent, linear: bool = False) -> Cost:
     """All that a graph costs beside its model's own parts. If `linear`, it has no score test."""
     recipe, cost = size.recipe, preparing(size) + regressing(size) + measuring(size)
+    cost += keeping(size)
     if recipe.threshold is not None:
         return cost
     if recipe.call_by == "probability":
@@ -86,6 +95,16 @@ def preparing(size: Extent) -> Cost:
     """With every later pass over the prepared values: the moments, strengths and mechanisms."""
     held = VALUE_BYTES * (size.values + size.rows)
     return Cost(GRAPH_SECONDS + VALUE_SECONDS * size.values, held, CHUNK_BYTES + 2 * held)
+
+
+def keeping(size: Extent) -> Cost:
+    """The mechanisms that a result keeps."""
+    rows = min(size.rows, MOST_KEPT_ROWS) * size.recipe.mechanisms
+    inputs = min(size.most_inputs, MOST_SHARED_INPUTS)
+    return Cost(
+        KEPT_SECONDS * rows * size.channels,
+        core_bytes=VALUE_BYTES * rows * (3 * size.channels + inputs),
+    )
 
 
 def unmixing(recipe: Recipe, read: Outline) -> Cost:
@@ -148,7 +167,9 @@ def result(recipe: Recipe, graphs: float) -> Cost:
     """With the process itself. A band has about half as many measures as a graph."""
     pairs, by_band = graphs * len(recipe.nodes) ** 2, 1 + len(recipe.bands or ()) / 2
     stored = STORED_PAIR_BYTES * by_band + STORED_SPECTRUM_BYTES * recipe.spectrum
+    kept = graphs * len(recipe.nodes) * KEPT_CHANNEL_BYTES + pairs * KEPT_PAIR_BYTES
+    kept *= recipe.mechanisms
     return Cost(
-        shared_bytes=PROCESS_BYTES + RESULT_PAIR_BYTES * pairs * by_band,
-        disk_bytes=graphs * (STORED_GRAPH_BYTES + len(recipe.names) ** 2 * stored),
+        shared_bytes=PROCESS_BYTES + RESULT_PAIR_BYTES * pairs * by_band + kept,
+        disk_bytes=kept + graphs * (STORED_GRAPH_BYTES + len(recipe.names) ** 2 * stored),
     )

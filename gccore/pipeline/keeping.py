@@ -8,7 +8,8 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.mechanisms.channels import Channels
 from gccore.mechanisms.system.fit_direct import LEAST_CHANCE
-from gccore.mechanisms.system.fitting import Chosen, fit_system
+from gccore.mechanisms.system.fitting import Setting, fit_system
+from gccore.mechanisms.system.offered import Chosen
 from gccore.mechanisms.terms import NO_PARTNER, Term
 from gccore.pipeline.preparing import Prepared
 from gccore.prepare.calendar import TREND, TRIAL_DRIFT, TRIAL_OFFSET
@@ -72,13 +73,9 @@ def kept_mechanisms(
         chosen[at] = Chosen([], dict.fromkeys(places, 1.0), {it: [0] for it in places}, {})
     lines = [TRIAL_OFFSET, TRIAL_DRIFT] if len(prepared.series.trial_starts) > 1 else [TREND]
     kinds = [*prepared.clock, *lines * recipe.detrend]
-    lags, is_closed = (
-        (recipe.max_lag, affordable),
-        {*recipe.assume} >= {"complete", "separate_sensors"},
-    )
-    return fit_system(
-        prepared.series, prepared.data, channels, chosen, kinds, lags, is_closed
-    ).to_dict()
+    is_closed = {*recipe.assume} >= {"complete", "separate_sensors"}
+    setting = Setting(kinds, recipe.max_lag, affordable, is_closed)
+    return fit_system(prepared.series, prepared.data, channels, chosen, setting).to_dict()
 
 
 def _chosen(

@@ -33,9 +33,7 @@ def routes(run: Rerun, target: int) -> tuple[dict[Route, float], float]:
         *_beginnings(inputs, np.abs(slopes).mean(axis=(1, 2)), columns.owners, source, target)
     ]
     # A state is a route's beginning, at one of the columns of the channel that it has come to.
-    states = {
-        (it, column): 0 for it in beginnings for column in columns.of_channel(it[-1]).tolist()
-    }
+    states = {(it, column): 0 for it in beginnings for column in columns.of_channel(it[-1])}
     states = dict(zip(states, count()))
     moves = []
     for (route, column), state in states.items():

@@ -78,8 +78,12 @@ class Columns:
             greatest=greatest,
         )
 
-    def of_channel(self, channel: int) -> Array:
-        return np.flatnonzero(self.owners == channel)
+    def of_channel(self, channel: int) -> range:
+        return range(self._firsts[channel], self._firsts[channel + 1])
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return [*map(int, np.searchsorted(self.owners, np.arange(len(self.channels) + 1)))]
 
     def name_of(self, column: int) -> str:
         """That of its channel."""
@@ -94,7 +98,7 @@ class Columns:
         """Of the nodes."""
         found = []
         for at, name in enumerate(self.channels[: self.nodes]):
-            first = int(np.searchsorted(self.owners, at))
+            first = self.of_channel(at)[0]
             names = [f"{name}={it}" for it in self.levels.get(name, ())] or [name]
             found += [Reading(it, first + n, self.turns.get(name)) for n, it in enumerate(names)]
         return found

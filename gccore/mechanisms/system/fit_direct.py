@@ -9,7 +9,7 @@ from scipy import special
 from gccore.base.arrays import Array
 from gccore.mechanisms.system.direct import Direct
 from gccore.mechanisms.system.offered import Offered
-from gccore.mechanisms.system.rows import Rows, products_of
+from gccore.mechanisms.system.rows import Rows, Sums, among, products_of
 from gccore.mechanisms.system.terms import ColumnTerm, Terms
 from gccore.prepare.nuisance import Nuisance
 
@@ -30,20 +30,25 @@ class Kept(NamedTuple):
 
 
 def keep(
-    rows: Rows, target: int, offered: Offered, design: Array, nuisance: Nuisance, is_closed: bool
+    rows: Rows,
+    target: int,
+    offered: Offered,
+    sums: Sums,
+    nuisance: Nuisance | None,
+    is_closed: bool,
 ) -> Kept:
-    """`is_closed` says that no shock is shared. design is as `Rows.design` gives it."""
-    terms, owners = offered.every, rows.columns.owners
-    design = nuisance.remove(design)
-    products = products_of(design if (seen := rows.seen[target]).all() else design[:, seen])
-    spare = max(int(seen.sum()) - nuisance.size, 1)
+    """`is_closed` says that no shock is shared. With no nuisance, only the clock is removed."""
+    terms, owners, clock = offered.every, rows.columns.owners, len(rows.clock)
+    if nuisance:
+        design = nuisance.remove(rows.design(target, terms)[clock:])
+        products = products_of(design.compress(rows.seen[target], axis=1))
+    else:
+        products = _given(sums.whole, clock)
+    spare = max(sums.rows - (nuisance.size if nuisance else clock), 1)
     chosen, lagged = len(offered.chosen), len(terms) - len(offered.at_once)
     gains = _gains(products, chosen, spare)
-    chances = np.r_[
-        np.ones(chosen),
-        _chances(offered, gains[: lagged - chosen], spare),
-        np.zeros(len(offered.at_once)),
-    ]
+    chances = np.zeros(len(terms))
+    chances[:chosen], chances[chosen:lagged] = 1, _chances(offered, gains[: lagged - chosen], spare)
     for at in lagged + np.flatnonzero(gains[lagged - chosen :] > CLEAR_CHI_SQUARE):
         source = owners[terms[at].column]
         theirs = np.array([owners[it.column] == source for it in offered.chosen], dtype=bool)
@@ -51,9 +56,8 @@ def keep(
             products, np.r_[np.flatnonzero(~theirs), at], np.flatnonzero(theirs), spare
         )
         chances[at] = LIKELY_AT_ONCE if is_all else MAYBE_AT_ONCE
-    kept = np.flatnonzero(chances > LEAST_CHANCE)
-    ours = np.r_[kept, len(terms)]
-    upper = products[ours][:, ours][np.tri(len(ours), dtype=bool).T]
+    kept = np.flatnonzero(chances > LEAST_CHANCE).tolist()
+    upper = among(products, [*kept, -1])[np.tri(len(kept) + 1, dtype=bool).T]
     return Kept({terms[at]: chances[at] for at in kept}, upper, spare)
 
 

@@ -1,15 +1,18 @@
 """Fitting a forecaster. Each step is taken twice: in all the rows, and without those held out."""
 
 from collections.abc import Sequence
+from itertools import compress
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
 
 from gccore.base.arrays import Array
+from gccore.base.caps import MOST_SHARED_INPUTS
 from gccore.mechanisms.system.forecaster import Forecaster
 from gccore.mechanisms.system.offered import Offered
-from gccore.mechanisms.system.rows import Rows, products_of, regressed
+from gccore.mechanisms.system.rows import Rows, Sums, among, products_of, regressed
 from gccore.mechanisms.system.terms import ColumnTerm, Terms
 
 # Bends must lower the error by this share, in the held-out rows and in the rest. Those that gain
@@ -34,61 +37,51 @@ class Own(NamedTuple):
     errors: Array  # (3, row): fitted to all rows; to those not held out; and so, by its own past
 
 
-def fit_own(rows: Rows, target: int, offered: Offered, design: Array) -> Own:
-    """design is as `Rows.design` gives it, for every term that is offered."""
-    terms, clock, count = offered.every, len(rows.clock), int(rows.seen[target].sum())
-    design = np.vstack([rows.clock, design]) * rows.seen[target]
-    whole = products_of(design)
-    held = design[:, rows.held] @ design[:, rows.held].T
-    owners = rows.columns.owners
-    rest, chosen = whole - held, clock + np.arange(len(offered.chosen))
-    straight = chosen[[it.is_line for it in offered.chosen]]
-    lags = {
-        clock + at: it.lag
-        for at, it in enumerate(terms)
-        if it.is_line and it.lag and owners[it.column] == owners[target]
-    }
-    own = np.array(sorted(lags, key=lags.__getitem__), dtype=int)
+def fit_own(rows: Rows, target: int, offered: Offered, sums: Sums) -> Own:
+    """The sums are of every term that is offered."""
+    (design, whole, held, count), clock = sums, len(rows.clock)
+    terms, rest = dict(enumerate(offered.every, clock)), whole - held
+    ours = rows.columns.of_channel(rows.columns.owners[target])
+    own = [at for at, it in terms.items() if it.column in ours and it.lag and it.is_line]
+    own.sort(key=lambda at: terms[at].lag)
+    chosen = range(clock, clock + len(offered.chosen))
+    bends = [at for at in chosen if not terms[at].is_line]
+    lines = [at for at in chosen if terms[at].is_line]
     # Its own lags were chosen in the steady series, and this one may need more.
-    straight = np.union1d(
-        straight, _needed(whole, np.r_[:clock, np.setdiff1d(straight, own)], own, count)
-    )
-    ticking, chosen = _of_the_clock(whole, clock, straight, count), np.union1d(straight, chosen)
-    places = np.r_[ticking, straight]
-    trial = regressed(rest, places)
-    if len(straight) < len(chosen):
-        bent = regressed(rest, np.r_[ticking, chosen])
+    needed = _needed(whole, [*range(clock), *(it for it in lines if it not in own)], own, count)
+    lines = sorted({*lines, *needed})
+    ticking = _of_the_clock(whole, clock, lines, count)
+    trial = regressed(rest, ticking + lines)
+    if bends:
+        bent = regressed(rest, ticking + lines + bends)
         if all(bent @ it @ bent < (1 - LEAST_GAIN) * (trial @ it @ trial) for it in (held, rest)):
-            places, trial = np.r_[ticking, chosen], bent
-    filters = np.array([regressed(whole, places), trial, regressed(rest, np.r_[ticking, own])])
-    kept = places[len(ticking) :]
-    weights = -filters[0, np.r_[:clock, kept]]
-    return Own([terms[at - clock] for at in kept], weights, filters @ design)
+            lines, trial = lines + bends, bent
+    filters = np.array([regressed(whole, ticking + lines), trial, regressed(rest, ticking + own)])
+    return Own([terms[at] for at in lines], -filters[0, [*range(clock), *lines]], filters @ design)
 
 
-def _gains(products: Array, order: Array, rows: int) -> Array:
+def _gains(products: Array, order: list[int], rows: int) -> Array:
     """The chi-square that each of those terms gains, given the ones before it."""
-    places = np.r_[order, len(products) - 1]
-    last = np.linalg.cholesky(products[places][:, places])[-1]
+    last = np.linalg.cholesky(among(products, [*order, -1]))[-1]
     return np.asarray(rows * np.square(last[:-1] / last[-1]))
 
 
-def _needed(products: Array, given: Array, lags: Array, rows: int) -> Array:
+def _needed(products: Array, given: list[int], lags: list[int], rows: int) -> list[int]:
     """The first few of those lags, as many as pay their price."""
-    gains = _gains(products, np.r_[given, lags], rows)[len(given) :]
-    return lags[: np.r_[0, np.cumsum(gains - LAG_PRICE)].argmax()]
+    gains = _gains(products, given + lags, rows)[len(given) :]
+    return lags[: np.argmax([0, *(gains - LAG_PRICE).cumsum()])]
 
 
-def _of_the_clock(products: Array, size: int, others: Array, rows: int) -> Array:
+def _of_the_clock(products: Array, size: int, others: list[int], rows: int) -> list[int]:
     """The places of the clock's terms that this column has a use for. A wave is two of them."""
-    gains = _gains(products, np.r_[0, others, 1:size], rows)[1 + len(others) :]
-    waves = np.tile(gains[1:].reshape(2, -1).sum(axis=0) > WAVE_PRICE + 2 * np.log(size / 2), 2)
-    return np.flatnonzero(np.r_[True, gains[0] > TREND_PRICE, waves])
+    gains = _gains(products, [0, *others, *range(1, size)], rows)[1 + len(others) :]
+    waves = (gains[1:].reshape(2, -1).sum(axis=0) > WAVE_PRICE + 2 * log(size / 2)).tolist()
+    return [*compress(range(size), [True, gains[0] > TREND_PRICE, *waves, *waves])]
 
 
 def order_for(rows: int, columns: int, max_lag: int) -> tuple[int, int]:
     """The lags of the autoregression on components, and how many components it has at most."""
-    inputs = max(rows // ROWS_PER_INPUT, 1)
+    inputs = min(max(rows // ROWS_PER_INPUT, 1), MOST_SHARED_INPUTS)
     components = min(columns, MOST_COMPONENTS, inputs)
     wanted = max(max_lag, min(USUAL_INPUTS // components, LONGEST_ORDER))
     return max(min(wanted, inputs // components), 1), components

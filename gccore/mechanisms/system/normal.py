@@ -125,19 +125,22 @@ def _swells(scores: Array, seen: Array) -> Array:
         largest = chi_squares(counts.clip(1), *sums).max(axis=2)
         usual = 2 * np.log(rows / step) + USUAL_EXCESS
         found.append((largest / usual).clip(1) ** CAUTION)
-    # Where large errors follow large errors, a burst can last longer than any that was seen.
-    sizes = np.abs(scores[0]) - seen * np.abs(scores[0]).sum(axis=1, keepdims=True) / seen.sum(
-        axis=1, keepdims=True
-    ).clip(1)
-    sums = totals(sizes)
-    sums = sums[:, BURST:] - sums[:, :-BURST]
-    echo = np.square(sums).mean(axis=1) / BURST / np.square(sizes).mean(axis=1).clip(1e-9)
-    echo = (echo - np.sqrt(4 * BURST / 3 / rows)).clip(1)  # less its standard error
-    swells = np.stack(found, axis=-1)
-    swells[1] = np.maximum(
-        swells[1], echo[:, None] ** (CAUTION * np.log(LENGTHS) / np.log(BURST)).clip(max=3)
-    )
+    swells, powers = np.stack(found, axis=-1), CAUTION * np.log(LENGTHS) / np.log(BURST)
+    swells[1] = np.maximum(swells[1], _clustering(scores[0], seen)[:, None] ** powers.clip(max=3))
     return np.maximum.accumulate(swells, axis=-1)
+
+
+def _clustering(scores: Array, seen: Array) -> Array:
+    """(column,): by how much large errors that follow each other swell the variance of a sum.
+
+    Where they do, a burst can come that lasts longer than any that was seen.
+    """
+    sizes = np.abs(scores)
+    sizes -= seen * (sizes.sum(axis=1) / seen.sum(axis=1).clip(1))[:, None]
+    running, length = totals(sizes), min(BURST, sizes.shape[1])
+    sums = running[:, length:] - running[:, :-length]
+    ratio = np.square(sums).mean(axis=1) / length / np.square(sizes).mean(axis=1).clip(1e-9)
+    return np.asarray((ratio - np.sqrt(4 * length / 3 / sizes.shape[1])).clip(1))  # less its error
 
 
 def repeats(original: Array) -> tuple[Array, Array]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.mechanisms.system.columns import Columns
-from gccore.mechanisms.system.terms import ColumnTerm, Terms
+from gccore.mechanisms.system.terms import NO_PARTNER, ColumnTerm
 
 RIDGE = 1e-10  # of a term's sum of squares, so that terms which fix each other can be solved
 
@@ -22,14 +23,51 @@ class Rows:
     clock: Array  # (term, row)
 
     def design(self, target: int, terms: Sequence[ColumnTerm]) -> Array:
-        """(term + 1, row), with the target last."""
-        found = Terms.of([[*terms, ColumnTerm(target, 0)]]).at(
-            self.values, self.samples, self.columns
+        """(variable, row): the clock's terms, those terms, and last the target."""
+        design, samples = (
+            np.empty((len(self.clock) + len(terms) + 1, len(self.samples))),
+            self.samples,
         )
-        for at, term in enumerate(terms):
+        design[: len(self.clock)] = self.clock
+        is_unbroken = samples[-1] - samples[0] + 1 == len(samples)
+
+        def at_lag(column: int, lag: int) -> Array:
+            rows = slice(samples[0] - lag, samples[-1] + 1 - lag) if is_unbroken else samples - lag
+            return self.values[column, rows]
+
+        # It is as `Terms.at`, within the range that was seen. One by one, they stay in the cache.
+        for row, term in zip(
+            design[len(self.clock) :], [*terms, ColumnTerm(target, 0)], strict=True
+        ):
+            own = at_lag(term.column, term.lag)
+            row[:] = (
+                own
+                if term.knot is None
+                else own > term.knot
+                if term.jumps
+                else np.maximum(own, term.knot)
+            )
+            if term.partner != NO_PARTNER:
+                row *= at_lag(term.partner, term.partner_lag)
             if term.ramp:
-                found[at] *= np.interp(self.samples, term.ramp, [0, 1])
-        return found
+                row *= np.interp(samples, term.ramp, [0, 1])
+        return design
+
+    def sums(self, target: int, terms: Sequence[ColumnTerm]) -> "Sums":
+        design = self.design(target, terms)
+        if not (seen := self.seen[target]).all():
+            design *= seen
+        held = design.compress(self.held, axis=1)
+        return Sums(design, products_of(design), held @ held.T, int(np.count_nonzero(seen)))
+
+
+class Sums(NamedTuple):
+    """One column's variables, and their sums of products in the rows where it was seen."""
+
+    design: Array  # as `Rows.design` gives it, with 0 in the other rows
+    whole: Array
+    held: Array  # in those of them that are held out
+    rows: int
 
 
 def products_of(variables: Array) -> Array:
@@ -39,11 +77,12 @@ def products_of(variables: Array) -> Array:
     return np.asarray(products)
 
 
-def regressed(products: Array, places: Array) -> Array:
+def among(products: Array, places: Sequence[int]) -> Array:
+    return products.take(places, axis=0).take(places, axis=1)
+
+
+def regressed(products: Array, places: list[int]) -> Array:
     """The weights (variable,) that leave the last variable's error, given those at `places`."""
-    weights = np.zeros(len(products))
-    weights[places], weights[-1] = (
-        -np.linalg.solve(products[places][:, places], products[places, -1]),
-        1,
-    )
+    weights, ours = np.zeros(len(products)), among(products, [*places, -1])
+    weights[places], weights[-1] = -np.linalg.solve(ours[:-1, :-1], ours[-1, :-1]), 1
     return weights
