@@ -22,7 +22,6 @@ from gccore.evaluation import simulate
 
 FIRST_SEED, SEEDS = 1000, 5  # nothing was tuned on these
 FITTED_SHARE, MOST_ORIGINS, STEPS, SAMPLES = 0.7, 300, 5, 1500
-LONGEST_ORDER = 15  # of the VAR, which AIC chooses
 GIVEN_SAMPLES = 200  # before each origin
 Maker = Callable[[int], Any]
 
@@ -82,26 +81,30 @@ def compared(data: Any) -> dict[str, list[float]]:
     """At 1 and 5 steps. Each channel's errors are in its own standard deviations."""
     values, cut = np.asarray(data), int(FITTED_SHARE * len(data))
     result, whole = gccore.fit(data[:cut]), pd.DataFrame(values).interpolate().bfill().to_numpy()
-    longest = min(LONGEST_ORDER, cut // (4 * values.shape[1]))
-    peer = VAR(whole[:cut]).fit(max(VAR(whole[:cut]).select_order(longest).aic, 1))
+    # AIC chooses the VAR's order: as far as statsmodels looks by default, and then up to 10.
+    limits = (min(it, cut // (3 * values.shape[1])) for it in (round(12 * (cut / 100) ** 0.25), 10))
+    peers = [VAR(whole[:cut]).fit(max(VAR(whole[:cut]).select_order(it).aic, 1)) for it in limits]
     origins = np.unique(np.linspace(cut, len(values) - STEPS, MOST_ORIGINS).astype(int))
     ours = [result.forecast(STEPS, data[max(it - GIVEN_SAMPLES, 0) : it]) for it in origins]
     mean, low, high = (
         np.array([it[key] for it in ours]).reshape(len(origins), STEPS, -1)
         for key in ("mean", "low", "high")
     )
-    theirs = np.array([peer.forecast(whole[it - peer.k_ar : it], STEPS) for it in origins])
+    theirs = [
+        np.array([peer.forecast(whole[it - peer.k_ar : it], STEPS) for it in origins])
+        for peer in peers
+    ]
     truth = values[origins[:, None] + np.arange(STEPS)]
     errors = [
         np.nanmean(np.square((it - truth) / whole[:cut].std(axis=0)), axis=(0, 2))
-        for it in (mean, theirs)
+        for it in (mean, *theirs)
     ]
     covered = ((low <= truth) & (truth <= high)).sum(axis=(0, 2)) / np.isfinite(truth).sum(
         axis=(0, 2)
     )
     return {
         "ours": errors[0][[0, -1]].tolist(),
-        "theirs": errors[1][[0, -1]].tolist(),
+        "theirs": [it[[0, -1]].tolist() for it in errors[1:]],
         "covered": covered[[0, -1]].tolist(),
     }
 
@@ -110,7 +113,11 @@ def _row(name: str, each: list[dict[str, Any]]) -> list[str]:
     ours, theirs, covered = (
         np.mean([it[key] for it in each], 0) for key in ("ours", "theirs", "covered")
     )
-    return [name, *(f"{it:.2f}" for it in ours / theirs), *(f"{it:.1%}" for it in covered)]
+    return [
+        name,
+        *(f"{it:.2f}" for it in (ours / theirs).ravel()),
+        *(f"{it:.1%}" for it in covered),
+    ]
 
 
 def main() -> None:
@@ -118,7 +125,15 @@ def main() -> None:
     parser.add_argument("--data", type=Path)
     parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     asked = parser.parse_args()
-    header = ["Data", "Error, 1 step", "5 steps", "Covered, 1 step", "5 steps"]
+    header = [
+        "Data",
+        "Error, 1 step",
+        "5 steps",
+        "To order 10: 1 step",
+        "5 steps",
+        "Covered, 1 step",
+        "5 steps",
+    ]
     seeds = range(asked.first_seed, asked.first_seed + SEEDS)
 
     def measured(name: str, make: Callable[[], Any]) -> dict[str, Any]:

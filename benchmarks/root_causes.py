@@ -4,16 +4,20 @@ python -m benchmarks.root_causes [--data FOLDER]
 """
 
 import argparse
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.random import Generator
 
 import gccore
 from benchmarks import worlds
 from benchmarks.cells import cell, print_table
+from benchmarks.kinds.pieces import wandering
 from gccore.base.arrays import Array
+from gccore.evaluation import simulate
 
 FIRST_SEED, SEEDS, NORMAL_STRETCHES = 1000, 40, 5  # nothing was tuned on those seeds
 SAMPLES, STRETCH, ONSET = 1500, 150, 50
@@ -73,6 +77,42 @@ def simulated(kind: str, holes: float, seed: int) -> dict[str, Any]:
             np.mean([(asked(it).q_value <= 0.05).any() for it in normal])
         )
     return found
+
+
+def _garch(rng: Generator, shape: tuple[int, int]) -> Array:
+    values, variances = rng.normal(size=shape), np.ones(shape[1])
+    for now in range(1, len(values)):
+        variances = 0.05 + 0.1 * values[now - 1] ** 2 + 0.85 * variances
+        values[now] *= np.sqrt(variances)
+    return values
+
+
+AWKWARD: dict[str, Callable[[Generator, tuple[int, int]], Array]] = {
+    "Student's t, 3 degrees of freedom": lambda rng, shape: rng.standard_t(3, shape),
+    "GARCH": _garch,
+    "Counts, 0.1 a sample": lambda rng, shape: 1.0 * rng.poisson(0.1, shape),
+    "Switches": lambda rng, shape: 1.0 * (wandering(rng, shape, 0.95) > 1),
+    "Log-normal": lambda rng, shape: np.exp(wandering(rng, shape, 0.7)),
+    "Random walks": lambda rng, shape: rng.normal(size=shape).cumsum(axis=0),
+    "Lorenz-96": lambda rng, shape: simulate.lorenz96(*shape, int(rng.integers(2**30)))[0].values,
+}
+
+
+def with_no_fault(name: str, seed: int) -> dict[str, Any]:
+    """The share of the stretches after a fit that call a cause, for a short fit and a long one."""
+    shares = []
+    for samples in (300, SAMPLES):
+        values = AWKWARD[name](
+            np.random.default_rng(seed), (samples + NORMAL_STRETCHES * STRETCH, 6)
+        )
+        result, stretches = (
+            gccore.fit(values[:samples]),
+            np.split(values[samples:], NORMAL_STRETCHES),
+        )
+        shares.append(
+            float(np.mean([(result.root_causes(it).q_value <= 0.05).any() for it in stretches]))
+        )
+    return {"shares": shares}
 
 
 def real(path: Path) -> list[str]:
@@ -151,6 +191,13 @@ def main() -> None:
         "Onset's median error",
     ]
     print_table("Over all the systems", header, rows)
+    rows = []
+    for name in AWKWARD:
+        each = [cell(f"root_causes/{name}-{it}", partial(with_no_fault, name, it)) for it in seeds]
+        rows.append([name, *(f"{it:.0%}" for it in np.mean([it["shares"] for it in each], axis=0))])
+    print_table(
+        "No fault: stretches that call one", ["Data", "Fitted to 300", f"To {SAMPLES}"], rows
+    )
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ export function asking(job, signal, offer, which) {
     const save = (form) => h("button.quiet", { onclick: acting(line, () => saveAs("POST", `${path}?format=${form}`, body)) }, form.toUpperCase());
     const [image, { summary }] = [h("img", { alt: reply.answer }), reply];
     URL.revokeObjectURL(shown.querySelector("img")?.src);
-    fill(shown, h("p.said", {}, reply.answer), reply.notes.length > 0 && bullets(reply.notes), summary.rows.length > 0 && [h("h3", {}, summary.title), table(summary)], summary.rest && h("p.faint", {}, summary.rest), h("div.row", {}, "Download", ["csv", "png", "svg"].map(save)));
+    fill(shown, h("p.said", {}, reply.answer), reply.notes.length > 0 && bullets(reply.notes), summary.rows.length > 0 && [h("h3", {}, summary.title), summary.about && h("p.faint", {}, summary.about), table(summary)], summary.rest && h("p.faint", {}, summary.rest), h("div.row", {}, "Download", ["csv", "png", "svg"].map(save)));
     image.src = URL.createObjectURL(await request("POST", `${path}?format=svg`, body, (drawn) => drawn.blob()));
     shown.lastChild.before(h("div.scroll", {}, image));
   }

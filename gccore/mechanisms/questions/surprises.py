@@ -76,10 +76,10 @@ class Scan:
         """Among equals it takes the latest, so that an onset is never a sample that is missing."""
         last = self.counts.shape[1] - 2
         backwards = np.minimum(np.arange(last, -1, -1), stops[:, None])
-        found = self._chi_squares(backwards, stops[:, None])
+        found = self._chi_squares(backwards, stops[:, None], leverage=0)  # or it would dilute that
         return np.asarray(np.minimum(last - found.argmax(axis=1), stops - 1))
 
-    def _chi_squares(self, starts: Array, stops: Array) -> Array:
+    def _chi_squares(self, starts: Array, stops: Array, leverage: float = LEVERAGE) -> Array:
         """(column, stretch). Both are (column, stretch), or have one row for all."""
 
         def within(running: Array, owners: Array | slice = slice(None)) -> Array:
@@ -97,14 +97,14 @@ class Scan:
         far[theirs] += np.add.reduceat(np.square(within(self.inputs, targets)), firsts)
         # What is normal is itself known only from so many samples.
         doubt = (
-            1 + (2 * counts + LEVERAGE * np.minimum(far / counts, counts * FARTHEST**2)) / samples
+            1 + (2 * counts + leverage * np.minimum(far / counts, counts * FARTHEST**2)) / samples
         )
         found = (chi_squares(counts, within(self.sums), within(self.squares)) / swells).max(
             0
         ) / doubt
         sizes = within(self.sizes, targets)
         spreads = np.maximum(
-            within(self.spreads, targets), sizes * (1 + LEVERAGE * sizes / samples)
+            within(self.spreads, targets), sizes * (1 + leverage * sizes / samples)
         )
         slopes = (np.square(within(self.crossed, targets)) / (spreads + 1e-12)).min(axis=0)
         best = np.maximum.reduceat(slopes, firsts) / swells[0, theirs] - 2 * np.log(many)[:, None]

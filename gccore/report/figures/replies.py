@@ -89,7 +89,7 @@ def _paths(reply: Reply, question: Paths) -> Figure:
     )
     axes.set_yticks(range(len(table)), names, fontsize=9)
     axes.axvline(0, color=GREY, linewidth=0.6)
-    axes.invert_yaxis()
+    axes.set_ylim(len(table), -1)
     span = spell_lag(reply.result, question.steps)
     axes.set_xlabel(f"effect on {label(question.target)} of a push of 1, summed over {span}")
     axes.set_title("No route is likely." * table.empty, fontsize=10)

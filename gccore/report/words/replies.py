@@ -47,13 +47,13 @@ def reply_summary(reply: Reply, most: int = MOST_ROWS) -> Summary:
         )
         last = table[table.step == question.steps].set_index("channel")
         rows = [
-            [name, _spelled(it, "effect"), str(it.step), _spelled(last.loc[name], "effect")]
+            [name, _spelled(it, "effect"), f"{it.step:g}", _spelled(last.loc[name], "effect")]
             for name, it in _peaks(reply).iterrows()
         ]
     elif isinstance(question, Paths):
         title, header = "The routes of a push of 1", ["Path", "Effect", "Share"]
         rows = [
-            [path, number(effect), f"{share:.0%}" * bool(np.isfinite(share))]
+            [path, _rounded(effect), f"{share:.0%}" * bool(np.isfinite(share))]
             for path, effect, share in table.itertuples(index=False)
         ]
     else:
@@ -71,7 +71,9 @@ def reply_summary(reply: Reply, most: int = MOST_ROWS) -> Summary:
             ]
             for it in table.dropna(subset="surprise").itertuples()
         ]
-    return Summary(title, header, rows[:most], len(rows), f"{question.name}.csv")
+    about = "The errors are squared, one step ahead, as a share of the channel's variance."
+    about *= isinstance(question, Forecast)
+    return Summary(title, header, rows[:most], len(rows), f"{question.name}.csv", about)
 
 
 def spell_time(time: Any) -> str:
@@ -150,25 +152,32 @@ def _peaks(reply: Reply) -> pd.DataFrame:
 
 
 def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
-    peaks, span = _peaks(reply), spell_lag(reply.result, question.steps)
-    clear = peaks[(peaks.low * peaks.high > 0) & peaks.effect.notna()]
-    effects = [
-        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {abs(it.effect):.3g} "
-        f"(at step {it.step})"
-        for name, it in clear.head(MOST_NAMED).iterrows()
-    ]
-    more = [f"moves {counted(len(clear) - MOST_NAMED, 'more channel')}"] * (len(clear) > MOST_NAMED)
-    if effects:
-        yield f"{what_is_done(question)} {with_and([*effects, *more])}."
-    else:
-        yield f"{what_is_done(question)} moves no other channel for sure within {span}."
-    if likely := [*peaks.index[(peaks.effect.fillna(0) != 0) & ~peaks.index.isin(clear.index)]]:
-        yield f"It probably moves {some(likely, 'channel')}, but the interval holds 0."
+    peaks, done = _peaks(reply), what_is_done(question)
+    moved = peaks[peaks.effect.fillna(0) != 0]
+    clear, likely = (moved[(moved.low * moved.high > 0) == it] for it in (True, False))
+    if len(clear):
+        yield f"{done} {_effects(clear)}."
+    if len(likely):
+        holds = "that interval holds" if len(likely) == 1 else "those intervals hold"
+        yield f"{'It' if len(clear) else done} probably {_effects(likely)}, but {holds} 0."
+    if moved.empty:
+        span = spell_lag(reply.result, question.steps)
+        yield f"{done} is not known to move another channel within {span}."
     if unsure := [*peaks.index[peaks.effect.isna()]]:
         yield (
             f"The graph is too unsure to say whether it reaches {some(unsure, 'channel')}, so only "
             "an interval is given."
         )
+
+
+def _effects(peaks: pd.DataFrame) -> str:
+    effects = [
+        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {_rounded(abs(it.effect))} "
+        f"(at step {it.step:g})"
+        for name, it in peaks.head(MOST_NAMED).iterrows()
+    ]
+    more = len(peaks) - MOST_NAMED
+    return with_and([*effects, *[f"moves {counted(more, 'more channel')}"] * (more > 0)])
 
 
 def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
@@ -184,14 +193,14 @@ def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
     else:
         yield (
             f"Summed over {span}, a push of 1 in {question.source} moves {question.target} by "
-            f"{table.effect.sum():.3g}."
+            f"{_rounded(table.effect.sum())}."
         )
         first = table.iloc[0]
         if first.path != OTHER_ROUTES:
             part = (
                 "all of it"
                 if len(table) == 1
-                else f"{first.effect:.3g}, the most of {counted(len(table), 'route')}"
+                else f"{_rounded(first.effect)}, the most of {counted(len(table), 'route')}"
             )
             yield f"{first.path} carries {part}."
 
@@ -251,5 +260,10 @@ def _spelled(row: Any, key: str) -> str:
     values: Sequence[float] = row[key], row["low"], row["high"]
     width, largest = values[2] - values[1], max(abs(values[1]), abs(values[2]))
     digits = int(np.clip(np.log10(largest / width) + 3, 3, 12)) if width > 0 else 4
-    value, low, high = (number(it + 0, digits) for it in values)
+    value, low, high = (_rounded(it, digits) for it in values)
     return f"{value if np.isfinite(values[0]) else 'unsure'} ({low} to {high})"
+
+
+def _rounded(value: float, digits: int = 3) -> str:
+    """With no exponent, unless it is tiny or huge."""
+    return f"{float(f'{value:.{digits}g}') + 0:,.12g}"
