@@ -16,7 +16,16 @@ PAGES = [
     "README.md",
     *(
         f"docs/{it}.md"
-        for it in ("examples", "sources", "models", "changing", "studies", "service")
+        for it in (
+            "examples",
+            "questions",
+            "textbook",
+            "sources",
+            "models",
+            "changing",
+            "studies",
+            "service",
+        )
     ),
 ]
 
@@ -55,6 +64,8 @@ def test_the_examples_run_and_find_what_they_say(tmp_path):
     alpha = Result.load(tmp_path / "bands").bands[2]["edges"]
     assert ("F7", "T3") in [(edge["source"], edge["target"]) for edge in alpha]
     assert Result.load(tmp_path / "table").impulse_responses.shape == (4, 4, 13)
+    figures = "ahead/forecast", "shock/what_if", "routes/paths", "causes", "levels/history"
+    assert all((tmp_path / f"{it}.png").exists() for it in figures)
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
 
 

@@ -43,7 +43,7 @@ def root_causes(
     trend = np.outer(
         system.forecaster.of_clock[:, 1] != 0, system.clock.terms(ticks)[1] * np.sqrt(12)
     )
-    scan = Scan.of(system, errors, terms.targets[_strongest_terms(system)], inputs, trend)
+    scan = Scan.of(system, errors, terms.only(_strongest_terms(system)), inputs, trend)
     by_errors, by_runs = scan.best(), stuck(system.normal, system.samples, original)
     is_stuck = (by_runs.nats > by_errors.nats) | (by_runs.nats > np.log(len(values) / fdr))
     found = Surprises(*np.where(is_stuck, by_runs, by_errors))

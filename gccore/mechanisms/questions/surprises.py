@@ -15,6 +15,7 @@ from scipy import special
 from gccore.base.arrays import Array
 from gccore.mechanisms.system.normal import PLACES_PER_LENGTH, Normal, chi_squares, repeats, totals
 from gccore.mechanisms.system.system import System
+from gccore.mechanisms.system.terms import Terms
 
 # About how many independent tests a stretch of each length makes, for each that would fit in the
 # data side by side. Tuned on simulated autoregressions with no fault.
@@ -22,6 +23,7 @@ TESTS_PER_LENGTH = 8
 # A weight is known only so well, which counts for more where its input is far from its usual. Near
 # a unit root it is biased too, and so is this many times as uncertain in variance.
 LEVERAGE, FARTHEST = 4, 8  # the second is in standard deviations, and bounds what that excuses
+WANDERS = 20  # a channel that forgets its past no more often in the fit may have a unit root
 BEYOND_DOUBT = 40  # a chi-square
 
 
@@ -45,18 +47,23 @@ class Scan:
     crossed: Array  # (way, input, ·), of its target's score times the input
     spreads: Array  # the same, of its square
     sizes: Array  # (input, ·), of the input's square
-    inputs: Array  # the same, of the input itself
+    inputs: Array  # the same, of the input itself, as far as its weight is in doubt
     trend: Array  # (column, ·), of the trend in standard units, for those that have one
 
     @classmethod
-    def of(cls, system: System, errors: Array, targets: Array, inputs: Array, trend: Array) -> Self:
-        """errors is (column, sample), in standard units, and NaN if missing. So are the inputs."""
-        seen, scores = np.isfinite(errors), system.normal.scores(errors)
+    def of(cls, system: System, errors: Array, terms: Terms, inputs: Array, trend: Array) -> Self:
+        """errors is (column, sample), in standard units, and NaN if missing. So are the inputs.
+
+        A channel that does not wander is never excused by being far from its own usual.
+        """
+        seen, scores, targets = np.isfinite(errors), system.normal.scores(errors), terms.targets
         inputs = np.nan_to_num(inputs) * seen[targets]
         crossed = scores[:, targets] * inputs
+        forgetting = (1 - system.forecaster.memories[terms.columns]) * system.samples
+        doubted = np.maximum(WANDERS / forgetting.clip(WANDERS), (terms.columns != targets) / 2)
         of_columns = map(totals, (seen, scores, scores**2))
-        of_inputs = map(totals, (crossed, crossed**2, inputs**2, inputs, trend * seen))
-        return cls(system, targets, *of_columns, *of_inputs)
+        of_inputs = map(totals, (crossed, crossed**2, inputs**2, inputs * doubted[:, None]))
+        return cls(system, targets, *of_columns, *of_inputs, totals(trend * seen))
 
     def best(self) -> Surprises:
         count = self.counts.shape[1] - 1
