@@ -61,9 +61,8 @@ class Scan:
         crossed = scores[:, targets] * inputs
         forgetting = (1 - system.forecaster.memories[terms.columns]) * system.samples
         doubted = np.maximum(WANDERS / forgetting.clip(WANDERS), (terms.columns != targets) / 2)
-        of_columns = map(totals, (seen, scores, scores**2))
-        of_inputs = map(totals, (crossed, crossed**2, inputs**2, inputs * doubted[:, None]))
-        return cls(system, targets, *of_columns, *of_inputs, totals(trend * seen))
+        summed = seen, scores, scores**2, crossed, crossed**2, inputs**2, inputs * doubted[:, None]
+        return cls(system, targets, *map(totals, (*summed, trend * seen)))
 
     def best(self) -> Surprises:
         count = self.counts.shape[1] - 1
