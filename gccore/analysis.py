@@ -30,6 +30,7 @@ from gccore.data.step import step_of
 from gccore.data.study import Data
 from gccore.evaluation.truth import Truth
 from gccore.models.catalog import MODELS, find_model, resolve
+from gccore.prepare.again import as_read
 from gccore.prepare.expectation import done_unasked
 from gccore.prepare.steps import prepared
 from gccore.results.components import Unmixing
@@ -208,6 +209,7 @@ class Analysis:
             "seconds": round(sum(outcome.seconds for outcome in outcomes), 3),
             **json.loads(json.dumps({key: it for key, it in kinds.items() if it})),
             **self.series.origin,
+            **({"as_read": as_read(self.series)} if isinstance(self.series, Series) else {}),
             **done_unasked(self.series.outline(), self.settings),
             **{it.kind.replace(" ", "_"): it.values for it in steps},
             "given": self.settings.model_dump(

@@ -1,5 +1,6 @@
 """The HTTP API from Python."""
 
+import json
 import logging
 import math
 import time
@@ -201,7 +202,8 @@ class Client:
 
         The reply has its `answer`, `notes` and `rows`. A Result answers them too, with no service.
         """
-        return self._json("POST", _path("jobs", job_id, question.replace("_", "-")), json=given)
+        plain = json.loads(json.dumps(given, default=lambda it: it.item()))  # NumPy's numbers
+        return self._json("POST", _path("jobs", job_id, question.replace("_", "-")), json=plain)
 
     def cancel(self, job_id: str) -> Json:
         return self._json("POST", _path("jobs", job_id, "cancel"))

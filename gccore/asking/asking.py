@@ -9,16 +9,14 @@ import pandas as pd
 from gccore import report
 from gccore.asking.asked import Asked
 from gccore.asking.causes import reply_with_causes
-from gccore.asking.changes import reply_with_effects, reply_with_paths
+from gccore.asking.changes import reply_with_effects, reply_with_paths, usual_push
 from gccore.asking.forecasts import reply_with_a_forecast
-from gccore.asking.new_data import as_fitted, read_like
+from gccore.asking.new_data import as_fitted, read_like, read_options
 from gccore.base.errors import InputError, listed
-from gccore.mechanisms.system.columns import Columns
 from gccore.mechanisms.system.system import System
 from gccore.results.graph import Graph
 from gccore.results.replies import Reply
 from gccore.results.result import Result
-from gccore.runtime.records import rebuild
 from gccore.settings.questions import Forecast, Paths, Question, WhatIf
 
 MOST_AHEAD = 50_000  # channels × steps
@@ -51,21 +49,32 @@ def as_frame(reply: Reply) -> pd.DataFrame:
 
 
 def offer(result: Result) -> dict[str, Any]:
-    """For a form: each channel's usual push and last value, and how the fit's file was read."""
+    """For a form: the graphs to choose from, each channel's usual push and last value, and how
+    the fit's file was read."""
     if (kept := _any_mechanisms(result)) is None:
         return {"refusal": _why_none(result)}
-    columns: Columns = rebuild(Columns, kept["columns"])
-    last = np.array(kept["recent"]["original"], dtype=float)[:, -1]
-    middle = np.where(np.isnan(last), columns.means * (columns.differences == 0), last)
-    values = columns.without_logs(middle)
-    pushes = columns.without_logs(middle + columns.units) - values
+    columns = (system := System.from_dict(kept)).columns
+    last = system.recent.original[:, -1]
+    values = columns.without_logs(
+        np.where(np.isnan(last), columns.means * (columns.differences == 0), last)
+    )
     usual = {
-        name: {"push": float(f"{pushes[at]:.1g}"), "hold": float(f"{values[at]:.4g}")}
+        name: {"push": usual_push(system, system.recent, at), "hold": float(f"{values[at]:.4g}")}
         for name, at, _ in columns.readings
         if columns.is_amount(columns.owners[at])
     }
     endings = [Path(it).suffix[1:].lower() for it in result.provenance.get("files") or ()]
-    return {"usual": usual, "read": result.provenance.get("read") or {}, "endings": [*{*endings}]}
+    is_pooled = any(it.mechanisms for _, it in result.graphs())
+    choices: dict[str, list[Any]] = {
+        "subject": [] if is_pooled else [it.name for it in result.graph.subjects or ()],
+        "state": result.state_names(),
+    }
+    return {
+        "choices": {key: it for key, it in choices.items() if len(it) > 1},
+        "usual": usual,
+        "read": read_options(result),
+        "endings": [*{*endings}],
+    }
 
 
 def _any_mechanisms(result: Result) -> dict[str, Any] | None:

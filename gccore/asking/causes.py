@@ -7,11 +7,12 @@ from gccore.asking.asked import Asked, by_step
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.data.series import Series
+from gccore.mechanisms.questions.followers import NONE
 from gccore.mechanisms.questions.root_causes import root_causes
-from gccore.results.replies import MOST_DRAWN_CAUSES, Reply
+from gccore.results.replies import Reply
 from gccore.settings.questions import Question
 
-MOST_VALUES = 1_000_000
+MOST_VALUES, MOST_DRAWN_CAUSES = 1_000_000, 6
 
 
 def reply_with_causes(asked: Asked, question: Question) -> Reply:
@@ -20,7 +21,8 @@ def reply_with_causes(asked: Asked, question: Question) -> Reply:
     found = root_causes(asked.system, series, original, used["fdr"], asked.rng)
     called, times = found.q_values <= used["fdr"], _times(series, used.get("downsample", 1))
     names = np.array([*columns.channels[: columns.nodes], None], dtype=object)  # the last for none
-    order = np.lexsort((-np.nan_to_num(found.surprises, nan=-np.inf), ~called))
+    is_moved = called | (found.explained_by != NONE)
+    order = np.lexsort((-np.nan_to_num(found.surprises, nan=-np.inf), ~is_moved, ~called))
     table = {
         "channel": names[order].tolist(),
         "surprise": found.surprises[order].clip(0),
@@ -28,7 +30,7 @@ def reply_with_causes(asked: Asked, question: Question) -> Reply:
         "q_value": found.q_values[order],
         "explained_by": pd.Series(names[found.explained_by[order]].tolist(), dtype=object),
     }
-    first = order[:MOST_DRAWN_CAUSES]
+    first = order[: is_moved.sum() or None][:MOST_DRAWN_CAUSES]
     drawn = {"value": found.values[first], "expected": found.expected[first]}
     return Reply(
         asked.result,

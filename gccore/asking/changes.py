@@ -13,6 +13,7 @@ from gccore.data.lookup import find_name
 from gccore.mechanisms.questions.paths import routes
 from gccore.mechanisms.questions.what_if import Change, Rerun, rerun, route_chances, what_if
 from gccore.mechanisms.system.columns import Columns
+from gccore.mechanisms.system.system import Recent, System
 from gccore.results.replies import OTHER_ROUTES, UNSURE_ROUTE, Reply
 from gccore.settings.questions import Paths, WhatIf
 
@@ -37,9 +38,14 @@ def reply_with_effects(asked: Asked, question: WhatIf) -> Reply:
     push, hold = ({columns.name_of(at): value for at, value in it.items()} for it in change)
     unmoved = {*table.channel} - {*table.channel[table.effect != 0]}
     helped = (it["target"] for it in asked.graph.predictors if it["source"] in push | hold)
-    only_predicted = [it for it in dict.fromkeys(helped) if it in unmoved]
+    remarks = {
+        "only predicted": [it for it in dict.fromkeys(helped) if it in unmoved],
+        "covariates": columns.channels[columns.nodes :],
+    }
+    step_and_column = run.first_outside()
+    outside = step_and_column and (step_and_column[0], columns.name_of(step_and_column[1]))
     question = question.changed(push=push, hold=hold)
-    return Reply(asked.result, question, table, only_predicted=only_predicted)
+    return Reply(asked.result, question, table, outside=outside, remarks=remarks)
 
 
 def reply_with_paths(asked: Asked, question: Paths) -> Reply:
@@ -48,9 +54,17 @@ def reply_with_paths(asked: Asked, question: Paths) -> Reply:
     if (target := _column(columns, question.target, "target")) == source:
         raise InputError("A path is between two different channels.", "target")
     run = _rerun(asked, question.steps, Change({source: 1.0}, {}))
-    # Where 1 is more than the source ever moves, a usual push is scaled up to it.
-    push = 1.0 if (most := _largest_push(run, source)) >= 1 else most / 10
-    parts, whole = routes(replace(run, change=Change({source: push}, {})), target)
+    if _largest_push(run, source) < 1 or run.first_outside():
+        run = replace(
+            run, change=Change({source: usual_push(asked.system, asked.recent, source)}, {})
+        )
+    if outside := run.first_outside():
+        raise InputError(
+            f"Even a usual push takes {columns.name_of(outside[1])[:60]!r} outside what was "
+            f"seen, at step {outside[0]}. Ask for fewer steps.",
+            "steps",
+        )
+    (parts, whole), push = routes(run, target), run.change.push[source]
     strongest = sorted(parts, key=lambda it: -abs(parts[it]))[:MOST_ROUTES]
     rows = [(" → ".join(columns.channels[at] for at in it), parts[it]) for it in strongest]
     if abs(rest := whole - sum(effect for _, effect in rows)) > 1e-6 * abs(whole):
@@ -63,7 +77,16 @@ def reply_with_paths(asked: Asked, question: Paths) -> Reply:
         {"path": names, "effect": effects / push, "share": effects / (whole or np.nan)}
     )
     question = question.changed(source=columns.name_of(source), target=columns.name_of(target))
-    return Reply(asked.result, question, table, route_probability=chance)
+    return Reply(asked.result, question, table, route_probability=chance, scaled_push=push)
+
+
+def usual_push(system: System, recent: Recent, column: int) -> float:
+    """The size of the column's own shocks, to one digit. Its whole spread may be far more."""
+    columns, ours = system.columns, np.array([column])
+    seen = recent.original[column][np.isfinite(recent.original[column])]
+    start = seen[-1] if len(seen) else columns.means[column] * (not columns.differences[column])
+    ends = start + np.array([[0, system.forecaster.spreads[column] * columns.units[column]]])
+    return float(f"{np.ptp(columns.without_logs(ends, ours)):.1g}")
 
 
 def _rerun(asked: Asked, steps: int, change: Change) -> Rerun:
@@ -75,7 +98,11 @@ def _rerun(asked: Asked, steps: int, change: Change) -> Rerun:
 
 
 def _column(columns: Columns, name: str, option: str) -> int:
-    channel = find_name(name, columns.channels[: columns.nodes], option, "channels")
+    if (channel := find_name(name, columns.channels, option, "channels")) >= columns.nodes:
+        raise InputError(
+            f"{name[:60]!r} is a covariate, whose edges were not looked for. Fit it as a channel.",
+            option,
+        )
     if not columns.is_amount(channel):
         raise InputError(
             f"{option} takes amounts, and {name[:60]!r} is an angle or a category.", option
@@ -84,7 +111,10 @@ def _column(columns: Columns, name: str, option: str) -> int:
 
 
 def _by_column(columns: Columns, numbers: Mapping[str, float], option: str) -> dict[int, float]:
-    return {_column(columns, name, option): value for name, value in numbers.items()}
+    found = {_column(columns, name, option): value for name, value in numbers.items()}
+    if len(found) < len(numbers):  # in two spellings
+        raise InputError(f"{option}: Give each channel once.", option)
+    return found
 
 
 def _expected(run: Rerun, column: int) -> Array:

@@ -24,5 +24,6 @@ def reply_with_a_forecast(asked: Asked, question: Forecast) -> Reply:
         by_step({"step": ahead, "time": future}, names, found._asdict()),
         by_step({"time": past}, names, {"value": system.columns.read(recent.original)}),
         errors=dict(zip(names, zip(ours, own, strict=True), strict=True)),
+        remarks={"last trial": names * (not asked.new and asked.result.provenance["n_trials"] > 1)},
         counts_rows=recent.counts_rows,
     )

@@ -24,20 +24,45 @@ SAME_STEP = 0.02
 def read_like(result: Result, data: Any, read: Mapping[str, Any] | None = None) -> Series:
     """A file of the kind that was fitted takes the fit's read options, unless others are given.
 
-    A handful of samples can be fewer than the channels, so an array's axes are not left to a guess.
+    A handful of samples can be fewer than the channels, and show nothing that a reader goes by, so
+    a plain array is taken as it is.
     """
     if isinstance(data, Series):
         return data
     if read is None and isinstance(data, str | PathLike):
         endings = {Path(it).suffix.lower() for it in result.provenance.get("files") or ()}
-        read = result.provenance.get("read") if Path(data).suffix.lower() in endings else None
-    elif read is None and isinstance(data, np.ndarray) and data.ndim < 3:
-        data, count = np.atleast_2d(data), len(result.sensors or result.channels)
-        if len(data) == 1:  # to a reader, every channel of one sample is constant
-            return Series(data.astype(float), tuple(f"x{at}" for at in range(data.shape[1])))
-        is_turned = data.shape[0] == count != data.shape[1] and data.shape[1] > 2 * count
-        read = {"axes": ["channels", "time"] if is_turned else ["time", "channels"]}
+        read = read_options(result) if Path(data).suffix.lower() in endings else None
+    elif read is None and _is_plain(data):
+        values = np.atleast_2d(np.ma.filled(data.astype(float), np.nan))
+        counts = {len(result.sensors or result.channels), len(_as_read(result).get("columns", ()))}
+        is_turned = (
+            len(values) in counts
+            and values.shape[1] > 2 * len(values)
+            and values.shape[1] not in counts
+        )
+        values = np.where(np.isinf(values), np.nan, values)
+        values = values.T if is_turned else values
+        return Series(values, tuple(f"x{at}" for at in range(values.shape[1])))
     return readers.read(data, read)
+
+
+def read_options(result: Result) -> dict[str, Any]:
+    """Those of the fit's file, with the order that its dates showed."""
+    order = _as_read(result).get("date_order")
+    return ({"date_order": order} if order else {}) | (result.provenance.get("read") or {})
+
+
+def _as_read(result: Result) -> Mapping[str, Any]:
+    return dict(result.provenance.get("as_read", {}))
+
+
+def _is_plain(data: Any) -> bool:
+    return (
+        isinstance(data, np.ndarray)
+        and data.ndim < 3
+        and data.dtype.kind in "biuf"
+        and data.size > 0
+    )
 
 
 def as_fitted(result: Result, system: System, series: Series) -> tuple[Series, Array]:
@@ -48,7 +73,7 @@ def as_fitted(result: Result, system: System, series: Series) -> tuple[Series, A
     )
     made = [it["name"] for it in result.components or ()]
     channels = [*(result.sensors or ()), *(it for it in columns.channels if it not in made)]
-    if not (series.sampling_rate or series.dated):
+    if any(map(result.settings.get, ("notch", "band_pass"))) and not series.sampling_rate:
         series = _at_the_rate(series, about.get("sampling_rate"), result.settings)
     series = prepared_again(series, channels, result.settings, about)
     series = unmixing.applied(series) if unmixing else series
@@ -68,7 +93,7 @@ def as_fitted(result: Result, system: System, series: Series) -> tuple[Series, A
 
 
 def _at_the_rate(series: Series, rate: float | None, settings: Mapping[str, Any]) -> Series:
-    """Data with no clock are taken to have the fit's, unless that was resampled."""
+    """A filter needs a rate. Data with no clock get the fit's, unless that was resampled."""
     if series.times is not None or not rate or settings.get("resample"):
         return series
     return series.taking(slice(None), sampling_rate=rate * settings.get("downsample", 1))

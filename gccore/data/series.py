@@ -80,6 +80,9 @@ class Series:
     clock_changes: tuple[Sequence[float], ...] = ()
     event_list: EventList | None = None  # what the values count, if the file was such a list
     constants: Mapping[str, float] = field(default_factory=dict)  # the columns left out as such
+    # Those left out as copies: each one's original, and the slope and intercept that give it.
+    copies: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    date_order: str | None = None  # of day, month and year, if the file's dates could have another
     # What a forecast has to undo: what was added before each log, and how often each difference
     # was taken. `original` has the values before any difference or detrending, if there was one.
     logged: Mapping[str, float] = field(default_factory=dict)

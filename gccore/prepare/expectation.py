@@ -37,10 +37,14 @@ LOWEST_CYCLES = 1e-6  # per sample; a filter below that is lost in rounding
 
 
 def expected(
-    outline: Outline, how: Preparation, covariates: list[str], limits: Limits = DEFAULT_LIMITS
+    outline: Outline,
+    how: Preparation,
+    covariates: list[str],
+    limits: Limits = DEFAULT_LIMITS,
+    fewest_rows: int = FEWEST_ROWS,
 ) -> Outline:
     """With components, its channels are only as many as the sources will be."""
-    outline = _after_the_steps(outline, how, covariates, limits)
+    outline = _after_the_steps(outline, how, covariates, limits, fewest_rows)
     if not how.components:
         return outline
     others = [name for name in outline.channels if name in covariates]
@@ -62,13 +66,13 @@ def done_unasked(outline: Outline, settings: Settings) -> dict[str, Any]:
 
 
 def _after_the_steps(
-    outline: Outline, how: Preparation, covariates: list[str], limits: Limits
+    outline: Outline, how: Preparation, covariates: list[str], limits: Limits, fewest_rows: int
 ) -> Outline:
     outline = with_text_columns(outline.when_filled(how.clean), how)
     names = kept_channels(outline, how, covariates)
     if how.reference:
         electrodes(outline, how, covariates)  # for its refusals
-    outline = _at_one_step(outline, how, covariates, names, limits)
+    outline = _at_one_step(outline, how, covariates, names, limits, fewest_rows)
     _check_categories(outline, how, names)
     logged = logged_channels(outline, how, names)
     ranged = how.start_time is not None or how.stop_time is not None
@@ -126,7 +130,12 @@ def _after_the_steps(
 
 
 def _at_one_step(
-    outline: Outline, how: Preparation, covariates: list[str], names: Sequence[str], limits: Limits
+    outline: Outline,
+    how: Preparation,
+    covariates: list[str],
+    names: Sequence[str],
+    limits: Limits,
+    fewest_rows: int,
 ) -> Outline:
     if len(names) < 2 and (slow := slow_channels(outline, how, covariates)):
         longer = bin_of(min(outline.slower[name] for name in slow), outline).typed()
@@ -145,10 +154,10 @@ def _at_one_step(
     reach = (outline.span[1] - outline.span[0]) / step.length + 2
     rows = outline.samples / outline.n_trials
     length = ceil(max(rows / factor, min(reach, rows)))
-    if length * outline.n_trials <= FEWEST_ROWS:
+    if length * outline.n_trials <= fewest_rows:
         raise InputError(
             f"At a step of {step} there are at most {length * outline.n_trials} samples, and a fit "
-            f"needs over {FEWEST_ROWS}. Give a longer series, or a shorter resample.",
+            f"needs over {fewest_rows}. Give a longer series, or a shorter resample.",
             "resample",
         )
     limits.check_size(ceil(outline.samples / factor), len(names))

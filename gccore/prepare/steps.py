@@ -10,7 +10,7 @@ import numpy as np
 from gccore.base.arrays import Array
 from gccore.base.errors import InputError, listed
 from gccore.data.electrodes import may_be_electrodes
-from gccore.data.lagged import Standardised
+from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.data.notes import SeriesNote, is_of_kind, narrowed
 from gccore.data.outline import Outline
 from gccore.data.series import Series, has_no_logarithm
@@ -42,7 +42,11 @@ from gccore.settings.preparation import Preparation
 
 
 def prepared(
-    series: Series, how: Preparation, covariates: list[str], absent: Collection[str] = ()
+    series: Series,
+    how: Preparation,
+    covariates: list[str],
+    absent: Collection[str] = (),
+    fewest_rows: int = FEWEST_ROWS,
 ) -> Series:
     """The series after each step that was asked for, up to any unmixing.
 
@@ -54,7 +58,9 @@ def prepared(
     names = kept_channels(outline, how, covariates)
     is_changed = bool(how.asked().keys() - {"clean"}) or names != series.channels
     if is_changed:
-        expected(outline, how.changed(components=None), covariates)  # for its refusals
+        expected(
+            outline, how.changed(components=None), covariates, fewest_rows=fewest_rows
+        )  # to refuse
     step = common_bin(outline, how, names)
     if step and series.event_list and step.unit != "month":
         series, step = counted_again(series, step), None

@@ -10,7 +10,7 @@ from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.lookup import as_spelled, find_name
 from gccore.data.notes import SeriesNote, is_of_kind, narrowed, with_advice_on_text
 from gccore.data.series import Series
-from gccore.readers.copies import find_copies
+from gccore.readers.copies import find_copies, line_of
 from gccore.readers.missing_codes import without_missing_codes
 from gccore.readers.options import ReadOptions
 from gccore.readers.restated import find_restated
@@ -87,7 +87,13 @@ def clean(series: Series) -> Series:
     constants = zip(
         why["constant"], np.fmax.reduce(series.values[:, constant]).tolist(), strict=True
     )
-    series = replace(series, constants={**series.constants, **dict(constants)})
+    lines = {
+        names[it]: (names[of], *line_of(series.values[:, it], series.values[:, of]))
+        for it, of in copies.items()
+    }
+    series = replace(
+        series, constants={**series.constants, **dict(constants)}, copies={**series.copies, **lines}
+    )
     series = _keep(series, names[keep].tolist()).noting_channels(*left_out)
     has_text = any(is_of_kind(note, "text") for note in series.notes)  # which a fit may take
     if keep.sum() < 2 - (has_calendar(series) or has_text):

@@ -26,6 +26,14 @@ def find_copies(values: Array) -> Iterator[tuple[int, int]]:
             yield second, first
 
 
+def line_of(copy: Array, original: Array) -> tuple[float, float]:
+    """The slope and the intercept that give a copy."""
+    both = np.flatnonzero(np.isfinite(copy) & np.isfinite(original))
+    low, high = both[original[both].argmin()], both[original[both].argmax()]
+    slope = (copy[high] - copy[low]) / (original[high] - original[low])
+    return float(slope), float(copy[low] - slope * original[low])
+
+
 def _candidates(glance: Array) -> list[list[int]]:
     """By their correlation over the samples that both have."""
     seen = np.isfinite(glance) * 1.0

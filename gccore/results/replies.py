@@ -9,7 +9,6 @@ from gccore.results.result import Result
 from gccore.settings.questions import Question
 
 OTHER_ROUTES = "other routes"
-MOST_DRAWN_CAUSES = 6
 UNSURE_ROUTE = 1 / 3, 2 / 3  # a probability between these is no ground for a number
 
 
@@ -24,9 +23,11 @@ class Reply:
     # For each channel, the held-out squared error of its forecast one step ahead, as a share of its
     # variance, and that of its own past alone.
     errors: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    # Channels that a changed one helps to forecast, but is not known to act on.
-    only_predicted: Sequence[str] = ()
     route_probability: float = 1.0  # that of the likeliest route from the source to the target
+    scaled_push: float = 1.0  # the push that the routes were found with, and scaled from
+    # The step at which a change takes a channel outside what was seen, and that channel.
+    outside: tuple[int, str] | None = None
+    remarks: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the channels of each note
     counts_rows: bool = False  # its times are rows, since the data have no clock
     causes: Sequence[str] = ()  # those that are called
     stuck: Sequence[str] = ()  # those of them that repeat one value

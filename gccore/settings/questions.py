@@ -17,7 +17,9 @@ def _as_mapping(given: Any) -> Any:
     pairs = [str(it).rpartition("=") for it in as_list(given)]
     if not all(name for name, _, _ in pairs):
         raise ValueError("Give each channel with its number, as rate=0.5.")
-    return {name.strip(): number for name, _, number in pairs}
+    if len(found := {name.strip(): number for name, _, number in pairs}) < len(pairs):
+        raise ValueError("Give each channel once.")
+    return found
 
 
 Steps = Annotated[int, Field(ge=1, le=MOST_STEPS, description="How many samples ahead")]

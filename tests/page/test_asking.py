@@ -40,12 +40,13 @@ def test_a_click_pushes_a_channel_and_a_dropped_file_is_explained(service, page,
     until(lambda: len([*service.client.datasets()]) == before)
 
 
-def test_a_condition_has_to_be_chosen_and_windows_say_to_fit_again(service, page):
+def test_a_condition_is_chosen_in_the_form_or_above_and_windows_say_to_fit_again(service, page):
     data = chain(600).assign(label=["rest"] * 300 + ["task"] * 300)
     open_fit(page, service, data, by_label=True)
     page.get_by_role("button", name="Forecast").click()
-    expect(page.locator(".asking .problem")).to_contain_text("Each condition has its own")
-    assert "422" in page.errors.pop()
+    expect(page.locator(".reply .said")).to_contain_text("to row 311")
+    page.get_by_label("The condition to ask of").select_option("task")
+    expect(page.locator(".reply .said")).to_contain_text("to row 611")
     page.get_by_label("Condition", exact=True).select_option("rest")
     expect(page.locator(".reply .said")).to_contain_text("to row 311")
     open_fit(page, service, data, window=300)

@@ -12,7 +12,7 @@ const ending = (name) => name.split(".").pop().toLowerCase();
 export function asking(job, signal, offer, which) {
   if (offer.refusal) return { element: h("section.card.asking", {}, h("h2", {}, "Ask"), h("p.faint", {}, offer.refusal)), push() {}, again() {} };
   const [line, shown] = [problemLine(), h("div.reply", { ariaLive: "polite" })];
-  let [wanted, answered, explained] = [null, null, null];
+  let [wanted, answered, explained, explainedName] = [null, null, null, null];
   const choice = (name, ariaLabel, options) => h("select", { name, ariaLabel }, options.map((value) => h("option", { value }, value)));
   const channels = Object.keys(offer.usual);
   const steps = h("input", { type: "number", name: "steps", min: 1, max: 1000, value: USUAL_STEPS });
@@ -20,6 +20,17 @@ export function asking(job, signal, offer, which) {
   const [amount, preposition] = [h("input", { type: "number", step: "any", required: true, ariaLabel: "The amount" }), h("span")];
   const [source, target] = [choice("source", "From", channels), choice("target", "To", channels)];
   target.selectedIndex = 1;
+  // A question is of one graph. These follow the choice above, where that is of one.
+  const graphs = Object.entries(offer.choices).map(([key, names]) => [key, choice(`asked_${key}`, `The ${key === "state" ? "condition" : key} to ask of`, names)]);
+  let followed = {};
+  function chosen() {
+    const above = which();
+    for (const [key, select] of graphs) if (above[key] && above[key] !== followed[key]) select.value = above[key];
+    followed = above;
+    return { ...above, ...Object.fromEntries(graphs.map(([key, select]) => [key, select.value])) };
+  }
+  chosen();
+  for (const [, select] of graphs) select.onchange = () => wanted && answer();
 
   function suggest() {
     [amount.value, preposition.textContent] = [offer.usual[changed.value]?.[how.value], how.value === "push" ? "by" : "at"];
@@ -32,13 +43,13 @@ export function asking(job, signal, offer, which) {
     const save = (form) => h("button.quiet", { onclick: acting(line, () => saveAs("POST", `${path}?format=${form}`, body)) }, form.toUpperCase());
     const [image, { summary }] = [h("img", { alt: reply.answer }), reply];
     URL.revokeObjectURL(shown.querySelector("img")?.src);
-    fill(shown, h("p.said", {}, reply.answer), reply.notes.length > 0 && bullets(reply.notes), summary.rows.length > 0 && [h("h3", {}, summary.title), summary.about && h("p.faint", {}, summary.about), table(summary)], summary.rest && h("p.faint", {}, summary.rest), h("div.row", {}, "Download", ["csv", "png", "svg"].map(save)));
+    fill(shown, body.data && h("p.faint", {}, `In ${explainedName}:`), h("p.said", {}, reply.answer), reply.notes.length > 0 && bullets(reply.notes), summary.rows.length > 0 && [h("h3", {}, summary.title), summary.about && h("p.faint", {}, summary.about), table(summary)], summary.rest && h("p.faint", {}, summary.rest), h("div.row", {}, "Download", ["csv", "png", "svg"].map(save)));
     image.src = URL.createObjectURL(await request("POST", `${path}?format=svg`, body, (drawn) => drawn.blob()));
     shown.lastChild.before(h("div.scroll", {}, image));
   }
 
   const answer = oneAtATime(async () => {
-    const asked = { route: wanted.route, body: { ...wanted.body, ...which() } };
+    const asked = { route: wanted.route, body: { ...wanted.body, ...chosen() } };
     if (signal.aborted || JSON.stringify(asked) === answered) return;
     [answered, shown.ariaBusy, line.textContent] = [JSON.stringify(asked), true, ""];
     await show(asked).catch((error) => ([answered, line.textContent] = [null, error.message, fill(shown)]));
@@ -60,7 +71,7 @@ export function asking(job, signal, offer, which) {
       fill(shown, h("p.faint", {}, `Reading ${files[0].name}…`));
       const { id } = await upload(files[0], { ...Object.fromEntries(options), filename: files[0].name }, () => {});
       discard();
-      explained = id;
+      [explained, explainedName] = [id, files[0].name];
       if (signal.aborted) return discard();
       await ask("root-causes", { data: id });
     } catch (error) {
@@ -77,6 +88,7 @@ export function asking(job, signal, offer, which) {
     "section.card.asking",
     {},
     h("h2", {}, "Ask"),
+    graphs.length > 0 && h("div.row", {}, "Of", graphs.map(([, select]) => select)),
     form(() => ahead("forecast"), h("label", {}, "Steps ahead ", steps), h("button", {}, "Forecast")),
     channels.length > 0 && form(whatIf, "What if I", how, changed, preposition, amount, h("button", {}, "Show the effects")),
     channels.length > 1 && form(() => ahead("paths", { source: source.value, target: target.value }), "From", source, "to", target, h("button", {}, "Show the paths")),
@@ -91,5 +103,5 @@ export function asking(job, signal, offer, which) {
     suggest();
     whatIf();
   }
-  return { element, push, again: () => wanted && answer() };
+  return { element, push, again: () => chosen() && wanted && answer() };
 }

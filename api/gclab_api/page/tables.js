@@ -32,7 +32,7 @@ function sorters({ kind, keys, header, sort }, change) {
   });
 }
 
-export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, each.title), each.rows.length > 0 && table(each, pointer), each.rest && h("p.faint", {}, each.rest)]);
+export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, each.title), each.about && h("p.faint", {}, each.about), each.rows.length > 0 && table(each, pointer), each.rest && h("p.faint", {}, each.rest)]);
 
 // A card for one kind of finding. `change` is given a new `sort` or `limit`.
 export function findings(found, pointer, change) {

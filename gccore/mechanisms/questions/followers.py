@@ -22,6 +22,7 @@ MOVED = 1.5  # standard deviations, as a root mean square, from which a channel 
 SLACK = 10  # an onset is uncertain by one sample in so many of its stretch
 FEWEST_JUDGED = 3  # samples at the start of a stretch, which tell whether it only follows
 SUDDEN = 6  # standard errors, which noise alone does not reach
+INEXACT = 0.1  # the share by which a weight may be wrong
 MISJUDGED = 0.5  # of the distance by which a channel is outside what was seen of it
 
 
@@ -44,7 +45,7 @@ class Incident:
         is_stuck = is_stuck & ~((at < seen.lows[self.columns]) | (at > seen.highs[self.columns]))
         explained_by, could_follow = np.full(len(called), NONE), np.zeros(self._gains.shape, bool)
         for node in np.flatnonzero(called & ~is_stuck).tolist():
-            could_follow[node] = self._could_lead(node, called)
+            could_follow[node] = self._could_lead(node, called, is_stuck)
         waiting, causes = (
             sorted(np.flatnonzero(called).tolist(), key=lambda it: -self.found.nats[it]),
             [],
@@ -69,7 +70,7 @@ class Incident:
             explained_by[follows & (explained_by == NONE)] = cause
         return explained_by
 
-    def _could_lead(self, node: int, called: Array) -> Array:
+    def _could_lead(self, node: int, called: Array, is_stuck: Array) -> Array:
         """Those that came first, if its first errors are no more than its sources could make.
 
         Within one sample, it follows one that is more surprising and whose errors go with its own.
@@ -85,19 +86,35 @@ class Incident:
         leads = others & (found.starts < start + slack) & self._reaches[node]
         first = slice(start, start + max(slack, FEWEST_JUDGED))
         disturbed = self._reaches[:, leads].any(axis=1) & (leads | self._moved(first))
-        return np.asarray(leads & self._is_within_reach(node, disturbed, first) | others & at_once)
+        is_prompt = leads & (is_stuck | (start <= found.starts + slack + self.system.depth))
+        is_within = self._is_within_reach(node, disturbed, first, bool(is_prompt.any()))
+        return np.asarray(leads & is_within | others & at_once)
 
-    def _is_within_reach(self, node: int, disturbed: Array, samples: slice) -> bool:
-        """Whether its errors there are no more than those sources could make, from just before."""
-        seen, ours, spread = self.system.columns, self.columns[node], self._spreads[node]
+    def _is_within_reach(
+        self, node: int, disturbed: Array, samples: slice, is_prompt: bool
+    ) -> bool:
+        """Whether its errors there are no more than those sources could make, from just before.
+
+        A source that is wrongly recorded shows in its targets promptly. One that they followed
+        well for a while was true, and can mislead only where its mechanisms are not known.
+        """
+        seen, spread = self.system.columns, self._spreads[node]
         rows = np.arange(self.errors.shape[1])[samples]
         before = np.nan_to_num(
             self.values[:, (rows[:, None] - np.arange(1, self.system.depth + 1)).clip(0)]
         )
-        reach = (self._gains[node] * disturbed) @ (np.abs(before).max(axis=2) + 1)
+        lows, highs = (it[self.columns, None, None] for it in (seen.lows, seen.highs))
+        if not is_prompt:  # what it has followed well by then counts as seen
+            earlier = np.nan_to_num(self.values[:, None, : max(rows[0] - self.system.depth, 1)])
+            lows = np.minimum(lows, earlier.min(axis=2, keepdims=True))
+            highs = np.maximum(highs, earlier.max(axis=2, keepdims=True))
+        outside = np.abs(before - before.clip(lows, highs)).max(axis=2)
+        sizes = np.abs(before).max(axis=2)
+        reach = (self._gains[node] * disturbed) @ (
+            sizes + 1 if is_prompt else outside + INEXACT * sizes
+        )
         # Once it has been carried far, its own past is misjudged too.
-        outside = before[node] - before[node].clip(seen.lows[ours], seen.highs[ours])
-        reach += MISJUDGED * np.abs(outside).max(axis=1)
+        reach += MISJUDGED * (outside[node] if is_prompt else outside[node, 0])
         errors = np.abs(self.errors[node, rows])
         is_sudden = (errors > 2 * reach + SUDDEN * spread).any()
         return bool(not is_sudden and _size(errors) ** 2 <= _size(reach) ** 2 + spread**2)

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from gccore.base.arrays import Array
 from gccore.mechanisms.questions.running import futures
+from gccore.mechanisms.questions.widening import Widening
 from gccore.mechanisms.system.system import Recent, System
 
 FEWEST_PATHS, MOST_PATHS = 200, 2000
@@ -23,12 +24,9 @@ class Forecast(NamedTuple):
 
 def forecast(system: System, recent: Recent, steps: int, rng: Generator) -> Forecast:
     columns, size = system.columns, len(system.columns.owners) * (steps + 2 * system.depth)
+    count = 2 * int(np.clip(MOST_VALUES / size, FEWEST_PATHS, MOST_PATHS) / 2)
     paths = futures(
-        system,
-        recent,
-        steps,
-        2 * int(np.clip(MOST_VALUES / size, FEWEST_PATHS, MOST_PATHS) / 2),
-        rng,
+        system, recent, steps, count, rng, Widening.of(system, recent, steps, count, rng)
     )
     values = columns.summed(paths.values[:, -steps:], paths.before)
     read, of_means = columns.read(values), columns.read(values.mean(axis=2))

@@ -26,7 +26,7 @@ def routes(run: Rerun, target: int) -> tuple[dict[Route, float], float]:
     """Each one's part of the push's effect on a column, summed over the steps, and the whole."""
     system, (source,) = run.system, run.change.push
     columns, depth, weights = system.columns, system.depth, system.direct.likeliest(system.columns)
-    plain, moved = run.paths.values, run.moved(weights)[:, :, 0]
+    plain, moved = run.paths.values, run.likeliest[:, :, 0]
     used = (weights[:, 0] != 0) & run.reached(weights)[system.direct.terms.targets]
     inputs, slopes = _slopes(run, system.direct.terms.only(used), weights[used, 0], moved)
     beginnings = [

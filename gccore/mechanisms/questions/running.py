@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gccore.base.arrays import Array
+from gccore.mechanisms.questions.widening import Widening
 from gccore.mechanisms.system.system import Recent, System
 
 # A forecast may leave the range that was seen by so much of it, and a trend by what it needs. One
@@ -24,7 +25,14 @@ class Paths(NamedTuple):
         return Paths(self.values[..., :count], self.before[..., :count])
 
 
-def futures(system: System, recent: Recent, steps: int, count: int, rng: Generator) -> Paths:
+def futures(
+    system: System,
+    recent: Recent,
+    steps: int,
+    count: int,
+    rng: Generator,
+    widening: Widening | None = None,
+) -> Paths:
     """So many paths, in which the holes of the recent past are drawn too."""
     columns, depth, original = system.columns, system.depth, recent.original
     known = columns.standardised(columns.differenced(original, np.zeros(1, int)))
@@ -36,7 +44,7 @@ def futures(system: System, recent: Recent, steps: int, count: int, rng: Generat
     values = np.pad(known, ((0, 0), (depth, steps)), constant_values=np.nan)
     ticks = recent.tick + steps - np.arange(values.shape[1])[::-1]
     bounds = bounds_for(system, known, steps)
-    values = completed(system, values, ticks, np.array([depth]), bounds, count, rng)
+    values = completed(system, values, ticks, np.array([depth]), bounds, count, rng, widening)
     before = _last_two(system, original, values[:, depth - 2 : -steps])
     return Paths(values[:, -depth - steps :], before)
 
@@ -59,10 +67,12 @@ def completed(
     bounds: Array,
     count: int,
     rng: Generator,
+    widening: Widening | None = None,
 ) -> Array:
     """(column, sample, path), from `known` (column, sample) with NaN for what is to be drawn.
 
     Each run begins at one of `starts`, and has `System.depth` samples of room before it.
+    `widening` is of the last samples.
     """
     forecaster, is_missing = system.forecaster, np.isnan(known)
     values = np.repeat(known[..., None], count, axis=2)
@@ -89,9 +99,10 @@ def completed(
     components, of_the_clock = forecaster.components(values), system.of_the_clock(ticks[rows])
     for at, row in enumerate(rows):
         mean = forecaster.from_the_past(values, components, rows[at : at + 1], system.columns)[:, 0]
-        drawn = (mean + of_the_clock[:, at, None]).clip(*bounds[..., None]) + shocks(
-            forecaster.root
-        )
+        errors, step = shocks(forecaster.root), row - known.shape[1]
+        if widening and -step <= widening.scales.shape[1]:
+            errors = errors * widening.scales[:, step] + widening.offsets[:, step]
+        drawn = (mean + of_the_clock[:, at, None]).clip(*bounds[..., None]) + errors
         values[is_missing[:, row], row] = drawn[is_missing[:, row]]
         components[:, row] = forecaster.components(values[:, row])
     return values

@@ -6,6 +6,7 @@ channels moved, so that only what the direct mechanisms pass on is changed.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ FEWEST_DRAWS, MOST_DRAWS, MOST_PATHS, MOST_PATHS_A_DRAW = 60, 400, 1000, 32
 MOST_TERM_VALUES = 3_000_000  # in one run, unless that leaves too few draws
 MOST_SOLVING = 3e8  # likewise: the sum over draws and mechanisms of their terms cubed
 FARTHEST = 2  # times the range that was seen, by which a change can move a column
+BEYOND = 0.5  # of that range, by which a mean path may leave it before its effect is not known
 LONGEST_CHAIN = 8  # of effects within one sample
 
 
@@ -34,7 +36,10 @@ class Change(NamedTuple):
 
 
 class Effects(NamedTuple):
-    """Each is (reading, step), in the file's units. The effect is NaN where the graph is unsure."""
+    """Each is (reading, step), in the file's units.
+
+    The effect is NaN where the graph is unsure, and all are once the system has left what was seen.
+    """
 
     effect: Array
     low: Array
@@ -95,6 +100,26 @@ class Rerun:
                     break
         return moved
 
+    @cached_property
+    def likeliest(self) -> Array:
+        """What `moved` gives in the likeliest graph."""
+        return self.moved(self.system.direct.likeliest(self.system.columns))
+
+    def first_outside(self) -> tuple[int, int] | None:
+        """The step, from 1, at which the change first takes a column far outside what was
+        seen, and that column. No mechanism is known there."""
+        columns, depth = self.system.columns, self.system.depth
+        plain, moved = self.paths.values[:, depth:].mean(2), self.likeliest[:, depth:, 0].mean(2)
+        room = BEYOND * (columns.highs - columns.lows)[:, None]
+        low, high = (
+            np.minimum(columns.lows[:, None], plain),
+            np.maximum(columns.highs[:, None], plain),
+        )
+        low, high = np.minimum(low, moved[:, :1]), np.maximum(high, moved[:, :1])  # a push itself
+        outside = (moved < low - room) | (moved > high + room)
+        outside[[*self.change.hold]] = False
+        return next(((step + 1, column) for step, column in np.argwhere(outside.T).tolist()), None)
+
     def reached(self, weights: Array) -> Array:
         """(column,): true for those that the change can move."""
         terms, used = self.system.direct.terms, (weights != 0).any(axis=1)
@@ -107,7 +132,7 @@ class Rerun:
             reached[more] = True
         return reached[:-1]  # the last stands for no partner
 
-    def effects(self, weights: Array) -> Array:
+    def effects(self, moved: Array) -> Array:
         """(reading, step, draw): the mean over the paths, in the file's units."""
         columns, depth, before = (
             self.system.columns,
@@ -116,7 +141,7 @@ class Rerun:
         )
         with_it, without = (
             columns.read(columns.summed(it[:, depth:], before))
-            for it in (self.moved(weights), self.paths.values[:, :, None])
+            for it in (moved, self.paths.values[:, :, None])
         )
         apart = with_it - without
         for at, (_, _, turn) in enumerate(columns.readings):
@@ -168,24 +193,30 @@ def what_if(run: Rerun, rng: Generator) -> Effects:
         np.clip(min(MOST_TERM_VALUES / size / 2, MOST_SOLVING / solving), FEWEST_DRAWS, MOST_DRAWS)
     )
     likeliest = system.direct.likeliest(columns)
-    effect = run.effects(likeliest)[..., 0]
+    effect = run.effects(run.likeliest)[..., 0]
     # The draws share a few paths, so they are measured from the likeliest graph's effect on those.
     few = run.paths.only(
         2 * int(np.clip(MOST_TERM_VALUES / size / draws, 2, MOST_PATHS_A_DRAW) / 2)
     )
     doubts = {it: _doubts(system, it, effect.shape[1], draws, rng) for it in run.change.hold}
-    drawn = Rerun(system, few, run.change, doubts).effects(
-        np.hstack([likeliest, system.direct.drawn(columns, draws, rng)])
-    )
+    weights = np.hstack([likeliest, system.direct.drawn(columns, draws, rng)])
+    drawn = (again := Rerun(system, few, run.change, doubts)).effects(again.moved(weights))
     drawn = np.where(drawn[..., 1:] == 0, 0, drawn[..., 1:] + (effect - drawn[..., 0])[..., None])
     low, high = np.quantile(drawn, [0.025, 0.975], axis=2, method="weibull")
     chances = route_chances(system, run.change)[
         [columns.owners[it.column] for it in columns.readings]
     ]
     unsure = (UNSURE_ROUTE[0] < chances) & (chances < UNSURE_ROUTE[1])
-    return Effects(
-        np.where(unsure[:, None], np.nan, effect), np.minimum(low, effect), np.maximum(high, effect)
+    found = np.array(
+        [
+            np.where(unsure[:, None], np.nan, effect),
+            np.minimum(low, effect),
+            np.maximum(high, effect),
+        ]
     )
+    if outside := run.first_outside():
+        found[:, (found[1:] != 0).any(axis=(0, 2)), outside[0] - 1 :] = np.nan
+    return Effects(*found)
 
 
 def _doubts(system: System, column: int, steps: int, draws: int, rng: Generator) -> Array:

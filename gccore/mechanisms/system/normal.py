@@ -41,6 +41,7 @@ class Normal:
     sizes: Floats
     # (test, column, length): by how much the chi-squares of stretches of LENGTHS run too high.
     swells: Floats
+    clustering: Floats  # (column,): 1 unless its large errors follow each other
 
     @classmethod
     def of(cls, errors: Array, original: Array) -> Self:
@@ -60,8 +61,9 @@ class Normal:
         scores = (scores - (means := scores.sum(axis=2) / count)[..., None]) * seen
         sizes = np.sqrt(np.square(scores).sum(axis=2) / count).clip(1e-3)
         runs = repeats(original[:, -MOST_SAMPLES:])[0].max(axis=1).astype(float)
-        swells = _swells(scores / sizes[..., None], seen)
-        return cls(partialling, runs, spreads, largest, *tails, means, sizes, swells)
+        clustering = _clustering(scores[0] / sizes[0, :, None], seen)
+        swells = _swells(scores / sizes[..., None], seen, clustering)
+        return cls(partialling, runs, spreads, largest, *tails, means, sizes, swells, clustering)
 
     def both_ways(self, errors: Array) -> Array:
         """(way, column, row), with 0 for an error that is missing."""
@@ -109,7 +111,7 @@ def _as_normal(both: Array, scales: Array, freedoms: Array) -> Array:
     return np.asarray(np.copysign(np.sqrt((freedoms - 0.5) * np.log1p(squares / freedoms)), both))
 
 
-def _swells(scores: Array, seen: Array) -> Array:
+def _swells(scores: Array, seen: Array, clustering: Array) -> Array:
     """A length that the rows hold too few of has the swell of the last that they hold enough of."""
     running, rows, found = (
         [*map(totals, (seen, scores, np.square(scores)))],
@@ -126,7 +128,7 @@ def _swells(scores: Array, seen: Array) -> Array:
         usual = 2 * np.log(rows / step) + USUAL_EXCESS
         found.append((largest / usual).clip(1) ** CAUTION)
     swells, powers = np.stack(found, axis=-1), CAUTION * np.log(LENGTHS) / np.log(BURST)
-    swells[1] = np.maximum(swells[1], _clustering(scores[0], seen)[:, None] ** powers.clip(max=3))
+    swells[1] = np.maximum(swells[1], clustering[:, None] ** powers.clip(max=3))
     return np.maximum.accumulate(swells, axis=-1)
 
 

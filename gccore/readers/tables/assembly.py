@@ -113,6 +113,7 @@ def _of_samples(table: Table, options: ReadOptions, limits: Limits) -> Series:
         dated=bool(clock and timing and clock.dated),
         zone=zone_of(clock.column.text()) if clock and clock.column.is_text else None,
         clock_changes=_clock_changes(clock) if clock and timing and clock.dated else (),
+        date_order=clock.order if clock else None,
         uneven=line.uneven and times is not None,
         left_aside=tuple(column.name for column in table.columns if column.name not in taken)
         + table.gone,

@@ -59,6 +59,7 @@ class Clock:
     dated: bool = False
     counter: bool = False  # it counts rows, and says nothing of time
     note: str = ""  # on how it was read, where that was a judgement
+    order: str | None = None  # of day, month and year, where its spelling leaves that open
     doubt: str = ""  # the refusal that is due if the rows go by this clock
 
     @property
@@ -71,12 +72,24 @@ def find_clock(
 ) -> tuple[Clock | None, list[Column]]:
     """The best clock, and every column that keeps time, counts rows, or follows from the dates."""
     clocks = [it for column in columns if (it := _as_clock(column, column is named, date_order))]
+    if dates := next((it for it in clocks if it.dated), None):
+        clocks = [it for it in clocks if it.column is named or not _only_rises(it, dates)]
     clock, keepers = _best_clock(clocks, columns, named)
     if clock and clock.doubt:
         raise InputError(clock.doubt)
     if clock and clock.dated:
         keepers += restating([it for it in columns if it not in keepers], clock.times)
     return clock, keepers
+
+
+def _only_rises(clock: Clock, dates: Clock) -> bool:
+    """Beside dates, a "T" that does not keep pace with them is a temperature."""
+    if clock.dated or clock.counter or clock.column.is_text or clock.column.key not in ("t", "s"):
+        return False
+    steps, ours = np.diff(dates.times), np.diff(clock.times)
+    if repeats(dates) or not len(paces := ours[steps > 0] / steps[steps > 0]):
+        return False
+    return bool(np.isclose(paces, np.nanmedian(paces), rtol=0.05, atol=0).mean() <= 0.5)
 
 
 def _best_clock(
@@ -172,7 +185,7 @@ def _of_open_dates(column: Column, readings: dict[str, Array]) -> Clock:
     follow each other, and are not a month or a year apart.
     """
     (order, times), *rivals = readings.items()
-    clock = Clock(column, times, 1.0, dated=True)
+    clock = Clock(column, times, 1.0, dated=True, order=order)
     if not rivals:
         return clock
     row = int(np.argmax(np.ptp([*readings.values()], axis=0) > 0))  # the first where they differ

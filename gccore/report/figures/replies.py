@@ -21,7 +21,7 @@ from gccore.report.figures.style import (
 )
 from gccore.report.words.lags import spell_lag
 from gccore.report.words.replies import moved_channels, what_is_done
-from gccore.results.replies import MOST_DRAWN_CAUSES, Reply
+from gccore.results.replies import Reply
 from gccore.settings.questions import Forecast, Paths, WhatIf
 
 MOST_PANELS, ACROSS, MOST_BARS = 24, 3, 12
@@ -98,7 +98,7 @@ def _paths(reply: Reply, question: Paths) -> Figure:
 
 def _root_causes(reply: Reply) -> Figure:
     assert reply.past is not None
-    table = reply.table.head(MOST_DRAWN_CAUSES)
+    table = reply.table.head(reply.past.channel.nunique())
     names = labels([*table.channel])
     panels = (figure := Figure(8, 1 + 1.15 * len(table))).plain(len(table), 1, sharex=True)
     for axes, row in zip(panels, table.itertuples(), strict=True):

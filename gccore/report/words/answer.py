@@ -39,6 +39,7 @@ def answer(result: Result, graph: Graph | None = None) -> str:
     else:
         found, absent = findings.findings(result, graph), findings.absences(result, graph)
     asked = [*_comparison(result)] if graph is result.graph else []
+    asked += _cointegration(graph)
     by_band = [*in_bands(result, graph)]
     if graph.bands and not by_band and not (graph.windows or graph.states):
         found = [*found[:2], "No pair clearly helps a forecast within a band."]
@@ -53,6 +54,15 @@ def answer(result: Result, graph: Graph | None = None) -> str:
         scope = f"Over {count}" if result.is_of_a_population else f"In these {count} only, pooled"
         sentences[0] = f"{scope}: {sentences[0]}"
     return " ".join(sentences)
+
+
+def _cointegration(graph: Graph) -> Iterator[str]:
+    if found := graph.listings.get("cointegration"):
+        if (rank := found["tested_rank"]) == len(graph.channels):
+            yield "By Johansen's test, no channel wanders."
+        else:
+            relations = counted(rank, "long-run relation") if rank else "no long-run relation"
+            yield f"Johansen's test finds {relations}."
 
 
 def _unsure_sources(result: Result, graph: Graph) -> Iterator[str]:

@@ -270,10 +270,9 @@ def _effects(result: Result) -> Iterator[str]:
         yield f"Each regression had {terms[trend]}."
     if any("cointegration" in graph.listings for graph in graphs):
         rank = "chosen by the trace test at 5%" if used["cointegration"] == "auto" else "given"
-        yield (
-            "Long-run relations and adjustments are those of a vector error-correction model "
-            f"(Johansen, 1991; statsmodels), whose rank was {rank}."
-        )
+        yield f"The rank of cointegration was {rank} (Johansen, 1991; statsmodels)."
+    if any(graph.listings.get("cointegration", {}).get("relations") for graph in graphs):
+        yield "Long-run relations and adjustments are those of a vector error-correction model."
 
 
 def _differences(result: Result) -> Iterator[str]:

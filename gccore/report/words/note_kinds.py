@@ -275,7 +275,11 @@ OTHER_KINDS: dict[str, Wording] = {
     "target was tested only where it was seen, which leaves as few as {rows:row} for {channels}.",
     "outliers": lambda values: (
         "Several channels jump at once, so {samples:sample} "
-        f"{'was' if values['samples'].high == 1 else 'were'} left out as outliers."
+        + (
+            "was left out as an outlier."
+            if values["samples"].high == 1
+            else "were left out as outliers."
+        )
     ),
     "unlabelled": "No label is given for {missing} of the {samples} samples.",
     "left over": "No whole window covers the last {samples:time}.",

@@ -15,8 +15,14 @@ from gccore.results.replies import OTHER_ROUTES, UNSURE_ROUTE, Reply
 from gccore.settings.questions import Forecast, Paths, WhatIf
 
 MOST_ROWS = 12
+SURE_ROUTE = 0.975  # below this probability, an effect's interval reaches 0
 CLEAR_GAIN = 0.95  # of the own past's squared error, below which the other channels help
 NO_SKILL = 0.95  # of a channel's variance, from which its forecast is little more than its mean
+REMARKS = {
+    "only predicted": "What is changed helps to forecast {}, but is not known to act there.",
+    "covariates": "A covariate is taken not to move, so nothing passes through {}.",
+    "last trial": "It goes on from the last trial. To start from another, give that as data.",
+}
 
 
 def reply_words(reply: Reply) -> dict[str, Any]:
@@ -142,8 +148,7 @@ def _peaks(reply: Reply) -> pd.DataFrame:
     question, table = reply.question, reply.table
     assert isinstance(question, WhatIf)
     table = table[
-        ~table.channel.isin([*question.push, *question.hold])
-        & ((table.low != 0) | (table.high != 0))
+        ~table.channel.isin([*question.push, *question.hold]) & ((table.low < 0) | (table.high > 0))
     ]
     sizes = table.effect.abs().fillna(0) + 1e-9 * (table.high - table.low)
     peaks = table.loc[sizes.groupby(table.channel, sort=False).idxmax()].set_index("channel")
@@ -160,7 +165,7 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
     if len(likely):
         holds = "that interval holds" if len(likely) == 1 else "those intervals hold"
         yield f"{'It' if len(clear) else done} probably {_effects(likely)}, but {holds} 0."
-    if moved.empty:
+    if moved.empty and not reply.outside:
         span = spell_lag(reply.result, question.steps)
         yield f"{done} is not known to move another channel within {span}."
     if unsure := [*peaks.index[peaks.effect.isna()]]:
@@ -168,12 +173,19 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
             f"The graph is too unsure to say whether it reaches {some(unsure, 'channel')}, so only "
             "an interval is given."
         )
+    if reply.outside:
+        step, name = reply.outside
+        yield (
+            f"At step {step}, {'it' if len(moved) else done[0].lower() + done[1:]} takes {name} "
+            "outside what was seen, so no effect is "
+            "given from there on. Try a smaller change."
+        )
 
 
 def _effects(peaks: pd.DataFrame) -> str:
     effects = [
-        f"{'raises' if it.effect > 0 else 'lowers'} {name} by up to {_rounded(abs(it.effect))} "
-        f"(at step {it.step:g})"
+        f"{'raises' if it.effect > 0 else 'lowers'} {name} by {_rounded(abs(it.effect))} "
+        f"at its peak (step {it.step:g})"
         for name, it in peaks.head(MOST_NAMED).iterrows()
     ]
     more = len(peaks) - MOST_NAMED
@@ -192,8 +204,8 @@ def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
         yield f"No likely route of direct edges leads {ends} within {span}."
     else:
         yield (
-            f"Summed over {span}, a push of 1 in {question.source} moves {question.target} by "
-            f"{_rounded(table.effect.sum())}."
+            f"The effects of a push of 1 in {question.source} on {question.target} add up to "
+            f"{_rounded(table.effect.sum())} over {span}."
         )
         first = table.iloc[0]
         if first.path != OTHER_ROUTES:
@@ -203,6 +215,8 @@ def _on_paths(reply: Reply, question: Paths) -> Iterator[str]:
                 else f"{_rounded(first.effect)}, the most of {counted(len(table), 'route')}"
             )
             yield f"{first.path} carries {part}."
+        if reply.route_probability < SURE_ROUTE:
+            yield f"But the likeliest route has a probability of {chance(reply.route_probability)}."
 
 
 def _on_root_causes(reply: Reply) -> Iterator[str]:
@@ -215,18 +229,17 @@ def _on_root_causes(reply: Reply) -> Iterator[str]:
     onset = _when(reply, first.onset)
     yield f"{causes[0]} is the likeliest cause: {what} from {onset} ({q(first.q_value)})."
     if others := causes[1:]:
-        yield f"Nothing explains {some(others, 'channel')} either."
+        yield f"{some(others, 'channel')} {'is a cause' if len(others) == 1 else 'are causes'} too."
     if followers := [*table.index[table.explained_by.notna()]]:
         follow = "follows" if len(followers) == 1 else "follow"
         yield f"{some(followers, 'channel')} moved too, but only {follow}."
 
 
 def _notes(reply: Reply) -> Iterator[str]:
-    if names := reply.only_predicted:
-        yield (
-            f"What is changed helps to forecast {some(names, 'channel')}, but is not known to act "
-            "there."
-        )
+    for kind, names in reply.remarks.items():
+        yield from [REMARKS[kind].format(some([*names], "channel"))] if names else []
+    if reply.scaled_push != 1:
+        yield f"A push of 1 leaves what was seen, so one of {reply.scaled_push:g} was scaled up."
     if "surprise" in reply.table:
         if len(unseen := reply.table.channel[reply.table.surprise.isna()]):
             yield f"The data have too few values to judge {some([*unseen], 'channel')}."
@@ -258,6 +271,8 @@ def _when(reply: Reply, time: Any) -> str:
 def _spelled(row: Any, key: str) -> str:
     """With the digits that its interval leaves any meaning."""
     values: Sequence[float] = row[key], row["low"], row["high"]
+    if np.isnan(values[1]):
+        return "not known"
     width, largest = values[2] - values[1], max(abs(values[1]), abs(values[2]))
     digits = int(np.clip(np.log10(largest / width) + 3, 3, 12)) if width > 0 else 4
     value, low, high = (_rounded(it, digits) for it in values)

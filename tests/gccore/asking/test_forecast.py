@@ -199,3 +199,13 @@ def test_sources_are_forecast_from_new_sensors():
     own, again = result.forecast(2), result.forecast(2, sensors.values[-60:])
     assert own.channel.unique().tolist() == result.channels and own.time[0] == pytest.approx(15)
     assert_allclose(again["mean"], own["mean"], atol=1e-6)
+
+
+def test_an_interval_widens_in_a_burst_where_large_errors_follow_each_other():
+    rng, values, variances = np.random.default_rng(0), np.zeros((3000, 3)), np.ones(3)
+    for now in range(1, len(values)):
+        variances = 0.05 + 0.12 * values[now - 1] ** 2 + 0.83 * variances
+        values[now] = np.sqrt(variances) * rng.normal(size=3)
+    result = gccore.fit(values)
+    calm, wild = (result.forecast(1, data=it * rng.normal(size=(40, 3))) for it in (0.7, 3))
+    assert ((wild.high - wild.low) > 1.5 * (calm.high - calm.low)).all()

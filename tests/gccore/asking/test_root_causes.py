@@ -91,3 +91,11 @@ def test_real_incidents(shared):
     )
     assert tennessee[1] == "3 of 3"
     assert int(petshop[1].split()[0]) >= 8 and int(petshop[2].split()[0]) >= 12
+
+
+def test_a_later_fault_downstream_is_a_cause_of_its_own():
+    def two_faults(now, row):
+        row[0] += 3 * (now >= ONSET)
+        row[1] += 3 * (now >= ONSET + 50)
+
+    assert {*called(fitted().root_causes(chain(170, 1, two_faults)))} == {"a", "b"}

@@ -39,7 +39,7 @@ def test_a_push_follows_the_true_system_and_leaves_the_rest_alone():
         > 0.85
     )
     assert not wide(table, "effect").d.any()
-    assert table.attrs["answer"].startswith("Pushing a by 2 raises b by up to 1.")
+    assert table.attrs["answer"].startswith("Pushing a by 2 raises b by 1.")
 
 
 def test_holding_sets_a_channel_and_cuts_what_would_pass_through_it():
@@ -146,3 +146,24 @@ def test_the_paths_add_up_through_loops_products_and_effects_within_a_sample():
     assert "a → b → d" in [*table.path] and "other routes" not in [*table.path]
     assert table.effect.sum() == pytest.approx(whole)
     assert wide(result.what_if(1, push={"b": 1}), "effect").d[1] == pytest.approx(0.9, abs=0.15)
+
+
+def test_no_effect_is_given_once_a_change_has_left_what_was_seen():
+    """a swings too fast for b to follow it far, and so b was never where holding a takes it."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(2000, 3)) * [1, 0.3, 1]
+    for now in range(1, len(values)):
+        values[now] += [-0.6 * values[now - 1, 0], values[now - 1, :2] @ [1, 0.9], 0]
+    table = gccore.fit(values).what_if(20, hold={"x0": 3})
+    effects = wide(table, "effect")
+    assert effects.x1[2] > 0 and effects.x1[10:].isna().all() and (effects.x2 == 0).all()
+    assert "takes x1 outside what was seen, so no effect is given" in table.attrs["answer"]
+
+
+def test_a_covariate_and_a_channel_given_twice_are_refused_by_name():
+    result = gccore.fit(chain(500), covariates=["d"])
+    with pytest.raises(InputError, match="'d' is a covariate"):
+        result.what_if(3, push={"d": 1})
+    with pytest.raises(InputError, match="each channel once"):
+        result.what_if(3, push="a=1,a=2")
+    assert "nothing passes through d" in result.what_if(3, push={"a": 1}).attrs["notes"][-1]
