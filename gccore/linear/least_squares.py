@@ -174,7 +174,9 @@ class LeastSquares:
         else:
             residual = self._robust_residual(errors)
             covariance = np.array([self._sandwich(own, residual[it], errors) for it in targets])
-        found = np.linalg.solve(covariance + 1e-20 * np.eye(terms), score) * score
+        # A switch that seldom moves can have errors in fewer rows than there are terms.
+        covariance += (1e-13 * covariance + 1e-20) * np.eye(terms)
+        found = np.linalg.solve(covariance, score) * score
         return np.asarray(found.sum(axis=(1, 2)))
 
     def _sandwich(self, own: Array, residual: Array, errors: Errors) -> Array:

@@ -5,6 +5,7 @@ from statsmodels.stats.multitest import multipletests
 from statsmodels.tsa.api import VAR
 
 import gccore
+from benchmarks.kinds.pieces import wandering
 from gccore.evaluation import simulate
 
 QUICK = {"model": "var", "epochs": 5}
@@ -66,3 +67,10 @@ def test_an_average_reference_does_not_hide_the_lag():
     values[3:, 1] += 0.5 * values[:-3, 0]
     result = gccore.fit(values - values.mean(axis=1, keepdims=True), **QUICK)
     assert [(it["source"], it["target"], it["lag"]) for it in result.edges] == [("x0", "x1", 3)]
+
+
+def test_a_switch_that_is_on_for_one_sample_is_fitted():
+    """Its sandwich covariance is singular."""
+    switches = wandering(np.random.default_rng(1018), (1050, 6), 0.95)[:300] > 1
+    assert switches.sum(axis=0).min() == 1
+    assert gccore.fit(1.0 * switches).edges == []
