@@ -11,6 +11,8 @@ x-gclab: &gclab
   restart: unless-stopped
   volumes:
     - data:/data
+    - /tmp # on disk, since archives are unpacked there
+  read_only: true
   depends_on:
     migrate:
       condition: service_completed_successfully
@@ -94,16 +96,19 @@ services:
     build:
       context: .
       target: cuda
-    command: [worker, --device, "cuda:0"]
+      args:
+        TORCH_INDEX: ${TORCH_CUDA_INDEX:-}
+    command: [worker, --device, cuda] # each takes a card that no other has
     environment: *environment
     env_file: *settings
     healthcheck: *worker-health
     deploy:
+      replicas: ${GCLAB_GPU_WORKERS:-1}
       resources:
         reservations:
           devices:
             - driver: nvidia
-              count: 1
+              count: all
               capabilities: [gpu]
 
 volumes:

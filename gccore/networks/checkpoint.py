@@ -16,7 +16,7 @@ class Checkpoint:
         """
         self._tensors, self._place, self.first = [*tensors], slices.current(), 0
         if self._place and "step" in self._place.saved:
-            self.first = self._place.saved["step"]
+            self.first = self._place.saved.pop("step")  # so a loop that fails starts afresh
             for tensor, value in zip(self._tensors, self._place.saved.pop("tensors"), strict=True):
                 place = tensor if isinstance(tensor, np.ndarray) else tensor.detach()
                 place[...] = beside(tensor, value)

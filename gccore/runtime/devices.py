@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import re
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -15,6 +16,9 @@ Answer = TypeVar("Answer")
 LEAST_VALUES = 200_000  # samples × channels; with fewer, launching a kernel outlasts the kernel
 CUDA_DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 ROCM_DRIVER = Path("/dev/kfd")  # torch calls AMD's cards "cuda" too
+# cuFFT reports a plan that it has no room for as an internal error too.
+_NO_MEMORY = re.compile(r"out of memory|CU\w+_ALLOC_FAILED|CUFFT_INTERNAL_ERROR")
+_working: set[str] = set()  # the devices that a kernel has run on
 
 log = logging.getLogger(__name__)
 
@@ -47,14 +51,25 @@ def describe(device: str) -> str:
     return f"{device} ({torch.cuda.get_device_name(device)})"
 
 
+def is_out_of_memory(error: Exception) -> bool:
+    """torch has a class for its own allocator's failure. CUDA's libraries give only their words."""
+    import torch
+
+    return isinstance(error, torch.OutOfMemoryError) or bool(_NO_MEMORY.search(str(error)))
+
+
 def where_it_pays(work: Callable[[str], Answer], device: str, values: int) -> Answer:
     """Work on so many values: on the device, unless they are few or it has no room for them."""
-    if device != "cpu" and values >= LEAST_VALUES:
-        import torch
+    return where_it_fits(work, device if values >= LEAST_VALUES else "cpu")
 
+
+def where_it_fits(work: Callable[[str], Answer], device: str) -> Answer:
+    if device != "cpu":
         try:
             return work(device)
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             log.warning("The GPU has too little free memory for a part, which runs on the CPU.")
     return work("cpu")
 
@@ -93,16 +108,23 @@ def _has_usable_gpu() -> bool:
     return torch.cuda.is_available() and not fault
 
 
-@cache
 def _fault_of(name: str) -> str | None:
-    """A card that this build of torch has no kernels for counts as available, until one is run."""
+    """A card that this build of torch has no kernels for counts as available, until one is run.
+
+    A fault is looked for again each time, since a card that is full may be freed.
+    """
     import torch
 
+    if name in _working:
+        return None
     try:
         (torch.ones(2, 2, device=name) @ torch.ones(2, 2, device=name)).sum().item()
     except RuntimeError as error:
+        if is_out_of_memory(error):
+            return f"The GPU {name!r} has no free memory. Stop what else is using it."
         return (
             f"torch cannot compute on {name!r}: {str(error).splitlines()[0].rstrip('.')}. Install "
             "a build of torch that supports the card and its driver."
         )
+    _working.add(name)
     return None

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 
 from gccore.base.errors import FitError
+from gccore.runtime import slices
+from gccore.runtime.devices import is_out_of_memory
 from gccore.runtime.parallel import keep_torch_on_one_core
 
 Answer = TypeVar("Answer")
@@ -48,21 +50,27 @@ def block_size(free: int, member_bytes: int) -> int:
 def halving(
     work: Callable[[tuple[int, int]], Answer], start: int, stop: int, size: int, least: int = 1
 ) -> list[Answer]:
-    """Work through the members in blocks. One that runs out of memory is tried again at half."""
-    answers = []
+    """Work through the members in blocks. One that runs out of memory is tried again at half.
+
+    A later slice takes the same blocks, since it can go on only from those.
+    """
+    answers, place = [], slices.current()
+    halved: dict[str, int] = place.saved.setdefault("halved", {}) if place else {}
     while start < stop:
-        size = min(size, stop - start)
+        size = min(halved.get(str(start), size), stop - start)
         try:
             answers.append(work((start, start + size)))
             start += size
             continue
-        except torch.OutOfMemoryError:
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
             if size <= least:
                 raise FitError(
                     "The GPU has too little free memory for one network. Lower batch_size or "
                     "hidden_units, or use device=cpu."
                 ) from None
-        size = max(least, size // 2)
+        halved[str(start)] = max(least, size // 2)
         torch.cuda.empty_cache()  # out here, the exception no longer holds the block's tensors
     return answers
 

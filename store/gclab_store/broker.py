@@ -1,4 +1,4 @@
-"""Celery does the delivering: each part is a task with its id, on the `cpu` or the `gpu` queue.
+"""Celery does the delivering: each part is a task with its id, on a queue that `routing` names.
 
 The database is the ledger. A message that is lost is sent again, and one that is doubled finds its
 part taken, so neither costs more than a moment.
@@ -15,7 +15,7 @@ from sqlalchemy import URL
 from gclab_store import bells, leases, routing, workers
 from gclab_store.config import Config
 from gclab_store.database import OUTAGES
-from gclab_store.routing import CPU_QUEUE, GPU_QUEUE, Message
+from gclab_store.routing import Message
 from gclab_store.store import Store
 from gclab_store.tables import new_id
 
@@ -44,7 +44,6 @@ def celery_for(config: Config) -> Celery:
         broker_transport_options=options | {"max_retries": 0},
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
-        task_default_queue=CPU_QUEUE,
         task_ignore_result=True,
         task_publish_retry=False,
         # The lease brings back lost work. With late acknowledgement, Redis would also hand a long
@@ -102,11 +101,11 @@ class Broker:
             return False
         return True
 
-    def purge(self) -> None:
+    def purge(self, queues: Sequence[str]) -> None:
         """Empty the SQLite broker, which keeps delivered messages. Unlinked, it deafens workers."""
         if not self.store.config.broker_url:
             with self.celery.connection_for_write() as connection:
-                for queue in (CPU_QUEUE, GPU_QUEUE):
+                for queue in queues:
                     connection.default_channel.queue_purge(queue)
 
     def _send(self, messages: Sequence[Message]) -> None:

@@ -68,7 +68,7 @@ def claim(store: Store, worker: Identity, part_id: str) -> Lease | None:
 def claim_next(store: Store, worker: Identity) -> Lease | None:
     """The part whose turn it is, for a worker that the broker cannot reach."""
     with store.database.read() as session:
-        undelivered = routing.on_its_way(session, routing.queue_for(worker.has_gpu))
+        undelivered = routing.on_its_way(session, worker.queues)
     for part_id in undelivered:
         if lease := claim(store, worker, part_id):
             return lease

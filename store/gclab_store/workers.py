@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from sqlalchemy import bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from gclab_store import versions
+from gclab_store import routing, versions
 from gclab_store.store import Store
 from gclab_store.tables import Worker
 
@@ -31,6 +31,10 @@ class Identity:
     @property
     def has_gpu(self) -> bool:
         return self.device != "cpu"
+
+    @property
+    def queues(self) -> tuple[str, str]:
+        return routing.queues_for(self.has_gpu, self.version, self.memory_bytes)
 
     @property
     def reserved_bytes(self) -> int:

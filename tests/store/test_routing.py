@@ -36,7 +36,7 @@ def test_one_part_is_sent_for_each_free_worker_and_a_doubled_message_does_nothin
     assert not sent(store)
     arrive(store, CPU, other := replace(CPU, id="d"))
     first, second = sent(store)
-    assert (first.queue, first.kind, sent(store)) == ("cpu", "Search", [])
+    assert (first.queue, first.kind, sent(store)) == (CPU.queues[0], "Search", [])
     assert leases.claim(store, CPU, first.part_id)
     assert not leases.claim(store, other, first.part_id) and not sent(store)
     lapse(store)  # the first's worker is silent, and the second's message is lost
@@ -63,9 +63,12 @@ def test_a_gpu_jobs_other_parts_go_to_the_cpus_unless_there_are_none(store, owne
     assert (sent(store), now(store, job).state) == ([], "queued")
     work.add_page(store, claim(store, GPU), [TEST, TEST, STAGE[0]])
     arrive(store, GPU, replace(GPU, id="h"))
-    assert {(it.queue, it.kind) for it in sent(store)} == {("gpu", "Search"), ("cpu", TEST["kind"])}
+    assert {(it.queue, it.kind) for it in sent(store)} == {
+        (GPU.queues[0], "Search"),
+        (CPU.queues[0], TEST["kind"]),
+    }
     workers.leave(store, CPU)
-    assert [(it.queue, it.kind) for it in sent(store)] == [("gpu", TEST["kind"])]
+    assert [(it.queue, it.kind) for it in sent(store)] == [(GPU.queues[0], TEST["kind"])]
 
 
 def test_a_job_is_admitted_by_the_largest_worker_and_runs_only_where_it_fits(store, owner):
@@ -79,6 +82,10 @@ def test_a_job_is_admitted_by_the_largest_worker_and_runs_only_where_it_fits(sto
     arrive(store, CPU)
     submit(store, dataset, **large)
     (message,) = sent(store)
+    assert message.queue in CPU.queues and message.queue not in small.queues
+    submit(store, dataset)
+    (fits_both,) = sent(store)
+    assert fits_both.queue in {*CPU.queues} & {*small.queues} and not sent(store)
     assert not leases.claim(store, small, message.part_id)
     assert leases.claim(store, CPU, message.part_id)
 
@@ -107,6 +114,7 @@ def test_a_worker_of_another_version_gets_nothing_and_a_new_version_starts_jobs_
     versions.announce(store)
     arrive(store, old)
     assert not (leases.renew(store, held) or sent(store) or claim(store, old))
+    assert not {*old.queues} & {*CPU.queues}
     assert (work.describe(store, claim(store)).part, now(store, job).progress) == (None, 0)
 
 

@@ -31,7 +31,8 @@ def run_worker(config: Config, device: str | None = None) -> None:
         datasets.require_files(store)
     # Where neither the install nor the home can be written, compiled code is kept here.
     os.environ.setdefault("GCCORE_SPARE_CACHE", str(store.files / "kernels"))
-    serve(store, FitProcess(device, workers.memory_for_jobs(config.worker_memory())))
+    memory_bytes = workers.memory_for_jobs(config.worker_memory())
+    serve(store, FitProcess(device, memory_bytes, store.files / "cards"))
 
 
 def check_worker(config: Config) -> None:
@@ -48,7 +49,9 @@ def check_worker(config: Config) -> None:
 def serve(store: Store, process: FitProcess) -> None:
     try:
         ready, name = process.start(), f"{socket.gethostname()}:{os.getpid()}"
-        identity = workers.Identity(new_id(), name, ready.device, process.memory_bytes, ready.cores)
+        identity = workers.Identity(
+            new_id(), name, ready.description, process.memory_bytes, ready.cores
+        )
         _work(Runner(store, process, identity))
     finally:
         process.stop()
@@ -66,3 +69,5 @@ def _work(runner: Runner) -> None:
         runner.guests.stop()
         with suppress(*OUTAGES):
             workers.leave(runner.store, identity)
+        if runner.fault:
+            raise GclabError(f"The worker has lost its device, and stops: {runner.fault}")

@@ -16,7 +16,6 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.signals import worker_shutting_down
 from celery.worker import state
 
-from gclab_store import routing
 from gclab_store.bells import Bell
 from gclab_store.broker import TASK
 from gclab_worker.runner import Runner
@@ -67,7 +66,7 @@ def consume(runner: Runner, connected: Event) -> None:
     host, _, process = identity.name.rpartition(":")
     celery.Worker(
         hostname=f"gclab-{process}@{host}",
-        queues=[routing.queue_for(identity.has_gpu)],
+        queues=[*identity.queues],
         pool_cls=Pool,
         concurrency=1,
         quiet=True,

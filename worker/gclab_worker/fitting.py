@@ -18,7 +18,6 @@ from gccore.analysis import (
     Outcomes,
     Unfinished,
     count_cores,
-    find_device,
     find_model,
     using_cores,
 )
@@ -29,6 +28,7 @@ from gclab_store.blobs import Folder
 from gclab_store.errors import DISK_FULL
 from gclab_store.tables import Spec
 from gclab_store.work import Work
+from gclab_worker.cards import take_device
 from gclab_worker.messages import (
     Combined,
     Failed,
@@ -39,6 +39,7 @@ from gclab_worker.messages import (
     Ready,
     Sliced,
     Stopped,
+    Unable,
 )
 
 PROGRESS_SECONDS = 0.2
@@ -71,16 +72,16 @@ class _LastJob:
         self._path = self._analysis = None
 
 
-def serve(pipe: Connection, device: str | None, memory_bytes: int) -> None:
+def serve(pipe: Connection, device: str | None, memory_bytes: int, locks: Path | None) -> None:
     """Give exactly one answer to each Work."""
     try:
-        device, description = find_device(device)
+        device, description = take_device(device, locks)
     except GclabError as error:
-        pipe.send(Failed(str(error)))
+        pipe.send(Unable(str(error)))
         return
     find_model(DEFAULT_MODEL).fit_class()  # the other models are loaded when a job needs them
     machine = Machine(memory_bytes, count_cores())
-    pipe.send(Ready(description, machine.cores))
+    pipe.send(Ready(device, description, machine.cores))
     last_job = _LastJob()
     while True:
         if not pipe.poll(FORGET_SECONDS):
@@ -110,7 +111,10 @@ def _answer(
         )
     except Exception as error:
         log.exception("Job %s failed.", work.folder.name)
-        return Failed(f"The fit failed: {type(error).__name__}: {str(error)[:300]}", fatal=True)
+        on_gpu = "cpu" not in (device, work.settings.get("device")) and bool(
+            work.part and work.part.get("can_use_gpu")
+        )
+        return Failed(f"The fit failed: {type(error).__name__}: {str(error)[:300]}", True, on_gpu)
 
 
 def _run(work: Work, spec: Spec, analysis: Analysis, device: str, pipe: Connection) -> Message:

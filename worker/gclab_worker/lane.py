@@ -56,6 +56,12 @@ class Lane:
             case Combined(summary, pieces):
                 record(lease, work.succeed, summary, pieces)
                 log.info("Job %s: its result is made.", lease.job_id)
+            case Failed(error, on_gpu=True):
+                record(lease, work.hand_back, error)
+                log.warning("Job %s: a part failed on the GPU: %r", lease.job_id, error)
+                self.process.restart()
+            case _ if self.process.fault:
+                record(lease, work.hand_back)
             case Failed(error, fatal):
                 record(lease, work.fail, error)
                 log.warning("Job %s failed: %r", lease.job_id, error)

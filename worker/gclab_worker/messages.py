@@ -9,7 +9,15 @@ from gclab_store.tables import Spec
 @dataclass(frozen=True)
 class Ready:
     device: str
+    description: str
     cores: int
+
+
+@dataclass(frozen=True)
+class Unable:
+    """It could not start. That is the worker's fault, and no job's."""
+
+    error: str
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,7 @@ class Combined:
 class Failed:
     error: str
     fatal: bool = False  # to the process, as a CUDA error is
+    on_gpu: bool = False  # so the card may be to blame, and the part is worth another try
 
 
 @dataclass(frozen=True)
@@ -58,4 +67,4 @@ class Died:
     how: str
 
 
-Message = Ready | Progress | Ran | Sliced | Planned | Combined | Failed | Stopped | Died
+Message = Ready | Unable | Progress | Ran | Sliced | Planned | Combined | Failed | Stopped | Died

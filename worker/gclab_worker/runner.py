@@ -1,5 +1,7 @@
 """A worker's turn: claim a part, run it, and ask for the next."""
 
+import os
+import signal
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -39,9 +41,21 @@ class Runner:
         if self._turn.acquire(blocking=False):
             try:
                 self._lane.process.revive()
-                self.broker.dispatch(self.identity)
+                if self._can_go_on():
+                    self.broker.dispatch(self.identity)
             finally:
                 self._turn.release()
+
+    @property
+    def fault(self) -> str | None:
+        return self._lane.process.fault
+
+    def _can_go_on(self) -> bool:
+        """A worker that has lost its device stops, so that it is not listed as able."""
+        if self.fault and not self.ledger.stopping.is_set():
+            self.ledger.stopping.set()
+            os.kill(os.getpid(), signal.SIGTERM)
+        return not self.ledger.stopping.is_set()
 
     def _run(self, claim: Callable[..., Lease | None], *arguments: Any) -> bool:
         with self._turn:
@@ -54,6 +68,6 @@ class Runner:
                 self._lane.run(lease, self.guests.invite)
             finally:
                 self.guests.host = None
-                freed = None if self.ledger.stopping.is_set() else self.identity
+                freed = self.identity if self._can_go_on() else None
                 self.ledger.persist(lambda _: self.broker.dispatch(freed))
             return True

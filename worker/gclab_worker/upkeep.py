@@ -47,8 +47,7 @@ class Upkeep:
         self._check_version(versions.of_service(store) or identity.version)
         if not runner.is_busy:
             with store.database.read() as session:
-                queue = routing.queue_for(identity.has_gpu)
-                self._undelivered = bool(routing.on_its_way(session, queue))
+                self._undelivered = bool(routing.on_its_way(session, identity.queues))
         runner.broker.recover()
         runner.offer()
         runner.guests.rest()
@@ -58,7 +57,7 @@ class Upkeep:
             datasets.free_deleted(store)
             disk.keep_reserve(store)
             if not is_first:  # the messages for this very worker would go too
-                runner.broker.purge()
+                runner.broker.purge(identity.queues)
 
     def _check_version(self, services: str) -> None:
         own = self._runner.identity.version

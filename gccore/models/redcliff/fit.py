@@ -4,6 +4,7 @@ TrainFactors -> FitState, CompareStates -> ShareStateSources
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -28,7 +29,8 @@ from gccore.results.graph import Graph
 from gccore.results.method import Method
 from gccore.results.notes import Note
 from gccore.results.result import Result
-from gccore.runtime import gpu
+from gccore.runtime import gpu, slices
+from gccore.runtime.devices import where_it_fits
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 
 FACTOR_SHARE = 0.6  # of the progress
@@ -133,9 +135,16 @@ class TrainFactors(Part[RedcliffFit, Factors]):
 
     def run(self, fit: RedcliffFit, device: str, progress: Progress) -> Factors:
         lagged, seen = fit.inputs
-        with gpu.using(device):
-            seed = fit.recipe.seed_of(self.restart)
-            found = factors.train(lagged, seen, fit.recipe, seed, device, progress)
+        seed = fit.recipe.seed_of(self.restart)
+
+        def train(where: str) -> Factors:
+            with gpu.using(where):
+                return factors.train(lagged, seen, fit.recipe, seed, where, progress)
+
+        # Each kind of device goes on from its own state.
+        found = where_it_fits(
+            lambda it: slices.once(it.partition(":")[0], Factors, partial(train, it)), device
+        )
         if not all(np.isfinite(array).all() for array in (found.scores, found.weights, found.mse)):
             raise FitError("Training diverged. Lower learning_rates.")
         return found

@@ -46,8 +46,8 @@ def card_without_kernels(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch, "ones", ones)
-    for name in ("_fault_of", "_has_usable_gpu"):  # without what they have cached
-        monkeypatch.setattr(devices, name, getattr(devices, name).__wrapped__)
+    monkeypatch.setattr(devices, "_working", set())
+    monkeypatch.setattr(devices, "_has_usable_gpu", devices._has_usable_gpu.__wrapped__)
 
 
 def test_a_card_that_cannot_compute_is_passed_over_unless_asked_for(card_without_kernels, caplog):
@@ -104,3 +104,12 @@ def test_cancelled_work_lets_go_of_its_tensors_without_the_collector():
         assert held and not any(each() is not None for each in held)
     finally:
         gc.enable()
+
+
+def test_a_full_card_is_not_called_a_wrong_build(card_without_kernels, monkeypatch):
+    def ones(*_, **__):
+        raise RuntimeError("CUDA error: out of memory")
+
+    monkeypatch.setattr(torch, "ones", ones)
+    with pytest.raises(InputError, match="has no free memory"):
+        devices.find_device("cuda:0")

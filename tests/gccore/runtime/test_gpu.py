@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 import torch
@@ -5,11 +7,14 @@ import torch
 import gccore
 from gccore.evaluation import simulate
 from gccore.models.catalog import MODELS, resolve
+from gccore.models.redcliff import factors
 from gccore.models.training.parts import Search
 from gccore.networks import engine, training
+from gccore.networks.checkpoint import Checkpoint
 from gccore.networks.sizing import Sizing
-from gccore.runtime import devices, gpu
+from gccore.runtime import devices, gpu, slices
 from tests.gccore.models.quick import quick
+from tests.gccore.runtime.test_meta_device import parts_of
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 TOLERANCE = 0.02  # of the largest score
@@ -151,3 +156,48 @@ def test_a_job_for_a_gpu_has_larger_parts():
 def test_a_device_that_is_not_there_is_an_error(driven, device):
     with pytest.raises(gccore.InputError, match=f"no device '{device}'"):
         gccore.fit(driven, device=device)
+
+
+def test_a_block_that_runs_out_of_memory_once_resumed_stays_halved():
+    saved, tried = {}, []
+
+    def train(block):
+        tried.append(block)
+        checkpoint = Checkpoint([count := np.zeros(1)])
+        if checkpoint.first == 2 and block == (0, 8):
+            raise RuntimeError("CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate`")
+        for step in range(checkpoint.first, 4):
+            checkpoint.before(step)
+            count += 1
+        return int(count[0])
+
+    def work(block):
+        return slices.once(str(block), int, lambda: train(block))
+
+    found = None
+    while found is None:
+        with suppress(slices.Paused), slices.slice_of(0, saved):
+            found = gpu.halving(work, 0, 8, 8)
+    assert found == [4, 4] and tried.count((0, 8)) == 3
+
+
+def test_redcliff_goes_on_on_the_cpu_when_the_card_is_full(driven, monkeypatch):
+    def train(*given, plain=factors.train):
+        if given[4] != "cpu":
+            raise RuntimeError("cuFFT error: CUFFT_ALLOC_FAILED")
+        return plain(*given)
+
+    settings = {"model": "redcliff", "n_states": 2, "max_lag": 2, "epochs": 1}
+    work = parts_of(driven, "TrainFactors", **settings)
+    monkeypatch.setattr(factors, "train", train)
+    monkeypatch.setattr(devices, "find_device", str)
+    np.testing.assert_array_equal(work("meta").scores, work("cpu").scores)
+
+
+def test_any_other_error_of_a_device_is_not_taken_for_a_lack_of_memory():
+    def work(_):
+        raise RuntimeError("CUDA error: an illegal memory access was encountered")
+
+    for run in (lambda: gpu.halving(work, 0, 8, 8), lambda: devices.where_it_fits(work, "cuda")):
+        with pytest.raises(RuntimeError, match="illegal"):
+            run()
