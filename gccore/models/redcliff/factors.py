@@ -6,8 +6,10 @@ weights are in units of each channel's innovation, so slow, large channels cost 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import cast
 
 import numpy as np
 import torch
@@ -125,6 +127,13 @@ class FactorModel:
         present = self.rows.innovation[at].T
         return objective.total(weights, forecasts, graphs, state, present, labels)
 
+    def terms(self) -> dict[str, Tensor]:
+        """All that `loss` reads, by name."""
+        members, data = self.model.members, self.data
+        fixed = {"values": data.values * self.scale, "covariates": data.covariates}
+        fixed |= {"allowed": cast(Tensor, members.allowed), "prior": members.prior}
+        return self.params | self.state_params | vars(self.rows) | fixed
+
     def train(
         self,
         params: Params,
@@ -142,7 +151,6 @@ class FactorModel:
         batches = math.ceil(len(fitted) / recipe.batch_size)
         steps, kept = recipe.epochs * batches, [leaf.detach().clone() for leaf in leaves]
         best, waited = torch.tensor(math.inf, dtype=torch.float64), torch.tensor(0)
-        replay = gpu.Replay(fitted.device)
         shuffled = Shuffled(fitted, recipe.epochs, batches, self.generator)
         checkpoint = Checkpoint([*optimiser.state(), *kept, best, waited, shuffled.state])
 
@@ -150,11 +158,19 @@ class FactorModel:
             loss = self.loss(at, replace(weights, lags=warmed * weights.lags))
             optimiser.step(torch.autograd.grad(loss, leaves), size, epsilon)
 
+        step_on: Callable[..., None] = partial(gpu.Replay(fitted.device), descend)
+        if takes_compiled_steps(fitted):
+            from gccore.models.redcliff.compiled import CompiledSteps  # a GPU does without numba
+
+            most_rows = math.ceil(len(fitted) / batches)
+            step_on = CompiledSteps(
+                self.terms(), self.model.network, [*params], optimiser, weights, most_rows
+            ).step
         for step, at in enumerate(shuffled.starting_at(checkpoint.first), checkpoint.first + 1):
             checkpoint.before(step - 1)
             warmed = recipe.protocol.warmth(step / steps) if warm else 1.0
             pace = Pace.at(step, recipe.protocol.decay((step - 1) / steps), warmed)
-            replay(descend, at, *pace)
+            step_on(at, *pace)
             progress(step / steps)
             if (step % math.ceil(steps / CHECKS) == 0 or step == steps) and warmed == 1:
                 with torch.no_grad():
@@ -169,6 +185,11 @@ class FactorModel:
                     break
         for leaf, value in zip(leaves, kept if best < math.inf else leaves, strict=True):
             leaf.requires_grad_(False).copy_(value)
+
+
+def takes_compiled_steps(rows: Tensor) -> bool:
+    """Any other device takes its steps by autograd."""
+    return rows.is_cpu
 
 
 def train(

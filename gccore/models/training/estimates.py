@@ -42,7 +42,7 @@ def training(size: Extent, recipe: TrainingRecipe, points: float) -> Cost:
 
 
 def _by_autograd(recipe: TrainingRecipe) -> bool:
-    return recipe.optimiser == "proximal" or recipe.layout.shared
+    return recipe.optimiser == "proximal"
 
 
 def _later_weights(recipe: TrainingRecipe) -> int:

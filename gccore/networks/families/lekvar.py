@@ -11,13 +11,16 @@ from gccore.networks.families.mlp import ACTIVATIONS
 from gccore.networks.families.network import Params, uniform
 from gccore.networks.penalties import safe_sqrt
 
+REFERENCES = 64  # normal values, on which the kernel is standardised
 CURVE = torch.linspace(-3, 3, 61)  # where the kernel is reported, in standard deviations
 
 
 @cache
 def _normal(device: torch.device) -> Tensor:
     """Evenly likely values. They stay on the device, since a step may copy nothing to it."""
-    return torch.as_tensor(torch.special.ndtri((torch.arange(64) + 0.5) / 64), device=device)
+    return torch.as_tensor(
+        torch.special.ndtri((torch.arange(REFERENCES) + 0.5) / REFERENCES), device=device
+    )
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ ACTIVATION_CODES = ("relu", "sigmoid", "silu", "tanh")
 
 
 @helper
-def _activate(value: Lanes, activation: int) -> tuple[Lanes, Lanes]:
+def activate(value: Lanes, activation: int) -> tuple[Lanes, Lanes]:
     """The unit's output, and its slope."""
     if activation == 0:
         return max(value, 0.0), value > 0.0
@@ -65,14 +65,14 @@ def backpropagate(
         for tile in range(len(share)):
             for unit in range(units):
                 driven = drive[member, first + unit, tile]
-                hidden[0, unit, 0], delta[0, unit, 0] = _activate(driven, activation)
+                hidden[0, unit, 0], delta[0, unit, 0] = activate(driven, activation)
             for layer in range(top):
                 at = layer * per_layer
                 for unit in range(units):
                     total = splat(later[member, at + units * units + unit])
                     for below in range(units):
                         total += later[member, at + unit * units + below] * hidden[layer, below, 0]
-                    hidden[layer + 1, unit, 0], delta[layer + 1, unit, 0] = _activate(
+                    hidden[layer + 1, unit, 0], delta[layer + 1, unit, 0] = activate(
                         total, activation
                     )
             forecast = (

@@ -7,12 +7,14 @@ from torch import Tensor
 from gccore.base.arrays import Array
 from gccore.networks.batches import DeviceRows
 from gccore.networks.ensemble import Ensemble
+from gccore.networks.families.lekvar import LeKVAR
 from gccore.networks.families.linear import Linear
 from gccore.networks.families.lstm import LSTM
 from gccore.networks.families.mlp import MLP
 from gccore.networks.families.network import Params
 from gccore.networks.families.sparse import Sparse
 from gccore.networks.fused import inputs, perceptron, recurrent, update
+from gccore.networks.fused.curve import Curve
 from gccore.networks.fused.lanes import WIDTH
 from gccore.networks.pace import Pace
 from gccore.networks.penalties import Group, Hierarchical, SparseGroup
@@ -20,7 +22,7 @@ from gccore.networks.penalties import Group, Hierarchical, SparseGroup
 FIRST = ("input", "bias", "covariate")  # their columns, side by side, make the first layer
 # The kernels are written out for just these. A subclass may change the equations, so types must be
 # exact.
-NETWORKS = (Linear, MLP, Sparse, LSTM)
+NETWORKS = (Linear, LeKVAR, MLP, Sparse, LSTM)
 PENALTIES = (Group, SparseGroup, Hierarchical)
 
 
@@ -69,6 +71,9 @@ class FusedSteps:
         self._inputs, self._present = _zeros(steps, lagged + extra, rows), _zeros(channels, rows)
         self._inputs[:, lagged] = 1
         self._drive, self._shares = _zeros(steps, count, units, rows), _zeros(rows)
+        self._activation = perceptron.ACTIVATION_CODES.index(recipe.activation)
+        is_curved = isinstance(model.network, LeKVAR)
+        self._curve = Curve(lagged * rows, self._activation) if is_curved else None
         self._picks = None
         if members.sources is not None:
             seen = members.sources.numpy()[:, None] + np.arange(0, lagged, channels)[:, None]
@@ -101,6 +106,8 @@ class FusedSteps:
         )
         inputs.gather(*self._series, rows, recipe.max_lag, self._inputs, self._present)
         self._shares[: len(rows)], self._shares[len(rows) :] = 2 / len(rows), 0
+        if self._curve:
+            return self._through_the_curve(self._curve, weight[0], by_weight[0])
         if self._picks is None:
             np.matmul(weight, self._inputs, out=drive)
         else:
@@ -109,15 +116,24 @@ class FusedSteps:
         if self._form.recurrent:
             recurrent.backpropagate(*head, recipe.layers)
         else:
-            activation = perceptron.ACTIVATION_CODES.index(recipe.activation)
             linear_path = not isinstance(self._model.network, MLP)
-            perceptron.backpropagate(*head, recipe.layers, activation, linear_path)
+            perceptron.backpropagate(*head, recipe.layers, self._activation, linear_path)
         if self._picks is None:
             np.matmul(drive, self._inputs.mT, out=by_weight)
         else:
             inputs.screened_gradient(
                 self._drive[0], self._inputs[0], self._picks, self._by_weight[0]
             )
+
+    def _through_the_curve(self, curve: Curve, weight: Array, by_weight: Array) -> None:
+        """LeKVAR's gradients. Its members share the mean of their copies of the curve."""
+        lagged, size = self._params["input"][0].numel(), 3 * self._model.recipe.hidden_units
+        seen, params = self._inputs[0], self._held[:, :size].mean(axis=0).reshape(3, -1)
+        curve.apply(params, seen[:lagged].reshape(-1))
+        errors = (weight @ seen - self._present[self._targets]) * self._shares
+        np.matmul(errors, seen.T, out=by_weight)
+        by_seen = weight[:, :lagged].T @ errors
+        self._by_held[:, :size] = curve.gradient(params, by_seen.reshape(-1)) / len(weight)
 
 
 def _form(model: Ensemble, later: Params) -> update.Form:

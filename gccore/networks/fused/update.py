@@ -83,12 +83,22 @@ def _penalty_slope(energy: Array, prior: Array, mix: Array, concave: bool, slope
 
 
 @helper
-def _adam(values: Array, gradient: Array, moments: Array, size: float, epsilon: float) -> None:
+def _adam(
+    values: Array, gradient: Array, means: Array, squares: Array, size: float, epsilon: float
+) -> None:
     for at in range(len(values)):
-        mean = moments[0, at] + _F(1 - BETA1) * (gradient[at] - moments[0, at])
-        square = _F(BETA2) * moments[1, at] + _F(1 - BETA2) * gradient[at] * gradient[at]
-        moments[0, at], moments[1, at] = mean, square
+        mean = means[at] + _F(1 - BETA1) * (gradient[at] - means[at])
+        square = _F(BETA2) * squares[at] + _F(1 - BETA2) * gradient[at] * gradient[at]
+        means[at], squares[at] = mean, square
         values[at] -= size * mean / (np.sqrt(square) + epsilon)
+
+
+@kernel
+def adam(
+    values: Array, gradient: Array, means: Array, squares: Array, size: float, epsilon: float
+) -> None:
+    """One step on flat arrays."""
+    _adam(values, gradient, means, squares, _F(size), _F(epsilon))
 
 
 @helper
@@ -234,8 +244,10 @@ def advance(
         _adam(
             first.reshape(-1),
             by_first.reshape(-1),
-            state.first_moments[member],
+            state.first_moments[member, 0],
+            state.first_moments[member, 1],
             length,
             _F(epsilon),
         )
-        _adam(later, by_later, state.later_moments[member], length, _F(epsilon))
+        moments = state.later_moments[member]
+        _adam(later, by_later, moments[0], moments[1], length, _F(epsilon))

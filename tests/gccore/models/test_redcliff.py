@@ -9,8 +9,10 @@ from benchmarks.states import difference_p_values, differing_in_power
 from gccore import Result
 from gccore.evaluation import simulate
 from gccore.evaluation.metrics import scored
-from gccore.models.redcliff import objective
+from gccore.models.redcliff import factors, objective
+from gccore.networks.pace import Pace
 from gccore.results.graph import Graph
+from tests.gccore.runtime.test_meta_device import parts_of
 
 QUICK = {"model": "redcliff", "max_lag": 2, "epochs": 40, "restarts": 1}
 SERIES, TRUTH = simulate.switching(4000, channels=5, states=2)
@@ -132,3 +134,26 @@ def test_the_mixed_system_is_labelled_by_its_strongest_state():
     result = gccore.fit(series, truth=truth, **QUICK | {"epochs": 15})
     assert len(series.trial_starts) == 200
     assert result.metrics["mean_over_states"]["auroc"] > 0.8
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"preset": "paper", "activation": "tanh", "n_states": 3},
+        {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]},
+    ],
+    ids=str,
+)
+def test_compiled_steps_equal_autograds(settings, monkeypatch):
+    # A large epsilon keeps a step in proportion to its gradient, which tests its size.
+    monkeypatch.setattr(Pace, "at", lambda step, decay, warmth: Pace(3.0, 0.3, warmth))
+    labels = np.where(np.arange(4000) % 500 < 100, "", SERIES.labels)
+    given = {"model": "redcliff", "max_lag": 3, "epochs": 2, "learning_rates": 0.03} | settings
+    work = parts_of(replace(SERIES, labels=labels), "TrainFactors", **given)
+    ours = work("cpu")
+    monkeypatch.setattr(factors, "takes_compiled_steps", lambda rows: False)
+    theirs = work("cpu")
+    assert ours.weights[:2].std(axis=1).min() > 0.01
+    for name in ("scores", "lag_scores", "weights", "mse"):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name), atol=1e-4)

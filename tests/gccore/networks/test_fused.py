@@ -1,5 +1,7 @@
 """The compiled step against autograd on the equations."""
 
+from dataclasses import replace
+
 import numba
 import numpy as np
 import pytest
@@ -20,7 +22,7 @@ from gccore.networks.pace import Pace
 from gccore.networks.training import AutogradSteps
 
 PRIORS = {"forbid": ["x1->x0"], "edge_weights": ["x2->*:3"], "covariates": ["x4"], "lags": [1, 3]}
-MODELS = ["sparse", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf"]
+MODELS = ["sparse", "var", "cmlp_s", "cmlp", "cmlpwf", "clstm_s", "clstm", "clstmwf", "lekvar"]
 CASES = [
     *({"model": model, **extra} for model in MODELS for extra in ({}, PRIORS)),
     *({"model": model, "preset": "paper"} for model in MODELS[1:]),
@@ -30,6 +32,7 @@ CASES = [
         for model in ("cmlp_s", "clstmwf_s", "sparse")
         for penalty in ("sparse_group", "hierarchical", "group")
     ),
+    {"model": "lekvar", "activation": "tanh", "hidden_units": 3},
     {"model": "clstm", "layers": 3, "hidden_units": 1, "max_lag": 1},
 ]
 
@@ -48,14 +51,22 @@ def agree(settings, channels=5, sources=None):
         name: 0.4 * torch.randn(value.shape, generator=generator)
         for name, value in model.start(0, design).items()
     }
-    ours, theirs = ({name: value.clone() for name, value in start.items()} for _ in range(2))
-    fused = FusedSteps(model, ours, design, len(rows))
-    for steps in (fused, AutogradSteps(model, theirs, design)):
+    # LeKVAR's members have equal copies of its kernel. The mean of random ones is nearly flat.
+    start |= {name: it[:1].expand_as(it) for name, it in start.items() if "kernel" in name}
+    ours = {name: value.clone() for name, value in start.items()}
+    theirs = {name: value.double() for name, value in start.items()}  # so that it is the truth
+    precise = replace(design, values=design.values.double(), covariates=design.covariates.double())
+    for steps in (
+        FusedSteps(model, ours, design, len(rows)),
+        AutogradSteps(model, theirs, precise),
+    ):
         for step, batch in enumerate([rows, rows[:45], rows[50:], rows[:1]]):
             # A large epsilon keeps a step in proportion to its gradient, which tests its size.
             steps.step(batch, Pace(20.0, 0.3, 1.0 if step % 2 else 0.5))
         steps.finish()
-    moves = [{name: side[name] - start[name] for name in start} for side in (ours, theirs)]
+    moves = [
+        {name: (side[name] - start[name]).float() for name in start} for side in (ours, theirs)
+    ]
     assert moves[0]["input"].abs().max() > 1e-3
     torch.testing.assert_close(*moves, atol=2e-6, rtol=1e-3)
 

@@ -110,9 +110,11 @@ def test_training_on_screened_sources(on_devices, monkeypatch):
     np.testing.assert_allclose(on_devices(work).scores, work("cpu").scores, atol=1e-4)
 
 
-def test_redcliff(on_devices):
+def test_redcliff(on_devices, monkeypatch):
     work = parts_of(VALUES, "TrainFactors", model="redcliff", n_states=2, max_lag=2, epochs=1)
-    np.testing.assert_allclose(on_devices(work).scores, work("cpu").scores, atol=1e-4)
+    compiled = work("cpu")
+    monkeypatch.setattr("gccore.models.redcliff.factors.takes_compiled_steps", lambda rows: False)
+    np.testing.assert_allclose(on_devices(work).scores, compiled.scores, atol=1e-4)
 
 
 def test_a_part_that_finds_no_room_on_the_gpu_runs_on_the_cpu(caplog):
