@@ -18,11 +18,13 @@ lint: install
 install: .venv/installed .venv/kernels
 
 # numba does not notice an edit to a file that a kernel only imports, so any edit clears its cache.
-# Three small fits then fill it, so that the first real one need not wait for the compiler.
+# A few small fits then fill it, so that the first real one need not wait for the compiler.
 .venv/kernels: $(wildcard gccore/networks/fused/*.py) gccore/networks/pace.py \
-		gccore/mechanisms/terms.py gccore/base/jit.py | .venv/installed
+		gccore/mechanisms/terms.py gccore/models/redcliff/compiled.py gccore/base/jit.py \
+		| .venv/installed
 	find gccore -name '*.nb[ci]' -delete
 	printf '%s\n' "model='clstm', epochs=1" "model='sparse', epochs=1, call_by='test'" "" \
+		"model='lekvar', epochs=1" "model='redcliff', epochs=1" \
 		| xargs -d '\n' -P 2 -I SETTINGS $(BIN)/python -c "import gccore; \
 		from gccore.evaluation import simulate; gccore.fit(simulate.var(300, 25)[0], SETTINGS)"
 	touch $@

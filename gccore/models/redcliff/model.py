@@ -11,10 +11,8 @@ from gccore.data.outline import Outline
 from gccore.models.redcliff.protocol import BROWN_AND_CARLSON, FactorProtocol
 from gccore.models.training.estimates import (
     ACTIVATION_BYTES,
-    AUTOGRAD,
     COMPILED,
     WEIGHT_BYTES,
-    Speed,
 )
 from gccore.models.training.model import TRAINING_SETTINGS, NetworkModel, scaled
 from gccore.networks.recipe import TrainingRecipe
@@ -31,8 +29,8 @@ if TYPE_CHECKING:
 FACTOR_PENALTY, FACTOR_STEPS = 0.03, 1000
 FACTOR_ROWS = 10_000  # fewer get a larger penalty
 LIKELY_STATES, MOST_STATES = 2, 8  # for the time and the memory, where the fit finds them
-# A step trains the classifier and every factor by autograd, and its update is plain Adam.
-FACTOR_SPEED = Speed(step=4e-3, update=COMPILED.update, activation=AUTOGRAD.activation)
+# A step trains the classifier and every factor, and much of it is small arrays in NumPy.
+FACTOR_SPEED = replace(COMPILED, step=1e-3)
 FACTOR_TRAINING: dict[str, Any] = {
     "protocol": FactorProtocol(),
     "hidden_units": 16,
