@@ -30,7 +30,7 @@ FACTOR_PENALTY, FACTOR_STEPS = 0.03, 1000
 FACTOR_ROWS = 10_000  # fewer get a larger penalty
 LIKELY_STATES, MOST_STATES = 2, 8  # for the time and the memory, where the fit finds them
 # A step trains the classifier and every factor, and much of it is small arrays in NumPy.
-FACTOR_SPEED = replace(COMPILED, step=1e-3)
+FACTOR_SPEED = COMPILED._replace(step=1e-3)
 FACTOR_TRAINING: dict[str, Any] = {
     "protocol": FactorProtocol(),
     "hidden_units": 16,
