@@ -30,7 +30,8 @@ def leave_room(store, dataset, size):
 
 def test_a_jobs_settings_truth_and_tags_count_for_as_long_as_it_is_kept(store, dataset):
     leave_room(store, dataset, 100_000)
-    settings, truth = Settings(forbid=[("z", "y")] * 5000), Truth.parse({"edges": [["x", "y"]]})
+    settings = Settings(forbid=[("z", "y")] * 5000, mechanisms=False)  # so its result is small
+    truth = Truth.parse({"edges": [["x", "y"]]})
     job = jobs.submit(store, dataset.user_id, dataset.id, settings, truth)
     jobs.cancel(store, job.user_id, job.id)
     given = len(json.dumps([job.settings, truth.packed()]))

@@ -81,11 +81,11 @@ def test_a_fourth_that_matters_leads_the_others(troubled):
 
 
 def test_notes_of_one_kind_are_one_over_windows(windowed):
-    assert having("outliers", windowed) == [
+    assert having("outlier", windowed) == [
         "In 2 of 4 windows (first at 4 to 8 s): Several channels jump at once, so 1 to 2 samples "
         "were left out as outliers."
     ]
-    own = [[it for it in window["notes"] if "outliers" in it] for window in windowed.windows]
+    own = [[it for it in window["notes"] if "outlier" in it] for window in windowed.windows]
     assert [len(it) for it in own] == [0, 1, 1, 0] and "1 sample was" in own[1][0]
 
 
@@ -104,7 +104,7 @@ def test_a_note_names_its_condition():
     values = pair(1200)
     values[700] = 30
     result = gccore.fit(values, labels=np.repeat([*"abababab"][::-1], 150), by_label=True)
-    (note,) = having("outliers", result)
+    (note,) = having("outlier", result)
     assert note.startswith("In condition 'b': Several")
 
 
@@ -112,7 +112,7 @@ def test_notes_of_one_kind_are_one_over_subjects():
     recordings = [pair(300, seed=seed) for seed in range(6)]
     recordings[1][100] = recordings[4][[100, 200]] = 30
     result = gccore.fit(recordings, subjects=[*"uvwxyz"])
-    (note,) = having("outliers", result)
+    (note,) = having("outlier", result)
     assert note.startswith("In 2 of 6 subjects ('v', 'y'): ") and "1 to 2 samples" in note
     assert report.key_notes(result) == []
 
