@@ -34,7 +34,7 @@ class Asked:
         if not self.new:
             return self.system.recent
         (series, original), columns = self.new, self.system.columns
-        values = columns.standardised(columns.differenced(original, series.breaks()))
+        values = columns.as_fitted(original, series.breaks())
         ticks = ticks_of(self.system, series, values)
         return Recent.of(series, original, ticks, self.system.depth)
 

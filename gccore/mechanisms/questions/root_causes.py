@@ -35,7 +35,7 @@ def root_causes(
 ) -> Causes:
     """original is the series as `Columns.original` gives it."""
     columns, terms = system.columns, system.forecaster.terms
-    values = columns.standardised(columns.differenced(original, series.breaks()))
+    values = columns.as_fitted(original, series.breaks())
     ticks = ticks_of(system, series, values, TRUSTED_SHARE)
     expected, spreads, inputs = _one_step_ahead(system, series, values, ticks, rng)
     errors = (values - expected) / spreads

@@ -35,7 +35,7 @@ def futures(
 ) -> Paths:
     """So many paths, in which the holes of the recent past are drawn too."""
     columns, depth, original = system.columns, system.depth, recent.original
-    known = columns.standardised(columns.differenced(original, np.zeros(1, int)))
+    known = columns.as_fitted(original, np.zeros(1, int))
     is_whole = np.asarray(np.isfinite(known).all(axis=0))
     # Nothing matters that is older than the last run of samples with no hole.
     runs = np.flatnonzero(np.convolve(is_whole, np.ones(depth))[: len(is_whole)] == depth)

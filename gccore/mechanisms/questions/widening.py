@@ -23,7 +23,7 @@ class Widening(NamedTuple):
     @classmethod
     def of(cls, system: System, recent: Recent, steps: int, count: int, rng: Generator) -> Self:
         columns, forecaster = system.columns, system.forecaster
-        known = columns.standardised(columns.differenced(recent.original, np.zeros(1, int)))
+        known = columns.as_fitted(recent.original, np.zeros(1, int))
         excess = _burst(system, known, recent.tick)[:, None] * CALMING ** np.arange(steps)
         # A trend is evenly spread over the ticks that were fitted, which span 1.
         trend = 12 * np.square(system.clock.terms(recent.tick + 1 + np.arange(steps))[1])

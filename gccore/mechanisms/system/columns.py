@@ -131,6 +131,10 @@ class Columns:
         """values is (column, ...)."""
         return np.asarray(((values.T - self.means) / self.units).T)
 
+    def as_fitted(self, original: Array, breaks: Array) -> Array:
+        """(column, sample): after any difference, and in standard units."""
+        return self.standardised(self.differenced(original, breaks))
+
     def summed(self, paths: Array, before: Array, columns: Array | slice = slice(None)) -> Array:
         """Paths (column, step, ...) in standard units, with the differences put back.
 
