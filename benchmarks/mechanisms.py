@@ -18,13 +18,12 @@ from scipy import signal
 import gccore
 from benchmarks.cells import cell, print_table
 from gccore.base.arrays import Array
-from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.linear.spectral import geweke
 from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.nodes import Nodes
 from gccore.pipeline import one_graph
-from gccore.pipeline.classifying import JudgedEdges
+from gccore.pipeline.classifying import Case, JudgedEdges
 from gccore.results.measures import ACTS_ON
 
 FIRST_SEED, CHANNELS, BURN_IN = 1000, 5, 200  # nothing was tuned on these seeds
@@ -48,7 +47,7 @@ def linear(weights: dict[tuple[int, int, int], float], memory: float = 0.5) -> S
     for (target, source, lag), weight in weights.items():
         coefficients[target, lag - 1, source] = weight
     nodes = Nodes([*np.arange(CHANNELS)[:, None]], np.eye(CHANNELS))
-    strengths = geweke.strengths(Autoregression(coefficients, np.eye(CHANNELS)), nodes)
+    (strengths,) = geweke.strengths([Autoregression(coefficients, np.eye(CHANNELS))], nodes)
     truth = {
         pair: Truth(strengths[pair], {lag for *theirs, lag in weights if tuple(theirs) == pair})
         for pair in (key[:2] for key in weights)
@@ -240,13 +239,14 @@ SYSTEMS: dict[str, System] = {
 def fit_given(data: Any, edges: Iterable[tuple[int, int]], **settings: Any) -> gccore.Result:
     """A default fit whose classifier is sure of just those (target, source), and knows no more."""
 
-    def classify(data: Standardised, *_: Any) -> JudgedEdges:
+    def classify(cases: list[Case], _: str) -> list[JudgedEdges]:
+        data = cases[0].data
         chances = np.where(np.eye(len(data.nodes)), np.nan, 0.0)
         for pair in edges:
             chances[pair] = 1
         measures = {"probabilities": chances, "link_probabilities": np.fmax(chances, chances.T)}
         blank = dict.fromkeys(("lags", "longest_lags", "signs", "signs_at_once"), np.nan * chances)
-        return JudgedEdges(measures | blank, {}, 1, data.count_rows(1), [])
+        return [JudgedEdges(measures | blank, {}, 1, data.count_rows(1), [])]
 
     with patch.object(one_graph, "classify", classify):
         return gccore.fit(data, device="cpu", **settings)

@@ -8,6 +8,14 @@ MOST_SLOPES = 6_000  # states × channels × lags, past which states are not com
 PILOTS = 3  # of the windows or labels
 # Of the mechanisms that a result keeps: their rows, and the inputs that all their forecasts share.
 MOST_KEPT_ROWS, MOST_SHARED_INPUTS = 20_000, 400
+# As `bulk_of` counts. A CPU judges so much at once, which its cache still holds; and a part has so
+# much of short graphs, which takes a few seconds.
+CACHED_BULK, PART_BULK = 80_000, 400_000
+
+
+def bulk_of(rows: float, channels: int) -> float:
+    """The size of a graph to the classifier, for which a pair takes as much as 30 values."""
+    return channels * (rows + 30 * channels)
 
 
 def most_scored_rows(inputs: int) -> int:

@@ -21,8 +21,8 @@ def library(array: Placed) -> Any:
     return torch
 
 
-def to_device(array: Array, device: str) -> Placed:
-    if device == "cpu":
+def to_device(array: Placed, device: str) -> Placed:
+    if device == "cpu" or not isinstance(array, np.ndarray):
         return array
     import torch
 
@@ -45,9 +45,31 @@ def single(array: Placed) -> Placed:
     return library(array).asarray(array, dtype=library(array).float32)
 
 
+def double(array: Placed) -> Placed:
+    """In double precision."""
+    return library(array).asarray(array, dtype=library(array).float64)
+
+
 def contiguous(array: Placed) -> Placed:
     return np.ascontiguousarray(array) if isinstance(array, np.ndarray) else array.contiguous()
 
 
 def zeros(like: Placed, *shape: int) -> Placed:
     return library(like).zeros(shape, dtype=like.dtype, device=like.device)
+
+
+def identity(like: Placed) -> Placed:
+    """Of the size of those matrices, (..., row, column)."""
+    return library(like).eye(like.shape[-1], dtype=like.dtype, device=like.device)
+
+
+def diagonal(matrices: Placed) -> Placed:
+    return matrices.diagonal(0, -2, -1)
+
+
+def products(left: Placed, right: Placed) -> Placed:
+    """(graph, channel, channel): sums over the samples of two arrays (sample, graph, channel).
+
+    The axis of graphs may be absent.
+    """
+    return left.swapaxes(0, -2).mT @ right.swapaxes(0, -2)

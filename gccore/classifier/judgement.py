@@ -1,5 +1,6 @@
 """What the classifier makes of a recording."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,20 +31,26 @@ class Judgement:
 
 
 def judge(
-    recording: Recording, horizon: int, max_lag: int, rarity: Array, device: str = "cpu"
-) -> Judgement:
-    """horizon and max_lag are the longest delays to look for, as in `gather`.
+    recordings: Sequence[Recording],
+    horizon: int,
+    max_lag: int,
+    rarity: Array | float = 0.0,
+    device: str = "cpu",
+) -> list[Judgement]:
+    """Of recordings that have one layout. horizon and max_lag are as in `gather`.
 
-    rarity is (target, source), and comes off the log odds of channels that were screened.
+    rarity is (graph, target, source), and comes off the log odds of channels that were screened.
     """
     keep_torch_on_one_core()
-    recording = recording.at_most(MOST_VALUES // recording.channels)
-    features = gather(recording, horizon, max_lag, device)
-    inputs = features.pairs, features.channels, np.array(recording.known)
-    placed = (to_device(it[None].astype(np.float32), device) for it in inputs)
-    path = weights.FOR_SOURCES if recording.unmixed else weights.SHIPPED
+    recordings = [it.at_most(MOST_VALUES // it.channels) for it in recordings]
+    features = gather(recordings, horizon, max_lag, device)
+    inputs = features.pairs, features.channels, np.array([it.known for it in recordings])
+    placed = (to_device(it.astype(np.float32), device) for it in inputs)
+    path = weights.FOR_SOURCES if recordings[0].unmixed else weights.SHIPPED
     logits = mean_logits(weights.load(features.names, path, device), *placed)
-    ways = to_host(logits.ways[0]) - np.dstack([0 * rarity, rarity, rarity.T, rarity + rarity.T])
-    edges, links = (it * ~np.eye(len(ways), dtype=bool) for it in probabilities(ways))
-    conditions = dict(zip(CONDITIONS, expit(to_host(logits.conditions[0])).tolist(), strict=True))
-    return Judgement(edges, links, features.timing, conditions, features.removed)
+    rarity = np.broadcast_to(rarity, features.pairs.shape[:3])
+    ways = to_host(logits.ways) - np.stack([0 * rarity, rarity, rarity.mT, rarity + rarity.mT], -1)
+    edges, links = (it * ~np.eye(ways.shape[1], dtype=bool) for it in probabilities(ways))
+    chances = expit(to_host(logits.conditions)).tolist()
+    conditions = [dict(zip(CONDITIONS, it, strict=True)) for it in chances]
+    return [*map(Judgement, edges, links, features.timings, conditions, features.removed)]

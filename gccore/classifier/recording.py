@@ -1,6 +1,6 @@
 """A series as the classifier reads it, and parts of one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +57,12 @@ class Recording:
     @property
     def channels(self) -> int:
         return int(self.values.shape[1])
+
+    @property
+    def layout(self) -> Hashable:
+        """Equal for recordings that can be judged together: their samples lie alike in time."""
+        clocks = self.history, self.elapsed, self.trials, self.phases
+        return self.channels, self.unmixed, *(it is not None and it.tobytes() for it in clocks)
 
     def of_channels(self, channels: Array) -> "Recording":
         return replace(

@@ -1,11 +1,12 @@
 """The products of a series' lagged rows (their Gram matrix), without forming the rows."""
 
 from collections.abc import Callable
+from math import prod
 
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.placement import Placed, beside, to_host, zeros
+from gccore.base.placement import Placed, beside, products, to_host, zeros
 
 VALUES_AT_ONCE = 4_000_000
 
@@ -32,7 +33,7 @@ class Moments:
             early = np.flatnonzero((lag <= self.history) & (self.history < order))
             return np.asarray(self._by_lag[lag] - self.values[early].T @ self.values[early - lag])
 
-        return lagged_gram(self.values, self.rows(order), order, with_present=with_present)
+        return np.asarray(lagged_gram(self.values, self.rows(order), order, True, with_present))
 
     def _products(self, values: Placed, lag: int) -> Array:
         """Of each sample with that `lag` before it, less the pairs that reach across a break."""
@@ -50,35 +51,42 @@ def lagged_gram(
     order: int,
     centred: bool = True,
     with_present: Callable[[int], Array] | None = None,
-) -> Array:
+) -> Placed:
     """(lag from 0, channel, lag from 0, channel), of those rows of values (sample, channel).
+
+    Values that are (sample, graph, channel) give one for each graph, on their own device.
 
     The rows are in order. Within an unbroken run, moving both lags on by one only adds the products
     before its first row and drops those of its last. So only lag 0 needs all the rows.
     `with_present` gives its products with each lag, where those are known.
     """
-    channels, size = values.shape[1], order + 1
+    (*graphs, channels), size = values.shape[1:], order + 1
+    gram = zeros(values, *graphs, size, channels, size, channels)
     if not len(rows):
-        return np.zeros((size, channels, size, channels))
-    gram, sums = zeros(values, size, channels, size, channels), zeros(values, size, channels)
+        return gram
     start, stop = int(rows[0]), int(rows[-1]) + 1
-    present = values[start:stop]
+    present, sums = values[start:stop], zeros(values, *graphs, size, channels)
     if len(rows) < stop - start:
-        present = present * beside(values, np.bincount(rows - start)[:, None] > 0)
+        is_a_row = np.bincount(rows - start) > 0
+        present = present * beside(values, is_a_row.reshape(-1, *[1] * (values.ndim - 1)))
     for lag in range(size):
         earlier = values[start - lag : stop - lag]
-        products = with_present(lag) if with_present else present.T @ earlier
-        gram[0, :, lag], gram[lag, :, 0] = products, products.T
-    sums[0], breaks = present.sum(axis=0), np.flatnonzero(np.diff(rows) > 1)
-    befores, lasts = rows[np.r_[0, breaks + 1]] - 1, rows[np.r_[breaks, -1]]
+        found = with_present(lag) if with_present else products(present, earlier)
+        gram[..., 0, :, lag, :], gram[..., lag, :, 0, :] = found, found.mT
+    sums[..., 0, :], breaks = present.sum(axis=0), np.flatnonzero(np.diff(rows) > 1)
+    befores, lasts = np.append(start, rows[breaks + 1]) - 1, np.append(rows[breaks], stop - 1)
+    step = max(VALUES_AT_ONCE // (size * prod(values.shape[1:])), 1)
     for ends, sign in ((befores, 1), (lasts, -1)):
-        for some in np.array_split(ends, 1 + len(ends) * channels * order // VALUES_AT_ONCE):
-            pasts = values[some[:, None] - np.arange(order)].reshape(len(some), -1)
-            gram[1:, :, 1:] += sign * (pasts.T @ pasts).reshape(2 * (order, channels))
-            sums[1:] += sign * pasts.sum(axis=0).reshape(order, channels)
+        for some in (ends[at : at + step] for at in range(0, len(ends), step)):
+            pasts = values[some[:, None] - np.arange(order)].swapaxes(1, -2)
+            flat = pasts.reshape(len(some), *graphs, -1)
+            gram[..., 1:, :, 1:, :] += sign * products(flat, flat).reshape(
+                *graphs, *2 * (order, channels)
+            )
+            sums[..., 1:, :] += sign * pasts.sum(axis=0)
     for lag in range(1, size):
-        gram[lag, :, 1:] += gram[lag - 1, :, :-1]
+        gram[..., lag, :, 1:, :] += gram[..., lag - 1, :, :-1, :]
     if centred:
-        sums = sums.cumsum(axis=0)
-        gram -= (sums / len(rows))[:, :, None, None] * sums
-    return to_host(gram)
+        sums = sums.cumsum(axis=-2)
+        gram -= (sums / len(rows))[..., None, None] * sums[..., None, None, :, :]
+    return gram

@@ -1,18 +1,23 @@
 """Asking the classifier about a graph's edges, within what the user has ruled out."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gccore.base.arrays import Array
+from gccore.base.caps import CACHED_BULK, PART_BULK, bulk_of
 from gccore.classifier import screening
+from gccore.classifier.evidence.sparse_fits import BENT_LAGS
+from gccore.classifier.judgement import Judgement, judge
 from gccore.classifier.recording import USUAL_HORIZON, Recording
 from gccore.data.lagged import FEWEST_ROWS, Standardised
+from gccore.pipeline import hidden_paths
 from gccore.runtime.devices import where_it_pays
-from gccore.runtime.parts import cut
+from gccore.runtime.parallel import map_on_cores
+from gccore.runtime.parts import Progress, cut
 from gccore.settings.recipe import Recipe
 
 ROW_LAGS = 4  # its shortest regressions need rows with so long a past
@@ -45,42 +50,85 @@ def target_ranges(recipe: Recipe) -> list[tuple[int, int]]:
     return cut(0, len(recipe.nodes), screening.targets_at_once(channels, horizon_of(recipe)))
 
 
-def classify(
-    data: Standardised, recipe: Recipe, targets: Array, bent_lag: int, device: str = "cpu"
-) -> JudgedEdges:
-    """Covariates are judged as channels, so that they can explain a pair, and are then dropped.
+@dataclass(frozen=True, eq=False)
+class Case:
+    """What the classifier is asked of one graph: the edges into some targets."""
 
-    Curves are looked for at the first few lags, or up to `bent_lag`; a wider search costs power.
-    In short trials it goes to max_lag too, since the search for long delays stops before that.
-    """
-    is_short = data.count_rows(4 * recipe.max_lag) < data.count_rows(1) / 2
-    near_lag = max(bent_lag, recipe.max_lag * is_short)
-    work = partial(_classify, data, recipe, targets, near_lag)
-    return where_it_pays(work, device, data.series.values.size)
+    data: Standardised
+    recipe: Recipe
+    targets: Array
+    bent_lag: int
+
+    @property
+    def near_lag(self) -> int:
+        """Curves are looked for at the first few lags, or up to here; a wider search costs power.
+
+        In short trials it goes to max_lag too, since the search for long delays stops before that.
+        """
+        data, max_lag = self.data, self.recipe.max_lag
+        is_short = data.count_rows(4 * max_lag) < data.count_rows(1) / 2
+        return max(self.bent_lag, max_lag * is_short, BENT_LAGS)
+
+    @property
+    def bulk(self) -> float:
+        return bulk_of(*self.data.series.values.shape)
 
 
-def _classify(
-    data: Standardised, recipe: Recipe, targets: Array, near_lag: int, device: str
-) -> JudgedEdges:
-    from gccore.classifier.judgement import judge  # it takes long to load, and `var` does without
-    from gccore.pipeline import hidden_paths
+class _Shown(NamedTuple):
+    """What the classifier is shown of a case."""
 
+    recording: Recording
+    channels: Array  # their places among the nodes and then the covariates; the targets are first
+    rarity: Array  # as in `screening.neighbours`
+
+
+def classify(cases: Sequence[Case], device: str = "cpu") -> list[JudgedEdges]:
+    """Each case by itself, though those of one layout are judged in a batch."""
+    return where_it_pays(partial(_classify, cases), device, sum(it.bulk for it in cases))
+
+
+def _classify(cases: Sequence[Case], device: str) -> list[JudgedEdges]:
+    shown = [_shown(it, device) for it in cases]
+    alike: dict[tuple[int, int, Hashable], list[int]] = {}
+    for at, (case, its) in enumerate(zip(cases, shown, strict=True)):
+        key = horizon_of(case.recipe), case.near_lag, its.recording.layout
+        alike.setdefault(key, []).append(at)
+
+    def judged(batch: list[int], _: Progress) -> list[tuple[int, Judgement]]:
+        first, recordings = cases[batch[0]], [shown[at].recording for at in batch]
+        rarity = np.array([shown[at].rarity for at in batch])
+        found = judge(recordings, horizon_of(first.recipe), first.near_lag, rarity, device)
+        return [*zip(batch, found, strict=True)]
+
+    batches, room = [], CACHED_BULK if device == "cpu" else PART_BULK
+    for places in alike.values():
+        most = max(int(room / cases[places[0]].bulk), 1)
+        batches += [places[start:stop] for start, stop in cut(0, len(places), most)]
+    found = dict(pair for some in map_on_cores(judged, batches) for pair in some)
+    return [_edges(case, shown[at].channels, found[at]) for at, case in enumerate(cases)]
+
+
+def _shown(case: Case, device: str) -> _Shown:
+    """Covariates are judged as channels, so that they can explain a pair, and are then dropped."""
+    data, recipe, horizon = case.data, case.recipe, horizon_of(case.recipe)
     recording = replace(Recording.of(data, recipe.assume), unmixed=bool(recipe.components))
-    horizon = horizon_of(recipe)
-    nodes, totals = len(recipe.nodes), np.flatnonzero(data.is_total)
     channels, rarity = np.arange(recording.channels), np.broadcast_to(0.0, 2 * [recording.channels])
     if recording.channels > screening.channels_at_once(horizon):
-        channels, rarity = screening.neighbours(recording, targets, horizon, device)
-    # A total would hide the edges of its parts.
-    judged, asked = ~np.isin(channels, totals), ~np.isin(targets, totals)
-    channels, rarity = channels[judged], rarity[np.ix_(judged, judged)]
-    found = judge(recording.of_channels(channels), horizon, near_lag, rarity, device)
-    again = partial(judge, horizon=horizon, max_lag=near_lag, rarity=np.zeros((1, 1)))
+        channels, rarity = screening.neighbours(recording, case.targets, horizon, device)
+    kept = ~np.isin(channels, np.flatnonzero(data.is_total))  # a total would hide its parts' edges
+    return _Shown(recording.of_channels(channels[kept]), channels[kept], rarity[np.ix_(kept, kept)])
+
+
+def _edges(case: Case, channels: Array, found: Judgement) -> JudgedEdges:
+    """The judgement of those channels, as the edges into the case's targets."""
+    data, recipe, targets = case.data, case.recipe, case.targets
+    nodes, asked = len(recipe.nodes), ~data.is_total[targets]
+    again = partial(judge, horizon=horizon_of(recipe), max_lag=case.near_lag)
     found = hidden_paths.checked(found, data, channels, recipe.assume, again)
 
     def spread(matrix: Array, otherwise: float) -> Array:
         """The targets come first among the channels that were judged."""
-        whole = np.full((len(targets), recording.channels), otherwise)
+        whole = np.full((len(targets), len(data.series.channels)), otherwise)
         whole[np.ix_(asked, channels)] = matrix[: asked.sum()]
         return whole[:, :nodes]
 

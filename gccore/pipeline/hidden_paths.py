@@ -26,7 +26,7 @@ def checked(
     data: Standardised,
     channels: Array,
     assumed: Collection[str],
-    judge: Callable[[Recording], Judgement],
+    judge: Callable[[list[Recording]], list[Judgement]],
 ) -> Judgement:
     """`channels` are the places of those that were judged, among the nodes and then covariates."""
     if data.unseen is None:
@@ -50,7 +50,7 @@ def checked(
             continue
         around = np.flatnonzero(linked[ends].any(axis=0) & present)
         ours = [*dict.fromkeys([between, *ends, *around])][:MOST_CHANNELS]
-        again = judge(Recording.of(rest, assumed).of_channels(channels[ours]))
+        (again,) = judge([Recording.of(rest, assumed).of_channels(channels[ours])])
         for whole, where_seen in ((edges, again.probabilities), (links, again.link_probabilities)):
             inner = slice(1, 1 + len(ends))
             pairs = np.ix_(ours[inner], ours[inner])

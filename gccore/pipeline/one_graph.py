@@ -21,7 +21,14 @@ from gccore.granger.step_test import StepTest
 from gccore.linear.sample import MOST_NONLINEAR_ROWS
 from gccore.pipeline.account import with_account, with_orders
 from gccore.pipeline.blocks import judgement_of_blocks, scores_of_blocks
-from gccore.pipeline.classifying import JudgedEdges, can_classify, classify, joined, target_ranges
+from gccore.pipeline.classifying import (
+    Case,
+    JudgedEdges,
+    can_classify,
+    classify,
+    joined,
+    target_ranges,
+)
 from gccore.pipeline.edges import (
     TestedEdges,
     deciding,
@@ -203,8 +210,10 @@ class Classify(Part[OneGraphFit[Any], JudgedEdges]):
     can_use_gpu = True
 
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> JudgedEdges:
-        targets = np.arange(self.start, self.stop)
-        return classify(fit.data, fit.recipe, targets, fit.prepared.bent_lag, device)
+        return classify([self.case(fit)], device)[0]
+
+    def case(self, fit: OneGraphFit[Any]) -> Case:
+        return Case(fit.data, fit.recipe, np.arange(self.start, self.stop), fit.prepared.bent_lag)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,6 @@ The last two are only for labels that are contrasted.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +24,7 @@ from gccore.data.lagged import FEWEST_ROWS
 from gccore.data.outline import Outline
 from gccore.data.series import Series
 from gccore.pipeline import states
+from gccore.pipeline.batches import fit_views, views_in_a_batch
 from gccore.pipeline.explaining import Likely, explain
 from gccore.pipeline.fit import Fit
 from gccore.pipeline.frequencies import Frequencies
@@ -35,14 +35,12 @@ from gccore.pipeline.strengths import overlaid
 from gccore.results.graph import Graph, Window
 from gccore.results.notes import Note, on_the_data
 from gccore.results.result import Result
-from gccore.runtime import slices
-from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import WITHOUT_VIEWS, Settings
-from gccore.settings.views import View, list_views, overlap_of
+from gccore.settings.views import View, largest_view, list_views, overlap_of
 
-VIEWS_PER_PART = 2  # one for each core of a small worker
+LONG_VIEWS_PER_PART = 2  # one for each core of a small worker
 
 
 class ViewsFit(Fit[Recipe]):
@@ -62,6 +60,11 @@ class ViewsFit(Fit[Recipe]):
     @shared_property
     def views(self) -> list[View]:
         return list_views(self.recipe, self.outline)
+
+    @shared_property
+    def batch(self) -> int:
+        """How many views go through together, or 0."""
+        return views_in_a_batch(self.recipe, largest_view(self.recipe, self.outline).rows(1))
 
     def fit_of(self, view: View) -> OneGraphFit[Any] | None:
         """The model's fit of one view, or None if that has too few rows."""
@@ -87,7 +90,7 @@ class ViewsFit(Fit[Recipe]):
             return [ShareSources(share=0.0, view=at, edges=shared, chosen=chosen) for at in lacking]
         parts: list[AnyPart] = [
             FitViews(share=(stop - start) / count, start=start, stop=stop, chosen=chosen)
-            for start, stop in cut(0, count, VIEWS_PER_PART)
+            for start, stop in cut(0, count, self.batch or LONG_VIEWS_PER_PART)
         ]
         if not self.recipe.window:
             parts.append(CompareLabels(share=0.0, chosen=chosen))
@@ -208,11 +211,14 @@ class FitViews(Part[ViewsFit, list[Result | None]]):
     can_use_gpu = True
 
     def run(self, fit: ViewsFit, device: str, progress: Progress) -> list[Result | None]:
-        def of_view(at: int, told: Progress) -> Result | None:
-            whole = partial(_fit_view, fit, fit.views[at], device, told)
-            return slices.once(f"view {at}", Result | None, whole)
+        def fit_of(at: int) -> OneGraphFit[Any] | None:
+            return fit.fit_of(fit.views[at])
 
-        return map_on_cores(of_view, range(self.start, self.stop), progress)
+        def keep(at: int, inner: OneGraphFit[Any], finished: Finished) -> Result:
+            return _kept(inner.combine(finished), fit.views[at], fit.series)
+
+        places = range(self.start, self.stop)
+        return fit_views(places, fit_of, keep, Result, fit.batch > 0, device, progress)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -241,12 +247,10 @@ def _results(finished: Finished) -> list[Result | None]:
     return [result for some in found_by(FitViews, finished) for result in some]
 
 
-def _fit_view(fit: ViewsFit, view: View, device: str, progress: Progress) -> Result | None:
-    if (inner := fit.fit_of(view)) is None:
-        return None
-    result = inner.complete(device, progress).lightened()
+def _kept(result: Result, view: View, series: Series) -> Result:
+    result = result.lightened()
     if view.window and (changes := result.graph.listings.get("changes")):
-        changes = [_in_the_trial(it, view.window.start, fit.series) for it in changes]
+        changes = [_in_the_trial(it, view.window.start, series) for it in changes]
         graph = replace(result.graph, listings=result.graph.listings | {"changes": changes})
         return replace(result, graph=graph)
     return result

@@ -58,7 +58,7 @@ def is_out_of_memory(error: Exception) -> bool:
     return isinstance(error, torch.OutOfMemoryError) or bool(_NO_MEMORY.search(str(error)))
 
 
-def where_it_pays(work: Callable[[str], Answer], device: str, values: int) -> Answer:
+def where_it_pays(work: Callable[[str], Answer], device: str, values: float) -> Answer:
     """Work on so many values: on the device, unless they are few or it has no room for them."""
     return where_it_fits(work, device if values >= LEAST_VALUES else "cpu")
 

@@ -40,7 +40,7 @@ def source_filters(values: Array, history: Array, rng: Generator) -> Array:
 def usual_strength(values: Array, history: Array) -> float:
     """That of the median pair of channels, in nats, less what chance gives."""
     signals, model = _autoregression(values / values[history >= 0].std(axis=0), history)
-    strengths = geweke.strengths(model, signals.nodes)
+    (strengths,) = geweke.strengths([model], signals.nodes)
     return float(np.nanmedian(strengths) - model.order / model.degrees_of_freedom)
 
 

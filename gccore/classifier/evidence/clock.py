@@ -15,6 +15,7 @@ from gccore.base.placement import Placed, beside, to_host, zeros
 from gccore.classifier.evidence.autoregression import Products
 from gccore.classifier.evidence.runs import Runs, waves
 
+EVOKED = "evoked response"
 CLEAR = 5.0  # the z at which a grouping is taken to be real
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
 BOUND = 3.0  # in standard deviations, so that a few wild samples do not choose the period
@@ -29,15 +30,15 @@ class Unscheduled(NamedTuple):
 
 
 def without_schedules(runs: Runs, phases: Array | None, clean: bool) -> Unscheduled:
-    """Remove a clear evoked response, and then a season, if the recording is to be cleaned.
+    """Remove a clear evoked response, and then a season, if one graph's runs are to be cleaned.
 
     phases (sample,) are equal for samples that an evoked response would reach alike.
     """
     left, response = np.ones(runs.channels), None
     removed: list[dict[str, Any]] = []
     for groups in (phases, None) * clean:  # so with no phases, a second season may follow the first
-        surprise = runs.filtered(Products.of(runs, 2).own_filters())
-        term: dict[str, Any] = {"kind": "evoked response"}
+        surprise = runs.filtered(Products.of(runs, 2).own_filters()[:, 0])
+        term: dict[str, Any] = {"kind": EVOKED}
         if groups is None:
             bounded = Runs.standardised(surprise.values.clip(-BOUND, BOUND), surprise.history)
             period, shortest = _best_period(bounded)
@@ -90,7 +91,7 @@ def _roughness(values: Placed, runs: Runs) -> float:
     Taking a season that is not there off a smooth series raises it.
     """
     moments = Products.of(Runs(values, runs.history), 2)
-    return float(np.log(autoregress(moments.own, moments.rows)[0]).mean())
+    return float(np.log(autoregress(moments.own[0], moments.rows)[0]).mean())
 
 
 def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:
@@ -99,9 +100,10 @@ def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:
     An evoked response varies by trial in size and timing, which to first order adds some of the
     response and of its slope. So each trial loses its own share of those too.
     """
-    rest = _less_means(runs, trials)
+    rest = _less_means(Runs(runs.values.reshape(len(trials), -1), runs.history), trials)
     shapes: list[Placed] = []
     if response is not None:
+        response = response.reshape(rest.shape)
         slope = zeros(response, *response.shape)
         slope[1:-1] = response[2:] - response[:-2]
         for shape in (response, slope):
@@ -115,7 +117,7 @@ def without_drift(runs: Runs, trials: Array, response: Placed | None) -> Runs:
     basis *= (runs.history >= 0)[:, None]
     inverse = np.linalg.inv(basis.T @ basis + 1e-6 * np.eye(basis.shape[1]))
     rest -= beside(rest, basis @ inverse) @ (beside(rest, basis).T @ rest)
-    return Runs.standardised(rest, runs.history)
+    return Runs.standardised(rest.reshape(runs.values.shape), runs.history)
 
 
 def _less_share(values: Placed, shape: Placed, history: Array, trials: Array) -> Placed:

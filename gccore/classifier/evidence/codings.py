@@ -18,7 +18,7 @@ LAGS, MOST_ROWS, MOST_COLUMNS = 3, 3000, 400
 
 
 class Values(NamedTuple):
-    """Each (sample, channel), at the samples of an excerpt."""
+    """Each (sample, graph, channel), at the samples of an excerpt."""
 
     given: Array  # before anything was taken out of them
     radians: Array  # NaN unless the channel is an angle
@@ -30,11 +30,12 @@ def features(excerpt: Excerpt, values: Values) -> Named:
     distinct = 1 + (np.diff(ordered, axis=0) > 0).sum(axis=0)
     is_angle = np.isfinite(values.radians[0])
     has_levels = (distinct > 2) & (distinct <= MOST_LEVELS) & ~is_angle
-    has_levels &= distinct @ has_levels <= MOST_COLUMNS
-    z = np.zeros((2, LAGS + 1, excerpt.channels, excerpt.channels))
-    if (is_angle | has_levels).any():
-        z[0] = _coded(excerpt, values, rows, is_angle, has_levels)
-        z[1] = _phase_differences(excerpt.surprises, values.radians, rows)
+    has_levels &= np.vecdot(distinct, has_levels)[:, None] <= MOST_COLUMNS
+    z = np.zeros((2, LAGS + 1, *distinct.shape, excerpt.channels))
+    for graph in np.flatnonzero((is_angle | has_levels).any(axis=1)).tolist():
+        its, theirs = excerpt.of_graph(graph), Values(*(it[:, graph] for it in values))
+        z[0, :, graph] = _coded(its, theirs, rows, is_angle[graph], has_levels[graph])
+        z[1, :, graph] = _phase_differences(its.surprises, theirs.radians, rows)
     found = {f"z at lag {lag}": each for lag, each in enumerate(squashed(z[0]))}
     return found | {
         "z of the phase difference": squashed(z[1, 1]),
@@ -49,7 +50,7 @@ def features(excerpt: Excerpt, values: Values) -> Named:
 def _coded(
     excerpt: Excerpt, values: Values, rows: Array, is_angle: Array, has_levels: Array
 ) -> Array:
-    """(lag from 0, target, source): the z of the source's columns against the target's."""
+    """(lag from 0, target, source), in one graph: the z of the source's columns on the target's."""
     places = (rows - np.arange(LAGS + 1)[:, None]).clip(0)
     targets, sources = [], []
     for channel in range(excerpt.channels):

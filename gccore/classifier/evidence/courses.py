@@ -6,10 +6,9 @@ the time before it. This evidence is 0 for longer runs, which lose little.
 
 import numpy as np
 
-from gccore.base.arrays import Array
 from gccore.classifier.evidence import autoregression
 from gccore.classifier.evidence.autoregression import Products
-from gccore.classifier.evidence.excerpt import unit_columns
+from gccore.classifier.evidence.excerpt import as_columns, unit_columns
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import Named, under
 
@@ -23,7 +22,9 @@ def features(runs: Runs) -> Named:
     """The runs are on the host."""
     found: Named = {}
     for name, view in VIEWS.items():
-        each = dict.fromkeys(autoregression.WITH_HUBS, np.zeros(2 * [runs.channels]))
+        each = dict.fromkeys(
+            autoregression.WITH_HUBS, np.zeros((*runs.values.shape[1:], runs.channels))
+        )
         if runs.usual_length <= LONGEST_COURSE:
             each = autoregression.with_hubs(_products(runs, *view))
         found |= under(name, each)
@@ -33,10 +34,10 @@ def features(runs: Runs) -> Named:
 def _products(runs: Runs, order: int, first: int, own_means: bool) -> Products:
     rows = runs.rows(first)
     lags = np.minimum(np.arange(order + 1)[:, None], runs.history[rows])
-    lagged: Array = runs.values[rows - lags].mT.reshape(-1, len(rows))
+    lagged = as_columns(runs.values[rows - lags]).reshape(runs.values.shape[1], -1, len(rows))
     if own_means:
         starts = np.flatnonzero(runs.history[rows] == first)
         lengths = np.diff(starts, append=len(rows))
-        lagged -= (np.add.reduceat(lagged, starts, axis=1) / lengths).repeat(lengths, axis=1)
-    gram = unit_columns(lagged) @ lagged.T
-    return Products(gram.reshape(2 * (order + 1, runs.channels)), len(rows))
+        lagged -= (np.add.reduceat(lagged, starts, axis=2) / lengths).repeat(lengths, axis=2)
+    gram = unit_columns(lagged) @ lagged.mT
+    return Products(gram.reshape(-1, *2 * (order + 1, runs.channels)), len(rows))

@@ -1,12 +1,17 @@
-"""All the evidence about one recording, in the order in which the network reads it."""
+"""All the evidence about some recordings, in the order in which the network reads it.
 
+Each recording is for one graph. Most of a short one's time would go on entering NumPy, so those of
+one layout go through together, along an axis of graphs.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gccore.base.arrays import Array, since
-from gccore.base.placement import beside, library, to_device, to_host
+from gccore.base.arrays import Array
+from gccore.base.placement import diagonal, to_host
 from gccore.classifier.evidence import (
     autoregression,
     clock,
@@ -20,8 +25,10 @@ from gccore.classifier.evidence import (
 )
 from gccore.classifier.evidence.autoregression import Products
 from gccore.classifier.evidence.excerpt import Excerpt
+from gccore.classifier.evidence.readying import readied
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import Named, binned, by_lag, correlation, squashed, under
+from gccore.classifier.evidence.selection import features_of
 from gccore.classifier.evidence.timing import Timing, timing
 from gccore.classifier.recording import USUAL_HORIZON, Recording
 
@@ -33,20 +40,24 @@ LARGEST_FEATURE = 9
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    pairs: Array  # (target, source, feature)
-    channels: Array  # (channel, feature); those of the whole recording are repeated for each
+    pairs: Array  # (graph, target, source, feature)
+    channels: Array  # (graph, channel, feature); a whole recording's are repeated for each channel
     names: tuple[str, ...]  # of the pairs' features, and then of the channels'
-    timing: Timing
-    removed: list[dict[str, Any]]  # what the clock explained, and was taken out first
+    timings: list[Timing]
+    removed: list[list[dict[str, Any]]]  # what the clock explained in each, and was taken out first
 
 
 def gather(
-    recording: Recording, horizon: int = USUAL_HORIZON, max_lag: int = 0, device: str = "cpu"
+    recordings: Sequence[Recording],
+    horizon: int = USUAL_HORIZON,
+    max_lag: int = 0,
+    device: str = "cpu",
 ) -> Features:
-    """Lines are looked for up to `horizon`; curves and products up to `max_lag`, or a few."""
-    given = Runs.standardised(to_device(_without_turning(recording), device), recording.history)
-    raw, turned = _oriented(given)
-    runs, left, removed, response = clock.without_schedules(raw, recording.phases, recording.clean)
+    """Of recordings that have one `layout`, each by itself.
+
+    Lines are looked for up to `horizon`; curves and products up to `max_lag`, or a few.
+    """
+    first, (raw, runs, turned, left, removed, response) = recordings[0], readied(recordings, device)
     count, channels, length = runs.count, runs.channels, runs.usual_length
     order = int(np.clip(min(length // 4, count // (2 * channels)), SHORTEST_ORDER, LONGEST_ORDER))
     moments = Products.of(runs, order)
@@ -57,29 +68,29 @@ def gather(
     unmixing = moments.unmixing(errors)
     lines = sparse_fits.linear(moments)
     found |= dense | under("ranks", _of_ranks(runs, order))
-    found |= under("sparse lines", lines.features()) | _with_unmixing(moments, unmixing)
+    found |= under("sparse lines", features_of(lines)) | _with_unmixing(moments, unmixing)
 
     # Curves and products, and then long delays in what each channel's own past leaves.
     surprise = runs.filtered(moments.own_filters())
-    spanning = surprise.through_holes(recording.elapsed - order)
+    spanning = surprise.through_holes(first.elapsed - order)
     horizon = max(min(horizon, spanning.usual_length // 3, surprise.count // 8), 2)
     lagged, stride = sparse_fits.some_rows(runs, min(order, sparse_fits.LINE_LAGS))
-    near = sparse_fits.with_late_terms(runs, max_lag, horizon) or sparse_fits.of_past(lagged)
-    found |= under("sparse curves", near.features())
-    found |= under("sparse midpoints", sparse_fits.of_midpoints(lagged).features())
+    near = sparse_fits.near(runs, lagged, max_lag, horizon)
+    found |= under("sparse curves", features_of(near))
+    found |= under("sparse midpoints", features_of(sparse_fits.of_midpoints(lagged)))
     correlations = spanning.correlations(horizon) * (spanning.count / surprise.count)
     far = sparse_fits.far(correlations, surprise.count)
-    found |= under("sparse long delays", far.features())
+    found |= under("sparse long delays", features_of(far))
     found |= under("correlation of surprises", binned(correlations * surprise.count**0.5))
 
     # Coherency, which a filter that all the channels share changes little.
     whitening = moments.own_filters(shared=True)
     spectrum = coherence.Spectrum.of(runs.filtered(whitening))
-    power = spectrum.power(whitening[:, 0])
+    power = spectrum.power(whitening[..., 0])
     found |= spectrum.features(power, unmixing)
 
     # Effects that are spread out, are on the variance or change; short courses; levels and angles.
-    excerpt = Excerpt.of(runs, surprise, lines.weights)
+    excerpt = Excerpt.of(runs, surprise, np.array([it.weights for it in lines]))
     found |= under("spans", spans.on_the_level(excerpt))
     found |= under("variance", spans.on_the_variance(excerpt))
     found |= under("changes", steadiness.changes(excerpt))
@@ -87,15 +98,15 @@ def gather(
     found |= under("evened", steadiness.evened(excerpt))
     as_courses = Runs(to_host(raw.values[excerpt.samples]), excerpt.history)
     found |= under("short courses", courses.features(as_courses))
-    as_given = recording.values[excerpt.samples]
-    coded = codings.Values(as_given, as_given * (2 * np.pi / recording.turns))
-    found |= under("coded", codings.features(excerpt, coded))
-    found["is a category"] = recording.is_category * 1.0
+    as_given = np.stack([it.values[excerpt.samples] for it in recordings], axis=1)
+    radians = as_given * (2 * np.pi / np.array([it.turns for it in recordings]))
+    found |= under("coded", codings.features(excerpt, codings.Values(as_given, radians)))
+    found["is a category"] = np.array([it.is_category for it in recordings], float)
 
     # Slow effects, skews, and what each channel is like by itself.
-    level = Products.of(clock.without_drift(runs, recording.trials, response), SHORTEST_ORDER)
+    level = Products.of(clock.without_drift(runs, first.trials, response), SHORTEST_ORDER)
     found |= under("without drift", autoregression.both_ways(level)[1])
-    found |= under("sparse lines without drift", sparse_fits.linear(level).features())
+    found |= under("sparse lines without drift", features_of(sparse_fits.linear(level)))
     for factor in COARSER:
         found |= under(f"{factor} times slower", _at_a_slower_clock(runs, factor))
     found |= under("values", shapes.of_pairs(runs)) | under("surprises", shapes.of_pairs(surprise))
@@ -114,48 +125,24 @@ def gather(
         "order": order / 5 - 1,
         "stride of the curves' rows": min(np.log(stride), 3),
         "all products are tried": float(channels <= sparse_fits.ALL_PRODUCTS_CHANNELS),
-        "least eigenvalue of the errors": np.log(energies.min() + 1e-4) / 4,
-        "largest eigenvalue of the errors": np.log(energies.max() + 1e-4),
+        "least eigenvalue of the errors": np.log(energies.min(axis=1) + 1e-4) / 4,
+        "largest eigenvalue of the errors": np.log(energies.max(axis=1) + 1e-4),
         # Components and orthogonalised sources are less correlated than chance would leave them.
-        "correlation of the values": _against_chance(moments.gram[0, :, 0], count),
+        "correlation of the values": _against_chance(moments.with_present[0], count),
         "correlation of the errors": _against_chance(errors, count),
-        "evoked response": float(response is not None),
+        "evoked response": [any(it["kind"] == clock.EVOKED for it in its) for its in removed],
     } | coherence.shape_of(power)
-    found |= under("recording", {name: np.full(channels, it) for name, it in whole.items()})
-    pairs, singles = ({k: it for k, it in found.items() if it.ndim == axes} for axes in (2, 1))
-    when = timing(near, far, errors, count, turned)
+    for_each = np.ones((channels, len(recordings)))
+    found |= under("recording", {name: (for_each * it).T for name, it in whole.items()})
+    pairs, singles = ({k: it for k, it in found.items() if it.ndim == axes} for axes in (3, 2))
+    when = [timing(*its, count) for its in zip(near, far, errors, turned, strict=True)]
     return Features(_packed(pairs), _packed(singles), (*pairs, *singles), when, removed)
 
 
-def _without_turning(recording: Recording) -> Array:
-    """A copy of the values, less each angle's steady rotation, which would dwarf the rest."""
-    values, angles = recording.values.copy(), np.isfinite(recording.turns)
-    rows = np.flatnonzero(recording.history >= 1)
-    if angles.any() and len(rows):
-        rates = (values[rows] - values[rows - 1])[:, angles].mean(axis=0)
-        values[:, angles] -= since(np.diff(recording.trials, prepend=-1) > 0)[:, None] * rates
-    return values
-
-
-def _against_chance(covariance: Array, rows: int) -> float:
+def _against_chance(covariance: Array, rows: int) -> Array:
     """The log of the channels' mean squared correlation, over that of unrelated white ones."""
-    pairs = np.square(correlation(covariance))[np.triu_indices(len(covariance), 1)]
-    return float(np.log(rows * pairs.sum() / max(len(pairs), 1) + 0.01) / 3)
-
-
-def _oriented(runs: Runs) -> tuple[Runs, Array]:
-    """With signs (channel,) that follow from the data, so that negating a channel changes nothing.
-
-    The channels are turned in place to agree with their leading component, and then all together,
-    so that their skew is positive.
-    """
-    values, steps = runs.values, runs.steps().values
-    leading = np.linalg.eigh(to_host(values.T @ values + steps.T @ steps))[1][:, -1]
-    signs = np.where(leading < 0, -1.0, 1.0)
-    if to_host(library(values).einsum("sc,sc,sc->c", values, values, values)) @ signs < 0:
-        signs = -signs
-    values *= beside(values, signs)
-    return runs, signs
+    pairs = np.square(correlation(covariance))[:, *np.triu_indices(covariance.shape[1], 1)]
+    return np.asarray(np.log(rows * pairs.sum(axis=1) / max(pairs.shape[1], 1) + 0.01) / 3)
 
 
 def _dense_regressions(moments: Products) -> tuple[Named, Array]:
@@ -163,7 +150,7 @@ def _dense_regressions(moments: Products) -> tuple[Named, Array]:
     found, fits = under("values", autoregression.levels(moments)), []
     for name, lags in {"order 1": 1, "order 3": 3, "full order": moments.order}.items():
         fit, features = autoregression.both_ways(moments.up_to(lags))
-        found |= under(name, features | {"noise": np.log(fit.errors.diagonal().clip(1e-8)) / 4})
+        found |= under(name, features | {"noise": np.log(diagonal(fit.errors).clip(1e-8)) / 4})
         fits.append(fit)
     z = squashed(fits[1].z)
     found["order 1: weight"] = squashed(6 * fits[0].weights[0])
@@ -174,7 +161,7 @@ def _dense_regressions(moments: Products) -> tuple[Named, Array]:
 
 def _of_ranks(runs: Runs, order: int) -> Named:
     moments = Products.of(runs.normal_scores(), min(order, sparse_fits.LINE_LAGS))
-    fit, sparse = moments.regress(), under("sparse lines", sparse_fits.linear(moments).features())
+    fit, sparse = moments.regress(), under("sparse lines", features_of(sparse_fits.linear(moments)))
     return sparse | {"Wald": fit.wald, "errors' partial correlation": fit.partial}
 
 
@@ -190,19 +177,20 @@ def _with_unmixing(moments: Products, unmixing: Array) -> Named:
         "unmixed, reversed": unmixed.reversed(),
     }
     for name, view in views.items():
-        found |= under(f"sparse lines, {name}", sparse_fits.linear(view).features())
+        found |= under(f"sparse lines, {name}", features_of(sparse_fits.linear(view)))
     return found
 
 
 def _at_a_slower_clock(runs: Runs, factor: int) -> Named:
-    pairs = np.zeros(2 * [runs.channels])
-    sparse = {"z of what is kept": pairs, "z of the best line left out": pairs, "noise": pairs[0]}
+    pairs = np.zeros((*runs.values.shape[1:], runs.channels))
+    sparse = {"z of what is kept": pairs, "z of the best line left out": pairs}
+    sparse["noise"] = pairs[:, 0]
     features = dict.fromkeys((*autoregression.BOTH_WAYS, "weight"), pairs)
     if runs.usual_length >= 8 * factor and runs.count >= 30 * factor:
         slower = runs.coarser(factor)
         fit, features = autoregression.both_ways(Products.of(slower, 2))
         features["weight"] = squashed(6 * fit.weights[0])
-        sparse = sparse_fits.linear(Products.of(slower, SLOWER_LAGS)).features()
+        sparse = features_of(sparse_fits.linear(Products.of(slower, SLOWER_LAGS)))
     return features | under("sparse lines", sparse)
 
 

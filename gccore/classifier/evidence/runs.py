@@ -12,7 +12,16 @@ from scipy import fft
 from scipy.special import ndtri
 
 from gccore.base.arrays import Array
-from gccore.base.placement import Placed, beside, contiguous, library, single, to_host, zeros
+from gccore.base.placement import (
+    Placed,
+    beside,
+    contiguous,
+    library,
+    products,
+    single,
+    to_host,
+    zeros,
+)
 
 CACHED_VALUES = 250_000  # so many are transformed at once on a CPU
 DIRECT_LAGS = 8  # past this, correlations cost less by Fourier transforms
@@ -20,7 +29,8 @@ DIRECT_LAGS = 8  # past this, correlations cost less by Fourier transforms
 
 @dataclass(frozen=True, eq=False)
 class Runs:
-    values: Placed  # (sample, channel), with 0 at a sample that is missing
+    # (sample, graph, channel), with 0 at a sample that is missing. A lone graph needs no axis.
+    values: Placed
     history: Array  # (sample,): how many samples run unbroken before each; -1 if it is missing
 
     @classmethod
@@ -29,14 +39,14 @@ class Runs:
         missing = np.flatnonzero(history < 0)
         count = max(len(history) - len(missing), 1)
         values[missing] = 0
-        values -= library(values).einsum("sc->c", values) / count
+        values -= library(values).einsum("s...->...", values) / count
         values[missing] = 0
-        values *= (library(values).einsum("sc,sc->c", values, values) / count + 1e-60) ** -0.5
+        values *= (library(values).einsum("s...,s...->...", values, values) / count + 1e-60) ** -0.5
         return cls(values, history)
 
     @property
     def channels(self) -> int:
-        return int(self.values.shape[1])
+        return int(self.values.shape[-1])
 
     @cached_property
     def count(self) -> int:
@@ -53,28 +63,29 @@ class Runs:
         return np.flatnonzero(self.history >= lag)
 
     def lagged(self, rows: Array, lag: int) -> Placed:
-        """(row, lag from 0, channel)"""
+        """(row, lag from 0, graph, channel)"""
         return self.values[rows[:, None] - np.arange(lag + 1)]
 
     def filtered(self, weights: Array) -> "Runs":
-        """Each channel through its own filter, (lag from 0, channel), then standardised."""
-        values, size = self.values, len(weights)
+        """Each channel through its own filter, (lag from 0, graph, channel), then standardised."""
+        values, size = self.values.reshape(len(self.values), -1), len(weights)
         if isinstance(values, np.ndarray):
             pasts = sliding_window_view(values, size, axis=0)
         else:
             pasts = values.unfold(0, size, 1)
-        taps = beside(values, np.ascontiguousarray(weights[::-1] * np.ones(self.channels)))
+        taps = beside(values, (weights[::-1] * np.ones(self.values.shape[1:])).reshape(size, -1))
         total = zeros(values, *values.shape)
         total[size - 1 :] = library(values).einsum("slc,lc->sc", pasts.swapaxes(1, 2), taps)
-        return Runs.standardised(total, (self.history - size + 1).clip(-1))
+        history = (self.history - size + 1).clip(-1)
+        return Runs.standardised(total.reshape(self.values.shape), history)
 
     def steps(self) -> "Runs":
-        return self.filtered(np.array([[1.0], [-1.0]]))
+        return self.filtered(np.array([1.0, -1.0])[:, None, None])
 
     def normal_scores(self) -> "Runs":
         """Each value replaced by the normal one of the same rank, which undoes a sensor's curve."""
         rows, xp = self.rows(0), library(self.values)
-        columns = _transposed(self.values[rows])
+        columns = _transposed(self.values[rows].reshape(len(rows), -1))
         by_halves = beside(columns, ndtri(np.arange(2 * len(rows)).clip(1) / (2 * len(rows))))
         for column in columns:
             order = column.argsort()
@@ -85,13 +96,13 @@ class Runs:
                 twice = sum(xp.searchsorted(rising, rising, side=it) for it in ("left", "right"))
                 column[order] = by_halves[twice]
         scores = zeros(columns, *self.values.shape)
-        scores[rows] = _transposed(columns)
+        scores[rows] = _transposed(columns).reshape(len(rows), *scores.shape[1:])
         return Runs.standardised(scores, self.history)
 
     def coarser(self, factor: int) -> "Runs":
         """The mean of each `factor` samples in a row."""
         ends = np.flatnonzero((self.history >= 0) & (self.history % factor == factor - 1))
-        totals = library(self.values).einsum("slc->sc", self.lagged(ends, factor - 1))
+        totals = library(self.values).einsum("sl...->s...", self.lagged(ends, factor - 1))
         return Runs.standardised(totals, self.history[ends] // factor)
 
     def through_holes(self, elapsed: Array) -> "Runs":
@@ -99,20 +110,20 @@ class Runs:
         return Runs(self.values, elapsed.clip(-1))
 
     def correlations(self, longest: int) -> Array:
-        """(lag from 0, later channel, earlier channel). No product reaches across a break."""
+        """(lag from 0, graph, later channel, earlier). No product reaches across a break."""
         present = self.history >= 0
         places = np.arange(present.sum()) + longest * np.cumsum(self.history[present] == 0)
         end, size = int(places[-1]) + 1, fft.next_fast_len(3 * longest, real=True)
         values = single(self.values)[self.rows(0)]
-        spaced = zeros(values, end + size, self.channels)
+        spaced = zeros(values, end + size, *values.shape[1:])
         spaced[places] = values
         if longest <= DIRECT_LAGS:
-            by_lag = [spaced[lag : end + lag].T @ spaced[:end] for lag in range(longest + 1)]
+            by_lag = [products(spaced[lag : end + lag], spaced[:end]) for lag in range(longest + 1)]
             sums = to_host(library(values).stack(by_lag))
         else:  # each stretch meets itself and the `longest` samples that follow it
             starts = np.arange(0, end, size - longest)
             cross = cross_spectra(spaced, starts, np.ones(size), earlier=size - longest)
-            sums = fft.irfft(cross.astype(np.complex64), size, axis=0)[: longest + 1]
+            sums = to_host(by_lag_of(cross, size)[: longest + 1])
         return np.divide(sums, len(places), dtype=float)
 
 
@@ -122,19 +133,27 @@ def waves(values: Placed, size: int | None = None) -> Placed:
     return transforms.rfft(single(values), size, 0)
 
 
-def cross_spectra(values: Placed, starts: Array, window: Array, earlier: int = 0) -> Array:
-    """(frequency, channel, channel), summed over the windowed segments of values (sample, channel).
+def by_lag_of(spectra: Placed, size: int | None = None) -> Placed:
+    """The reverse of `waves`."""
+    xp = library(spectra)
+    return (fft if xp is np else xp.fft).irfft(xp.asarray(spectra, dtype=xp.complex64), size, 0)
+
+
+def cross_spectra(values: Placed, starts: Array, window: Array, earlier: int = 0) -> Placed:
+    """(frequency, graph, channel, channel), summed over the windowed segments of the values.
 
     If `earlier` is given, the second channel has only so many first samples of each segment.
     """
-    size, channels = len(window), values.shape[1]
-    cross = np.zeros((size // 2 + 1, channels, channels), complex)
-    step = max(CACHED_VALUES // (size * channels), 128) if isinstance(values, np.ndarray) else 8192
+    size, (_, graphs, channels), xp = len(window), values.shape, library(values)
+    shape = size // 2 + 1, graphs, channels, channels
+    cross = xp.zeros(shape, dtype=xp.complex128, device=values.device)
+    step = max(CACHED_VALUES // (size * channels), 128) if xp is np else 8192
     for first in range(0, len(starts), step):
         segments = values[np.arange(size)[:, None] + starts[first : first + step]]
-        segments *= beside(values, window[:, None, None].astype(np.float32))
-        later = waves(segments)
-        cross += to_host(later.mT @ (waves(segments[:earlier], size) if earlier else later).conj())
+        segments *= beside(values, window[:, None, None, None].astype(np.float32))
+        later = waves(segments).swapaxes(1, 2)
+        theirs = waves(segments[:earlier], size).swapaxes(1, 2) if earlier else later
+        cross += later.mT @ theirs.conj()
     return cross
 
 

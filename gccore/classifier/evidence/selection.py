@@ -6,6 +6,7 @@ import numpy as np
 
 from gccore.base.arrays import Array
 from gccore.base.jit import helper, kernel
+from gccore.base.placement import Placed, to_host
 from gccore.classifier.evidence.scales import Named, squashed
 
 MOST_COLUMNS_CHOSEN = 30
@@ -40,6 +41,8 @@ class Columns(NamedTuple):
 
 
 class Selected(NamedTuple):
+    """The forecasts of one graph."""
+
     # (3, target, source), as chi-squares: what dropping the source would lose, and what its best
     # line and its best curve or product that were left out would still gain.
     gains: Array
@@ -47,23 +50,40 @@ class Selected(NamedTuple):
     noise: Array  # (target,): the variance that is left
     columns: Columns
 
-    def features(self) -> Named:
-        kept, line, curve = squashed(np.sqrt(self.gains.clip(0)))
-        found = {"z of what is kept": kept, "z of the best line left out": line}
-        if self.columns.bent.any():
-            found["z of the best curve left out"] = curve
-        return found | {"noise": np.log(self.noise + 1e-7) / 4}
+
+def gram_of(columns: Placed) -> Array:
+    """Of (graph, column, row). They are in single precision, so a ridge hides the rounding."""
+    gram = to_host(columns @ columns.mT)
+    np.einsum("gcc->gc", gram)[:] *= 1 + 1e-5
+    return gram
 
 
-def select(gram: Array, cross: Array, energy: Array, rows: int, columns: Columns) -> Selected:
-    """gram is the columns', cross (target, column) theirs with the targets, energy the targets'.
+def select(
+    gram: Array, cross: Array, energy: Array, rows: int, columns: Columns | list[Columns]
+) -> list[Selected]:
+    """For each graph, which is the first axis of the three arrays. They may share their columns.
 
+    gram is the columns', cross (target, column) theirs with the targets, energy the targets'.
     Where a product depends only on how far apart two lags are, gram may be just (channel, later lag
     less earlier × channel), since the whole would take longer to write out than to select from.
     """
     cross, energy = (np.array(array, dtype=float, order="C") for array in (cross, energy))
-    gains, weights, noise = _select(np.ascontiguousarray(gram), cross, energy, rows, *columns)
-    return Selected(gains, weights, noise, columns)
+    each = columns if isinstance(columns, list) else [columns] * len(gram)
+    return [
+        Selected._make((*_select(*arrays, rows, *its_columns), its_columns))
+        for *arrays, its_columns in zip(
+            np.ascontiguousarray(gram), cross, energy, each, strict=True
+        )
+    ]
+
+
+def features_of(selected: list[Selected]) -> Named:
+    gains, noise = np.array([it.gains for it in selected]), np.array([it.noise for it in selected])
+    kept, line, curve = squashed(np.sqrt(gains.clip(0))).swapaxes(0, 1)
+    found = {"z of what is kept": kept, "z of the best line left out": line}
+    if selected[0].columns.bent.any():
+        found["z of the best curve left out"] = curve
+    return found | {"noise": np.log(noise + 1e-7) / 4}
 
 
 @kernel

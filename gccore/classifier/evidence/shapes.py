@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gccore.base.placement import library, single, to_host
+from gccore.base.placement import diagonal, double, library, products, single, to_host
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import (
     Named,
@@ -18,18 +18,18 @@ def of_pairs(runs: Runs) -> Named:
     values, xp = single(runs.values)[runs.rows(0)].clip(-4, 4), library(runs.values)
     rows, sizes, floor = len(values), abs(values), 1e-9 * np.eye(runs.channels)
     sizes -= sizes.mean(axis=0)
-    likeness = correlation(to_host(values.T @ values) + floor)
-    coskew, tails = (to_host(bend(values).T @ values) / rows for bend in (xp.square, xp.tanh))
-    skew = coskew.diagonal()[:, None]
+    likeness = correlation(to_host(products(values, values)) + floor)
+    coskew, tails = (to_host(products(it(values), values)) / rows for it in (xp.square, xp.tanh))
+    skew = diagonal(coskew)[..., None]
     excess = (coskew - likeness * skew) * np.tanh(skew * rows**0.5 / 5) * np.sign(likeness)
     return {
         "coskew": squashed(10 * coskew),
         "z of the excess coskew": squashed(excess * rows**0.5),
-        "z of the direction by skew": squashed((excess - excess.T) * rows**0.5),
+        "z of the direction by skew": squashed((excess - excess.mT) * rows**0.5),
         "z of the direction by tails": squashed(
-            4 * (tails - tails.T) * np.sign(likeness) * rows**0.5
+            4 * (tails - tails.mT) * np.sign(likeness) * rows**0.5
         ),
-        "correlation of sizes": correlation(to_host(sizes.T @ sizes) + floor),
+        "correlation of sizes": correlation(to_host(products(sizes, sizes)) + floor),
     }
 
 
@@ -38,8 +38,7 @@ def of_steps(runs: Runs) -> Named:
     steps = runs.steps()
     usual = abs(steps.values).sum(axis=0) / steps.count + 1e-20
     bounded = library(usual).tanh(single(steps.values) / single(usual))
-    bounded = library(usual).asarray(bounded, dtype=usual.dtype)  # long sums need double precision
-    found = Runs.standardised(bounded, steps.history).correlations(3)
+    found = Runs.standardised(double(bounded), steps.history).correlations(3)  # the sums are long
     return by_lag("z", squashed(found * steps.count**0.5 / 1.5)) | {
         "correlation": found[0],
         "partial correlation": partial_correlation(found[0], runs.channels / steps.count),
@@ -49,7 +48,7 @@ def of_steps(runs: Runs) -> Named:
 def of_channels(runs: Runs) -> Named:
     squares, einsum = runs.values * runs.values, library(runs.values).einsum
     skew, kurtosis = (
-        to_host(einsum("sc,sc->c", squares, it)) / runs.count for it in (runs.values, squares)
+        to_host(einsum("sgc,sgc->gc", squares, it)) / runs.count for it in (runs.values, squares)
     )
     return {"skew": np.arcsinh(skew), "kurtosis": np.log(kurtosis / 3 + 1e-9)}
 

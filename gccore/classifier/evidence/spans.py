@@ -6,7 +6,7 @@ A source is summed over a few spans of its past, each four times as long as the 
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.classifier.evidence.excerpt import Excerpt, unit_columns
+from gccore.classifier.evidence.excerpt import Excerpt, as_columns, unit_columns
 from gccore.classifier.evidence.scales import (
     Named,
     correlation,
@@ -14,7 +14,7 @@ from gccore.classifier.evidence.scales import (
     squashed,
     under,
 )
-from gccore.classifier.evidence.selection import Columns, select
+from gccore.classifier.evidence.selection import Columns, features_of, gram_of, select
 
 SPANS = ((1, 1), (2, 4), (5, 16), (17, 64))  # the first and last lag of each
 SPAN_NAMES = tuple(f"lags {first} to {last}" for first, last in SPANS)
@@ -23,13 +23,11 @@ MOST_ROWS = 4000
 
 
 def on_the_level(excerpt: Excerpt) -> Named:
-    rows = excerpt.some_rows(MOST_ROWS)
-    values = excerpt.values
-    early = np.array([values[rows - lag].T for lag in (2, 3)])
-    past = unit_columns(np.concatenate([_over_spans(values, excerpt.history, rows), early]))
+    rows, values = excerpt.some_rows(MOST_ROWS), excerpt.values
+    past = [*_over_spans(values, excerpt.history, rows), values[rows - 2], values[rows - 3]]
     columns = Columns.singles(excerpt.channels, np.ones(len(past), int), _cost(past), bent=False)
-    errors = unit_columns(excerpt.errors[rows].T.copy())
-    return _features(past, columns, unit_columns(values[rows].T.copy()), errors, SPAN_NAMES)
+    present, errors = _standard([values[rows], excerpt.errors[rows]]).swapaxes(0, 1)
+    return _features(_standard(past), columns, present, errors, SPAN_NAMES)
 
 
 def on_the_variance(excerpt: Excerpt) -> Named:
@@ -40,20 +38,24 @@ def on_the_variance(excerpt: Excerpt) -> Named:
     rows, channels = excerpt.some_rows(MOST_ROWS), excerpt.channels
     sizes, values = np.abs(excerpt.errors).clip(max=5), excerpt.values.clip(-5, 5)
     sizes[excerpt.rows] -= sizes[excerpt.rows].mean(axis=0)
-    levels = [values[rows - lag].T for lag in LEVEL_LAGS]
+    levels = [values[rows - lag] for lag in LEVEL_LAGS]
     curves = [*_over_spans(sizes, excerpt.history, rows), np.abs(levels[0])]
-    past, present = unit_columns(np.array(curves + levels)), unit_columns(sizes[rows].T.copy())
+    past, present, cost = (
+        _standard(curves + levels),
+        _standard([sizes[rows]]),
+        _cost(curves + levels),
+    )
     columns = Columns.join(
         [
-            Columns.singles(channels, np.ones(len(curves), int), _cost(past), bent=True),
-            Columns.singles(channels, np.array(LEVEL_LAGS), _cost(past), bent=False),
+            Columns.singles(channels, np.ones(len(curves), int), cost, bent=True),
+            Columns.singles(channels, np.array(LEVEL_LAGS), cost, bent=False),
         ]
     )
-    own = past.swapaxes(0, 1)  # (channel, column, row)
-    ridge = 1e-3 * len(rows) * np.eye(len(past), dtype=np.float32)
+    own, present = past.swapaxes(1, 2), present[:, 0]  # own is (graph, channel, column, row)
+    ridge = 1e-3 * len(rows) * np.eye(own.shape[2], dtype=np.float32)
     weights = np.linalg.solve(own @ own.mT + ridge, own @ present[..., None])
-    left = present - (weights.mT @ own)[:, 0]
-    memory, together = 1 - left.var(axis=1), unit_columns(left) @ left.T
+    left = present - (weights.mT @ own)[:, :, 0]
+    memory, together = 1 - left.var(axis=2), unit_columns(left) @ left.mT
     names = (*SPAN_NAMES, "size of the value", *(f"value at lag {lag}" for lag in LEVEL_LAGS))
     return _features(past, columns, present, left, names) | {
         "correlation": 3 * correlation(together),
@@ -64,8 +66,13 @@ def on_the_variance(excerpt: Excerpt) -> Named:
     }
 
 
-def _cost(past: Array) -> float:
-    return float(2 * np.log(len(past) * past.shape[1]))
+def _standard(columns: list[Array]) -> Array:
+    """(graph, column, channel, row), standardised, of columns that are (row, graph, channel)."""
+    return unit_columns(as_columns(np.array(columns, np.float32)))
+
+
+def _cost(columns: list[Array]) -> float:
+    return float(2 * np.log(len(columns) * columns[0].shape[-1]))
 
 
 def _features(
@@ -73,21 +80,19 @@ def _features(
 ) -> Named:
     """A sparse forecast of `present`, and the z of each named column against what is `left` of it.
 
-    past is (column, channel, row), and the other two are (channel, row).
+    past is (graph, column, channel, row), and the other two are (graph, channel, row).
     """
     rows = past.shape[-1]
-    flat = past.reshape(-1, rows)
-    gram = flat @ flat.T
-    gram.flat[:: len(gram) + 1] *= 1 + 1e-5  # hides the rounding of single precision
-    selected = select(gram, present @ flat.T, np.full(len(present), rows), rows, columns)
-    z = squashed(left @ past[: len(names)].mT / rows**0.5)
-    return under("sparse", selected.features()) | under("z", dict(zip(names, z, strict=True)))
+    flat, energy = past.reshape(len(past), -1, rows), np.full(present.shape[:2], rows)
+    selected = select(gram_of(flat), present @ flat.mT, energy, rows, columns)
+    z = squashed(left[:, None] @ past[:, : len(names)].mT / rows**0.5).swapaxes(0, 1)
+    return under("sparse", features_of(selected)) | under("z", dict(zip(names, z, strict=True)))
 
 
 def _over_spans(values: Array, history: Array, rows: Array) -> Array:
-    """(span, channel, row): the sums of values (sample, channel), as far back as each run goes."""
-    totals = np.zeros((len(values) + 1, values.shape[1]))
+    """(span, row, graph, channel): the sums of the values, as far back as each run goes."""
+    totals = np.zeros((len(values) + 1, *values.shape[1:]))
     np.cumsum(values, axis=0, dtype=float, out=totals[1:])
     reach = np.array([0, *(last for _, last in SPANS)])[:, None]
     ends = totals[rows - np.minimum(reach, history[rows].clip(0))]
-    return np.ascontiguousarray((ends[:-1] - ends[1:]).mT, dtype=np.float32)
+    return np.asarray(ends[:-1] - ends[1:])

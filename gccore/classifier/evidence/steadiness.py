@@ -6,9 +6,10 @@ from gccore.base.algebra import as_normal
 from gccore.base.arrays import Array
 from gccore.classifier.evidence import sparse_fits
 from gccore.classifier.evidence.autoregression import Products
-from gccore.classifier.evidence.excerpt import Excerpt
+from gccore.classifier.evidence.excerpt import Excerpt, as_columns
 from gccore.classifier.evidence.runs import Runs
 from gccore.classifier.evidence.scales import Named, binned, squashed, under
+from gccore.classifier.evidence.selection import features_of
 
 BLOCKS, CHANGING_LAGS = 24, 5
 EVEN_LAGS, MOST_EVEN_ROWS = 3, 4000
@@ -24,13 +25,14 @@ def changes(excerpt: Excerpt) -> Named:
     rows = excerpt.rows[: len(excerpt.rows) // blocks * blocks].reshape(blocks, -1)
 
     def centred(values: Array) -> Array:
-        return np.asarray(values - values.mean(axis=-2, keepdims=True))
+        """Within each block. The last axes (row, graph, channel) become (graph, row, channel)."""
+        return np.asarray(values - values.mean(axis=-3, keepdims=True)).swapaxes(-2, -3)
 
     errors = centred(excerpt.errors[rows]).mT
     lags = np.arange(1, CHANGING_LAGS + 1)[:, None, None]
-    past = excerpt.values[(rows - lags).clip(0)] * (excerpt.history[rows] >= lags)[..., None]
+    past = excerpt.values[(rows - lags).clip(0)] * (excerpt.history[rows] >= lags)[..., None, None]
     sources = np.concatenate([errors.mT[None], centred(past)])
-    # Each is (lag from 0, block, target, source). The variances are robust to uneven noise.
+    # Each is (lag from 0, block, graph, target, source). The variances are robust to uneven noise.
     sums, variances = errors @ sources, np.square(errors) @ np.square(sources) + 1e-9
     sums -= variances * (sums.sum(axis=1) / variances.sum(axis=1))[:, None]
     share = variances.cumsum(axis=1) / variances.sum(axis=1, keepdims=True)
@@ -52,7 +54,8 @@ def self_normalised(excerpt: Excerpt, horizon: int) -> Named:
         Runs(values, history).correlations(horizon)
         for values in (excerpt.surprises, np.square(excerpt.surprises))
     )
-    floor = 0.02 + 1e-5 * squares.max()  # the squares' products are rounded in single precision
+    # The squares' products are rounded in single precision.
+    floor = 0.02 + 1e-5 * squares.max(axis=(0, 2, 3), keepdims=True)
     return binned(products * np.sqrt(len(excerpt.rows) / (squares.clip(0) + floor)))
 
 
@@ -60,15 +63,15 @@ def evened(excerpt: Excerpt) -> Named:
     """Regressions in which a row counts for less where all the channels are loud."""
     rows = excerpt.some_rows(MOST_EVEN_ROWS)
     places = (rows - np.arange(EVEN_LAGS + 1)[:, None]).clip(0)
-    loudness = np.square(excerpt.surprises).mean(axis=1)[places].mean(axis=0)
-    weights = 1 / np.maximum(loudness, np.median(loudness) + 0.01)
-    lagged = excerpt.values[places].mT.reshape(-1, len(rows))
-    lagged -= (lagged @ weights / weights.sum())[:, None]
-    lagged = (lagged * np.sqrt(weights)).astype(float)
-    gram = (lagged @ lagged.T).reshape(2 * (EVEN_LAGS + 1, excerpt.channels))
-    scales = np.sqrt(len(rows) / (np.einsum("acac->c", gram) / len(gram) + 1e-12))
-    moments = Products(gram * scales[:, None, None] * scales, len(rows))
+    loudness = np.square(excerpt.surprises).mean(axis=2)[places].mean(axis=0).T  # (graph, row)
+    weights = 1 / np.maximum(loudness, np.median(loudness, axis=1, keepdims=True) + 0.01)
+    lagged = as_columns(excerpt.values[places]).reshape(len(weights), -1, len(rows))
+    lagged -= lagged @ (weights / weights.sum(axis=1, keepdims=True))[..., None]
+    lagged = (lagged * np.sqrt(weights)[:, None]).astype(float)
+    gram = (lagged @ lagged.mT).reshape(-1, *2 * (EVEN_LAGS + 1, excerpt.channels))
+    scales = np.sqrt(len(rows) / (np.einsum("gacac->gc", gram) / (EVEN_LAGS + 1) + 1e-12))
+    moments = Products(np.einsum("gacbd,gc,gd->gacbd", gram, scales, scales), len(rows))
     fit = moments.regress()
     found = {"Wald": fit.wald, "errors' partial correlation": fit.partial}
-    found["spread of loudness"] = np.full(excerpt.channels, np.log(weights).std())
-    return found | under("sparse lines", sparse_fits.linear(moments).features())
+    found["spread of loudness"] = np.log(weights).std(axis=1)[:, None].repeat(excerpt.channels, 1)
+    return found | under("sparse lines", features_of(sparse_fits.linear(moments)))

@@ -20,7 +20,7 @@ class Timing(NamedTuple):
     twins: Array  # the same: true where the two have nearly the same innovations
 
 
-def timing(near: Selected, far: Selected, errors: Array, rows: int, turned: Array) -> Timing:
+def timing(near: Selected, far: Selected, errors: Array, turned: Array, rows: int) -> Timing:
     """errors is the covariance that an autoregression leaves. turned has the sign by which each
     channel was multiplied before the forecasts.
 

@@ -86,16 +86,16 @@ def _filled(
     while len(examples) < count:
         with suppress(np.linalg.LinAlgError, UnstableError), np.errstate(all="ignore"):
             system, facts = draw()
-            found = gather(as_recording(system), int(rng.choice(HORIZONS)))
+            found = gather([as_recording(system)], int(rng.choice(HORIZONS)))
             conditions = np.array([name in system.conditions for name in CONDITIONS])
             examples.append(
-                (found.pairs, found.channels, np.array(facts), system.edges, conditions)
+                (found.pairs[0], found.channels[0], np.array(facts), system.edges, conditions)
             )
     return Shard(*map(np.stack, zip(*examples, strict=True)))
 
 
 def feature_names() -> tuple[str, ...]:
-    return gather(as_recording(draw_system(np.random.default_rng(0), 3, "delays")[0])).names
+    return gather([as_recording(draw_system(np.random.default_rng(0), 3, "delays")[0])]).names
 
 
 def as_recording(system: System) -> Recording:

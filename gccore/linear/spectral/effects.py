@@ -16,11 +16,12 @@ from gccore.linear.spectral.autoregression import Autoregression
 from gccore.linear.spectral.pulls import Forms, Puller, in_reverse
 from gccore.linear.spectral.signals import Signals
 from gccore.runtime.parallel import map_on_cores
-from gccore.runtime.parts import Progress
+from gccore.runtime.parts import Progress, cut
 
 MIXING_LEVEL = 0.01  # at which innovations that are correlated are taken as a sign of mixing
 FEWEST_PIECES, MOST_PIECES, PIECE_ORDERS = 10, 16, 5  # a piece should be so many orders long
 PIECES_BY_SIZE = 3000  # pieces × channels × order
+INPUTS_AT_ONCE = 400  # the same product, of the pieces that are measured in one batch
 NUDGE = 1e-3  # the step of a derivative, as a share of one piece
 VANISHING = 1e-3  # of what chance alone would give
 
@@ -58,7 +59,7 @@ class Effects:
 
     def band_p_values(self, bands: Sequence[Array]) -> Array:
         """Those of `bands` alone, without the cost of the intervals."""
-        raw = self._in_bands(self.model, *self._averaging(bands))
+        (raw,) = self._in_bands([self.model], *self._averaging(bands))
         return self._p_values(raw, self._null(self._forms(bands)))
 
     def _p_values(self, raw: Array, null: Array) -> Array:
@@ -82,7 +83,7 @@ class Effects:
         """(target, source, band): a strength less its reverse's, less the same in reversed time."""
         cycles, means = self._averaging(bands)
         backwards = Autoregression.of_gram(in_reverse(self._gram), len(self._rows))
-        ours, theirs = (self._in_bands(it, cycles, means) for it in (self.model, backwards))
+        ours, theirs = self._in_bands([self.model, backwards], cycles, means)
         return np.asarray(ours - theirs - (ours - theirs).swapaxes(0, 1))
 
     def band_pulls(
@@ -93,13 +94,13 @@ class Effects:
         blocks is (sample,), and has each one's place among `count`. These are the fields of Pulls.
         """
         cycles, means = self._averaging(bands)
-        whole = self._in_bands(self.model, cycles, means)
+        (whole,) = self._in_bands([self.model], cycles, means)
         block_of_row = blocks[self.signals.samples[self._rows]]
         members = [np.flatnonzero(block_of_row == at) for at in range(count)]
 
         def pull(piece: Array, _: Progress) -> Array:
             nudged = self._nudged_by(piece)
-            return np.asarray(self._in_bands(nudged, cycles, means) - whole, np.float32)
+            return np.asarray(self._in_bands([nudged], cycles, means)[0] - whole, np.float32)
 
         pulls = np.stack(map_on_cores(pull, members, progress), axis=-1)
         null = self._null(self._forms(bands))
@@ -130,8 +131,8 @@ class Effects:
         means = np.repeat(np.diag(1 / counts), counts, 0)
         return np.concatenate(bands) * self.signals.stride, means
 
-    def _in_bands(self, model: Autoregression, cycles: Array, means: Array) -> Array:
-        return np.asarray(geweke.spectra(model, self.signals.nodes, cycles) @ means)
+    def _in_bands(self, models: list[Autoregression], cycles: Array, means: Array) -> Array:
+        return np.asarray(geweke.spectra(models, self.signals.nodes, cycles) @ means)
 
     def _forms(self, bands: Sequence[Array] | None) -> Forms:
         if bands is None:
@@ -150,20 +151,22 @@ class Effects:
             moments = np.stack([*sums, np.einsum("...ab,...ba", square, product)], axis=1)
             return lambda targets: np.repeat(moments[:, None] * targets.shape[1], len(targets), 1)
 
-        return np.moveaxis(geweke.for_all_pairs(self.model, self.signals.nodes, measure), 2, 0)
+        (found,) = geweke.for_all_pairs([self.model], self.signals.nodes, measure)
+        return np.asarray(np.moveaxis(found, 2, 0))
 
-    def _estimate(self, measure: Callable[[Autoregression], Array], null: Array) -> Estimate:
+    def _estimate(self, measure: Callable[[list[Autoregression]], Array], null: Array) -> Estimate:
         """An effect's variance is that of how each piece of the series moves it: a jackknife.
 
         That takes in the error of every coefficient, and whatever the noise's distribution is. The
         variance is raised as far as Student's t, for so few pieces, is wider than the normal.
         """
-        raw, count = measure(self.model), len(self._pieces)
+        (raw,), count = measure([self.model]), len(self._pieces)
 
-        def moved_by(nudged: Autoregression, _: Progress) -> Array:
-            return np.asarray((measure(nudged) - raw) / NUDGE, np.float32)
+        def moved_by(span: tuple[int, int], _: Progress) -> Array:
+            return np.asarray((measure(self._nudged[slice(*span)]) - raw) / NUDGE, np.float32)
 
-        moves = np.array(map_on_cores(moved_by, self._nudged))
+        at_once = max(INPUTS_AT_ONCE // (self.signals.channels * self.order), 1)
+        moves = np.concatenate(map_on_cores(moved_by, cut(0, len(self._nudged), at_once)))
         variance = count * moves.var(axis=0, ddof=1)
         variance *= (special.stdtrit(count - 1, 0.975) / Z) ** 2
         variance *= len(self._rows) / self.model.degrees_of_freedom  # the fit shrinks its errors
@@ -227,8 +230,8 @@ class Effects:
         Only the source's own part counts, since the other channels explain the rest.
         """
         nodes = self.signals.nodes
-        own = np.square(self._innovations @ self.model.precision @ nodes.inverse)
-        own = own / (own.mean(axis=0) + TINY) @ nodes.means
-        lately = ndimage.uniform_filter1d(own, self.order, 0, origin=(self.order - 1) // 2)
-        energy = np.square(self._standard_innovations) @ nodes.means
+        own = np.square((self.model.precision @ nodes.inverse).T @ self._innovations.T)
+        own = nodes.mean_of(own.T / (own.mean(axis=1) + TINY))
+        lately = ndimage.uniform_filter1d(own.T, self.order, origin=(self.order - 1) // 2).T
+        energy = nodes.mean_of(np.square(self._standard_innovations))
         return lately[:-1], energy[1:]

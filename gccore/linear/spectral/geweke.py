@@ -8,7 +8,7 @@ error of that filter is all that a target's forecast loses.
 A source or a target is a set of channels. Sets of one size go together, as (set, member).
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -36,25 +36,30 @@ class Hidden:
     transition: Array  # the same shape: how that error passes to the next sample
 
     @classmethod
-    def of(cls, model: Autoregression, nodes: Nodes, noise: Array, sources: Array) -> "Hidden":
+    def of(cls, models: Sequence[Autoregression], nodes: Nodes, sources: Array) -> list["Hidden"]:
+        """For each of some models of one order, which lie along a first axis here."""
         (count, members), directions = sources.shape, nodes.directions(sources)
-        by_state = np.tensordot(model.coefficients, directions, (2, 1)).swapaxes(1, 2)
+        precision = np.array([it.precision for it in models])
+        coefficients = np.array([it.coefficients for it in models])
+        by_state = np.tensordot(coefficients, directions, (3, 1)).swapaxes(2, 3)
+        by_state = by_state.reshape(*by_state.shape[:2], -1)  # (model, channel, source × state)
 
-        def times(matrix: Array, columns: Array) -> Array:
-            """One product for all the sources, from (row, source, ...) to (source, row, ...)."""
-            return np.tensordot(matrix, columns, 1).reshape(len(matrix), count, -1).swapaxes(0, 1)
+        def by_source(columns: Array) -> Array:
+            """From (model, row, source × column), in which one product serves all the sources."""
+            return columns.reshape(*columns.shape[:2], count, -1).swapaxes(1, 2)
 
-        output = by_state.reshape(len(by_state), count, -1).swapaxes(0, 1)
-        weighed, states = times(model.precision, by_state), output.shape[2]
+        output, weighed = by_source(by_state), by_source(precision @ by_state)
         # What the other channels' innovations tell of the source's is taken out first.
-        unseen = np.linalg.inv(directions.mT @ times(model.precision, directions.swapaxes(0, 1)))
-        own, dynamics = directions.mT @ weighed, np.tile(np.eye(states, k=-members), (count, 1, 1))
-        dynamics[:, :members] = unseen @ own
-        seen, shocks = output.mT @ weighed - own.mT @ unseen @ own, np.zeros(dynamics.shape)
-        shocks[:, :members, :members] = unseen
+        unseen = np.linalg.inv(directions.mT @ by_source(precision @ np.hstack([*directions])))
+        own, states = directions.mT @ weighed, output.shape[3]
+        seen = output.mT @ weighed - own.mT @ unseen @ own
+        dynamics, shocks = np.eye(states, k=-members) + 0 * seen, np.zeros(seen.shape)
+        dynamics[..., :members, :], shocks[..., :members, :members] = unseen @ own, unseen
         error = _riccati(dynamics, seen, shocks)
         transition = dynamics @ np.linalg.inv(np.eye(states) + error @ seen)
-        return cls(nodes, noise, sources, times(nodes.readout, by_state), error, transition)
+        noise = nodes.readout @ np.array([it.noise for it in models]) @ nodes.readout.T
+        each = zip(noise, by_source(nodes.readout @ by_state), error, transition, strict=True)
+        return [cls(nodes, its_noise, sources, *rest) for its_noise, *rest in each]
 
     def strengths(self, targets: Array) -> Array:
         """(source, target): the log of the forecast error without the source over that with it."""
@@ -150,38 +155,38 @@ PairMeasure = Callable[[Hidden], Callable[[Array], Array]]
 
 
 def for_all_pairs(
-    model: Autoregression, nodes: Nodes, measure: PairMeasure, pieces: int = 0
+    models: Sequence[Autoregression], nodes: Nodes, measure: PairMeasure, pieces: int = 0
 ) -> Array:
-    """(target, source, ...), with NaN on the diagonal and for a node that has no such measure.
+    """(model, target, source, ...), with NaN on the diagonal and for a node with no such measure.
 
-    `pieces` is for a measure that holds each coefficient so many times.
+    The models have one order. `pieces` is for a measure that holds each coefficient so many times.
     """
     found, count = None, len(nodes.groups)
-    noise = nodes.readout @ model.noise @ nodes.readout.T
     for places, sources in nodes.sources:
-        states = sources.shape[1] * model.order
-        size = max((states + 10) ** 2, pieces * states) * (states + len(noise))
-        step = max(VALUES_AT_ONCE // size, 1)
-        for start in range(0, len(places), step):
-            of_targets = measure(Hidden.of(model, nodes, noise, sources[start : start + step]))
+        states = sources.shape[1] * models[0].order
+        size = max((states + 10) ** 2, pieces * states) * (states + len(nodes.readout))
+        step = max(VALUES_AT_ONCE // (size * len(models)), 1)
+        for some in (slice(start, start + step) for start in range(0, len(places), step)):
+            of_targets = [*map(measure, Hidden.of(models, nodes, sources[some]))]
             for target_places, targets in nodes.targets:
-                piece = of_targets(targets).swapaxes(0, 1)
+                piece = np.array([it(targets) for it in of_targets]).swapaxes(1, 2)
                 if found is None:
-                    found = np.full((count, count, *piece.shape[2:]), np.nan, piece.dtype)
-                found[np.ix_(target_places, places[start : start + step])] = piece
+                    shape = len(models), count, count, *piece.shape[3:]
+                    found = np.full(shape, np.nan, piece.dtype)
+                found[:, target_places[:, None], places[some]] = piece
     assert found is not None
-    found[np.diag_indices(count)] = np.nan
+    found[:, np.eye(count, dtype=bool)] = np.nan
     return found
 
 
-def strengths(model: Autoregression, nodes: Nodes) -> Array:
-    """(target, source)"""
-    return for_all_pairs(model, nodes, lambda hidden: hidden.strengths)
+def strengths(models: Sequence[Autoregression], nodes: Nodes) -> Array:
+    """(model, target, source)"""
+    return for_all_pairs(models, nodes, lambda hidden: hidden.strengths)
 
 
-def spectra(model: Autoregression, nodes: Nodes, cycles: Array) -> Array:
-    """(target, source, frequency), at frequencies in cycles per sample."""
-    return for_all_pairs(model, nodes, lambda hidden: partial(hidden.spectra, cycles=cycles))
+def spectra(models: Sequence[Autoregression], nodes: Nodes, cycles: Array) -> Array:
+    """(model, target, source, frequency), at frequencies in cycles per sample."""
+    return for_all_pairs(models, nodes, lambda hidden: partial(hidden.spectra, cycles=cycles))
 
 
 @np.errstate(over="ignore", invalid="ignore")  # an explosive model has no solution, and gives NaN
@@ -190,13 +195,13 @@ def _riccati(dynamics: Array, seen: Array, shocks: Array) -> Array:
 
     SciPy's solver takes one equation at a time, and is many times slower on thousands of them.
     """
-    step, error, identity = dynamics.mT, shocks, np.eye(dynamics.shape[1])
+    step, error, identity = dynamics.mT, shocks, np.eye(dynamics.shape[-1])
     for _ in range(MOST_DOUBLINGS):
         damping = np.linalg.inv(identity + seen @ error)
         damped = damping @ step
         change = step.mT @ error @ damped
         step, seen, error = step @ damped, seen + step @ damping @ seen @ step.mT, error + change
-        if (np.abs(change).max(axis=(1, 2)) <= CONVERGED * np.abs(error).max(axis=(1, 2))).all():
+        if (np.abs(change).max(axis=(2, 3)) <= CONVERGED * np.abs(error).max(axis=(2, 3))).all():
             break
     return np.asarray((error + error.mT) / 2)
 

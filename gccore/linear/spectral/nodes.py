@@ -64,6 +64,11 @@ class Nodes:
             means[members, places[:, None]] = 1 / members.shape[1]
         return means
 
+    def mean_of(self, values: Array) -> Array:
+        """(row, node), of values (row, channel). Most often each node is one channel."""
+        is_plain = np.array_equal(self.means, np.eye(len(self.means)))
+        return values if is_plain else np.asarray(values @ self.means)
+
     def directions(self, sources: Array) -> Array:
         """(source, modelled, member): how each member moves the channels that are modelled."""
         return np.asarray(self.inverse.T[sources].mT)

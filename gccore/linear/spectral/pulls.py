@@ -99,7 +99,8 @@ class Puller:
         def measure(hidden: geweke.Hidden) -> Callable[[Array], Array]:
             return partial(hidden.pulls, changes=changes, forms=self.forms(hidden))
 
-        return geweke.for_all_pairs(model, self.signals.nodes, measure, changes.shape[1])
+        found = geweke.for_all_pairs([model], self.signals.nodes, measure, changes.shape[1])
+        return np.asarray(found[0])
 
 
 def in_reverse(gram: Array) -> Array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gccore.base.arrays import Array
-from gccore.base.placement import Placed, to_device
+from gccore.base.placement import Placed, to_device, to_host
 from gccore.base.sharing import shared_property
 from gccore.data.lagged import FEWEST_ROWS, Standardised
 from gccore.linear.moments import Moments, lagged_gram
@@ -95,7 +95,7 @@ class Signals:
         if rows is None:
             gram, rows = self.moments.gram(order, self.placed), self.rows(order)
         else:
-            gram = lagged_gram(self.placed, rows, order)
+            gram = to_host(lagged_gram(self.placed, rows, order))
         np.einsum("acac->ac", gram)[:] += self.floor * len(rows)
         return gram
 

@@ -96,5 +96,6 @@ class Regress(Part[SparseFit, Regressed]):
         mask = recipe.priors.allowed(targets)[:, :, None] & np.isin(lags, recipe.lags)
         rows, weights = len(moments.rows(recipe.max_lag)), recipe.priors.penalty_weights(targets)
         order = np.argsort(fit.training_data.lagged(recipe.max_lag).ranks())
-        found = posterior(gram[np.ix_(by_source, by_source)], rows, mask, weights, order)
-        return Regressed(found.noise, np.linalg.norm(found.mean, axis=2))
+        gram = gram[np.ix_(by_source, by_source)]
+        found = posterior(gram[None], rows, mask, weights, order[None])
+        return Regressed(found.noise[0], np.linalg.norm(found.mean[0], axis=2))

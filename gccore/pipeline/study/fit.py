@@ -21,6 +21,7 @@ from gccore.data.lagged import Standardised
 from gccore.data.notes import without_text_notes
 from gccore.data.series import Series
 from gccore.data.study import Study
+from gccore.pipeline.batches import fit_views, views_in_a_batch
 from gccore.pipeline.classifying import JudgedEdges
 from gccore.pipeline.fit import Fit
 from gccore.pipeline.frequencies import Frequencies
@@ -42,7 +43,7 @@ from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_b
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 from gccore.settings.traits import find_trait
-from gccore.settings.views import View, list_views
+from gccore.settings.views import View, largest_view, list_views
 
 Found = TypeVar("Found")
 
@@ -85,6 +86,12 @@ class StudyFit:
     def views(self) -> list[View]:
         assert self.scope.typical
         return list_views(self.recipe, self.scope.typical)
+
+    @shared_property
+    def batch(self) -> int:
+        """How many of a subject's views go through together, or 0."""
+        assert self.scope.typical
+        return views_in_a_batch(self.recipe, largest_view(self.recipe, self.scope.typical).rows(1))
 
     @property
     def series(self) -> Series:
@@ -161,7 +168,7 @@ class StudyFit:
         chosen, by_rows = self._chosen(finished), self.scope.by_rows
         places = (int(share * len(by_rows)) for share in (SHORT_SHARE, 0.5, 1 - SHORT_SHARE))
         pilots = [*dict.fromkeys(by_rows[min(at, len(by_rows) - 1)] for at in places)]
-        spans = cut(0, len(self.views), VIEWS_PER_PART)
+        spans = cut(0, len(self.views), max(self.batch, VIEWS_PER_PART))
         share = (0.5 if self.scope.too_few else 1 - POPULATION_SHARE) / len(by_rows)
         if not found_by(FitPilotSubject, finished):
             return [FitPilotSubject(share=0.0, subject=name, chosen=chosen) for name in pilots]
@@ -296,19 +303,18 @@ class FitSubject(Part[StudyFit, FittedSubject]):
     def run(self, fit: StudyFit, device: str, progress: Progress) -> FittedSubject:
         recipe = fit.recipe.changed(graphs=fit.recipe.graphs * len(fit.scope.rows))
 
-        def cell(at: int, told: Progress) -> Cell | None:
-            if inner := subject.fit_of(fit.views[at], self.chosen, frequencies):
-                return subject.cell(at, fit.views[at], inner, device, told)
-            return None
+        def fit_of(at: int) -> OneGraphFit[Any] | None:
+            return subject.fit_of(fit.views[at], self.chosen, frequencies)
 
-        def once(at: int, told: Progress) -> Cell | None:
-            return slices.once(f"view {at}", Cell | None, partial(cell, at, told))
+        def cell(at: int, inner: OneGraphFit[Any], finished: Finished) -> Cell:
+            return subject.cell(at, fit.views[at], inner, finished)
 
         try:
             subject = fit.subject(self.subject)
             # Spectra and strengths can be compared only on the same frequencies.
             frequencies = Frequencies(Prepared(subject.series, recipe), recipe, self.held)
-            cells = map_on_cores(once, range(self.start, self.stop), progress)
+            places = range(self.start, self.stop)
+            cells = fit_views(places, fit_of, cell, Cell, fit.batch > 0, device, progress)
         except FAILURES as error:
             return FittedSubject(self.subject, [], str(error))
         return FittedSubject(self.subject, [*filter(None, cells)])

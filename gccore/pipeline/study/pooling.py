@@ -17,6 +17,7 @@ from gccore.data.lagged import Standardised
 from gccore.data.series import Series
 from gccore.mechanisms.bends import longest_bent_lag
 from gccore.pipeline.classifying import (
+    Case,
     JudgedEdges,
     can_classify,
     classify,
@@ -81,7 +82,7 @@ def judge_together(excerpts: Sequence[Standardised], recipe: Recipe) -> JudgedEd
         return None
     bent_lag = longest_bent_lag(data, recipe.longest_bend)
     targets = (np.arange(*span) for span in target_ranges(recipe))
-    return joined([classify(data, recipe, some, bent_lag) for some in targets])
+    return joined([classify([Case(data, recipe, some, bent_lag)])[0] for some in targets])
 
 
 def _with_shared_angles(pieces: list[Series]) -> list[Series]:

@@ -25,7 +25,7 @@ from gccore.results.components import Unmixing
 from gccore.results.graph import Graph, Window
 from gccore.results.masking import without_nodes
 from gccore.results.measures import MEAN
-from gccore.runtime.parts import Progress, found_by
+from gccore.runtime.parts import Finished, found_by
 from gccore.settings.recipe import Recipe
 from gccore.settings.settings import Settings
 from gccore.settings.views import View
@@ -79,11 +79,8 @@ class Subject:
             return None
         return self._fit_class(piece, settings, self._resolve, frequencies=frequencies)
 
-    def cell(
-        self, at: int, view: View, fit: OneGraphFit[Any], device: str, progress: Progress
-    ) -> Cell:
+    def cell(self, at: int, view: View, fit: OneGraphFit[Any], finished: Finished) -> Cell:
         # One estimator serves all, or a probability that crossed a cut would pass for a contrast.
-        finished = fit.run_all(fit.plan, device, progress)
         result = fit.combine(finished, linear_strengths=True)
         recipe = fit.recipe
         lacking = np.isin(recipe.nodes, [*self.lacking])

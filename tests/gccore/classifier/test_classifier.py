@@ -181,7 +181,7 @@ def test_what_the_clock_explains_is_removed_and_listed_unless_cleaning_is_off(tr
     values = delayed(1, 1200) + 2 * np.random.default_rng(1).normal(size=(12, 3))[np.r_[:1200] % 12]
     series = systems.as_series(values.reshape(trials, -1, 3))
     cleaned, left = (
-        judgement.judge(Recording.of(Standardised(series, clean=it)), 42, 3, np.zeros((1, 1)))
+        judgement.judge([Recording.of(Standardised(series, clean=it))], 42, 3)[0]
         for it in (True, False)
     )
     assert cleaned.removed == [term] and left.removed == []

@@ -17,7 +17,10 @@ CLEAR = np.arcsinh(4.5 / 2)  # a z of 4.5, as the features have it
 
 
 def features_of(series):
-    return gather(Recording.of(Standardised(series)))
+    found = gather([Recording.of(Standardised(series))])
+    return replace(
+        found, pairs=found.pairs[0], channels=found.channels[0], removed=found.removed[0]
+    )
 
 
 def feature(series, name):

@@ -30,11 +30,11 @@ def outputs(name, values):
     channels = tuple(f"x{at}" for at in range(values.shape[1]))
     series = Series(values.astype(float), channels, tuple(range(0, len(values), length)))
     recording = Recording.of(Standardised(series))
-    features = gather(recording, USUAL_HORIZON, max_lag)
-    found = judge(recording, USUAL_HORIZON, max_lag, np.zeros((1, 1)))
+    features = gather([recording], USUAL_HORIZON, max_lag)
+    (found,) = judge([recording], USUAL_HORIZON, max_lag)
     return {
-        "pairs": features.pairs[:6, :6],
-        "channels": features.channels[:6],
+        "pairs": features.pairs[0, :6, :6],
+        "channels": features.channels[0, :6],
         "probabilities": found.probabilities,
         "link_probabilities": found.link_probabilities,
         "lags": np.where(found.probabilities > 0.5, found.timing.lags, 0),

@@ -45,8 +45,8 @@ def test_the_spectrum_equals_that_of_the_whole_state_space_and_averages_to_the_s
     weights[0, 0, 1] = -0.1
     model = Autoregression(weights.swapaxes(0, 1), NOISE)
     members = Nodes([*map(np.array, groups)], np.eye(4))
-    spectra = geweke.spectra(model, members, CYCLES)
-    strengths = geweke.strengths(model, members)
+    (spectra,) = geweke.spectra([model], members, CYCLES)
+    (strengths,) = geweke.strengths([model], members)
     for target, source in np.argwhere(~np.eye(len(groups), dtype=bool)):
         strength, spectrum = exact(weights, NOISE, groups[source], groups[target], CYCLES[::40])
         assert strengths[target, source] == pytest.approx(strength, abs=1e-9)
@@ -56,7 +56,7 @@ def test_the_spectrum_equals_that_of_the_whole_state_space_and_averages_to_the_s
 
 def test_a_path_through_a_third_channel_has_no_strength_at_any_frequency():
     model = Autoregression(chain().swapaxes(0, 1), NOISE)
-    spectra = geweke.spectra(model, Nodes([*np.arange(4)[:, None]], np.eye(4)), CYCLES)
+    (spectra,) = geweke.spectra([model], Nodes([*np.arange(4)[:, None]], np.eye(4)), CYCLES)
     assert spectra[2, 0].max() < 1e-12 < 0.1 < min(spectra[1, 0].max(), spectra[2, 1].max())
 
 

@@ -33,7 +33,8 @@ def test_the_regressions_mean_is_the_exact_posteriors(monkeypatch):
     columns = np.random.default_rng(0).normal(size=(40, 3 * 2 + 3))
     gram, mask = columns.T @ columns, np.ones((3, 3, 2), dtype=bool)
     monkeypatch.setattr(hierarchical, "SOURCES_PER_GROUP", 2)
-    mean, noise, *_ = hierarchical.posterior(gram, 40, mask, np.ones((3, 3)), np.array([2, 0, 1]))
+    order = np.array([[2, 0, 1]])
+    (mean,), (noise,), *_ = hierarchical.posterior(gram[None], 40, mask, np.ones((3, 3)), order)
     variance = np.full(6, hierarchical.FIRST_VARIANCE / 3)
     variance[2:4] = hierarchical.FIRST_OWN_VARIANCE
     exact = np.linalg.solve(gram[:6, :6] + np.diag(0.5 / variance), gram[:6, 7])
