@@ -51,5 +51,6 @@ gpu: export PYTHONPATH = $(CURDIR)/.wheels/site
 gpu: export PYTHONUNBUFFERED = 1
 gpu:
 	$(PYTHON) -m pip install --quiet --no-index --no-deps --upgrade --target $$PYTHONPATH .wheels/*.whl
-	timeout 240 $(PYTHON) -m pytest --verbose tests/gccore/runtime/test_gpu.py; tests=$$?; \
-	timeout 220 $(PYTHON) -m benchmarks.speed cmlp_s --points 2 --device $(DEVICE) && exit $$tests
+	timeout 160 $(PYTHON) -m pytest --verbose tests/gccore/runtime/test_gpu.py; failed=$$?; \
+	timeout 220 $(PYTHON) -m benchmarks.on_a_device --device $(DEVICE) || failed=1; \
+	timeout 90 $(PYTHON) -m benchmarks.speed cmlp_s --points 2 --device $(DEVICE) && exit $$failed

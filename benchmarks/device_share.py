@@ -1,19 +1,21 @@
-"""How much of a large default fit is in code that would run on a GPU. It needs none.
+"""How much of a default fit is in code that would run on a GPU, timed in NumPy. It needs no GPU.
 
-The fit runs on one thread, on "cpu:0": torch's CPU, by a name that gclab takes for a device.
-Counted are torch's own operations.
+Each fit runs twice on one thread: in NumPy, and on "cpu:0", which is torch's CPU by a name that
+gclab takes for a device. What the second run spends outside torch stays on the host. The rest of
+the first run's time would be the device's.
 """
 
-import argparse
 import time
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 from unittest.mock import patch
 
 from torch.overrides import TorchFunctionMode
 
 from benchmarks.cells import print_table
-from gccore import Settings
+from benchmarks.on_a_device import FITS, SEED
+from gccore import Series, Settings
 from gccore.analysis import Analysis, AnyPart, Outcome, using_cores
 from gccore.evaluation import simulate
 from gccore.runtime import devices
@@ -30,32 +32,31 @@ class Stopwatch(TorchFunctionMode):
         return answer
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--channels", type=int, default=256)
-    parser.add_argument("--samples", type=int, default=100_000)
-    asked = parser.parse_args()
-    analysis = Analysis(simulate.var(asked.samples, asked.channels, seed=1000)[0], Settings())
+def outside_torch(series: Series, settings: Settings, device: str) -> Counter[str]:
+    """The seconds of each kind of part, and of them all."""
+    analysis, seconds = Analysis(series, settings), Counter[str]()
     finished: list[tuple[AnyPart, Outcome[Any]]] = []
-    whole, on_device = Counter[str](), Counter[str]()
 
     def run(part: AnyPart, _: object) -> None:
         with Stopwatch() as watch:
-            outcome = analysis.run(part, "cpu:0")
+            outcome = analysis.run(part, device)
         finished.append((part, outcome))
         for name in (type(part).__name__, "All"):
-            whole[name] += outcome.seconds
-            on_device[name] += watch.seconds
+            seconds[name] += outcome.seconds - watch.seconds
 
     with using_cores(1), patch.object(devices, "find_device", str):
         while parts := analysis.plan(finished):
             map_on_cores(run, parts)
-    rows = (
-        [name, f"{seconds:.0f}", f"{on_device[name] / seconds:.0%}"]
-        for name, seconds in whole.most_common()
-    )
-    print_table("A default fit's parts", ["Kind", "Seconds", "On the device"], rows)
+    return seconds
+
+
+def rows() -> Iterator[list[str]]:
+    for name, (samples, channels, window) in FITS.items():
+        series, settings = simulate.var(samples, channels, SEED)[0], Settings(window=window)
+        host, whole = (outside_torch(series, settings, device) for device in ("cpu:0", "cpu"))
+        for kind, seconds in whole.most_common():
+            yield [name, kind, f"{seconds:.1f}", f"{max(1 - host[kind] / seconds, 0):.0%}"]
 
 
 if __name__ == "__main__":
-    main()
+    print_table("A default fit's parts", ["Fit", "Kind", "Seconds", "On the device"], rows())

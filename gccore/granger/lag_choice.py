@@ -10,6 +10,7 @@ from scipy import special
 
 from gccore.base.algebra import outside
 from gccore.base.arrays import Array
+from gccore.base.placement import to_device
 from gccore.data.lagged import Standardised
 from gccore.data.outline import Outline
 from gccore.granger.greedy import LENIENCE, TargetModel
@@ -52,12 +53,14 @@ def by_bic(data: Standardised, longest: int, moments: Moments | None = None) -> 
     return best_lag(gram, channels, rows, lambda rows, _: np.log(rows), data.clean)
 
 
-def by_lines(data: Standardised, longest: int, moments: Moments) -> int:
+def by_lines(data: Standardised, longest: int, moments: Moments, device: str = "cpu") -> int:
     """As `by_bic`, but no shorter than SHORTEST, if a regression on all channels affords that."""
     channels, lags = len(data.nodes), range(1, longest + 1)
     with_rows = [lag for lag in lags if data.count_rows(lag) >= 2 * channels * (lag + 1)]
     if (affordable := max(with_rows, default=1)) <= SHORTEST:
         return affordable
+    if device != "cpu":  # the moments keep these products for every later step
+        moments.gram(affordable, to_device(moments.values, device))
     return max(by_bic(data, affordable, moments), SHORTEST)
 
 

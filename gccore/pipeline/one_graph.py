@@ -6,6 +6,7 @@ A model that trains networks adds its own parts beside the last two.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -46,6 +47,7 @@ from gccore.pipeline.strengths import forecasts_of, with_strengths
 from gccore.prepare.diagnostics import Diagnosis, diagnose
 from gccore.results.notes import Note
 from gccore.results.result import Result
+from gccore.runtime.devices import where_it_pays
 from gccore.runtime.parts import AnyPart, Finished, Part, Progress, cut, found_by
 
 SHARE_BESIDE_TRAINING = 0.2  # of the progress
@@ -76,12 +78,14 @@ class OneGraphFit(Fit[ItsRecipe]):
         """For a pilot: the held-out error of each (learning rate, penalty), if one is kept."""
         return None
 
-    def choose_lag(self) -> int:
+    def choose_lag(self, device: str) -> int:
         """The longest lag up to the recipe's at which anything clearly helps a forecast."""
         longest = self.longest_usable_lag
         if self.test_calls_edges and not self.series.uneven:
             return lag_choice.by_terms(self.data, longest)
-        by_lines = lag_choice.by_lines(self.prepared.steady, longest, self.prepared.moments)
+        steady, moments = self.prepared.steady, self.prepared.moments
+        choose = partial(lag_choice.by_lines, steady, longest, moments)
+        by_lines = where_it_pays(choose, device, moments.values.size)
         return max(by_lines, min(self.prepared.bent_lag, longest))
 
     @property
@@ -196,8 +200,10 @@ class OneGraphFit(Fit[ItsRecipe]):
 
 @dataclass(frozen=True, kw_only=True)
 class ChooseLag(Part[OneGraphFit[Any], int]):
+    can_use_gpu = True
+
     def run(self, fit: OneGraphFit[Any], device: str, progress: Progress) -> int:
-        return fit.choose_lag()
+        return fit.choose_lag(device)
 
 
 @dataclass(frozen=True, kw_only=True)

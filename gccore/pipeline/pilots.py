@@ -31,7 +31,7 @@ class Pilot:
 def run_pilot(fit: OneGraphFit[Any], lag_is_open: bool, device: str, progress: Progress) -> Pilot:
     """If the lag is open, the fit's own max_lag is the longest to try."""
     if lag_is_open:
-        fit = fit.given({"max_lag": fit.choose_lag()})
+        fit = fit.given({"max_lag": fit.choose_lag(device)})
     recipe, frequencies = fit.recipe, fit.frequencies
     _, own = autoregressions(fit.prepared, recipe, frequencies)
     grid = {name: it for name in ("learning_rates", "penalties") if (it := getattr(recipe, name))}

@@ -17,6 +17,9 @@ from gccore.classifier.evidence.runs import Runs, waves
 
 EVOKED = "evoked response"
 CLEAR = 5.0  # the z at which a grouping is taken to be real
+# The z that a schedule must be able to lend to a pair. In a long series of many channels, a mere
+# rhythm that two own lags leave is clear too, and would be listed as a season.
+LEAST_HARM = 0.25
 FEWEST_REPEATS, LONGEST_PERIOD = 4, 400
 BOUND = 3.0  # in standard deviations, so that a few wild samples do not choose the period
 SCHEDULE = 5e-4  # the most of its variance that a grouping leaves of a stimulus
@@ -72,7 +75,8 @@ def _is_clear(surprise: Runs, groups: Array) -> bool:
     explained = sizes @ (np.square(to_host(_means(surprise, groups))) / spreads)
     alike = max(np.square(to_host(values.T @ values) / surprise.count).sum() / surprise.channels, 1)
     pooled = as_normal(explained.sum() / alike, (count - 1) * surprise.channels / alike)
-    return bool(max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR)
+    matters = explained.max() > LEAST_HARM * surprise.count**0.5
+    return bool(matters and max(pooled, as_normal(explained, count - 1).max() - 1) > CLEAR)
 
 
 def _less_season(runs: Runs, groups: Array) -> Placed:

@@ -16,7 +16,7 @@ from gccore.runtime.parts import AnyPart, Finished, Part, Progress, found_by
 class VARFit(GridFit):
     is_linear = True
 
-    def choose_lag(self) -> int:
+    def choose_lag(self, device: str) -> int:
         return lag_choice.by_bic(self.data, self.longest_usable_lag)
 
     @shared_property

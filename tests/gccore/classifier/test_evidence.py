@@ -9,6 +9,7 @@ from scipy import signal
 from benchmarks import systems
 from benchmarks.kinds import KINDS
 from gccore.classifier.evidence.gathering import gather
+from gccore.classifier.evidence.readying import readied
 from gccore.classifier.known import Known
 from gccore.classifier.recording import Recording
 from gccore.data.lagged import Standardised
@@ -67,6 +68,12 @@ def test_smooth_channels_that_move_together_have_no_season(seed):
     shocks = rng.standard_t(2, (3000, 1)) + 0.2 * rng.standard_t(2, (3000, 8))
     smooth = signal.lfilter([1], np.poly([0.99, 0.9]), shocks, axis=0)
     assert features_of(systems.as_series(smooth)).removed == []
+
+
+def test_a_rhythm_that_many_long_channels_have_is_no_season():
+    shocks = np.random.default_rng(0).normal(size=(30_000, 40))
+    values = signal.lfilter([1], [1, 0, 0, -0.6], shocks, axis=0)  # it rings at a period of 3
+    assert readied([Recording.of(Standardised(systems.as_series(values)))], "cpu").removed == [[]]
 
 
 def test_a_season_is_found_on_a_steep_trend():

@@ -58,6 +58,18 @@ def test_it_does_where_the_classifier_and_the_spectra_use_it(monkeypatch):
 
 
 @needs_gpu
+def test_it_does_for_a_batch_of_windows():
+    series = simulate.var(200 * 60, channels=10)[0]
+    torch.cuda.reset_peak_memory_stats()
+    held = torch.cuda.memory_allocated()
+    cpu, cuda = (it.graph.windows for it in on_both(series, window=200))
+    assert torch.cuda.max_memory_allocated() > held + series.values.nbytes
+    for ours, theirs in zip(cuda, cpu, strict=True):
+        found, wanted = (it.measures["probabilities"] for it in (ours, theirs))
+        assert np.nanmean(np.abs(found - wanted)) < TOLERANCE
+
+
+@needs_gpu
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
 @pytest.mark.parametrize("model", ["sparse", "lekvar", "cmlpwf", "clstm"])
 def test_steps_are_replayed_and_never_wait_for_the_gpu(driven, model, monkeypatch):

@@ -77,12 +77,35 @@ def parts_of(data, kind, **settings):
         ("Classify", VALUES, {"model": "cmlp_s", "covariates": ["x0"]}),
         ("Classify", VALUES, {"model": "cmlp_s", "max_lag": 5}),
         ("Classify", TRIALS, {"model": "cmlp_s"}),
+        ("FitViews", VALUES, {"window": 80}),
         ("MeasureEffects", VALUES, {"model": "var", "bands": "slow:0.05-0.2"}),
     ],
 )
 def test_the_evidence_the_classifier_and_the_spectra(on_devices, kind, data, settings):
     work = parts_of(data, kind, **{"max_lag": 2} | settings)
     np.testing.assert_allclose(numbers(on_devices(work)), numbers(work("cpu")), atol=2e-3)
+
+
+def test_the_choice_of_lag(on_devices):
+    work = parts_of(simulate.var(600, 4, lags=[5])[0], "ChooseLag", model="sparse")
+    assert on_devices(work) == work("cpu") == 5
+
+
+def test_the_classifier_waits_no_more_often_for_more_windows(on_devices, monkeypatch):
+    # The strengths of a short window would stay on the CPU.
+    monkeypatch.setattr(devices, "LEAST_VALUES", 2000)
+    counts, cpu = [], torch.Tensor.cpu
+
+    def counted(tensor):
+        counts[-1] += 1
+        return cpu(tensor)
+
+    monkeypatch.setattr(torch.Tensor, "cpu", counted)
+    for windows in (2, 20):
+        work = parts_of(simulate.var(200 * windows, 6)[0], "FitViews", window=200, max_lag=3)
+        counts.append(0)
+        work("cpu:0")
+    assert 0 < counts[1] <= counts[0]
 
 
 def test_the_screening_of_many_channels(on_devices, monkeypatch):
