@@ -2,6 +2,9 @@
 ARG BASE=python:3.11-slim
 FROM ${BASE} AS base
 RUN useradd --uid 1000 gclab && install -d -o gclab -m 700 /data
+# The font is for names in Chinese, Japanese and Korean, which a PNG would otherwise lose.
+RUN apt-get update && apt-get install --yes --no-install-recommends fonts-noto-cjk \
+    && rm -rf /var/lib/apt/lists
 # Only /data and /tmp are written to, so the root can be read-only.
 ENV GCLAB_DATA_DIR=/data HOME=/tmp PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1
 WORKDIR /src

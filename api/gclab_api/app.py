@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from fastapi import APIRouter, Depends, FastAPI
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from gccore import __version__
@@ -20,6 +20,7 @@ from gclab_api.rendering import Renderers
 from gclab_api.route import Route
 from gclab_api.routers import (
     access,
+    corrections,
     datasets,
     jobs,
     models,
@@ -50,7 +51,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 def create_app(store: Store, broker: Broker) -> FastAPI:
     versions.announce(store)
     disk.keep_reserve(store)
-    # The schema and its manual are served below, by routes like any other.
+    # The schema and its page are served by routes like any other.
     app = FastAPI(title="gclab", version=__version__, openapi_url=None, lifespan=_lifespan)
     app.router.route_class = Route
     app.state.store, app.state.broker = store, broker
@@ -64,10 +65,11 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     problems.install(app)
 
     guarded = APIRouter(dependencies=[Depends(bearer)], responses=problems.RESPONSES)
-    for resource in (jobs, views, questions, datasets, models, access, oversight):
+    for resource in (jobs, views, questions, datasets, corrections, models, access, oversight):
         guarded.include_router(resource.router, prefix="/v1")
     guarded.include_router(operations.router)
     app.include_router(operations.public)
+    app.include_router(manual.router)
     app.include_router(guarded)
     app.mount("/page", StaticFiles(directory=PAGE))
 
@@ -78,9 +80,5 @@ def create_app(store: Store, broker: Broker) -> FastAPI:
     @app.get("/openapi.json", include_in_schema=False)
     def schema() -> JSONResponse:
         return JSONResponse(app.openapi())
-
-    @app.get("/docs", include_in_schema=False)
-    def docs() -> HTMLResponse:
-        return HTMLResponse(manual.render(app.openapi()))
 
     return app

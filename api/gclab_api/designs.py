@@ -1,4 +1,4 @@
-"""The bodies of the requests that make one dataset of many files: sort, begin an upload, join."""
+"""The bodies of the requests that make one dataset of many files, and that correct its design."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -130,3 +130,20 @@ class Join(Naming, WithLongLists):
 
     def dataset_ids(self) -> list[str]:
         return [each for each in self.ids if isinstance(each, str)]
+
+
+class Entry(Options):
+    """An empty cell leaves that to the file itself."""
+
+    subject: Word = ""
+    label: Word = ""
+    removed: bool = False
+
+
+class Correction(WithLongLists):
+    recordings: Annotated[list[Entry], Field(fail_fast=True, max_length=MOST_RECORDINGS)] | None = (
+        Field(default=None, description="One for each row of the design, in its order")
+    )
+    participants: Traits = Field(
+        default={}, description="By subject, the traits that change. An empty one is erased"
+    )

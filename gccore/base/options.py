@@ -30,8 +30,21 @@ WANTED = {  # by pydantic's kind of error
     "greater_than_equal": "{ge:,.12g} or more",
     "less_than": "a number below {lt:,.12g}",
     "less_than_equal": "{le:,.12g} or less",
-    "literal_error": "{expected}",
+    **dict.fromkeys(("literal_error", "enum"), "{expected}"),
+    **dict.fromkeys(("string_type", "string_sub_type"), "text"),
+    **dict.fromkeys(("list_type", "tuple_type", "iterable_type"), "a list"),
+    **dict.fromkeys(("dict_type", "model_type", "model_attributes_type"), "an object, as {{…}}"),
+    **dict.fromkeys(("string_too_short", "missing"), "a value"),
+    "int_parsing_size": "a smaller number",
+    "string_too_long": "at most {max_length:,} characters",
+    "string_pattern_mismatch": "text on one line, with no control character",
+    "string_unicode": "valid Unicode",
+    "too_short": "{min_length:,} or more values",
+    "too_long": "at most {max_length:,} values",
+    "json_invalid": "valid JSON",
 }
+ROW_LISTS = ("files", "names", "subjects", "labels", "recordings", "ids")  # one for each recording
+_KIND = re.compile(r"bool|int|float|str|constrained-\w+|[\w-]*\[.*\]|[A-Z]\w+")
 
 
 def as_list(value: Any) -> Any:
@@ -65,21 +78,33 @@ Listed = Annotated[list[T], Field(fail_fast=True), BeforeValidator(as_list)]
 
 def refusal(errors: Iterable[Mapping[str, Any]]) -> InputError:
     """Pydantic's errors as one line, in a user's words."""
-    sentences, fields = [], []
+    sentences, fields = dict[str, str](), list[str]()
     for error in islice(errors, 5):
-        steps = [str(step) for step in error["loc"] if step not in HOLDERS]
-        message = error["msg"].removeprefix("Value error, ")
+        steps = [step for step in error["loc"] if step not in HOLDERS]
+        message, given = error["msg"].removeprefix("Value error, "), error.get("input")
         if wanted := WANTED.get(error["type"]):
-            given = f", not {error['input'][:40]!r}" if isinstance(error["input"], str) else ""
-            message = f"Give {wanted.format(**error.get('ctx', {}))}{given}"
+            quoted = f", not {given[:40]!r}" if isinstance(given, str) and given.strip() else ""
+            message = f"Give {wanted.format(**error.get('ctx', {}))}{quoted}"
         if len(message) > MOST_MESSAGE_CHARACTERS:
             message = f"{message[:200]}…{message[-200:]}"
         message += "" if message.endswith((".", "?")) else "."
-        if error["type"] == "literal_error" and steps[-1:] and steps[-1].isdigit():
-            steps.pop()  # the message quotes the item, so its place in the list adds nothing
-        sentences.append(f"{'.'.join(steps)}: {message}" if steps else message)
-        fields += steps[:1]
-    return InputError(" ".join(sentences), next(iter(fields), None))
+        # A field that takes several kinds of value has an error for each. The first will do.
+        place = _place(steps) if error["type"] != "json_invalid" else ""
+        sentences.setdefault(place or message, f"{place}: {message}" if place else message)
+        fields += [str(step) for step in steps[:1] if place]
+    return InputError(" ".join(sentences.values()), next(iter(fields), None))
+
+
+def _place(steps: list[str | int]) -> str:
+    """Such as "bands, item 2". pydantic's own names for the kinds in a union are left out."""
+    words: list[str] = []
+    for before, step in zip(["", *steps], steps, strict=False):
+        if isinstance(step, int):
+            if not isinstance(before, int):
+                words.append(f"{'row' if before in ROW_LISTS else 'item'} {step + 1}")
+        elif not words or not _KIND.fullmatch(step):
+            words.append(step[:100])
+    return ", ".join(words)
 
 
 def _as_pasted(key: str, value: Any) -> Any:

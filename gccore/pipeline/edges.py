@@ -118,7 +118,7 @@ def with_edges(
 
 
 def with_responses(graph: Graph, explained: Explained, own_lags: bool) -> Graph:
-    """With those of its strongest edges, and the changes of every pair that it says changes."""
+    """With those of its likely edges, and the changes of every pair that it says changes."""
     changing = graph.measures.get("acts_on", graph.scores * np.nan) >= CHANGING_MEAN
     pairs = {(graph.channels[it[1]], graph.channels[it[0]]) for it in np.argwhere(changing)}
     listings = {
@@ -148,12 +148,20 @@ def with_predictor_p_values(graph: Graph, in_passband: Array | None = None) -> G
 
 
 def _responses(graph: Graph, explained: Explained, own_lags: bool) -> Iterator[dict[str, Any]]:
-    """A linear model has its `own_lags`, so each of its lines is drawn at its edge's."""
-    lags = {(edge["source"], edge["target"]): edge["lag"] for edge in graph.edges[:MOST_RESPONSES]}
+    """The called edges come first, and then the other likely ones, which a looser rate may call.
+
+    A linear model has its `own_lags`, so each of its lines is drawn at its edge's.
+    """
+    places = {name: at for at, name in enumerate(graph.channels)}
+    pairs = [(it["source"], it["target"]) for it in (*graph.edges, *explained.responses)]
+    lags = {
+        (source, target): np.nan_to_num(graph.measures["lags"][places[target], places[source]])
+        for source, target in [*dict.fromkeys(pairs)][:MOST_RESPONSES]
+    }
     for response in explained.responses:
         if (pair := (response["source"], response["target"])) not in lags:
             continue
-        if own_lags and 0 < (lag := lags[pair] or 0) <= len(response["weights"]):
+        if own_lags and 0 < (lag := int(lags[pair])) <= len(response["weights"]):
             line = response["weights"][lag - 1] * (response["x"] - np.mean(response["x"]))
             response = response | {"lag": lag, "y": line.tolist()}
         yield response

@@ -37,7 +37,7 @@ from gccore.runtime.parallel import map_on_cores
 from gccore.runtime.parts import Progress
 from gccore.settings.recipe import Recipe
 
-LIKELY_PROBABILITY, LIKELY_Q = 0.3, 0.2  # the second is for edges that a test calls
+LIKELY_PROBABILITY, LIKELY_Q = 0.3, 0.3  # the second is for edges that a test calls
 MOST_SOURCES, MOST_RELATIVES = 16, 8  # of one target, and of its sources together
 USUAL_LAGS = 3  # are tried of every source, unless the user has said which
 MOST_ROWS = 100_000

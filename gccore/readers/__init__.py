@@ -21,6 +21,13 @@ from gccore.readers.formats.electrophysiology import from_mne, is_mne
 from gccore.readers.formats.frames import flattened, frame_to_series
 from gccore.readers.inputs import Labelled, as_file, existing, options_left
 from gccore.readers.options import ReadOptions
+from gccore.readers.studies.correcting import (
+    Entry,
+    entries_of,
+    with_entries,
+    with_options,
+    with_traits,
+)
 from gccore.readers.studies.design_table import sort_files
 from gccore.readers.studies.gathering import by_subject, excused, gather
 from gccore.readers.studies.listing import for_a_command, list_recordings

@@ -10,6 +10,7 @@ from gccore.base.arrays import Array
 from gccore.base.errors import InputError
 from gccore.base.text import counted
 from gccore.report.words.cells import Summary
+from gccore.report.words.findings import q
 from gccore.results.result import Result
 
 MOST_ROWS = 200
@@ -65,17 +66,19 @@ def compare(results: Mapping[str, Result] | Sequence[Result]) -> pd.DataFrame:
 
 
 def side_by_side(edges: pd.DataFrame) -> Iterator[Summary]:
-    """A frame from `compare`, in words. A run's cell has its q-value, and * if it is called."""
+    """A frame from `compare`, in words."""
     keys = [*edges.columns[: [*edges.columns].index("shared")]]
     runs = [*edges.select_dtypes("boolean").columns.drop("shared", errors="ignore")]
 
     def cell(row: Any, run: str) -> str:
+        if row[run] is None:
+            return "not in this fit"
         q_value, effect = row[f"{run}: q_value"], row.get(f"{run}: effect")
-        mark = "n/a" if row[run] is None else "*" if row[run] else "-"
-        mark += "" if q_value is None else f" q={q_value:.2g}"
-        return mark + ("" if effect is None else f", {effect:+.2g}")
+        numbers = [f"effect {effect:+.2g}"] if effect is not None else []
+        numbers += [q(q_value)] if q_value is not None else []
+        return ("called" if row[run] else "not called") + f" ({', '.join(numbers)})" * bool(numbers)
 
-    titles = {True: "Called in every run", False: "Not shared, with * where called"}
+    titles = {True: "Called in every run", False: "Not shared"}
     for shared, title in titles.items():
         ours = edges[edges["shared"] == shared]
         first = ours[:MOST_ROWS].astype(object)

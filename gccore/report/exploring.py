@@ -36,9 +36,12 @@ OF_EACH_STATE = (
     "history",
     "lags",
 )
-LEADING = ("differences", "windows", "bands", "network", "leaders", "sources", "matrix", "weights")
+LEADING = (
+    *("subjects", "differences", "windows", "bands", "network"),
+    *("leaders", "sources", "matrix", "weights"),
+)
 FURTHER = (
-    *("states", "subjects", "spectrum", "time_frequency"),
+    *("states", "spectrum", "time_frequency"),
     *("spectra", "responses", "impulses", "history", "lags"),
 )
 OF_THE_FIT = ("path", "kernel", "roc")
@@ -69,6 +72,7 @@ def overview(result: Result, selection: Selection) -> Json:
         "leading_window": prose.leading_window(result),
         "states": result.state_names(),
         "bands": [band.name for band in result.graph.bands or ()],
+        "unit": (result.study or {}).get("unit", "subject"),
         "subjects": [subject.name for subject in result.graph.subjects or ()],
         # A figure's files are offered beside the figure.
         "files": [it for it in names_for(result) if not EXPORTS[it].media_type.startswith("image")],
@@ -137,7 +141,7 @@ def _by_state(result: Result, selection: Selection) -> list[Selection]:
 def _tally(result: Result, selection: Selection) -> str:
     if not (shown := Shown.each(result, selection)):
         return "This graph was not fitted: it has too few usable rows."
-    where = [f"Subject {selection.subject}: "] * bool(selection.subject)
+    where = [f"{selection.subject}: "] * bool(selection.subject)
     where += [f"Band {selection.band}: "] * bool(selection.band)
     counts = [
         (tally(result, [it for it in shown if it.whole.name == name]) or "nothing called")
@@ -145,8 +149,8 @@ def _tally(result: Result, selection: Selection) -> str:
         for name in dict.fromkeys(it.whole.name for it in shown)
     ]
     kept = ", after the filters" * selection.filters
-    said = f"{''.join(where)}{'; '.join(counts)}, at {rule_in_words(result)}{kept}."
-    return said[0].upper() + said[1:]
+    said = f"{'; '.join(counts)}, at {rule_in_words(result)}{kept}."
+    return "".join(where) + said if where else said[0].upper() + said[1:]
 
 
 def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> Iterator[Json]:
@@ -160,19 +164,21 @@ def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> It
                 if name in ("weights", *OF_THE_FIT):
                     taken = ours.only(("fdr", "subject"))
                 lead = "" if state is None else f"Condition {state}. "
-                yield {"name": name, "selection": taken, "caption": lead + caption(result, name)}
+                words = lead + caption(result, name, ours.band)
+                yield {"name": name, "selection": taken, "caption": words}
 
 
 def _can_show(result: Result, selection: Selection, name: str) -> bool:
-    if name in ("differences", "windows", "weights", "subjects", "time_frequency", *OF_THE_FIT):
+    if name in ("differences", "windows", "weights", "subjects", "time_frequency", "sources"):
         return True
-    if name == "sources":
+    if name in OF_THE_FIT:
         return True
     graph = selection.graph(result, must_be_fitted=False)
     match name:
         case "responses":
             ends = selection.only(("source", "target")).items()
-            return any(ends <= it.items() for it in graph.listings.get("responses", ()))
+            responses = graph.listings.get("responses", ())
+            return any(ends <= it.items() for it in responses) and bool(ends or graph.edges)
         case "leaders":
             return any(it.graph.flows for it in Shown.each(result, selection))
         case "bands":

@@ -49,7 +49,10 @@ def _as_bands(given: Any) -> Any:
             bands.append((word, *EEG_BANDS[word]))
         else:
             name, _, span = entry.rpartition(":")
-            bands.append(((name or span).strip(), *as_range(span)))
+            try:
+                bands.append(((name or span).strip(), *map(float, as_range(span))))
+            except ValueError:
+                raise ValueError(f"Write a band as alpha:8-13, not {entry[:40]!r}.") from None
     return bands
 
 

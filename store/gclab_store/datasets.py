@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sqlalchemy import case, exists, func, select
 from sqlalchemy import delete as delete_rows
-from sqlalchemy import exists, func, select
 
 from gccore.base import GclabError
 from gclab_store import disk, owned, quota, uploads, users
@@ -57,12 +57,16 @@ class Stored(NamedTuple):
     path: str  # of its series or study
     name: str  # its file's, or else its own
     values: int
+    upload: str | None  # the path of that file, if there is one and it is the user's own
+    options: dict[str, Any]
 
 
 def stored(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[Stored]:
     """Each of them, in order. It is one query, however many there are."""
     name = func.coalesce(Dataset.filename, Dataset.name)
-    query = select(Dataset.id, Dataset.series_blob, name, Dataset.description).where(
+    upload = case((Dataset.user_id == user_id, Dataset.upload_blob))
+    columns = Dataset.series_blob, name, Dataset.description, upload, Dataset.options
+    query = select(Dataset.id, *columns).where(
         Dataset.id.in_({*filter(is_id, dataset_ids)}), Dataset.visible_to(user_id)
     )
     with store.database.read() as session:
@@ -71,8 +75,10 @@ def stored(store: Store, user_id: str, dataset_ids: Sequence[str]) -> list[Store
                 str(store.dataset_folder(dataset_id).path / blob),
                 name,
                 about["n_samples"] * len(about["channels"]),
+                file and str(store.dataset_folder(dataset_id).path / file),
+                options,
             )
-            for dataset_id, blob, name, about in session.execute(query)
+            for dataset_id, blob, name, about, file, options in session.execute(query)
         }
     for dataset_id in dataset_ids:
         if dataset_id not in found:

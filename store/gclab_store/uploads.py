@@ -47,12 +47,15 @@ def count_piece(store: Store, session: Session, user: User, piece: Dataset) -> N
     """
     upload = _find(session, user.id, str(piece.upload_id))
     upload.heard_at = store.database.now(session)
-    upload.n_values += piece.description["n_samples"] * len(piece.description["channels"])
+    values = piece.description["n_samples"] * len(piece.description["channels"])
+    upload.n_values += values
     try:
         store.config.limits.check_study(upload.n_values)
     except InputError as error:  # as a 422, it would be taken for a fault of this one file
         raise TooLargeError(f"{error} Keep fewer channels or recordings.") from None
-    users.require_room(user, store.config, piece.stored_bytes + BYTES_PER_VALUE * upload.n_values)
+    file = (store.incoming_folder(piece.id).path / str(piece.upload_blob)).stat().st_size
+    joined = round((BYTES_PER_VALUE + file / values) * upload.n_values)  # it keeps the files too
+    users.require_room(user, store.config, piece.stored_bytes + joined)
 
 
 def end(store: Store, user_id: str, upload_id: str) -> None:

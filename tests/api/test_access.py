@@ -48,6 +48,7 @@ def test_no_route_shows_or_changes_another_users_data(service, routes, admin):
             ("POST", "/v1/jobs"): {"dataset_id": dataset},
             ("POST", "/v1/datasets/join"): {"ids": [dataset]},
             ("POST", "/v1/datasets/{dataset_id}/reread"): {"options": {}},
+            ("POST", "/v1/datasets/{dataset_id}/correct"): {},
             ("PATCH", "/v1/datasets/{dataset_id}"): {"shared": True},
             ("PATCH", "/v1/jobs/{job_id}"): {"name": "mine"},
             ("POST", "/v1/jobs/{job_id}/forecast"): {"steps": 1},
@@ -89,8 +90,10 @@ def test_a_shared_dataset_can_be_used_but_not_changed_by_others(service):
             cy.delete(url),
             cy.patch(url, json={"shared": False}),
             cy.post(f"{url}/reread", json={"options": {}}),
+            cy.post(f"{url}/correct", json={}),
+            cy.get(f"{url}/design"),
         ]
-        assert [each.status_code for each in tries] == [403] * 3
+        assert [each.status_code for each in tries] == [403] * 5
         bo.patch(url, json={"shared": False})
         assert cy.get(url).status_code == submit(cy, dataset).status_code == 404
 

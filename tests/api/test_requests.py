@@ -107,7 +107,7 @@ def test_a_bad_truth_is_refused_by_its_cause(service, wide, key, make, status, c
         ({"channels": ["X1"] * 2001}, "limit is 2,000"),
         ({"lags": "[" * 5000}, "lags"),
         ({"model": "m" * 100_000}, "Choose from"),
-        ({"forbid": [None] * 100_000}, "forbid.0"),
+        ({"forbid": [None] * 100_000}, "forbid, item 1"),
     ],
 )
 def test_a_long_setting_gets_a_short_answer(service, wide, settings, cause):

@@ -83,7 +83,7 @@ def test_the_command_lists_and_compares(service, driven):
         ["x", "y", False, True]
     ]
     shown = service.gclab("compare", *(job["id"] for job in jobs)).stdout
-    assert "Called in every run: 0 edges" in shown and "* q=" in shown
+    assert "Called in every run: 0 edges" in shown and "not called (q = " in shown
     listed = service.gclab("jobs", "--tag", "pair", "--search", "2").stdout.splitlines()
     assert len(listed) == 2 and "lag 2" in listed[1] and "max_lag=2" in listed[1]
     assert json.loads(service.client.file(jobs[0]["id"], "result.json"))["subjects"] is None

@@ -67,8 +67,10 @@ def test_a_refusal_names_its_file_or_stands_at_its_field(page, frame, tmp_path):
     page.get_by_role("button", name="Cancel").click()
     page.get_by_role("link", name="fit it again").click()
     expect(field(page, "epochs")).to_have_value("100000")
-    page.get_by_role("link", name="API").click()
-    expect(page.get_by_text("POST /v1/jobs", exact=True)).to_be_visible()
+    with page.expect_popup() as manual:
+        page.get_by_role("link", name="Manual").click()
+    manual.value.get_by_role("link", name="API", exact=True).click()
+    expect(manual.value.get_by_text("POST /v1/jobs", exact=True)).to_be_visible()
 
 
 def test_change_the_settings_loads_that_fits_own_and_they_fit_again(service, page, frame):
@@ -137,13 +139,15 @@ def test_fits_are_named_tagged_searched_compared_and_deleted_from_the_list(servi
     fits = page.locator("section", has=page.get_by_label("Search fits"))
     fits.get_by_role("button", name="pilot").click()
     expect(fits.get_by_role("link")).to_have_text(["listed <b>2"])
+    page.get_by_label("Show all, and not only").click()
     page.get_by_label("Search fits").fill("LISTED")
     for name in ("listed one", "listed <b>2"):
         page.get_by_label(f"Compare {name}").check()
     page.get_by_role("button", name="Compare").click()
     expect(page.locator("figure img")).to_have_count(2)
     (row,) = rows(page.locator("table"))
-    assert (row["source"], row["1. listed one"][0], row["2. listed <b>2"][0]) == ("=1+1", "-", "*")
+    assert row["source"] == "=1+1" and row["2. listed <b>2"] == "called (q < 0.001)"
+    assert row["1. listed one"].startswith("not called (q = ")
     page.go_back()
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_label("Delete listed one").click()

@@ -11,22 +11,23 @@ function refusal(status, text) {
   if (status === 401) end({ refused: true });
   try {
     const { detail, field } = JSON.parse(text);
-    return Object.assign(new Error(detail), { field, status });
+    return Object.assign(new Error(detail), { field, status, passing: status === 503 });
   } catch {
-    return new Error(`The service answered ${status}. Try again in a moment.`);
+    return Object.assign(new Error(`The service answered ${status}. Try again in a moment.`), { passing: true });
   }
 }
 
-const reach = (address, how) =>
-  fetch(address, { ...how, signal: ended }).catch(() => {
-    throw new Error(UNREACHABLE);
-  });
+// An error that is `passing` is no refusal, so the same request may work a moment later.
+function unreachable() {
+  throw Object.assign(new Error(UNREACHABLE), { passing: true });
+}
+const reach = (address, how) => fetch(address, { ...how, signal: ended }).catch(unreachable);
 
 async function exchange(method, path, body, read) {
   const headers = { ...bearer(token), "Content-Type": "application/json" };
   const reply = await reach(`v1/${path}`, { method, headers, body: JSON.stringify(body) });
-  if (!reply.ok) throw refusal(reply.status, await reply.text());
-  return read(reply);
+  if (!reply.ok) throw refusal(reply.status, await reply.text().catch(unreachable));
+  return read(reply).catch(unreachable);
 }
 
 // `read` takes the reply, and gives what is wanted of it.

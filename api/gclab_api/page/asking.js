@@ -1,6 +1,6 @@
 // The questions to a result: a forecast, a what-if, the paths of an effect, and a file to explain.
 import { deleteInBackground, post, request, saveAs, upload } from "./api.js";
-import { acting, bullets, fill, h, oneAtATime, problemLine } from "./dom.js";
+import { acting, bullets, fill, h, help, oneAtATime, problemLine, retry, withRetrying } from "./dom.js";
 import { asText } from "./fields.js";
 import { table } from "./tables.js";
 import { ended } from "./visit.js";
@@ -45,14 +45,14 @@ export function asking(job, signal, offer, which) {
     URL.revokeObjectURL(shown.querySelector("img")?.src);
     fill(shown, body.data && h("p.faint", {}, `In ${explainedName}:`), h("p.said", {}, reply.answer), reply.notes.length > 0 && bullets(reply.notes), summary.rows.length > 0 && [h("h3", {}, summary.title), summary.about && h("p.faint", {}, summary.about), table(summary)], summary.rest && h("p.faint", {}, summary.rest), h("div.row", {}, "Download", ["csv", "png", "svg"].map(save)));
     image.src = URL.createObjectURL(await request("POST", `${path}?format=svg`, body, (drawn) => drawn.blob()));
-    shown.lastChild.before(h("div.scroll", {}, image));
+    shown.lastChild.before(h("div.scroll", { tabIndex: 0 }, image));
   }
 
   const answer = oneAtATime(async () => {
     const asked = { route: wanted.route, body: { ...wanted.body, ...chosen() } };
     if (signal.aborted || JSON.stringify(asked) === answered) return;
     [answered, shown.ariaBusy, line.textContent] = [JSON.stringify(asked), true, ""];
-    await show(asked).catch((error) => ([answered, line.textContent] = [null, error.message, fill(shown)]));
+    await show(asked).catch((error) => ([answered, line.textContent] = [null, withRetrying(error), fill(shown), retry(error, signal, answer)]));
     shown.ariaBusy = false;
   });
   const ask = (route, body) => answer((wanted = { route, body }));
@@ -87,7 +87,7 @@ export function asking(job, signal, offer, which) {
   const element = h(
     "section.card.asking",
     {},
-    h("h2", {}, "Ask"),
+    h("div.row.heading", {}, h("h2", {}, "Ask"), help("questions.md", "What these answers mean")),
     graphs.length > 0 && h("div.row", {}, "Of", graphs.map(([, select]) => select)),
     form(() => ahead("forecast"), h("label", {}, "Steps ahead ", steps), h("button", {}, "Forecast")),
     channels.length > 0 && form(whatIf, "What if I", how, changed, preposition, amount, h("button", {}, "Show the effects")),

@@ -16,8 +16,26 @@ const NOTHING = () => ({
 });
 export let batch = NOTHING();
 
+// So that a reload loses nothing. Only an entry of the history can hold files for one tab alone,
+// but it may not be written often, so what is typed goes into the tab's storage.
+export function remember({ files = false } = {}) {
+  const { typed, removed, replaceable, options, inFolder, dataset, name } = batch;
+  sessionStorage.batch = JSON.stringify({ typed: [...typed], removed: [...removed], replaceable: [...replaceable], options, inFolder, dataset, name });
+  if (files) history.replaceState({ ...history.state, files: batch.files }, "");
+}
+
+export function recall() {
+  if (batch.files.size || !history.state?.files || !sessionStorage.batch) return;
+  const { typed, removed, replaceable, ...rest } = JSON.parse(sessionStorage.batch);
+  batch = { ...rest, files: history.state.files, typed: new Map(typed), removed: new Set(removed), replaceable: new Set(replaceable) };
+}
+
 export const isFresh = (id) => batch.dataset === id; // made from the files at hand, and not yet fitted
-export const settle = (id) => isFresh(id) && (batch = NOTHING());
+export function settle(id) {
+  if (!isFresh(id)) return;
+  batch = NOTHING();
+  sessionStorage.removeItem("batch");
+}
 export const redraw = () => (location.hash === "#/upload" ? dispatchEvent(new Event("hashchange")) : (location.hash = "#/upload"));
 
 // A new dataset is private. Its page says so if the one before it was shared.

@@ -1,5 +1,5 @@
 // The sliders and filters of a result. Each is given its value, and tells `change` of a new one.
-import { h } from "./dom.js";
+import { capital, h } from "./dom.js";
 
 const RATES = [1e-6, 1e-5, 1e-4, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3];
 
@@ -33,7 +33,7 @@ export function controls(overview, view, change) {
       choice("Channel", "channel", "all", overview.channels),
       choice("Condition", "state", "each", overview.states),
       choice("Band", "band", "all frequencies", overview.bands),
-      choice("Subject", "subject", "all together", overview.subjects),
+      choice(capital(overview.unit), "subject", "all together", overview.subjects),
       h("label", {}, "Least strength ", least),
     ),
   ];

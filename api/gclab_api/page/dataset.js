@@ -1,8 +1,10 @@
 // How a file was read, the options that correct that, and the form that fits it.
-import { get, post, request, schema } from "./api.js";
+import { get, request } from "./api.js";
 import { addressOf, choosers, isFresh, replaceFresh } from "./batch.js";
-import { acting, bullets, count, fill, h, problemLine, svg } from "./dom.js";
-import { fields, filledIn } from "./fields.js";
+import { corrections } from "./correcting.js";
+import { acting, bullets, capital, count, fill, h, problemLine, svg } from "./dom.js";
+import { filledIn } from "./fields.js";
+import { traitsOf } from "./questions.js";
 import { setup } from "./setup.js";
 import { table } from "./tables.js";
 
@@ -23,25 +25,22 @@ function traces(preview, samples) {
   return [h("div.traces", { role: "group", ariaLabel: "Traces" }, rows), marks && h("small", {}, "An orange line is a new trial, or a gap in time.")];
 }
 
-// The new dataset keeps the settings in the form. It is never shared at once: another sheet or
+// A new reading keeps the settings in the form. It is never shared at once: another sheet or
 // column can hold what its owner would not show the lab, under the very same channel names.
-async function rereadForm(dataset, fitting) {
-  const [line, untouched] = [problemLine(), JSON.stringify(filledIn(fitting))];
-  const form = h("form", {}, fields(await schema("ReadOptions"), dataset.options), h("div.row", {}, h("button", {}, "Read again"), h("small", {}, "A new reading is private until you share it.")), line);
-  form.onsubmit = acting(line, async () => {
-    const [options, settings] = [filledIn(form), filledIn(fitting)];
-    const again = await post(`datasets/${dataset.id}/reread`, { options });
-    if (isFresh(dataset.id)) await replaceFresh(again, options);
+function mover(dataset, fitting) {
+  const untouched = JSON.stringify(filledIn(fitting));
+  return async (again) => {
+    const settings = filledIn(fitting);
+    if (isFresh(dataset.id)) await replaceFresh(again, again.options);
     if (typed.has(dataset.id) || JSON.stringify(settings) !== untouched) typed.set(again.id, settings);
     location.replace(addressOf(again, dataset));
-  });
-  return h("details", {}, h("summary", {}, "Not right? Change the read options"), form);
+  };
 }
 
-function subjects(rows) {
-  const traits = [...new Set(rows.flatMap((row) => Object.keys(row.traits)))];
+function subjects({ subjects: rows, unit }) {
+  const traits = traitsOf({ subjects: rows });
   const cells = (row) => [row.name, row.n_samples.toLocaleString("en"), row.labels.join(", "), ...traits.map((name) => row.traits[name] ?? "")];
-  return h("details", {}, h("summary", {}, count(rows.length, "subject")), table({ header: ["Subject", "Samples", "Conditions", ...traits], rows: rows.map(cells) }));
+  return h("details", {}, h("summary", {}, count(rows.length, unit)), table({ header: [capital(unit), "Samples", "Conditions", ...traits], rows: rows.map(cells) }));
 }
 
 function ownersControls(dataset) {
@@ -81,8 +80,8 @@ export async function dataset(main, signal, id, keys) {
     {},
     h("h2", {}, "How it was read"),
     bullets([...(found.design ? [found.design] : []), ...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
-    own && !found.joined && (await rereadForm(found, fitting)),
-    found.subjects.length > 0 && subjects(found.subjects),
+    own && (await corrections(found, mover(found, fitting))),
+    found.subjects.length > 0 && subjects(found),
     isFresh(id) && h("div.row", {}, choosers("Add"), h("small", {}, "Or drop more recordings here.")),
     traces(preview, preview.n_samples ?? found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),

@@ -19,8 +19,11 @@ export function svg(tag, attributes, ...children) {
 }
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+export const capital = (word) => word[0].toUpperCase() + word.slice(1);
 export const problemLine = () => h("p.problem", { role: "alert" });
 export const bullets = (lines) => h("ul", {}, lines.map((line) => h("li", {}, line)));
+// A link into the manual. It opens beside the page, so that nothing that was typed is lost.
+export const help = (page, words) => h("a.help", { href: `manual/docs/${page}`, target: "_blank" }, words);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 
 // At the field that it is about, if the form has that, and otherwise in `line`. Either way, in view.
@@ -46,13 +49,15 @@ export function acting(line, work) {
     line.textContent = "";
     for (const old of form?.querySelectorAll(".at-field") ?? []) old.remove();
     for (const input of form?.elements ?? []) input.ariaInvalid = null;
-    if (button) button.disabled = true;
+    // A button that is disabled would drop the keyboard's focus.
+    if (button?.ariaDisabled) return;
+    if (button) button.ariaDisabled = true;
     try {
       await work(event);
     } catch (error) {
       complain(error, line, form);
     } finally {
-      if (button) button.disabled = false;
+      if (button) button.ariaDisabled = null;
     }
   };
 }
@@ -72,6 +77,11 @@ export function oneAtATime(work) {
   };
   return () => ((wanted = true), (running ??= loop()));
 }
+
+const RETRY_SECONDS = 2;
+// Calls `again` a little later, if the error may pass and the view is still there.
+export const retry = (error, signal, again) => error.passing && setTimeout(() => signal.aborted || again(), 1000 * RETRY_SECONDS);
+export const withRetrying = (error) => error.message + (error.passing ? " Trying again…" : "");
 
 // Calls `step` each second until it returns true, or its view has been left.
 export async function poll(signal, line, step) {

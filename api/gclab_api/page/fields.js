@@ -7,7 +7,7 @@ export function asText(value) {
   return value.some((each) => typeof each === "object" || /,|^[[\s]|\s$/.test(each)) ? JSON.stringify(value) : value.join(",");
 }
 
-function asList(text) {
+export function asList(text) {
   try {
     if (text.startsWith("[")) return JSON.parse(text).map(String);
   } catch {}
@@ -30,7 +30,10 @@ function input(name, field, value) {
 function picker(text, names) {
   const boxes = names.map((name) => h("input", { type: "checkbox", value: name }));
   const write = () => (text.value = asText(boxes.filter((box) => box.checked).map((box) => box.value)));
-  const all = (checked) => write(boxes.forEach((box) => (box.checked = checked)));
+  function all(checked) {
+    for (const box of boxes) box.checked = checked;
+    boxes[0].dispatchEvent(new Event("change", { bubbles: true }));
+  }
   text.oninput = () => {
     const typed = new Set(asList(text.value));
     for (const box of boxes) box.checked = typed.has(box.value);
@@ -43,8 +46,10 @@ function picker(text, names) {
 // `names`, if there are any, are offered to pick from.
 export function field(name, schema, value, title, names = []) {
   const control = Object.assign(input(name, schema, value), { id: `field-${crypto.getRandomValues(new Uint32Array(1))}` });
+  const about = h("small", { id: `${control.id}-about` }, schema.description);
+  control.setAttribute("aria-describedby", about.id);
   const label = h("label", { htmlFor: control.id }, title && `${title} `, h(title ? "code.faint" : "code", {}, name));
-  return h(names.length > 6 ? "div.field.wide" : "div.field", {}, label, control, names.length > 0 && picker(control, names), h("small", {}, schema.description));
+  return h(names.length > 6 ? "div.field.wide" : "div.field", {}, label, control, names.length > 0 && Object.assign(picker(control, names), { role: "group", ariaLabel: `Choices for ${name}` }), about);
 }
 
 export const fields = (properties, values = {}) => h("div.fields", {}, Object.entries(properties).map(([name, schema]) => field(name, schema, values[name])));

@@ -1,17 +1,21 @@
 // Figures that the service draws, so that what is seen is what is downloaded.
 import { download, get, query } from "./api.js";
-import { acting, fill, h, oneAtATime, problemLine } from "./dom.js";
+import { acting, fill, h, oneAtATime, problemLine, retry, withRetrying } from "./dom.js";
 import { spots } from "./spots.js";
 
 const PIXELS = 4 / 3; // in a point
 
-function figure(job, name, pointer, redraw) {
+function figure(job, name, pointer, signal, redraw) {
   const [image, line, words, sheet] = [h("img"), problemLine(), h("span"), h("div.sheet", {}, h("p.faint", {}, "Drawing…"))];
+  const frame = h("div.scroll", {}, sheet);
+  // It is a stop for the keyboard only while there is something to scroll to.
+  const watcher = new ResizeObserver(() => (frame.tabIndex = frame.scrollWidth > frame.clientWidth + 1 || frame.scrollHeight > frame.clientHeight + 1 ? 0 : -1));
+  for (const each of [frame, sheet]) watcher.observe(each);
   let [wanted, drawn] = [{}, null];
   const save = (form) => h("button.quiet", { ariaLabel: `Download ${name}.${form}`, onclick: acting(line, () => download(job, `${name}.${form}`, wanted)) }, form.toUpperCase());
   const again = h("button", { hidden: true, onclick: () => redraw((drawn = null)) }, "Try again");
   const enlarge = h("button.quiet", { onclick: () => resize(!element.classList.contains("large")) }, "Enlarge");
-  const element = h("figure.card", {}, h("div.scroll", {}, sheet), line, again, h("figcaption", {}, words, enlarge, save("png"), save("svg")));
+  const element = h("figure.card", {}, frame, line, again, h("figcaption", {}, words, enlarge, save("png"), save("svg")));
   element.dataset.name = name;
   element.onkeydown = (event) => {
     if (event.key === "Escape" && element.classList.contains("large")) resize(false, event.stopPropagation());
@@ -49,7 +53,8 @@ function figure(job, name, pointer, redraw) {
         place(await get(`jobs/${job}/figures/${name}?${drawn}`));
         line.textContent = "";
       } catch (error) {
-        [line.textContent] = [error.message, fill(sheet)];
+        [line.textContent] = [withRetrying(error), fill(sheet)];
+        retry(error, signal, () => redraw((drawn = null)));
       }
       [element.ariaBusy, again.hidden] = [isStale(), !line.textContent];
     },
@@ -73,10 +78,13 @@ export function galleries(signal, pointer) {
       held.clear();
       for (const each of wanted) {
         const key = JSON.stringify([each.name, each.selection.state, "window" in each.selection]);
-        held.set(key, before.get(key) ?? figure(job, each.name, pointer, draw)).get(key).want(each);
+        held.set(key, before.get(key) ?? figure(job, each.name, pointer, signal, draw)).get(key).want(each);
       }
       const elements = [...held.values()].map((each) => each.element);
-      if (elements.length !== element.children.length || elements.some((each, at) => each !== element.children[at])) fill(element, elements);
+      const shown = element.querySelectorAll("figure");
+      // The conditions' figures of one kind have a row to themselves, so that each stays in its column.
+      const sets = Map.groupBy(elements, (each) => each.dataset.name);
+      if (elements.length !== shown.length || elements.some((each, at) => each !== shown[at])) fill(element, [...sets.values()].map((set) => (set.length > 1 ? h("div.set", {}, set) : set)));
       draw();
     }
     return { element, show };

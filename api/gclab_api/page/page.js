@@ -3,7 +3,7 @@ import { get, isKnown } from "./api.js";
 import { begin } from "./batch.js";
 import { comparison } from "./comparison.js";
 import { dataset } from "./dataset.js";
-import { acting, fill, h, problemLine } from "./dom.js";
+import { acting, fill, h, problemLine, retry, withRetrying } from "./dom.js";
 import { dropped } from "./files.js";
 import { home } from "./home.js";
 import { job } from "./job.js";
@@ -11,6 +11,8 @@ import { uploading } from "./upload.js";
 import { arrive, end, ended, signIn, token, wasRefused } from "./visit.js";
 
 const VIEWS = { compare: comparison, datasets: dataset, jobs: job, upload: uploading };
+// The browser keeps titles after a sign-out, so they hold no name of the user's.
+const TITLES = { __proto__: null, compare: "Fits side by side", datasets: "A dataset", jobs: "A fit", upload: "Files to read", "sign-in": "Sign in" };
 const REFUSED = "That token is not known, or has been revoked.";
 const TOKEN_CHECK_SECONDS = 3;
 const signOut = document.querySelector("#sign-out");
@@ -41,11 +43,14 @@ function signInForm(main) {
 }
 
 // Each view gets an element of its own, so that a slow one cannot draw over the next.
-async function show() {
+async function show(event) {
   if (!ended.aborted) arrive();
   if (ended.aborted) return;
+  // A view may see to a move within itself.
+  const [from, to] = [event?.oldURL, event?.newURL].map((address) => address?.split("?")[0]);
+  if (from && from === to && !dispatchEvent(new Event("moving", { cancelable: true }))) return;
   leaving.abort();
-  leaving = new AbortController();
+  const { signal } = (leaving = new AbortController());
   const main = h("div", {}, h("p.faint", {}, "Loading…"));
   fill(document.querySelector("main"), main);
   signOut.hidden = !token;
@@ -53,12 +58,15 @@ async function show() {
   const [, kind, id] = path.split("/");
   try {
     const view = !token ? signInForm : Object.hasOwn(VIEWS, kind ?? "") ? VIEWS[kind] : home;
-    await view(main, leaving.signal, encodeURIComponent(id), new URLSearchParams(keys.join("?")));
+    await view(main, signal, encodeURIComponent(id), new URLSearchParams(keys.join("?")));
   } catch (error) {
-    fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, error.message), h("a", { href: "#/" }, "Back to your files and fits"));
+    fill(main, h("h1", {}, "This cannot be shown"), h("p.problem", { role: "alert" }, withRetrying(error)), h("a", { href: "#/" }, "Back to your files and fits"));
+    retry(error, signal, show);
   }
   const heading = main.querySelector("h1");
-  if (heading && main.isConnected) (main.querySelector("[type=password]") ?? Object.assign(heading, { tabIndex: -1 })).focus();
+  if (!heading || !main.isConnected) return;
+  document.title = `${TITLES[token ? kind : "sign-in"] ?? "Files and fits"} · gclab`;
+  (main.querySelector("[type=password], aside.edge:not([hidden])") ?? Object.assign(heading, { tabIndex: -1 })).focus();
 }
 
 // A view that is finished asks for nothing more, and would go on showing after a revocation.

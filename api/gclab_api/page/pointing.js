@@ -26,8 +26,10 @@ export function pointing(choose) {
     },
     // `thingAt` is given the event, since one element may stand for many things.
     watch(element, thingAt) {
-      for (const kind of ["pointermove", "focusin"]) element.addEventListener(kind, (event) => at(thingAt(event)));
-      for (const kind of ["pointerleave", "focusout"]) element.addEventListener(kind, () => at(null));
+      // A shape that listened for the focus would take it. The tables serve the keyboard.
+      const byKeys = element instanceof HTMLElement;
+      for (const kind of ["pointermove", byKeys && "focusin"].filter(Boolean)) element.addEventListener(kind, (event) => at(thingAt(event)));
+      for (const kind of ["pointerleave", byKeys && "focusout"].filter(Boolean)) element.addEventListener(kind, () => at(null));
       element.addEventListener("click", (event) => thingAt(event) && choose(thingAt(event)));
       return element;
     },

@@ -3,8 +3,9 @@
 import { download, get, post, query } from "./api.js";
 import { asking } from "./asking.js";
 import { controls } from "./controls.js";
-import { acting, bullets, count, fill, h, oneAtATime, problemLine } from "./dom.js";
+import { acting, bullets, capital, count, fill, h, help, oneAtATime, problemLine, retry, withRetrying } from "./dom.js";
 import { galleries } from "./figures.js";
+import { edgePanel } from "./panel.js";
 import { pointing } from "./pointing.js";
 import { findings, table, titled } from "./tables.js";
 
@@ -12,7 +13,7 @@ const OF_A_GRAPH = ["fdr", "window", "state", "subject", "band"];
 const OF_ITS_EDGES = [...OF_A_GRAPH, "channel", "least_strength", "sort", "limit"];
 const OF_ONE_EDGE = [...OF_A_GRAPH, "source", "target"];
 const FILES = { "report.html": "Report", "result.json": "JSON", "result.mat": "MATLAB", "result.npz": "NumPy", "graph.graphml": "GraphML", "pairs.csv": "All pairs (CSV)", "leader_contrasts.csv": "Contrasts of leaders (CSV)" };
-const titleOf = (name) => FILES[name] ?? `${name[0].toUpperCase()}${name.slice(1).replace(".csv", " (CSV)")}`;
+const titleOf = (name) => FILES[name] ?? capital(name).replace(".csv", " (CSV)");
 
 // A card that is hidden while it is empty.
 function card(title, kind) {
@@ -44,20 +45,23 @@ export async function result(main, signal, job, keys) {
   view.window ??= opening.leading_window;
   const questions = asking(job, signal, opening.questions, () => Object.fromEntries(query(only(["subject", "state", "window"]))));
   const pointer = pointing((thing) => {
-    if (thing.channel === undefined) return change(thing);
+    if (thing.channel === undefined) {
+      drawer.opening();
+      return change(thing);
+    }
     if (view.channel !== thing.channel) questions.push(thing.channel);
     change({ channel: view.channel === thing.channel ? "" : thing.channel });
   });
   const gallery = galleries(signal, pointer);
   const [ofEdge, leading, further] = [gallery(job.id), gallery(job.id), gallery(job.id)];
   const [answer, why, tally, line, facts] = [h("p.answer"), h("div"), h("p", { role: "status" }), problemLine(), h("div")];
-  const [differences, found, notes] = [card("Differences", "differences"), h("div.findings"), h("div.notes")];
+  const [differences, found, notes] = [card("Differences", "differences"), h("div.findings", { tabIndex: -1 }), h("div.notes")];
   const [tables, own] = [card("More tables", "tables"), h("div.faint")];
-  const panel = h("section.card.controls", {}, tally, controls(opening, view, change), line, own);
+  const knobs = h("div", {}, controls(opening, view, change));
+  const panel = h("section.card.controls", { ariaLabel: "What to show" }, tally, knobs, line, own);
   const folded = h("details", { ontoggle: () => further.show(folded.open ? known.graph.reply.further_figures : []) }, h("summary", {}, "More figures"), further.element);
-  const close = () => change({ source: "", target: "" });
-  const drawer = h("aside.edge", { hidden: true, tabIndex: -1, ariaLabel: "The edge" }, h("button.close", { onclick: close }, "Close"), facts, ofEdge.element);
-  addEventListener("keydown", (event) => event.key === "Escape" && !drawer.hidden && close(), { signal });
+  const edgeLine = problemLine();
+  const drawer = edgePanel(signal, () => change({ source: "", target: "" }), edgeLine, facts, ofEdge.element);
 
   function showOverview(overview) {
     const failure = problemLine();
@@ -71,29 +75,31 @@ export async function result(main, signal, job, keys) {
   }
 
   function showGraph(graph) {
-    const focused = document.activeElement.dataset.keep;
+    // The tables are drawn anew, so the keyboard's place in them is found again by its name.
+    const nameOf = (button) => button.dataset.keep ?? button.ariaLabel;
+    const focused = found.contains(document.activeElement) && nameOf(document.activeElement);
     tally.textContent = graph.tally;
     fill(own, opening.windows.length + opening.subjects.length > 0 && graph.notes.length > 0 && h("details", {}, h("summary", {}, `${count(graph.notes.length, "note")} on this graph`), bullets(graph.notes)));
-    fill(found, graph.tables.length > 0 && h("p.faint", {}, "Point at a row to find it in the figures. Click a pair for all that is known of it, or a channel to push it and keep only its findings."), graph.tables.map((each) => findings(each, pointer, change)));
-    if (focused) found.querySelector(`[data-keep=${focused}]`)?.focus();
+    fill(found, graph.tables.length > 0 && h("p.faint", {}, "Choose a pair for all that is known of it, or a channel to keep only its findings. ", help("reading.md", "What the columns mean")), graph.tables.map((each) => findings(each, pointer, change)));
+    if (focused) ([...found.querySelectorAll("button")].find((each) => nameOf(each) === focused) ?? found).focus();
     leading.show(graph.figures);
     if (folded.open) further.show(graph.further_figures);
   }
 
   function showEdge(edge) {
-    const opens = drawer.hidden;
-    drawer.hidden = false;
+    const isAnother = drawer.element.hidden || facts.querySelector("h2")?.textContent !== edge.title;
     fill(facts, h("h2", {}, edge.title), h("p.faint", {}, edge.where), edge.differences.length > 0 && bullets(edge.differences), table(edge), edge.remarks.map((remark) => h("p.faint", {}, remark)));
     ofEdge.show(edge.figures);
-    if (opens) drawer.focus();
+    drawer.show(isAnother);
   }
 
+  let lastShown = null; // the view, when all of it was last there
   const update = oneAtATime(async () => {
     // Browsers allow only so many changes of the address a second, so this waits its turn too.
     if (!signal.aborted) history.replaceState(history.state, "", `#/jobs/${job.id}?${query(view)}`.replace(/\?$/, ""));
-    const hasEdge = Boolean(view.source && view.target);
+    const [hasEdge, wanted] = [Boolean(view.source && view.target), { ...view }];
     pointer.keep(hasEdge ? only(["source", "target"]) : null);
-    if (!hasEdge) [drawer.hidden, known.edge] = [true, ofEdge.show([])];
+    if (!hasEdge) [known.edge] = [null, ofEdge.show([]), drawer.hide()];
     const steps = [["overview", ["fdr"], showOverview], ["graph", OF_ITS_EDGES, showGraph], ...(hasEdge ? [["edge", OF_ONE_EDGE, showEdge]] : [])];
     main.ariaBusy = true;
     try {
@@ -101,12 +107,27 @@ export async function result(main, signal, job, keys) {
         const reply = await anew(route, names);
         if (reply) show(reply);
       }
-      line.textContent = "";
+      lastShown = wanted;
+      line.textContent = edgeLine.textContent = "";
+      main.classList.remove("behind");
     } catch (error) {
-      line.textContent = error.message;
+      failed(error, hasEdge);
     }
     main.ariaBusy = false;
   });
+
+  // Until the service answers, what is on view is marked as behind the controls. A refusal undoes the change.
+  function failed(error, hasEdge) {
+    line.textContent = edgeLine.textContent = withRetrying(error);
+    main.classList.toggle("behind", Boolean(error.passing));
+    if (retry(error, signal, update)) {
+      if (hasEdge) [known.edge] = [null, fill(facts), ofEdge.show([]), drawer.show(drawer.element.hidden)];
+    } else if (lastShown && String(query(lastShown)) !== String(query(view))) {
+      for (const key of Object.keys(view)) view[key] = lastShown[key];
+      fill(knobs, controls(opening, view, change));
+      queueMicrotask(() => update().then(() => (line.textContent = error.message)));
+    }
+  }
 
   function change(changes) {
     Object.assign(view, changes);
@@ -123,9 +144,10 @@ export async function result(main, signal, job, keys) {
     main,
     h("h1.of-result", { tabIndex: -1 }, job.name ?? job.dataset_name),
     answer,
+    h("button.skip", { onclick: () => (main.querySelector(":is(.differences, .findings) tbody button") ?? found).focus() }, "Skip to the findings"),
     why,
     notes,
-    h("p.faint", {}, `${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}. `, again),
+    h("p.faint", {}, `${count(opening.channels.length, job.settings.blocks ? "block" : "channel")}, model ${model}. `, again, " ", help("reading.md", "How to read this")),
     panel,
     differences.element,
     leading.element,
@@ -141,7 +163,7 @@ export async function result(main, signal, job, keys) {
       h("small", {}, "The report has the figures, the findings, a methods paragraph and the command that repeats the fit. These files follow the rate, and no filter."),
     ),
     folded,
-    drawer,
+    drawer.element,
   );
   showOverview(opening);
   await update();

@@ -6,15 +6,21 @@ const ENDS = [["From", "source"], ["To", "target"]];
 const LONG = 30; // letters, past which a cell may take several lines
 
 // `heads` stand in for the header's words, as buttons that sort do.
-export function table({ header, rows }, pointer, heads = header.map((name) => h("th", { scope: "col" }, name))) {
+export function table({ header, rows }, pointer, heads = header.map((name) => (name ? h("th", { scope: "col" }, name) : h("td")))) {
   const [from, to] = ENDS.map((names) => header.findIndex((name) => names.includes(name)));
   const edges = pointer && from >= 0 && to >= 0 ? rows.map((row) => ({ source: row[from], target: row[to] })) : [];
-  const pick = (text, { source, target }) => h("button.quiet", { ariaLabel: `Show ${source} → ${target}` }, text);
-  const lines = rows.map((row, at) => h("tr", {}, row.map((text, column) => h(text.length > LONG ? "td.long" : [from, to].includes(column) ? "td.name" : "td", {}, edges[at] && column === from ? pick(text, edges[at]) : text))));
-  const element = h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines)));
-  edges.forEach((edge, at) => pointer.watch(lines[at], () => edge).classList.add("of-edge"));
   const at = pointer ? header.indexOf("Channel") : -1;
   const channels = at < 0 ? [] : rows.map((row) => row[at]);
+  function content(text, row, column) {
+    if (edges[row] && column === from) return h("button.quiet", { ariaLabel: `Show ${edges[row].source} → ${edges[row].target}` }, text);
+    if (column === at) return h("button.quiet", { ariaLabel: `Keep only the findings of ${text}` }, text);
+    return text;
+  }
+  const kindOf = (text, column) => (text.length > LONG ? "td.long" : [from, to].includes(column) ? "td.name" : "td");
+  const lines = rows.map((cells, row) => h("tr", {}, cells.map((text, column) => h(kindOf(text, column), {}, content(text, row, column)))));
+  // With no button in it, the keyboard could not scroll it.
+  const element = h("div.scroll", edges.length || channels.length ? {} : { tabIndex: 0 }, h("table", {}, h("thead", {}, h("tr", {}, heads)), h("tbody", {}, lines)));
+  edges.forEach((edge, at) => pointer.watch(lines[at], () => edge).classList.add("of-edge"));
   channels.forEach((channel, row) => pointer.watch(lines[row], () => ({ channel })).classList.add("of-edge"));
   // It is in the page by the time that these run.
   if (channels.length) queueMicrotask(() => pointer.follow(element, (thing) => channels.forEach((channel, row) => lines[row].classList.toggle("lit", thing?.channel === channel))));
@@ -38,5 +44,6 @@ export const titled = (tables, pointer) => tables.map((each) => [h("h3", {}, eac
 export function findings(found, pointer, change) {
   const heads = found.keys.includes("source") ? sorters(found, change) : undefined;
   const more = h("button", { onclick: () => change({ limit: Math.min(4 * found.rows.length, 10_000) }) }, `Show more of the ${found.count.toLocaleString("en")}`);
+  more.dataset.keep = `more-${found.kind}`;
   return h(`section.card.${found.kind}`, {}, h("h2", {}, found.title), found.about && h("p.faint", {}, found.about), table(found, pointer, heads), found.rest && h("p", {}, more));
 }

@@ -1,7 +1,8 @@
 // From the files at hand to a dataset: the table of their design, and their read options.
 import { schema } from "./api.js";
-import { addressOf, batch, choosers, redraw, replaceFresh } from "./batch.js";
-import { acting, count, fill, h, oneAtATime, problemLine } from "./dom.js";
+import { addressOf, batch, choosers, recall, redraw, remember, replaceFresh } from "./batch.js";
+import { cellTable } from "./cells.js";
+import { acting, count, fill, h, help, oneAtATime, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
 import { send, sorted } from "./sending.js";
 
@@ -9,26 +10,29 @@ const COLUMNS = { subject: "Subject", label: "Condition", group: "Group" };
 
 // `show` takes newer rows. It leaves alone the cells that the user has typed in.
 function designTable(ours, rows, changed) {
-  const parts = new Map(); // by path: a row's inputs, and its line for a refusal
+  const keys = Object.keys(COLUMNS);
   const typedIn = (row, key) => ours.typed.get(row.path)?.[key];
-  const input = (row, key) => {
-    const oninput = (event) => ours.typed.set(row.path, { ...ours.typed.get(row.path), [key]: event.target.value });
-    return h("input", { type: "text", value: typedIn(row, key) ?? row[key], maxLength: 255, placeholder: COLUMNS[key].toLowerCase(), ariaLabel: `${COLUMNS[key]} of ${row.shown}`, oninput, onchange: changed });
+  const write = (row, key) => (text) => {
+    ours.typed.set(row.path, { ...ours.typed.get(row.path), [key]: text });
+    remember();
   };
-  const remove = (row) => h("button.quiet", { type: "button", ariaLabel: `Remove ${row.shown}`, onclick: () => redraw(ours.removed.add(row.path)) }, "Remove");
-  const line = (row) => {
-    const [inputs, refusal] = [Object.keys(COLUMNS).map((key) => input(row, key)), problemLine()];
-    parts.set(row.path, { inputs, refusal });
-    return h("tr", {}, h("td", {}, row.shown, row.companions.length > 0 && h("small", {}, ` and ${count(row.companions.length, "file")} of it`), refusal), inputs.map((each) => h("td", {}, each)), h("td", {}, remove(row)));
-  };
-  const header = h("tr", {}, ["Recording", ...Object.values(COLUMNS), ""].map((name) => h("th", {}, name)));
+  const refusals = rows.map(problemLine);
+  const line = (row, at) => ({
+    name: row.shown,
+    beside: [row.companions.length > 0 && h("small", {}, ` and ${count(row.companions.length, "file")} of it`), refusals[at]],
+    cells: keys.map((key) => ({ value: typedIn(row, key) ?? row[key], write: write(row, key) })),
+    last: h("button.quiet", { type: "button", ariaLabel: `Remove ${row.shown}`, onclick: () => redraw(ours.removed.add(row.path)) }, "Remove"),
+  });
+  const { element, inputs } = cellTable("Recording", Object.values(COLUMNS), rows.map(line));
+  const places = new Map(rows.map((row, at) => [row.path, at]));
+  element.onchange = changed;
   return {
-    element: h("table.design", {}, h("thead", {}, header), h("tbody", {}, rows.map(line))),
-    say: (row, words) => fill(parts.get(row.path).refusal, words),
+    element,
+    say: (row, words) => fill(refusals[places.get(row.path)], words),
     show(newer) {
-      for (const row of newer.filter((each) => parts.has(each.path))) {
-        for (const [at, key] of Object.keys(COLUMNS).entries()) {
-          const cell = parts.get(row.path).inputs[at];
+      for (const row of newer.filter((each) => places.has(each.path))) {
+        for (const [at, key] of keys.entries()) {
+          const cell = inputs[places.get(row.path)][at];
           if (typedIn(row, key) === undefined && cell.value !== row[key]) cell.value = row[key];
         }
       }
@@ -37,7 +41,9 @@ function designTable(ours, rows, changed) {
 }
 
 export async function uploading(main, signal) {
+  recall();
   if (!batch.files.size) return location.replace("#/");
+  remember({ files: true });
   const ours = batch;
   const first = await sorted(ours, {}); // without the read options, so that a slip in them can be mended here
   const several = first.rows.length > 1;
@@ -46,7 +52,7 @@ export async function uploading(main, signal) {
   const follow = oneAtATime(() => sorted(ours, filledIn(form)).then(({ rows }) => design.show(rows), () => {}));
   const design = designTable(ours, first.rows, follow);
   const table = several && [
-    h("p", {}, "These become one dataset. Correct who each recording is of, and in which condition. With no subjects, each counts as one."),
+    h("p", {}, "These become one dataset. Correct who each recording is of, and in which condition. With no subjects, each counts as one. ", help("studies.md", "How studies are read")),
     first.participants && h("p.faint", {}, `What is known of the subjects comes from ${first.participants}.`),
     first.notes.map((note) => h("p.faint", {}, note)),
     design.element,

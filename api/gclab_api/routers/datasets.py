@@ -1,23 +1,19 @@
 """Uploads, and how each was read."""
 
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field, field_validator
 
-from gccore.base import Options
 from gccore.readers import PACKED, ReadOptions
 from gclab_api.arrivals import Hold, holding, pieces, unless_abandoned
-from gclab_api.bodies import check_names
-from gclab_api.context import LINE, Call, Caller, Key, Page
+from gclab_api.context import LINE, Call, Key, Page
 from gclab_api.designs import Beginning, Files, Join
 from gclab_api.naming import Filters, Name, Naming, QueryTags, one_key_for_a_list
 from gclab_api.route import Route
+from gclab_api.storing import DatasetOut, add, find, unless_deleted
 from gclab_store import datasets, owned, uploads
 from gclab_store.blobs import Folder
 from gclab_store.errors import ConflictError, TooLargeError
@@ -26,37 +22,6 @@ from gclab_store.tables import Dataset
 router = APIRouter(prefix="/datasets", tags=["datasets"], route_class=Route)
 WRITE_BYTES = 1 << 20
 RAW_BODY = {"content": {"application/octet-stream": {"schema": {"format": "binary"}}}}
-
-
-class DatasetOut(BaseModel):
-    id: str
-    name: str
-    tags: list[str]
-    channels: list[str]
-    n_trials: int
-    n_samples: int
-    sampling_rate: float | None
-    labels: list[str] = []
-    events: dict[str, int] = {}
-    text_columns: list[str] = Field(default=[], description="The setting categories can name them")
-    design: str | None = Field(default=None, description="Of a study, in words")
-    subjects: list[dict[str, Any]] = []
-    notes: list[str]
-    options: dict[str, Any]
-    created_at: datetime
-    owner: str
-    shared: bool
-    joined: bool
-    stored_bytes: int
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> "DatasetOut":
-        return cls.model_validate(
-            vars(dataset)
-            | dataset.description
-            | {"tags": dataset.tags}
-            | {"owner": dataset.user.name, "joined": dataset.upload_blob is None}
-        )
 
 
 class UploadQuery(ReadOptions):
@@ -70,10 +35,6 @@ class UploadQuery(ReadOptions):
     _lists = field_validator(
         "variable", "channels", "exclude", "trial", "missing", "axes", mode="before"
     )(one_key_for_a_list)
-
-
-class Reread(Options):
-    options: ReadOptions
 
 
 class Change(Naming):
@@ -128,13 +89,19 @@ async def upload(
     """The file is the raw body, and read options are query keys."""
     options = query.model_dump(exclude_defaults=True, include={*ReadOptions.model_fields})
     name = query.name or query.filename.removesuffix(PACKED)
-    naming = {"name": name, "tags": query.tags, "upload_id": query.upload}
+    naming: dict[str, Any] = {"name": name, "tags": query.tags, "upload_id": query.upload}
     if query.upload is not None:
         await run_in_threadpool(uploads.keep_alive, call.store, call.user_id, query.upload)
     async with holding(request) as hold:
         with datasets.new_folder(call.store) as folder:
             blob = await _receive(request, hold, folder)
-            return await _read(call, request, folder, query.filename, blob, options, key, naming)
+            order = {"upload": str(folder.path / blob), "name": query.filename, "options": options}
+            file: dict[str, Any] = {
+                "filename": query.filename,
+                "options": options,
+                "upload_blob": blob,
+            }
+            return await add(call, request, folder, order, **naming, **file, idempotency_key=key)
 
 
 @router.post("/join", status_code=201)
@@ -147,36 +114,15 @@ async def join(call: Call, request: Request, body: Join, key: Key = None) -> Dat
     order = body.model_dump(exclude={"name", "tags"}) | {"join": joined}
     columns: dict[str, Any] = {
         "name": name,
-        "options": {},
+        "options": joined[0].options if all(it.upload for it in joined) else {},
         "idempotency_key": key,
         **body.columns(),
     }
     async with holding(request) as hold:
-        await hold.cover(uploads.BYTES_PER_VALUE * values)
-        with datasets.new_folder(call.store) as folder, _unless_deleted(call, ids):
-            return await _add(call, request, folder, order, **columns)
-
-
-@router.post("/{dataset_id}/reread", status_code=201)
-async def reread(
-    call: Call, request: Request, dataset_id: str, body: Reread, key: Key = None
-) -> DatasetOut:
-    """A new dataset: the same upload, read with other options. It is not shared."""
-    check_names(body.options, ReadOptions.model_fields, call.store.config.limits)
-    old = await _get(call, dataset_id, own=True)  # the file may hold columns that were not shared
-    if old.upload_blob is None or old.filename is None:
-        raise ConflictError("A joined dataset has no file. Reread its pieces, and join those.")
-    kept = call.store.dataset_folder(old.id).path / old.upload_blob
-    options = body.options.model_dump(exclude_defaults=True)
-    naming = {"name": old.name, "tags": old.tags}
-    async with holding(request) as hold:
-        with datasets.new_folder(call.store) as folder:
-            with _unless_deleted(call, [old.id]):
-                await hold.cover(kept.stat().st_size)
-                await run_in_threadpool(shutil.copy, kept, folder.path)
-            return await _read(
-                call, request, folder, old.filename, old.upload_blob, options, key, naming
-            )
+        with datasets.new_folder(call.store) as folder, unless_deleted(call, ids):
+            files = sum(Path(it.upload).stat().st_size for it in joined if it.upload)
+            await hold.cover(uploads.BYTES_PER_VALUE * values + files)
+            return await add(call, request, folder, order, **columns)
 
 
 @router.get("")
@@ -188,7 +134,7 @@ def list_datasets(call: Call, query: Annotated[Filters, Query()]) -> Page[Datase
 
 @router.get("/{dataset_id}")
 async def get_dataset(call: Call, dataset_id: str) -> DatasetOut:
-    return DatasetOut.of(await _get(call, dataset_id))
+    return DatasetOut.of(await find(call, dataset_id))
 
 
 @router.get("/{dataset_id}/preview")
@@ -198,7 +144,7 @@ def get_preview(call: Call, dataset_id: str) -> Response:
     if not (blob := dataset.description.get("preview_blob")):
         raise ConflictError("This dataset has no preview. Upload it again.")
     thinned = call.store.dataset_folder(dataset.id).path / blob
-    with _unless_deleted(call, [dataset.id]):
+    with unless_deleted(call, [dataset.id]):
         return Response(thinned.read_bytes(), media_type="application/json")
 
 
@@ -215,56 +161,9 @@ def delete_dataset(call: Call, dataset_id: str) -> None:
     datasets.delete(call.store, call.user_id, dataset_id)
 
 
-async def _get(call: Caller, dataset_id: str, own: bool = False) -> Dataset:
-    return await run_in_threadpool(owned.get, call.store, Dataset, call.user_id, dataset_id, own)
-
-
-@contextmanager
-def _unless_deleted(call: Caller, dataset_ids: list[str]) -> Iterator[None]:
-    """A file that went because its dataset was deleted meanwhile is a 404, not a failure."""
-    try:
-        yield
-    except FileNotFoundError:
-        datasets.stored(call.store, call.user_id, dataset_ids)
-        raise
-
-
 async def _receive(request: Request, hold: Hold, folder: Folder) -> str:
     """Write the body to the disk as it comes, for as long as the user has room."""
     with folder.draft() as draft:
         async for piece in pieces(request, hold, WRITE_BYTES):
             await run_in_threadpool(draft.write, piece)
         return await run_in_threadpool(folder.keep, draft)
-
-
-async def _read(
-    call: Caller,
-    request: Request,
-    folder: Folder,
-    name: str,
-    blob: str,
-    options: dict[str, Any],
-    key: str | None,
-    naming: dict[str, Any],
-) -> DatasetOut:
-    order = {"upload": str(folder.path / blob), "name": name, "options": options}
-    return await _add(
-        call,
-        request,
-        folder,
-        order,
-        **naming,
-        filename=name,
-        options=options,
-        upload_blob=blob,
-        idempotency_key=key,
-    )
-
-
-async def _add(
-    call: Caller, request: Request, folder: Folder, order: dict[str, Any], **columns: Any
-) -> DatasetOut:
-    parsing = request.app.state.parsers.parse(call.user_id, order, folder)
-    parsed = await unless_abandoned(request, parsing)
-    dataset = Dataset(id=folder.path.name, user_id=call.user_id, **columns, **parsed)
-    return DatasetOut.of(await run_in_threadpool(datasets.add, call.store, dataset))

@@ -4,7 +4,7 @@ The test is Student's t, and not a permutation: 6 subjects against 6 allow no p-
 which no correction for many pairs would let through. docs/studies.md has its measured error rates.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +59,12 @@ class GroupModel:
 
     def can_be_fitted(self) -> bool:
         return self._influence(self._members) is not None
+
+    def inflation(self, terms: int) -> float:
+        """By how much the terms after the first so many raise the coefficient's variance."""
+        alone = replace(self, design=self.design[:, :terms])
+        whole, plain = (it._influence(self._members) for it in (self, alone))
+        return np.inf if whole is None or plain is None else float(whole @ whole / (plain @ plain))
 
     def fit(self, effects: Array, variances: Array | None = None) -> Estimates:
         """effects is (subject, ...), with NaN where a subject lacks one.

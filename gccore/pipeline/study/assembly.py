@@ -176,6 +176,10 @@ class Assembly:
                 others = [name for name in traits if name != question.trait]
                 kind = "contrast confounded" if others else "contrast untested"
                 yield Note.of(kind, contrasts=[question.name], traits=others)
+        if entangled := [it for it in answered if it.is_entangled]:
+            names = [*dict.fromkeys([*(it.trait for it in entangled), *traits])]
+            factors = ["the labels" if it == "label" and it not in traits else it for it in names]
+            yield Note.of("entangled", contrasts=[it.name for it in entangled], traits=factors)
         yield from self._on_left_out(answered)
 
     def _on_left_out(self, answered: list[Question]) -> Iterator[Note]:

@@ -12,6 +12,10 @@ from gccore.granger.study.second_level import GroupModel
 from gccore.granger.study.testing import Contrast
 from gccore.settings.traits import Trait
 
+# As a factor on a contrast's variance. Two splits of 12 subjects that differ in two give 1.8, and
+# so do a score and groups that correlate at 0.67.
+ENTANGLED = 1.75
+
 
 @dataclass(frozen=True, eq=False)
 class Question:
@@ -28,6 +32,12 @@ class Question:
     def members(self) -> Array:
         """(subject,): true for those that it rests on."""
         return np.asarray(np.any([*self.sides.values()], axis=(0, 2)))
+
+    @property
+    def is_entangled(self) -> bool:
+        """Whether the traits that it allows for nearly give away its groups or its score."""
+        model = self.contrast.model
+        return self.kind in ("groups", "slope") and model.inflation(model.term + 1) > ENTANGLED
 
     @property
     def subjects(self) -> int:

@@ -143,7 +143,12 @@ def corrected(traits: Traits, table: Any) -> Traits:
         }
     else:
         later = traits_in(table)
-    return {**traits, **laid_over(rows_of(traits, [*later]), later)}
+    rows = laid_over(rows_of(traits, [*later]), later)
+    # An empty cell stays, to erase what the subject's own files say too.
+    erased = {
+        subject: {k: "" for k, it in ours.items() if not it} for subject, ours in later.items()
+    }
+    return {**traits, **{subject: {**erased[subject], **ours} for subject, ours in rows.items()}}
 
 
 def _cell(value: Any) -> str:

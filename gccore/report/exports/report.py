@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 REPORT_ROWS, NOTEBOOK_ROWS = 1000, 10
 MOST_STATES = 4  # that get a figure each
 # These come before the tables, in this order, and the other figures after them.
-LEADING = ("differences", "subjects", "windows", "network", "states", "bands", "leaders", "sources")
+LEADING = ("subjects", "differences", "windows", "network", "states", "bands", "leaders", "sources")
 
 
 @cache

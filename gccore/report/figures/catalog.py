@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Kind:
-    caption: str  # {score} and {size} stand for the words that suit the result
+    caption: str  # {score}, {size}, {colour} and {unit} stand for the words that suit the result
     applies: Callable[[Result], object] = lambda result: True
     takes: tuple[str, ...] = ("fdr", "window", "state", "subject")  # of a Selection's keys
     of_one_graph: bool = False  # among windows or states, it has no mean, so one must be selected
@@ -25,15 +25,15 @@ class Kind:
 
 OF_AN_EDGE = (*Kind.takes, "source", "target")
 FILTERED = (*Kind.takes, "band", "channel", "least_strength")
-ARROWS = "An arrow's line shows its kind, its width the {size}, and its colour the sign."
+ARROWS = "An arrow's line shows its kind, and its width the {size}{colour}."
 FIGURES = {
     "differences": Kind(
-        "The edges that differ over the subjects. Width shows how sure each is.",
+        "The edges that differ over the {unit}s. Width shows how sure each is.",
         lambda result: result.contrasts,
         ("fdr", "window"),
     ),
     "subjects": Kind(
-        "One edge, with a dot for each subject. A black bar marks a mean.",
+        "One edge, with a dot for each {unit}. A black bar marks a mean.",
         lambda result: result.graph.subjects,
         ("fdr", "window", "source", "target", "band"),
     ),
@@ -121,9 +121,14 @@ def _drawer(name: str) -> Callable[[Result, Selection], "Figure"]:
     return getattr(import_module(f"gccore.report.figures.{module}"), name)  # type: ignore[no-any-return]
 
 
-def caption(result: Result, name: str) -> str:
-    word = "strength" if scores_are_strengths(result) else "score"
-    return FIGURES[name].caption.format(score=word, size=listed_by(result))
+def caption(result: Result, name: str, band: str | None = None) -> str:
+    """A band has only strengths, which have no sign."""
+    return FIGURES[name].caption.format(
+        score="strength" if band or scores_are_strengths(result) else "score",
+        size="strength" if band else listed_by(result),
+        colour="" if band else ". Its colour shows the sign",
+        unit=(result.study or {}).get("unit", "subject"),
+    )
 
 
 def available(result: Result) -> list[str]:
@@ -147,13 +152,13 @@ def draw(result: Result, name: str, selection: Selection) -> "Figure":
     graph = selection.graph(result, must_be_fitted=False) if FIGURES[name].of_one_graph else None
     if graph and all(graph is not leaf for _, leaf in result.graphs()):
         raise InputError(f"{name} is of one graph. Select it by window=, state= or both.")
-    return _drawer(name)(selection.recalled(result), selection)
+    return _drawer(name)(selection.recalled(result), selection).tidy()
 
 
 def draw_reply(reply: Reply) -> "Figure":
     from gccore.report.figures import replies  # it loads matplotlib
 
-    return replies.draw(reply)
+    return replies.draw(reply).tidy()
 
 
 def load_drawing() -> None:

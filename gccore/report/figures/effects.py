@@ -49,7 +49,7 @@ def responses(result: Result, selection: Selection) -> Figure:
     if not (
         shown := [it for pair in pairs or known for it in known.get(pair, ())][:MOST_RESPONSES]
     ):
-        raise InputError("Only the edges that the fit called have a response, each in its graph.")
+        raise InputError("Only a likely edge has a response, each in its graph.")
     figure = Figure(max(2.7 * len(shown), 4), 4.8)
     panels = figure.plain(2, len(shown))
     for above, below, response in zip(panels, panels[len(shown) :], shown, strict=False):

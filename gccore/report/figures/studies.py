@@ -19,6 +19,8 @@ from gccore.report.figures.style import (
     Figure,
     label,
     labels,
+    room,
+    wrapped,
 )
 from gccore.report.selection import Selection, rule
 from gccore.results.graph import Graph
@@ -81,9 +83,12 @@ def subjects(result: Result, selection: Selection) -> Figure:
     values = np.array([[cells.get((it, state), blank) for state in conditions] for it in names])
     has_couplings = bool(np.isfinite(values[..., 1]).any())
     measures = ["strength less its bias (nats)", *["coupling"] * has_couplings]
-    figure = Figure(len(measures) * max(3.4, 1 + 0.9 * len(conditions)) + 0.6, 3.6)
+    trait = _trait(result, lead, names)
+    ticks = wrapped(trait.levels if trait and conditions == [""] else conditions)
+    width = max(3.4, 1 + max(0.9, room(ticks) + 0.15) * len(ticks))
+    figure = Figure(len(measures) * width + 0.6, 3.6)
     for at, axes in enumerate(figure.plain(1, len(measures))):
-        _dots(axes, values[..., at], conditions, _trait(result, lead, names))
+        _dots(axes, values[..., at], conditions, trait)
         axes.axhline(0, **ZERO)
         axes.set_ylabel(measures[at])
     if (keys := axes.get_legend_handles_labels())[0]:
@@ -118,7 +123,7 @@ def _dots(axes: Axes, values: Array, conditions: list[str], trait: Trait | None)
         _scatter(axes, across, values[ours], colour, level)
         means = np.ma.masked_invalid(values[ours]).mean(axis=0)
         axes.hlines(means, centres - width / 3, centres + width / 3, color="black", linewidth=1.5)
-    axes.set_xticks(range(len(conditions)), [*map(label, conditions)])
+    axes.set_xticks(range(len(conditions)), wrapped(conditions))
     axes.set_xlim(-0.6, len(conditions) - 0.4)
 
 

@@ -13,10 +13,12 @@ from matplotlib import figure
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator, ConciseDateFormatter
 from matplotlib.text import Text
 from numpy.typing import ArrayLike
 
 from gccore.base.text import printable
+from gccore.report.figures.fonts import fonts_for
 from gccore.report.shown import Kind
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#777777"
@@ -92,6 +94,17 @@ class Figure(figure.Figure):
         shades = shading(in_nats)
         image = axes.pcolormesh(x, y, values, shading="nearest", rasterized=True, **shades)
         self.colorbar(image, ax=axes, label=of, pad=0.01)
+
+    def tidy(self) -> "Figure":
+        """With dates that are short enough not to meet, and fonts for any script in the names."""
+        for axis in (axes.xaxis for axes in self.axes):
+            if isinstance(axis.get_major_formatter(), AutoDateFormatter):
+                axis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))  # type: ignore[no-untyped-call]
+                axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        for text in self.findobj(Text):
+            if more := fonts_for(text.get_text()):
+                text.set_fontfamily([*dict.fromkeys([*text.get_fontfamily(), *more])])
+        return self
 
     def to_bytes(self, form: str) -> bytes:
         """png or svg. An SVG keeps its text as text."""

@@ -106,7 +106,12 @@ def _comparison(result: Result) -> Iterator[str]:
 
 def _no_difference(result: Result) -> Iterator[str]:
     names, between = result.state_names(), ""
-    if result.contrasts:
+    if any(it.kind == "entangled" for it in result.graph.notes):
+        yield (
+            "It cannot be told whether any pair differs, since the factors that were asked for "
+            f"divide the {(result.study or {})['unit']}s nearly alike."
+        )
+    elif result.contrasts:
         asked = [*dict.fromkeys(it["contrast"] for it in result.contrasts)]
         between = f"in {some(asked, 'contrast')}"
     elif result.differences is not None and result.not_compared is not None:

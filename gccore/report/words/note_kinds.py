@@ -168,6 +168,9 @@ KEY_KINDS: dict[str, Wording] = {
     "contrast untested": "Not tested, for too few {unit}s with enough rows: {contrasts}.",
     "contrast confounded": "Not tested, for too few {unit}s with enough rows, or since it cannot "
     "be told apart from {traits}: {contrasts}.",
+    "entangled": "Some of {traits} divide the {unit}s nearly alike. A contrast counts only what "
+    "the others cannot explain, which leaves little power for {contrasts}. Compare by one alone to "
+    "see whether the {unit}s differ at all, though not why.",
     "one condition": NOT_COMPARED + "there is only one.",
     "short conditions": NOT_COMPARED + "that takes two, each with enough rows.",
     "too many slopes": NOT_COMPARED + "conditions × channels × lags are {slopes}, and the limit is "
