@@ -14,7 +14,7 @@ ONSET_SECONDS = 340
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, nargs="+", help="result.json files")
-    parser.add_argument("--plot", type=Path, default=Path("docs/eeg.png"))
+    parser.add_argument("--plot", type=Path, default=Path("benchmarks/results/eeg.png"))
     asked = parser.parse_args()
     figure, axes = plt.subplots(
         2, len(asked.results), figsize=(10, 5), sharex=True, squeeze=False, layout="constrained"

@@ -25,6 +25,7 @@ class DatasetOut(BaseModel):
     n_trials: int
     n_samples: int
     sampling_rate: float | None
+    dates: list[str] | None = Field(default=None, description="The first day and the last")
     trial_length: int = Field(description="In samples: the median, where they differ")
     labels: list[str] = []
     events: dict[str, int] = {}

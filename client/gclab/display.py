@@ -59,7 +59,9 @@ def size(dataset: dict[str, Any]) -> str:
     trials, rate = dataset["n_trials"], dataset["sampling_rate"]
     return (
         f"{dataset['name']}: {len(dataset['channels'])} channels, {dataset['n_samples']} samples, "
-        f"{trials} trial{'s' * (trials != 1)}" + (f", {rate:g} Hz" if rate else "")
+        f"{trials} trial{'s' * (trials != 1)}"
+        + (f", {' to '.join(dates)}" if (dates := dataset.get("dates")) else "")
+        + (f", {rate:g} Hz" if rate else "")
     ) + (f". {dataset['design']}" if dataset.get("design") else "")
 
 

@@ -67,7 +67,7 @@ def offer(result: Result) -> dict[str, Any]:
     is_pooled = any(it.mechanisms for _, it in result.graphs())
     choices: dict[str, list[Any]] = {
         "subject": [] if is_pooled else [it.name for it in result.graph.subjects or ()],
-        "state": result.state_names(),
+        "state": result.state_names() if result.state_noun == "condition" else [],
     }
     return {
         "choices": {key: it for key, it in choices.items() if len(it) > 1},

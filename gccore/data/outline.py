@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from gccore.data.head import Position
 
 
@@ -55,6 +57,9 @@ class Outline:
             "n_trials": self.n_trials,
             "n_samples": self.samples,
             "sampling_rate": self.sampling_rate,
+            "dates": [str(it) for it in np.array(self.span).astype("M8[s]").astype("M8[D]")]
+            if self.dated
+            else None,
             "labels": list(self.classes[:100]),
             "events": dict(sorted(self.events.items())),
             "text_columns": list(self.text_columns),

@@ -39,6 +39,8 @@ SCALP_EDGES = [
 ]
 ECONOMY = ("Oil price", "Consumer prices", "Real GDP", "Employment")
 ECONOMY_EDGES = [(0, 1, 1, 0.45), (0, 2, 2, -0.4), (2, 3, 1, 0.5)]
+PLANT = ("Valve", "Heater", "Flow", "Pressure", "Temperature")
+PLANT_EDGES = [(0, 2, 2, 0.6), (2, 3, 1, 0.5), (1, 4, 3, 0.5), (2, 4, 3, -0.3)]
 
 
 def eeg(
@@ -68,7 +70,9 @@ def genes(samples: int = 600, channels: int = 12, seed: int = 0) -> tuple[Series
     starts = tuple(range(0, len(levels) * length, length))
     names = tuple(f"G{gene + 1}" for gene in range(channels))
     counts = (100 * np.exp(0.3 * levels.reshape(-1, channels))).round(1)
-    return Series(counts, names, starts, times=np.tile(np.arange(length), len(levels))), truth
+    return Series(
+        counts, names, starts, times=np.tile(3600 * np.arange(length), len(levels))
+    ), truth
 
 
 def economy(
@@ -81,6 +85,14 @@ def economy(
     levels = (100 * np.exp(np.cumsum(0.002 + 0.005 * growth, axis=0))).round(3)
     times = months.astype("datetime64[s]").astype(float)
     return Series(levels, ECONOMY, times=times, dated=True), truth
+
+
+def plant(samples: int = 3000, channels: int = len(PLANT), seed: int = 0) -> tuple[Series, Array]:
+    """A heated pipe, logged each second. More flow raises the pressure, and cools it."""
+    _require(channels, PLANT)
+    values, truth = _linear(samples, channels, PLANT_EDGES, seed, np.ones(samples, dtype=bool))
+    usual = np.array([50, 60, 20, 100, 80])
+    return Series((usual + values).round(2), PLANT, times=np.arange(samples, dtype=float)), truth
 
 
 def _require(channels: int, names: tuple[str, ...]) -> None:

@@ -142,6 +142,7 @@ SYSTEMS: dict[str, Callable[..., tuple[Series, Array]]] = {
     "eeg": examples.eeg,
     "genes": examples.genes,
     "economy": examples.economy,
+    "plant": examples.plant,
 }
 
 

@@ -31,7 +31,7 @@ FINDINGS = 4  # of each pair: the p-value, z, lag and sign
 
 
 class ScoreTest(ReversibleTest):
-    """docs/edges.md has its four steps. Targets are tested side by side, each on a core."""
+    """docs/method.md has its outline. Targets are tested side by side, each on a core."""
 
     name = "score"
 

@@ -16,7 +16,7 @@ class ReadOptions(Options):
     sheet: str | None = Field(default=None, description="A workbook's sheet, by name or number")
     variable: Listed[str] = Field(
         default=[],
-        description="Of a .mat or .npz; in a long table, the column that names the channels",
+        description="The variable or stream to read; in a long table, the column of the names",
     )
     channels: Listed[str] | None = Field(
         default=None, description="Keep only these channels, in this order"
@@ -34,9 +34,11 @@ class ReadOptions(Options):
         default=None, description="In a list of events, the column of their kinds; or none"
     )
     transform: bool = Field(default=True, description="Apply FRED-MD's row of transformations")
-    names: Listed[str] | None = Field(default=None, description="For channels that have none")
+    names: Listed[str] | None = Field(
+        default=None, description="The names of channels that have none"
+    )
     missing: Listed[str] = Field(default=[], description="More values that mean missing")
-    sampling_rate: float | None = Field(default=None, gt=0, description="In Hz")
+    sampling_rate: float | None = Field(default=None, gt=0, description="Samples in a second")
     axes: Listed[Literal["trials", "time", "channels"]] | None = Field(
         default=None, description="The order of the axes, such as channels,time"
     )
@@ -48,7 +50,7 @@ class ReadOptions(Options):
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(
         default=None, description="Of day, month and year, in dates such as 01/02/03"
     )
-    encoding: str | None = Field(default=None, description="Such as shift_jis")
+    encoding: str | None = Field(default=None, description="That of the text, such as shift_jis")
 
     @field_validator("encoding")
     @classmethod

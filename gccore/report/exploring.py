@@ -70,6 +70,7 @@ def overview(result: Result, selection: Selection) -> Json:
         "channels": result.channels,
         "windows": [span(result, window) for window in result.graph.windows or ()],
         "leading_window": prose.leading_window(result),
+        "state_noun": result.state_noun,
         "states": result.state_names(),
         "bands": [band.name for band in result.graph.bands or ()],
         "unit": (result.study or {}).get("unit", "subject"),
@@ -163,7 +164,7 @@ def _figures(result: Result, selection: Selection, names: tuple[str, ...]) -> It
                 taken = ours.only(kind.takes)
                 if name in ("weights", *OF_THE_FIT):
                     taken = ours.only(("fdr", "subject"))
-                lead = "" if state is None else f"Condition {state}. "
+                lead = "" if state is None else f"{result.state_noun.title()} {state}. "
                 words = lead + caption(result, name, ours.band)
                 yield {"name": name, "selection": taken, "caption": words}
 

@@ -142,9 +142,9 @@ class Selection(Options):
         elif of_several and result.graph.windows:
             places.append(f"{of_several} windows")
         if self.state is not None:
-            places.append(f"Condition {spell(self.state)}")
+            places.append(f"{result.state_noun.title()} {spell(self.state)}")
         elif of_several and result.state_names():
-            places.append(f"{of_several} conditions")
+            places.append(f"{of_several} {result.state_noun}s")
         return places
 
     def title(

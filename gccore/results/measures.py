@@ -113,7 +113,9 @@ MEASURES = {
         column=Column("first_lag", "First lag", str, brief=False),
     ),
     "last_lags": Measure(
-        "And the last", kind=int, column=Column("last_lag", "Last lag", str, brief=False)
+        "Where it is spread over several lags, the last",
+        kind=int,
+        column=Column("last_lag", "Last lag", str, brief=False),
     ),
     "signs": Measure(
         "Positive where the source raises the target, and negative where it lowers it. For an edge "

@@ -168,6 +168,11 @@ class Result:
         holder = self.graph.windows[0] if self.graph.windows else self.graph
         return [str(state.name) for state in holder.states or ()]
 
+    @property
+    def state_noun(self) -> str:
+        """A study's states are the groups of a trait, unless they come from labels."""
+        return "group" if self.study and not self.settings.get("by_label") else "condition"
+
     def ranked(self, among: Array | None = None) -> Iterator[Edge]:
         """Pairs of different channels, likeliest first: all, or those true in a mask."""
         return self.graph.ranked(among)

@@ -50,7 +50,7 @@ class Settings(Preparation):
     takes_advice: ClassVar[bool] = True
 
     model: str = Field(default=DEFAULT_MODEL, description="The model")
-    max_lag: int | None = Field(default=None, ge=1, description="Past samples a forecast sees")
+    max_lag: int | None = Field(default=None, ge=1, description="The longest lag, in samples")
     seed: int = Field(default=0, ge=0, lt=2**32, description="Seeds the starts and the batches")
     fdr: float = Field(default=0.05, gt=0, lt=1, description="False discovery rate of the edges")
     call_by: Literal["probability", "test"] | None = Field(
@@ -118,11 +118,13 @@ class Settings(Preparation):
     adjust_for: Listed[str] | None = Field(
         default=None, min_length=1, max_length=20, description="Traits that the contrasts allow for"
     )
-    n_states: int | None = Field(default=None, ge=1, le=20, description="Factors of redcliff")
+    n_states: int | None = Field(
+        default=None, ge=1, le=20, description="How many conditions redcliff fits"
+    )
 
     hidden_units: int | None = Field(default=None, ge=1, le=256, description="Units per layer")
     layers: int | None = Field(default=None, ge=1, le=8, description="Hidden layers")
-    activation: Activation | None = Field(default=None, description="Of the hidden units")
+    activation: Activation | None = Field(default=None, description="The hidden units' function")
 
     penalty: Literal["group", "sparse_group", "hierarchical"] | None = Field(
         default=None, description="The kind of penalty"

@@ -1,1 +1,1 @@
-"""From sensors that each hear many sources, to the sources. docs/sources.md has the method."""
+"""From sensors that each hear many sources, to the sources. docs/method.md has the method."""

@@ -4,34 +4,35 @@ import os
 import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
+from urllib.parse import urldefrag, urljoin
 
+import httpx
 import pytest
+from bs4 import BeautifulSoup
 
 from gccore import Result
+from tests.acceptance import reference
 from tests.service import Service
 
 ROOT = Path(__file__).parents[2]
-PAGES = [
-    "README.md",
-    *(
-        f"docs/{it}.md"
-        for it in (
-            "examples",
-            "questions",
-            "textbook",
-            "sources",
-            "models",
-            "changing",
-            "studies",
-            "service",
-        )
-    ),
-]
+MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# The examples of these change the machine or the code, and have tests of their own.
+PAGES = [it for it in MANUAL if it.stem not in ("operations", "extending")]
+MOST_WORDS = 28_000
+# The result whose numbers each guide's sentence for a paper quotes.
+SENTENCES = {
+    "eeg": "whole",
+    "fmri": "regions",
+    "economics": "growth",
+    "genes": "genes",
+    "machines": "plant",
+}
 
 
 def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.S)
+    return re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
 
 
 @pytest.mark.slow
@@ -59,23 +60,43 @@ def test_the_examples_run_and_find_what_they_say(tmp_path):
         "groups",
         "slope",
     }
-    assert Result.load(tmp_path / "genes").metrics["aupr"] > 0.9
-    assert "Real GDP → Employment" in (tmp_path / "economy.html").read_text()
+    for guide, folder in SENTENCES.items():
+        (sentence,) = re.findall(r"(?m)^> (.*)", (ROOT / f"docs/guides/{guide}.md").read_text())
+        report = (tmp_path / folder / "report.html").read_text()
+        assert not [it for it in re.findall(r"\d+\.\d+", sentence) if it not in report], guide
+    assert "Real GDP → Employment" in (tmp_path / "growth/report.html").read_text()
     alpha = Result.load(tmp_path / "bands").bands[2]["edges"]
     assert ("F7", "T3") in [(edge["source"], edge["target"]) for edge in alpha]
     assert Result.load(tmp_path / "table").impulse_responses.shape == (4, 4, 13)
-    figures = "ahead/forecast", "shock/what_if", "routes/paths", "causes", "levels/history"
+    figures = "ahead/forecast", "shock/what_if", "routes/paths", "causes", "table/impulses"
     assert all((tmp_path / f"{it}.png").exists() for it in figures)
     assert (tmp_path / "network.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_every_link_in_the_docs_leads_somewhere():
-    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
-        for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
-            target = page.parent / file if file else page
-            assert target.exists(), (page.name, file)
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
-                assert anchor in [
-                    re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings
-                ], (page.name, anchor)
+def test_every_link_leads_somewhere_in_the_manual_that_the_service_shows(service):
+    @cache
+    def page_at(url):
+        reply = httpx.get(url, follow_redirects=True)
+        assert reply.is_success, url
+        return BeautifulSoup(reply.text, "html.parser") if url.endswith(".md") else None
+
+    top = f"{service.url}/manual/"
+    scripts = "".join(it.read_text() for it in (ROOT / "api/gclab_api/page").glob("*.js"))
+    links = [f"{top}docs/{it}" for it in re.findall(r'"([\w/-]+\.md[#\w-]*)"', scripts)]
+    assert len(links) > 10
+    for path in [*MANUAL, ROOT / "CHANGELOG.md"]:
+        found = page_at(url := top + path.relative_to(ROOT).as_posix()).select("main a, main img")
+        links += [urljoin(url, it.get("href") or it["src"]) for it in found]
+    for url, anchor in map(urldefrag, links):
+        assert url.startswith(top)
+        page = page_at(url)
+        assert not anchor or page.find(id=anchor), (url, anchor)
+    assert httpx.get(f"{top}docs/%2e%2e/%2e%2e/manual.py").status_code == 404
+
+
+def test_the_reference_is_that_of_the_code():
+    assert reference.PAGE.read_text() == reference.text(), reference.__doc__
+
+
+def test_the_manual_can_be_read_once():
+    assert sum(len(it.read_text().split()) for it in MANUAL) < MOST_WORDS

@@ -31,7 +31,7 @@ export function controls(overview, view, change) {
       "div.row",
       {},
       choice("Channel", "channel", "all", overview.channels),
-      choice("Condition", "state", "each", overview.states),
+      choice(capital(overview.state_noun), "state", "each", overview.states),
       choice("Band", "band", "all frequencies", overview.bands),
       choice(capital(overview.unit), "subject", "all together", overview.subjects),
       h("label", {}, "Least strength ", least),

@@ -71,6 +71,7 @@ export async function dataset(main, signal, id, keys) {
   const own = found.owner === me.name;
   const facts = [count(found.channels.length, "channel"), count(found.n_samples, "sample"), count(found.n_trials, "trial")];
   if (found.sampling_rate >= 0.1) facts.push(`${found.sampling_rate} Hz`);
+  if (found.dates) facts.push(found.dates.join(" to "));
   const events = Object.entries(found.events).map(([name, times]) => `${name} (${times})`);
   const listed = (what, names) => (names.length ? [`${what}: ${names.slice(0, 30).join(", ")}.`] : []);
   const warning = keys.has("unshared") && !found.shared && h("p.problem", {}, "This is a new reading, so it is not shared until you share it, below. The lab still sees the earlier one.");

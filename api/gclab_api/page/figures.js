@@ -83,7 +83,7 @@ export function galleries(signal, pointer) {
       const elements = [...held.values()].map((each) => each.element);
       const shown = element.querySelectorAll("figure");
       // The conditions' figures of one kind have a row to themselves, so that each stays in its column.
-      const sets = Map.groupBy(elements, (each) => each.dataset.name);
+      const sets = Map.groupBy(elements, (each, at) => (wanted[at].selection.state ? each.dataset.name : at));
       if (elements.length !== shown.length || elements.some((each, at) => each !== shown[at])) fill(element, [...sets.values()].map((set) => (set.length > 1 ? h("div.set", {}, set) : set)));
       draw();
     }

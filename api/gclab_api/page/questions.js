@@ -46,7 +46,7 @@ export function questionsFor(dataset) {
   const isStudy = dataset.subjects.length >= FEWEST_SUBJECTS;
   const units = `${dataset.unit}s`;
   // A study keeps its conditions and groups, whatever else is asked of it.
-  const design = isStudy ? ["by_label", ...(traitsOf(dataset).length ? ["compare", "adjust_for"] : [])] : [];
+  const design = isStudy ? [...(labelled || events.length ? ["by_label"] : []), ...(traitsOf(dataset).length ? ["compare", "adjust_for"] : [])] : [];
   const contrasts = isStudy ? { by_label: labelled || "", compare: grouping(dataset) } : {};
   return [
     { title: "One graph", about: "Which signals drive which, with the data taken as a whole.", page: "reading.md", shows: [], starts: {}, asks: () => !isStudy },

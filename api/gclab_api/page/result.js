@@ -88,7 +88,7 @@ export async function result(main, signal, job, keys) {
 
   function showEdge(edge) {
     const isAnother = drawer.element.hidden || facts.querySelector("h2")?.textContent !== edge.title;
-    fill(facts, h("h2", {}, edge.title), h("p.faint", {}, edge.where), edge.differences.length > 0 && bullets(edge.differences), table(edge), edge.remarks.map((remark) => h("p.faint", {}, remark)));
+    fill(facts, h("h2", {}, edge.title), h("p.faint", {}, edge.where), edge.differences.length > 0 && bullets(edge.differences), h(edge.header.at(-1) ? "div" : "div.explained", {}, table(edge)), edge.remarks.map((remark) => h("p.faint", {}, remark)));
     ofEdge.show(edge.figures);
     drawer.show(isAnother);
   }

@@ -1,4 +1,4 @@
 """Granger causality as a size, in time and by frequency, from one fitted autoregression.
 
-docs/strength.md has the method. `effects.py` puts the other files together.
+docs/method.md has the method. `effects.py` puts the other files together.
 """

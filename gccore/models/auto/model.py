@@ -1,4 +1,4 @@
-"""The row of `auto`. docs/auto.md has its method."""
+"""The row of `auto`. docs/method.md has its method."""
 
 from typing import TYPE_CHECKING
 

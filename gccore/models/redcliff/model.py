@@ -1,4 +1,4 @@
-"""The row of `redcliff`. docs/changing.md has its method."""
+"""The row of `redcliff`. docs/models.md has its method."""
 
 from dataclasses import replace
 from math import ceil

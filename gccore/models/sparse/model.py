@@ -1,4 +1,4 @@
-"""The row of `sparse`. docs/sparse.md has its method."""
+"""The row of `sparse`. docs/models.md has its method."""
 
 from typing import TYPE_CHECKING, Any
 

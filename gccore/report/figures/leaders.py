@@ -149,7 +149,7 @@ def _panels(
 
 def _name_condition(axes: Axes, name: str | None, count: int) -> None:
     if count > 1:
-        axes.set_title(f"Condition {label(name)}", fontsize=10)
+        axes.set_title(label(name), fontsize=10)
 
 
 def _rows(shown: Sequence[Shown], most: int) -> Array:

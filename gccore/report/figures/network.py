@@ -95,8 +95,8 @@ def states(result: Result, selection: Selection) -> Figure:
     titled = {}
     for name in result.state_names():
         ours = selection.changed(state=name)
-        title = ours.title(result, label) if result.graph.windows else f"Condition {label(name)}"
-        titled[title] = ours
+        title = f"{result.state_noun.title()} {label(name)}"
+        titled[ours.title(result, label) if result.graph.windows else title] = ours
     return _of_selections(result, selection, titled)
 
 

@@ -74,7 +74,7 @@ def time_frequency(result: Result, selection: Selection) -> Figure:
     axes = (figure := Figure(9, 4)).subplots()
     figure.shade(axes, times, whole.frequencies, np.transpose(values), NATS, in_nats=True)
     axes.set(xlabel=unit, ylabel=f"frequency ({whole.unit})", ylim=_held(whole))
-    state = "" if selection.state is None else f", condition {label(selection.state)}"
+    state = "" if selection.state is None else f", {result.state_noun} {label(selection.state)}"
     axes.set_title(f"{names[source]} → {names[target]}{state}", fontsize=10)
     return figure
 

@@ -23,6 +23,7 @@ from gccore.report.figures.style import (
     wrapped,
 )
 from gccore.report.selection import Selection, rule
+from gccore.report.shown import Kind, Shown
 from gccore.results.graph import Graph
 from gccore.results.result import Result
 from gccore.settings.traits import Trait, trait_of
@@ -144,8 +145,12 @@ def _leading(result: Result, selection: Selection) -> dict[str, Any]:
     for it in result.differences or ():
         if "direction" in it and all(value in (None, it.get(key)) for key, value in wanted.items()):
             return it
-    strengths = result.graph.measures.get("strengths", result.scores)
-    target, source = selection.pair(result, np.nan_to_num(strengths))
+    strengths = np.nan_to_num(result.graph.measures.get("strengths", result.scores))
+    every = [it.drawn for it in Shown.each(result, Selection()) if not it.band]
+    # What the answer names comes first: an edge, then a likely one, then a predictor.
+    found = (np.any([it[kind] for it in every], axis=0) for kind in Kind)
+    among = next((it for it in found if it.any()), True)
+    target, source = selection.pair(result, strengths + among * strengths.max())
     return {"source": result.channels[source], "target": result.channels[target]}
 
 

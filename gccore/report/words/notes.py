@@ -141,8 +141,8 @@ def _where(result: Result, holders: list[Holder], every: list[Holder]) -> str:
         places.append(_some_of(len(ours), count, "window", first))
     names = _distinct(holders, "condition")
     if len(names) < len(_distinct(every, "condition")):
-        places.append(f"condition{'s' * (len(names) > 1)} {listed(names)}")
-    return ", in ".join(places) or "every condition"
+        places.append(f"{result.state_noun}{'s' * (len(names) > 1)} {listed(names)}")
+    return ", in ".join(places) or f"every {result.state_noun}"
 
 
 def _some_of(count: int, total: int, noun: str, which: str) -> str:

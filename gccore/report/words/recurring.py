@@ -31,7 +31,7 @@ class Recurring:
         return [*self._edges(), *self._leaders(), *self._predictors()]
 
     def absences(self) -> Iterator[str]:
-        graphs, unit = self._graphs, "window" if self.whole.windows else "condition"
+        graphs, unit = self._graphs, "window" if self.whole.windows else self.result.state_noun
         parts = self.whole.windows or graphs
         if not any({"q_values", "predictor_p_values"} & it.measures.keys() for it in graphs):
             yield "No pair could be tested; the notes say why."
@@ -118,7 +118,9 @@ class Recurring:
                     lambda it: it.flows.net[at] if it.flows else 0,
                 )
                 yield f"{self.whole.channels[at]} leads {where}{_others(sure.sum(), 'leader')}."
-        over = " on average over the " + ("windows" if self.whole.windows else "conditions")
+        over = " on average over the " + (
+            "windows" if self.whole.windows else f"{self.result.state_noun}s"
+        )
         yield from (it.sentence for it in leaders(self.result, self.whole, over))
 
     def _commonest(self, calls: Callable[[Graph], Array], among: Array) -> tuple[int, ...]:
@@ -127,7 +129,8 @@ class Recurring:
 
     def _where(self, holds: Callable[[Graph], bool], size: Callable[[Graph], float]) -> str:
         if not self.whole.windows:
-            return f"in {some([str(it.name) for it in self._graphs if holds(it)], 'condition')}"
+            names = [str(it.name) for it in self._graphs if holds(it)]
+            return f"in {some(names, self.result.state_noun)}"
         tops, fitted = {}, 0
         for window in self.whole.windows:
             graphs = [graph for _, graph in window.leaves() if graph.fitted]
