@@ -32,7 +32,7 @@ export async function setup(dataset, given) {
     h("div.row", {}, h("button.main", {}, "Fit"), name, about, more),
     line,
     h("details", { open: Boolean(given?.channels) }, h("summary", {}, "Choose channels"), h("div.fields", {}, made.get("channels"))),
-    h("details", {}, h("summary", {}, "Other settings"), others, help("settings.md", "All the settings")),
+    h("details", {}, h("summary", {}, "Other settings"), others, help("reference.md#settings", "All the settings")),
     h("div.lacking", {}, lacking),
   );
 

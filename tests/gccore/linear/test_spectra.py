@@ -224,7 +224,7 @@ def test_a_filter_over_broken_runs_gives_no_spectrum_and_says_why(long):
         (10, {"bands": "alpha"}, "No band lies below 5 Hz"),
         (100, {"bands": "a:13-8"}, "must run upwards"),
         (100, {"bands": "a:1-2,a:3-4"}, "Two bands are named 'a'"),
-        (100, {"bands": "alfa"}, "as 8-13"),
+        (100, {"bands": "alfa"}, "as alpha:8-13"),
         (None, {"notch": 50}, "needs the read option sampling_rate"),
         (100, {"band_pass": "1-60"}, "below 50 Hz"),
         (100, {"band_pass": [40, 1]}, "the lower frequency and then the higher"),

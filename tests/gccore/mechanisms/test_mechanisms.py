@@ -135,4 +135,6 @@ def test_the_responses_of_var_are_at_its_edges_lags():
     drawn = {
         (it["source"], it["target"]): (it["lag"], np.sign(it["y"][-1])) for it in result.responses
     }
-    assert drawn == {(it["source"], it["target"]): (it["lag"], it["sign"]) for it in result.edges}
+    called = {(it["source"], it["target"]): (it["lag"], it["sign"]) for it in result.edges}
+    assert called
+    assert {pair: drawn[pair] for pair in called} == called

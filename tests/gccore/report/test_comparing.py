@@ -39,4 +39,4 @@ def test_a_name_never_takes_the_place_of_another_column(names, columns):
     ]
     shared, unshared = report.side_by_side(table)
     assert shared.header == ["state", "source", "target", *columns]
-    assert unshared.rows == [["rest", "y", "z", "-", "*", "-"]]
+    assert unshared.rows == [["rest", "y", "z", "not called", "called", "not called"]]
