@@ -108,5 +108,6 @@ def test_the_service_fits_a_file_as_its_own_user_with_a_read_only_root(image, tm
             job = service.client.submit(dataset, **settings)["id"]
             assert service.client.wait(job).edges[0]["source"] == "x"
         assert service.client.file(job, "network.png").startswith(b"\x89PNG")
+        assert "A first fit" in service.http.get("/manual/docs/guides/eeg.md").text
     assert (data / "gclab.db").stat().st_uid == 1000
     assert "Traceback" not in service.log() and "Read-only" not in service.log()

@@ -65,4 +65,4 @@ def shared_out(groups: Sequence[Sequence[Row]], most: int) -> list[Row]:
 
 
 Q = text("q_value", "q", "{:.2g}".format)
-CONDITION, BAND = text("state", "Condition"), text("band", "Band")
+BAND = text("band", "Band")

@@ -10,7 +10,6 @@ from gccore.report.selection import Selection, rate_of, spans_by_start
 from gccore.report.shown import Shown
 from gccore.report.words.cells import (
     BAND,
-    CONDITION,
     Field,
     Q,
     Row,
@@ -31,7 +30,7 @@ MIXED = (
 )
 CHANNEL = text("channel", "Channel")
 FIELDS = (
-    *(CONDITION, BAND, CHANNEL),
+    *(BAND, CHANNEL),
     Field("net", "Net flow (95% interval)", partial(with_interval, key="net", ends="")),
     Q,
     text("verdict", "Leads"),
@@ -46,17 +45,17 @@ def leaders(result: Result, selection: Selection, most: int) -> Iterator[Summary
         shown = Shown.each(result, selection)
         if holder.states and selection.state is None:
             shown += Shown.each(result, selection, overall=True)
-        yield from _table("Leaders", shown, [], most)
+        yield from _table(result, "Leaders", shown, [], most)
     if result.graph.windows:
         whole = selection.model_copy(update={"window": None, "state": None})
         title = "Leaders over all the windows" + " and conditions" * bool(result.state_names())
         # Beside one window's table, a count over all the windows would be redone at each step.
         windows = Shown.each(result, whole) if holder.windows else []
-        yield from _table(title, Shown.each(result, whole, overall=True), windows, most)
+        yield from _table(result, title, Shown.each(result, whole, overall=True), windows, most)
 
 
 def _table(
-    title: str, shown: Sequence[Shown], windows: Sequence[Shown], most: int
+    result: Result, title: str, shown: Sequence[Shown], windows: Sequence[Shown], most: int
 ) -> Iterator[Summary]:
     """Leaders get their rows first. Beside all frequencies, a band gives only its leaders."""
     has_whole = any(not it.band for it in shown)
@@ -70,8 +69,9 @@ def _table(
     kept = {*map(id, called), *map(id, shared_out(others, most - len(called)))}
     if rows := _with_all([row for row in every if id(row) in kept]):
         about = LEADS + MIXED * any(it.may_be_mixed for it in shown)
+        fields = (text("state", result.state_noun.title()), *FIELDS)
         yield Summary.of(
-            title, FIELDS, rows, kind="leaders", count=len(every), file="leaders.csv", about=about
+            title, fields, rows, kind="leaders", count=len(every), file="leaders.csv", about=about
         )
 
 

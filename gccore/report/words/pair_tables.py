@@ -17,7 +17,6 @@ from gccore.report.sizes import columns, listed_by, sizes
 from gccore.report.words import acting, prose
 from gccore.report.words.cells import (
     BAND,
-    CONDITION,
     Field,
     Q,
     Row,
@@ -130,7 +129,8 @@ class PairTables:
 
     def _fields(self, kind: Kind, rows: Sequence[Row]) -> Iterator[Field]:
         """A pair has the one number that called it: its probability, or its q-value."""
-        yield from (CONDITION, BAND, text("source", "From"), text("target", "To"))
+        yield text("state", self.result.state_noun.title())
+        yield from (BAND, text("source", "From"), text("target", "To"))
         if self.over_windows:
             yield text("windows", "Windows")
             yield text("start", "Strongest in", spans_by_start(self.result).__getitem__)
