@@ -48,8 +48,23 @@ def cointegration(values: Array, max_lag: int, trend: str, rank: int | str) -> d
     scales = units[:rank, None] / units  # each relation is in the unit of its own first channel
     found = (
         fit.beta.T * scales,
-        fit.stderr_beta.T * scales,
+        _errors_of_relations(values / units, lags, order, fit).T * scales,
         fit.alpha.T / scales,
         fit.stderr_alpha.T / scales,
     )
     return listing | {name: as_lists(it.real) for name, it in zip(names, found, strict=True)}
+
+
+def _errors_of_relations(values: Array, lags: int, order: int, fit: Any) -> Array:
+    """(channel, relation), by Lütkepohl (2005), section 7.2.2. order is that of the trend.
+
+    With several relations, statsmodels' `stderr_beta` has these numbers in the wrong cells.
+    """
+    steps, rank = np.diff(values, axis=0), fit.coint_rank
+    levels = values[lags:-1, rank:]
+    earlier = [steps[lags - lag : -lag] for lag in range(1, lags + 1)]
+    given = np.hstack([*earlier, np.vander(np.linspace(0, 1, len(levels)), order + 1)])
+    left = levels - given @ np.linalg.lstsq(given, levels)[0]
+    of_channels = np.linalg.inv(left.T @ left).diagonal()
+    of_relations = np.linalg.inv(fit.alpha.T @ np.linalg.solve(fit.sigma_u, fit.alpha)).diagonal()
+    return np.vstack([np.zeros((rank, rank)), np.sqrt(np.outer(of_channels, of_relations))])

@@ -11,6 +11,7 @@ from statsmodels.tsa.vector_ar import vecm
 
 import gccore
 from gccore import InputError
+from gccore.linear.cointegration import cointegration
 from gccore.linear.unit_roots import dickey_fuller
 
 TEXTBOOK = {"model": "var", "epochs": 2, "errors": "classical", "clean": False, "max_lag": 3}
@@ -63,6 +64,21 @@ def test_johansens_test_and_the_relations_equal_statsmodels(levels, trend, order
     ):
         assert_allclose(ours[key], expected.T, rtol=1e-5, atol=1e-10)
     assert_allclose(result.to_pandas("relations").adjustment, model.alpha.T.ravel(), rtol=1e-5)
+
+
+def test_the_errors_of_several_relations_match_their_scatter():
+    def listing(seed):
+        noise = np.random.default_rng(seed).normal(size=(300, 5)) * [0.2, 3, 1, 10, 0.5]
+        walks = noise[:, 2:].cumsum(axis=0)
+        tied = walks @ [[1, 0], [0, 0.1], [1, -1]] + noise[:, :2]
+        return cointegration(np.hstack([tied, walks]), 2, "constant", 2)
+
+    every = [*map(listing, range(100))]
+    weights, errors = (
+        np.array([it[key] for it in every])[..., 2:] for key in ("relations", "relation_errors")
+    )
+    z = (weights + np.array([[1, 0, 1], [0, 0.1, -1]])) / errors
+    assert_allclose(z.std(axis=0), 1, atol=0.3)
 
 
 def test_the_rank_is_found_and_the_report_has_the_relation(tmp_path):
