@@ -10,7 +10,7 @@ from gccore.data.series import Series
 from gccore.mechanisms.questions.followers import NONE, Incident
 from gccore.mechanisms.questions.placing import ticks_of
 from gccore.mechanisms.questions.running import bounds_for, completed
-from gccore.mechanisms.questions.surprises import Scan, Surprises, plain_surprises, stuck
+from gccore.mechanisms.questions.surprises import Scan, Surprises, plain_surprises, stuck, wandering
 from gccore.mechanisms.system.system import System
 from gccore.results.measures import step_up
 
@@ -34,17 +34,14 @@ def root_causes(
     system: System, series: Series, original: Array, fdr: float, rng: Generator
 ) -> Causes:
     """original is the series as `Columns.original` gives it."""
-    columns, terms = system.columns, system.forecaster.terms
+    columns = system.columns
     values = columns.as_fitted(original, series.breaks())
     ticks = ticks_of(system, series, values, TRUSTED_SHARE)
     expected, spreads, inputs = _one_step_ahead(system, series, values, ticks, rng)
     errors = (values - expected) / spreads
-    # A trend is evenly spread over the ticks that were fitted, which span 1.
-    trend = np.outer(
-        system.forecaster.of_clock[:, 1] != 0, system.clock.terms(ticks)[1] * np.sqrt(12)
-    )
-    scan = Scan.of(system, errors, terms.only(_strongest_terms(system)), inputs, trend)
-    by_errors, by_runs = scan.best(), stuck(system.normal, system.samples, original)
+    steps = np.diff(values, prepend=np.nan) / spreads
+    by_errors = _surprises(system, errors, steps, inputs, ticks)
+    by_runs = stuck(system.normal, system.samples, original)
     is_stuck = (by_runs.nats > by_errors.nats) | (by_runs.nats > np.log(len(values) / fdr))
     found = Surprises(*np.where(is_stuck, by_runs, by_errors))
     nats = (
@@ -76,6 +73,26 @@ def root_causes(
         values[ours],
         expected[ours],
     )
+
+
+def _surprises(
+    system: System, errors: Array, steps: Array, inputs: Array, ticks: Array
+) -> Surprises:
+    """Those of the errors. For a column that wanders, its plain steps must be surprising too.
+
+    A fit finds a pull towards the mean even in a random walk, and far from the fit's values that
+    pull would be a steady error.
+    """
+    forecaster, wanders = system.forecaster, wandering(system) == 1
+    # A trend is evenly spread over the ticks that were fitted, which span 1.
+    trend = np.outer(forecaster.of_clock[:, 1] != 0, system.clock.terms(ticks)[1] * np.sqrt(12))
+    terms = forecaster.terms.only(_strongest_terms(system))
+    found = Scan.of(system, errors, terms, inputs, trend).best()
+    if not wanders.any():
+        return found
+    steps = np.where(wanders[:, None] & np.isfinite(steps + errors), steps, errors)
+    of_steps = np.where(wanders, Scan.of(system, steps, terms, inputs, trend).best().nats, np.inf)
+    return found._replace(nats=np.minimum(found.nats, of_steps))
 
 
 def _one_step_ahead(

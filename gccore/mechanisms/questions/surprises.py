@@ -24,6 +24,10 @@ TESTS_PER_LENGTH = 8
 # a unit root it is biased too, and so is this many times as uncertain in variance.
 LEVERAGE, FARTHEST = 4, 8  # the second is in standard deviations, and bounds what that excuses
 WANDERS = 20  # a channel that forgets its past no more often in the fit may have a unit root
+WALK = 1.5  # times its errors' variance: the most that the steps of a random walk have
+# A short fit has not seen how wild normal errors can get, so every chi-square is divided by 1 plus
+# this over its samples. Tuned on heavy tails, GARCH, counts and chaos with no fault.
+SAMPLES_FOR_TAILS = 200
 BEYOND_DOUBT = 40  # a chi-square
 
 
@@ -54,13 +58,16 @@ class Scan:
     def of(cls, system: System, errors: Array, terms: Terms, inputs: Array, trend: Array) -> Self:
         """errors is (column, sample), in standard units, and NaN if missing. So are the inputs.
 
-        A channel that does not wander is never excused by being far from its own usual.
+        A channel that does not wander is never excused by being far from its own mean. Nor is a
+        random walk, whose steps are a second check.
         """
         seen, scores, targets = np.isfinite(errors), system.normal.scores(errors), terms.targets
         inputs = np.nan_to_num(inputs) * seen[targets]
         crossed = scores[:, targets] * inputs
-        forgetting = (1 - system.forecaster.memories[terms.columns]) * system.samples
-        doubted = np.maximum(WANDERS / forgetting.clip(WANDERS), (terms.columns != targets) / 2)
+        forecaster, wanders = system.forecaster, wandering(system)
+        is_walk = (wanders == 1) & (2 * (1 - forecaster.memories) < WALK * forecaster.spreads**2)
+        own, others = wanders * ~is_walk, np.maximum(wanders, 1 / 2)
+        doubted = np.where(terms.columns == targets, own[terms.columns], others[terms.columns])
         summed = seen, scores, scores**2, crossed, crossed**2, inputs**2, inputs * doubted[:, None]
         return cls(system, targets, *map(totals, (*summed, trend * seen)))
 
@@ -102,9 +109,8 @@ class Scan:
         far = np.square(within(self.trend))
         far[theirs] += np.add.reduceat(np.square(within(self.inputs, targets)), firsts)
         # What is normal is itself known only from so many samples.
-        doubt = (
-            1 + (2 * counts + leverage * np.minimum(far / counts, counts * FARTHEST**2)) / samples
-        )
+        of_weights = leverage * np.minimum(far / counts, counts * FARTHEST**2)
+        doubt = 1 + (SAMPLES_FOR_TAILS + 2 * counts + of_weights) / samples
         found = (chi_squares(counts, within(self.sums), within(self.squares)) / swells).max(
             0
         ) / doubt
@@ -116,6 +122,12 @@ class Scan:
         best = np.maximum.reduceat(slopes, firsts) / swells[0, theirs] - 2 * np.log(many)[:, None]
         found[theirs] = np.maximum(found[theirs], best)
         return np.asarray(found)
+
+
+def wandering(system: System) -> Array:
+    """(column,): 1 if it may have a unit root, and less the more often it forgot its past."""
+    forgetting = (1 - system.forecaster.memories) * system.samples
+    return np.asarray(WANDERS / forgetting.clip(WANDERS))
 
 
 def plain_surprises(normal: Normal, errors: Array, found: Surprises) -> Array:

@@ -99,3 +99,17 @@ def test_a_later_fault_downstream_is_a_cause_of_its_own():
         row[1] += 3 * (now >= ONSET + 50)
 
     assert {*called(fitted().root_causes(chain(170, 1, two_faults)))} == {"a", "b"}
+
+
+@pytest.mark.parametrize("name", ["Random walks", "Log-normal", "Counts, 0.1 a sample"])
+def test_a_short_fit_of_awkward_data_seldom_calls_a_cause(name):
+    shares = [root_causes.with_no_fault(name, seed)["shares"][0] for seed in range(4)]
+    assert np.mean(shares) <= 0.1
+
+
+@pytest.mark.parametrize("fault", ["drift", "jump"])
+def test_a_fault_in_a_random_walk_is_still_found(fault):
+    steps = np.random.default_rng(0).normal(size=(450, 4))
+    steps[360 : None if fault == "drift" else 361, 2] += 1.5 if fault == "drift" else 20
+    walks = steps.cumsum(axis=0)
+    assert called(gccore.fit(walks[:300]).root_causes(walks[300:])) == ["x2"]
