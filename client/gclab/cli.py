@@ -316,11 +316,13 @@ def _fit_on_service(
 
 
 def _show(found: "Result", out: Path | None, as_json: bool, everything: bool, again: str) -> None:
-    display.opening(found, everything, again)
-    if as_json:
-        sys.stdout.writelines(found.json_pieces())
-    else:
-        display.result(found, everything)
-    if out:
-        out.mkdir(parents=True, exist_ok=True)
-        display.say(f"Wrote {len(found.save(out))} files to {out}. Open report.html first.")
+    try:
+        display.opening(found, everything, again)
+        if as_json:
+            sys.stdout.writelines(found.json_pieces())
+        else:
+            display.result(found, everything)
+    finally:  # a reader that stops early, as `head` does, must not cost the files
+        if out:
+            out.mkdir(parents=True, exist_ok=True)
+            display.say(f"Wrote {len(found.save(out))} files to {out}. Open report.html first.")

@@ -149,6 +149,9 @@ def _show(reply: Any, out: Path | None, as_json: bool, everything: bool) -> None
     )
     if any(it.suffix[1:].lower() not in report.MEDIA_TYPES for it in files):
         raise InputError("--out takes a folder, or a file that ends in .csv, .json, .png or .svg.")
+    for file in files:  # first, since a reader such as `head` may stop the printing
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(report.reply_as(file.suffix[1:].lower(), reply))
     words = report.reply_words(reply)
     display.say(f"Answer: {words['answer']}")
     display.notes(words["notes"])
@@ -159,6 +162,4 @@ def _show(reply: Any, out: Path | None, as_json: bool, everything: bool) -> None
             report.reply_summary(reply, sys.maxsize if everything else display.MOST_ROWS)
         )
     for file in files:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(report.reply_as(file.suffix[1:].lower(), reply))
         display.say(f"Wrote {file}.")

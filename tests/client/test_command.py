@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -161,3 +162,11 @@ def test_the_answer_comes_first_and_long_lists_are_cut_short(service, tmp_path):
     whole = service.gclab(*command.split())
     assert whole.stderr.count("Note:") == after.count("Note:") + int(more)
     assert whole.stdout.count("x0 -> ") == 19 and "has them all" not in whole.stdout
+
+
+def test_the_files_are_written_though_nobody_reads_what_is_printed(driven, tmp_path):
+    driven.to_csv(file := tmp_path / "driven.csv", index=False)
+    command = [Path(sys.executable).with_name("gclab"), "fit", file, "--local", "--out", tmp_path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as fit:
+        fit.stdout.close()
+    assert (tmp_path / "report.html").exists()
