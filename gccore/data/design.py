@@ -68,7 +68,7 @@ class StudyOutline(Outline):
             kind = "Conditions within subjects" if self.is_paired else "Groups, by label"
             words += f". {kind}: {', '.join(sizes)}"
         if traits := self.trait_names():
-            words += f". Known of them: {listed(traits, 20)}"
+            words += f". Their traits: {listed(traits, 20)}"
         return f"{words}."
 
 

@@ -35,7 +35,7 @@ def find_device(name: str | None = None) -> str:
     if name not in gpus and not (name == "cuda" and gpus):
         raise InputError(
             f"There is no device {name!r} here. Use {' or '.join(['cpu', *gpus])}."
-            + " torch finds no GPU, which would be cuda:0." * (not gpus)
+            + " torch finds no GPU." * (not gpus)
         )
     if fault := _fault_of(name):
         raise InputError(f"{fault} Or use the device cpu.")

@@ -63,6 +63,25 @@ def test_a_design_is_corrected_after_it_was_read_and_fitted(service, page):
     assert repeated["provenance"]["data_sha256"] == result.provenance["data_sha256"]
 
 
+def test_a_renamed_subject_keeps_its_traits_and_the_next_click_lands(service, page):
+    folder = write(service.folder / "renamed", {f"sub-{n}.csv": n for n in range(3)})
+    (folder / "participants.tsv").write_text(
+        "participant_id\tgroup\nsub-0\ta\nsub-1\tb\nsub-2\tc\n"
+    )
+    page.goto(f"{service.url}/#/datasets/{service.client.upload(folder)['id']}")
+    page.get_by_text("Correct the design").click()
+    page.get_by_label("Subject of sub-0").fill("first")
+    page.get_by_label("group of sub-2").click()
+    page.keyboard.press("End")
+    page.keyboard.type("d")
+    found = design(saved(page, service, "Save the design"))
+    assert {name: it[1]["group"] for name, it in found.items()} == {
+        "first": "a",
+        "sub-1": "b",
+        "sub-2": "cd",
+    }
+
+
 def test_a_table_that_is_half_filled_outlasts_enter_and_a_reload(service, page, tmp_path):
     drop(page, *sorted(write(tmp_path, {f"{name}.csv": 0 for name in "abc"}).iterdir()))
     page.get_by_label("Condition of a.csv").fill("rest")

@@ -24,5 +24,5 @@ export async function comparison(main, signal, _, keys) {
   const networks = jobs.map((job) => gallery(job.id));
   const column = (job, at) => h("div", {}, h("h2", {}, h("a", { href: `#/jobs/${job.id}` }, `${at + 1}. ${job.name ?? job.dataset_name}`)), h("small", {}, job.name && `Of ${job.dataset_name}: `, settingsOf(job)), networks[at].element);
   fill(main, h("h1", {}, `${jobs.length} fits side by side`), lost && h("p", {}, lost), h("div.columns", {}, jobs.map(column)), h("section.card.compared", {}, h("h2", {}, "Their edges"), titled(tables, pointer)));
-  for (const each of networks) each.show([{ name: "network", selection: {}, caption: "What is called." }]);
+  for (const each of networks) each.show([{ name: "network", selection: {}, caption: "The findings." }]);
 }

@@ -35,10 +35,16 @@ function designForm(dataset, { recordings }, moved) {
     return [...new Set([...named, ...(dataset.unit === "subject" ? [...stored.keys()].filter((name) => !before.has(name)) : [])])];
   }
 
+  // A subject who is renamed keeps the traits of the earlier name.
+  function traitsOf(subject) {
+    const earlier = stored.has(subject) ? subject : recordings[rows().findIndex((row) => row.subject.trim() === subject)]?.subject;
+    return new Map([stored.get(earlier), typed.get(earlier), typed.get(subject)].flatMap((cells) => [...(cells ?? [])]));
+  }
+
   function showTraits() {
     const [subjects, traits] = [subjectsNow(), [...new Set([...[...stored.values()].flatMap((each) => [...each.keys()]), ...draft.added])]];
     const cell = (subject, trait) => ({
-      value: typed.get(subject)?.get(trait) ?? stored.get(subject)?.get(trait) ?? "",
+      value: traitsOf(subject).get(trait) ?? "",
       write(text) {
         typed.set(subject, (typed.get(subject) ?? new Map()).set(trait, text.trim()));
         save((draft.traits = [...typed].map(([name, cells]) => [name, [...cells]])));
@@ -63,15 +69,16 @@ function designForm(dataset, { recordings }, moved) {
   function recording(row, at) {
     const write = (key) => (value) => save((draft.recordings[at] = { ...draft.recordings[at], [key]: value }));
     const name = recordings[at].name || `Recording ${at + 1}`;
-    const box = h("input", { type: "checkbox", checked: row.removed, ariaLabel: `Leave out ${name}`, onchange: () => write("removed")(box.checked) });
+    const box = h("input", { type: "checkbox", checked: row.removed, ariaLabel: `Leave out ${name}`, oninput: () => write("removed")(box.checked) });
     return { name, cells: ["subject", "label"].map((key) => ({ value: row[key], write: write(key) })), last: h("label", {}, box, " Leave out") };
   }
 
-  const ofRecordings = recordings.length > 0 && h("div", { onchange: showTraits }, cellTable("Recording", ["Subject", "Condition"], rows().map(recording)).element);
+  // The traits follow each key. To redraw them on leaving a cell would swallow a click among them.
+  const ofRecordings = recordings.length > 0 && h("div", { oninput: showTraits }, cellTable("Recording", ["Subject", "Condition"], rows().map(recording)).element);
   const form = h("form", {}, ofRecordings, ofSubjects, h("div.row", {}, h("button", {}, "Save the design"), h("small", {}, PRIVATE), help("studies.md", "How studies are read")), line);
   form.onsubmit = acting(line, async () => {
-    const now = new Set(subjectsNow());
-    const participants = Object.fromEntries([...typed].filter(([subject]) => now.has(subject)).map(([subject, cells]) => [subject, Object.fromEntries(cells)]));
+    const known = subjectsNow().map((subject) => [subject, traitsOf(subject)]).filter(([, cells]) => cells.size);
+    const participants = Object.fromEntries(known.map(([subject, cells]) => [subject, Object.fromEntries(cells)]));
     const trimmed = rows().map((row) => ({ ...row, subject: row.subject.trim(), label: row.label.trim() }));
     const again = await post(`datasets/${dataset.id}/correct`, { participants, recordings: recordings.length ? trimmed : null });
     drop();

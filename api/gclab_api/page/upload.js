@@ -52,7 +52,7 @@ export async function uploading(main, signal) {
   const follow = oneAtATime(() => sorted(ours, filledIn(form)).then(({ rows }) => design.show(rows), () => {}));
   const design = designTable(ours, first.rows, follow);
   const table = several && [
-    h("p", {}, "These become one dataset. Correct who each recording is of, and in which condition. With no subjects, each counts as one. ", help("studies.md", "How studies are read")),
+    h("p", {}, "These become one dataset. Correct who each recording is of, and in which condition. If you name no subjects, each recording counts as one subject. ", help("studies.md", "How studies are read")),
     first.participants && h("p.faint", {}, `What is known of the subjects comes from ${first.participants}.`),
     first.notes.map((note) => h("p.faint", {}, note)),
     design.element,

@@ -37,7 +37,7 @@ FIGURES = {
         lambda result: result.graph.subjects,
         ("fdr", "window", "source", "target", "band"),
     ),
-    "network": Kind(f"What is called. {ARROWS}", takes=FILTERED),
+    "network": Kind(f"The findings. {ARROWS}", takes=FILTERED),
     "leaders": Kind(
         "Each channel's net flow: the strength that it sends, less what it receives.",
         lambda result: any(graph.flows for _, graph in result.graphs()),
@@ -49,7 +49,7 @@ FIGURES = {
         ("fdr",),
     ),
     "matrix": Kind(
-        "Every pair's {score}, from a column to a row. What is called is marked.", takes=FILTERED
+        "Every pair's {score}, from a column to a row. The findings are marked.", takes=FILTERED
     ),
     "windows": Kind(
         "Pairs' {score}s, window by window.",
@@ -76,7 +76,7 @@ FIGURES = {
         OF_AN_EDGE,
     ),
     "responses": Kind(
-        "How the strongest edges act: the effect of the source's value, and each lag's weight.",
+        "How the strongest or likeliest edges act: by the source's value, and by lag.",
         lambda result: any(graph.listings.get("responses") for _, graph in result.graphs()),
         OF_AN_EDGE,
         of_one_graph=True,

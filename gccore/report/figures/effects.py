@@ -37,18 +37,18 @@ ALONG = {
 
 
 def responses(result: Result, selection: Selection) -> Figure:
-    """Of the edge that is selected, or else of the strongest few. An edge may have two."""
+    """Of the selected edge, or else of the strongest or likeliest few. An edge may have two."""
     graph, short = selection.graph(result), labels(result.channels)
     known: dict[tuple[str, str], list[Response]] = {}
     for it in graph.listings.get("responses", ()):
         known.setdefault((it["source"], it["target"]), []).append(AS_STORED | it)
-    pairs = [(edge["source"], edge["target"]) for edge in graph.edges]
+    pairs = called = [(edge["source"], edge["target"]) for edge in graph.edges]
+    if not called:
+        pairs = [pair for it in graph.ranked() if (pair := (it["source"], it["target"])) in known]
     if selection.source or selection.target:
         target, source = selection.pair(result, sizes(graph, listed_by(result)))
         pairs = [(result.channels[source], result.channels[target])]
-    if not (
-        shown := [it for pair in pairs or known for it in known.get(pair, ())][:MOST_RESPONSES]
-    ):
+    if not (shown := [it for pair in pairs for it in known.get(pair, ())][:MOST_RESPONSES]):
         raise InputError("Only a likely edge has a response, each in its graph.")
     figure = Figure(max(2.7 * len(shown), 4), 4.8)
     panels = figure.plain(2, len(shown))
@@ -61,7 +61,8 @@ def responses(result: Result, selection: Selection) -> Figure:
         )
         above.set_xlabel(f"{along}, {earlier} earlier")
         above.set_ylabel(OF[response["of"]].format(**names))
-        above.set_title("{source} → {target}".format(**names), fontsize=10)
+        doubt = "\n(not called an edge)" * ((response["source"], response["target"]) not in called)
+        above.set_title("{source} → {target}".format(**names) + doubt, fontsize=10)
         _weights(below, response, result)
     return figure
 
@@ -77,6 +78,9 @@ def _curves(axes: Axes, response: Response) -> None:
             else {"linestyle": line}
         )
         axes.plot(x, y, color=colour, linewidth=2, label=name, **look)
+    if not np.any([*curves.values()]):  # a product's partner is at its mean
+        words = "It acts only together\nwith another value"
+        axes.text(0.5, 0.75, words, transform=axes.transAxes, ha="center", fontsize=9)
     if levels:
         names = [*map(label, levels)]
         axes.set_xticks(x, names, rotation=90 * (len("".join(names)) > 16))

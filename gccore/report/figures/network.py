@@ -40,7 +40,7 @@ Colours = Mapping[Sign, tuple[str, str]]  # for each, its colour and what it mea
 SIGNS: Colours = {
     1: (VERMILION, "raises"),
     -1: (BLUE, "lowers"),
-    None: (GREY, "no one sign"),
+    None: (GREY, "no single sign"),
     ACTS_ON[VARIANCE]: (GREEN, "acts on the variance"),
     ACTS_ON[CHANGING_MEAN]: (PINK, "changes over time"),
 }

@@ -19,7 +19,7 @@ from gccore.results.result import Result
 
 MOST_SENTENCES = 3
 UNMIX = (
-    "Sensors that mix seldom have a direct edge, and these have none: to look among their sources, "
+    "No direct edge is called, as is usual where sensors mix: to look among their sources, "
     "set components=auto."
 )
 
@@ -45,8 +45,8 @@ def answer(result: Result, graph: Graph | None = None) -> str:
         found = [*found[:2], "No pair clearly helps a forecast within a band."]
     if graph is result.graph and result.differences is None and len(result.state_names()) > 1:
         found = [*found[:2], "The conditions were not compared."]
-    sentences = [*islice(chain(asked, by_band, found, absent), MOST_SENTENCES)]
-    if graph is result.graph and could_unmix(result):
+    sentences = [*islice(chain(called := [*asked, *by_band, *found], absent), MOST_SENTENCES)]
+    if graph is result.graph and len(called) < MOST_SENTENCES and could_unmix(result):
         sentences = [*sentences[: MOST_SENTENCES - 1], UNMIX]
     sentences += _unsure_sources(result, graph)
     if graph is result.graph and (study := result.study):

@@ -39,7 +39,8 @@ def absences(result: Result, graph: Graph) -> Iterator[str]:
     at = rate_in_words(result)
     likeliest = islice(graph.ranked(graph.likely_pairs()), 1) if is_direct else ()
     likely = [it for it in likeliest if it["probability"] >= WORTH_NAMING]
-    if likely and not has_edges:
+    linked = [{*it["channels"]} for it in graph.links or ()][:1]  # the answer has named this one
+    if likely and not has_edges and {likely[0]["source"], likely[0]["target"]} not in linked:
         best, at = likely[0], "that rate"
         yield (
             f"No direct edge is sure at {rate_in_words(result)}, but {arrow(best)} is likely, "
@@ -71,7 +72,7 @@ def leaders(result: Result, graph: Graph, where: str = "") -> Iterator[Finding]:
     sends = f"sends {flows.net[first]:.2g} nats more than it receives ({q(flows.q_values[first])})"
     largest = int(np.nanargmax(flows.net))
     is_held = graph.is_guarded and flows.large(result.settings["fdr"])[largest]
-    why = "does not pass time reversal" if is_held else "is not sure"
+    why = "does not pass time reversal" if is_held else "could be chance"
     doubt = f", while the larger net flow of {graph.channels[largest]} {why}"
     yield Finding(flows.q_values[called].min(), f"{who} {sends}{doubt * (largest != first)}.")
 

@@ -22,7 +22,7 @@ from gccore.results.result import Result
 
 LEADS = (
     "A channel's net flow is the strength that it sends, less what it receives, in nats. "
-    "It leads if that is clearly above 0."
+    "It leads if that is clearly above 0, allowing for the number of channels."
 )
 MIXED = (
     " The channels may share a signal, which moves a net flow and its interval. So a leader "

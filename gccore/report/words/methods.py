@@ -10,6 +10,7 @@ from gccore.models.catalog import MODELS
 from gccore.report.sizes import is_blended, scores_are_strengths
 from gccore.report.words import study_methods
 from gccore.report.words.finding_methods import on_predictors_and_leaders
+from gccore.report.words.note_values import Values
 from gccore.report.words.preparation_methods import on_the_preparation
 from gccore.results.graph import Graph
 from gccore.results.measures import MEAN
@@ -25,6 +26,7 @@ TESTS = {
     "score": "a robust score test against a non-linear model of the target without that source",
     "step": "a t test in a linear model in continuous time, with each step at its real length",
 }
+IN_SENSORS = {"a season": "steady rhythms", "a cycle": "steady rhythms"}
 ASSUMPTIONS = {
     "separate_sensors": "no channel picks up another's source",
     "complete": "nothing unrecorded drives two channels",
@@ -45,8 +47,8 @@ def _cleaning(result: Result) -> Iterator[str]:
     done = [graph.method for _, graph in result.graph.of_subjects() if graph.method]
     if count := sum(method.outliers > 0 for method in done):
         yield f"Outliers that channels shared were left out of {count} of {len(done)} fits."
-    if removed := Counter(name for method in done for name in method.nuisances):
-        terms = [f"{name} (in {count} of {len(done)} fits)" for name, count in removed.items()]
+    if removed := Counter(name for method in done for name in _nuisances(method, result)):
+        terms = [f"{name} in {count} of {len(done)} fits" for name, count in removed.items()]
         yield f"These were regressed out: {with_and(terms)}."
 
 
@@ -130,10 +132,7 @@ def _edges(result: Result) -> Iterator[str]:
             f"jumped at once ({count:,}) were left out as outliers."
         )
     if removed := Counter(name for method in methods for name in _removed(method, result)):
-        terms = [
-            f"{name} ({where(count).strip()})" if where(count) else name
-            for name, count in removed.items()
-        ]
+        terms = [name + where(count) for name, count in removed.items()]
         lead = "These" if scores_are_strengths(result) else "Before testing, these"
         yield f"{lead} were regressed out: {with_and(terms)}."
     if used.get("threshold") is not None:
@@ -244,7 +243,7 @@ def _effects(result: Result) -> Iterator[str]:
     if result.graph.spectrum or result.graph.bands:
         yield f"Spectra are Geweke's measure by frequency, at order {used['spectrum_order']}."
     if bands := result.graph.bands:
-        named = study_methods.named_bands(bands)
+        named = study_methods.named_bands(result)
         yield (
             f"Their means in {named} were tested against a generalised chi-square (Gutknecht and "
             "Barnett, 2023), with Benjamini-Hochberg control within each band and over all."
@@ -307,4 +306,9 @@ def _comparison(result: Result, method: Method) -> Iterator[str]:
 def _removed(method: Method, result: Result) -> list[str]:
     """The non-linear tests allow for a straight line, whether or not they find one."""
     always = method.test not in ("F", "step", None) and result.settings.get("clean", True)
-    return list(dict.fromkeys(["a trend"] * always + method.nuisances))
+    return list(dict.fromkeys(["a trend"] * always + _nuisances(method, result)))
+
+
+def _nuisances(method: Method, result: Result) -> list[str]:
+    words = IN_SENSORS if Values(result, []).of_sensors else {}
+    return list(dict.fromkeys(words.get(name, name) for name in method.nuisances))

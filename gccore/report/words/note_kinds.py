@@ -48,7 +48,10 @@ MOST_PERIODS = 3
 
 
 def _troubles(values: Values) -> str:
-    seen = with_and([f"of {TROUBLES[name][values.of_sensors]}" for name in values["troubles"]])
+    names = values["troubles"]
+    # What is left after an unmixing looks like mixing, so beside that it says nothing more.
+    names = [it for it in names if it != "unmixing" or "mixing" not in names]
+    seen = with_and([f"of {TROUBLES[name][values.of_sensors]}" for name in names])
     return (
         f"The data show signs {seen}. That can make a pair help a forecast where nothing flows. "
         "The probabilities of direct edges allow for it, and the strengths do not."
@@ -241,8 +244,8 @@ KEY_KINDS: dict[str, Wording] = {
     "{count} graphs out of the tests. {shrink}",
     "few rows to test": "The rows are too few to tell of weaker edges, below a partial correlation "
     "of about {correlation:.1f}. A pair that is not called may well be one.",
-    "few rows to judge": "The rows are few for so many channels, so only a strong edge can be "
-    "sure. More samples may show others.",
+    "few rows to judge": "The samples are few for so many channels, so only a strong edge can be "
+    "sure. More may show others.",
     "short runs": "The unbroken runs are short, so the test tried no lag past {lag:time}.",
     "longest lag": "Some effects reach a lag of {lag:time}, the longest in this fit. If they could "
     "act later still, raise max_lag.",

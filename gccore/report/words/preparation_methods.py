@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 
 from gccore.base.text import counted, with_and
+from gccore.report.selection import is_in_seconds
+from gccore.report.words.note_values import Values
 from gccore.results.components import REPEATS, SOURCE
 from gccore.results.result import Result
 from gccore.settings.preparation import AVERAGE, LAPLACIAN, NO_ANGLES
@@ -80,7 +82,7 @@ def _steps(result: Result) -> Iterator[str]:
         yield REFERENCES.get(" ".join(reference), f"referenced to {with_and(reference)}")
     if "start_time" in used or "stop_time" in used:
         start, stop = used.get("start_time", "the start"), used.get("stop_time", "the end")
-        yield f"limited to the time from {start} to {stop}"
+        yield f"limited to the time from {_time(result, start)} to {_time(result, stop)}"
     if at_readings := result.provenance.get("at_readings"):
         yield f"read at the moments of the slowest channel's readings, {at_readings['step']} apart"
     elif rebinned := result.provenance.get("rebinned"):
@@ -104,3 +106,9 @@ def _steps(result: Result) -> Iterator[str]:
         yield f"cut into trials {span}, without the samples of any other label"
     if used.get("detrend"):
         yield "detrended"
+
+
+def _time(result: Result, time: float | str) -> str:
+    """A number may also be a year or a sample, but for quick sensors with a clock it is seconds."""
+    is_seconds = is_in_seconds(result) and Values(result, []).of_sensors
+    return time if isinstance(time, str) else f"{time:.15g}" + " s" * is_seconds

@@ -161,10 +161,11 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
     moved = peaks[peaks.effect.fillna(0) != 0]
     clear, likely = (moved[(moved.low * moved.high > 0) == it] for it in (True, False))
     if len(clear):
-        yield f"{done} {_effects(clear)}."
+        yield f"{done} {_effects(clear, question.steps)}."
     if len(likely):
-        holds = "that interval holds" if len(likely) == 1 else "those intervals hold"
-        yield f"{'It' if len(clear) else done} probably {_effects(likely)}, but {holds} 0."
+        holds = "that interval includes" if len(likely) == 1 else "those intervals include"
+        effects = _effects(likely, question.steps)
+        yield f"{'It' if len(clear) else done} probably {effects}, but {holds} 0."
     if moved.empty and not reply.outside:
         span = spell_lag(reply.result, question.steps)
         yield f"{done} is not known to move another channel within {span}."
@@ -182,10 +183,11 @@ def _on_a_what_if(reply: Reply, question: WhatIf) -> Iterator[str]:
         )
 
 
-def _effects(peaks: pd.DataFrame) -> str:
+def _effects(peaks: pd.DataFrame, last: int) -> str:
+    """An effect that is largest at the last step may still be growing."""
     effects = [
         f"{'raises' if it.effect > 0 else 'lowers'} {name} by {_rounded(abs(it.effect))} "
-        f"at its peak (step {it.step:g})"
+        + (f"by step {last}" if it.step == last else f"at its peak (step {it.step:g})")
         for name, it in peaks.head(MOST_NAMED).iterrows()
     ]
     more = len(peaks) - MOST_NAMED

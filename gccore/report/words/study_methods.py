@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from gccore.base.text import with_and
+from gccore.report.selection import is_in_seconds
 from gccore.results.measures import MEAN
 from gccore.results.result import Result
-from gccore.results.spectra import Band
 
 KINDS = {
     "conditions": "paired conditions",
@@ -17,8 +17,10 @@ KINDS = {
 }
 
 
-def named_bands(bands: list[Band]) -> str:
-    return with_and([f"{band.name} ({band.low:g} to {band.high:g})" for band in bands])
+def named_bands(result: Result) -> str:
+    unit = "Hz" if is_in_seconds(result) else "cycles per sample"
+    bands = result.graph.bands or ()
+    return with_and([f"{band.name} ({band.low:g} to {band.high:g} {unit})" for band in bands])
 
 
 def on_subjects(result: Result) -> Iterator[str]:
@@ -63,8 +65,8 @@ def on_the_population(result: Result) -> Iterator[str]:
         )
     else:
         yield f"Its edges were called by t tests over the subjects, at {rate} (Benjamini-Hochberg)."
-    if bands := result.graph.bands:
-        named = named_bands(bands)
+    if result.graph.bands:
+        named = named_bands(result)
         yield f"Strengths were also averaged within {named}, at order {used['spectrum_order']}."
     if not result.contrasts:
         return

@@ -32,7 +32,7 @@ def textbook_tables(graph: Graph) -> Iterator[Summary]:
     checks = []
     if white := listings.get("whiteness"):
         found = "χ²({degrees_of_freedom}) = {statistic:.1f}, p = {p_value:.2g}".format(**white)
-        checks.append([f"White errors, to lag {white['lags']}", found])
+        checks.append([f"No autocorrelation, to lag {white['lags']}", found])
     if roots := listings.get("stability"):
         verdict = "stable" if roots["stable"] else "not stable"
         checks.append(["Largest root", f"{roots['largest_root']:.4f}, {verdict}"])
@@ -59,7 +59,7 @@ def cointegration_tables(graph: Graph) -> Iterator[Summary]:
         ]
         about = (
             "The channels times their weights add up to something that does not wander. A "
-            "channel's next step gains its adjustment times how far that sum is above its usual. "
+            "channel's next step gains its adjustment times how far that sum is above its mean. "
             "Standard errors are in brackets."
         )
         yield Summary(

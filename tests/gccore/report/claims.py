@@ -154,7 +154,7 @@ def these_lead(said, graph, stored):
         assert any(it.get("reversal_p_values") for it in leaves(graph))
 
 
-@claim(r"Sensors that mix seldom have a direct edge, and these have none: .+ set components=auto")
+@claim(r"No direct edge is called, as is usual where sensors mix: .+ set components=auto")
 def offers_sources(said, graph, stored):
     assert not any(it["edges"] for it in leaves(graph)) and stored["sensors"] is None
 

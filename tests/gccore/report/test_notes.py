@@ -236,7 +236,7 @@ def smoothed():
         ("before any filter", smoothed(), {}, pair(), {}),
         ("Lower max_lag", pair(100), {"max_lag": 30}, pair(100), {"max_lag": 5}),
         ("Keep fewer", pair(60, channels=70), {"max_lag": 1}, pair(60, channels=70)[:, :5], {}),
-        ("More samples", pair(60, effect=0.2), {}, pair(1000, effect=0.2), {}),
+        ("More may show", pair(60, effect=0.2), {}, pair(1000, effect=0.2), {}),
         ("threshold unset", pair(), {"threshold": 0.5}, pair(), {}),
         (
             "raise max_lag",
