@@ -139,7 +139,7 @@ def test_fits_are_named_tagged_searched_compared_and_deleted_from_the_list(servi
     fits = page.locator("section", has=page.get_by_label("Search fits"))
     fits.get_by_role("button", name="pilot").click()
     expect(fits.get_by_role("link")).to_have_text(["listed <b>2"])
-    page.get_by_label("Show all, and not only").click()
+    page.get_by_label("Show all, and not only the tag pilot").click()
     page.get_by_label("Search fits").fill("LISTED")
     for name in ("listed one", "listed <b>2"):
         page.get_by_label(f"Compare {name}").check()

@@ -125,8 +125,8 @@ def test_a_page_that_was_left_does_not_come_back_with_its_user(service, page, us
     at_home(page)
     page.evaluate(DROP, driven.to_csv(index=False))
     expect(page.locator("h1")).to_have_text("secret.csv")
-    page.get_by_role("link", name="API").click()
-    page.get_by_role("link", name="gclab").click()
+    page.goto(f"{service.url}/manual")
+    page.get_by_role("link", name="gclab").first.click()
     hand_over("sign out", service, page, first, second)
     page.evaluate("void setTimeout(() => history.go(-2), 50)")  # leaving at once loses the reply
     page.wait_for_timeout(300)
