@@ -165,7 +165,7 @@ def test_a_link_is_a_sure_pair_with_no_edge_either_way():
 
 def test_calling_nothing_is_explained():
     found = fit(np.random.default_rng(0).normal(size=(100, 4)), model="auto")
-    assert "No direct edge" in found["answer"] and "More samples" in found["notes"][0]
+    assert "No direct edge" in found["answer"] and "More may show" in found["notes"][0]
 
 
 def test_runs_too_short_for_the_classifier_fall_back_on_the_test():
