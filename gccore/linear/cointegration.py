@@ -56,9 +56,10 @@ def cointegration(values: Array, max_lag: int, trend: str, rank: int | str) -> d
 
 
 def _errors_of_relations(values: Array, lags: int, order: int, fit: Any) -> Array:
-    """(channel, relation), by Lütkepohl (2005), section 7.2.2. order is that of the trend.
+    """(channel, relation). order is that of the trend.
 
-    With several relations, statsmodels' `stderr_beta` has these numbers in the wrong cells.
+    The formula is that of statsmodels' `stderr_beta`, which with several relations puts the numbers
+    in the wrong cells.
     """
     steps, rank = np.diff(values, axis=0), fit.coint_rank
     levels = values[lags:-1, rank:]

@@ -69,9 +69,7 @@ def find_trait(name: str, outline: StudyOutline, subjects: Sequence[str], settin
     if len(trait.levels) < 2:
         raise InputError(f"{setting} names {name!r}, which is the same in every subject.", setting)
     if setting == "compare" and not 2 <= len(trait.large_levels()) <= MOST_LEVELS:
-        sizes = [
-            f"{size} in {level!r}" for level, size in Counter(filter(None, cells)).most_common()
-        ]
+        sizes = [f"{(trait.values == at).sum()} in {it!r}" for at, it in enumerate(trait.levels)]
         raise InputError(
             f"To compare by {name!r} takes 2 to {MOST_LEVELS} groups with {FEWEST_IN_GROUP} "
             f"subjects or more. There are {', '.join(sizes[:MOST_LEVELS])}"
