@@ -82,6 +82,22 @@ def test_a_renamed_subject_keeps_its_traits_and_the_next_click_lands(service, pa
     }
 
 
+def test_a_later_drop_does_not_undo_a_saved_design(service, page, tmp_path):
+    *files, late = sorted(write(tmp_path, {f"sub-{n}.csv": n for n in range(4)}).iterdir())
+    drop(page, *files)
+    read_them(page, service)
+    expect(page.get_by_text("Add files")).to_be_visible()
+    page.get_by_text("Correct the design").click()
+    page.get_by_label("Subject of sub-0").fill("first")
+    corrected = saved(page, service, "Save the design")
+    expect(page.get_by_text("Add files")).to_be_hidden()
+    drop(page, late)
+    expect(page.get_by_role("heading", name="sub-3")).to_be_visible()
+    assert not shown(page, service)["subjects"]
+    page.goto(f"{service.url}/#/datasets/{corrected['id']}")
+    assert "first" in design(shown(page, service))
+
+
 def test_a_table_that_is_half_filled_outlasts_enter_and_a_reload(service, page, tmp_path):
     drop(page, *sorted(write(tmp_path, {f"{name}.csv": 0 for name in "abc"}).iterdir()))
     page.get_by_label("Condition of a.csv").fill("rest")

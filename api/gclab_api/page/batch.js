@@ -31,6 +31,11 @@ export function recall() {
 }
 
 export const isFresh = (id) => batch.dataset === id; // made from the files at hand, and not yet fitted
+export const takesMore = (id) => isFresh(id) && batch.files.size > 0;
+// To read the files again would undo a design that was corrected since, so a later drop starts anew.
+export function letGoOfFiles(id) {
+  if (isFresh(id)) batch.files.clear();
+}
 export function settle(id) {
   if (!isFresh(id)) return;
   batch = NOTHING();
@@ -82,7 +87,8 @@ function inTurns(files) {
 
 export async function begin(files) {
   if (!files.length) return;
-  if (!["#/upload", `#/datasets/${batch.dataset}`].includes(location.hash.split("?")[0])) batch = NOTHING();
+  const isAtThem = ["#/upload", `#/datasets/${batch.dataset}`].includes(location.hash.split("?")[0]);
+  if (!isAtThem || !batch.files.size) batch = NOTHING();
   batch.inFolder ||= files.some(([path]) => path.includes("/"));
   for (const turn of inTurns(files)) {
     const folder = await freeFolder(turn);

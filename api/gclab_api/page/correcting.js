@@ -1,5 +1,6 @@
 // The two forms that read a dataset again: with other read options, and with another design.
 import { get, post, schema } from "./api.js";
+import { letGoOfFiles } from "./batch.js";
 import { cellTable } from "./cells.js";
 import { acting, count, fill, h, help, problemLine } from "./dom.js";
 import { fields, filledIn } from "./fields.js";
@@ -82,6 +83,7 @@ function designForm(dataset, { recordings }, moved) {
     const trimmed = rows().map((row) => ({ ...row, subject: row.subject.trim(), label: row.label.trim() }));
     const again = await post(`datasets/${dataset.id}/correct`, { participants, recordings: recordings.length ? trimmed : null });
     drop();
+    letGoOfFiles(dataset.id);
     await moved(again);
   });
   showTraits();

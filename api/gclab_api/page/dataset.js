@@ -1,6 +1,6 @@
 // How a file was read, the options that correct that, and the form that fits it.
 import { get, request } from "./api.js";
-import { addressOf, choosers, isFresh, replaceFresh } from "./batch.js";
+import { addressOf, choosers, isFresh, replaceFresh, takesMore } from "./batch.js";
 import { corrections } from "./correcting.js";
 import { acting, bullets, capital, count, fill, h, problemLine, svg } from "./dom.js";
 import { filledIn } from "./fields.js";
@@ -83,7 +83,7 @@ export async function dataset(main, signal, id, keys) {
     bullets([...(found.design ? [found.design] : []), ...found.notes, ...listed("Labels", found.labels), ...listed("Events", events)]),
     own && (await corrections(found, mover(found, fitting))),
     found.subjects.length > 0 && subjects(found),
-    isFresh(id) && h("div.row", {}, choosers("Add"), h("small", {}, "Or drop more recordings here.")),
+    takesMore(id) && h("div.row", {}, choosers("Add"), h("small", {}, "Or drop more recordings here.")),
     traces(preview, preview.n_samples ?? found.n_samples),
     unseen.length > 0 && h("details", {}, h("summary", {}, `And ${count(unseen.length, "more channel")}`), unseen.join(", ")),
   );
