@@ -50,20 +50,21 @@ def _along(graph: Graph, names: Sequence[str], first: int = 0) -> Iterable[Row]:
 
 
 def pairs(result: Result) -> Iterator[Row]:
-    """Called or not, with each column of an edge and the F test's."""
+    """Called or not, with each column of an edge, the F test's, and its q-value as a predictor."""
 
     def rows(graph: Graph) -> Iterator[Row]:
         place, called = {name: at for at, name in enumerate(graph.channels)}, graph.adjacency()
         test = np.full((*called.shape, 3), np.nan)
         if "statistics" in graph.measures:
             test = np.dstack([graph.measures[it] for it in ("statistics", "degrees_of_freedom")])
+        of_predictors = np.array(as_lists(graph.predictor_q_values), object)
         for edge in graph.ranked():
             pair = place[edge["target"]], place[edge["source"]]
-            yield [*edge.values(), *as_lists(test[pair]), bool(called[pair])]
+            yield [*edge.values(), *as_lists(test[pair]), bool(called[pair]), of_predictors[pair]]
 
     keys = [column.key for _, _, column in edge_columns()]
     header = ["source", "target", *keys, "statistic", "df_numerator", "df_denominator", "called"]
-    return _table(header, rows)(result)
+    return _table([*header, "predictor_q_value"], rows)(result)
 
 
 def _spectrum_rows(graph: Graph) -> Iterable[Row]:

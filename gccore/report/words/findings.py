@@ -134,8 +134,12 @@ def _edges(result: Result, graph: Graph) -> Iterator[str]:
 
 def _predictors(result: Result, graph: Graph) -> Iterator[Finding]:
     if (pairs := graph.predictor_pairs()).any():
-        one = "a predictor: it helps a forecast, but is not known to be direct"
-        several = "predictors: they help a forecast, but are not known to be direct"
+        one, several = "a predictor: it helps a forecast", "predictors: they help a forecast"
+        # A pair that is linked is known to be direct, and only its direction is open.
+        linked = ([*map(graph.channels.index, it["channels"])] for it in graph.links or ())
+        if not any(pairs[ends, ends[::-1]].any() for ends in linked):
+            one += ", but is not known to be direct"
+            several += ", but are not known to be direct"
         sentence = _are(result, graph, pairs, one, several)
         yield Finding(graph.predictor_q_values[pairs].min(), sentence)
 

@@ -90,7 +90,7 @@ def check_kind(kind, graph, stored):
 @claim(
     r"(?P<named>.+?) (?:is an?|are)(?: the strongest of (?P<count>\d+))? (?P<kind>direct edges?"
     r"|edges? by the Granger test|edges? at a threshold of [\d.]+, which has no error rate"
-    r"|predictors?: \w+ helps? a forecast, but \w+ not known to be direct)"
+    r"|predictors?: \w+ helps? a forecast(?:, but \w+ not known to be direct)?)"
 )
 def these_are(said, graph, stored):
     are_predictors = said["kind"].startswith("predictor")
@@ -106,6 +106,8 @@ def these_are(said, graph, stored):
     if are_predictors:
         assert max(row["q_value"] for row in rows) <= stored["settings"]["fdr"]
         assert not {*pairs(rows)} & {*pairs(graph["edges"])}
+        linked = [{*it["channels"]} for it in graph["links"] or ()]
+        assert ("not known" in said["kind"]) == all({*it} not in linked for it in pairs(rows))
     else:
         check_kind(said["kind"], graph, stored)
 

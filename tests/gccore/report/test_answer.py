@@ -42,6 +42,15 @@ def test_the_answer_leads_with_a_direct_edge_and_names_all_three_findings():
     assert leader.startswith("a leads") and predictor.startswith("b → c (lag 1 sample) is a pred")
 
 
+def test_a_predictor_that_is_linked_directly_is_not_said_to_be_in_doubt():
+    result = of_kind("default")
+    link = {"channels": ["b", "c"], "probability": 1.0, "q_value": 0.0}
+    linked = replace(result, graph=replace(result.graph, links=[link], flows=None))
+    assert "not known to be direct" in result.answer
+    assert "linked directly" in linked.answer and "is a predictor" in linked.answer
+    assert "not known" not in linked.answer
+
+
 @pytest.mark.parametrize(
     ("step", "said"),
     [

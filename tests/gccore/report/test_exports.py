@@ -20,6 +20,7 @@ from gccore.report.figures import scalp
 from gccore.report.figures.style import labels
 from gccore.report.words import methods, prose
 from gclab import cli
+from tests.gccore.report.kinds import of_kind
 
 NAMES = ["=1+1", "<b>x</b>", "$a_b^$", "é&ü"]
 EDGES = {("=1+1", "<b>x</b>"), ("$a_b^$", "é&ü")}
@@ -85,6 +86,13 @@ def test_other_programs_read_the_edges_the_right_way_round(saved):
             np.testing.assert_array_equal(arrays["scores"], result.scores)
             called = arrays["adjacency"].reshape(-1, 4, 4).any(axis=0)
             assert np.argwhere(called).tolist() == [[1, 0], [3, 2]]
+
+
+def test_the_table_of_pairs_has_each_predictors_own_q_value(tmp_path):
+    of_kind("default").save(tmp_path)
+    pairs, predictors = (pd.read_csv(tmp_path / f"{it}.csv") for it in ("pairs", "predictors"))
+    both = pairs.query("predictor_q_value <= 0.05").merge(predictors, "outer", ["source", "target"])
+    assert len(both) and both["predictor_q_value"].equals(both["q_value_y"])
 
 
 def test_the_tidy_tables_and_arrays_hold_what_the_result_does(saved):
