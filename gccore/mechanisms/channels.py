@@ -16,6 +16,8 @@ from gccore.mechanisms.terms import LEVEL, PULL, SINE, Term, columns_of
 # The quantiles at which a curve may bend. They are evenly spaced for a normal channel, since even
 # quantiles would leave its tails straight.
 KNOT_SHARES = ndtr(np.linspace(-2.4, 2.4, 17))
+# A hinge with fewer samples past its knot fits their noise, with a slope that wrecks a forecast.
+FEWEST_BEYOND = 10
 GRID_SHARES = np.linspace(0.02, 0.98, 19)  # those at which a response is traced
 AROUND = np.linspace(-pi, pi, 25)  # and for an angle
 MOST_SORTED = 5000  # samples that the quantiles are taken of
@@ -65,9 +67,10 @@ class Channels:
         totals = np.zeros((len(values), values.shape[1] + 1))
         np.cumsum(values, axis=1, out=totals[:, 1:])
         ordered = np.sort(values[:, lagged.rows[:: 1 + len(lagged.rows) // MOST_SORTED]])
+        least = min(FEWEST_BEYOND / ordered.shape[1], 1 / 4)
         knots, grid = (
             ordered[:, (shares * ordered.shape[1]).astype(int)]
-            for shares in (KNOT_SHARES, GRID_SHARES)
+            for shares in (KNOT_SHARES.clip(least, 1 - least), GRID_SHARES)
         )
         two_valued = grid[:, 0] == grid[:, -1]  # a rare event would have a grid of one point
         grid[two_valued, 0], grid[two_valued, -1] = ordered[two_valued][:, [0, -1]].T

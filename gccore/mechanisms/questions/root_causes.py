@@ -108,7 +108,8 @@ def _one_step_ahead(
     rows = samples + depth * np.searchsorted(breaks, samples, "right")
     known, ticks = np.full((len(values), rows[-1] + 1), np.nan), np.zeros(rows[-1] + 1)
     known[:, rows], ticks[rows] = values, of_samples
-    drawn = completed(system, known, ticks, rows[breaks], bounds_for(system, values, 0), DRAWS, rng)
+    bounds = bounds_for(system, values, 0)
+    drawn = completed(system, known, ticks, rows[breaks], bounds, DRAWS, rng)
     components, means, variances = forecaster.components(drawn), [], []
     size = (len(forecaster.terms) + forecaster.of_components[0].size + len(values)) * DRAWS
     for some in np.array_split(rows, min(1 + len(rows) * size // VALUES_AT_ONCE, len(rows))):
@@ -116,7 +117,7 @@ def _one_step_ahead(
         means.append(forecasts.mean(axis=2) + system.of_the_clock(ticks[some]))
         variances.append(2 * forecasts.var(axis=2))  # twice, since so few draws may understate it
     expected, spreads = (
-        np.hstack(means),
+        np.hstack(means).clip(*bounds[..., None]),  # as in any forecast
         np.sqrt(np.hstack(variances) + forecaster.noise.diagonal()[:, None]),
     )
     # A run's first value has no past but what was drawn from itself. If it is the only one, it is

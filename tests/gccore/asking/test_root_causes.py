@@ -41,6 +41,13 @@ def test_normal_stretches_seldom_call_a_cause():
     assert np.mean([bool(called(fitted().root_causes(it))) for it in stretches]) <= 0.08
 
 
+@pytest.mark.parametrize("seed", [12, 16, 22])  # in each, a bend could rest on three samples
+def test_chaos_that_leaves_the_range_of_a_short_fit_is_no_fault(seed):
+    values = root_causes.AWKWARD["Lorenz-96"](np.random.default_rng(seed), (1050, 6))
+    result = gccore.fit(values[:300])
+    assert not any(called(result.root_causes(it)) for it in np.split(values[300:], 5))
+
+
 def test_two_faults_are_both_called():
     table = fitted().root_causes(broken(lambda row: np.put(row, [0, 3], row[[0, 3]] + 2)))
     assert sorted(called(table)) == ["a", "d"]
