@@ -88,6 +88,8 @@ def test_a_job_that_cannot_work_is_refused_at_submit(service, uploaded, rest, ca
 
 
 def test_cancel_frees_the_worker(service, uploaded):
+    # A process cannot stop while it loads torch, and is replaced. So a short fit warms it first.
+    service.client.wait(service.client.submit(uploaded["id"], **SLOW | {"epochs": 1})["id"])
     reply = service.http.post("/v1/jobs", json={"dataset_id": uploaded["id"], "settings": SLOW})
     assert reply.status_code == 202
     job = f"/v1/jobs/{reply.json()['id']}"
